@@ -1,0 +1,41 @@
+// How `mi snapshot` asks a profiled process for a snapshot.
+//
+// 1. `mi` draws a random token and listens on the abstract Unix stream socket named by it, in the
+//    process's network namespace.
+// 2. It queues `control_signal` to the process, with SI_QUEUE and the token as the signal's value. The
+//    kernel lets only the process's user or root do that.
+// 3. The process's copy (its child), or the process itself if it could make no copy, connects and
+//    checks the listener's user.
+// 4. When the snapshot is whole or has failed, it sends a status byte, then the absolute path or the
+//    reason, and closes. An end without a status byte means that the copy was killed.
+//
+// A request that arrives during a snapshot is answered by the next one. A repeated token counts once.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace mi::control {
+
+// glibc reserves this signal for changing the user of all threads. It keeps it out of every mask that
+// a program sets and refuses handlers for it, so it reaches any program and no program sees it.
+inline constexpr int control_signal = 33;
+
+// Every token has this bit set. Values without it are the library's messages to itself.
+inline constexpr uint64_t token_mark = uint64_t{1} << 63;
+
+inline constexpr char reply_written = 'W';
+inline constexpr char reply_failed = 'F';
+
+// The socket's name, without the leading zero byte that makes it abstract.
+constexpr std::array<char, 28> socket_name(uint64_t token) {
+    constexpr std::string_view prefix = "mi-snapshot-";
+    std::array<char, 28> name{};
+    for (size_t i = 0; i < prefix.size(); i++) name[i] = prefix[i];
+    for (size_t i = name.size(); i > prefix.size(); token >>= 4) name[--i] = "0123456789abcdef"[token & 15];
+    return name;
+}
+
+}  // namespace mi::control

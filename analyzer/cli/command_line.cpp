@@ -1,0 +1,256 @@
+#include <CLI/CLI.hpp>
+
+#include <filesystem>
+
+#include "cli/request.h"
+#include "control/setting_values.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+constexpr const char* selector_help =
+    "Selectors form one set, and names may hold *:\n"
+    "  0xADDRESS       the object that holds this address\n"
+    "  root:NAME       a global or thread-local variable, or 'root:thread TID'\n"
+    "  type:NAME       the objects of a class\n"
+    "  site:FUNCTION   the objects with this function anywhere in their allocation stack\n"
+    "  module:NAME     the objects allocated by this executable or library\n\n";
+
+using ValueParser = std::optional<uint64_t> (*)(std::string_view);
+
+CLI::Validator accepted_by(ValueParser parse, const std::string& expected) {
+    return {
+        [=](const std::string& value) { return parse(value) ? "" : "'" + value + "' is not " + expected; },
+        ""};
+}
+
+std::optional<uint64_t> parse_positive(std::string_view text) {
+    const auto number = parse_number(text);
+    return number && !text.starts_with('0') ? number : std::nullopt;  // CLI11 would read 010 as octal
+}
+
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", "mi " MI_VERSION);
+        app_.require_subcommand(0, 1);
+        app_.footer(
+            "Example:\n  mi run -- ./app &\n  mi summary \"$(mi snapshot $!)\"\n\n"
+            "`mi COMMAND --help` tells more. The status is 0 when done, and 2 with a message otherwise.");
+        add_run();
+        add_snapshot();
+        add_store_commands();
+        add_analyses();
+    }
+
+    Request parse(std::vector<std::string> arguments) {
+        if (arguments.empty()) throw Error("no command given; `mi --help` lists them");
+        const std::string name = arguments[0];
+        if (name == "help") return parse({arguments.size() > 1 ? arguments[1] : "--help", "--help"});
+        check_command(name);
+        std::vector<std::string> after_dashes;
+        if (const auto dashes = std::ranges::find(arguments, "--");
+            name == "run" && dashes != arguments.end()) {
+            after_dashes.assign(dashes, arguments.end());
+            arguments.erase(dashes, arguments.end());
+        }
+        try {
+            std::ranges::reverse(arguments);  // as CLI11 wants them
+            app_.parse(arguments);
+        } catch (const CLI::CallForHelp&) {
+            request_.text = app_.help();
+        } catch (const CLI::CallForVersion& version) {
+            request_.text = version.what() + std::string("\n");
+        } catch (const CLI::ParseError& error) {
+            throw Error("{}; see `mi {}--help`", error.what(), name.starts_with('-') ? "" : name + " ");
+        }
+        if (!request_.text.empty()) request_.command = Command::print;
+        if (request_.command == Command::run) set_program(after_dashes);
+        return request_;
+    }
+
+private:
+    void check_command(const std::string& name) {
+        if (name == "-h" || name == "--help" || name == "--version" || std::ranges::count(names_, name) > 0)
+            return;
+        const std::vector<std::string> near = near_names(name, names_);
+        std::error_code unreadable;
+        std::string advice = near.empty() ? "`mi --help` lists them" : "did you mean `mi " + near[0] + "`?";
+        if (std::filesystem::is_regular_file(name, unreadable))
+            advice = "try `mi summary " + shell_quoted(name) + "`";
+        throw Error("'{}' is not a command; {}", name, advice);
+    }
+
+    // The program starts at the first word that is no option of ours. A "--" after that is its own.
+    void set_program(const std::vector<std::string>& after_dashes) {
+        std::vector<std::string>& program = request_.program = app_.get_subcommand("run")->remaining();
+        if (!program.empty() && program[0].starts_with('-'))
+            throw Error("unknown option {}; see `mi run --help`", program[0]);
+        const bool drops_dashes = program.empty() && !after_dashes.empty();
+        program.insert(program.end(), after_dashes.begin() + (drops_dashes ? 1 : 0), after_dashes.end());
+        if (program.empty())
+            throw Error("no program to run; write `mi run [OPTIONS] -- PROGRAM [ARGUMENTS]`");
+    }
+
+    CLI::App& add(Command command, const std::string& name, const std::string& purpose,
+                  const std::string& example, const std::string& notes = "") {
+        names_.push_back(name);
+        CLI::App& sub = *app_.add_subcommand(name, purpose);
+        sub.group(command < Command::summary ? "Taking snapshots" : "Asking about a snapshot");
+        sub.footer(notes + "Example:\n  mi " + name + " " + example);
+        sub.preparse_callback([this, command](size_t) { request_.command = command; });
+        return sub;
+    }
+
+    void add_run() {
+        CLI::App& run =
+            add(Command::run, "run", "Start a program with the profiler loaded",
+                "--dir /var/tmp/snapshots --at-exit -- ./app --port 8080",
+                "The program and its arguments follow --. It keeps mi's pid and gives the status.\n\n");
+        run.prefix_command();
+        const auto setting = [&](const char* option, const char* variable, const char* type,
+                                 const char* help) {
+            const auto store = [this, variable](const std::string& value) {
+                request_.settings[variable] = value;
+            };
+            return run.add_option_function<std::string>(option, store, help)->type_name(type);
+        };
+        setting("--dir", "MI_DIR", "DIR", "Where snapshots go; created if missing (default: here)");
+        setting("--signal", "MI_SIGNAL", "NAME", "The signal that takes one, or none (default: USR1)")
+            ->check(accepted_by(control::parse_signal, "a usable signal, such as USR2, RTMIN+3 or none"));
+        run.add_flag_callback(
+            "--at-exit", [this] { request_.settings["MI_AT_EXIT"] = "1"; }, "Take one at exit");
+        setting("--every", "MI_EVERY", "TIME", "Take one at each interval, such as 30s")
+            ->check(accepted_by(
+                control::parse_interval_ms,
+                fmt::format("a time of {}ms or more, such as 30s or 5m", control::min_interval_ms)));
+        setting("--growth", "MI_GROWTH", "SIZE",
+                "Take one each time the heap's peak grows by this, such as 256M")
+            ->check(accepted_by(control::parse_growth, "a size of 1K or more, such as 256M"));
+        setting("--keep", "MI_KEEP", "N", "Keep only the process's newest N (default: all)")
+            ->check(
+                accepted_by(control::parse_keep, fmt::format("a number from 1 to {}", control::max_keep)));
+        setting("--compress", "MI_COMPRESS", "zstd|none", "Write .xml.zst (default: none)")
+            ->check(accepted_by(control::parse_compression, "zstd or none"));
+    }
+
+    void add_snapshot() {
+        CLI::App& snapshot = add(Command::snapshot, "snapshot",
+                                 "Take one of a profiled process, wait, and print its path", "4711");
+        snapshot.add_option("PID", request_.pid, "A process that has loaded libmi.so")
+            ->required()
+            ->type_name("")
+            ->check(accepted_by(parse_positive, "a process id"));
+        add_duration(snapshot, "--timeout", request_.timeout, "How long to wait");
+    }
+
+    void add_store_commands() {
+        CLI::App& list = add(Command::list, "list", "List stored snapshots", "/var/tmp/snapshots");
+        CLI::App& prune = add(Command::prune, "prune", "Delete old snapshots, and nothing else",
+                              "/var/tmp/snapshots --older-than 7d --dry-run");
+        for (CLI::App* sub : {&list, &prune}) {
+            sub->add_option("DIR", request_.directory, "The directory (default: $MI_DIR, or else here)")
+                ->type_name("");
+            add_json(*sub);
+        }
+        add_limit(list, "Files to list, the newest");
+        add_duration(prune, "--older-than", request_.older_than, "The age from which a snapshot is deleted");
+        prune.add_flag("--dry-run", request_.dry_run, "Only tell what would be deleted");
+    }
+
+    void add_analyses() {
+        add_limit(
+            analysis(Command::summary, "summary", "Where the process's memory is, and the top holders", ""),
+            "Holders to list");
+
+        CLI::App& top = analysis(Command::top, "top", "Rank holders, objects, types, sites or modules",
+                                 " root:g_cache --by site", selector_help);
+        add_selectors(top, "Rank only these objects, and what these roots hold");
+        top.add_option("--by", request_.by, "What to rank (default: root)")
+            ->type_name("")
+            ->check(CLI::IsMember({"root", "object", "type", "site", "module"}));
+        add_limit(top, "Rows to list");
+
+        CLI::App& tree = analysis(Command::tree, "tree", "What retains what, with like objects folded",
+                                  " root:g_cache", selector_help);
+        add_selectors(tree, "Start at these");
+        add_limit(tree, "Rows to list");
+
+        CLI::App& size = analysis(Command::size, "size", "What would be freed if these were dropped",
+                                  " root:g_left root:g_right", selector_help);
+        add_selectors(size, "What to drop")->required();
+
+        CLI::App& why = analysis(Command::why, "why", "A shortest path from each root that holds these",
+                                 " type:Account", selector_help);
+        add_selectors(why, "What to explain")->required();
+        add_limit(why, "Paths to list");
+
+        CLI::App& show =
+            analysis(Command::show, "show", "One object: its sizes, stack, and references in and out",
+                     " 0x7f3a10008000", selector_help);
+        add_selectors(show, "The object; of several, the one that retains most")->required();
+        add_limit(show, "References to list in each direction");
+
+        add_limit(
+            analysis(Command::cycles, "cycles", "Groups of objects that point at each other", " --limit 5"),
+            "Rows to list");
+        add_limit(
+            analysis(Command::leaks, "leaks", "Objects that no root reaches, with their stacks", " --json"),
+            "Rows to list");
+    }
+
+    CLI::App& analysis(Command command, const std::string& name, const std::string& purpose,
+                       const std::string& example, const std::string& notes = "") {
+        CLI::App& sub = add(command, name, purpose, "mi-app-4711-0001.xml" + example, notes);
+        sub.add_option("FILE", request_.file, "A snapshot: plain, gzip or zstd; - for standard input")
+            ->required()
+            ->type_name("");
+        add_json(sub);
+        sub.add_flag("--every-edge", request_.every_edge,
+                     "Count borrows, such as stack words, like any reference");
+        const CLI::Validator directory = CLI::Validator(CLI::ExistingDirectory).description("");
+        sub.add_option("--debug-dir", request_.debug_dirs, "Also look here for binaries and debug files")
+            ->type_name("DIR")
+            ->allow_extra_args(false)
+            ->check(directory);
+        sub.add_option("--sysroot", request_.sysroot, "The root directory that the process saw")
+            ->type_name("DIR")
+            ->check(directory);
+        return sub;
+    }
+
+    void add_json(CLI::App& sub) {
+        sub.add_flag("--json", request_.json, "Print JSON, with exact bytes and whole names");
+    }
+
+    CLI::Option* add_selectors(CLI::App& sub, const std::string& help) {
+        return sub.add_option("SELECTOR", request_.selectors, help)->type_name("");
+    }
+
+    void add_limit(CLI::App& sub, const std::string& help) {
+        sub.add_option("--limit", request_.limit, help + " (default: one screen)")
+            ->type_name("N")
+            ->check(accepted_by(parse_positive, "a number above 0"));
+    }
+
+    static void add_duration(CLI::App& sub, const std::string& option, std::string& value,
+                             const std::string& help) {
+        sub.add_option(option, value, help + " (default: " + value + ")")
+            ->type_name("TIME")
+            ->check(accepted_by(control::parse_duration_ms, "a time, such as 30s, 12h or 7d"));
+    }
+
+    CLI::App app_{"Memory Inspector tells who holds a native program's memory.", "mi"};
+    std::vector<std::string> names_;
+    Request request_;
+};
+
+}  // namespace
+
+Request parse_command_line(std::vector<std::string> arguments) {
+    return CommandLine().parse(std::move(arguments));
+}
+
+}  // namespace mi

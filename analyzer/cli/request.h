@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace mi {
+
+enum class Command : uint8_t {
+    print,
+    run,
+    snapshot,
+    list,
+    prune,
+    summary,
+    top,
+    tree,
+    size,
+    why,
+    show,
+    cycles,
+    leaks
+};
+
+// What a command line asks for. Each command reads the fields that it has options for.
+struct Request {
+    Command command = Command::print;
+    std::string text;  // to print: help or the version
+
+    bool json = false;
+    size_t limit = 0;  // 0 for the command's default
+
+    std::string file;
+    std::vector<std::string> selectors;
+    std::string by = "root";
+    bool every_edge = false;
+    std::vector<std::string> debug_dirs;
+    std::string sysroot;
+
+    std::vector<std::string> program;
+    std::map<std::string, std::string> settings;  // by environment variable
+
+    int pid = 0;
+    std::string timeout = "10m";
+
+    std::string directory;
+    std::string older_than = "4w";
+    bool dry_run = false;
+};
+
+// `arguments` are those after the program's name. Throws an Error for wrong usage.
+Request parse_command_line(std::vector<std::string> arguments);
+
+}  // namespace mi

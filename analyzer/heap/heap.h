@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/holders.h"
+#include "heap/roots.h"
+
+namespace mi {
+
+struct HeapOptions {
+    SymbolPaths symbol_paths;
+    bool every_edge = false;  // borrows count like other references
+};
+
+// A count of heap blocks, and the sum of their sizes.
+struct Amount {
+    uint64_t count = 0;
+    uint64_t size = 0;
+
+    Amount& operator+=(const Amount& other) {
+        count += other.count;
+        size += other.size;
+        return *this;
+    }
+    bool operator==(const Amount&) const = default;
+};
+
+// A snapshot as a graph whose references are classified. Its nodes are the blocks, then the mappings, then
+// the roots; its edges are the indexes of snapshot().references. What is costly is computed on first use.
+class Heap {
+public:
+    Heap(Snapshot snapshot, const HeapOptions& options);
+    Heap(const Heap&) = delete;
+    Heap& operator=(const Heap&) = delete;
+
+    const Snapshot& snapshot() const { return snapshot_; }
+    Symbolizer& symbolizer() { return symbolizer_; }
+
+    // Every reference, and those that count.
+    Graph all_references() const {
+        return {snapshot_.references.first.span(), snapshot_.references.target.span()};
+    }
+    Graph graph() const { return all_references().ignoring(ignored_); }
+
+    Node node_count() const { return all_references().size(); }
+    Node block_count() const { return block_count_; }
+    Node first_root() const { return snapshot_.objects.count(); }
+    bool is_block(Node node) const { return node < block_count_; }
+    bool is_root(Node node) const { return node >= first_root(); }
+    bool is_mapping(Node node) const { return !is_block(node) && !is_root(node); }
+    bool is_live(Node node) const { return live_[node]; }
+    Bits leaked() const;
+
+    const Root& root(Node node) const { return roots_.list[node - first_root()]; }
+    // Where a reference of a root lies. Null for the one that leads from a mapping's root to the mapping.
+    const RootSource* source_of(Edge edge) const;
+
+    // Only blocks count in sums.
+    Amount amount(Node node) const {
+        return is_block(node) ? Amount{1, snapshot_.objects.size[node]} : Amount{};
+    }
+    Amount amount(const Bits& nodes) const;
+    uint64_t mapped_bytes(const Bits& nodes) const;  // the resident bytes of the mappings among them
+
+    // Everything is reachable from the entries: the roots, then the heads of the islands. A head is a leaked
+    // block that no other points at, or one member of such a cycle.
+    std::span<const Node> entries() const { return entries_; }
+    std::span<const Node> roots() const { return entries().first(roots_.list.size()); }
+    std::span<const Node> island_heads() const { return entries().subspan(roots_.list.size()); }
+
+    const DominatorTree& dominators();
+    const std::vector<uint64_t>& retained_sizes();  // by node
+    const Holders& holders();
+
+private:
+    void add_unreached_mappings_as_roots();
+    Bits find_borrows() const;
+    void set_islands_apart();
+
+    Snapshot snapshot_;
+    Symbolizer symbolizer_;
+    Node block_count_;
+    Roots roots_;
+    std::vector<Node> entries_;
+    Bits live_;
+    Bits ignored_;
+    std::optional<DominatorTree> dominators_;
+    std::vector<uint64_t> retained_sizes_;
+    std::optional<Holders> holders_;
+};
+
+}  // namespace mi

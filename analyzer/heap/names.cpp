@@ -1,0 +1,136 @@
+#include "heap/names.h"
+
+#include <fmt/core.h>
+
+#include <functional>
+
+#include "support/text.h"
+#include "symbols/source_names.h"
+
+namespace mi {
+namespace {
+
+// The x86-64 general registers, in DWARF order.
+constexpr const char* register_names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
+                                          "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+
+}  // namespace
+
+Names::Names(Heap& heap)
+    : heap_(heap),
+      sites_(heap.snapshot(), heap.symbolizer()),
+      kind_of_class_(heap.snapshot().classes.size(), none) {}
+
+KindId Names::kind_of(Node object) {
+    const uint64_t id = heap_.snapshot().objects.class_id[object];
+    if (id == 0) return site_kind(site_of(object), heap_.is_mapping(object));
+    if (kind_of_class_[id] == none) class_name_of(id);
+    return kind_of_class_[id];
+}
+
+const std::string& Names::class_name_of(ClassId id) {
+    KindId& kind = kind_of_class_[id];
+    if (kind == none) kind = kinds_.id_of(class_name(heap_.snapshot().classes[id].mangled_name));
+    return kind_name(kind);
+}
+
+KindId Names::site_kind(SiteId site, bool mapping) {
+    const size_t index = size_t{site} * 2 + (mapping ? 1 : 0);
+    if (index >= kind_of_site_.size()) kind_of_site_.resize(index + 1, none);
+    KindId& kind = kind_of_site_[index];
+    if (kind == none)
+        kind = kinds_.id_of((mapping ? "mapping from " : "block from ") + sites_.site(site).text());
+    return kind;
+}
+
+std::string Names::thread_name(ThreadId thread) const {
+    const Thread& entry = heap_.snapshot().threads[thread];
+    return fmt::format("thread {} ({})", entry.tid, entry.name);
+}
+
+std::string Names::variable_name(const Root& root) {
+    if (root.symbol != nullptr) return source_name(root.symbol->name);
+    if (root.kind == Root::Kind::global) return heap_.symbolizer().place_name({root.owner, root.address});
+    return fmt::format("{}+tls+{:#x}", heap_.symbolizer().module_name(root.owner), root.address);
+}
+
+std::string Names::plain_root_name(Node root) {
+    const Root& entry = heap_.root(root);
+    if (entry.kind == Root::Kind::thread) return thread_name(entry.owner);
+    if (entry.kind == Root::Kind::specific) return "pthread_setspecific values";
+    if (entry.kind == Root::Kind::loader) return "dynamic loader";
+    if (entry.kind != Root::Kind::mapping) return variable_name(entry);
+    return "mapping " + hex_address(heap_.snapshot().objects.address[entry.owner]);
+}
+
+std::string Names::root_name(Node root) {
+    if (heap_.root(root).symbol == nullptr) return plain_root_name(root);
+    if (!qualifiers_) qualify_namesakes();
+    const auto qualifier = qualifiers_->find(root);
+    if (qualifier == qualifiers_->end()) return plain_root_name(root);
+    return fmt::format("{} ({})", plain_root_name(root), qualifier->second);
+}
+
+// Namesakes get the first of these that tells them all apart.
+void Names::qualify_namesakes() {
+    const Symbolizer& symbolizer = heap_.symbolizer();
+    const std::function<std::string(const Root&)> qualifiers[] = {
+        [&](const Root& root) { return symbolizer.module_name(root.owner); },
+        [&](const Root& root) {
+            const std::string_view file = base_name(root.symbol->source_file);
+            return file.empty() ? symbolizer.module_name(root.owner) : std::string(file);
+        },
+        [&](const Root& root) {
+            return variable_name({root.kind, root.owner, root.address});
+        },
+        [&](const Root& root) {
+            return hex_address(heap_.snapshot().modules[root.owner].base + root.address);
+        }};
+
+    std::unordered_map<std::string, std::vector<Node>> by_name;
+    for (const Node root : heap_.roots()) {
+        if (heap_.root(root).symbol != nullptr) by_name[plain_root_name(root)].push_back(root);
+    }
+    qualifiers_.emplace();
+    for (const auto& [name, namesakes] : by_name) {
+        if (namesakes.size() == 1) continue;
+        for (const auto& qualifier : qualifiers) {
+            NameTable distinct;
+            for (const Node root : namesakes)
+                distinct.id_of((*qualifiers_)[root] = qualifier(heap_.root(root)));
+            if (distinct.names().size() == namesakes.size()) break;
+        }
+    }
+}
+
+std::string Names::stack_word_name(ThreadId thread, uint64_t offset) {
+    for (const Thread::Frame& frame : heap_.snapshot().threads[thread].frames) {
+        if (offset < frame.end) return "stack frame of " + sites_.frames_at(frame.place).back().function;
+    }
+    return "stack";
+}
+
+std::string Names::via(Node source, Edge edge) {
+    const uint64_t from = heap_.snapshot().references.from[edge];
+    if (!heap_.is_root(source)) return fmt::format("+{}", from);
+    const RootSource* place = heap_.source_of(edge);
+    if (place == nullptr) return "";
+    switch (place->kind) {
+        case RootSource::Kind::global:
+            return fmt::format("+{}", from - heap_.root(source).address);
+        case RootSource::Kind::tls:
+            return fmt::format("+{} in {}", from - heap_.root(source).address, thread_name(place->thread));
+        case RootSource::Kind::specific:
+            return thread_name(place->thread);
+        case RootSource::Kind::stack:
+            return stack_word_name(place->thread, from);
+        case RootSource::Kind::registers:
+            if (from / 8 >= std::size(register_names)) return "register";
+            return fmt::format("register {}", register_names[from / 8]);
+        case RootSource::Kind::loader:
+            break;
+    }
+    return "";
+}
+
+}  // namespace mi

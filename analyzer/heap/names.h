@@ -1,0 +1,51 @@
+#pragma once
+
+#include "heap/heap.h"
+#include "heap/name_table.h"
+#include "heap/sites.h"
+
+namespace mi {
+
+// Objects of one kind are alike for the user: they have one class, or have none and come from one site.
+using KindId = uint32_t;
+
+// What the nodes and edges of a heap are called.
+class Names {
+public:
+    explicit Names(Heap& heap);
+
+    Sites& sites() { return sites_; }
+    SiteId site_of(Node object) { return sites_.site_of(heap_.snapshot().objects.stack[object]); }
+
+    KindId kind_of(Node object);
+    const std::string& kind_name(KindId kind) const { return kinds_.names()[kind]; }
+    const std::vector<std::string>& kind_names() const { return kinds_.names(); }
+    const std::string& class_name_of(ClassId id);
+
+    // As in the source: the same for static variables of one name in different files.
+    std::string plain_root_name(Node root);
+    // With its module, file or address, where another root has the same plain name.
+    std::string root_name(Node root);
+    std::string variable_name(const Root& root);
+    std::string thread_name(ThreadId thread) const;
+
+    std::string name_of(Node node) {
+        return heap_.is_root(node) ? root_name(node) : kind_name(kind_of(node));
+    }
+    // Where in `source` the reference lies: "+24", or "stack frame of main".
+    std::string via(Node source, Edge edge);
+
+private:
+    KindId site_kind(SiteId site, bool mapping);
+    void qualify_namesakes();
+    std::string stack_word_name(ThreadId thread, uint64_t offset);
+
+    Heap& heap_;
+    Sites sites_;
+    NameTable kinds_;
+    std::vector<KindId> kind_of_class_;
+    std::vector<KindId> kind_of_site_;  // two per site: of blocks, and of mappings
+    std::optional<std::unordered_map<Node, std::string>> qualifiers_;
+};
+
+}  // namespace mi

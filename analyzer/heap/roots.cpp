@@ -1,0 +1,73 @@
+#include "heap/roots.h"
+
+#include <tuple>
+
+namespace mi {
+namespace {
+
+Root variable_at(Root::Kind kind, Place place, const SymbolTable& symbols) {
+    const Symbol* symbol = symbols.covering(place.address);
+    return {kind, place.module, symbol != nullptr ? symbol->start : place.address, symbol};
+}
+
+Root root_of(const RootSource& source, uint64_t from, Symbolizer& symbolizer) {
+    switch (source.kind) {
+        case RootSource::Kind::global:
+            return variable_at(Root::Kind::global, {source.module, from},
+                               symbolizer.symbols(source.module, Symbol::Kind::variable));
+        case RootSource::Kind::tls:
+            return variable_at(Root::Kind::thread_local_variable, {source.module, from},
+                               symbolizer.symbols(source.module, Symbol::Kind::thread_local_variable));
+        case RootSource::Kind::stack:
+        case RootSource::Kind::registers:
+            return {Root::Kind::thread, source.thread};
+        case RootSource::Kind::specific:
+            return {Root::Kind::specific};
+        case RootSource::Kind::loader:
+            break;
+    }
+    return {Root::Kind::loader};
+}
+
+auto identity(const Root& root) { return std::tuple(root.kind, root.owner, root.address, root.symbol); }
+
+// Consecutive references of one source that belong to one root.
+struct Run {
+    Root root;
+    uint32_t source = 0;
+    Edge begin = 0;
+    Edge end = 0;
+};
+
+}  // namespace
+
+Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer) {
+    const References loose = std::exchange(snapshot.root_references, {});
+    std::vector<Run> runs;
+    for (uint32_t source = 0; source < snapshot.root_sources.size(); source++) {
+        for (Edge edge = loose.first[source]; edge < loose.first[source + 1]; edge++) {
+            const Root root = root_of(snapshot.root_sources[source], loose.from[edge], symbolizer);
+            if (edge == loose.first[source] || identity(runs.back().root) != identity(root)) {
+                runs.push_back({root, source, edge, edge});
+            }
+            runs.back().end++;
+        }
+    }
+    std::stable_sort(runs.begin(), runs.end(),
+                     [](const Run& a, const Run& b) { return identity(a.root) < identity(b.root); });
+
+    Roots roots;
+    for (const Run& run : runs) {
+        if (roots.list.empty() || identity(roots.list.back()) != identity(run.root)) {
+            roots.list.push_back(run.root);
+            snapshot.references.begin_source();
+        }
+        for (Edge edge = run.begin; edge < run.end; edge++) {
+            snapshot.references.add(loose.from[edge], loose.target[edge], loose.into[edge]);
+            roots.source_of_reference.push_back(run.source);
+        }
+    }
+    return roots;
+}
+
+}  // namespace mi

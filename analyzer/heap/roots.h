@@ -1,0 +1,26 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "symbols/symbolizer.h"
+
+namespace mi {
+
+struct Root {
+    enum class Kind : uint8_t { global, thread_local_variable, thread, specific, loader, mapping };
+    Kind kind = Kind::global;
+    uint32_t owner = 0;              // the module of a variable, the thread, or the mapping's object
+    uint64_t address = 0;            // of a variable, in its module or its TLS segment
+    const Symbol* symbol = nullptr;  // null for a word that no symbol covers
+};
+
+struct Roots {
+    std::vector<Root> list;
+    // For each reference of a root, in order: its index in Snapshot::root_sources.
+    std::vector<uint32_t> source_of_reference;
+};
+
+// Groups the snapshot's root references by variable or thread, and moves them to the end of
+// snapshot.references: each root becomes a source there, after the objects.
+Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer);
+
+}  // namespace mi

@@ -1,0 +1,83 @@
+#include "process/launch.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "process/obstacles.h"
+#include "support/error.h"
+#include "support/messages.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path find_library() {
+    const fs::path home = fs::read_symlink("/proc/self/exe").parent_path();
+    for (const char* directory : {"../lib", MI_INSTALLED_LIBRARY_DIR}) {
+        const fs::path library = home / directory / "libmi.so";
+        if (fs::exists(library)) return library.lexically_normal();
+    }
+    throw Error("libmi.so is missing from {}", (home / MI_INSTALLED_LIBRARY_DIR).lexically_normal().string());
+}
+
+std::string environment_value(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+// The file that execvp will run, or an empty path.
+std::string find_program(const std::string& name) {
+    if (name.find('/') != std::string::npos) return name;
+    const std::string directories =
+        std::getenv("PATH") != nullptr ? environment_value("PATH") : "/bin:/usr/bin";
+    for (size_t begin = 0, end = 0; begin <= directories.size(); begin = end + 1) {
+        end = std::min(directories.find(':', begin), directories.size());
+        const fs::path candidate = fs::path(directories.substr(begin, end - begin)) / name;
+        if (access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate)) return candidate;
+    }
+    return "";
+}
+
+// The loader splits LD_PRELOAD at spaces and colons, and LD_LIBRARY_PATH at colons and semicolons.
+void preload(const fs::path& library) {
+    std::string entry = library;
+    if (entry.find_first_of(" :") != std::string::npos) {
+        if (entry.find_first_of(":;") != std::string::npos) {
+            throw Error("the loader cannot preload {}: move it to a path without ':' or ';'", entry);
+        }
+        const std::string earlier = environment_value("LD_LIBRARY_PATH");
+        setenv("LD_LIBRARY_PATH",
+               (earlier + (earlier.empty() ? "" : ":") + library.parent_path().string()).c_str(), 1);
+        entry = library.filename();
+    }
+    const std::string others = environment_value("LD_PRELOAD");
+    setenv("LD_PRELOAD", (others.empty() ? entry : entry + ":" + others).c_str(), 1);
+}
+
+}  // namespace
+
+void launch(const std::vector<std::string>& command, const std::map<std::string, std::string>& settings) {
+    const fs::path library = find_library();
+    const std::string program = find_program(command[0]);
+    const std::optional<Obstacle> obstacle = find_obstacle(program, library);
+    if (!obstacle || obstacle->preload_anyway) preload(library);
+    for (const auto& [name, value] : settings) setenv(name.c_str(), value.c_str(), 1);
+
+    if (obstacle) {
+        tell_user(fmt::format("the heap of {} cannot be seen: {}", command[0], obstacle->reason));
+    } else if (isatty(STDERR_FILENO) != 0 && access(program.c_str(), X_OK) == 0) {
+        tell_user(fmt::format("profiling {0} as pid {1}; to take a snapshot: mi snapshot {1}",
+                              base_name(program), getpid()));
+    }
+    std::vector<char*> arguments(command.size() + 1);
+    for (size_t i = 0; i < command.size(); i++) arguments[i] = const_cast<char*>(command[i].c_str());
+    execvp(command[0].c_str(), arguments.data());
+    throw Error("cannot run {}: {}", command[0], std::strerror(errno));
+}
+
+}  // namespace mi

@@ -1,0 +1,169 @@
+#include "process/target.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "control/protocol.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+std::string proc_directory(pid_t pid) { return fmt::format("/proc/{}", pid); }
+
+// Empty if the process is gone.
+std::string status_field(const std::string& directory, const std::string& name) {
+    std::ifstream status(directory + "/status");
+    for (std::string line; std::getline(status, line);) {
+        if (line.starts_with(name + ":\t")) return line.substr(name.size() + 2);
+    }
+    return "";
+}
+
+bool runs_as(const std::string& directory, uid_t user) {
+    std::istringstream users(status_field(directory, "Uid"));
+    for (uid_t each = 0; users >> each;) {
+        if (each == user) return true;
+    }
+    return false;
+}
+
+std::vector<std::string> tasks_of(pid_t pid) {
+    std::vector<std::string> tasks;
+    std::error_code gone;
+    for (std::filesystem::directory_iterator task(proc_directory(pid) + "/task", gone), end; task != end;
+         task.increment(gone)) {
+        tasks.push_back(task->path());
+    }
+    return tasks;
+}
+
+bool maps_library_code(std::istream& maps) {
+    for (std::string line; std::getline(maps, line);) {
+        const bool executable = line.compare(line.find(' ') + 1, 3, "r-x") == 0;
+        const std::string_view file = base_name(line);
+        if (executable && (file == "libmi.so" || file == "libmi.so (deleted)")) return true;
+    }
+    return false;
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+    struct stat first {
+    }, second{};
+    return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool enter_namespace(const std::string& path) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    return file && setns(file.get(), 0) == 0;
+}
+
+}  // namespace
+
+Target::Target(pid_t pid) : pid_(pid), pidfd_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
+    if (!pidfd_) {
+        const int cause = errno;
+        const std::string process = status_field(proc_directory(pid), "Tgid");
+        if (process.empty()) throw Error("there is no process {}", pid);
+        if (process != std::to_string(pid)) throw Error("{} is a thread; its process is {}", pid, process);
+        throw Error("cannot open process {}: {}", pid, std::strerror(cause));
+    }
+    if (geteuid() != 0 && !runs_as(proc_directory(pid), geteuid())) {
+        throw Error("process {} belongs to another user; only that user or root can ask for a snapshot", pid);
+    }
+    check_profiled();
+}
+
+// The control signal would kill a process that has no handler for it.
+void Target::check_profiled() {
+    if (status_field(proc_directory(pid_), "Name") == "mi-snapshot") {
+        throw Error("process {} is the profiler's own helper; ask the program instead", pid_);
+    }
+    for (const std::string& task : tasks_of(pid_)) {
+        std::ifstream maps(task + "/maps");
+        if (!maps && errno == EACCES) {
+            throw Error(
+                "cannot tell whether process {} has loaded libmi.so: its memory map is protected; try as "
+                "root",
+                pid_);
+        }
+        if (maps.peek() == EOF) continue;  // the thread has ended
+        if (!maps_library_code(maps)) {
+            throw Error("process {} has not loaded libmi.so; start it with `mi run -- PROGRAM`", pid_);
+        }
+        const std::optional<uint64_t> caught = parse_number(status_field(task, "SigCgt"), 16);
+        if (!caught) continue;
+        if ((*caught >> (control::control_signal - 1) & 1) == 0) {
+            throw Error(
+                "process {} has loaded libmi.so, but does not take requests; it may still be starting", pid_);
+        }
+        task_ = task;
+        return;
+    }
+    throw Error("process {} has ended", pid_);
+}
+
+bool Target::is_stopped() const {
+    bool any_stopped = false;
+    for (const std::string& task : tasks_of(pid_)) {
+        const std::string state = status_field(task, "State");
+        const bool stopped = state.starts_with('T') || state.starts_with('t');
+        if (!stopped && !state.empty() && !state.starts_with('Z')) return false;
+        any_stopped = any_stopped || stopped;
+    }
+    return any_stopped;
+}
+
+void Target::enter_network() const {
+    const std::string network = task_ + "/ns/net";
+    if (access(network.c_str(), F_OK) != 0 || same_file(network, "/proc/self/ns/net")) return;
+    if (enter_namespace(network)) return;
+    // The owner of a container without root has the right only within its user namespace.
+    if (enter_namespace(task_ + "/ns/user") && enter_namespace(network)) return;
+    throw Error("cannot enter the network namespace of process {}; run mi as root, or in its container",
+                pid_);
+}
+
+void Target::send_request(uint64_t token) {
+    check_profiled();  // it may have run another program since
+    siginfo_t request{};
+    request.si_signo = control::control_signal;
+    request.si_code = SI_QUEUE;
+    request.si_pid = getpid();
+    request.si_uid = getuid();
+    request.si_value.sival_ptr = reinterpret_cast<void*>(token);
+    if (syscall(SYS_pidfd_send_signal, pidfd_.get(), control::control_signal, &request, 0) != 0) {
+        throw Error("cannot ask process {} for a snapshot: {}", pid_, std::strerror(errno));
+    }
+}
+
+bool Target::is_process_or_copy(const ucred& peer) const {
+    if (peer.pid == pid_) return true;
+    const std::string parent = status_field(proc_directory(peer.pid), "PPid");
+    if (parent == std::to_string(pid_)) return true;
+    // A quick copy is gone by now, and one that outlives the process has another parent. Its user is known.
+    const bool is_copy =
+        parent.empty() || parent == "0" || status_field(proc_directory(peer.pid), "Name") == "mi-snapshot";
+    return is_copy && (peer.uid == geteuid() || runs_as(proc_directory(pid_), peer.uid));
+}
+
+std::string Target::outside_path(const std::string& path) const {
+    for (const std::string& directory : {proc_directory(pid_), task_}) {
+        std::string through_proc = fmt::format("{}/root{}", directory, path);
+        if (same_file(path, through_proc)) return path;
+        if (access(through_proc.c_str(), F_OK) == 0) return through_proc;
+    }
+    return path;
+}
+
+}  // namespace mi

@@ -1,0 +1,11 @@
+// Every question's answer, for those who present them all.
+#pragma once
+
+#include "queries/caveats.h"
+#include "queries/cycles.h"
+#include "queries/leaks.h"
+#include "queries/show.h"
+#include "queries/summary.h"
+#include "queries/top.h"
+#include "queries/tree.h"
+#include "queries/why.h"

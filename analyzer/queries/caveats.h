@@ -1,0 +1,16 @@
+#pragma once
+
+#include "heap/heap.h"
+
+namespace mi {
+
+// How far a snapshot's gaps limit what can be said.
+struct Caveats {
+    bool heap_visible = true;
+    bool leaks_certain = true;
+    std::vector<std::string> notes;  // whole sentences
+};
+
+Caveats find_caveats(const Heap& heap);
+
+}  // namespace mi

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "queries/contents.h"
+
+namespace mi {
+
+// Cycles made of the same kinds, and either all live or all leaked. The figures are totals.
+struct CycleRow {
+    uint64_t cycles = 0;
+    Amount shallow;
+    uint64_t retained = 0;
+    uint64_t entries = 0;  // references from outside that count
+    bool leaked = false;
+    uint64_t address = 0;  // of a member of the largest
+    std::vector<Part> contents;
+};
+
+struct Cycles {
+    std::vector<CycleRow> rows;
+    uint64_t row_count = 0;
+    uint64_t cycles = 0;
+};
+
+Cycles find_cycles(Heap& heap, Names& names, size_t limit);
+
+}  // namespace mi

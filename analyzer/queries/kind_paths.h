@@ -1,0 +1,31 @@
+#pragma once
+
+#include "heap/names.h"
+
+namespace mi {
+
+// Numbers the sequences of kinds along which objects are reached, so that like objects share a number.
+// Meeting a kind again returns to where it first occurred: a list of a million nodes is one step, and so is
+// a tree.
+class KindPaths {
+public:
+    using Id = uint32_t;
+    struct Path {
+        Id parent = none;
+        KindId kind = none;  // none at a start, and for what lies too deep to tell apart
+        uint32_t depth = 0;
+    };
+
+    Id start();
+    Id step(Id from, KindId kind);
+
+    // A path's number is higher than its parent's.
+    const Path& operator[](Id id) const { return paths_[id]; }
+    size_t size() const { return paths_.size(); }
+
+private:
+    std::vector<Path> paths_;
+    std::unordered_map<uint64_t, Id> steps_;
+};
+
+}  // namespace mi

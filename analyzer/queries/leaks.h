@@ -1,0 +1,27 @@
+#pragma once
+
+#include "queries/contents.h"
+
+namespace mi {
+
+// Islands made of the same kinds, whose heads were allocated by the same calls. The figures are totals.
+struct LeakRow {
+    uint64_t islands = 0;
+    Amount amount;
+    bool cyclic = false;
+    // The head of the largest island:
+    uint64_t address = 0;
+    std::vector<CallFrame> stack;  // without plumbing
+    std::vector<Part> contents;
+};
+
+struct Leaks {
+    Amount total;
+    uint64_t islands = 0;
+    std::vector<LeakRow> rows;
+    uint64_t row_count = 0;
+};
+
+Leaks find_leaks(Heap& heap, Names& names, size_t limit);
+
+}  // namespace mi

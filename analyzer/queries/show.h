@@ -1,0 +1,40 @@
+#pragma once
+
+#include "queries/size.h"
+
+namespace mi {
+
+// The other end of a reference.
+struct Link {
+    std::string name;
+    std::optional<uint64_t> address;  // absent for a root
+    std::string via;                  // the reference's place in its source
+    uint64_t into = 0;
+    uint64_t retained = 0;
+    std::string ignored_as;  // "borrow" or "from a leak"; empty if the reference counts
+};
+
+struct Links {
+    std::vector<Link> listed;
+    uint64_t count = 0;
+};
+
+struct Shown {
+    enum class Kind : uint8_t { block, mapping, root };
+    Kind kind = Kind::block;
+    std::string name;
+    uint64_t matches = 0;  // of the selector; this is the one that retains most
+    std::optional<uint64_t> address;
+    uint64_t length = 0;  // of a block or mapping
+    Mapping mapping;
+    Size size;
+    bool leaked = false;
+    std::string holder;
+    std::vector<CallFrame> stack;
+    Links incoming;
+    Links outgoing;
+};
+
+Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit);
+
+}  // namespace mi

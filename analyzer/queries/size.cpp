@@ -1,0 +1,52 @@
+#include "queries/size.h"
+
+#include "graph/reachability.h"
+#include "queries/ranking.h"
+#include "queries/top_holders.h"
+
+namespace mi {
+namespace {
+
+// Names the roots that keep the rest of `deep` alive.
+void find_other_roots(const Heap& heap, Names& names, const Bits& deep, const Bits& retained, Size& size) {
+    constexpr size_t most_named = 4;
+    std::vector<Node> shared;
+    for (Node node = 0; node < heap.first_root(); node++) {
+        if (deep[node] && !retained[node]) shared.push_back(node);
+    }
+    if (shared.empty()) return;
+    Bits leads_there = retained;  // as marks, they stop the search
+    mark_reachable(reversed(heap.graph()).view(), shared, leads_there);
+    const auto shares = [&](Node node) { return heap.is_root(node) && leads_there[node] && !retained[node]; };
+    size.other_root_count = std::ranges::count_if(heap.roots(), shares);
+    for (const Node root : best_of(heap.node_count(), most_named, shares,
+                                   [&](Node node) { return -obscurity_of(heap, node); })) {
+        size.other_roots.push_back(names.root_name(root));
+    }
+}
+
+}  // namespace
+
+Size size_of(Heap& heap, Names& names, const Bits& selection) {
+    Size size;
+    const std::vector<Node> members = members_of(selection);
+    for (const Node node : members) {
+        size.shallow += heap.amount(node);
+        if (heap.is_root(node)) size.roots++;
+        if (heap.is_block(node)) size.allocated += heap.snapshot().allocated_size(node);
+        if (!heap.is_live(node)) size.leaked += heap.amount(node);
+    }
+    size.used = size.shallow.size;
+
+    const Bits deep = reachable(heap.graph(), members);
+    const Bits retained = retained_by(heap.graph(), heap.entries(), selection);
+    size.deep = heap.amount(deep);
+    size.retained = heap.amount(retained);
+    size.mapped_deep = heap.mapped_bytes(deep);
+    size.mapped_retained = heap.mapped_bytes(retained);
+    find_other_roots(heap, names, deep, retained, size);
+    size.stack_borrows = stack_borrows_into(heap, names, retained);
+    return size;
+}
+
+}  // namespace mi

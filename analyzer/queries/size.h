@@ -1,0 +1,24 @@
+#pragma once
+
+#include "queries/stack_borrows.h"
+
+namespace mi {
+
+struct Size {
+    uint64_t roots = 0;  // how many were selected
+    Amount shallow;
+    uint64_t used = 0;
+    uint64_t allocated = 0;
+    Amount leaked;  // the part of `shallow`
+    Amount deep;
+    Amount retained;
+    uint64_t mapped_deep = 0;  // resident bytes of mappings
+    uint64_t mapped_retained = 0;
+    std::vector<std::string> other_roots;  // the first few that also reach part of `deep`
+    uint64_t other_root_count = 0;
+    std::vector<StackBorrow> stack_borrows;  // into what is retained
+};
+
+Size size_of(Heap& heap, Names& names, const Bits& selection);
+
+}  // namespace mi

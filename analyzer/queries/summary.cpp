@@ -1,0 +1,87 @@
+#include "queries/summary.h"
+
+#include "queries/top.h"
+
+namespace mi {
+namespace {
+
+// Small blocks do not say whether they are in memory, and the parts are measured one after another. So each
+// part gets no more than is left of its whole.
+ResidentParts split_resident(const Heap& heap, const Summary& summary) {
+    const Snapshot& snapshot = heap.snapshot();
+    uint64_t live = summary.live.size, leaked = summary.unreachable.size;
+    for (const UnusualBlock& block : snapshot.unusual_blocks)
+        (heap.is_live(block.id) ? live : leaked) -= block.absent;
+
+    const auto take = [](uint64_t& whole, uint64_t wanted) {
+        const uint64_t part = std::min(whole, wanted);
+        whole -= part;
+        return part;
+    };
+    const ResidentMemory& resident = snapshot.resident;
+    ResidentParts parts;
+    uint64_t& rest = parts.unexplained = resident.total;
+    parts.allocator = take(rest, resident.allocator);
+    parts.leaked = take(parts.allocator, leaked);
+    parts.live = take(parts.allocator, live);
+    parts.static_data = take(rest, resident.static_data);
+    parts.stacks = take(rest, resident.stacks);
+    parts.mappings = take(rest, resident.mappings);
+    parts.shared = take(rest, resident.shared);
+    parts.profiler = take(rest, resident.profiler);
+    parts.files = take(rest, resident.files);
+    return parts;
+}
+
+// Descends the dominator tree while one child retains most of the holder. It stops at the head of a list.
+std::optional<Accumulation> find_accumulation(Heap& heap, Names& names, const HolderRow& holder) {
+    const DominatorTree& tree = heap.dominators();
+    const std::vector<uint64_t>& retained = heap.retained_sizes();
+    uint32_t found = none;
+    for (uint32_t position = 0, end = tree.order.size(); position < end;) {
+        const Node node = tree.order[position];
+        const bool has_most =
+            heap.holders().of[node] == holder.holder && retained[node] > holder.held.size / 2;
+        if (!has_most) {
+            position = tree.subtree_end[position];
+            continue;
+        }
+        if (!heap.is_root(node)) {
+            if (found != none) {
+                const Node above = tree.order[found];
+                if (retained[node] < retained[above] / 5 * 4 || names.kind_of(node) == names.kind_of(above))
+                    break;
+            }
+            found = position;
+        }
+        end = tree.subtree_end[position++];
+    }
+    if (found == none) return std::nullopt;
+    const Node object = tree.order[found];
+    Accumulation accumulation{heap.snapshot().objects.address[object], names.name_of(object), {}};
+    for (uint32_t position = found; position < tree.subtree_end[found]; position++) {
+        accumulation.retained += heap.amount(tree.order[position]);
+    }
+    return accumulation;
+}
+
+}  // namespace
+
+Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
+    Summary summary;
+    summary.process = heap.snapshot().process;
+    for (Node block = 0; block < heap.block_count(); block++) {
+        const Amount amount = heap.amount(block);
+        summary.heap += amount;
+        (heap.is_live(block) ? summary.live : summary.unreachable) += amount;
+        summary.slack += heap.snapshot().allocated_size(block) - amount.size;
+    }
+    summary.resident = heap.snapshot().resident.total;
+    summary.parts = split_resident(heap, summary);
+    summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit);
+    if (!summary.holders.rows.empty())
+        summary.accumulation = find_accumulation(heap, names, summary.holders.rows[0]);
+    return summary;
+}
+
+}  // namespace mi

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "queries/top_holders.h"
+
+namespace mi {
+
+// Parts of the resident size. They add up to it.
+struct ResidentParts {
+    uint64_t live = 0;
+    uint64_t leaked = 0;
+    uint64_t allocator = 0;  // slack, free pages and bookkeeping
+    uint64_t static_data = 0;
+    uint64_t stacks = 0;
+    uint64_t mappings = 0;
+    uint64_t shared = 0;
+    uint64_t profiler = 0;
+    uint64_t files = 0;
+    uint64_t unexplained = 0;
+};
+
+// The last object through which most of a holder's memory is retained, before it spreads out.
+struct Accumulation {
+    uint64_t address = 0;
+    std::string name;
+    Amount retained;
+};
+
+struct Summary {
+    Process process;
+    Amount heap;
+    Amount live;
+    Amount unreachable;
+    uint64_t slack = 0;  // allocated beyond the blocks' sizes, resident or not
+    uint64_t resident = 0;
+    ResidentParts parts;
+    TopHolders holders;
+    std::optional<Accumulation> accumulation;  // of the top holder
+};
+
+Summary summarize(Heap& heap, Names& names, size_t holder_limit);
+
+}  // namespace mi

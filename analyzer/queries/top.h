@@ -1,0 +1,31 @@
+#pragma once
+
+#include "heap/names.h"
+
+namespace mi {
+
+enum class Grouping : uint8_t { object, type, site, module };
+
+struct TopRow {
+    std::string name;
+    std::string location;             // of a site: the line that allocated most
+    std::optional<uint64_t> address;  // of an object
+    Amount shallow;
+    uint64_t retained = 0;
+    uint64_t mapped = 0;  // resident bytes of the mappings in the row
+    bool leaked = false;  // for an object
+};
+
+struct Top {
+    Grouping grouping = Grouping::object;
+    std::vector<TopRow> rows;
+    uint64_t row_count = 0;
+};
+
+// What a ranking covers: the live heap if nothing is selected, or else the selected objects and all that
+// the selected roots hold, alone or jointly.
+Bits objects_to_rank(const Heap& heap, const std::optional<Bits>& selection);
+
+Top top(Heap& heap, Names& names, const Bits& objects, Grouping grouping, size_t limit);
+
+}  // namespace mi

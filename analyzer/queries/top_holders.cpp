@@ -1,0 +1,67 @@
+#include "queries/top_holders.h"
+
+#include "queries/ranking.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+std::vector<Node> roots_of(Heap& heap, uint32_t holder) {
+    std::vector<Node> roots = heap.holders().sets.members(heap.holders().roots[holder]);
+    for (Node& root : roots) root += heap.first_root();
+    // Among equals, a large variable is more likely to be the owner than a lone pointer.
+    const auto rank = [&heap](Node root) {
+        const Symbol* symbol = heap.root(root).symbol;
+        return std::pair(obscurity_of(heap, root), symbol != nullptr ? ~symbol->size : 0);
+    };
+    std::stable_sort(roots.begin(), roots.end(), [&](Node a, Node b) { return rank(a) < rank(b); });
+    return roots;
+}
+
+}  // namespace
+
+int obscurity_of(const Heap& heap, Node root) {
+    const Root& entry = heap.root(root);
+    if (entry.symbol != nullptr) return heap.snapshot().modules[entry.owner].main ? 0 : 1;
+    return entry.kind == Root::Kind::global || entry.kind == Root::Kind::thread_local_variable ? 3 : 2;
+}
+
+std::string holder_name(Heap& heap, Names& names, uint32_t holder) {
+    constexpr size_t most_named = 3;
+    const std::vector<Node> roots = roots_of(heap, holder);
+    const size_t named = roots.size() <= most_named ? roots.size() : most_named - 1;
+    std::vector<std::string> words;
+    for (size_t i = 0; i < named; i++) words.push_back(names.root_name(roots[i]));
+    if (named < roots.size()) words.push_back(with_commas(roots.size() - named) + " more");
+    return joined(words, " + ");
+}
+
+TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit) {
+    const Holders& holders = heap.holders();
+    const auto holder_of = [&](Node object) { return objects[object] ? holders.of[object] : none; };
+    std::vector<Amount> held(holders.roots.size());
+    std::vector<uint64_t> mapped(held.size());
+    TopHolders top;
+    for (Node object = 0; object < heap.first_root(); object++) {
+        const uint32_t holder = holder_of(object);
+        if (holder == none) continue;
+        held[holder] += heap.amount(object);
+        top.total += heap.amount(object);
+        if (heap.is_mapping(object)) mapped[holder] += heap.snapshot().mapping(object).resident;
+    }
+    const auto holds_any = [&](uint32_t holder) { return held[holder].count + mapped[holder] > 0; };
+    for (uint32_t holder = 0; holder < held.size(); holder++) top.row_count += holds_any(holder) ? 1 : 0;
+
+    const std::vector<uint32_t> best = best_of(
+        held.size(), limit, holds_any, [&](uint32_t holder) { return held[holder].size + mapped[holder]; });
+    std::vector<std::vector<Part>> contents = contents_of(heap, names, best, holder_of);
+    for (const uint32_t holder : best) {
+        HolderRow row{holder,         holder_name(heap, names, holder),    {}, held[holder],
+                      mapped[holder], std::move(contents[top.rows.size()])};
+        for (const Node root : roots_of(heap, holder)) row.roots.push_back(names.root_name(root));
+        top.rows.push_back(std::move(row));
+    }
+    return top;
+}
+
+}  // namespace mi

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "queries/contents.h"
+
+namespace mi {
+
+struct HolderRow {
+    uint32_t holder = 0;
+    std::string name;
+    std::vector<std::string> roots;
+    Amount held;
+    uint64_t mapped = 0;  // resident bytes of mappings
+    std::vector<Part> contents;
+};
+
+struct TopHolders {
+    std::vector<HolderRow> rows;
+    Amount total;  // of all holders, listed or not
+    uint64_t row_count = 0;
+};
+
+// Ranks the holders of the live objects among `objects`.
+TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit);
+
+// "g_cache", "g_left + g_right" or "server + a + b + 12 more".
+std::string holder_name(Heap& heap, Names& names, uint32_t holder);
+
+// The order in which to list roots: the executable's named variables come first, and unnamed words last.
+int obscurity_of(const Heap& heap, Node root);
+
+}  // namespace mi

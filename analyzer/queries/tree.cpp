@@ -1,0 +1,159 @@
+// Each object goes to the branch that its path of kinds in the dominator tree leads to, which folds like
+// siblings and chains. The heaviest branches are shown, and the others are added up beside them, so that
+// each row is its own objects plus the rows one level below.
+#include "queries/tree.h"
+
+#include "queries/kind_paths.h"
+#include "queries/ranking.h"
+#include "queries/top.h"
+#include "queries/top_holders.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+struct Branch {
+    uint32_t holder = none;  // for a holder's own row
+    uint32_t objects = 0;
+    Node last_object = none;
+    Amount own;
+    Amount total;
+    uint64_t mapped = 0;
+};
+
+class TreeBuilder {
+public:
+    TreeBuilder(Heap& heap, Names& names) : heap_(heap), names_(names), top_(paths_.start()) {}
+
+    void fold(const std::optional<Bits>& selection) {
+        std::optional<Bits> selected_roots = selection;
+        if (selected_roots) std::fill_n(selected_roots->begin(), heap_.first_root(), false);
+        const Bits held = objects_to_rank(heap_, selected_roots);
+        const DominatorTree& tree = heap_.dominators();
+        std::vector<KindPaths::Id> path_of(heap_.node_count(), none);
+        for (const Node node : tree.order) {
+            if (heap_.is_root(node)) continue;
+            KindPaths::Id above = tree.parent[node] != none ? path_of[tree.parent[node]] : none;
+            if (above == none && held[node]) above = path_of_holder(heap_.holders().of[node]);
+            if (above == none && selection && (*selection)[node]) above = top_;
+            if (above != none) add(node, path_of[node] = paths_.step(above, names_.kind_of(node)));
+        }
+        branches_.resize(paths_.size());
+        for (auto id = static_cast<KindPaths::Id>(paths_.size() - 1); id > top_; id--) {
+            branches_[parent_of(id)].total += branches_[id].total;
+            branches_[parent_of(id)].mapped += branches_[id].mapped;
+        }
+    }
+
+    Tree lay_out(size_t limit) {
+        children_ = build_graph(paths_.size(), [&](auto add_edge) {
+            for (KindPaths::Id id = top_ + 1; id < paths_.size(); id++) add_edge(parent_of(id), id);
+        });
+        choose_shown(limit);
+        Tree tree;
+        add_rows_below(top_, 0, tree.rows);
+        return tree;
+    }
+
+private:
+    KindPaths::Id parent_of(KindPaths::Id id) const {
+        return paths_[id].depth == 0 ? top_ : paths_[id].parent;
+    }
+    uint64_t weight_of(KindPaths::Id id) const { return branches_[id].total.size + branches_[id].mapped; }
+
+    KindPaths::Id path_of_holder(uint32_t holder) {
+        if (holder >= holder_paths_.size()) holder_paths_.resize(holder + 1, none);
+        if (holder_paths_[holder] == none) {
+            holder_paths_[holder] = paths_.start();
+            branches_.resize(paths_.size());
+            branches_.back().holder = holder;
+        }
+        return holder_paths_[holder];
+    }
+
+    void add(Node object, KindPaths::Id path) {
+        branches_.resize(paths_.size());
+        Branch& branch = branches_[path];
+        branch.objects++;
+        branch.last_object = object;
+        branch.own += heap_.amount(object);
+        branch.total += heap_.amount(object);
+        if (heap_.is_mapping(object)) branch.mapped += heap_.snapshot().mapping(object).resident;
+    }
+
+    // A parent weighs at least as much as its child and has a lower number, so it is chosen first.
+    void choose_shown(size_t limit) {
+        shown_children_.resize(paths_.size());
+        size_t rows = 0;
+        const auto is_row = [this](KindPaths::Id id) { return id != top_; };
+        for (const KindPaths::Id id :
+             best_of(paths_.size(), limit, is_row, [this](auto b) { return weight_of(b); })) {
+            const KindPaths::Id parent = parent_of(id);
+            std::vector<KindPaths::Id>& siblings = shown_children_[parent];
+            const bool had_rest = !siblings.empty(), has_rest = siblings.size() + 1 < child_count(parent);
+            rows += 1 + (has_rest ? 1 : 0) - (had_rest ? 1 : 0);
+            if (rows > limit && !shown_children_[top_].empty()) break;
+            siblings.push_back(id);
+        }
+    }
+
+    size_t child_count(KindPaths::Id id) const { return children_.first[id + 1] - children_.first[id]; }
+
+    TreeRow row_of(KindPaths::Id id, uint32_t depth) {
+        const Branch& branch = branches_[id];
+        TreeRow row{TreeRow::Kind::objects, depth, "deeper objects", branch.own, branch.total,
+                    branch.mapped,          {}};
+        if (branch.holder != none) {
+            row.kind = TreeRow::Kind::holder;
+            row.name = holder_name(heap_, names_, branch.holder);
+        } else if (paths_[id].kind != none) {
+            row.name = names_.kind_name(paths_[id].kind);
+        }
+        if (branch.objects == 1) row.address = heap_.snapshot().objects.address[branch.last_object];
+        return row;
+    }
+
+    // As deep as KindPaths allows, whatever the heap's depth.
+    void add_rows_below(KindPaths::Id parent, uint32_t depth, std::vector<TreeRow>& rows) {
+        const std::vector<KindPaths::Id>& shown = shown_children_[parent];
+        for (const KindPaths::Id id : shown) {
+            rows.push_back(row_of(id, depth));
+            add_rows_below(id, depth + 1, rows);
+        }
+        if (shown.empty() || shown.size() == child_count(parent)) return;
+        TreeRow rest{TreeRow::Kind::rest,
+                     depth,
+                     with_commas(child_count(parent) - shown.size()) + " more",
+                     {},
+                     {},
+                     0,
+                     {}};
+        std::vector<KindPaths::Id> sorted = shown;
+        std::ranges::sort(sorted);
+        children_.view().for_edges_from(parent, [&](Edge, KindPaths::Id id) {
+            if (std::ranges::binary_search(sorted, id)) return;
+            rest.total += branches_[id].total;
+            rest.mapped += branches_[id].mapped;
+        });
+        rows.push_back(rest);
+    }
+
+    Heap& heap_;
+    Names& names_;
+    KindPaths paths_;
+    KindPaths::Id top_;
+    std::vector<KindPaths::Id> holder_paths_;
+    std::vector<Branch> branches_;  // by path
+    OwnedGraph children_;
+    std::vector<std::vector<KindPaths::Id>> shown_children_;
+};
+
+}  // namespace
+
+Tree folded_tree(Heap& heap, Names& names, const std::optional<Bits>& selection, size_t limit) {
+    TreeBuilder builder(heap, names);
+    builder.fold(selection);
+    return builder.lay_out(limit);
+}
+
+}  // namespace mi

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "heap/names.h"
+
+namespace mi {
+
+struct TreeRow {
+    enum class Kind : uint8_t { holder, objects, rest };  // a rest stands for siblings that are not shown
+    Kind kind = Kind::objects;
+    uint32_t depth = 0;
+    std::string name;
+    Amount own;                       // the objects of this row
+    Amount total;                     // with the rows below it, shown or not
+    uint64_t mapped = 0;              // resident bytes of the mappings in `total`
+    std::optional<uint64_t> address;  // if the row is one object
+};
+
+struct Tree {
+    std::vector<TreeRow> rows;  // in preorder
+};
+
+// The dominator tree below each holder, or below the selection, in at most `limit` rows.
+Tree folded_tree(Heap& heap, Names& names, const std::optional<Bits>& selection, size_t limit);
+
+}  // namespace mi

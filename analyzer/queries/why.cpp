@@ -1,0 +1,151 @@
+// Two breadth-first searches answer for any number of roots and objects. One from all roots gives each
+// selected object its shortest path; those with the same root and the same kinds are merged. One backwards
+// from the selection gives a shortest path to each root that holds it, for the roots that the first missed.
+#include "queries/why.h"
+
+#include "graph/reachability.h"
+#include "queries/kind_paths.h"
+#include "queries/ranking.h"
+#include "queries/top_holders.h"
+
+namespace mi {
+namespace {
+
+struct Candidate {
+    Node start = none;
+    Node end = none;  // none for a path from the backward search
+    Amount like;
+};
+
+// Follows `previous` from `node` to the start of its search.
+std::vector<Node> walk(const ShortestPaths& search, Node node) {
+    std::vector<Node> nodes{node};
+    while (search.previous[node] != node) nodes.push_back(node = search.previous[node]);
+    return nodes;
+}
+
+class PathFinder {
+public:
+    PathFinder(Heap& heap, Names& names, const Bits& selection)
+        : heap_(heap),
+          names_(names),
+          backward_(shortest_paths(reversed(heap.graph()).view(), members_of(selection))),
+          forward_(shortest_paths(heap.graph(), heap.entries())) {
+        merge_like_paths(selection);
+        Bits has_path(heap.node_count());
+        for (const Candidate& candidate : candidates_) has_path[candidate.start] = true;
+        for (const Node root : heap.roots()) {
+            if (leads_to_selection(root) && !has_path[root]) candidates_.push_back({root, none, {}});
+        }
+    }
+
+    bool leads_to_selection(Node node) const { return backward_.previous[node] != none; }
+
+    size_t count(bool live) const {
+        return std::ranges::count_if(candidates_,
+                                     [&](const Candidate& c) { return heap_.is_live(c.start) == live; });
+    }
+
+    std::vector<Path> best_paths(bool live, size_t limit) {
+        const auto included = [&](uint32_t i) { return heap_.is_live(candidates_[i].start) == live; };
+        const auto score = [&](uint32_t i) {
+            const Candidate& candidate = candidates_[i];
+            return std::pair(candidate.like.size, live ? -obscurity_of(heap_, candidate.start) : 0);
+        };
+        std::vector<Path> paths;
+        for (const uint32_t i : best_of(candidates_.size(), limit, included, score)) {
+            const Candidate& candidate = candidates_[i];
+            const bool is_forward = candidate.end != none;
+            std::vector<Node> nodes =
+                is_forward ? walk(forward_, candidate.end) : walk(backward_, candidate.start);
+            if (is_forward) std::ranges::reverse(nodes);
+            paths.push_back({folded(nodes), candidate.like});
+        }
+        return paths;
+    }
+
+private:
+    void merge_like_paths(const Bits& selection) {
+        KindPaths paths;
+        const KindPaths::Id islands = paths.start();
+        std::vector<KindPaths::Id> path_of(heap_.node_count(), none);
+        std::unordered_map<KindPaths::Id, size_t> candidate_of;
+        for (const Node node : forward_.order) {
+            if (!leads_to_selection(node)) continue;
+            const Node previous = forward_.previous[node];
+            path_of[node] = heap_.is_root(node) ? paths.start()
+                                                : paths.step(previous == node ? islands : path_of[previous],
+                                                             names_.kind_of(node));
+            if (!selection[node]) continue;
+            const auto [entry, is_new] = candidate_of.try_emplace(path_of[node], candidates_.size());
+            if (is_new) candidates_.push_back({none, node, {}});
+            candidates_[entry->second].like += heap_.amount(node);
+        }
+        std::vector<Node>& start_of = path_of;
+        for (const Node node : forward_.order) {
+            start_of[node] = forward_.previous[node] == node ? node : start_of[forward_.previous[node]];
+        }
+        for (Candidate& candidate : candidates_) candidate.start = start_of[candidate.end];
+    }
+
+    Step step_at(const std::vector<Node>& nodes, size_t index, size_t count) {
+        const Node node = nodes[index];
+        Step step{names_.name_of(node), "", std::nullopt, count, heap_.retained_sizes()[node]};
+        if (!heap_.is_root(node)) step.address = heap_.snapshot().objects.address[node];
+        if (index == 0) return step;
+        Edge first = none;
+        heap_.graph().for_edges_from(nodes[index - 1], [&](Edge edge, Node target) {
+            if (target == node) first = std::min(first, edge);
+        });
+        step.via = names_.via(nodes[index - 1], first);
+        return step;
+    }
+
+    // A run of one kind becomes one step. If the path is still long, so does its middle. The ends stay apart.
+    std::vector<Step> folded(const std::vector<Node>& nodes) {
+        constexpr size_t kept_at_each_end = 6, shortest_run = 3;
+        std::vector<size_t> starts{0};
+        for (size_t index = 1; index < nodes.size();) {
+            size_t end = index + 1;
+            while (end + 1 < nodes.size() && names_.kind_of(nodes[end]) == names_.kind_of(nodes[index]))
+                end++;
+            starts.push_back(index);
+            index = end - index >= shortest_run ? end : index + 1;
+        }
+        const bool is_long = starts.size() > 2 * kept_at_each_end + 1;
+        if (is_long) starts.erase(starts.begin() + kept_at_each_end + 1, starts.end() - kept_at_each_end);
+        starts.push_back(nodes.size());
+
+        std::vector<Step> steps;
+        for (size_t i = 0; i + 1 < starts.size(); i++)
+            steps.push_back(step_at(nodes, starts[i], starts[i + 1] - starts[i]));
+        if (is_long) steps[kept_at_each_end].name = "objects of several kinds";
+        return steps;
+    }
+
+    Heap& heap_;
+    Names& names_;
+    ShortestPaths backward_;
+    ShortestPaths forward_;
+    std::vector<Candidate> candidates_;
+};
+
+}  // namespace
+
+Why why(Heap& heap, Names& names, const Bits& selection, size_t limit) {
+    Why answer;
+    for (Node block = 0; block < heap.block_count(); block++) {
+        if (selection[block]) answer.selected += heap.amount(block);
+        if (selection[block] && !heap.is_live(block)) answer.leaked += heap.amount(block);
+    }
+    answer.stack_borrows = stack_borrows_above(heap, names, selection);
+    PathFinder finder(heap, names, selection);
+    answer.root_count =
+        std::ranges::count_if(heap.roots(), [&](Node root) { return finder.leads_to_selection(root); });
+    answer.paths = finder.best_paths(true, limit);
+    answer.path_count = finder.count(true);
+    answer.island_paths = finder.best_paths(false, limit);
+    return answer;
+}
+
+}  // namespace mi

@@ -1,0 +1,298 @@
+#include "render/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Builds an object field by field.
+class Fields {
+public:
+    Fields& number(const char* name, uint64_t value) { return set(name, value); }
+    Fields& flag(const char* name, bool value) { return set(name, value); }
+    Fields& text(const char* name, const std::string& value) { return set(name, value); }
+    Fields& text_if_any(const char* name, const std::string& value) {
+        return value.empty() ? *this : text(name, value);
+    }
+    Fields& address(std::optional<uint64_t> value) {
+        return value ? text("address", hex_address(*value)) : *this;
+    }
+    Fields& amount(const char* size_name, Amount value) {
+        return number("count", value.count).number(size_name, value.size);
+    }
+    Fields& set(const char* name, Json value) {
+        object_[name] = std::move(value);
+        return *this;
+    }
+    Json done() { return std::move(object_); }
+
+private:
+    Json object_ = Json::object();
+};
+
+template <class Item>
+Json json_of(const std::vector<Item>& items);
+
+Json json_of(const std::string& text) { return text; }
+Json json_of(Amount amount) { return Fields().amount("size", amount).done(); }
+Json json_of(const Part& part) { return Fields().text("name", part.name).amount("size", part.amount).done(); }
+
+Json json_of(const CallFrame& frame) {
+    return Fields()
+        .text("function", frame.function)
+        .text_if_any("location", frame.location)
+        .text("module", frame.module)
+        .flag("inlined", frame.inlined)
+        .done();
+}
+
+Json json_of(const StackBorrow& borrow) {
+    return Fields()
+        .text("thread", borrow.thread)
+        .text("via", borrow.via)
+        .number("words", borrow.words)
+        .done();
+}
+
+Json json_of(const HolderRow& row) {
+    return Fields()
+        .text("name", row.name)
+        .set("roots", json_of(row.roots))
+        .amount("held", row.held)
+        .number("mapped", row.mapped)
+        .set("contents", json_of(row.contents))
+        .done();
+}
+
+Json json_of(const TopRow& row) {
+    Fields fields;
+    fields.text("name", row.name).address(row.address).text_if_any("location", row.location);
+    if (row.address) fields.flag("leaked", row.leaked);
+    return fields.amount("shallow", row.shallow)
+        .number("retained", row.retained)
+        .number("mapped", row.mapped)
+        .done();
+}
+
+Json json_of(const TreeRow& row) {
+    constexpr const char* kinds[] = {"holder", "objects", "rest"};
+    return Fields()
+        .number("depth", row.depth)
+        .text("kind", kinds[static_cast<size_t>(row.kind)])
+        .text("name", row.name)
+        .address(row.address)
+        .amount("shallow", row.own)
+        .set("total", json_of(row.total))
+        .number("mapped", row.mapped)
+        .done();
+}
+
+Json json_of(const Step& step) {
+    return Fields()
+        .text("name", step.name)
+        .text("via", step.via)
+        .address(step.address)
+        .number("count", step.count)
+        .number("retained", step.retained)
+        .done();
+}
+
+Json json_of(const Path& path) {
+    Json steps = json_of(path.steps);
+    steps.back()["like"] = json_of(path.like);
+    return steps;
+}
+
+Json json_of(const Link& link) {
+    return Fields()
+        .text("name", link.name)
+        .address(link.address)
+        .text("via", link.via)
+        .number("into", link.into)
+        .number("retained", link.retained)
+        .text_if_any("ignored_as", link.ignored_as)
+        .done();
+}
+
+Json json_of(const Links& links) {
+    return Fields().number("count", links.count).set("rows", json_of(links.listed)).done();
+}
+
+Json json_of(const CycleRow& row) {
+    return Fields()
+        .number("cycles", row.cycles)
+        .amount("shallow", row.shallow)
+        .number("retained", row.retained)
+        .number("entries", row.entries)
+        .flag("leaked", row.leaked)
+        .address(row.address)
+        .set("contents", json_of(row.contents))
+        .done();
+}
+
+Json json_of(const LeakRow& row) {
+    return Fields()
+        .number("islands", row.islands)
+        .amount("size", row.amount)
+        .flag("cyclic", row.cyclic)
+        .address(row.address)
+        .set("stack", json_of(row.stack))
+        .set("contents", json_of(row.contents))
+        .done();
+}
+
+Json json_of(const StoredSnapshot& snapshot) {
+    return Fields()
+        .text("path", snapshot.path)
+        .text("program", snapshot.program)
+        .number("pid", snapshot.pid)
+        .number("number", snapshot.number)
+        .number("size", snapshot.bytes)
+        .set("modified", snapshot.modified)
+        .done();
+}
+
+template <class Item>
+Json json_of(const std::vector<Item>& items) {
+    Json array = Json::array();
+    for (const Item& item : items) array.push_back(json_of(item));
+    return array;
+}
+
+void add(const Summary& summary, Fields& fields) {
+    const Process& process = summary.process;
+    const ResidentParts& parts = summary.parts;
+    fields.text("program", process.program)
+        .number("pid", process.pid)
+        .number("number", process.number)
+        .number("time", process.time_ms)
+        .text("trigger", process.trigger);
+    fields.set("heap", json_of(summary.heap))
+        .set("live", json_of(summary.live))
+        .set("unreachable", json_of(summary.unreachable))
+        .number("slack", summary.slack)
+        .number("resident", summary.resident);
+    fields.set("resident_parts", Fields()
+                                     .number("live", parts.live)
+                                     .number("leaked", parts.leaked)
+                                     .number("allocator", parts.allocator)
+                                     .number("static", parts.static_data)
+                                     .number("stacks", parts.stacks)
+                                     .number("mappings", parts.mappings)
+                                     .number("shared", parts.shared)
+                                     .number("files", parts.files)
+                                     .number("profiler", parts.profiler)
+                                     .number("unexplained", parts.unexplained)
+                                     .done());
+    fields.set("holders", json_of(summary.holders.rows));
+    if (const auto& point = summary.accumulation) {
+        fields.set("accumulation", Fields()
+                                       .text("name", point->name)
+                                       .address(point->address)
+                                       .amount("retained", point->retained)
+                                       .done());
+    }
+}
+
+template <class Ranking>
+void add_rows(const Ranking& ranking, Fields& fields) {
+    fields.set("rows", json_of(ranking.rows)).number("row_count", ranking.row_count);
+}
+
+void add(const TopHolders& top, Fields& fields) { add_rows(top, fields.amount("held", top.total)); }
+void add(const Top& top, Fields& fields) { add_rows(top, fields); }
+void add(const Tree& tree, Fields& fields) { fields.set("rows", json_of(tree.rows)); }
+void add(const Cycles& cycles, Fields& fields) { add_rows(cycles, fields.number("cycles", cycles.cycles)); }
+void add(const Leaks& leaks, Fields& fields) {
+    add_rows(leaks, fields.amount("size", leaks.total).number("islands", leaks.islands));
+}
+
+void add(const Size& size, Fields& fields) {
+    fields.amount("shallow", size.shallow).number("used", size.used).number("allocated", size.allocated);
+    fields.number("deep", size.deep.size)
+        .number("deep_count", size.deep.count)
+        .number("deep_mapped", size.mapped_deep);
+    fields.number("retained", size.retained.size)
+        .number("retained_count", size.retained.count)
+        .number("retained_mapped", size.mapped_retained);
+    fields.set("unreachable", json_of(size.leaked))
+        .set("other_roots", json_of(size.other_roots))
+        .number("other_root_count", size.other_root_count)
+        .set("stack_borrows", json_of(size.stack_borrows));
+}
+
+void add(const Why& why, Fields& fields) {
+    fields.amount("size", why.selected)
+        .number("root_count", why.root_count)
+        .set("paths", json_of(why.paths))
+        .number("path_count", why.path_count)
+        .set("unreachable", json_of(why.leaked))
+        .set("island_paths", json_of(why.island_paths))
+        .set("stack_borrows", json_of(why.stack_borrows));
+}
+
+void add(const Shown& shown, Fields& fields) {
+    constexpr const char* kinds[] = {"block", "mapping", "root"};
+    fields.text("name", shown.name)
+        .text("kind", kinds[static_cast<size_t>(shown.kind)])
+        .address(shown.address)
+        .number("matches", shown.matches)
+        .number("size", shown.length)
+        .flag("leaked", shown.leaked)
+        .text_if_any("holder", shown.holder);
+    if (shown.kind == Shown::Kind::mapping) fields.number("resident", shown.mapping.resident);
+    add(shown.size, fields);
+    fields.set("stack", json_of(shown.stack))
+        .set("incoming", json_of(shown.incoming))
+        .set("outgoing", json_of(shown.outgoing));
+}
+
+void add(const Listing& listing, Fields& fields) {
+    fields.number("count", listing.count)
+        .number("size", listing.bytes)
+        .set("rows", json_of(listing.snapshots));
+}
+
+std::string document(Fields& fields) {
+    return fields.done().dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+template <class Answer>
+std::string json_text(const Answer& answer, const Caveats& caveats) {
+    Fields fields;
+    add(answer, fields);
+    fields.flag("heap_visible", caveats.heap_visible)
+        .flag("leaks_certain", caveats.leaks_certain)
+        .set("warnings", json_of(caveats.notes));
+    return document(fields);
+}
+
+template std::string json_text(const Summary&, const Caveats&);
+template std::string json_text(const TopHolders&, const Caveats&);
+template std::string json_text(const Top&, const Caveats&);
+template std::string json_text(const Tree&, const Caveats&);
+template std::string json_text(const Size&, const Caveats&);
+template std::string json_text(const Why&, const Caveats&);
+template std::string json_text(const Shown&, const Caveats&);
+template std::string json_text(const Cycles&, const Caveats&);
+template std::string json_text(const Leaks&, const Caveats&);
+
+std::string json_text(const Listing& listing) {
+    Fields fields;
+    add(listing, fields);
+    return document(fields);
+}
+
+std::string json_text(const Pruned& pruned) {
+    Fields fields;
+    add(pruned.deleted, fields);
+    return document(fields.number("kept", pruned.kept).flag("dry_run", pruned.dry_run));
+}
+
+}  // namespace mi

@@ -1,0 +1,30 @@
+// Each answer as text for people.
+#pragma once
+
+#include "process/store.h"
+#include "queries/answers.h"
+#include "render/page.h"
+
+namespace mi {
+
+struct Context {
+    std::string file;
+    std::vector<std::string> options;  // those that a follow-up command needs too
+    Caveats caveats;
+};
+
+void write_text(const Summary& summary, const Context& context, Page& page);
+void write_text(const TopHolders& top, const Context& context, Page& page);
+void write_text(const Top& top, const Context& context, Page& page);
+void write_text(const Tree& tree, const Context& context, Page& page);
+void write_text(const Size& size, const Context& context, Page& page);
+void write_text(const Why& why, const Context& context, Page& page);
+void write_text(const Shown& shown, const Context& context, Page& page);
+void write_text(const Cycles& cycles, const Context& context, Page& page);
+void write_text(const Leaks& leaks, const Context& context, Page& page);
+void write_text(const Listing& listing, Page& page);
+void write_text(const Pruned& pruned, Page& page);
+
+void write_caveats(const Caveats& caveats, Page& page);
+
+}  // namespace mi

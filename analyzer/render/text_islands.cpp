@@ -1,0 +1,76 @@
+// `mi leaks` and `mi cycles`.
+#include <fmt/core.h>
+
+#include "render/phrases.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+using Kind = Column::Kind;
+
+size_t room_beside(size_t figures_width, const Page& page) {
+    return page.width() - std::min(page.width(), figures_width);
+}
+
+}  // namespace
+
+void write_text(const Leaks& leaks, const Context& context, Page& page) {
+    constexpr size_t most_frames = 3;
+    if (leaks.rows.empty()) return page.prose("No leaks: a root reaches every object.");
+    page.prose(fmt::format("{}: {} in {}. An island is a connected group that no root reaches.",
+                           context.caveats.leaks_certain ? "Leaked" : "Possibly leaked",
+                           objects_and_bytes(leaks.total), counted(leaks.islands, "island")));
+    std::vector<Row> rows;
+    for (const LeakRow& row : leaks.rows) {
+        const std::string shape = row.cyclic ? "cyclic: " : "";
+        rows.push_back({{human_bytes(row.amount.size), with_commas(row.amount.count),
+                         with_commas(row.islands), hex_address(row.address),
+                         shape + contents_phrase(row.contents, room_beside(46 + shape.size(), page))}});
+        // A lone untyped block is named by its site already.
+        const bool names_site =
+            row.contents.size() == 1 && row.contents[0].name.ends_with(" " + row.stack[0].text());
+        for (size_t i = names_site ? 1 : 0; i < std::min(row.stack.size(), most_frames); i++) {
+            rows.push_back(
+                {{"", "", "", "", (i == 0 ? "  allocated in " : "  called from ") + row.stack[i].text()},
+                 Tone::faint});
+        }
+    }
+    page.gap();
+    page.table({{"Size"},
+                {"Objects"},
+                {"Islands"},
+                {"Example", Kind::text},
+                {"What, and the example's stack", Kind::name}},
+               rows);
+    write_rows_left_out(leaks.rows.size(), leaks.row_count, page);
+    suggest("show", {hex_address(leaks.rows[0].address)}, context, page);
+}
+
+void write_text(const Cycles& cycles, const Context& context, Page& page) {
+    if (cycles.rows.empty()) return page.prose("No cycles: no objects point at each other.");
+    page.prose(fmt::format("{}. Entries are references from outside; any one keeps a whole cycle alive.",
+                           counted(cycles.cycles, "cycle")));
+    std::vector<Row> rows;
+    for (const CycleRow& row : cycles.rows) {
+        const std::string state = !row.leaked                     ? ""
+                                  : context.caveats.leaks_certain ? "leaked: "
+                                                                  : "possibly leaked: ";
+        rows.push_back({{human_bytes(row.retained), with_commas(row.cycles), with_commas(row.shallow.count),
+                         with_commas(row.entries), hex_address(row.address),
+                         state + contents_phrase(row.contents, room_beside(54 + state.size(), page))},
+                        row.leaked ? Tone::alert : Tone::plain});
+    }
+    page.gap();
+    page.table({{"Retained"},
+                {"Cycles"},
+                {"Objects"},
+                {"Entries"},
+                {"Example", Kind::text},
+                {"Made of", Kind::name}},
+               rows);
+    write_rows_left_out(cycles.rows.size(), cycles.row_count, page);
+    suggest(cycles.rows[0].leaked ? "show" : "why", {hex_address(cycles.rows[0].address)}, context, page);
+}
+
+}  // namespace mi

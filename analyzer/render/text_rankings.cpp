@@ -1,0 +1,77 @@
+// `mi top` and `mi tree`.
+#include <fmt/core.h>
+
+#include "render/phrases.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+using Kind = Column::Kind;
+
+// The lines that join each row to its parent.
+std::vector<std::string> tree_prefixes(const std::vector<TreeRow>& rows) {
+    std::vector<std::string> prefixes(rows.size());
+    std::vector<bool> continues;  // by depth: whether a later row is a sibling there
+    for (size_t i = rows.size(); i-- > 0;) {
+        const size_t depth = rows[i].depth;
+        continues.resize(depth + 1);
+        for (size_t level = 1; level < depth; level++) prefixes[i] += continues[level] ? "| " : "  ";
+        if (depth > 0) prefixes[i] += continues[depth] ? "|- " : "`- ";
+        continues[depth] = true;
+    }
+    return prefixes;
+}
+
+}  // namespace
+
+void write_text(const Top& top, const Context& context, Page& page) {
+    if (top.rows.empty()) return page.prose("There are no objects to rank.");
+    const bool by_object = top.grouping == Grouping::object;
+    std::vector<Row> rows;
+    for (const TopRow& row : top.rows) {
+        rows.push_back(
+            {{human_bytes(row.retained), human_bytes(row.shallow.size),
+              by_object ? "" : with_commas(row.shallow.count), bytes_or_blank(row.mapped),
+              address_or_blank(row.address), row.name + (row.leaked ? ", unreachable" : ""), row.location}});
+    }
+    constexpr const char* titles[] = {"Object", "Type", "Site", "Module"};
+    page.table({{"Retained"},
+                {"Shallow"},
+                {"Objects"},
+                {"Mapped"},
+                {"Address", Kind::text},
+                {titles[static_cast<size_t>(top.grouping)], Kind::name},
+                {"Mostly at", Kind::name}},
+               rows);
+    write_rows_left_out(top.rows.size(), top.row_count, page);
+
+    constexpr const char* prefixes[] = {"", "type:", "site:", "module:"};
+    const TopRow& first = top.rows[0];
+    suggest("why",
+            {prefixes[static_cast<size_t>(top.grouping)] +
+             (by_object ? address_or_blank(first.address) : first.name)},
+            context, page);
+}
+
+void write_text(const Tree& tree, const Context& /*context*/, Page& page) {
+    if (tree.rows.empty()) return page.prose("Nothing is held.");
+    const std::vector<std::string> prefixes = tree_prefixes(tree.rows);
+    std::vector<Row> rows;
+    for (const TreeRow& row : tree.rows) {
+        const bool has_objects = row.kind == TreeRow::Kind::objects;
+        std::string name = prefixes[rows.size()];
+        if (row.kind == TreeRow::Kind::rest) name += "... ";
+        if (row.own.count > 1) name += with_commas(row.own.count) + " x ";
+        const Tone tone = has_objects                         ? Tone::plain
+                          : row.kind == TreeRow::Kind::holder ? Tone::strong
+                                                              : Tone::faint;
+        rows.push_back({{human_bytes(row.total.size), has_objects ? human_bytes(row.own.size) : "",
+                         bytes_or_blank(row.mapped), name + row.name, address_or_blank(row.address)},
+                        tone});
+    }
+    page.table({{"Total"}, {"Own"}, {"Mapped"}, {"What retains what", Kind::name}, {"Address", Kind::text}},
+               rows);
+}
+
+}  // namespace mi

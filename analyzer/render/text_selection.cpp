@@ -1,0 +1,165 @@
+// `mi size`, `mi why` and `mi show`.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "render/phrases.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+using Kind = Column::Kind;
+
+std::string arrow(const std::string& via) { return via.empty() ? "-> " : "[" + via + "] -> "; }
+
+// A path that joins one above it stops there.
+void add_path(const Path& path, bool from_root, std::set<uint64_t>& printed, std::vector<Row>& rows) {
+    const bool joins_later = path.like.count == 0;
+    for (const Step& step : path.steps) {
+        const bool is_first = &step == path.steps.data(), is_last = &step == &path.steps.back();
+        std::string text = is_first ? "" : "  " + arrow(step.via);
+        if (step.count > 1) text += "chain of " + with_commas(step.count) + " x ";
+        text += step.name;
+        if (is_first && !from_root) text += ", the head of an island";
+        const bool known = step.address && !printed.insert(*step.address).second;
+        const bool stops = known && joins_later && !is_last;
+        rows.push_back(
+            {{human_bytes(step.retained), address_or_blank(step.address), text + (stops ? ", as above" : "")},
+             is_first ? Tone::strong : Tone::plain});
+        if (stops) break;
+    }
+    if (path.like.count > 1) {
+        rows.push_back({{"", "", "  paths like this lead to " + objects_and_bytes(path.like)}, Tone::faint});
+    }
+}
+
+void write_paths(const std::vector<Path>& paths, bool from_root, Page& page) {
+    std::vector<Row> rows;
+    std::set<uint64_t> printed;
+    for (const Path& path : paths) add_path(path, from_root, printed, rows);
+    page.gap();
+    page.table({{"Retains"},
+                {"Address", Kind::text},
+                {"Path, with each pointer's [place] in the line above", Kind::name}},
+               rows);
+}
+
+void write_links(const std::string& title, const Links& links, bool outgoing, Page& page) {
+    page.gap();
+    page.line(fmt::format("{}: {}", title, with_commas(links.count)), Tone::strong);
+    std::vector<Row> rows;
+    for (const Link& link : links.listed) {
+        std::string text = outgoing ? arrow(link.via) + link.name : link.name;
+        if (!outgoing && !link.via.empty()) text += " [" + link.via + "]";
+        if (link.into != 0) text += fmt::format(", to byte {}", link.into);
+        if (!link.ignored_as.empty()) text += ", not counted: " + link.ignored_as;
+        rows.push_back({{"  " + address_or_blank(link.address), text,
+                         outgoing ? "retains " + human_bytes(link.retained) : ""}});
+    }
+    page.table({{"", Kind::text}, {"", Kind::name}, {"", Kind::text}}, rows);
+    write_rows_left_out(links.listed.size(), links.count, page);
+}
+
+void write_stack(const std::vector<CallFrame>& stack, Page& page) {
+    constexpr size_t most_frames = 6;
+    if (stack.empty()) return;
+    const bool has_own = !std::ranges::all_of(stack, &CallFrame::plumbing);
+    page.gap();
+    page.line("Allocated by", Tone::strong);
+    size_t shown = 0;
+    for (const CallFrame& frame : stack) {
+        if (frame.plumbing && has_own) continue;
+        if (++shown <= most_frames) page.line("  " + frame.text() + (frame.inlined ? ", inlined" : ""));
+    }
+    if (shown > most_frames)
+        page.line("  ... " + counted(shown - most_frames, "more frame") + "; see --json", Tone::faint);
+}
+
+std::string with_mapped(Amount amount, uint64_t mapped) {
+    return objects_and_bytes(amount) + (mapped > 0 ? ", and " + human_bytes(mapped) + " of mappings" : "");
+}
+
+}  // namespace
+
+void write_text(const Size& size, const Context& context, Page& page) {
+    const auto row = [](const char* name, Amount amount, uint64_t mapped, const char* meaning) {
+        return Row{
+            {name, human_bytes(amount.size), with_commas(amount.count), bytes_or_blank(mapped), meaning}};
+    };
+    page.table(
+        {{"", Kind::text}, {"Size"}, {"Objects"}, {"Mapped"}, {"", Kind::name}},
+        {row("Shallow", size.shallow, 0,
+             size.roots > 0 ? "the selected objects; a root is not one" : "the selected objects"),
+         row("Deep", size.deep, size.mapped_deep, "all that the selection reaches"),
+         row("Retained", size.retained, size.mapped_retained, "what dropping the selection would free")});
+    if (size.leaked.count > 0) {
+        page.gap();
+        page.prose(fmt::format("{} among the selected: {}.",
+                               context.caveats.leaks_certain ? "Leaked" : "Possibly leaked",
+                               objects_and_bytes(size.leaked)));
+    }
+    write_sharing(size, page);
+}
+
+void write_text(const Why& why, const Context& context, Page& page) {
+    if (why.paths.empty() && why.island_paths.empty())
+        return page.prose("That variable points at no object.");
+    const Amount live{why.selected.count - why.leaked.count, why.selected.size - why.leaked.size};
+    if (!why.paths.empty()) {
+        const std::string by = counted(why.root_count, "root");
+        const bool only_roots =
+            std::ranges::all_of(why.paths, [](const Path& path) { return path.steps.size() == 1; });
+        if (only_roots) {
+            page.prose("A root needs nothing to hold it. `mi tree` shows what it holds.");
+        } else {
+            page.prose(live.count > 0 ? fmt::format("{}, held by {}.", objects_and_bytes(live), by)
+                                      : "Held by " + by + ".");
+        }
+        write_paths(why.paths, true, page);
+        write_rows_left_out(why.paths.size(), why.path_count, page);
+        write_stack_borrows(why.stack_borrows, page);
+    }
+    if (why.leaked.count > 0) {
+        page.gap();
+        page.prose(
+            fmt::format("{}, {}: no root that the snapshot saw leads there.", objects_and_bytes(why.leaked),
+                        context.caveats.leaks_certain ? "leaked" : "possibly leaked"),
+            Tone::alert);
+        write_paths(why.island_paths, false, page);
+        suggest("leaks", {}, context, page);
+    } else if (const Step& end = why.paths[0].steps.back(); end.address && live.count <= 1) {
+        suggest(end.retained > live.size ? "tree" : "show", {hex_address(*end.address)}, context, page);
+    }
+}
+
+void write_text(const Shown& shown, const Context& context, Page& page) {
+    if (shown.matches > 1)
+        page.line(fmt::format("Of {} matches, this one retains most.", with_commas(shown.matches)),
+                  Tone::faint);
+    page.line((shown.address ? hex_address(*shown.address) : "root") + "  " + shown.name, Tone::strong);
+    std::vector<Row> facts;
+    if (shown.kind == Shown::Kind::block) {
+        facts.push_back({{"  size", fmt::format("{}, in a jemalloc slot of {}", counted(shown.length, "byte"),
+                                                with_commas(shown.size.allocated))}});
+    } else if (shown.kind == Shown::Kind::mapping) {
+        facts.push_back({{"  mapped", fmt::format("{}, of which {} resident{}{}", human_bytes(shown.length),
+                                                  human_bytes(shown.mapping.resident),
+                                                  shown.mapping.shared ? ", shared" : "",
+                                                  shown.mapping.file ? ", from a file" : "")}});
+    }
+    facts.push_back({{"  deep", with_mapped(shown.size.deep, shown.size.mapped_deep)}});
+    facts.push_back({{"  retained", with_mapped(shown.size.retained, shown.size.mapped_retained)}});
+    if (shown.kind != Shown::Kind::root) {
+        const char* leaked = context.caveats.leaks_certain ? "no root: it is leaked"
+                                                           : "no root that was seen: it may be leaked";
+        facts.push_back({{"  held by", shown.leaked ? leaked : shown.holder}});
+    }
+    page.table({{"", Kind::text}, {"", Kind::name}}, facts);
+    write_stack(shown.stack, page);
+    if (shown.kind != Shown::Kind::root) write_links("References in", shown.incoming, false, page);
+    write_links("References out", shown.outgoing, true, page);
+    write_stack_borrows(shown.size.stack_borrows, page);
+}
+
+}  // namespace mi

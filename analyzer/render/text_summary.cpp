@@ -1,0 +1,111 @@
+// `mi summary`, and the ranking of holders that it shares with `mi top`.
+#include <fmt/core.h>
+
+#include "render/phrases.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+using Kind = Column::Kind;
+
+// "3 objects", with their size if not all of it is resident.
+std::string heap_note(Amount amount, uint64_t resident) {
+    if (human_bytes(amount.size) == human_bytes(resident)) return counted(amount.count, "object");
+    return fmt::format("{} of {} in all; the rest is not in memory", counted(amount.count, "object"),
+                       human_bytes(amount.size));
+}
+
+void write_resident(const Summary& summary, const Caveats& caveats, Page& page) {
+    const ResidentParts& parts = summary.parts;
+    std::vector<Row> rows{{{"Resident memory", human_bytes(summary.resident)}, Tone::strong}};
+    const auto add = [&](const std::string& name, uint64_t bytes, const std::string& note = "",
+                         Tone tone = Tone::plain) {
+        rows.push_back({{"  " + name, human_bytes(bytes), percent(bytes, summary.resident), note}, tone});
+    };
+    const auto add_if_any = [&](const std::string& name, uint64_t bytes, const std::string& note = "") {
+        if (bytes > 0) add(name, bytes, note);
+    };
+    if (caveats.heap_visible) {
+        add("live heap", parts.live, heap_note(summary.live, parts.live));
+        add(caveats.leaks_certain ? "leaked" : "possibly leaked", parts.leaked,
+            heap_note(summary.unreachable, parts.leaked),
+            summary.unreachable.count > 0 ? Tone::alert : Tone::plain);
+        add("slack and free pages", parts.allocator,
+            "of jemalloc, which serves the program while it is profiled");
+    } else {
+        add_if_any("jemalloc", parts.live + parts.leaked + parts.allocator,
+                   "the little that the profiler served");
+    }
+    add_if_any("static data", parts.static_data);
+    add_if_any("stacks", parts.stacks);
+    add_if_any("mappings", parts.mappings, "memory that the program mapped itself");
+    add_if_any("shared memory", parts.shared);
+    add_if_any("code and files", parts.files);
+    add_if_any("the profiler", parts.profiler);
+    add_if_any("unexplained", parts.unexplained);
+    page.table({{"", Kind::text}, {}, {}, {"", Kind::name}}, rows);
+}
+
+void write_holders(const TopHolders& top, Page& page) {
+    const bool any_mapped =
+        std::ranges::any_of(top.rows, [](const HolderRow& row) { return row.mapped > 0; });
+    const size_t figures_width = any_mapped ? 43 : 32;
+    std::vector<Row> rows;
+    Amount rest = top.total;
+    for (const HolderRow& row : top.rows) {
+        rows.push_back(
+            {{human_bytes(row.held.size), percent(row.held.size, top.total.size), with_commas(row.held.count),
+              bytes_or_blank(row.mapped), row.name + (row.roots.size() > 1 ? " (jointly)" : "")}});
+        const std::string contents =
+            contents_phrase(row.contents, page.width() - std::min(page.width(), figures_width));
+        if (!contents.empty()) rows.push_back({{"", "", "", "", "  " + contents}, Tone::faint});
+        rest = {rest.count - row.held.count, rest.size - row.held.size};
+    }
+    if (top.row_count > top.rows.size()) {
+        rows.push_back({{human_bytes(rest.size), percent(rest.size, top.total.size), with_commas(rest.count),
+                         "", "... " + counted(top.row_count - top.rows.size(), "more holder")},
+                        Tone::faint});
+    }
+    page.table({{"Held"}, {"Share"}, {"Objects"}, {"Mapped"}, {"Holder, and what it holds", Kind::name}},
+               rows);
+}
+
+void suggest_tree_of(const HolderRow& holder, const Context& context, Page& page) {
+    suggest("tree", {"root:" + holder.roots[0]}, context, page);
+}
+
+}  // namespace
+
+void write_text(const Summary& summary, const Context& context, Page& page) {
+    const Process& process = summary.process;
+    page.line(fmt::format("{}, pid {}, snapshot {}, {}", process.program, process.pid, process.number,
+                          local_time(static_cast<int64_t>(process.time_ms / 1000))));
+    page.gap();
+    write_resident(summary, context.caveats, page);
+    if (!context.caveats.heap_visible) return;
+
+    page.gap();
+    write_holders(summary.holders, page);
+    if (const auto& point = summary.accumulation) {
+        page.gap();
+        const std::string claim = point->retained.count > 1
+                                      ? fmt::format("retains {} in {}", human_bytes(point->retained.size),
+                                                    counted(point->retained.count, "object"))
+                                      : "is " + human_bytes(point->retained.size) + " by itself";
+        page.prose(fmt::format("Memory accumulates at {}, a {}, which {}.", hex_address(point->address),
+                               point->name, claim));
+        suggest("why", {hex_address(point->address)}, context, page);
+    } else if (!summary.holders.rows.empty()) {
+        suggest_tree_of(summary.holders.rows[0], context, page);
+    }
+    if (summary.unreachable.count > 0) suggest("leaks", {}, context, page);
+}
+
+void write_text(const TopHolders& top, const Context& context, Page& page) {
+    if (top.rows.empty()) return page.prose("No root holds any of it.");
+    write_holders(top, page);
+    suggest_tree_of(top.rows[0], context, page);
+}
+
+}  // namespace mi

@@ -1,0 +1,124 @@
+#include "snapshot/object_block.h"
+
+#include "format/schema.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace mi {
+
+void ObjectBlock::parse(pugi::xml_node block) {
+    first_ = Element(block).number("first");
+    entries_.clear();
+    references_.clear();
+    for (pugi::xml_node node = block.first_child(); !node.empty(); node = node.next_sibling()) {
+        Entry& entry = entries_.emplace_back();
+        parse_entry(node, entry);
+        entry.references_end = static_cast<uint32_t>(references_.size());
+    }
+}
+
+// Visits each attribute once, since looking them up by name would double the time to read a file.
+void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
+    const std::string_view name = node.name();
+    if (name != "o" || !node.first_child().empty()) parse_rare_entry(Element(node), entry);
+
+    uint32_t seen = 0;  // a bit for each one-letter name
+    const auto bit = [](char letter) { return 1U << (letter - 'a'); };
+    for (auto attribute = node.first_attribute(); !attribute.empty();
+         attribute = attribute.next_attribute()) {
+        const char* key = attribute.name();
+        if (key[1] != '\0' || key[0] < 'a' || key[0] > 'z') {
+            if (std::string_view(key) == "allocated") entry.allocated = number_in(attribute, limits::address);
+            if (std::string_view(key) == "absent") entry.absent = number_in(attribute, limits::address);
+            continue;
+        }
+        if ((seen & bit(key[0])) != 0) throw Error("<{}> has the attribute {} twice", name, key);
+        seen |= bit(key[0]);
+        if (key[0] == 'a') entry.address = number_in(attribute, limits::address, 16);
+        if (key[0] == 'n') entry.size = number_in(attribute, limits::address);
+        if (key[0] == 's') entry.stack = number_in(attribute, limits::stack_frames);
+        if (key[0] == 'c') entry.class_id = number_in(attribute, limits::table_entries);
+        if (key[0] == 'b') entry.birth = number_in(attribute, format::birth_modulus - 1);
+        if (key[0] == 'r') append_references_in(attribute, references_);
+    }
+    for (const char needed : std::string_view(entry.kind == Entry::Kind::more ? "r" : "an")) {
+        if ((seen & bit(needed)) == 0) throw Error("<{}> lacks the attribute {}", name, needed);
+    }
+}
+
+void ObjectBlock::parse_rare_entry(const Element& element, Entry& entry) {
+    if (element.name() == "m") {
+        entry.kind = Entry::Kind::mapping;
+        entry.mapping = {element.number("resident"), element.flag("shared"), element.flag("file")};
+    } else if (element.name() == "more") {
+        entry.kind = Entry::Kind::more;
+    }
+    element.expect_leaf(entry.kind == Entry::Kind::block ? "o" : element.name());
+}
+
+void ObjectBlock::append_to(Snapshot& snapshot) const {
+    Objects& objects = snapshot.objects;
+    if (first_ != objects.count()) {
+        throw Error("a block starts at object {} where {} is due, so part of the file is missing or repeated",
+                    first_, objects.count());
+    }
+    if (first_ + entries_.size() > limits::objects) {
+        throw Error("more objects than the limit of {}", with_commas(limits::objects));
+    }
+    size_t begin = 0;
+    for (const Entry& entry : entries_) {
+        if (entry.kind != Entry::Kind::more) append_object(entry, snapshot);
+        if (objects.count() == 0) throw Error("<more> follows no object");
+        const auto references = std::span(references_).subspan(begin, entry.references_end - begin);
+        const uint64_t size = objects.size[objects.count() - 1];
+        for (const ParsedReference& reference : references) {
+            if (reference.from >= size) {
+                throw Error("a reference lies outside its object, {:#x}", objects.address.back());
+            }
+        }
+        append_references(references, snapshot.references);
+        begin = entry.references_end;
+    }
+}
+
+void ObjectBlock::append_object(const Entry& entry, Snapshot& snapshot) {
+    Objects& objects = snapshot.objects;
+    const ObjectId id = objects.count();
+    const auto refuse = [&entry](std::string_view reason) {
+        throw Error("the object at {:#x} {}", entry.address, reason);
+    };
+    const bool is_mapping = entry.kind == Entry::Kind::mapping;
+    if (!is_mapping && !snapshot.mappings.empty()) refuse("comes after a mapping");
+    const bool starts_series = id == 0 || (is_mapping && snapshot.mappings.empty());
+    if (!starts_series &&
+        entry.address < objects.address.back() + std::max<uint64_t>(objects.size[id - 1], 1)) {
+        refuse("is out of order, or overlaps the one before it");
+    }
+    if (entry.stack >= snapshot.frames.size()) refuse("has a stack that does not exist");
+    if (std::max(entry.absent, entry.mapping.resident) > entry.size) refuse("is smaller than a part of it");
+    if (entry.allocated != 0 && entry.allocated < entry.size) refuse("is larger than its slot");
+
+    objects.address.push_back(entry.address);
+    objects.size.push_back(entry.size);
+    objects.stack.push_back(entry.stack);
+    objects.class_id.push_back(entry.class_id);
+    objects.birth.push_back(entry.birth);
+    snapshot.references.begin_source();
+    if (is_mapping) {
+        snapshot.mappings.push_back(entry.mapping);
+    } else if (entry.allocated != 0 || entry.absent != 0) {
+        const uint64_t usual = format::usual_allocated_size(entry.size);
+        snapshot.unusual_blocks.push_back({id, entry.allocated != 0 ? entry.allocated : usual, entry.absent});
+    }
+}
+
+void append_references(std::span<const ParsedReference> references, References& table) {
+    if (table.target.size() + references.size() > limits::references) {
+        throw Error("more references than the limit of {}", with_commas(limits::references));
+    }
+    for (const ParsedReference& reference : references) {
+        table.add(reference.from, reference.target, reference.into);
+    }
+}
+
+}  // namespace mi

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "snapshot/element.h"
+#include "snapshot/snapshot.h"
+
+namespace mi {
+
+// The contents of one <objects> block. Nearly all of a file is such blocks, so their numbers are converted
+// on any thread, and only appending them waits for its turn.
+class ObjectBlock {
+public:
+    void parse(pugi::xml_node block);
+    void append_to(Snapshot& snapshot) const;
+
+private:
+    struct Entry {
+        enum class Kind : uint8_t { block, mapping, more };
+        Kind kind = Kind::block;
+        uint16_t birth = 0;
+        StackId stack = 0;
+        ClassId class_id = 0;
+        uint32_t references_end = 0;
+        uint64_t address = 0;
+        uint64_t size = 0;
+        uint64_t allocated = 0;  // 0 if it is the usual size
+        uint64_t absent = 0;
+        Mapping mapping;
+    };
+
+    void parse_entry(pugi::xml_node node, Entry& entry);
+    static void parse_rare_entry(const Element& element, Entry& entry);
+    static void append_object(const Entry& entry, Snapshot& snapshot);
+
+    uint64_t first_ = 0;
+    std::vector<Entry> entries_;
+    std::vector<ParsedReference> references_;
+};
+
+// Adds to the last source of `table`.
+void append_references(std::span<const ParsedReference> references, References& table);
+
+}  // namespace mi

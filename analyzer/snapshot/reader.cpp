@@ -1,0 +1,96 @@
+#include "snapshot/reader.h"
+
+#include "format/schema.h"
+#include "snapshot/block_scanner.h"
+#include "snapshot/snapshot_builder.h"
+#include "support/error.h"
+#include "support/messages.h"
+
+namespace mi {
+namespace {
+
+// Cutting and appending are serial and take a quarter of the time, so more threads would only wait.
+constexpr unsigned most_threads = 8;
+
+pugi::xml_node parse(Block& block, pugi::xml_document& document) {
+    constexpr unsigned options = pugi::parse_escapes | pugi::parse_wconv_attribute;
+    const pugi::xml_parse_result result =
+        document.load_buffer_inplace(block.text.data(), block.text.size(), options, pugi::encoding_utf8);
+    if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
+    if (!result)
+        throw Error("damaged XML at byte {}: {}", block.offset + result.offset, result.description());
+    if (document.first_child() != document.last_child() || document.first_child().empty()) {
+        throw Error("damaged XML at byte {}: not one element", block.offset);
+    }
+    return document.first_child();
+}
+
+void check_version(Block root_tag) {
+    pugi::xml_document document;
+    const Element root(parse(root_tag, document));
+    if (!root.has("version")) throw Error("not a snapshot: <snapshot> has no version");
+    const uint64_t version = root.number("version");
+    if (version != format::version) {
+        throw Error("it has format version {}, and this mi reads version {}{}", version, format::version,
+                    version > format::version ? "; use a newer mi" : "");
+    }
+}
+
+class BlockReader : public PipelineWorker {
+public:
+    BlockReader(Input& input, BlockScanner& scanner, SnapshotBuilder& builder)
+        : input_(input), scanner_(scanner), builder_(builder) {}
+
+    bool take() override {
+        show_progress("Reading the snapshot", input_.fraction_read());
+        return scanner_.next(block_);
+    }
+
+    void work() override {
+        element_ = parse(block_, document_);
+        if (std::string_view(element_.name()) == "objects")
+            locate_errors([this] { objects_.parse(element_); });
+    }
+
+    void deliver() override {
+        locate_errors([this] { builder_.add(element_, objects_); });
+    }
+
+private:
+    template <class Step>
+    void locate_errors(Step step) const {
+        try {
+            step();
+        } catch (const Error& error) {
+            throw Error("bad block at byte {}: {}", block_.offset, error.what());
+        }
+    }
+
+    Input& input_;
+    BlockScanner& scanner_;
+    SnapshotBuilder& builder_;
+    Block block_;
+    pugi::xml_document document_;
+    pugi::xml_node element_;
+    ObjectBlock objects_;
+};
+
+}  // namespace
+
+Snapshot read_snapshot(const std::string& path, unsigned threads) {
+    try {
+        Input input(path);
+        BlockScanner scanner(input);
+        check_version(scanner.root_tag());
+        SnapshotBuilder builder;
+        run_pipeline(std::min(threads, most_threads),
+                     [&] { return std::make_unique<BlockReader>(input, scanner, builder); });
+        return builder.finish();
+    } catch (const Error& error) {
+        throw Error("{}: {}", path, error.what());
+    } catch (const std::bad_alloc&) {
+        throw Error("{}: not enough memory to read it", path);
+    }
+}
+
+}  // namespace mi

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "snapshot/snapshot.h"
+#include "support/parallel.h"
+
+namespace mi {
+
+// Reads a plain, gzip or zstd snapshot from a file or pipe; "-" is standard input. Throws an Error that
+// names the file and the cause.
+Snapshot read_snapshot(const std::string& path, unsigned threads = usable_cores());
+
+}  // namespace mi

@@ -1,0 +1,25 @@
+#include "snapshot/snapshot.h"
+
+#include "format/schema.h"
+
+namespace mi {
+
+uint64_t Snapshot::allocated_size(ObjectId block) const {
+    const auto before = [block](const UnusualBlock& other) { return other.id < block; };
+    const auto found = std::partition_point(unusual_blocks.begin(), unusual_blocks.end(), before);
+    if (found != unusual_blocks.end() && found->id == block) return found->allocated;
+    return format::usual_allocated_size(objects.size[block]);
+}
+
+std::optional<ObjectId> Snapshot::object_at(uint64_t address) const {
+    const auto starts = objects.address.span().begin();
+    for (const auto& [begin, end] : {std::pair{0U, block_count()}, {block_count(), objects.count()}}) {
+        const auto after = std::upper_bound(starts + begin, starts + end, address) - starts;
+        if (after == begin) continue;
+        const auto id = static_cast<ObjectId>(after - 1);
+        if (address - objects.address[id] < std::max<uint64_t>(objects.size[id], 1)) return id;
+    }
+    return std::nullopt;
+}
+
+}  // namespace mi

@@ -1,0 +1,158 @@
+// A snapshot in memory, as docs/snapshot-format.md describes it. The reader has checked every id and
+// range, so users of these types need not.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/flat_array.h"
+
+namespace mi {
+
+using ObjectId = uint32_t;
+using StackId = uint32_t;  // the innermost frame; 0 for an unknown stack
+using ClassId = uint32_t;  // 0 for none
+using ModuleId = uint32_t;
+using ThreadId = uint32_t;
+
+struct Process {
+    std::string program;
+    std::string run;
+    std::string trigger;
+    uint64_t pid = 0;
+    uint64_t number = 0;
+    uint64_t epoch = 0;
+    uint64_t time_ms = 0;
+};
+
+struct ResidentMemory {
+    uint64_t total = 0;
+    uint64_t allocator = 0;
+    uint64_t static_data = 0;
+    uint64_t stacks = 0;
+    uint64_t mappings = 0;
+    uint64_t profiler = 0;
+    uint64_t files = 0;
+    uint64_t shared = 0;
+};
+
+struct Module {
+    std::string path;
+    std::string build_id;
+    std::optional<uint64_t> checksum;
+    uint64_t base = 0;
+    bool main = false;
+};
+
+// An address as a module's ELF file has it.
+struct Place {
+    ModuleId module = 0;
+    uint64_t address = 0;
+};
+
+struct StackFrame {
+    enum class Kind : uint8_t { code, generated, truncated };
+    Place place;  // only for code
+    StackId caller = 0;
+    Kind kind = Kind::code;
+};
+
+struct Class {
+    std::string mangled_name;
+    Place vtable;
+};
+
+struct Thread {
+    struct Frame {
+        Place place;
+        uint64_t end = 0;
+    };
+    std::string name;
+    uint64_t tid = 0;
+    bool main = false;
+    bool ended = false;
+    std::vector<Frame> frames;
+};
+
+// The references of a series of sources, in compressed rows.
+struct References {
+    FlatArray<uint32_t> first;  // source i has the references from first[i] up to first[i + 1]
+    FlatArray<ObjectId> target;
+    PackedNumbers<uint32_t> from;
+    PackedNumbers<uint16_t> into;
+
+    References() { first.push_back(0); }
+    void begin_source() { first.push_back(first.back()); }
+    void add(uint64_t from_offset, ObjectId object, uint64_t into_offset) {
+        target.push_back(object);
+        from.push_back(from_offset);
+        into.push_back(into_offset);
+        first.back()++;
+    }
+};
+
+// Heap blocks, then mappings, each by rising address.
+struct Objects {
+    FlatArray<uint64_t> address;
+    PackedNumbers<uint32_t> size;
+    FlatArray<StackId> stack;
+    PackedNumbers<uint16_t> class_id;
+    FlatArray<uint16_t> birth;
+
+    ObjectId count() const { return static_cast<ObjectId>(address.size()); }
+};
+
+// What only a few blocks state.
+struct UnusualBlock {
+    ObjectId id = 0;
+    uint64_t allocated = 0;
+    uint64_t absent = 0;
+};
+
+struct Mapping {
+    uint64_t resident = 0;
+    bool shared = false;
+    bool file = false;
+};
+
+struct RootSource {
+    enum class Kind : uint8_t { global, tls, specific, stack, registers, loader };
+    Kind kind = Kind::global;
+    ModuleId module = 0;  // for global and tls
+    ThreadId thread = 0;  // for all but global and loader
+};
+
+struct Gap {
+    enum class Kind : uint8_t { own_allocator, sanitizer, unreadable, running_threads, overrun };
+    Kind kind = Kind::unreadable;
+    uint64_t amount = 0;
+    std::string name;
+};
+
+struct Snapshot {
+    Process process;
+    ResidentMemory resident;
+    std::vector<Module> modules;
+    std::vector<StackFrame> frames{1};  // by StackId
+    std::vector<Class> classes{1};      // by ClassId
+    std::vector<Thread> threads;
+    std::vector<Gap> gaps;
+
+    Objects objects;
+    References references;                     // one source per object
+    std::vector<UnusualBlock> unusual_blocks;  // by rising id
+    std::vector<Mapping> mappings;             // of the last objects
+
+    std::vector<RootSource> root_sources;
+    References root_references;  // one source per root source
+
+    ObjectId block_count() const { return objects.count() - static_cast<ObjectId>(mappings.size()); }
+    const Mapping& mapping(ObjectId id) const { return mappings[id - block_count()]; }
+    uint64_t allocated_size(ObjectId block) const;
+    // The block, or else the mapping, that holds `address`.
+    std::optional<ObjectId> object_at(uint64_t address) const;
+};
+
+}  // namespace mi

@@ -1,0 +1,210 @@
+#include "snapshot/snapshot_builder.h"
+
+#include <array>
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+constexpr std::array<std::string_view, 10> section_order{"process", "memory",  "modules", "stacks", "objects",
+                                                         "classes", "threads", "roots",   "gaps",   "end"};
+constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
+
+// Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
+bool is_single(std::string_view section) {
+    return section == "process" || section == "memory" || section == "end";
+}
+
+void check_room(size_t count, std::string_view what) {
+    if (count >= limits::table_entries) {
+        throw Error("more {} than the limit of {}", what, with_commas(limits::table_entries));
+    }
+}
+
+}  // namespace
+
+void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects) {
+    const Element outer(block);
+    const std::string_view name = outer.name();
+    enter_section(name);
+    if (is_single(name)) {
+        outer.expect_leaf(name);
+    } else if (block.first_child().empty()) {
+        throw Error("<{}> is empty", name);
+    }
+    if (name == "process") return add_process(outer);
+    if (name == "memory") return add_memory(outer);
+    if (name == "objects") return objects.append_to(snapshot_);
+    if (name == "end") return check_totals(outer);
+    for (const pugi::xml_node child : block.children()) {
+        const Element element(child);
+        if (name == "modules") add_module(element);
+        if (name == "stacks") add_stack_frame(element);
+        if (name == "classes") add_class(element);
+        if (name == "threads") add_thread_or_frame(element);
+        if (name == "roots") add_root(element);
+        if (name == "gaps") add_gap(element);
+    }
+}
+
+void SnapshotBuilder::enter_section(std::string_view name) {
+    const size_t section =
+        std::find(section_order.begin(), section_order.end(), name) - section_order.begin();
+    if (section == section_order.size()) throw Error("unexpected element <{:.40}>", name);
+    if (section + (is_single(name) ? 0 : 1) < sections_entered_) {
+        throw Error("<{}> is repeated or out of order", name);
+    }
+    for (; sections_entered_ < section; sections_entered_++) {
+        const std::string_view skipped = section_order[sections_entered_];
+        if (is_single(skipped)) throw Error("<{}> is missing", skipped);
+    }
+    sections_entered_ = section + 1;
+}
+
+Place SnapshotBuilder::place_of(const Element& element) const {
+    return {element.index("m", snapshot_.modules.size()), element.hex_number("o")};
+}
+
+void SnapshotBuilder::add_process(const Element& element) {
+    snapshot_.process = {.program = element.text("program"),
+                         .run = element.hex_digits("run"),
+                         .trigger = element.text("trigger"),
+                         .pid = element.number("pid", UINT32_MAX),
+                         .number = element.number("number", UINT32_MAX),
+                         .epoch = element.number("epoch", UINT32_MAX),
+                         .time_ms = element.number("time", latest_time_ms)};
+    element.number("objects", limits::objects);  // only a hint, but it refuses a huge file at once
+}
+
+void SnapshotBuilder::add_memory(const Element& element) {
+    snapshot_.resident = {.total = element.number("resident"),
+                          .allocator = element.number("allocator"),
+                          .static_data = element.number("static"),
+                          .stacks = element.number("stacks"),
+                          .mappings = element.number("mappings"),
+                          .profiler = element.number("profiler"),
+                          .files = element.number("files"),
+                          .shared = element.number("shared")};
+}
+
+void SnapshotBuilder::add_module(const Element& element) {
+    element.expect_leaf("module");
+    element.expect_id(snapshot_.modules.size(), limits::table_entries);
+    Module& module = snapshot_.modules.emplace_back();
+    module.path = element.text("path");
+    module.base = element.hex_number("base");
+    module.main = element.flag("main");
+    if (element.has("build-id")) module.build_id = element.hex_digits("build-id");
+    if (element.has("checksum")) module.checksum = element.hex_number("checksum");
+}
+
+void SnapshotBuilder::add_stack_frame(const Element& element) {
+    element.expect_leaf("s");
+    element.expect_id(snapshot_.frames.size(), limits::stack_frames);
+    StackFrame frame;
+    if (element.has("p")) frame.caller = element.index("p", snapshot_.frames.size());
+    if (element.has("k")) {
+        const bool generated = element.choice("k", {"generated", "truncated"}) == 0;
+        frame.kind = generated ? StackFrame::Kind::generated : StackFrame::Kind::truncated;
+    } else {
+        frame.place = place_of(element);
+    }
+    snapshot_.frames.push_back(frame);
+}
+
+void SnapshotBuilder::add_class(const Element& element) {
+    element.expect_leaf("class");
+    element.expect_id(snapshot_.classes.size(), limits::table_entries);
+    snapshot_.classes.push_back({element.text("name"), place_of(element)});
+}
+
+void SnapshotBuilder::add_thread_or_frame(const Element& element) {
+    std::vector<Thread>& threads = snapshot_.threads;
+    if (element.name() == "frame") {
+        element.expect_leaf("frame");
+        std::vector<Thread::Frame>& frames = threads[element.index("thread", threads.size())].frames;
+        check_room(frames.size(), "frames in one thread");
+        frames.push_back({place_of(element), element.number("end", UINT64_MAX)});
+        return;
+    }
+    element.expect_leaf("thread");
+    element.expect_id(threads.size(), limits::table_entries);
+    threads.push_back({element.text("name"),
+                       element.number("tid", UINT32_MAX),
+                       element.flag("main"),
+                       element.flag("ended"),
+                       {}});
+}
+
+void SnapshotBuilder::add_root(const Element& element) {
+    using Kind = RootSource::Kind;
+    element.expect_leaf("root");
+    RootSource source;
+    source.kind = static_cast<Kind>(
+        element.choice("kind", {"global", "tls", "specific", "stack", "registers", "loader"}));
+    if (source.kind == Kind::global || source.kind == Kind::tls) {
+        source.module = element.index("m", snapshot_.modules.size());
+    }
+    if (source.kind != Kind::global && source.kind != Kind::loader) {
+        source.thread = element.index("thread", snapshot_.threads.size());
+    }
+    std::vector<ParsedReference> references;
+    append_references_in(element.required("r"), references);
+    if (references.empty()) return;
+    snapshot_.root_sources.push_back(source);
+    snapshot_.root_references.begin_source();
+    append_references(references, snapshot_.root_references);
+}
+
+void SnapshotBuilder::add_gap(const Element& element) {
+    element.expect_leaf("gap");
+    check_room(snapshot_.gaps.size(), "gaps");
+    Gap& gap = snapshot_.gaps.emplace_back();
+    gap.kind = static_cast<Gap::Kind>(
+        element.choice("kind", {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun"}));
+    if (element.has("amount")) gap.amount = element.number("amount");
+    if (element.has("name")) gap.name = element.text("name");
+}
+
+void SnapshotBuilder::check_totals(const Element& element) {
+    const uint64_t references = snapshot_.references.target.size() + snapshot_.root_references.target.size();
+    if (references > limits::references) {
+        throw Error("more references than the limit of {}", with_commas(limits::references));
+    }
+    if (element.number("objects") != snapshot_.objects.count() ||
+        element.number("references") != references) {
+        throw Error("<end> counts {} objects and {} references, but the file has {} and {}",
+                    element.number("objects"), element.number("references"), snapshot_.objects.count(),
+                    references);
+    }
+}
+
+void SnapshotBuilder::check_targets(const References& references) const {
+    const Objects& objects = snapshot_.objects;
+    for (size_t i = 0; i < references.target.size(); i++) {
+        const ObjectId target = references.target[i];
+        if (target >= objects.count()) {
+            throw Error("damaged: a reference leads to object {}, which does not exist", target);
+        }
+        if (references.into[i] != 0 && references.into[i] > objects.size[target]) {
+            throw Error("damaged: a reference leads beyond the object at {:#x}", objects.address[target]);
+        }
+    }
+}
+
+Snapshot SnapshotBuilder::finish() {
+    if (sections_entered_ != section_order.size()) throw Error("incomplete: <end> is missing");
+    check_targets(snapshot_.references);
+    check_targets(snapshot_.root_references);
+    const Objects& objects = snapshot_.objects;
+    for (ObjectId id = 0; id < objects.count(); id++) {
+        if (objects.class_id[id] >= snapshot_.classes.size()) {
+            throw Error("damaged: the object at {:#x} has a class that does not exist", objects.address[id]);
+        }
+    }
+    return std::move(snapshot_);
+}
+
+}  // namespace mi

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "snapshot/object_block.h"
+
+namespace mi {
+
+// Takes a file's blocks in order, and checks what they say against each other.
+class SnapshotBuilder {
+public:
+    // `objects` is the parsed form of `block`, if that is an <objects> block.
+    void add(pugi::xml_node block, const ObjectBlock& objects);
+    Snapshot finish();
+
+private:
+    void enter_section(std::string_view name);
+    Place place_of(const Element& element) const;
+    void add_process(const Element& element);
+    void add_memory(const Element& element);
+    void add_module(const Element& element);
+    void add_stack_frame(const Element& element);
+    void add_class(const Element& element);
+    void add_thread_or_frame(const Element& element);
+    void add_root(const Element& element);
+    void add_gap(const Element& element);
+    void check_totals(const Element& element);
+    void check_targets(const References& references) const;
+
+    Snapshot snapshot_;
+    size_t sections_entered_ = 0;
+};
+
+}  // namespace mi

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace mi {
+
+// One worker's share of a stream of jobs. It holds one job at a time, which bounds the memory in use.
+class PipelineWorker {
+public:
+    virtual ~PipelineWorker() = default;
+    // Takes the next job, or returns false at the end. One worker at a time.
+    virtual bool take() = 0;
+    // All workers at once.
+    virtual void work() = 0;
+    // One worker at a time, in the order in which the jobs were taken.
+    virtual void deliver() = 0;
+};
+
+// Runs all jobs on up to `threads` threads. Throws what the earliest failing job threw.
+void run_pipeline(unsigned threads, const std::function<std::unique_ptr<PipelineWorker>()>& make_worker);
+
+// The cores that this process may run on.
+unsigned usable_cores();
+
+}  // namespace mi

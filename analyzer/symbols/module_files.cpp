@@ -1,0 +1,103 @@
+// Separate debug files are sought where GDB seeks them. A name never suffices: each candidate must have the
+// right build id or checksum.
+#include "symbols/module_files.h"
+
+#include <fmt/core.h>
+
+#include <functional>
+
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+std::unique_ptr<ElfFile> first_that(const Paths& candidates,
+                                    const std::function<bool(const ElfFile&)>& fits) {
+    for (const std::string& path : candidates) {
+        if (auto file = ElfFile::open(path); file && fits(*file)) return file;
+    }
+    return nullptr;
+}
+
+std::string directory_of(const std::string& path) {
+    return path.substr(0, path.size() - base_name(path).size());
+}
+
+Paths debug_roots(const SymbolPaths& paths) {
+    Paths roots = paths.debug_dirs;
+    roots.push_back(paths.sysroot + "/usr/lib/debug");
+    return roots;
+}
+
+Paths by_build_id(const std::string& id, const SymbolPaths& paths) {
+    Paths candidates;
+    if (id.size() <= 2) return candidates;
+    for (const std::string& root : debug_roots(paths)) {
+        candidates.push_back(fmt::format("{}/.build-id/{}/{}.debug", root, id.substr(0, 2), id.substr(2)));
+    }
+    return candidates;
+}
+
+void add_by_name(std::string_view name, const Module& module, const SymbolPaths& paths, Paths& candidates) {
+    const std::string home = directory_of(module.path);
+    candidates.push_back(fmt::format("{}{}{}", paths.sysroot, home, name));
+    candidates.push_back(fmt::format("{}{}.debug/{}", paths.sysroot, home, name));
+    for (const std::string& root : debug_roots(paths)) {
+        candidates.push_back(fmt::format("{}/{}{}", root, home, name));
+        candidates.push_back(fmt::format("{}/{}", root, name));
+    }
+}
+
+std::unique_ptr<ElfFile> find_debug_file(const Module& module, const ElfFile* binary,
+                                         const SymbolPaths& paths) {
+    const auto link = binary != nullptr ? binary->debug_link() : std::nullopt;
+    Paths candidates = by_build_id(module.build_id, paths);
+    if (link) add_by_name(link->name, module, paths, candidates);
+    add_by_name(fmt::format("{}.debug", base_name(module.path)), module, paths, candidates);
+    add_by_name(base_name(module.path), module, paths, candidates);  // a copy that was not stripped
+    return first_that(candidates, [&](const ElfFile& file) {
+        if (binary != nullptr && file.path() == binary->path()) return false;
+        return module.build_id.empty() ? link && file.crc() == link->crc : file.build_id() == module.build_id;
+    });
+}
+
+}  // namespace
+
+ModuleFiles find_module_files(const Module& module, const SymbolPaths& paths) {
+    ModuleFiles files;
+    if (module.build_id.empty() && !module.checksum) {
+        files.problem = "has no build id, so its file cannot be verified";
+        return files;
+    }
+    Paths candidates{paths.sysroot + module.path};
+    for (const std::string& dir : paths.debug_dirs) {
+        candidates.push_back(fmt::format("{}/{}", dir, base_name(module.path)));
+    }
+    files.binary = first_that(candidates, [&module](const ElfFile& file) {
+        return module.build_id.empty() ? file.checksum() == module.checksum
+                                       : file.build_id() == module.build_id;
+    });
+    if (!files.binary || !files.binary->has_dwarf()) {
+        files.debug = find_debug_file(module, files.binary.get(), paths);
+    }
+    if (!files.binary && !files.debug) {
+        files.problem = ElfFile::open(candidates[0]) ? "has changed since the snapshot" : "cannot be read";
+    }
+    return files;
+}
+
+std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& owner, const std::string& name,
+                                                const std::string& build_id, const SymbolPaths& paths) {
+    constexpr std::string_view usual_root = "/usr/lib/debug";
+    Paths candidates = by_build_id(build_id, paths);
+    candidates.push_back((name.starts_with('/') ? paths.sysroot : directory_of(owner.path())) + name);
+    for (const std::string& dir : paths.debug_dirs) {
+        if (name.starts_with(usual_root)) candidates.push_back(dir + name.substr(usual_root.size()));
+        candidates.push_back(fmt::format("{}/{}", dir, base_name(name)));
+    }
+    return first_that(candidates, [&build_id](const ElfFile& file) { return file.build_id() == build_id; });
+}
+
+}  // namespace mi

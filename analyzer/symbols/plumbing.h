@@ -1,0 +1,14 @@
+// Which code only passes an allocation on, so that the caller is the one to name.
+#pragma once
+
+#include <string_view>
+
+namespace mi {
+
+// The C and C++ run-time libraries, the loader and allocator libraries.
+bool is_runtime_module(std::string_view path);
+
+// A function of the standard library, an allocator, or a wrapper around one.
+bool is_plumbing_function(std::string_view name);
+
+}  // namespace mi

@@ -1,0 +1,20 @@
+// From the names in binaries to the names that people write.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace mi {
+
+// Of a function or variable: no return type, parameter list, ABI tag or compiler-made suffix.
+std::string source_name(std::string_view symbol);
+
+// Of the class whose type_info has this name. A block made by make_shared<T> is a T.
+std::string class_name(std::string_view mangled);
+
+// The same clean-up for a name that is not mangled.
+std::string tidy_name(std::string name);
+
+std::string without_template_arguments(std::string_view name);
+
+}  // namespace mi

@@ -1,0 +1,89 @@
+#include "symbols/symbolizer.h"
+
+#include <fmt/core.h>
+
+#include "support/messages.h"
+#include "support/text.h"
+#include "symbols/source_names.h"
+
+namespace mi {
+namespace {
+
+// A snapshot from another machine may lack a hundred libraries, and the answer should stay on the screen.
+constexpr size_t most_warnings = 5;
+
+std::vector<Symbol> best_symbols(const ModuleFiles& files) {
+    for (const auto table : {ElfFile::Table::full, ElfFile::Table::dynamic}) {
+        for (const ElfFile* file : {files.debug.get(), files.binary.get()}) {
+            if (file == nullptr) continue;
+            if (auto symbols = file->symbols(table); !symbols.empty()) return symbols;
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+Symbolizer::Symbolizer(const Snapshot& snapshot, SymbolPaths paths)
+    : snapshot_(snapshot), paths_(std::move(paths)), modules_(snapshot.modules.size()) {}
+
+std::string Symbolizer::module_name(ModuleId module) const {
+    const Module& entry = snapshot_.modules[module];
+    return entry.main ? snapshot_.process.program : std::string(base_name(entry.path));
+}
+
+std::string Symbolizer::place_name(Place place) const {
+    return fmt::format("{}+{:#x}", module_name(place.module), place.address);
+}
+
+Symbolizer::OpenModule& Symbolizer::open(ModuleId module) {
+    if (modules_[module]) return *modules_[module];
+    OpenModule& opened = *(modules_[module] = std::make_unique<OpenModule>());
+    const std::string& path = snapshot_.modules[module].path;
+    if (path == "[vdso]") return opened;
+
+    opened.files = find_module_files(snapshot_.modules[module], paths_);
+    const bool warned = std::ranges::find(warned_paths_, path) != warned_paths_.end();
+    if (!opened.files.problem.empty() && !warned && warned_paths_.size() <= most_warnings) {
+        warned_paths_.push_back(path);
+        tell_user(
+            warned_paths_.size() > most_warnings
+                ? "warning: more modules have no matching file"
+                : fmt::format("warning: {} {}; offsets stand for its names (see --sysroot, --debug-dir)",
+                              path, opened.files.problem));
+    }
+    const std::vector<Symbol> symbols = best_symbols(opened.files);
+    for (size_t kind = 0; kind < std::size(opened.tables); kind++) {
+        opened.tables[kind] = SymbolTable(symbols, static_cast<Symbol::Kind>(kind));
+    }
+    return opened;
+}
+
+const SymbolTable& Symbolizer::symbols(ModuleId module, Symbol::Kind kind) {
+    return open(module).tables[static_cast<size_t>(kind)];
+}
+
+SourceFrame Symbolizer::function_at(Place place) {
+    SourceFrame frame;
+    const Symbol* symbol = symbols(place.module, Symbol::Kind::function).covering(place.address);
+    if (symbol != nullptr) frame.function = source_name(symbol->name);
+    return frame;
+}
+
+const std::vector<SourceFrame>& Symbolizer::frames_at(Place place) {
+    OpenModule& module = open(place.module);
+    std::vector<SourceFrame>& frames = module.frames[place.address];
+    if (!frames.empty()) return frames;
+
+    for (const ElfFile* file : {module.files.debug.get(), module.files.binary.get()}) {
+        if (!module.debug_info && file != nullptr && file->has_dwarf()) {
+            module.debug_info = std::make_unique<DebugInfo>(*file, paths_);
+        }
+    }
+    if (module.debug_info) frames = module.debug_info->frames_at(place.address);
+    if (frames.empty()) frames.emplace_back();
+    if (frames.back().function.empty()) frames.back().function = function_at(place).function;
+    return frames;
+}
+
+}  // namespace mi

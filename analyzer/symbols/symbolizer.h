@@ -1,0 +1,41 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "symbols/debug_info.h"
+#include "symbols/symbol_table.h"
+
+namespace mi {
+
+// Names places in a snapshot's modules. It opens a module when first asked about it, and warns then if its
+// files are missing or have changed.
+class Symbolizer {
+public:
+    // `snapshot` must outlive this.
+    Symbolizer(const Snapshot& snapshot, SymbolPaths paths);
+
+    std::string module_name(ModuleId module) const;
+    std::string place_name(Place place) const;  // libfoo.so+0x1a2b
+
+    const SymbolTable& symbols(ModuleId module, Symbol::Kind kind);
+    // From the symbol table alone, which is much cheaper than DWARF.
+    SourceFrame function_at(Place place);
+    // With lines and inlined functions where DWARF has them. Innermost first, and never empty.
+    const std::vector<SourceFrame>& frames_at(Place place);
+
+private:
+    struct OpenModule {
+        ModuleFiles files;
+        SymbolTable tables[3];  // by Symbol::Kind
+        std::unique_ptr<DebugInfo> debug_info;
+        std::unordered_map<uint64_t, std::vector<SourceFrame>> frames;
+    };
+    OpenModule& open(ModuleId module);
+
+    const Snapshot& snapshot_;
+    SymbolPaths paths_;
+    std::vector<std::unique_ptr<OpenModule>> modules_;
+    std::vector<std::string> warned_paths_;
+};
+
+}  // namespace mi

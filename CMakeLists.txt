@@ -33,6 +33,10 @@ foreach(header format/schema.h control/protocol.h control/setting_values.h)
 endforeach()
 
 add_subdirectory(analyzer)
+if(NOT MI_SANITIZE)
+  add_subdirectory(collector)
+  add_subdirectory(preload)
+endif()
 
 if(MI_TESTS)
   enable_testing()

@@ -1,0 +1,10 @@
+include(../scripts/cmake/embedded_libraries.cmake)
+mi_in_process_options()
+
+mi_layer(system)
+mi_layer(format USES mi_system zstd::embedded)
+mi_layer(unwind USES mi_system libunwind::headers)
+mi_layer(ledger USES mi_unwind mi_format jemalloc::embedded)
+mi_layer(freeze USES mi_system)
+mi_layer(scan USES mi_ledger mi_freeze)
+mi_layer(control USES mi_scan)

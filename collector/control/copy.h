@@ -1,0 +1,32 @@
+// The life of the copy: from the moment it is made until its snapshot has a name.
+#pragma once
+
+#include <optional>
+
+#include "control/requests.h"
+#include "control/snapshot_file.h"
+#include "format/records.h"
+#include "freeze/frozen_process.h"
+
+namespace mi::control {
+
+// All that the copy is told.
+struct Assignment {
+    freeze::FrozenProcess process;
+    Requests requests;
+    History* history = nullptr;
+    std::string_view trigger;
+    int64_t time_ns = 0;
+    std::optional<format::GapRecord> blind_spot;
+};
+
+// Returns the exit status: 0 if the outcome, good or bad, has been reported.
+int run_copy(Assignment& assignment);
+
+// One line on standard error, and an answer for whoever asked.
+void report_failure(Assignment& assignment, std::string_view reason);
+
+// Why a copy that ended with this wait status reported nothing.
+system::Message describe_end_of_copy(int status);
+
+}  // namespace mi::control

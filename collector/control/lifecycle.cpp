@@ -1,0 +1,92 @@
+#include "control/lifecycle.h"
+
+#include <pthread.h>
+
+#include <cstdlib>
+
+#include "control/control_signal.h"
+#include "control/protocol.h"
+#include "control/senders.h"
+#include "control/service.h"
+#include "control/settings.h"
+#include "control/trigger_signal.h"
+#include "ledger/growth.h"
+#include "ledger/jemalloc.h"
+
+namespace mi::control {
+namespace {
+
+// jemalloc may start at any time, so the forking thread notes whether it has taken its locks.
+constinit thread_local ledger::jemalloc::ForkHandlers allocator{};
+
+// jemalloc maps memory while it holds its locks, so those come before ours.
+void prepare_fork() {
+    allocator = ledger::jemalloc::fork_handlers();
+    if (allocator.before != nullptr) allocator.before();
+    before_fork();
+}
+
+void resume_parent() {
+    after_fork_in_parent();
+    if (allocator.in_parent != nullptr) allocator.in_parent();
+    catch_up();
+}
+
+void start_child() {
+    after_fork_in_child();
+    if (allocator.in_child != nullptr) allocator.in_child();
+    ledger::growth::start_over();
+    start_timer();
+}
+
+void on_growth() {
+    want_snapshot(Trigger::growth);
+    serve_now();
+}
+
+void snapshot_at_exit(int /*status*/, void* /*argument*/) {
+    if (!is_served_process()) return;
+    stop_timer();
+    want_snapshot(Trigger::exit);
+    finish_snapshots(3600 * system::second);
+}
+
+}  // namespace
+
+void start(char** environment, const std::optional<format::GapRecord>& blind_spot) {
+    read_settings(environment);
+    start_service(blind_spot);
+    // Registered before any of the program's, these run closest to the fork and last at exit. So its own
+    // handlers may allocate, and what its destructors free is not in the snapshot.
+    pthread_atfork(prepare_fork, resume_parent, start_child);
+    if (settings().at_exit) on_exit(snapshot_at_exit, nullptr);
+
+    if (settings().signal != 0) start_record_of_senders();
+    take_control_signal();
+    take_trigger_signal();
+    start_timer();
+    if (settings().growth != 0) ledger::growth::watch(settings().growth, on_growth);
+}
+
+LeavingByExec::LeavingByExec()
+    : is_served_(is_served_process()), ignores_trigger_(program_ignores_trigger()) {
+    if (is_served_) {
+        stop_timer();
+        finish_snapshots(10 * system::second);
+        system::set_signal_action(control_signal, system::SignalAction::ignoring());
+    }
+    if (ignores_trigger_)
+        trigger_action_ = system::set_signal_action(settings().signal, system::SignalAction::ignoring());
+}
+
+LeavingByExec::~LeavingByExec() {
+    const system::ErrnoKept errno_kept;
+    if (ignores_trigger_) system::set_signal_action(settings().signal, trigger_action_);
+    if (is_served_) {
+        take_control_signal();
+        start_timer();
+        serve_now();
+    }
+}
+
+}  // namespace mi::control

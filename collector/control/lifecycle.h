@@ -1,0 +1,29 @@
+// What snapshots need at a process's start, fork, exec and exit.
+#pragma once
+
+#include <optional>
+
+#include "format/records.h"
+#include "system/kernel.h"
+
+namespace mi::control {
+
+// Reads the settings and arms the triggers. `blind_spot` is what hides the heap, if anything does.
+void start(char** environment, const std::optional<format::GapRecord>& blind_spot);
+
+// Lives while an exec is tried. The next program must not get one of our signals, which would kill it, nor
+// find a child that it did not start.
+class LeavingByExec {
+public:
+    LeavingByExec();
+    ~LeavingByExec();
+    LeavingByExec(const LeavingByExec&) = delete;
+    LeavingByExec& operator=(const LeavingByExec&) = delete;
+
+private:
+    bool is_served_;
+    bool ignores_trigger_;
+    system::SignalAction trigger_action_;
+};
+
+}  // namespace mi::control

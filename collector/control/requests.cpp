@@ -1,0 +1,91 @@
+#include "control/requests.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "control/protocol.h"
+
+namespace mi::control {
+namespace {
+
+using system::call;
+using system::File;
+
+constexpr uint64_t being_filled = 1;
+
+struct Slot {
+    std::atomic<uint64_t> token;
+    uid_t user;
+};
+Slot queue[max_requests];
+
+File connect_to(Request request) {
+    const auto name = socket_name(request.token);
+    sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+    std::ranges::copy(name, address.sun_path + 1);
+    File socket(call(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (call(SYS_connect, socket.descriptor(), &address, offsetof(sockaddr_un, sun_path) + 1 + name.size()) !=
+        0)
+        return File();
+
+    // Anyone can listen on an abstract name.
+    ucred listener{};
+    socklen_t size = sizeof listener;
+    const bool known =
+        call(SYS_getsockopt, socket.descriptor(), SOL_SOCKET, SO_PEERCRED, &listener, &size) == 0;
+    const bool trusted = listener.uid == 0 || listener.uid == request.user ||
+                         listener.uid == static_cast<uid_t>(call(SYS_geteuid));
+    return known && trusted ? std::move(socket) : File();
+}
+
+void send_answer(File socket, char status, std::string_view text) {
+    if (!socket.is_open()) return;
+    iovec parts[] = {{&status, 1}, {const_cast<char*>(text.data()), text.size()}};
+    msghdr message{};
+    message.msg_iov = parts;
+    message.msg_iovlen = std::size(parts);
+    call(SYS_sendmsg, socket.descriptor(), &message, MSG_NOSIGNAL);
+}
+
+}  // namespace
+
+bool queue_request(Request request) {
+    if (std::ranges::any_of(queue, [request](const Slot& slot) { return slot.token == request.token; }))
+        return true;
+    for (Slot& slot : queue) {
+        uint64_t empty = 0;
+        if (!slot.token.compare_exchange_strong(empty, being_filled)) continue;
+        slot.user = request.user;
+        slot.token = request.token;
+        return true;
+    }
+    return false;
+}
+
+void Requests::take_queued() {
+    count_ = 0;
+    for (Slot& slot : queue) {
+        if ((slot.token & token_mark) == 0) continue;
+        sockets_[count_] = -1;
+        requests_[count_++] = {slot.token, slot.user};
+        slot.token = 0;
+    }
+}
+
+void Requests::connect() {
+    for (size_t index = 0; index < count_; index++) sockets_[index] = connect_to(requests_[index]).release();
+}
+
+void Requests::answer(char status, std::string_view text) {
+    for (size_t index = 0; index < count_; index++) {
+        send_answer(sockets_[index] >= 0 ? File(sockets_[index]) : connect_to(requests_[index]), status,
+                    text);
+    }
+    count_ = 0;
+}
+
+void refuse_request(Request request, std::string_view reason) {
+    send_answer(connect_to(request), reply_failed, reason);
+}
+
+}  // namespace mi::control

@@ -1,0 +1,41 @@
+// The process's side of control/protocol.h.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string_view>
+
+#include "system/file.h"
+
+namespace mi::control {
+
+struct Request {
+    uint64_t token;
+    uid_t user;
+};
+
+// More requests than this during one snapshot are refused.
+inline constexpr size_t max_requests = 64;
+
+// Safe in any signal handler. False if there is no room.
+bool queue_request(Request request);
+
+// The requests that one snapshot answers.
+class Requests {
+public:
+    void take_queued();
+
+    // Early, so that `mi` learns it at once if the copy is killed.
+    void connect();
+    void answer(char status, std::string_view text);
+
+private:
+    Request requests_[max_requests] = {};
+    int sockets_[max_requests] = {};
+    size_t count_ = 0;
+};
+
+void refuse_request(Request request, std::string_view reason);
+
+}  // namespace mi::control

@@ -1,0 +1,177 @@
+#include "control/service.h"
+
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/wait.h>
+
+#include "control/copy.h"
+#include "control/protocol.h"
+#include "freeze/pause.h"
+#include "ledger/blocks.h"
+#include "system/glibc_layout.h"
+
+namespace mi::control {
+namespace {
+
+using system::call;
+
+constexpr std::string_view trigger_names[] = {"interval", "growth", "signal", "command", "exit"};
+
+constinit std::atomic<pid_t> served_process{0};
+constinit std::atomic<unsigned> pending{0};  // a bit for each Trigger
+constinit std::atomic<bool> needs_service{false};
+constinit std::atomic<bool> serving{false};
+constinit std::atomic<bool> forking{false};
+constinit std::atomic<pid_t> copy{0};
+
+// These belong to the thread that is serving.
+constinit system::SideStack<64 << 10> serving_stack;
+constinit Assignment assignment;
+
+enum class Locking { done, put_off, timed_out };
+
+// With both locks held, the copy finds the tables whole. A thread that forks holds them while it waits for
+// libc's locks, one of which the interrupted code may have; so it is let finish first.
+Locking take_locks() {
+    const int64_t deadline = system::now_ns() + 5 * system::second;
+    for (bool has_first = false;; system::nap(50 * system::microsecond)) {
+        has_first = has_first || unwind::learning_lock().try_lock();
+        if (has_first && system::regions_lock().try_lock()) return Locking::done;
+        const bool put_off = forking;
+        if (put_off || system::now_ns() > deadline) {
+            if (has_first) unwind::learning_lock().unlock();
+            return put_off ? Locking::put_off : Locking::timed_out;
+        }
+    }
+}
+
+void release_locks() {
+    system::regions_lock().unlock();
+    unwind::learning_lock().unlock();
+}
+
+system::Range pages_of(const History* history) {
+    return {system::address_of(history), system::page_up(system::address_of(history + 1))};
+}
+
+History* new_history() {
+    const long shared =
+        call(SYS_mmap, nullptr, sizeof(History), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (system::failed(shared)) return nullptr;
+    auto* history = system::pointer_to<History>(shared);
+    system::claim_region({pages_of(history), system::Owner::profiler});
+    history->process = served_process;
+    history->run = system::now_ns(CLOCK_REALTIME);
+    call(SYS_getrandom, &history->run, sizeof history->run, GRND_NONBLOCK);
+    return history;
+}
+
+void start_copy(const ucontext_t& context, system::Message& failure) {
+    if (assignment.history == nullptr) assignment.history = new_history();
+    if (!system::glibc::is_layout_known()) {
+        failure.set("this C library does not say where its threads keep their data");
+    } else if (assignment.history == nullptr) {
+        failure.set("out of memory");
+    } else if (freeze::stop_world(context, control_signal, assignment.process, failure)) {
+        assignment.time_ns = system::now_ns(CLOCK_REALTIME);
+        const pid_t started = freeze::make_copy([] { return run_copy(assignment); }, control_signal);
+        ledger::epoch = (ledger::epoch + 1) % format::birth_modulus;
+        freeze::resume_world();
+        copy = std::max(started, 0);
+        failure.set("cannot copy the process: ", system::describe_error(-started));
+    }
+    system::release_all_scratch();
+}
+
+void take_snapshot(const ucontext_t& context) {
+    const Locking locking = take_locks();
+    if (locking == Locking::put_off) return;
+    assignment.trigger = trigger_names[std::bit_width(pending.exchange(0)) - 1];
+    assignment.requests.take_queued();
+    system::Message failure("another thread is stuck in mmap or munmap");
+    if (locking == Locking::done) {
+        start_copy(context, failure);
+        release_locks();
+    }
+    if (copy == 0) report_failure(assignment, failure.view());
+}
+
+void reap_copy() {
+    int status = 0;
+    // It also fails if the program has reaped the copy itself, with __WALL.
+    if (call(SYS_wait4, copy.load(), &status, __WCLONE | WNOHANG, nullptr) == 0) return;
+    if (status != 0) {
+        remove_draft(*assignment.history);
+        report_failure(assignment, describe_end_of_copy(status).view());
+    }
+    copy = 0;
+}
+
+}  // namespace
+
+void start_service(const std::optional<format::GapRecord>& blind_spot) {
+    assignment.blind_spot = blind_spot;
+    served_process = system::process_id();
+}
+
+bool is_served_process() { return system::process_id() == served_process; }
+
+void want_snapshot(Trigger trigger) {
+    // An interval that is shorter than a snapshot takes must not make them run back to back.
+    if (trigger == Trigger::interval && (copy != 0 || serving)) return;
+    pending |= 1U << static_cast<int>(trigger);
+}
+
+void serve(const ucontext_t& context) {
+    needs_service = true;
+    while (needs_service && !serving.exchange(true)) {
+        needs_service = false;
+        serving_stack.run([&context] {
+            if (copy != 0) reap_copy();
+            if (copy == 0 && pending != 0) take_snapshot(context);
+        });
+        serving = false;
+    }
+}
+
+void serve_now() {
+    if (is_served_process()) system::queue_signal(served_process, system::thread_id(), control_signal, 0);
+}
+
+void finish_snapshots(int64_t limit_ns) {
+    const int64_t start = system::now_ns();
+    while ((pending != 0 || serving || copy != 0) && system::now_ns() - start < limit_ns) {
+        serve_now();
+        system::nap(std::min((system::now_ns() - start) / 8, 50 * system::millisecond));
+    }
+}
+
+void before_fork() {
+    unwind::learning_lock().lock();
+    system::regions_lock().lock();
+    forking = true;
+}
+
+void after_fork_in_parent() {
+    forking = false;
+    release_locks();
+}
+
+void after_fork_in_child() {
+    served_process = system::process_id();
+    pending = 0;
+    copy = 0;
+    serving = forking = false;
+    assignment.requests.take_queued();
+    if (const History* parents = std::exchange(assignment.history, nullptr)) {
+        system::drop_regions(pages_of(parents));
+        call(SYS_munmap, parents, sizeof(History));
+    }
+    release_locks();
+}
+
+void catch_up() {
+    if (pending != 0 && copy == 0) serve_now();
+}
+
+}  // namespace mi::control

@@ -1,0 +1,43 @@
+// Takes snapshots, one at a time. There is no thread for it: whichever thread gets a signal serves, and what
+// is asked for during a snapshot becomes one more when its copy has ended.
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "format/records.h"
+
+namespace mi::control {
+
+// When several are pending, the snapshot is named after the last.
+enum class Trigger : uint8_t { interval, growth, signal, command, exit };
+
+// At start-up.
+void start_service(const std::optional<format::GapRecord>& blind_spot);
+
+// False in a child of vfork or of a raw clone, where the fork handlers have not run.
+bool is_served_process();
+
+// Safe in any context. The snapshot starts at the next serve().
+void want_snapshot(Trigger trigger);
+
+// Does what is due: reaps a copy that has ended, starts the next one. For a signal handler, with all
+// signals blocked.
+void serve(const ucontext_t& context);
+
+// Makes the calling thread serve, by a signal to itself.
+void serve_now();
+
+// Returns when no snapshot is pending or being written, or after `limit_ns`.
+void finish_snapshots(int64_t limit_ns);
+
+// Around fork, after jemalloc's locks are taken and before they are released.
+void before_fork();
+void after_fork_in_parent();
+void after_fork_in_child();
+// After all locks are released: serves what the fork has put off.
+void catch_up();
+
+}  // namespace mi::control

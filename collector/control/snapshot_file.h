@@ -1,0 +1,58 @@
+// A snapshot's file: nameless while it is written, and named only when it is whole.
+#pragma once
+
+#include "control/setting_values.h"
+#include "system/file.h"
+#include "system/message.h"
+
+namespace mi::control {
+
+// The snapshots of one process. It lies in memory that the process shares with its copies.
+struct History {
+    struct Written {
+        uint64_t number;
+        uint64_t inode;
+    };
+    pid_t process;
+    uint64_t run;
+    uint64_t last_number;
+    uint64_t count;
+    Written newest[max_keep];  // a ring of MI_KEEP entries
+};
+
+// For the copy. After a false result, failure() says why, and nothing is left behind.
+class SnapshotFile {
+public:
+    explicit SnapshotFile(History& history) : history_(history) {}
+    ~SnapshotFile();
+    SnapshotFile(const SnapshotFile&) = delete;
+    SnapshotFile& operator=(const SnapshotFile&) = delete;
+
+    bool create();
+    const system::File& file() const { return file_; }
+    uint64_t number() const { return number_; }
+
+    // Also deletes this process's oldest snapshot, if MI_KEEP asks for that.
+    bool publish(int write_error);
+    system::Path path() const;
+
+    const system::Message& failure() const { return failure_; }
+
+private:
+    bool fail(std::string_view action, long error);
+    void skip_taken_numbers();
+    long take_name();
+    void keep_only_newest();
+
+    History& history_;
+    system::File directory_;
+    system::File file_;
+    bool has_draft_name_ = false;
+    uint64_t number_ = 0;
+    system::Message failure_;
+};
+
+// For the process, after its copy was killed. Only a file system without nameless files has a draft.
+void remove_draft(const History& history);
+
+}  // namespace mi::control

@@ -1,0 +1,179 @@
+#include "format/snapshot_writer.h"
+
+#include "format/schema.h"
+
+namespace mi::format {
+namespace {
+
+constexpr std::string_view objects_block = "objects";
+constexpr std::string_view root_kinds[] = {"global", "tls", "specific", "stack", "registers", "loader"};
+constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer", "unreadable", "running-threads",
+                                          "overrun"};
+
+}  // namespace
+
+SnapshotWriter::SnapshotWriter(Output& output, const ProcessRecord& process, uint64_t objects,
+                               const MemoryRecord& memory)
+    : output_(output), xml_(output) {
+    xml_.raw("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n").start("snapshot");
+    xml_.decimal("version", version);
+    xml_.end_start_tag();
+
+    xml_.start("process");
+    xml_.text("program", process.program);
+    xml_.decimal("pid", process.pid);
+    xml_.hexadecimal("run", process.run);
+    xml_.decimal("number", process.number);
+    xml_.decimal("epoch", process.epoch);
+    xml_.decimal("time", process.time_ms);
+    xml_.text("trigger", process.trigger);
+    xml_.decimal("objects", objects);
+    xml_.end();
+
+    xml_.start("memory");
+    xml_.decimal("resident", memory.resident);
+    xml_.decimal("allocator", memory.allocator);
+    xml_.decimal("static", memory.static_data);
+    xml_.decimal("stacks", memory.stacks);
+    xml_.decimal("mappings", memory.mappings);
+    xml_.decimal("profiler", memory.profiler);
+    xml_.decimal("files", memory.files);
+    xml_.decimal("shared", memory.shared);
+    xml_.end();
+}
+
+inline void SnapshotWriter::close_source() {
+    if (source_ == Source::listing) xml_.raw("\"");
+    if (source_ != Source::closed) xml_.end();
+    source_ = Source::closed;
+}
+
+[[gnu::always_inline]] inline void SnapshotWriter::start(std::string_view block, std::string_view element) {
+    close_source();
+    if (xml_.is_full() || !xml_.is_in_block(block)) {
+        xml_.start_block(block);
+        if (block == objects_block) xml_.decimal("first", objects_);
+        xml_.end_start_tag();
+    }
+    xml_.start(element);
+}
+
+void SnapshotWriter::write_place(Place place) {
+    xml_.decimal("m", place.module);
+    xml_.hexadecimal("o", place.offset);
+}
+
+void SnapshotWriter::module(const ModuleRecord& module) {
+    start("modules", "module");
+    xml_.decimal("id", modules_++);
+    xml_.text("path", module.path);
+    xml_.hexadecimal("base", module.base);
+    if (!module.build_id.empty()) xml_.bytes_in_hexadecimal("build-id", module.build_id);
+    if (module.checksum) xml_.hexadecimal("checksum", *module.checksum);
+    xml_.decimal_unless_zero("main", module.main);
+    xml_.decimal_unless_zero("unloaded", module.unloaded);
+    xml_.end();
+}
+
+uint32_t SnapshotWriter::stack_frame(uint32_t caller, FrameKind kind, Place place) {
+    start("stacks", "s");
+    xml_.decimal("id", ++stack_frames_);
+    xml_.decimal_unless_zero("p", caller);
+    if (kind == FrameKind::code) {
+        write_place(place);
+    } else {
+        xml_.text("k", kind == FrameKind::generated ? "generated" : "truncated");
+    }
+    xml_.end();
+    return stack_frames_;
+}
+
+void SnapshotWriter::block(const BlockRecord& block) {
+    start(objects_block, "o");
+    xml_.hexadecimal("a", block.address);
+    xml_.decimal("n", block.size);
+    xml_.decimal_unless_zero("s", block.stack);
+    xml_.decimal_unless_zero("b", block.birth);
+    xml_.decimal_unless_zero("c", block.class_id);
+    if (block.allocated != usual_allocated_size(block.size)) xml_.decimal("allocated", block.allocated);
+    xml_.decimal_unless_zero("absent", block.absent);
+    source_ = Source::open;
+    objects_++;
+}
+
+void SnapshotWriter::mapping(const MappingRecord& mapping) {
+    start(objects_block, "m");
+    xml_.hexadecimal("a", mapping.range.begin);
+    xml_.decimal("n", mapping.range.size());
+    xml_.decimal_unless_zero("s", mapping.stack);
+    xml_.decimal("resident", mapping.resident);
+    xml_.decimal_unless_zero("shared", mapping.shared);
+    xml_.decimal_unless_zero("file", mapping.file);
+    source_ = Source::open;
+    objects_++;
+}
+
+void SnapshotWriter::class_name(std::string_view name, Place vtable) {
+    start("classes", "class");
+    xml_.decimal("id", ++classes_);
+    xml_.text("name", name);
+    write_place(vtable);
+    xml_.end();
+}
+
+void SnapshotWriter::thread(const ThreadRecord& thread) {
+    start("threads", "thread");
+    xml_.decimal("id", threads_++);
+    xml_.decimal("tid", thread.tid);
+    xml_.text("name", thread.name);
+    xml_.decimal_unless_zero("main", thread.main);
+    xml_.decimal_unless_zero("ended", thread.ended);
+    xml_.end();
+}
+
+void SnapshotWriter::thread_frame(Place place, uint64_t end) {
+    start("threads", "frame");
+    xml_.decimal("thread", threads_ - 1);
+    write_place(place);
+    xml_.decimal("end", end);
+    xml_.end();
+}
+
+void SnapshotWriter::root(const RootRecord& root) {
+    close_source();
+    root_ = root;
+}
+
+void SnapshotWriter::start_references() {
+    if (root_) {
+        start("roots", "root");
+        xml_.text("kind", root_kinds[static_cast<int>(root_->kind)]);
+        if (root_->module) xml_.decimal("m", *root_->module);
+        if (root_->thread) xml_.decimal("thread", *root_->thread);
+    } else if (source_ == Source::listing) {
+        start(objects_block, "more");
+    }
+    xml_.start_attribute("r");
+    source_ = Source::listing;
+}
+
+void SnapshotWriter::gap(const GapRecord& gap) {
+    start("gaps", "gap");
+    xml_.text("kind", gap_kinds[static_cast<int>(gap.kind)]);
+    xml_.decimal_unless_zero("amount", gap.amount);
+    if (!gap.name.empty()) xml_.text("name", gap.name);
+    xml_.end();
+}
+
+void SnapshotWriter::finish() {
+    close_source();
+    xml_.flush();
+    xml_.start("end");
+    xml_.decimal("objects", objects_);
+    xml_.decimal("references", references_);
+    xml_.end();
+    xml_.raw("</snapshot>\n").flush();
+    output_.finish();
+}
+
+}  // namespace mi::format

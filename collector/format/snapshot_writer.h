@@ -1,0 +1,62 @@
+// Streams a snapshot. Calls must come in the order of the declarations; ids count up by themselves.
+#pragma once
+
+#include "format/records.h"
+#include "format/xml_writer.h"
+
+namespace mi::format {
+
+class SnapshotWriter {
+public:
+    SnapshotWriter(Output& output, const ProcessRecord& process, uint64_t objects,
+                   const MemoryRecord& memory);
+
+    void module(const ModuleRecord& module);
+    // Returns the frame's id.
+    uint32_t stack_frame(uint32_t caller, FrameKind kind, Place place);
+
+    // Each of these two is followed by its references.
+    void block(const BlockRecord& block);
+    void mapping(const MappingRecord& mapping);
+
+    void class_name(std::string_view name, Place vtable);
+    void thread(const ThreadRecord& thread);
+    // Of the last thread.
+    void thread_frame(Place place, uint64_t end);
+
+    // Followed by its references, and written only if it has any.
+    void root(const RootRecord& root);
+
+    void gap(const GapRecord& gap);
+    void finish();
+
+    void reference(uint64_t from, ObjectId target, uint64_t into) {
+        if (source_ == Source::listing && !xml_.is_full()) [[likely]] {
+            xml_.raw(" ");
+        } else {
+            start_references();
+        }
+        xml_.number(from).raw(":").number(target);
+        if (into != 0) xml_.raw("+").number(into);
+        references_++;
+    }
+
+private:
+    // The state of the last object's or root's element.
+    enum class Source { closed, open, listing };
+
+    void start(std::string_view block, std::string_view element);
+    void close_source();
+    void start_references();
+    void write_place(Place place);
+
+    Output& output_;
+    XmlWriter xml_;
+    Source source_ = Source::closed;
+    std::optional<RootRecord> root_;
+    uint32_t modules_ = 0, stack_frames_ = 0, classes_ = 0, threads_ = 0;
+    ObjectId objects_ = 0;
+    uint64_t references_ = 0;
+};
+
+}  // namespace mi::format

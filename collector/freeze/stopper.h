@@ -1,0 +1,29 @@
+// A way to stop the program's threads. It runs in the helper, a process that shares the program's memory.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+#include "freeze/frozen_process.h"
+
+namespace mi::freeze {
+
+class Stopper {
+public:
+    // False if the thread cannot be asked.
+    virtual bool ask(pid_t thread) = 0;
+    // Adds the threads that have stopped since the last call to `process`.
+    virtual void collect(FrozenProcess& process) = 0;
+
+protected:
+    ~Stopper() = default;
+};
+
+enum class StopResult : uint8_t { stopped, refused, no_proc };
+
+// Stops all threads but `except`, those that start meanwhile too. It gives up on the rest when none has
+// stopped for `patience` nanoseconds, and counts them as running.
+StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, FrozenProcess& process);
+
+}  // namespace mi::freeze

@@ -1,0 +1,39 @@
+// A stopped thread's registers. This is the x86-64 version.
+#pragma once
+
+#include <sys/types.h>
+#include <ucontext.h>
+
+#include <cstdint>
+#include <iterator>
+
+#include "system/range.h"
+
+namespace mi::freeze {
+
+struct ThreadState {
+    static constexpr size_t general_count = 16, vector_words = 32 * 8;
+
+    pid_t id;
+    uintptr_t thread_pointer;
+    uintptr_t pc;
+    // The general registers in DWARF's order, then the vector registers, which may hold the only copy of a
+    // pointer that is being moved.
+    uintptr_t words[general_count + vector_words];
+
+    uintptr_t bp() const { return words[6]; }
+    uintptr_t sp() const { return words[7]; }
+    system::Range registers() const {
+        return {system::address_of(words), system::address_of(std::end(words))};
+    }
+};
+
+// `state` is zeroed, apart from its id and thread pointer.
+void read_signal_context(const ucontext_t& context, ThreadState& state);
+// `state` is zeroed, apart from its id. False if the thread has gone.
+bool read_traced_thread(ThreadState& state);
+
+// The parts of the XSAVE area that a signal frame holds; 0 if it has only the FXSAVE area.
+uint64_t saved_features(const ucontext_t& context);
+
+}  // namespace mi::freeze

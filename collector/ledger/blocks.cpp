@@ -1,0 +1,139 @@
+#include "ledger/blocks.h"
+
+#include <sys/mman.h>
+
+#include <mutex>
+
+namespace mi::ledger {
+namespace {
+
+using jemalloc::largest_small_slot;
+
+constexpr size_t largest_request = size_t{1} << (system::address_bits - 1);
+
+// jemalloc maps with MAP_NORESERVE and glibc does not, so glibc alone refuses what the machine could never
+// provide. Programs rely on that to reject absurd sizes.
+bool kernel_would_commit(size_t size) {
+    constexpr size_t always_plausible = size_t{1} << 30;
+    if (size < always_plausible) return true;
+    const long trial =
+        system::call(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (system::failed(trial)) return false;
+    system::call(SYS_munmap, trial, size);
+    return true;
+}
+
+void zero(uintptr_t begin, uintptr_t end) {
+    if (begin < end) memset(system::pointer_to(begin), 0, end - begin);
+}
+
+// Moves the trailer to the end of a slot of another size, such that a snapshot sees one or the other.
+void set_slot(Block block, size_t slot, const Record& record) {
+    trailer::write(block.address, slot, record);
+    block.leaf->set_slot_size(block.address, slot);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+void erase_trailer(Block block, size_t slot, size_t size) {
+    *trailer::word(block.address, slot) = 0;
+    if (trailer::has_size_word(slot, size)) trailer::word(block.address, slot)[-1] = 0;
+}
+
+void resize_within_slot(Block block, size_t old_size, const Record& record) {
+    const size_t slot = block.slot();
+    trailer::write(block.address, slot, record);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    const bool has_size_word = trailer::has_size_word(slot, record.size);
+    if (trailer::has_size_word(slot, old_size) && !has_size_word) trailer::word(block.address, slot)[-1] = 0;
+    const size_t room = slot - format::trailer_size - (has_size_word ? sizeof(uint64_t) : 0);
+    zero(block.address + record.size, block.address + std::min(old_size, room));
+}
+
+bool grow_slot(Block block, size_t old_size, size_t slot, const Record& record) {
+    const size_t old_slot = block.slot();
+    const jemalloc::ZeroingSlot zeroing(slot - old_slot);
+    if (!kernel_would_commit(slot) ||
+        jemalloc_xallocx(system::pointer_to(block.address), slot, 0, jemalloc::zero_flag) != slot) {
+        return false;
+    }
+    set_slot(block, slot, record);
+    erase_trailer(block, old_slot, old_size);
+    return true;
+}
+
+// The ledger shrinks first: another thread may get the tail as soon as jemalloc has it.
+void shrink_slot(Block block, size_t old_size, size_t slot, const Record& record) {
+    const size_t old_slot = block.slot();
+    zero(block.address + record.size, block.address + std::min(old_size, slot));
+    set_slot(block, slot, record);
+    if (jemalloc_xallocx(system::pointer_to(block.address), slot, 0, 0) == slot) return;
+    erase_trailer(block, old_slot, old_size);
+    set_slot(block, old_slot, record);
+    erase_trailer(block, slot, record.size);
+    zero(block.address + slot, block.address + std::min(old_size, old_slot - 2 * format::trailer_size));
+}
+
+}  // namespace
+
+void* detail::refuse() {
+    errno = ENOMEM;
+    return nullptr;
+}
+
+bool is_in_heap(const void* pointer) {
+    const uintptr_t address = system::address_of(pointer);
+    const std::lock_guard guard(system::regions_lock());
+    const auto region = system::region_from(address);
+    return region && region->range.contains(address) && region->owner == system::Owner::allocator;
+}
+
+size_t slot_for(size_t size, int flags) {
+    if (size > largest_request) return 0;
+    const size_t usual = format::usual_allocated_size(size);
+    const int alignment = flags & jemalloc::alignment_flags;
+    if (alignment >= system::address_bits) return 0;
+    return size_t{1} << alignment <= granule ? usual : jemalloc_nallocx(usual, alignment);
+}
+
+void* allocate(size_t size, int flags, unwind::StackId stack) {
+    const size_t slot = slot_for(size, flags);
+    if (slot == 0 || !kernel_would_commit(slot)) return detail::refuse();
+    const jemalloc::ZeroingSlot zeroing(slot);
+    void* pointer = jemalloc_mallocx(slot, flags | jemalloc::zero_flag);
+    return pointer != nullptr ? detail::record(pointer, slot, size, stack) : detail::refuse();
+}
+
+bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_stay) {
+    const size_t slot = slot_for(size, 0), old_slot = block.slot();
+    const bool own_pages = slot > largest_small_slot && old_slot > largest_small_slot;
+    if (slot == 0 || (slot != old_slot && !own_pages && !(must_stay && slot < old_slot))) return false;
+
+    const size_t old_size = block.size();
+    const Record record{size, stack, epoch.load(std::memory_order_relaxed)};
+    if (slot > old_slot) {
+        if (!grow_slot(block, old_size, slot, record)) return false;
+    } else if (slot < old_slot && own_pages) {
+        shrink_slot(block, old_size, slot, record);
+    } else {
+        resize_within_slot(block, old_size, record);
+    }
+    if (growth::watched) growth::count(static_cast<int64_t>(size - old_size));
+    return true;
+}
+
+void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
+    void* old = system::pointer_to(block.address);
+    const bool aligned = block.address % (size_t{1} << (flags & jemalloc::alignment_flags)) == 0;
+    if (aligned && resize_in_place(block, size, stack)) return old;
+
+    void* moved = flags == 0 ? allocate(size, stack) : allocate(size, flags, stack);
+    if (moved == nullptr) return nullptr;
+    // A small slot is copied whole, so that even an overrun that fools the trailer's check loses no data.
+    const size_t kept =
+        block.slot() <= largest_small_slot ? block.slot() - format::trailer_size : block.size();
+    memcpy(moved, old, std::min(kept, size));
+    release(block, flags);
+    return moved;
+}
+
+}  // namespace mi::ledger

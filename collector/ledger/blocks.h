@@ -1,0 +1,102 @@
+// Heap blocks: served by jemalloc, zeroed, and recorded. Everything here runs inside the program's call.
+//
+// A snapshot may stop a thread at any instruction. So a block is marked live only when its slot is clean
+// and its trailer written, and marked dead before jemalloc can give the slot to another thread.
+//
+// Blocks are zeroed because pointers left in recycled memory would be taken for references.
+#pragma once
+
+#include <cstring>
+
+#include "ledger/growth.h"
+#include "ledger/jemalloc.h"
+#include "ledger/live_map.h"
+#include "ledger/trailer.h"
+
+namespace mi::ledger {
+
+// The birth of new blocks. A snapshot advances it while all threads are stopped.
+inline constinit std::atomic<uint32_t> epoch{0};
+
+// A block that the ledger knows.
+struct Block {
+    uintptr_t address = 0;
+    Leaf* leaf = nullptr;
+
+    explicit operator bool() const { return leaf != nullptr; }
+    size_t slot() const { return leaf->slot_size(address); }
+    // What the program asked for; all of the slot's room if it has overwritten the trailer.
+    size_t size() const {
+        const auto record = trailer::read(address, slot());
+        return record ? record->size : slot() - format::trailer_size;
+    }
+};
+
+// False for null, for a freed block and for another allocator's.
+inline Block find(const void* pointer) {
+    const uintptr_t address = system::address_of(pointer);
+    Leaf* leaf = live_map.find(address);
+    return {address, leaf != nullptr && leaf->is_live(address) ? leaf : nullptr};
+}
+
+// Whether `pointer` is in jemalloc's memory, and so not another allocator's.
+bool is_in_heap(const void* pointer);
+
+// The slot that mallocx would use; 0 for an impossible request.
+size_t slot_for(size_t size, int flags);
+
+// `flags` are those of mallocx. Null, with errno set to ENOMEM, on failure.
+void* allocate(size_t size, int flags, unwind::StackId stack);
+
+// Resizes without moving if that wastes no memory, or, with `must_stay`, if at all possible.
+bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_stay = false);
+
+// On failure the block stays as it is.
+void* reallocate(Block block, size_t size, int flags, unwind::StackId stack);
+
+namespace detail {
+
+void* refuse();
+
+[[gnu::always_inline]] inline void* record(void* pointer, size_t slot, size_t size, unwind::StackId stack) {
+    const uintptr_t address = system::address_of(pointer);
+    Leaf* leaf = live_map.provide(address);
+    if (leaf == nullptr) [[unlikely]] {
+        jemalloc_sdallocx(pointer, slot, 0);
+        return refuse();
+    }
+    trailer::write(address, slot, {size, stack, epoch.load(std::memory_order_relaxed)});
+    leaf->set_slot_size(address, slot);
+    leaf->mark_live(address);
+    if (growth::watched) [[unlikely]]
+        growth::count(static_cast<int64_t>(size));
+    return pointer;
+}
+
+}  // namespace detail
+
+[[gnu::always_inline]] inline void* allocate(size_t size, unwind::StackId stack) {
+    if (size > jemalloc::largest_small_slot - format::trailer_size) [[unlikely]]
+        return allocate(size, 0, stack);
+    const size_t slot = format::usual_allocated_size(size);
+    void* pointer = jemalloc_malloc(slot);
+    if (pointer == nullptr) [[unlikely]]
+        return detail::refuse();
+    memset(pointer, 0, slot);
+    return detail::record(pointer, slot, size, stack);
+}
+
+// For a block whose slot jemalloc is about to drop by other means.
+inline void forget(Block block) {
+    if (growth::watched) [[unlikely]]
+        growth::count(-static_cast<int64_t>(block.size()));
+    block.leaf->mark_dead(block.address);
+}
+
+inline void release(Block block, int flags = 0) {
+    const size_t slot = block.slot();
+    forget(block);
+    jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);
+}
+
+}  // namespace mi::ledger

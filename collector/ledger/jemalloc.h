@@ -1,0 +1,47 @@
+// The embedded jemalloc, under the names that scripts/cmake/embedded_libraries.cmake gives it.
+#pragma once
+
+#include <cstddef>
+
+extern "C" {
+void* jemalloc_malloc(size_t size);
+void* jemalloc_mallocx(size_t size, int flags);
+size_t jemalloc_xallocx(void* block, size_t size, size_t extra, int flags);
+void jemalloc_sdallocx(void* block, size_t size, int flags);
+size_t jemalloc_nallocx(size_t size, int flags);
+int jemalloc_mallctl(const char* name, void* old_value, size_t* old_size, void* new_value, size_t new_size);
+int jemalloc_mallctlnametomib(const char* name, size_t* mib, size_t* length);
+int jemalloc_mallctlbymib(const size_t* mib, size_t length, void* old_value, size_t* old_size,
+                          void* new_value, size_t new_size);
+void jemalloc_malloc_stats_print(void (*write)(void*, const char*), void* argument, const char* options);
+extern const char* jemalloc_malloc_conf;
+}
+
+namespace mi::ledger::jemalloc {
+
+// The flags of mallocx, as in <jemalloc/jemalloc.h>, whose declarations clash with the interposers.
+inline constexpr int alignment_flags = 0x3f;
+inline constexpr int zero_flag = 0x40;
+inline constexpr int cache_flags = 0xfff << 8;
+
+// Slots up to this size lie in slabs. Larger ones have pages of their own.
+inline constexpr size_t largest_small_slot = 14336;
+
+// While this lives, jemalloc's zeroing of a recycled slot of `size` bytes is done the cheaper way.
+class ZeroingSlot {
+public:
+    explicit ZeroingSlot(size_t size);
+    ~ZeroingSlot();
+    ZeroingSlot(const ZeroingSlot&) = delete;
+    ZeroingSlot& operator=(const ZeroingSlot&) = delete;
+};
+
+// jemalloc's fork handlers, for the library to call in its own lock order. Null until it has started.
+struct ForkHandlers {
+    void (*before)();
+    void (*in_parent)();
+    void (*in_child)();
+};
+ForkHandlers fork_handlers();
+
+}  // namespace mi::ledger::jemalloc

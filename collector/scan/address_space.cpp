@@ -1,0 +1,121 @@
+#include "scan/address_space.h"
+
+#include "scan/faults.h"
+#include "system/regions.h"
+
+namespace mi::scan {
+namespace {
+
+using system::page_size;
+
+constexpr size_t fewest_window_pages = 128, most_window_pages = 1 << 14;
+
+}  // namespace
+
+AddressSpace::AddressSpace(const freeze::FrozenProcess& process) {
+    // All holes are filled before the first scratch memory is mapped. They are told apart afterwards, by
+    // being read-only here and writable in the program.
+    std::string_view text = process.maps;
+    while (const auto area = system::take_area(text)) {
+        if (area->writable) fill_hole(area->range);
+    }
+    pagemap_ = system::File::open("/proc/self/pagemap");
+    states_ = system::scratch_array<uint8_t>(most_window_pages);
+    entries_ = system::scratch_array<uint64_t>(most_window_pages);
+
+    text = system::File::open("/proc/self/smaps").read_into_scratch();
+    // Scratch memory moves as it grows, so it is claimed while it still lies where that text says.
+    for (const Range& scratch : system::scratch_ranges())
+        system::claim_region({scratch, system::Owner::scratch});
+    while (const auto area = system::take_area(text)) areas_.push_back(*area);
+    present_in_area_ = system::scratch_array<uint64_t>(areas_.size());
+
+    text = process.maps;
+    while (const auto programs = system::take_area(text)) {
+        const Area* copied = area_at(programs->range.begin);
+        const bool is_hidden = copied != nullptr && (!copied->writable || copied->wiped_on_fork);
+        // A device's memory is left out of children too, and holds no pointers.
+        if (programs->writable && is_hidden && !programs->name.starts_with("/dev/"))
+            hidden_.push_back({programs->range});
+    }
+}
+
+uint64_t AddressSpace::hidden_bytes() const {
+    uint64_t bytes = 0;
+    for (const Hidden& each : hidden_) bytes += each.range.size();
+    return bytes;
+}
+
+std::span<const Area> AddressSpace::areas_in(Range range) const {
+    return {std::ranges::partition_point(areas_,
+                                         [range](const Area& area) { return area.range.end <= range.begin; }),
+            std::ranges::partition_point(areas_,
+                                         [range](const Area& area) { return area.range.begin < range.end; })};
+}
+
+uint64_t AddressSpace::present_bytes(Range range) {
+    uint64_t bytes = 0;
+    for_each_run(range, Pages::resident, [&bytes](Range run) { bytes += run.size(); });
+    return bytes;
+}
+
+// A page that was only read is present, but is the kernel's zero page and costs nothing. Only an area's
+// total leaves those out, so they are taken to be spread evenly over it.
+uint64_t AddressSpace::resident_bytes(Range range) {
+    uint64_t bytes = 0;
+    for (const Area& area : areas_in(range)) {
+        if (area.shared || area.huge_tlb) {
+            bytes += present_bytes(range.within(area.range));
+        } else if (range.covers(area.range)) {
+            bytes += area.anonymous;
+        } else if (const uint64_t part = present_bytes(range.within(area.range)); part > 0) {
+            uint64_t& whole = present_in_area_[&area - areas_.begin()];
+            if (whole == 0) whole = present_bytes(area.range);
+            bytes += static_cast<uint64_t>(static_cast<unsigned __int128>(part) *
+                                           std::min(area.anonymous, whole) / whole);
+        }
+    }
+    return bytes;
+}
+
+Range AddressSpace::next_run(const Area& area, Range range, Pages wanted) {
+    const auto skip_while = [&](bool match, uintptr_t at) {
+        for (; at < range.end; at = system::page_down(at) + page_size) {
+            if (!window_.contains(at)) load_window(area, {at, range.end});
+            const uint8_t state = states_[(at - window_.begin) / page_size];
+            if ((state == resident || (state == swapped && wanted == Pages::written)) != match) break;
+        }
+        return std::min(at, range.end);
+    };
+    const uintptr_t begin = skip_while(false, range.begin);
+    return {begin, skip_while(true, begin)};
+}
+
+void AddressSpace::load_window(const Area& area, Range range) {
+    const uintptr_t begin = system::page_down(range.begin);
+    const size_t wanted =
+        std::clamp((system::page_up(range.end) - begin) / page_size, fewest_window_pages, most_window_pages);
+    window_ = Range{begin, begin + wanted * page_size}.within(area.range);
+    const size_t pages = window_.size() / page_size, bytes = pages * sizeof *entries_;
+
+    // A copy has no page tables for shared memory, and one that is not dumpable may not open its pagemap.
+    if (!area.shared && system::call(SYS_pread64, pagemap_.descriptor(), entries_, bytes,
+                                     begin / page_size * sizeof *entries_) == static_cast<long>(bytes)) {
+        constexpr int present_bit = 63, swapped_bit = 62, file_page_bit = 61;
+        std::transform(entries_, entries_ + pages, states_, [](uint64_t entry) {
+            if ((entry >> file_page_bit & 1) != 0) return empty;
+            return (entry >> present_bit & 1) != 0   ? resident
+                   : (entry >> swapped_bit & 1) != 0 ? swapped
+                                                     : empty;
+        });
+    } else if (system::call(SYS_mincore, begin, window_.size(), states_) == 0) {
+        // mincore cannot tell a swapped page from one that was never touched.
+        const PageState otherwise = area.swapped > 0 ? swapped : empty;
+        std::transform(states_, states_ + pages, states_,
+                       [otherwise](uint8_t in) { return (in & 1) != 0 ? resident : otherwise; });
+    } else {
+        std::fill_n(states_, pages, resident);
+    }
+}
+
+}  // namespace mi::scan

@@ -1,0 +1,58 @@
+#include "scan/classes.h"
+
+#include <cstring>
+
+namespace mi::scan {
+
+using system::word_at;
+
+constexpr uintptr_t word = sizeof(void*);
+
+bool Classes::is_module_word(uintptr_t address) const {
+    return address % word == 0 && modules_.at(address) != nullptr;
+}
+
+// Before the address that objects point at lie the offset to the whole object, 0 for a primary vtable,
+// and the type_info. That in turn starts with a vtable and a name.
+uintptr_t Classes::type_info_of(uintptr_t vtable) const {
+    if (!is_module_word(vtable - 2 * word) || !is_module_word(vtable - word) ||
+        word_at(vtable - 2 * word) != 0)
+        return 0;
+    const uintptr_t type_info = word_at(vtable - word);
+    return is_module_word(type_info) && is_module_word(type_info + word) ? type_info : 0;
+}
+
+std::string_view Classes::name_in(uintptr_t type_info) const {
+    const uintptr_t address = type_info != 0 ? word_at(type_info + word) : 0;
+    const LoadedModule* module = modules_.at(address);
+    if (module == nullptr) return {};
+    const auto* text = system::pointer_to<const char>(address);
+    std::string_view name(
+        text, strnlen(text, module->image.range(*module->image.segment_at(address)).end - address));
+    if (name.starts_with('*')) name.remove_prefix(1);  // marks a class with internal linkage
+    return name;
+}
+
+uint32_t Classes::id_for(uintptr_t vtable) {
+    if (vtable % word != 0 || system::find_by_address(modules_.loaded(), vtable - word) == nullptr) return 0;
+    size_t slot = vtable / word % slot_count;
+    for (; ids_[slot] != 0; slot = (slot + 1) % slot_count) {
+        if (classes_[ids_[slot] - 1].vtable == vtable) return ids_[slot];
+    }
+    const uintptr_t type_info = type_info_of(vtable);
+    if (type_info == 0 || classes_.size() >= slot_count / 2) return 0;
+    // The proof that it is a type_info is its own class: __class_type_info or one derived from that.
+    const std::string_view kind = name_in(type_info_of(word_at(type_info))), name = name_in(type_info);
+    if (!kind.starts_with("N10__cxxabiv1") || !kind.ends_with("class_type_infoE") || name.empty()) return 0;
+    classes_.push_back({vtable, name});
+    return ids_[slot] = classes_.size();
+}
+
+void Classes::write(format::SnapshotWriter& writer) const {
+    for (const Class& each : classes_) {
+        const LoadedModule& module = *modules_.at(each.vtable - word);
+        writer.class_name(each.name, {modules_.id_of(module.record), each.vtable - module.image.bias()});
+    }
+}
+
+}  // namespace mi::scan

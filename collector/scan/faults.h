@@ -1,0 +1,22 @@
+// Lets the copy read any mapped address. A page that the program has protected is made readable, which
+// changes only the copy. One that still faults, such as a page past the end of its file, is replaced by
+// zeroes.
+#pragma once
+
+#include <cstdint>
+
+#include "system/range.h"
+
+namespace mi::scan {
+
+inline constexpr int exit_faulted = 4;
+
+void survive_faults();
+
+// The bytes that were replaced so far.
+uint64_t faulted_bytes();
+
+// Puts zeroes at `range` if nothing is mapped there, and tells whether it did.
+bool fill_hole(system::Range range);
+
+}  // namespace mi::scan

@@ -1,0 +1,12 @@
+// Splits the process's resident size by whose pages they are.
+#pragma once
+
+#include "format/records.h"
+#include "scan/address_space.h"
+
+namespace mi::scan {
+
+// After all memory has been claimed.
+format::MemoryRecord measure_resident(const freeze::FrozenProcess& process, AddressSpace& space);
+
+}  // namespace mi::scan

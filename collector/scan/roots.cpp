@@ -1,0 +1,113 @@
+#include "scan/roots.h"
+
+#include "system/glibc_layout.h"
+#include "system/regions.h"
+
+namespace mi::scan {
+namespace {
+
+namespace glibc = system::glibc;
+using format::RootKind;
+
+// Empty if the module has none in this thread, or not yet.
+Range tls_block(const LoadedModule& module, const Thread& thread) {
+    const auto* segment = module.image.find(PT_TLS);
+    if (segment == nullptr || module.is_profiler || thread.thread_pointer == 0) return {};
+    const uintptr_t offset = glibc::static_tls_offset(*module.map);
+    const uintptr_t begin = offset != 0 ? thread.thread_pointer - offset
+                                        : glibc::dynamic_tls_block(*module.map, thread.thread_pointer);
+    return begin != 0 ? Range{begin, begin + segment->p_memsz} : Range{};
+}
+
+class RootWriter {
+public:
+    RootWriter(Modules& modules, ReferenceScanner& scanner, format::SnapshotWriter& writer)
+        : modules_(modules), scanner_(scanner), writer_(writer) {}
+
+    void globals() {
+        for (const LoadedModule& module : modules_.loaded()) {
+            if (module.is_profiler) continue;
+            for (const auto& segment : module.image.segments()) {
+                if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
+                writer_.root({RootKind::global, modules_.id_of(module.record)});
+                scanner_.scan_written(module.image.range(segment), module.image.bias());
+            }
+        }
+    }
+
+    void thread(const Thread& thread, uint32_t id) {
+        for (const LoadedModule& module : modules_.loaded()) {
+            const Range block = tls_block(module, thread);
+            if (block.empty()) continue;
+            writer_.root({RootKind::tls, modules_.id_of(module.record), id});
+            scanner_.scan_written(block, block.begin);
+        }
+        if (thread.state != nullptr) {
+            writer_.root({RootKind::registers, std::nullopt, id});
+            scanner_.scan(thread.state->registers(), thread.state->registers().begin);
+        }
+        writer_.root({RootKind::stack, std::nullopt, id});
+        scanner_.scan_written(thread.stack, thread.stack.begin);
+        if (thread.thread_pointer == 0) return;
+
+        // The main thread's descriptor is not above its stack, but is listed as if it were.
+        const Range descriptor = glibc::descriptor(thread.thread_pointer);
+        if (!thread.ended) scanner_.scan(descriptor, descriptor.begin - system::page_up(thread.stack.size()));
+        for (const Range range :
+             {glibc::first_specific_values(descriptor.begin), glibc::specific_blocks(descriptor.begin)}) {
+            writer_.root({RootKind::specific, std::nullopt, id});
+            scanner_.scan(range, descriptor.begin);
+        }
+        loader(glibc::tls_table_pointer(descriptor.begin));
+    }
+
+    void ended_thread(uintptr_t descriptor) {
+        // Until it is joined, its descriptor holds its result.
+        loader(glibc::thread_id_in(descriptor) == 0 && glibc::is_joinable(descriptor)
+                   ? glibc::descriptor(descriptor)
+                   : glibc::tls_table_pointer(descriptor));
+    }
+
+    void loader(Range range) {
+        writer_.root({RootKind::loader});
+        scanner_.scan_written(range, range.begin);
+    }
+
+private:
+    Modules& modules_;
+    ReferenceScanner& scanner_;
+    format::SnapshotWriter& writer_;
+};
+
+}  // namespace
+
+ScratchVector<uintptr_t> dynamic_tls_blocks(const Modules& modules, const Threads& threads,
+                                            const Objects& objects) {
+    ScratchVector<uintptr_t> blocks;
+    for (const LoadedModule& module : modules.loaded()) {
+        if (module.image.find(PT_TLS) == nullptr || glibc::static_tls_offset(*module.map) != 0) continue;
+        for (const Thread& thread : threads.all()) {
+            const uintptr_t begin = tls_block(module, thread).begin;
+            if (const auto target = objects.find(begin)) blocks.push_back(begin - target->offset);
+        }
+    }
+    std::ranges::sort(blocks);
+    return blocks;
+}
+
+void write_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,
+                 ReferenceScanner& scanner, format::SnapshotWriter& writer) {
+    RootWriter roots(modules, scanner, writer);
+    roots.globals();
+    for (uint32_t id = 0; id < threads.all().size(); id++) roots.thread(threads.all()[id], id);
+    for (const uintptr_t descriptor : threads.ended()) roots.ended_thread(descriptor);
+    roots.loader(threads.environment());
+    for (const Range block : objects.profilers_blocks()) roots.loader(block);
+    for (const Area& area : space.areas()) {
+        system::for_each_piece(area.range, [&roots](const system::Region& piece) {
+            if (piece.owner == system::Owner::loader) roots.loader(piece.range);
+        });
+    }
+}
+
+}  // namespace mi::scan

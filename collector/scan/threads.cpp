@@ -1,0 +1,141 @@
+#include "scan/threads.h"
+
+#include "system/glibc_layout.h"
+#include "system/regions.h"
+#include "system/text.h"
+#include "unwind/step.h"
+
+namespace mi::scan {
+namespace {
+
+namespace glibc = system::glibc;
+using system::Owner;
+
+void write_frames(const Thread& thread, format::SnapshotWriter& writer, Modules& modules) {
+    constexpr int most_frames = 1024;
+    unwind::StackMemory memory;
+    memory.reset(0);
+    unwind::Registers frame{thread.state->pc | unwind::interrupted, thread.state->sp(), thread.state->bp()};
+    // A stack word is named after its frame, so the frames must cover the stack from its lowest live word.
+    for (int count = 0; count < most_frames && thread.stack.contains(frame.sp); count++) {
+        const unwind::Rule rule = unwind::rule_for(frame.pc);
+        const uintptr_t below = frame.sp;
+        if (modules.at(frame.pc & ~unwind::interrupted) == nullptr || !unwind::step(rule, memory, frame) ||
+            frame.sp <= below || frame.sp > thread.stack.end) {
+            return;
+        }
+        writer.thread_frame(modules.place_of(rule.site), frame.sp - thread.stack.begin);
+    }
+}
+
+}  // namespace
+
+Threads::Threads(const freeze::FrozenProcess& process, AddressSpace& space, const Modules& modules)
+    : process_(process), space_(space) {
+    for (const LoadedModule& module : modules.loaded()) {
+        static_tls_size_ = std::max(static_tls_size_, glibc::static_tls_offset(*module.map));
+    }
+    for (const freeze::ThreadState& state : process.threads) {
+        const uintptr_t pointer = state.thread_pointer;
+        const bool has_descriptor = system::is_readable(pointer) && glibc::is_descriptor(pointer);
+        threads_.push_back(
+            {state.id, has_descriptor ? pointer : 0, &state, {}, state.id == process.id, false});
+    }
+    std::ranges::sort(threads_, {}, &Thread::thread_pointer);
+    stopped_count_ = threads_.size();
+
+    add_main_thread();
+    for (const Area& area : space.areas()) {
+        if (!area.writable || area.file || area.shared) continue;
+        system::for_each_piece(area.range, [this](const system::Region& piece) {
+            if (piece.owner == Owner::nobody) find_stacks_in(piece.range);
+        });
+    }
+    for (Thread& thread : threads_) {
+        if (thread.stack.empty() && thread.state != nullptr) place_thread_on_foreign_stack(thread);
+    }
+    std::ranges::sort(threads_, {}, [](const Thread& thread) { return std::pair(!thread.main, thread.id); });
+}
+
+// glibc puts a thread's descriptor at the top of its stack, above its static thread-local data.
+void Threads::find_stacks_in(Range range) {
+    uintptr_t bottom = range.begin;
+    space_.for_each_run(range, AddressSpace::Pages::written, [&](Range run) {
+        for (uintptr_t at = system::page_up(run.begin); at < run.end; at += glibc::descriptor_alignment) {
+            if (at < bottom || !glibc::is_descriptor(at)) continue;
+            const Range stack{bottom, std::min(system::page_up(glibc::descriptor(at).end), range.end)};
+            system::claim_region({stack, Owner::stack});
+            add_stack({bottom, at - static_tls_size_}, at);
+            bottom = stack.end;
+        }
+    });
+}
+
+void Threads::add_stack(Range range, uintptr_t descriptor) {
+    const std::span stopped(threads_.begin(), stopped_count_);
+    const auto owners = std::ranges::equal_range(stopped, descriptor, {}, &Thread::thread_pointer);
+    for (Thread& thread : owners) set_stack(thread, range);
+    if (!owners.empty()) return;
+
+    const pid_t id = glibc::thread_id_in(descriptor);
+    const bool is_main = descriptor == glibc::main_thread_pointer();
+    if (id > 0 && process_.running_threads > 0) {
+        threads_.push_back({id, descriptor, nullptr, range, id == process_.id, false});
+    } else if (is_main && id == 0) {
+        // Above main's frames lie the arguments and the environment, into which putenv stores pointers.
+        threads_.push_back(
+            {process_.id, descriptor, nullptr, {glibc::main_stack_end(), range.end}, true, true});
+    } else {
+        ended_.push_back(descriptor);
+    }
+}
+
+void Threads::set_stack(Thread& thread, Range whole) const {
+    // On a coroutine's or a signal handler's stack, the thread may return to any part of its own.
+    const bool at_home = whole.contains(thread.state->sp());
+    thread.stack = at_home ? whole.within({thread.state->sp() - system::red_zone, whole.end}) : whole;
+}
+
+// Its descriptor lies in the loader's memory, and its stack is the kernel's.
+void Threads::add_main_thread() {
+    const uintptr_t descriptor = glibc::main_thread_pointer();
+    system::claim_region({{descriptor - static_tls_size_, glibc::descriptor(descriptor).end}, Owner::stack});
+    const Area* area = space_.area_at(glibc::main_stack_end());
+    if (area == nullptr) return;
+    // A change of protection splits the stack into several areas.
+    Range stack = area->range;
+    for (const Area* below = area; below != space_.areas().begin() && (--below)->range.end == stack.begin;) {
+        stack.begin = below->range.begin;
+    }
+    if (area + 1 != space_.areas().end() && area[1].range.begin == stack.end && area[1].writable)
+        stack.end = area[1].range.end;
+    system::claim_region({stack, Owner::stack});
+    add_stack(stack, descriptor);
+    // In the child of another thread's fork, the environment outlives the thread.
+    if (!ended_.empty() && ended_.back() == descriptor) environment_ = {glibc::main_stack_end(), stack.end};
+}
+
+// The program supplied the stack. It is scanned as the block or mapping that it is, which sp then holds.
+void Threads::place_thread_on_foreign_stack(Thread& thread) const {
+    const uintptr_t sp = thread.state->sp();
+    const Area* area = space_.area_at(sp);
+    constexpr uintptr_t largest_plausible = uintptr_t{64} << 20;
+    if (area != nullptr && area->range.contains(thread.thread_pointer) &&
+        thread.thread_pointer - sp < largest_plausible) {
+        set_stack(thread, {area->range.begin, thread.thread_pointer - static_tls_size_});
+    }
+}
+
+void Threads::write(format::SnapshotWriter& writer, Modules& modules) const {
+    for (const Thread& thread : threads_) {
+        char buffer[32];
+        std::string_view name =
+            system::File::open(system::Text<64>("/proc/", process_.id, "/task/", thread.id, "/comm").c_str())
+                .read(buffer);
+        if (name.ends_with('\n')) name.remove_suffix(1);
+        writer.thread({static_cast<uint64_t>(thread.id), name, thread.main, thread.ended});
+        if (thread.state != nullptr) write_frames(thread, writer, modules);
+    }
+}
+
+}  // namespace mi::scan

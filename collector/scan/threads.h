@@ -1,0 +1,49 @@
+// Finds each thread's stack, and the stacks that glibc keeps of ended threads. Those are full of old
+// pointers, and must not be taken for the program's mappings.
+#pragma once
+
+#include "scan/address_space.h"
+#include "scan/modules.h"
+
+namespace mi::scan {
+
+struct Thread {
+    pid_t id;
+    uintptr_t thread_pointer;          // 0 for a thread that glibc did not start
+    const freeze::ThreadState* state;  // null if it has ended or did not stop
+    Range stack;                       // the live part
+    bool main, ended;
+};
+
+class Threads {
+public:
+    // Claims the stacks' memory.
+    Threads(const freeze::FrozenProcess& process, AddressSpace& space, const Modules& modules);
+
+    // The main thread first.
+    const ScratchVector<Thread>& all() const { return threads_; }
+    // The descriptors of ended threads.
+    const ScratchVector<uintptr_t>& ended() const { return ended_; }
+
+    // The top of the first stack, if no thread has it.
+    Range environment() const { return environment_; }
+
+    void write(format::SnapshotWriter& writer, Modules& modules) const;
+
+private:
+    void find_stacks_in(Range range);
+    void add_stack(Range range, uintptr_t descriptor);
+    void set_stack(Thread& thread, Range whole) const;
+    void add_main_thread();
+    void place_thread_on_foreign_stack(Thread& thread) const;
+
+    const freeze::FrozenProcess& process_;
+    AddressSpace& space_;
+    uintptr_t static_tls_size_ = 0;
+    ScratchVector<Thread> threads_;
+    size_t stopped_count_ = 0;  // they lead threads_, by thread pointer, until all are found
+    ScratchVector<uintptr_t> ended_;
+    Range environment_;
+};
+
+}  // namespace mi::scan

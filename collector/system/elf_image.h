@@ -1,0 +1,61 @@
+// An ELF module as it lies in memory. Nothing here takes the loader's lock or allocates.
+#pragma once
+
+#include <link.h>
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "system/range.h"
+
+namespace mi::system {
+
+class ElfImage {
+public:
+    using Segment = ElfW(Phdr);
+
+    // Empty if the module is not mapped, as in the middle of dlclose.
+    static std::optional<ElfImage> of(const link_map& module);
+
+    uintptr_t bias() const { return bias_; }
+    std::span<const Segment> segments() const { return segments_; }
+    const Segment* find(uint32_t type) const;
+    Range range(const Segment& segment) const {
+        return {bias_ + segment.p_vaddr, bias_ + segment.p_vaddr + segment.p_memsz};
+    }
+    // The loaded segment that holds `address`, or null.
+    const Segment* segment_at(uintptr_t address) const;
+    // From the first loaded page to the last.
+    Range extent() const;
+    // Raw bytes; empty if there is none.
+    std::string_view build_id() const;
+
+private:
+    ElfImage(uintptr_t bias, std::span<const Segment> segments) : bias_(bias), segments_(segments) {}
+
+    uintptr_t bias_;
+    std::span<const Segment> segments_;
+};
+
+// The module that holds `address`, or null.
+const link_map* module_at(uintptr_t address);
+
+const link_map& own_module();
+
+// The executable: the head of the list of the program's modules.
+const link_map& main_module();
+
+// The address in the module's dynamic entry `tag`, or 0.
+uintptr_t dynamic_address(const link_map& module, long tag);
+
+// The value of an entry that holds a size.
+size_t dynamic_size(const link_map& module, long tag);
+
+// Empty for a module without a GNU hash table.
+std::span<ElfW(Sym)> dynamic_symbols(const link_map& module);
+
+// The address of the module's own definition of `name`, or 0. It reads the whole table.
+uintptr_t find_definition(const link_map& module, std::string_view name);
+
+}  // namespace mi::system

@@ -1,0 +1,45 @@
+// Where glibc keeps a thread's data. The offsets come from the descriptions that it exports for debuggers
+// (nptl_db/structs.def), so they follow the glibc that is running.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+
+#include "system/range.h"
+
+namespace mi::system::glibc {
+
+// At start-up, on the main thread.
+void learn_layout();
+// False if this glibc does not describe itself. Only the next two functions work then.
+bool is_layout_known();
+
+uintptr_t main_thread_pointer();
+uintptr_t main_stack_end();
+
+// A thread's descriptor starts at its thread pointer, and points to itself twice.
+bool is_descriptor(uintptr_t address);
+inline constexpr uintptr_t descriptor_alignment = 64;
+Range descriptor(uintptr_t thread_pointer);
+
+// Positive while the thread runs, 0 once it has ended, and negative after it was joined.
+int thread_id_in(uintptr_t thread_pointer);
+
+// False for a detached thread, whose result nobody can ask for.
+bool is_joinable(uintptr_t thread_pointer);
+
+// The first 32 pthread_setspecific values, and the pointers to blocks of further ones.
+Range first_specific_values(uintptr_t thread_pointer);
+Range specific_blocks(uintptr_t thread_pointer);
+
+// The word that points at the thread's table of thread-local blocks.
+Range tls_table_pointer(uintptr_t thread_pointer);
+
+// How far below the thread pointer the module's thread-local block starts; 0 if it is allocated on demand.
+uintptr_t static_tls_offset(const link_map& module);
+
+// The block that was allocated on demand for this module and thread, or 0.
+uintptr_t dynamic_tls_block(const link_map& module, uintptr_t thread_pointer);
+
+}  // namespace mi::system::glibc

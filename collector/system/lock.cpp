@@ -1,0 +1,34 @@
+#include "system/lock.h"
+
+namespace mi::system {
+
+bool Lock::take(int new_state) {
+    const SignalSet mask = set_signal_mask(all_signals);
+    int expected = available;
+    if (state_.compare_exchange_strong(expected, new_state, std::memory_order_acquire)) {
+        holders_mask_ = mask;
+        return true;
+    }
+    set_signal_mask(mask);
+    return false;
+}
+
+bool Lock::try_lock() { return take(held); }
+
+void Lock::lock() {
+    if (take(held)) return;
+    do {
+        int seen = held;
+        if (state_.compare_exchange_strong(seen, contended) || seen == contended)
+            wait_while(state_, contended);
+    } while (!take(contended));
+}
+
+void Lock::unlock() {
+    const SignalSet mask = holders_mask_;
+    // Wakes all: one that was woken alone could be held up in a signal handler before it passes the turn on.
+    if (state_.exchange(available, std::memory_order_release) == contended) wake(state_);
+    set_signal_mask(mask);
+}
+
+}  // namespace mi::system

@@ -1,0 +1,35 @@
+// The text of /proc/PID/maps and /proc/PID/smaps, as proc(5) describes it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "system/range.h"
+
+namespace mi::system {
+
+// One of the kernel's virtual memory areas.
+struct Area {
+    Range range;
+    bool readable = false;
+    bool writable = false;
+    bool shared = false;
+    bool file = false;
+    std::string_view name;
+
+    // Only from smaps:
+    uint64_t anonymous = 0;  // resident bytes that no file backs
+    uint64_t swapped = 0;
+    bool device = false;  // reading it may have effects
+    bool huge_tlb = false;
+    bool wiped_on_fork = false;
+};
+
+// Removes the first area from `text`.
+std::optional<Area> take_area(std::string_view& text);
+
+// The value of a line such as "RssAnon:  1234 kB" in /proc/PID/status, in bytes.
+uint64_t status_bytes(std::string_view status, std::string_view field);
+
+}  // namespace mi::system

@@ -1,0 +1,207 @@
+#include "unwind/libunwind_probe.h"
+
+#include <dlfcn.h>
+#include <libunwind-x86_64.h>
+
+#include <cstring>
+#include <mutex>
+
+#include "system/kernel.h"
+#include "system/regions.h"
+
+namespace mi::unwind {
+namespace {
+
+using system::ElfImage;
+
+// Exported for remote unwinders such as perf, but in no header.
+using SearchTable = int(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int, void*);
+
+struct Library {
+    decltype(&unw_create_addr_space) create_space;
+    decltype(&unw_set_caching_policy) set_caching;
+    decltype(&unw_init_remote) start;
+    decltype(&unw_step) step;
+    decltype(&unw_get_reg) get_register;
+    SearchTable* search_table;
+    unw_addr_space_t space;
+} library;
+
+// The made-up values. They lie outside the address space, far enough apart for any frame.
+constexpr unw_word_t made_up_sp = unw_word_t{0x10} << 56, made_up_bp = unw_word_t{0x11} << 56;
+constexpr unw_word_t made_up_other = unw_word_t{0x18} << 56;
+constexpr unw_word_t stored_mark = unw_word_t{0x40} << 56;
+
+struct Probe {
+    const ElfImage& image;
+    uintptr_t address;
+    bool found_table = false;
+};
+
+int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* info, int with_rules,
+                   void* argument) {
+    auto& probe = *static_cast<Probe*>(argument);
+    const ElfImage::Segment* segment = probe.image.find(PT_GNU_EH_FRAME);
+    if (segment == nullptr) return -UNW_EINVAL;
+    // The form of .eh_frame_hdr that linkers write: version 1, a 4-byte pointer and count, and a sorted
+    // table of 4-byte pairs relative to the header.
+    const uintptr_t header = probe.image.range(*segment).begin;
+    if (memcmp(system::pointer_to(header), "\x01\x1b\x03\x3b", 4) != 0) return -UNW_EINVAL;
+
+    unw_dyn_info_t table{};
+    table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
+    table.start_ip = probe.image.extent().begin;
+    table.end_ip = probe.image.extent().end;
+    table.u.rti.segbase = header;
+    table.u.rti.table_len = *system::pointer_to<const uint32_t>(header + 8);
+    table.u.rti.table_data = header + 12;
+    probe.found_table = library.search_table(space, pc, &table, info, with_rules, argument) == 0;
+    // UNW_ENOINFO would make libunwind guess.
+    return probe.found_table ? 0 : -UNW_EINVAL;
+}
+
+int read_memory(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* value, int write,
+                void* argument) {
+    if (write != 0) return -UNW_EINVAL;
+    if (address >> system::address_bits != 0) {
+        *value = address + stored_mark;
+        return 0;
+    }
+    // Anything else that it reads is an unwind table, or a personality routine's address.
+    const ElfImage& image = static_cast<Probe*>(argument)->image;
+    const auto in_image = [&image](uintptr_t byte) { return image.segment_at(byte) != nullptr; };
+    const uintptr_t last = address + sizeof *value - 1;
+    const bool one_page = system::page_down(address) == system::page_down(last);
+    if (one_page ? !in_image(address) && !in_image(last) : !in_image(address) || !in_image(last))
+        return -UNW_EINVAL;
+    memcpy(value, system::pointer_to(address), sizeof *value);
+    return 0;
+}
+
+int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* value, int write,
+                  void* argument) {
+    if (write != 0) return -UNW_EREADONLYREG;
+    *value = number == UNW_X86_64_RIP   ? static_cast<Probe*>(argument)->address
+             : number == UNW_X86_64_RSP ? made_up_sp
+             : number == UNW_X86_64_RBP ? made_up_bp
+                                        : made_up_other;
+    return 0;
+}
+
+unw_word_t value_of(unw_cursor_t& cursor, unw_regnum_t number) {
+    unw_word_t value = 0;
+    return library.get_register(&cursor, number, &value) == 0 ? value : 0;
+}
+
+std::optional<Source> source_of(unw_word_t value) {
+    for (const bool stored : {false, true}) {
+        for (const bool from_bp : {false, true}) {
+            const unw_word_t base = (from_bp ? made_up_bp : made_up_sp) + (stored ? stored_mark : 0);
+            const auto offset = static_cast<int64_t>(value - base);
+            if (offset == static_cast<int32_t>(offset))
+                return Source{static_cast<int32_t>(offset), from_bp, stored};
+        }
+    }
+    return std::nullopt;
+}
+
+template <class Function>
+bool resolve(void* handle, const char* name, Function*& function) {
+    function = reinterpret_cast<Function*>(dlsym(handle, name));
+    return function != nullptr;
+}
+
+// libunwind's first use opens a pipe for checking addresses in its own process. We never ask for that,
+// and the program must find those descriptor numbers free.
+template <class Work>
+void without_lasting_pipe(Work work) {
+    int next[2] = {};
+    const bool known = system::call(SYS_pipe2, next, 0) == 0;
+    const auto close_both = [&] {
+        for (const int descriptor : next) {
+            if (known) system::call(SYS_close, descriptor);
+        }
+    };
+    close_both();
+    work();
+    close_both();
+}
+
+void claim_namespace(const link_map* module) {
+    const std::lock_guard guard(system::regions_lock());
+    for (; module != nullptr; module = module->l_next) {
+        // The namespace lists the loader too, through a proxy that describes no image of its own.
+        if (system::module_at(system::address_of(module->l_ld)) != module) continue;
+        if (const auto image = ElfImage::of(*module))
+            system::claim_region({image->extent(), system::Owner::profiler});
+    }
+}
+
+}  // namespace
+
+const char* load_libunwind() {
+    // In the program's namespace, libunwind's _Unwind_* and backtrace would capture a C++ runtime that loads
+    // later, and it or its liblzma would stand in for a version that the program brings along.
+    void* handle = dlmopen(LM_ID_NEWLM, "libunwind-x86_64.so.8", RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr || !resolve(handle, "_Ux86_64_create_addr_space", library.create_space) ||
+        !resolve(handle, "_Ux86_64_set_caching_policy", library.set_caching) ||
+        !resolve(handle, "_Ux86_64_init_remote", library.start) ||
+        !resolve(handle, "_Ux86_64_step", library.step) ||
+        !resolve(handle, "_Ux86_64_get_reg", library.get_register) ||
+        !resolve(handle, "_Ux86_64_dwarf_search_unwind_table", library.search_table)) {
+        return dlerror();
+    }
+    link_map* first = nullptr;
+    if (dlinfo(handle, RTLD_DI_LINKMAP, &first) == 0) claim_namespace(first);
+
+    unw_accessors_t accessors{};
+    accessors.find_proc_info = find_procedure;
+    accessors.put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {};
+    accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) -> int {
+        return -UNW_ENOINFO;
+    };
+    accessors.access_mem = read_memory;
+    accessors.access_reg = read_register;
+    without_lasting_pipe([&accessors] {
+        library.space = library.create_space(&accessors, 0);
+        if (library.space != nullptr) library.set_caching(library.space, UNW_CACHE_NONE);
+    });
+    return have_libunwind() ? nullptr : "out of memory";
+}
+
+bool have_libunwind() { return library.space != nullptr; }
+
+std::optional<GeneralRule> probe_rule(const ElfImage& image, uintptr_t address) {
+    Probe probe{image, address};
+    unw_cursor_t cursor;
+    // The first frame's pc is looked up as it is.
+    if (library.start(&cursor, library.space, &probe) != 0 || library.step(&cursor) <= 0 ||
+        !probe.found_table) {
+        return std::nullopt;
+    }
+    const unw_word_t callers_pc = value_of(cursor, UNW_REG_IP), callers_sp = value_of(cursor, UNW_REG_SP);
+    const bool pc_below_sp = callers_pc == callers_sp - sizeof(void*) + stored_mark;
+    const auto pc = source_of(callers_pc), sp = source_of(callers_sp),
+               bp = source_of(value_of(cursor, UNW_X86_64_RBP));
+    if (!sp || !bp || !(pc_below_sp || (pc && pc->stored))) return std::nullopt;
+
+    // movq $SYS_rt_sigreturn, %rax; syscall
+    constexpr std::string_view signal_return("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 9);
+    const bool signal_frame =
+        image.segment_at(address + signal_return.size()) != nullptr &&
+        memcmp(system::pointer_to(address + 1), signal_return.data(), signal_return.size()) == 0;
+    return GeneralRule{pc.value_or(Source{}), *sp, *bp, pc_below_sp, signal_frame};
+}
+
+bool follows_a_call(const ElfImage& image, uintptr_t address) {
+    constexpr int longest = 7, direct_length = 5;
+    constexpr uint8_t direct_call = 0xe8, indirect_group = 0xff, call_in_group = 2;
+    const auto* code = system::pointer_to<const uint8_t>(address);
+    for (int length = 2; length <= longest && image.segment_at(address - length) != nullptr; length++) {
+        if (length == direct_length && code[-length] == direct_call) return true;
+        if (code[-length] == indirect_group && (code[1 - length] >> 3 & 7) == call_in_group) return true;
+    }
+    return false;
+}
+
+}  // namespace mi::unwind

@@ -1,0 +1,25 @@
+// Learns a frame's rule from libunwind, without letting it near the program's stack.
+//
+// libunwind steps through one frame of a made-up thread. Its registers and stack words hold values that
+// tell where they came from, so the registers after the step spell out the rule.
+#pragma once
+
+#include <optional>
+
+#include "system/elf_image.h"
+#include "unwind/frame_rule.h"
+
+namespace mi::unwind {
+
+// At start-up, while there is one thread. Returns null, or why it failed.
+const char* load_libunwind();
+bool have_libunwind();
+
+// The rule in force at `address`; empty for an outermost frame, missing tables, or a rule that needs
+// other registers. One thread at a time.
+std::optional<GeneralRule> probe_rule(const system::ElfImage& image, uintptr_t address);
+
+// Whether the code before `address` can be a call instruction.
+bool follows_a_call(const system::ElfImage& image, uintptr_t address);
+
+}  // namespace mi::unwind

@@ -1,0 +1,75 @@
+// Each return address's rule and site. Looking one up takes no lock. Learning one, which happens once for
+// each address, does.
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+#include "system/lock.h"
+#include "unwind/frame_rule.h"
+#include "unwind/modules.h"
+
+namespace mi::unwind {
+
+// A site is a place in a module's file, so it stays right when other code is loaded at its address.
+using SiteId = uint32_t;
+inline constexpr SiteId generated_site = 1;  // code outside any module
+inline constexpr SiteId truncated_site = 2;  // stands for outer frames that were dropped
+
+struct Site {
+    uintptr_t offset;  // within the call, or of the interrupted instruction
+    ModuleId module;
+    GeneralRule rule;
+};
+
+const Site& site_record(SiteId id);
+
+// Guards learning and the module records. Taken before regions_lock().
+system::Lock& learning_lock();
+
+// The loader is freeing `block`. If that is a module's link_map, the module's code is gone; and as the
+// loader still holds its lock, nothing has taken that code's place yet.
+void loader_frees(const void* block);
+
+// Changes whenever an address may have got another meaning.
+alignas(64) inline constinit std::atomic<uint32_t> code_generation{0};
+
+namespace detail {
+
+struct RuleTable {
+    struct Entry {
+        std::atomic<uintptr_t> key;
+        std::atomic<uint64_t> rule;  // 0 once its module is unloaded
+    };
+    Entry* entries;
+    size_t mask;
+
+    // The entry with this key, or the empty one where it belongs.
+    Entry& entry_for(uintptr_t key) const {
+        for (size_t index = key * 0x9e3779b97f4a7c15 >> 32;; index++) {
+            Entry& entry = entries[index & mask];
+            const uintptr_t found = entry.key.load(std::memory_order_acquire);
+            if (found == key || found == 0) [[likely]]
+                return entry;
+        }
+    }
+    uint64_t find(uintptr_t key) const {
+        const Entry& entry = entry_for(key);
+        // An empty entry may be filled for another key at any moment.
+        const uint64_t rule = entry.rule.load(std::memory_order_acquire);
+        return entry.key.load(std::memory_order_relaxed) == key ? rule : 0;
+    }
+};
+
+extern constinit std::atomic<const RuleTable*> rule_table;
+Rule learn_rule(uintptr_t pc);
+
+}  // namespace detail
+
+inline Rule rule_for(uintptr_t pc) {
+    const uint64_t rule = detail::rule_table.load(std::memory_order_acquire)->find(pc);
+    return rule != 0 ? std::bit_cast<Rule>(rule) : detail::learn_rule(pc);
+}
+
+}  // namespace mi::unwind

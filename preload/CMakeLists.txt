@@ -1,0 +1,14 @@
+mi_in_process_options()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(libmi SHARED ${sources})
+set_target_properties(libmi PROPERTIES OUTPUT_NAME mi LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+target_link_libraries(libmi PRIVATE mi_control)
+# The compiler must not turn one interposed function into a call of another.
+target_compile_options(libmi PRIVATE -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-builtin-realloc)
+# initfirst: start before any other library can allocate or register a fork handler.
+# now: lazy binding needs more stack than a small thread has.
+target_link_options(libmi PRIVATE -static-libstdc++ -static-libgcc
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+                    "LINKER:-z,initfirst,-z,now,-z,relro,-z,nodelete,-z,defs,--gc-sections,--as-needed,--build-id")
+install(TARGETS libmi)

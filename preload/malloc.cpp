@@ -1,0 +1,122 @@
+// The malloc family, with glibc's answers in the edge cases.
+#include "control/control_signal.h"
+#include "heap.h"
+#include "next.h"
+
+namespace {
+
+using namespace mi;
+
+// A block from before our start, or from an allocator that the program calls by its own name. A pointer into
+// our heap that is no live block is a double or invalid free, and is ignored.
+bool is_foreign(const void* pointer) { return pointer != nullptr && !ledger::is_in_heap(pointer); }
+
+void* allocate_aligned(size_t alignment, size_t size, unwind::Caller caller) {
+    if (alignment > SIZE_MAX / 2 + 1) {
+        errno = EINVAL;
+        return nullptr;
+    }
+    return ledger::allocate(size, preload::alignment_flags(std::bit_ceil(alignment)),
+                            unwind::capture(caller));
+}
+
+[[gnu::always_inline]] inline void* reallocate(void* pointer, size_t size, unwind::Caller caller) {
+    if (pointer == nullptr) return ledger::allocate(size, unwind::capture(caller));
+    const ledger::Block block = ledger::find(pointer);
+    if (!block) [[unlikely]]
+        return is_foreign(pointer) ? preload::next().realloc(pointer, size) : ledger::detail::refuse();
+    if (size != 0) return ledger::reallocate(block, size, 0, unwind::capture(caller));
+    ledger::release(block);
+    return nullptr;
+}
+
+size_t product_or_too_much(size_t count, size_t size) {
+    size_t product = 0;
+    return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
+}
+
+[[gnu::noinline]] void free_otherwise(void* pointer) {
+    if (is_foreign(pointer)) preload::next().free(pointer);
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's names
+extern "C" {
+
+MI_EXPORT void* malloc(size_t size) noexcept { return ledger::allocate(size, unwind::capture(MI_CALLER())); }
+
+MI_EXPORT void* calloc(size_t count, size_t size) noexcept {
+    control::keep_control_signal();
+    return ledger::allocate(product_or_too_much(count, size), unwind::capture(MI_CALLER()));
+}
+
+MI_EXPORT void* realloc(void* pointer, size_t size) noexcept {
+    return reallocate(pointer, size, MI_CALLER());
+}
+
+MI_EXPORT void* reallocarray(void* pointer, size_t count, size_t size) noexcept {
+    // glibc's calls whichever realloc the program has.
+    const size_t total = product_or_too_much(count, size);
+    return preload::malloc_is_ours ? reallocate(pointer, total, MI_CALLER()) : realloc(pointer, total);
+}
+
+MI_EXPORT void free(void* pointer) noexcept {
+    const uintptr_t caller = system::address_of(__builtin_return_address(0));
+    if (caller - preload::loader_code.begin < preload::loader_code.end - preload::loader_code.begin)
+        [[unlikely]] {
+        unwind::loader_frees(pointer);
+    }
+    if (const ledger::Block block = ledger::find(pointer)) [[likely]] {
+        ledger::release(block);
+    } else if (pointer != nullptr) {
+        free_otherwise(pointer);
+    }
+}
+
+MI_EXPORT void free_sized(void* pointer, size_t /*size*/) noexcept { free(pointer); }
+MI_EXPORT void free_aligned_sized(void* pointer, size_t /*alignment*/, size_t /*size*/) noexcept {
+    free(pointer);
+}
+
+MI_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
+    return allocate_aligned(alignment, size, MI_CALLER());
+}
+MI_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
+    return allocate_aligned(alignment, size, MI_CALLER());
+}
+MI_EXPORT void* valloc(size_t size) noexcept {
+    return allocate_aligned(system::page_size, size, MI_CALLER());
+}
+
+MI_EXPORT void* pvalloc(size_t size) noexcept {
+    return allocate_aligned(system::page_size, std::max(size, system::page_up(size)), MI_CALLER());
+}
+
+MI_EXPORT int posix_memalign(void** result, size_t alignment, size_t size) noexcept {
+    if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return EINVAL;
+    void* block = allocate_aligned(alignment, size, MI_CALLER());
+    if (block == nullptr) return ENOMEM;
+    *result = block;
+    return 0;
+}
+
+// The requested size, so that no program keeps pointers where the scan does not look.
+MI_EXPORT size_t malloc_usable_size(void* pointer) noexcept {
+    if (const ledger::Block block = ledger::find(pointer)) return block.size();
+    return is_foreign(pointer) ? preload::next().malloc_usable_size(pointer) : 0;
+}
+
+// A program that wraps malloc reaches glibc's by these names.
+#define MI_ALIAS(name) MI_EXPORT [[gnu::alias(#name)]] decltype(name) __libc_##name;
+#pragma GCC diagnostic ignored "-Wmissing-attributes"
+MI_ALIAS(malloc)
+MI_ALIAS(calloc)
+MI_ALIAS(realloc)
+MI_ALIAS(free)
+MI_ALIAS(memalign)
+MI_ALIAS(valloc)
+MI_ALIAS(pvalloc)
+
+}  // extern "C"
+// NOLINTEND(bugprone-reserved-identifier)

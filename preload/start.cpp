@@ -1,0 +1,76 @@
+// The library's constructor. It runs before all others, libc's included, on the only thread.
+#include <gnu/libc-version.h>
+#include <sys/auxv.h>
+
+#include "control/lifecycle.h"
+#include "heap.h"
+#include "ledger/mappings.h"
+#include "next.h"
+#include "other_allocators.h"
+#include "system/glibc_layout.h"
+#include "system/message.h"
+#include "unwind/libunwind_probe.h"
+
+// The options of a program that was linked with jemalloc.
+extern "C" [[gnu::weak]] MI_EXPORT const char* malloc_conf;
+
+namespace mi::preload {
+namespace {
+
+void load_unwinder() {
+    const unwind::ProfilerAtWork at_work;
+    if (const char* failure = unwind::load_libunwind()) {
+        system::report(system::Message("allocation stacks will have one frame: ", failure).view());
+    }
+}
+
+// Copied, since programs write their process title over the arguments.
+std::string_view name_of(const link_map& module) {
+    static constinit system::Text<256> name;
+    const auto* program = system::pointer_to<const char>(getauxval(AT_EXECFN));
+    return name
+        .set(system::base_name(module.l_prev == nullptr && program != nullptr ? program : module.l_name))
+        .view();
+}
+
+// Returns what hides the heap, if anything does.
+std::optional<format::GapRecord> take_over_heap(char** arguments, char** environment) {
+    if (const link_map* sanitizer = sanitizer_runtime()) {
+        let_sanitizer_go_first(*sanitizer, arguments, environment);
+        return format::GapRecord{format::GapKind::sanitizer, 0, name_of(*sanitizer)};
+    }
+
+    const link_map& provider = malloc_provider();
+    malloc_is_ours = &provider == &system::own_module();
+    if (&malloc_conf != nullptr) jemalloc_malloc_conf = malloc_conf;
+    unwind::recycle_walkers_at_thread_exit();
+    // Loading calls malloc, and the executable's own may need its constructors first.
+    if (provider.l_prev != nullptr) load_unwinder();
+    ledger::claim_loader_memory();
+
+    if (!malloc_is_ours) {
+        // Its free may pass the loader's calls on to ours.
+        loader_code = {0, UINTPTR_MAX};
+        return format::GapRecord{format::GapKind::own_allocator, 0, name_of(provider)};
+    }
+    const link_map* loader = system::module_at(_r_debug.r_brk);
+    if (const auto image = loader != nullptr ? system::ElfImage::of(*loader) : std::nullopt)
+        loader_code = image->extent();
+    redirect_glibc_allocator(*system::module_at(system::address_of(gnu_get_libc_version())));
+    return std::nullopt;
+}
+
+[[gnu::constructor]] void start(int /*count*/, char** arguments, char** environment) {
+    const system::ErrnoKept errno_kept;
+    // libc has not set it yet, and jemalloc and the loader read it.
+    if (environ == nullptr) environ = environment;
+    system::remember_standard_error();
+    next();
+    system::glibc::learn_layout();
+    const auto blind_spot = take_over_heap(arguments, environment);
+    examine_operator_new();
+    control::start(environment, blind_spot);
+}
+
+}  // namespace
+}  // namespace mi::preload

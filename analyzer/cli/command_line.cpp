@@ -169,7 +169,7 @@ private:
                                  " root:g_cache --by site", selector_help);
         add_selectors(top, "Rank only these objects, and what these roots hold");
         top.add_option("--by", request_.by, "What to rank (default: root)")
-            ->type_name("")
+            ->option_text("root|object|type|site|module")
             ->check(CLI::IsMember({"root", "object", "type", "site", "module"}));
         add_limit(top, "Rows to list");
 

@@ -52,14 +52,21 @@ TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t lim
     const auto holds_any = [&](uint32_t holder) { return held[holder].count + mapped[holder] > 0; };
     for (uint32_t holder = 0; holder < held.size(); holder++) top.row_count += holds_any(holder) ? 1 : 0;
 
-    const std::vector<uint32_t> best = best_of(
-        held.size(), limit, holds_any, [&](uint32_t holder) { return held[holder].size + mapped[holder]; });
+    const std::vector<uint32_t> best = best_of(held.size(), limit, holds_any, [&](uint32_t holder) {
+        return std::pair(held[holder].size, mapped[holder]);
+    });
     std::vector<std::vector<Part>> contents = contents_of(heap, names, best, holder_of);
     for (const uint32_t holder : best) {
         HolderRow row{holder,         holder_name(heap, names, holder),    {}, held[holder],
                       mapped[holder], std::move(contents[top.rows.size()])};
         for (const Node root : roots_of(heap, holder)) row.roots.push_back(names.root_name(root));
         top.rows.push_back(std::move(row));
+    }
+    top.mapped = heap.mapped_bytes(objects);
+    if (top.mapped > 0) {
+        const auto most = std::ranges::max_element(mapped);
+        top.most_mapped = *most;
+        top.most_mapped_holder = holder_name(heap, names, most - mapped.begin());
     }
     return top;
 }

@@ -16,7 +16,11 @@ struct HolderRow {
 struct TopHolders {
     std::vector<HolderRow> rows;
     Amount total;  // of all holders, listed or not
+    uint64_t mapped = 0;
     uint64_t row_count = 0;
+    // Mappings do not count in the ranking, so their largest holder may not be listed.
+    uint64_t most_mapped = 0;
+    std::string most_mapped_holder;
 };
 
 // Ranks the holders of the live objects among `objects`.

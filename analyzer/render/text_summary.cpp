@@ -48,24 +48,28 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
 }
 
 void write_holders(const TopHolders& top, Page& page) {
-    const bool any_mapped =
-        std::ranges::any_of(top.rows, [](const HolderRow& row) { return row.mapped > 0; });
-    const size_t figures_width = any_mapped ? 43 : 32;
+    // A stray page of mappings is not worth a column.
+    const bool shows_mapped = top.mapped > top.total.size / 100;
+    const auto mapped_cell = [&](uint64_t bytes) { return shows_mapped ? bytes_or_blank(bytes) : ""; };
+    const size_t figures_width = shows_mapped ? 43 : 32;
     std::vector<Row> rows;
     Amount rest = top.total;
+    uint64_t rest_mapped = top.mapped;
     for (const HolderRow& row : top.rows) {
         rows.push_back(
             {{human_bytes(row.held.size), percent(row.held.size, top.total.size), with_commas(row.held.count),
-              bytes_or_blank(row.mapped), row.name + (row.roots.size() > 1 ? " (jointly)" : "")}});
+              mapped_cell(row.mapped), row.name + (row.roots.size() > 1 ? " (jointly)" : "")}});
         const std::string contents =
             contents_phrase(row.contents, page.width() - std::min(page.width(), figures_width));
         if (!contents.empty()) rows.push_back({{"", "", "", "", "  " + contents}, Tone::faint});
         rest = {rest.count - row.held.count, rest.size - row.held.size};
+        rest_mapped -= row.mapped;
     }
     if (top.row_count > top.rows.size()) {
-        rows.push_back({{human_bytes(rest.size), percent(rest.size, top.total.size), with_commas(rest.count),
-                         "", "... " + counted(top.row_count - top.rows.size(), "more holder")},
-                        Tone::faint});
+        rows.push_back(
+            {{human_bytes(rest.size), percent(rest.size, top.total.size), with_commas(rest.count),
+              mapped_cell(rest_mapped), "... " + counted(top.row_count - top.rows.size(), "more holder")},
+             Tone::faint});
     }
     page.table({{"Held"}, {"Share"}, {"Objects"}, {"Mapped"}, {"Holder, and what it holds", Kind::name}},
                rows);
@@ -87,7 +91,12 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
 
     page.gap();
     write_holders(summary.holders, page);
-    if (const auto& point = summary.accumulation) {
+    if (summary.holders.most_mapped > summary.live.size) {
+        page.gap();
+        page.prose(fmt::format("Mappings outweigh the heap. {} of them are held by {}.",
+                               human_bytes(summary.holders.most_mapped), summary.holders.most_mapped_holder));
+        suggest("tree", {}, context, page);
+    } else if (const auto& point = summary.accumulation) {
         page.gap();
         const std::string claim = point->retained.count > 1
                                       ? fmt::format("retains {} in {}", human_bytes(point->retained.size),

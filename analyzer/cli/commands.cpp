@@ -24,7 +24,7 @@ public:
           style_(style),
           heap_(read_snapshot(request.file), {{request.debug_dirs, request.sysroot}, request.every_edge}),
           names_(heap_),
-          context_{request.file, follow_up_options(), find_caveats(heap_)} {}
+          context_{request.file, follow_up_options(), find_caveats(heap_), request.limit == 0} {}
 
     std::string answer() {
         switch (request_.command) {
@@ -37,7 +37,7 @@ public:
             case Command::size:
                 return present(size_of(heap_, names_, selection()));
             case Command::why:
-                return present(why(heap_, names_, selection(), limit(4)));
+                return present(why(heap_, names_, selection(), limit(8)));
             case Command::show:
                 return present(show(heap_, names_, selection(), limit(4)));
             case Command::cycles:

@@ -13,6 +13,12 @@ constexpr SiteId only_plumbing = none - 1;
 
 CallFrame stand_in(const char* text, bool plumbing) { return {text, "", text, false, plumbing}; }
 
+// The functions that compilers make up to construct global variables.
+bool is_static_initializer(std::string_view function) {
+    return function.starts_with("__static_initialization_and_destruction_") ||
+           function.starts_with("__cxx_global_var_init") || function.starts_with("_GLOBAL__sub_I_");
+}
+
 }  // namespace
 
 Sites::Sites(const Snapshot& snapshot, Symbolizer& symbolizer)
@@ -40,6 +46,7 @@ const std::vector<CallFrame>& Sites::frames_at(Place place) {
              .inlined = frame.inlined,
              .plumbing = in_runtime || is_plumbing_function(frame.function) ||
                          frame.file.find("/include/c++/") != std::string::npos});
+        if (is_static_initializer(frame.function)) frames.back().function = "(static initializer)";
     }
     // Every stack of the main thread ends here.
     if (frames.back().function == "_start") frames.back().plumbing = true;

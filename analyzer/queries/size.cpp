@@ -1,8 +1,8 @@
 #include "queries/size.h"
 
 #include "graph/reachability.h"
+#include "queries/prominence.h"
 #include "queries/ranking.h"
-#include "queries/top_holders.h"
 
 namespace mi {
 namespace {
@@ -20,7 +20,7 @@ void find_other_roots(const Heap& heap, Names& names, const Bits& deep, const Bi
     const auto shares = [&](Node node) { return heap.is_root(node) && leads_there[node] && !retained[node]; };
     size.other_root_count = std::ranges::count_if(heap.roots(), shares);
     for (const Node root : best_of(heap.node_count(), most_named, shares,
-                                   [&](Node node) { return -obscurity_of(heap, node); })) {
+                                   [&](Node node) { return prominence_of(heap, node); })) {
         size.other_roots.push_back(names.root_name(root));
     }
 }

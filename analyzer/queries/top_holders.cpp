@@ -1,5 +1,6 @@
 #include "queries/top_holders.h"
 
+#include "queries/prominence.h"
 #include "queries/ranking.h"
 #include "support/text.h"
 
@@ -9,22 +10,11 @@ namespace {
 std::vector<Node> roots_of(Heap& heap, uint32_t holder) {
     std::vector<Node> roots = heap.holders().sets.members(heap.holders().roots[holder]);
     for (Node& root : roots) root += heap.first_root();
-    // Among equals, a large variable is more likely to be the owner than a lone pointer.
-    const auto rank = [&heap](Node root) {
-        const Symbol* symbol = heap.root(root).symbol;
-        return std::pair(obscurity_of(heap, root), symbol != nullptr ? ~symbol->size : 0);
-    };
-    std::stable_sort(roots.begin(), roots.end(), [&](Node a, Node b) { return rank(a) < rank(b); });
+    std::ranges::stable_sort(roots, std::greater(), [&heap](Node root) { return prominence_of(heap, root); });
     return roots;
 }
 
 }  // namespace
-
-int obscurity_of(const Heap& heap, Node root) {
-    const Root& entry = heap.root(root);
-    if (entry.symbol != nullptr) return heap.snapshot().modules[entry.owner].main ? 0 : 1;
-    return entry.kind == Root::Kind::global || entry.kind == Root::Kind::thread_local_variable ? 3 : 2;
-}
 
 std::string holder_name(Heap& heap, Names& names, uint32_t holder) {
     constexpr size_t most_named = 3;

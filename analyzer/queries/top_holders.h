@@ -23,13 +23,13 @@ struct TopHolders {
     std::string most_mapped_holder;
 };
 
+// Whether mappings are worth a column beside these blocks. A stray page is not.
+inline bool mappings_matter(uint64_t mapped, Amount blocks) { return mapped > blocks.size / 20; }
+
 // Ranks the holders of the live objects among `objects`.
 TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit);
 
 // "g_cache", "g_left + g_right" or "server + a + b + 12 more".
 std::string holder_name(Heap& heap, Names& names, uint32_t holder);
-
-// The order in which to list roots: the executable's named variables come first, and unnamed words last.
-int obscurity_of(const Heap& heap, Node root);
 
 }  // namespace mi

@@ -49,8 +49,9 @@ public:
         children_ = build_graph(paths_.size(), [&](auto add_edge) {
             for (KindPaths::Id id = top_ + 1; id < paths_.size(); id++) add_edge(parent_of(id), id);
         });
+        weighs_mappings_ = mappings_matter(branches_[top_].mapped, branches_[top_].total);
         choose_shown(limit);
-        Tree tree;
+        Tree tree{{}, weighs_mappings_};
         add_rows_below(top_, 0, tree.rows);
         return tree;
     }
@@ -59,7 +60,9 @@ private:
     KindPaths::Id parent_of(KindPaths::Id id) const {
         return paths_[id].depth == 0 ? top_ : paths_[id].parent;
     }
-    uint64_t weight_of(KindPaths::Id id) const { return branches_[id].total.size + branches_[id].mapped; }
+    uint64_t weight_of(KindPaths::Id id) const {
+        return branches_[id].total.size + (weighs_mappings_ ? branches_[id].mapped : 0);
+    }
 
     KindPaths::Id path_of_holder(uint32_t holder) {
         if (holder >= holder_paths_.size()) holder_paths_.resize(holder + 1, none);
@@ -101,8 +104,8 @@ private:
 
     TreeRow row_of(KindPaths::Id id, uint32_t depth) {
         const Branch& branch = branches_[id];
-        TreeRow row{TreeRow::Kind::objects, depth, "deeper objects", branch.own, branch.total,
-                    branch.mapped,          {}};
+        TreeRow row{TreeRow::Kind::objects, depth,         "deeper objects", branch.own,
+                    branch.total,           branch.mapped, branch.objects,   {}};
         if (branch.holder != none) {
             row.kind = TreeRow::Kind::holder;
             row.name = holder_name(heap_, names_, branch.holder);
@@ -121,19 +124,17 @@ private:
             add_rows_below(id, depth + 1, rows);
         }
         if (shown.empty() || shown.size() == child_count(parent)) return;
-        TreeRow rest{TreeRow::Kind::rest,
-                     depth,
-                     with_commas(child_count(parent) - shown.size()) + " more",
-                     {},
-                     {},
-                     0,
-                     {}};
+        TreeRow rest;
+        rest.kind = TreeRow::Kind::rest;
+        rest.depth = depth;
+        rest.name = with_commas(child_count(parent) - shown.size()) + " more";
         std::vector<KindPaths::Id> sorted = shown;
         std::ranges::sort(sorted);
         children_.view().for_edges_from(parent, [&](Edge, KindPaths::Id id) {
             if (std::ranges::binary_search(sorted, id)) return;
             rest.total += branches_[id].total;
             rest.mapped += branches_[id].mapped;
+            if (shown.size() + 1 == child_count(parent)) rest = row_of(id, depth);  // no longer than "1 more"
         });
         rows.push_back(rest);
     }
@@ -144,6 +145,7 @@ private:
     KindPaths::Id top_;
     std::vector<KindPaths::Id> holder_paths_;
     std::vector<Branch> branches_;  // by path
+    bool weighs_mappings_ = false;
     OwnedGraph children_;
     std::vector<std::vector<KindPaths::Id>> shown_children_;
 };

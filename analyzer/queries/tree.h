@@ -12,11 +12,13 @@ struct TreeRow {
     Amount own;                       // the objects of this row
     Amount total;                     // with the rows below it, shown or not
     uint64_t mapped = 0;              // resident bytes of the mappings in `total`
-    std::optional<uint64_t> address;  // if the row is one object
+    uint64_t objects = 0;             // blocks or mappings of this row
+    std::optional<uint64_t> address;  // if that is 1
 };
 
 struct Tree {
-    std::vector<TreeRow> rows;  // in preorder
+    std::vector<TreeRow> rows;     // in preorder
+    bool weighs_mappings = false;  // whether they counted in the choice and order of rows
 };
 
 // The dominator tree below each holder, or below the selection, in at most `limit` rows.

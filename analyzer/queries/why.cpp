@@ -5,8 +5,8 @@
 
 #include "graph/reachability.h"
 #include "queries/kind_paths.h"
+#include "queries/prominence.h"
 #include "queries/ranking.h"
-#include "queries/top_holders.h"
 
 namespace mi {
 namespace {
@@ -24,13 +24,21 @@ std::vector<Node> walk(const ShortestPaths& search, Node node) {
     return nodes;
 }
 
+// Of equally short paths, the search keeps the one from the earliest entry.
+std::vector<Node> ranked_entries(const Heap& heap) {
+    std::vector<Node> entries(heap.entries().begin(), heap.entries().end());
+    std::ranges::stable_sort(std::span(entries).first(heap.roots().size()), std::greater(),
+                             [&heap](Node root) { return prominence_of(heap, root); });
+    return entries;
+}
+
 class PathFinder {
 public:
     PathFinder(Heap& heap, Names& names, const Bits& selection)
         : heap_(heap),
           names_(names),
           backward_(shortest_paths(reversed(heap.graph()).view(), members_of(selection))),
-          forward_(shortest_paths(heap.graph(), heap.entries())) {
+          forward_(shortest_paths(heap.graph(), ranked_entries(heap))) {
         merge_like_paths(selection);
         Bits has_path(heap.node_count());
         for (const Candidate& candidate : candidates_) has_path[candidate.start] = true;
@@ -50,7 +58,8 @@ public:
         const auto included = [&](uint32_t i) { return heap_.is_live(candidates_[i].start) == live; };
         const auto score = [&](uint32_t i) {
             const Candidate& candidate = candidates_[i];
-            return std::pair(candidate.like.size, live ? -obscurity_of(heap_, candidate.start) : 0);
+            return std::pair(candidate.like.size,
+                             live ? prominence_of(heap_, candidate.start) : Prominence{});
         };
         std::vector<Path> paths;
         for (const uint32_t i : best_of(candidates_.size(), limit, included, score)) {

@@ -11,6 +11,7 @@ struct Context {
     std::string file;
     std::vector<std::string> options;  // those that a follow-up command needs too
     Caveats caveats;
+    bool one_screen = true;  // false if the user chose the number of rows
 };
 
 void write_text(const Summary& summary, const Context& context, Page& page);

@@ -27,9 +27,8 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
         rows.push_back({{human_bytes(row.amount.size), with_commas(row.amount.count),
                          with_commas(row.islands), hex_address(row.address),
                          shape + contents_phrase(row.contents, room_beside(46 + shape.size(), page))}});
-        // A lone untyped block is named by its site already.
-        const bool names_site =
-            row.contents.size() == 1 && row.contents[0].name.ends_with(" " + row.stack[0].text());
+        // An untyped block is named by its site already.
+        const bool names_site = row.contents[0].name.ends_with(" " + row.stack[0].text());
         for (size_t i = names_site ? 1 : 0; i < std::min(row.stack.size(), most_frames); i++) {
             rows.push_back(
                 {{"", "", "", "", (i == 0 ? "  allocated in " : "  called from ") + row.stack[i].text()},

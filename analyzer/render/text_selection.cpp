@@ -34,15 +34,24 @@ void add_path(const Path& path, bool from_root, std::set<uint64_t>& printed, std
     }
 }
 
-void write_paths(const std::vector<Path>& paths, bool from_root, Page& page) {
+// Returns how many it wrote: at least one, and no more than fit in `most_rows`.
+size_t write_paths(const std::vector<Path>& paths, bool from_root, size_t most_rows, Page& page) {
     std::vector<Row> rows;
     std::set<uint64_t> printed;
-    for (const Path& path : paths) add_path(path, from_root, printed, rows);
+    size_t written = 0;
+    for (; written < paths.size(); written++) {
+        const size_t before = rows.size();
+        add_path(paths[written], from_root, printed, rows);
+        if (written == 0 || rows.size() <= most_rows) continue;
+        rows.resize(before);
+        break;
+    }
     page.gap();
     page.table({{"Retains"},
                 {"Address", Kind::text},
                 {"Path, with each pointer's [place] in the line above", Kind::name}},
                rows);
+    return written;
 }
 
 void write_links(const std::string& title, const Links& links, bool outgoing, Page& page) {
@@ -106,6 +115,8 @@ void write_text(const Why& why, const Context& context, Page& page) {
     if (why.paths.empty() && why.island_paths.empty())
         return page.prose("That variable points at no object.");
     const Amount live{why.selected.count - why.leaked.count, why.selected.size - why.leaked.size};
+    const bool has_two_tables = !why.paths.empty() && !why.island_paths.empty();
+    const size_t most_rows = !context.one_screen ? SIZE_MAX : has_two_tables ? 8 : 20;
     if (!why.paths.empty()) {
         const std::string by = counted(why.root_count, "root");
         const bool only_roots =
@@ -116,8 +127,7 @@ void write_text(const Why& why, const Context& context, Page& page) {
             page.prose(live.count > 0 ? fmt::format("{}, held by {}.", objects_and_bytes(live), by)
                                       : "Held by " + by + ".");
         }
-        write_paths(why.paths, true, page);
-        write_rows_left_out(why.paths.size(), why.path_count, page);
+        write_rows_left_out(write_paths(why.paths, true, most_rows, page), why.path_count, page);
         write_stack_borrows(why.stack_borrows, page);
     }
     if (why.leaked.count > 0) {
@@ -126,7 +136,7 @@ void write_text(const Why& why, const Context& context, Page& page) {
             fmt::format("{}, {}: no root that the snapshot saw leads there.", objects_and_bytes(why.leaked),
                         context.caveats.leaks_certain ? "leaked" : "possibly leaked"),
             Tone::alert);
-        write_paths(why.island_paths, false, page);
+        write_paths(why.island_paths, false, most_rows, page);
         suggest("leaks", {}, context, page);
     } else if (const Step& end = why.paths[0].steps.back(); end.address && live.count <= 1) {
         suggest(end.retained > live.size ? "tree" : "show", {hex_address(*end.address)}, context, page);

@@ -9,11 +9,10 @@ namespace {
 
 using Kind = Column::Kind;
 
-// "3 objects", with their size if not all of it is resident.
 std::string heap_note(Amount amount, uint64_t resident) {
     if (human_bytes(amount.size) == human_bytes(resident)) return counted(amount.count, "object");
-    return fmt::format("{} of {} in all; the rest is not in memory", counted(amount.count, "object"),
-                       human_bytes(amount.size));
+    return fmt::format("{}, with {} more not in memory", counted(amount.count, "object"),
+                       human_bytes(amount.size - resident));
 }
 
 void write_resident(const Summary& summary, const Caveats& caveats, Page& page) {
@@ -48,8 +47,7 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
 }
 
 void write_holders(const TopHolders& top, Page& page) {
-    // A stray page of mappings is not worth a column.
-    const bool shows_mapped = top.mapped > top.total.size / 100;
+    const bool shows_mapped = mappings_matter(top.mapped, top.total);
     const auto mapped_cell = [&](uint64_t bytes) { return shows_mapped ? bytes_or_blank(bytes) : ""; };
     const size_t figures_width = shows_mapped ? 43 : 32;
     std::vector<Row> rows;
@@ -98,12 +96,9 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
         suggest("tree", {}, context, page);
     } else if (const auto& point = summary.accumulation) {
         page.gap();
-        const std::string claim = point->retained.count > 1
-                                      ? fmt::format("retains {} in {}", human_bytes(point->retained.size),
-                                                    counted(point->retained.count, "object"))
-                                      : "is " + human_bytes(point->retained.size) + " by itself";
-        page.prose(fmt::format("Memory accumulates at {}, a {}, which {}.", hex_address(point->address),
-                               point->name, claim));
+        page.line(fmt::format("Memory accumulates at {}: {}", hex_address(point->address), point->name));
+        page.line(fmt::format("It retains {} in {}.", human_bytes(point->retained.size),
+                              counted(point->retained.count, "object")));
         suggest("why", {hex_address(point->address)}, context, page);
     } else if (!summary.holders.rows.empty()) {
         suggest_tree_of(summary.holders.rows[0], context, page);

@@ -1,0 +1,272 @@
+// The text that people read, usage errors, and the commands that read no snapshot.
+#include <gmock/gmock.h>
+#include <unistd.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/request.h"
+#include "process/obstacles.h"
+#include "render/page.h"
+#include "sketch.h"
+#include "support/text.h"
+
+namespace mi::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+using Words = std::vector<std::string>;
+
+class Text : public testing::Test, public Sketch {
+protected:
+    // A table of five accounts that two globals share, and a leaked ring.
+    void fill() {
+        const Id handle = block(16, {"make_note"}), table = block(64, {"serve"});
+        global("g_shop", handle, 8);
+        global("g_left", handle);
+        link(handle, table);
+        for (int i = 0; i < 5; i++) link(table, instance(204'800, "7Account"));
+        chain(3, 32, true);
+    }
+};
+
+TEST_F(Text, Summary) {
+    fill();
+    const std::string summary = text("summary");
+    EXPECT_THAT(summary, StartsWith("app, pid 70, snapshot 1, 19"));
+    EXPECT_EQ(summary.substr(summary.find('\n')), R"(
+
+Resident memory            9.5 MiB
+  live heap             1000.1 KiB  10%  7 objects
+  leaked                      96 B  <1%  3 objects
+  slack and free pages     4.7 MiB  50%  of jemalloc, which serves the program while it is profiled
+  static data             97.7 KiB   1%
+  stacks                 195.3 KiB   2%
+  mappings               293.0 KiB   3%  memory that the program mapped itself
+  code and files           1.9 MiB  20%
+  the profiler           390.6 KiB   4%
+  unexplained            976.6 KiB  10%
+
+      Held  Share  Objects  Holder, and what it holds
+1000.1 KiB   100%        7  g_shop + g_left (jointly)
+                              >99% Account, <1% block from serve (shop.cpp:40)
+
+Memory accumulates at 0x2000000: block from serve (shop.cpp:40)
+It retains 1000.1 KiB in 6 objects.
+
+Next: mi why FILE 0x2000000
+      mi leaks FILE
+)");
+}
+
+TEST_F(Text, Why) {
+    fill();
+    EXPECT_EQ("\n" + text("why", {"type:Account"}), R"(
+5 objects, 1000.0 KiB, held by 2 roots.
+
+   Retains  Address    Path, with each pointer's [place] in the line above
+       0 B             g_shop
+1000.1 KiB  0x1000000    [+8] -> block from make_note (shop.cpp:39)
+1000.1 KiB  0x2000000    [+0] -> block from serve (shop.cpp:40)
+ 200.0 KiB  0x3000000    [+0] -> Account
+                         paths like this lead to 5 objects, 1000.0 KiB
+       0 B             g_left
+1000.1 KiB  0x1000000    [+0] -> block from make_note (shop.cpp:39), as above
+)");
+}
+
+TEST_F(Text, Tree) {
+    fill();
+    link(1, block(5, {"make_job"}));
+    link(1, instance(7, "4Memo"));
+    EXPECT_EQ("\n" + text("tree", {"--limit", "5"}), R"(
+     Total         Own  What retains what                      Address
+1000.1 KiB              g_shop + g_left
+1000.1 KiB        16 B  `- block from make_note (shop.cpp:39)  0x1000000
+1000.1 KiB        64 B    `- block from serve (shop.cpp:40)    0x2000000
+1000.0 KiB  1000.0 KiB      |- 5 x Account
+      12 B                  `- ... 2 more
+)");
+}
+
+TEST_F(Text, Leaks) {
+    fill();
+    EXPECT_EQ("\n" + text("leaks"), R"(
+Leaked: 3 objects, 96 B in 1 island. An island is a connected group that no root reaches.
+
+Size  Objects  Islands  Example    What, and the example's stack
+96 B        3        1  0xa000000  cyclic: block from make_job (shop.cpp:38)
+
+Next: mi show FILE 0xa000000
+)");
+}
+
+TEST_F(Text, EveryAnswerFitsOneScreen) {
+    const Id hub = block(4096);
+    for (int i = 0; i < 60; i++) {
+        const std::string name = std::string(200, 'N') + std::to_string(100 + i), mangled = "203" + name;
+        const Id ring = instance(1000 + i, mangled);
+        link(ring, instance(16, mangled));
+        link(ring + 1, ring);
+        link(ring, hub);
+        link(hub, instance(16, mangled));
+        root("kind='global' m='0'", 0x900000 + 8 * i, ring);
+        instance(16, mangled);
+    }
+    for (const Words& words : std::vector<Words>{{"summary"},
+                                                 {"top"},
+                                                 {"top", "--by", "type"},
+                                                 {"tree"},
+                                                 {"cycles"},
+                                                 {"leaks"},
+                                                 {"why", address(hub)},
+                                                 {"show", address(hub)},
+                                                 {"size", "type:N*"}}) {
+        std::istringstream output(text(words[0], {words.begin() + 1, words.end()}));
+        size_t lines = 0;
+        for (std::string line; std::getline(output, line); lines++) {
+            EXPECT_TRUE(line.size() <= 100 || line.starts_with("Next: ")) << line;
+        }
+        EXPECT_TRUE(lines > 3 && lines <= 30) << output.str();
+    }
+}
+
+TEST_F(Text, OddBytesInNamesStayText) {
+    global("g_left", instance(16, "a%1B[2J%0A%FF%C2%9B%C3%A9"));
+    EXPECT_THAT(text("tree"), HasSubstr(R"(a\x1b[2J\x0a\xff\xc2\x9b)"
+                                        "\xc3\xa9"));
+    EXPECT_EQ(json("top", {"--by", "type"}).at("rows").at(0).at("name"),
+              "a\x1b[2J\n\xef\xbf\xbd\xc2\x9b\xc3\xa9");
+}
+
+TEST_F(Text, AnInvisibleHeapIsNotAnEmptyOne) {
+    gap("kind='sanitizer' name='libasan.so.8'");
+    for (const char* command : {"summary", "leaks", "top"}) {
+        EXPECT_THAT(text(command), StartsWith("The heap cannot be seen: the sanitizer libasan.so.8"));
+        EXPECT_THAT(text(command), Not(testing::ContainsRegex("live heap|No leaks")));
+        EXPECT_EQ(json(command).at("heap_visible"), false);
+    }
+}
+
+TEST_F(Text, AnOwnAllocatorHidesAllOrPart) {
+    gap("kind='own-allocator' name='/srv/app'");
+    EXPECT_THAT(text("summary"), StartsWith("The heap cannot be seen: app has its own malloc"));
+    global("g_left", chain(500, 64));
+    EXPECT_THAT(text("summary"), StartsWith("Part of the heap cannot be seen"));
+}
+
+TEST_F(Text, LeaksAreNoFactWhenMemoryWasUnreadable) {
+    block(100);
+    EXPECT_EQ(json("leaks").at("leaks_certain"), true);
+    gap("kind='unreadable' amount='8192'");
+    EXPECT_THAT(text("leaks"), HasSubstr("8.0 KiB of memory could not be read"));
+    EXPECT_THAT(text("leaks"), HasSubstr("Possibly leaked: 1 object"));
+    EXPECT_THAT(text("summary"), HasSubstr("possibly leaked"));
+    EXPECT_EQ(json("leaks").at("leaks_certain"), false);
+}
+
+TEST(Words, AreFormattedForPeopleAndShells) {
+    EXPECT_EQ(human_bytes(1023) + human_bytes(1536) + human_bytes((1 << 20) - 1), "1023 B1.5 KiB1.0 MiB");
+    EXPECT_EQ(with_commas(999) + " " + with_commas(1234567), "999 1,234,567");
+    EXPECT_EQ(shell_quoted("root:g_a") + shell_quoted("it's *") + shell_quoted("a\n'"),
+              R"(root:g_a'it'\''s *'$'a\x0a\'')");
+    EXPECT_TRUE(matches_pattern("a*b*a", "aba") && matches_pattern("*", ""));
+    EXPECT_FALSE(matches_pattern("ab*ba", "aba") || matches_pattern("a", "ab"));
+    for (const bool colour : {false, true}) {
+        Page page({.width = 13, .colour = colour});
+        page.line("abcdefghijklmnopqrstuvwxyz", Tone::strong);
+        EXPECT_EQ(page.text(), colour ? "\x1b[1mabcdef...wxyz\x1b[0m\n" : "abcdef...wxyz\n");
+    }
+}
+
+TEST(Usage, EveryHelpHasAnExample) {
+    for (const std::string name : {"run", "snapshot", "list", "prune", "summary", "top", "tree", "size",
+                                   "why", "show", "cycles", "leaks"}) {
+        EXPECT_THAT(run_mi({name, "--help"}), HasSubstr("Example:\n  mi " + name + " "));
+        EXPECT_THAT(run_mi({"--help"}), HasSubstr("\n  " + name + " "));
+    }
+    EXPECT_THAT(run_mi({"--version"}), testing::MatchesRegex("mi [0-9.]+\n"));
+}
+
+TEST(Usage, MistakesAreNamed) {
+    const std::pair<Words, const char*> cases[] = {
+        {{}, "no command"},
+        {{"sumary"}, "did you mean `mi summary`"},
+        {{"summary"}, "FILE is required"},
+        {{"top", "f", "--by", "colour"}, "colour"},
+        {{"top", "f", "--limit", "-1"}, "not a number above 0"},
+        {{"top", "f", "--sysroot", "/nonexistent"}, "/nonexistent"},
+        {{"run"}, "no program"},
+        {{"run", "--evry", "1s", "--", "app"}, "unknown option --evry"},
+        {{"run", "--every", "soon", "--", "app"}, "'soon' is not a time"},
+        {{"run", "--signal", "KILL", "--", "app"}, "not a usable signal"},
+        {{"snapshot", "0"}, "not a process id"},
+        {{"prune", "--older-than", "old"}, "not a time"}};
+    for (const auto& [words, cause] : cases) {
+        EXPECT_THAT(run_mi(words), testing::AllOf(StartsWith("error: "), HasSubstr(cause)));
+    }
+}
+
+TEST(Run, PassesOnTheProgramsWordsUntouched) {
+    const Words program{"app", "--keep", "[a,b]", "", "--", "--help", "top"};
+    for (Words words :
+         {Words{"run", "--keep", "3", "--at-exit", "--"}, Words{"run", "--keep=3", "--at-exit"}}) {
+        words.insert(words.end(), program.begin(), program.end());
+        const Request request = parse_command_line(words);
+        EXPECT_EQ(request.program, program);
+        EXPECT_EQ(request.settings,
+                  (std::map<std::string, std::string>{{"MI_AT_EXIT", "1"}, {"MI_KEEP", "3"}}));
+    }
+}
+
+TEST(Run, SeesWhatHidesTheHeap) {
+    const std::string library = FIXTURE_DIR "/plain.so";
+    const auto reason = [&](const std::string& program) {
+        return find_obstacle(program, library).value_or(Obstacle{}).reason;
+    };
+    const Scratch scratch;
+    std::string foreign = read_file("/bin/sh");
+    foreign[18]++;  // e_machine
+    EXPECT_EQ(reason("/bin/sh"), "");
+    EXPECT_EQ(reason(scratch.write("script", "#!/bin/sh\n")), "");
+    EXPECT_THAT(reason(scratch.write("foreign", foreign)), HasSubstr("another architecture"));
+    EXPECT_THAT(reason(library), HasSubstr("statically"));  // like a static program, it names no loader
+}
+
+TEST(SnapshotCommand, LeavesAProcessWithoutTheLibraryAlone) {
+    EXPECT_THAT(run_mi({"snapshot", std::to_string(getpid())}), HasSubstr("has not loaded libmi.so"));
+    EXPECT_THAT(run_mi({"snapshot", "2000000000"}), HasSubstr("no process"));
+}
+
+TEST(Prune, DeletesOnlyOldSnapshots) {
+    const Scratch scratch;
+    const std::string snapshot = read_file(CORPUS_DIR "/valid-small.xml"), directory = scratch.path();
+    const auto aged = [&](const std::string& name, const std::string& content, int days) {
+        std::string path = scratch.write(name, content);
+        fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::days(days));
+        return path;
+    };
+    const std::string old = aged("mi-my-app-7-0001.xml", snapshot, 29),
+                      recent = aged("mi-my-app-7-0002.xml", snapshot, 27);
+    const Words others{aged("mi-notes-7-0001.xml", "<notes/>", 99), aged("kept.xml", snapshot, 99),
+                       aged("mi-app-7-1.xml", snapshot, 99),
+                       aged("mi-dir-7-0001.xml/mi-app-7-0001.xml", snapshot, 99),
+                       scratch.path() / "mi-link-7-0001.xml"};
+    fs::create_symlink("kept.xml", others.back());
+
+    const nlohmann::json listed = nlohmann::json::parse(run_mi({"list", directory, "--json"})).at("rows");
+    ASSERT_EQ(listed.size(), 2U);
+    EXPECT_EQ(listed.at(0).at("program"), "my-app");
+    EXPECT_THAT(run_mi({"prune", directory, "--dry-run"}), HasSubstr("Would delete 1 snapshot"));
+    EXPECT_TRUE(fs::exists(old));
+    EXPECT_THAT(run_mi({"prune", directory}), HasSubstr(old));
+    EXPECT_TRUE(!fs::exists(old) && fs::exists(recent));
+    run_mi({"prune", directory, "--older-than", "0s"});
+    EXPECT_FALSE(fs::exists(recent));
+    EXPECT_TRUE(std::ranges::all_of(others, [](const std::string& path) { return fs::exists(path); }));
+    EXPECT_THAT(run_mi({"list", directory + "/absent"}), StartsWith("error: "));
+}
+
+}  // namespace
+}  // namespace mi::test

@@ -28,8 +28,6 @@ mi_layer(cli USES mi_render CLI11::CLI11)
 file(RELATIVE_PATH library_from_program "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(mi_process PRIVATE MI_INSTALLED_LIBRARY_DIR="${library_from_program}")
 target_compile_definitions(mi_cli PRIVATE MI_VERSION="${PROJECT_VERSION}")
-# Parsing a command line takes no time, while optimising CLI11 takes half of this file's build.
-set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(mi cli/main.cpp)
 target_link_libraries(mi PRIVATE mi_cli)

@@ -44,8 +44,8 @@ const std::vector<CallFrame>& Sites::frames_at(Place place) {
              .location = frame.line == 0 ? "" : fmt::format("{}:{}", base_name(frame.file), frame.line),
              .module = symbolizer_.module_name(place.module),
              .inlined = frame.inlined,
-             .plumbing = in_runtime || is_plumbing_function(frame.function) ||
-                         frame.file.find("/include/c++/") != std::string::npos});
+             .plumbing =
+                 in_runtime || is_plumbing_function(frame.function) || is_library_source(frame.file)});
         if (is_static_initializer(frame.function)) frames.back().function = "(static initializer)";
     }
     // Every stack of the main thread ends here.

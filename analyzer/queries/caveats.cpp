@@ -30,7 +30,7 @@ Caveats find_caveats(const Heap& heap) {
                 caveats.heap_visible = caveats.heap_visible && !has_next_to_no_heap(heap);
                 note = fmt::format(
                     "{} cannot be seen: {} has its own malloc. The memory that it serves counts as "
-                    "mappings. Profile a build that uses the system's malloc.",
+                    "mappings or static data. Profile a build that uses the system's malloc.",
                     caveats.heap_visible ? "Part of the heap" : "The heap", name);
                 break;
             case Gap::Kind::unreadable:

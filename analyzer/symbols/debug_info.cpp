@@ -211,17 +211,20 @@ private:
             if (tag == DW_TAG_lexical_block) index_children(child, scope, depth + 1, index);
             if (!is_named_scope(tag)) return;
             if (tag == DW_TAG_subprogram) index.functions.add(child);
-            if (scope && dwarf_hasattr(&child, DW_AT_linkage_name) == 0) index.scope_of[child.addr] = *scope;
+            if (scope) index.scope_of[child.addr] = *scope;
             index_children(child, child, depth + 1, index);
         });
     }
 
-    // GCC gives no linkage name to what is local to a file, so that is spelled out from its scopes.
+    // GCC gives no linkage name to what is local to a file, and the C++ demangler cannot read Rust's newer
+    // scheme. Those names are spelled out from their scopes.
     std::string name_of(Dwarf_Die die, int depth) {
         const int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
             for (const unsigned attribute : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
-                if (const char* symbol = inherited_text(die, attribute)) return source_name(symbol);
+                const char* symbol = inherited_text(die, attribute);
+                if (symbol != nullptr && !std::string_view(symbol).starts_with("_R"))
+                    return source_name(symbol);
             }
         }
         Dwarf_Die declaration = declaration_of(die), unit;

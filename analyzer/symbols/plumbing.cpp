@@ -55,12 +55,17 @@ bool is_runtime_module(std::string_view path) {
                        base_name(path));
 }
 
+bool is_library_source(std::string_view path) {
+    return matches_any({"*/include/c++/*", "/usr/include/*bits/*", "/rustc/*/library/*", "/rust/deps/*"},
+                       path);
+}
+
 bool is_plumbing_function(std::string_view name) {
     return matches_any({"operator new*", "*::operator new", "*::operator new[]", "std::*", "__gnu_cxx::*",
                         "__cxxabiv1::*", "__cxa_*",
                         // Rust
-                        "__rust_*alloc*", "__rdl_*", "__rg_*", "alloc::*", "core::*", "hashbrown::*",
-                        "<alloc::*", "<core::*", "<std::*", "<hashbrown::*", "<T as alloc::*",
+                        "__rust_*alloc*", "__rustc::*", "__rdl_*", "__rg_*", "alloc::*", "core::*",
+                        "hashbrown::*", "<alloc::*", "<core::*", "<std::*", "<hashbrown::*", "<T as alloc::*",
                         // Wrappers that the rule for names misses
                         "PyMem_*", "_PyMem_*", "pymalloc_*", "g_slice_alloc*", "ngx_alloc", "l_alloc",
                         "luaM_*", "Perl_safesys*"},

@@ -8,6 +8,9 @@ namespace mi {
 // The C and C++ run-time libraries, the loader and allocator libraries.
 bool is_runtime_module(std::string_view path);
 
+// A header of the C or C++ library, or a file of Rust's.
+bool is_library_source(std::string_view path);
+
 // A function of the standard library, an allocator, or a wrapper around one.
 bool is_plumbing_function(std::string_view name);
 

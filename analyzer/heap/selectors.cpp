@@ -137,7 +137,7 @@ private:
 
     std::string advice() const {
         std::vector<std::string> near = near_names(pattern_, others_.names());
-        for (std::string& name : near) name = shell_quoted(prefix_ + name);
+        for (std::string& name : near) name = shell_quoted(fmt::format("{}{}", prefix_, name));
         if (!near.empty()) return "; did you mean " + joined(near, " or ") + "?";
         return "; `mi top FILE --by " + prefix_.substr(0, prefix_.size() - 1) + "` lists names";
     }

@@ -9,10 +9,10 @@ namespace {
 
 using Kind = Column::Kind;
 
+// Gives the size too, if part of it is not in memory.
 std::string heap_note(Amount amount, uint64_t resident) {
     if (human_bytes(amount.size) == human_bytes(resident)) return counted(amount.count, "object");
-    return fmt::format("{}, with {} more not in memory", counted(amount.count, "object"),
-                       human_bytes(amount.size - resident));
+    return fmt::format("{} ({} in all)", counted(amount.count, "object"), human_bytes(amount.size));
 }
 
 void write_resident(const Summary& summary, const Caveats& caveats, Page& page) {
@@ -30,8 +30,7 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
         add(caveats.leaks_certain ? "leaked" : "possibly leaked", parts.leaked,
             heap_note(summary.unreachable, parts.leaked),
             summary.unreachable.count > 0 ? Tone::alert : Tone::plain);
-        add("slack and free pages", parts.allocator,
-            "of jemalloc, which serves the program while it is profiled");
+        add("slack and free pages", parts.allocator, "of jemalloc, used while profiling");
     } else {
         add_if_any("jemalloc", parts.live + parts.leaked + parts.allocator,
                    "the little that the profiler served");

@@ -40,7 +40,7 @@ TEST_F(Text, Summary) {
 Resident memory            9.5 MiB
   live heap             1000.1 KiB  10%  7 objects
   leaked                      96 B  <1%  3 objects
-  slack and free pages     4.7 MiB  50%  of jemalloc, which serves the program while it is profiled
+  slack and free pages     4.7 MiB  50%  of jemalloc, used while profiling
   static data             97.7 KiB   1%
   stacks                 195.3 KiB   2%
   mappings               293.0 KiB   3%  memory that the program mapped itself

@@ -8,6 +8,7 @@
 
 #include "heap.h"
 #include "next.h"
+#include "system/dynamic_symbols.h"
 #include "system/elf_image.h"
 #include "system/message.h"
 

@@ -1,11 +1,11 @@
 #include "other_allocators.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include <cstring>
 
 #include "next.h"
+#include "system/dynamic_symbols.h"
 #include "system/elf_image.h"
 #include "system/kernel.h"
 #include "system/text.h"
@@ -53,33 +53,14 @@ void let_sanitizer_go_first(const link_map& runtime, char** arguments, char** en
 }
 
 void redirect_glibc_allocator(const link_map& libc) {
-    const auto symbols = system::dynamic_symbols(libc);
-    const auto image = system::ElfImage::of(libc);
-    const auto* segment = image ? image->segment_at(system::address_of(symbols.data())) : nullptr;
-    // Code that has been writable may be refused execution afterwards.
-    if (segment == nullptr || segment->p_flags != PF_R) return;
-
-    constexpr std::string_view names[] = {
-        "malloc",        "calloc",         "realloc", "free",    "memalign",
-        "aligned_alloc", "posix_memalign", "valloc",  "pvalloc", "malloc_usable_size"};
-    uintptr_t ours[std::size(names)] = {};
-    std::ranges::transform(names, ours, [](std::string_view name) {
-        return system::find_definition(system::own_module(), name);
-    });
-
-    const uintptr_t first_page = system::page_down(system::address_of(symbols.data()));
-    const size_t size = system::address_of(symbols.data() + symbols.size()) - first_page;
-    if (system::call(SYS_mprotect, first_page, size, PROT_READ | PROT_WRITE) != 0) return;
-    const auto* strings = system::pointer_to<const char>(system::dynamic_address(libc, DT_STRTAB));
-    for (ElfW(Sym) & symbol : symbols) {
-        std::string_view name = strings + symbol.st_name;
-        constexpr std::string_view alias = "__libc_";
-        if (name.starts_with(alias)) name.remove_prefix(alias.size());
-        const auto* match = std::ranges::find(names, name);
-        if (match != std::end(names) && symbol.st_shndx != SHN_UNDEF)
-            symbol.st_value = ours[match - names] - libc.l_addr;
-    }
-    system::call(SYS_mprotect, first_page, size, PROT_READ);
+    system::Redirection all[] = {
+        {"malloc"},        {"calloc"},         {"realloc"},        {"free"},        {"memalign"},
+        {"aligned_alloc"}, {"posix_memalign"}, {"valloc"},         {"pvalloc"},     {"malloc_usable_size"},
+        {"__libc_malloc"}, {"__libc_calloc"},  {"__libc_realloc"}, {"__libc_free"}, {"__libc_memalign"},
+        {"__libc_valloc"}, {"__libc_pvalloc"}};
+    for (system::Redirection& each : all)
+        each.target = system::find_definition(system::own_module(), each.name);
+    system::redirect_symbols(libc, all);
 }
 
 }  // namespace mi::preload

@@ -1,4 +1,6 @@
 // Every way that glibc offers to set the trigger signal's handler, and to send that signal to a process.
+#include "signals.h"
+
 #include "control/senders.h"
 #include "control/trigger_signal.h"
 #include "next.h"
@@ -8,6 +10,14 @@ namespace {
 using namespace mi;
 using control::is_trigger_signal;
 using preload::next;
+
+// A handler may be gone again by the time the wait that it interrupted returns.
+constinit std::atomic<system::SignalSet> ever_handled{0};
+
+void note_handler(int number, sighandler_t handler) {
+    if (number > 0 && number < NSIG && handler != SIG_DFL && handler != SIG_IGN)
+        ever_handled |= system::signal_bit(number);
+}
 
 sighandler_t set_handler(int number, sighandler_t handler, int flags) {
     if (handler == SIG_ERR) {
@@ -28,19 +38,31 @@ void before_sending(int number) {
 
 }  // namespace
 
+bool preload::a_handler_can_run(const sigset_t* mask) {
+    using system::signal_bit;
+    constexpr system::SignalSet faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) |
+                                         signal_bit(SIGFPE) | signal_bit(SIGABRT);
+    const system::SignalSet open =
+        ~faults & ~(mask != nullptr ? mask->__val[0] : system::set_signal_mask(0, SIG_BLOCK));
+    return (ever_handled & open) != 0 || system::has_handler_among(open & ~control::own_signals());
+}
+
 extern "C" {
 
 MI_EXPORT int sigaction(int number, const struct sigaction* action, struct sigaction* previous) noexcept {
+    if (action != nullptr) note_handler(number, action->sa_handler);
     return is_trigger_signal(number) ? control::set_programs_action(action, previous)
                                      : next().sigaction(number, action, previous);
 }
 
 MI_EXPORT sighandler_t signal(int number, sighandler_t handler) noexcept {
+    note_handler(number, handler);
     return is_trigger_signal(number) ? set_handler(number, handler, SA_RESTART)
                                      : next().signal(number, handler);
 }
 
 MI_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) noexcept {
+    note_handler(number, handler);
     return is_trigger_signal(number) ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER)
                                      : next().sysv_signal(number, handler);
 }

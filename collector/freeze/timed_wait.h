@@ -13,11 +13,11 @@ struct TimedWait {
     int64_t deadline;    // on CLOCK_MONOTONIC; 0 for none
     timespec remaining;  // what the system call reads, if it takes a timespec
 
-    // Brings `remaining` up to date, and returns it in milliseconds, rounded up.
-    int64_t update() {
-        const int64_t left = std::max<int64_t>(deadline - system::now_ns(), 0);
-        remaining = system::as_timespec(left);
-        return (left + system::millisecond - 1) / system::millisecond;
+    void update() { remaining = system::as_timespec(std::max<int64_t>(deadline - system::now_ns(), 0)); }
+    // Rounded up, so that the wait does not end early.
+    int remaining_ms() const {
+        return static_cast<int>(remaining.tv_sec * 1000 +
+                                (remaining.tv_nsec + system::millisecond - 1) / system::millisecond);
     }
 };
 

@@ -3,7 +3,6 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
-#include <bit>
 #include <cstring>
 #include <optional>
 #include <string_view>
@@ -111,9 +110,9 @@ bool kernel_keeps_deadline(long number, const greg_t* registers) {
 template <class Register>
 void shorten_timeout(long number, TimedWait& wait, Register& fourth_argument) {
     if (wait.deadline == 0) return;
-    const int64_t milliseconds = wait.update();
+    wait.update();
     if ((number == SYS_epoll_wait || number == SYS_epoll_pwait) && static_cast<int>(fourth_argument) > 0) {
-        fourth_argument = milliseconds;
+        fourth_argument = wait.remaining_ms();
     }
 }
 
@@ -146,10 +145,7 @@ std::optional<long> number_of_call(uintptr_t syscall) {
 
 // Such a signal would have ended the wait, had our handler not held it back.
 bool programs_signal_is_due(system::SignalSet mask, system::SignalSet own_signals) {
-    for (auto due = system::pending_signals() & ~mask & ~own_signals; due != 0; due &= due - 1) {
-        if (system::signal_action(std::countr_zero(due) + 1).has_handler()) return true;
-    }
-    return false;
+    return system::has_handler_among(system::pending_signals() & ~mask & ~own_signals);
 }
 
 // Makes a thread that was caught inside mi_restart_syscall look as if it had got to the end.

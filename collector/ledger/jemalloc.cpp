@@ -43,19 +43,27 @@ ForkHandlers fork_handlers() { return handlers; }
 // These leave errno alone: a successful malloc must not change it, and jemalloc only prints it.
 extern "C" {
 
+// An unused page goes in front, or a pointer just past a mapping below would be the first block's address.
 void* jemalloc_calls_mmap(void* hint, size_t size, int protection, int flags, int descriptor, off_t offset) {
+    const size_t spacer = hint == nullptr ? page_size : 0;
     const std::lock_guard guard(system::regions_lock());
-    const long result = system::call(SYS_mmap, hint, size, protection, flags, descriptor, offset);
+    const long result = system::call(SYS_mmap, hint, spacer + size, protection, flags, descriptor, offset);
     if (system::failed(result)) return MAP_FAILED;
-    const auto begin = static_cast<uintptr_t>(result);
+    const uintptr_t begin = result + spacer;
+    system::claim_region({{begin - spacer, begin}, system::Owner::spacer});
     system::claim_region({{begin, begin + size}, system::Owner::allocator});
     return system::pointer_to(begin);
 }
 
 int jemalloc_calls_munmap(void* begin, size_t size) {
     const std::lock_guard guard(system::regions_lock());
-    system::drop_regions({system::address_of(begin), system::address_of(begin) + size});
-    return system::call(SYS_munmap, begin, size) == 0 ? 0 : -1;
+    system::Range range{system::address_of(begin), system::address_of(begin) + size};
+    const auto below = system::region_from(range.begin - 1);
+    if (below && below->range.end == range.begin && below->owner == system::Owner::spacer) {
+        range.begin = below->range.begin;
+    }
+    system::drop_regions(range);
+    return system::call(SYS_munmap, range.begin, range.size()) == 0 ? 0 : -1;
 }
 
 int jemalloc_calls_madvise(void* begin, size_t size, int advice) {

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "system/regions.h"
+#include "system/text.h"
 
 namespace mi::scan {
 namespace {
@@ -28,7 +29,16 @@ std::string_view path_of(const LoadedModule& module, const AddressSpace& space) 
     std::string_view path = area->name;
     constexpr std::string_view deleted = " (deleted)";
     if (path.ends_with(deleted)) path.remove_suffix(deleted.size());
-    return path;
+
+    // The only byte that the kernel escapes.
+    constexpr std::string_view newline = "\\012";
+    static system::Path plain;
+    plain.set("");
+    for (size_t at = 0; (at = path.find(newline)) != std::string_view::npos;
+         path.remove_prefix(at + newline.size())) {
+        plain.add(std::string_view(path.data(), at), "\n");
+    }
+    return plain.add(path).view();
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ uint64_t* share_of(Owner owner, format::MemoryRecord& memory) {
         case Owner::program:
             return &memory.mappings;
         case Owner::allocator:
+        case Owner::spacer:
             return &memory.allocator;
         case Owner::profiler:
             return &memory.profiler;

@@ -81,18 +81,17 @@ private:
 
 }  // namespace
 
-ScratchVector<uintptr_t> dynamic_tls_blocks(const Modules& modules, const Threads& threads,
-                                            const Objects& objects) {
-    ScratchVector<uintptr_t> blocks;
+ScratchVector<Range> roots_inside_objects(const Modules& modules, const Threads& threads) {
+    ScratchVector<Range> parts;
+    for (const Range stack : threads.supplied_stacks()) parts.push_back(stack);
     for (const LoadedModule& module : modules.loaded()) {
         if (module.image.find(PT_TLS) == nullptr || glibc::static_tls_offset(*module.map) != 0) continue;
         for (const Thread& thread : threads.all()) {
-            const uintptr_t begin = tls_block(module, thread).begin;
-            if (const auto target = objects.find(begin)) blocks.push_back(begin - target->offset);
+            if (const Range block = tls_block(module, thread); !block.empty()) parts.push_back(block);
         }
     }
-    std::ranges::sort(blocks);
-    return blocks;
+    std::ranges::sort(parts, {}, &Range::begin);
+    return parts;
 }
 
 void write_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,

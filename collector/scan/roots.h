@@ -6,9 +6,9 @@
 
 namespace mi::scan {
 
-// The blocks that hold thread-local data of dlopen'ed modules, by rising address. Their contents are roots.
-ScratchVector<uintptr_t> dynamic_tls_blocks(const Modules& modules, const Threads& threads,
-                                            const Objects& objects);
+// The parts of objects whose contents are roots, by rising address: thread-local data of dlopen'ed modules,
+// and stacks that the program has supplied.
+ScratchVector<Range> roots_inside_objects(const Modules& modules, const Threads& threads);
 
 void write_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,
                  ReferenceScanner& scanner, format::SnapshotWriter& writer);

@@ -81,24 +81,30 @@ public:
 private:
     void write_blocks() {
         constexpr size_t may_be_untouched = size_t{16} << 10;
-        const auto tls_blocks = dynamic_tls_blocks(modules_, threads_, objects_);
         for (format::ObjectId id = 0; id < objects_.blocks().size() && output_.error() == 0; id++) {
             const Range block = objects_.blocks()[id];
             const size_t slot = ledger::live_map.find(block.begin)->slot_size(block.begin);
             const ledger::Record record = record_of(block.begin, slot);
             const bool is_large = block.size() >= may_be_untouched;
-            const bool is_tls = std::ranges::binary_search(tls_blocks, block.begin);
             const uint64_t absent = is_large ? block.size() - space_.present_bytes(block) : 0;
-            const bool has_first_word = block.size() >= sizeof(void*) && !is_tls;
+            const bool has_first_word = block.size() >= sizeof(void*);
             writer_.block({block.begin, block.size(), slot, absent, stacks_.id_of(record.stack), record.birth,
                            has_first_word ? classes_.id_for(system::word_at(block.begin)) : 0});
-            if (is_tls) continue;
-            if (absent > 0) {
-                scanner_.scan_written(block, block.begin, id);
-            } else {
-                scanner_.scan(block, block.begin, id);
-            }
+            scan_object(block, id, absent > 0);
         }
+    }
+
+    void scan_object(Range object, format::ObjectId id, bool is_sparse) {
+        const auto scan = [&](Range part) {
+            is_sparse ? scanner_.scan_written(part, object.begin, id) : scanner_.scan(part, object.begin, id);
+        };
+        Range rest = object;
+        const Range* root = std::ranges::lower_bound(inner_roots_, object.begin, {}, &Range::begin);
+        for (; root != inner_roots_.end() && root->begin < object.end; root++) {
+            scan({rest.begin, root->begin});
+            rest.begin = root->end;
+        }
+        scan(rest);
     }
 
     void write_mappings() {
@@ -107,7 +113,7 @@ private:
             if (output_.error() != 0) return;
             writer_.mapping({mapping.range, space_.resident_bytes(mapping.range),
                              stacks_.id_of(mapping.stack), mapping.shared, mapping.file});
-            scanner_.scan_written(mapping.range, mapping.range.begin, id++);
+            scan_object(mapping.range, id++, true);
         }
     }
 
@@ -125,6 +131,7 @@ private:
     Objects objects_;
     UsedStacks stacks_;
     SnapshotWriter writer_;
+    ScratchVector<Range> inner_roots_ = roots_inside_objects(modules_, threads_);
     Classes classes_{modules_};
     ReferenceScanner scanner_{space_, objects_, writer_};
 };

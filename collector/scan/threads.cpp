@@ -52,7 +52,8 @@ Threads::Threads(const freeze::FrozenProcess& process, AddressSpace& space, cons
         });
     }
     for (Thread& thread : threads_) {
-        if (thread.stack.empty() && thread.state != nullptr) place_thread_on_foreign_stack(thread);
+        if (thread.stack.empty() && thread.state != nullptr && thread.thread_pointer != 0)
+            place_thread_on_supplied_stack(thread);
     }
     std::ranges::sort(threads_, {}, [](const Thread& thread) { return std::pair(!thread.main, thread.id); });
 }
@@ -63,9 +64,11 @@ void Threads::find_stacks_in(Range range) {
     space_.for_each_run(range, AddressSpace::Pages::written, [&](Range run) {
         for (uintptr_t at = system::page_up(run.begin); at < run.end; at += glibc::descriptor_alignment) {
             if (at < bottom || !glibc::is_descriptor(at)) continue;
-            const Range stack{bottom, std::min(system::page_up(glibc::descriptor(at).end), range.end)};
+            // Without a guard page, other memory may lie right below it.
+            const Range stack{std::max(bottom, glibc::stack_block(at).begin),
+                              std::min(system::page_up(glibc::descriptor(at).end), range.end)};
             system::claim_region({stack, Owner::stack});
-            add_stack({bottom, at - static_tls_size_}, at);
+            add_stack({stack.begin, at - static_tls_size_}, at);
             bottom = stack.end;
         }
     });
@@ -81,7 +84,7 @@ void Threads::add_stack(Range range, uintptr_t descriptor) {
     const bool is_main = descriptor == glibc::main_thread_pointer();
     if (id > 0 && process_.running_threads > 0) {
         threads_.push_back({id, descriptor, nullptr, range, id == process_.id, false});
-    } else if (is_main && id == 0) {
+    } else if (is_main && id <= 0) {
         // Above main's frames lie the arguments and the environment, into which putenv stores pointers.
         threads_.push_back(
             {process_.id, descriptor, nullptr, {glibc::main_stack_end(), range.end}, true, true});
@@ -115,15 +118,12 @@ void Threads::add_main_thread() {
     if (!ended_.empty() && ended_.back() == descriptor) environment_ = {glibc::main_stack_end(), stack.end};
 }
 
-// The program supplied the stack. It is scanned as the block or mapping that it is, which sp then holds.
-void Threads::place_thread_on_foreign_stack(Thread& thread) const {
-    const uintptr_t sp = thread.state->sp();
-    const Area* area = space_.area_at(sp);
-    constexpr uintptr_t largest_plausible = uintptr_t{64} << 20;
-    if (area != nullptr && area->range.contains(thread.thread_pointer) &&
-        thread.thread_pointer - sp < largest_plausible) {
-        set_stack(thread, {area->range.begin, thread.thread_pointer - static_tls_size_});
-    }
+// The program supplied the stack, so it is part of a block or a mapping.
+void Threads::place_thread_on_supplied_stack(Thread& thread) {
+    const Range block = glibc::stack_block(thread.thread_pointer);
+    if (block.empty()) return;
+    set_stack(thread, {block.begin, thread.thread_pointer - static_tls_size_});
+    supplied_stacks_.push_back(block);
 }
 
 void Threads::write(format::SnapshotWriter& writer, Modules& modules) const {

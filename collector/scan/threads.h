@@ -25,6 +25,9 @@ public:
     // The descriptors of ended threads.
     const ScratchVector<uintptr_t>& ended() const { return ended_; }
 
+    // Those that lie in the program's blocks or mappings.
+    const ScratchVector<Range>& supplied_stacks() const { return supplied_stacks_; }
+
     // The top of the first stack, if no thread has it.
     Range environment() const { return environment_; }
 
@@ -35,7 +38,7 @@ private:
     void add_stack(Range range, uintptr_t descriptor);
     void set_stack(Thread& thread, Range whole) const;
     void add_main_thread();
-    void place_thread_on_foreign_stack(Thread& thread) const;
+    void place_thread_on_supplied_stack(Thread& thread);
 
     const freeze::FrozenProcess& process_;
     AddressSpace& space_;
@@ -43,6 +46,7 @@ private:
     ScratchVector<Thread> threads_;
     size_t stopped_count_ = 0;  // they lead threads_, by thread pointer, until all are found
     ScratchVector<uintptr_t> ended_;
+    ScratchVector<Range> supplied_stacks_;
     Range environment_;
 };
 

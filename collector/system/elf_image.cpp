@@ -91,42 +91,4 @@ const link_map& main_module() {
     return *module;
 }
 
-size_t dynamic_size(const link_map& module, long tag) {
-    for (const ElfW(Dyn)* entry = module.l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == tag) return entry->d_un.d_val;
-    }
-    return 0;
-}
-
-uintptr_t dynamic_address(const link_map& module, long tag) {
-    // The loader relocates some entries in place, and none where the section is read-only.
-    const uintptr_t value = dynamic_size(module, tag);
-    return value != 0 && value < module.l_addr ? module.l_addr + value : value;
-}
-
-std::span<ElfW(Sym)> dynamic_symbols(const link_map& module) {
-    struct GnuHash {
-        uint32_t bucket_count, first_hashed, filter_words, filter_shift;
-    };
-    const auto* hash = pointer_to<const GnuHash>(dynamic_address(module, DT_GNU_HASH));
-    if (hash == nullptr || hash->bucket_count == 0) return {};
-    const auto* buckets =
-        pointer_to<const uint32_t>(address_of(hash + 1) + hash->filter_words * sizeof(ElfW(Addr)));
-    const uint32_t* chains = buckets + hash->bucket_count;
-    // The table ends with the last bucket's chain, whose last entry is odd.
-    uint32_t last = *std::max_element(buckets, chains);
-    if (last < hash->first_hashed) return {};
-    while (chains[last - hash->first_hashed] % 2 == 0) last++;
-    return {pointer_to<ElfW(Sym)>(dynamic_address(module, DT_SYMTAB)), last + 1};
-}
-
-uintptr_t find_definition(const link_map& module, std::string_view name) {
-    const auto* names = pointer_to<const char>(dynamic_address(module, DT_STRTAB));
-    for (const ElfW(Sym) & symbol : dynamic_symbols(module)) {
-        if (symbol.st_shndx != SHN_UNDEF && names + symbol.st_name == name)
-            return module.l_addr + symbol.st_value;
-    }
-    return 0;
-}
-
 }  // namespace mi::system

@@ -46,16 +46,4 @@ const link_map& own_module();
 // The executable: the head of the list of the program's modules.
 const link_map& main_module();
 
-// The address in the module's dynamic entry `tag`, or 0.
-uintptr_t dynamic_address(const link_map& module, long tag);
-
-// The value of an entry that holds a size.
-size_t dynamic_size(const link_map& module, long tag);
-
-// Empty for a module without a GNU hash table.
-std::span<ElfW(Sym)> dynamic_symbols(const link_map& module);
-
-// The address of the module's own definition of `name`, or 0. It reads the whole table.
-uintptr_t find_definition(const link_map& module, std::string_view name);
-
 }  // namespace mi::system

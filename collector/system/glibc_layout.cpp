@@ -101,6 +101,17 @@ bool is_joinable(uintptr_t thread_pointer) {
     return true;
 }
 
+// Not described either: a start and a size side by side, of a block that the descriptor is at the top of.
+Range stack_block(uintptr_t thread_pointer) {
+    const uintptr_t end = descriptor(thread_pointer).end;
+    for (uintptr_t at = specific_blocks(thread_pointer).end; at + 2 * sizeof(void*) <= end;
+         at += sizeof(void*)) {
+        const Range block{word_at(at), word_at(at) + word_at(at + sizeof(void*))};
+        if (block.begin != 0 && block.begin < thread_pointer && block.end - end < page_size) return block;
+    }
+    return {};
+}
+
 Range first_specific_values(uintptr_t thread_pointer) {
     constexpr size_t keys = 32, bytes_per_key = 16;
     const uintptr_t values = word_at(layout.specific.in(thread_pointer));

@@ -29,6 +29,9 @@ int thread_id_in(uintptr_t thread_pointer);
 // False for a detached thread, whose result nobody can ask for.
 bool is_joinable(uintptr_t thread_pointer);
 
+// The memory that was allocated or supplied as the thread's stack; empty for the main thread.
+Range stack_block(uintptr_t thread_pointer);
+
 // The first 32 pthread_setspecific values, and the pointers to blocks of further ones.
 Range first_specific_values(uintptr_t thread_pointer);
 Range specific_blocks(uintptr_t thread_pointer);

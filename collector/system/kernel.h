@@ -80,6 +80,7 @@ struct SignalAction {
 };
 
 SignalAction signal_action(int number);
+bool has_handler_among(SignalSet signals);
 // Returns the previous action.
 SignalAction set_signal_action(int number, const SignalAction& action);
 

@@ -11,7 +11,7 @@
 
 namespace mi::system {
 
-enum class Owner : uint8_t { nobody, program, allocator, profiler, loader, module, stack, scratch };
+enum class Owner : uint8_t { nobody, program, allocator, spacer, profiler, loader, module, stack, scratch };
 
 struct Region {
     Range range;

@@ -1,12 +1,13 @@
 #include "unwind/libunwind_probe.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <libunwind-x86_64.h>
 
 #include <cstring>
 #include <mutex>
 
-#include "system/kernel.h"
+#include "system/dynamic_symbols.h"
 #include "system/regions.h"
 
 namespace mi::unwind {
@@ -111,22 +112,6 @@ bool resolve(void* handle, const char* name, Function*& function) {
     return function != nullptr;
 }
 
-// libunwind's first use opens a pipe for checking addresses in its own process. We never ask for that,
-// and the program must find those descriptor numbers free.
-template <class Work>
-void without_lasting_pipe(Work work) {
-    int next[2] = {};
-    const bool known = system::call(SYS_pipe2, next, 0) == 0;
-    const auto close_both = [&] {
-        for (const int descriptor : next) {
-            if (known) system::call(SYS_close, descriptor);
-        }
-    };
-    close_both();
-    work();
-    close_both();
-}
-
 void claim_namespace(const link_map* module) {
     const std::lock_guard guard(system::regions_lock());
     for (; module != nullptr; module = module->l_next) {
@@ -139,10 +124,23 @@ void claim_namespace(const link_map* module) {
 
 }  // namespace
 
+// In the program's namespace, libunwind's _Unwind_* and backtrace would capture a C++ runtime that loads
+// later, and it or its liblzma would stand in for a version that the program brings along.
 const char* load_libunwind() {
-    // In the program's namespace, libunwind's _Unwind_* and backtrace would capture a C++ runtime that loads
-    // later, and it or its liblzma would stand in for a version that the program brings along.
-    void* handle = dlmopen(LM_ID_NEWLM, "libunwind-x86_64.so.8", RTLD_NOW | RTLD_LOCAL);
+    void* libc = dlmopen(LM_ID_NEWLM, LIBC_SO, RTLD_NOW | RTLD_LOCAL);
+    Lmid_t own_namespace = 0;
+    link_map* first = nullptr;
+    if (libc == nullptr || dlinfo(libc, RTLD_DI_LMID, &own_namespace) != 0 ||
+        dlinfo(libc, RTLD_DI_LINKMAP, &first) != 0)
+        return dlerror();
+
+    // Its pipe, for checking addresses, would take two of the program's descriptor numbers. Signals are
+    // blocked around it already, and glibc's sigprocmask would let the control signal in again.
+    const system::Redirection stubs[] = {{"pipe2", reinterpret_cast<uintptr_t>(+[] { return -1; })},
+                                         {"sigprocmask", reinterpret_cast<uintptr_t>(+[] { return 0; })}};
+    if (!system::redirect_symbols(*first, stubs)) return "libunwind cannot be isolated";
+
+    void* handle = dlmopen(own_namespace, "libunwind-x86_64.so.8", RTLD_NOW | RTLD_LOCAL);
     if (handle == nullptr || !resolve(handle, "_Ux86_64_create_addr_space", library.create_space) ||
         !resolve(handle, "_Ux86_64_set_caching_policy", library.set_caching) ||
         !resolve(handle, "_Ux86_64_init_remote", library.start) ||
@@ -151,8 +149,7 @@ const char* load_libunwind() {
         !resolve(handle, "_Ux86_64_dwarf_search_unwind_table", library.search_table)) {
         return dlerror();
     }
-    link_map* first = nullptr;
-    if (dlinfo(handle, RTLD_DI_LINKMAP, &first) == 0) claim_namespace(first);
+    claim_namespace(first);
 
     unw_accessors_t accessors{};
     accessors.find_proc_info = find_procedure;
@@ -162,10 +159,8 @@ const char* load_libunwind() {
     };
     accessors.access_mem = read_memory;
     accessors.access_reg = read_register;
-    without_lasting_pipe([&accessors] {
-        library.space = library.create_space(&accessors, 0);
-        if (library.space != nullptr) library.set_caching(library.space, UNW_CACHE_NONE);
-    });
+    library.space = library.create_space(&accessors, 0);
+    if (library.space != nullptr) library.set_caching(library.space, UNW_CACHE_NONE);
     return have_libunwind() ? nullptr : "out of memory";
 }
 

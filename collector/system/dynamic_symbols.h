@@ -1,0 +1,24 @@
+// A loaded module's dynamic symbol table. dlsym needs memory and a lock, and changes dlerror; these do not.
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace mi::system {
+
+// The address of the module's own definition of `name`, or 0. It reads the whole table.
+uintptr_t find_definition(const link_map& module, std::string_view name);
+
+struct Redirection {
+    std::string_view name;
+    uintptr_t target = 0;
+};
+
+// Changes the table, so that whatever binds to these names from now on gets the targets. False if the table
+// cannot be written.
+bool redirect_symbols(const link_map& module, std::span<const Redirection> redirections);
+
+}  // namespace mi::system

@@ -1,0 +1,22 @@
+# `cmake --install` and the Debian package.
+
+install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+
+# LD_PRELOAD=libmi.so finds /usr/local/lib only through the loader's cache.
+install(CODE [[
+  execute_process(COMMAND id -u OUTPUT_VARIABLE user OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(user STREQUAL "0" AND "$ENV{DESTDIR}" STREQUAL "" AND CMAKE_INSTALL_PREFIX MATCHES "^/usr(/local)?/?$")
+    execute_process(COMMAND /sbin/ldconfig)
+  endif()
+]])
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES bin/mi)
+set(CPACK_PACKAGE_CONTACT "Memory Inspector maintainers")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Loaded at run time, so dpkg-shlibdeps does not see it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libunwind8)
+include(CPack)

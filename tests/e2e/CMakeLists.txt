@@ -1,0 +1,11 @@
+find_package(pugixml REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(e2e_tests ${sources})
+set_target_properties(e2e_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_options(e2e_tests PRIVATE -O0)
+target_compile_definitions(e2e_tests PRIVATE MI_BUILD_DIR="${PROJECT_BINARY_DIR}" MI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(e2e_tests PRIVATE GTest::gmock GTest::gtest_main pugixml::pugixml nlohmann_json::nlohmann_json)
+add_dependencies(e2e_tests mi libmi test_programs)
+gtest_discover_tests(e2e_tests NO_PRETTY_VALUES PROPERTIES LABELS e2e TIMEOUT 300)

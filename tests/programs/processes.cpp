@@ -1,0 +1,129 @@
+// Programs that make processes, replace themselves, or settle in as daemons.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "host.h"
+
+void* g_childs_block;
+
+namespace {
+
+void require_exit(pid_t child, int code) {
+    int status = 0;
+    REQUIRE(child > 0 && wait(&status) == child && WIFEXITED(status) && WEXITSTATUS(status) == code);
+    REQUIRE(waitpid(-1, nullptr, WNOHANG) < 0 && errno == ECHILD);
+}
+
+void forking() {
+    const Background busy{
+        churn, [] { munmap(mmap(nullptr, 8192, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 8192); }};
+    repeat([] {
+        const pid_t child = fork();
+        if (child == 0) {
+            alarm(30);
+            for (int i = 0; i < 50; i++) churn();
+            _exit(3);
+        }
+        require_exit(child, 3);
+    });
+}
+
+void spawning() {
+    const Background busy{churn};
+    repeat([] {
+        const char* const words[] = {"sh", "-c", "exit 4", nullptr};
+        pid_t child = 0;
+        REQUIRE(posix_spawnp(&child, words[0], nullptr, nullptr, const_cast<char**>(words), environ) == 0);
+        require_exit(child, 4);
+        child = vfork();
+        if (child == 0) {
+            signal(SIGUSR1, SIG_IGN);
+            execlp("sh", "sh", "-c", "kill -USR1 $$; exit 5", nullptr);
+            _exit(1);
+        }
+        require_exit(child, 5);
+        REQUIRE(signal(SIGUSR1, SIG_DFL) == SIG_DFL);
+    });
+}
+
+// Prints the id of a child that a second thread has forked.
+void forked_child() {
+    std::thread([] {
+        const pid_t child = fork();
+        if (child == 0) {
+            g_childs_block = malloc(7777);
+            say("ready");
+            say(std::to_string(getpid()));
+            while (read_line()) {
+            }
+            _exit(0);
+        }
+        require_exit(child, 0);
+    }).join();
+}
+
+// Each input line makes it ask for a snapshot and exec itself at once.
+void replacing_itself() {
+    signal(SIGCHLD, [](int /*number*/) { REQUIRE(!"a stray SIGCHLD"); });
+    REQUIRE(execl("/no/such/program", "none", nullptr) < 0 && errno == ENOENT);
+    say("ready");
+    if (!read_line()) {
+        REQUIRE(waitpid(-1, nullptr, WNOHANG | __WALL) < 0 && errno == ECHILD);
+        return;
+    }
+    raise(SIGUSR1);
+    execv(arguments[0], arguments);
+}
+
+void daemon_like() {
+    closefrom(2);
+    const int data = memfd_create("data", 0);
+    REQUIRE(data == 2 && write(data, "rows", 4) == 4 && chdir("/") == 0);
+    clearenv();
+    umask(0777);
+    const Background busy{churn};
+    if (geteuid() == 0) REQUIRE(setgid(65534) == 0 && setuid(65534) == 0);
+    prctl(PR_SET_DUMPABLE, 0);
+    repeat([data] {
+        struct stat status {};
+        REQUIRE(fstat(data, &status) == 0 && status.st_size == 4);
+        const int next = dup(data);
+        REQUIRE(next == 3 && close(next) == 0 && prctl(PR_GET_DUMPABLE) == 0);
+    });
+}
+
+// A descriptor that is closed must be gone for its peer and for epoll at once.
+void closing_descriptors() {
+    const int poller = epoll_create1(0);
+    const Background closer{[poller] {
+        int ends[2];
+        epoll_event event{EPOLLOUT, {}};
+        REQUIRE(pipe2(ends, O_NONBLOCK) == 0 && dup2(ends[1], 500) == 500 && close(ends[1]) == 0);
+        REQUIRE(epoll_ctl(poller, EPOLL_CTL_ADD, 500, &event) == 0 && close(500) == 0);
+        REQUIRE(epoll_wait(poller, &event, 1, 0) == 0 && read(ends[0], &event, 1) == 0 &&
+                close(ends[0]) == 0);
+    }};
+    hold();
+}
+
+void subreaper() {
+    REQUIRE(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
+    signal(SIGCHLD, [](int /*number*/) { REQUIRE(!"a stray SIGCHLD"); });
+    const Background busy{churn};
+    repeat([] { REQUIRE(waitpid(-1, nullptr, WNOHANG) < 0 && errno == ECHILD); });
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) {
+    return run_scenario(
+        words, {SCENARIO(forking), SCENARIO(spawning), SCENARIO(forked_child), SCENARIO(replacing_itself),
+                SCENARIO(daemon_like), SCENARIO(closing_descriptors), SCENARIO(subreaper)});
+}

@@ -1,0 +1,220 @@
+// Each scenario keeps the only pointer to one block in another kind of place. An input line clears that
+// place, which turns the block into a leak.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#include "host.h"
+
+void* g_slot;
+thread_local void* t_slot;
+
+namespace {
+
+constexpr size_t block_size = 12344, page = 4096;
+constexpr uintptr_t disguise = 0x5555'5555'5555'5555;
+
+// The block's address never reaches the main thread but in disguise.
+void on_ended_thread(const std::function<void()>& work) { std::thread(work).join(); }
+
+uintptr_t disguised_block(size_t offset = 0) {
+    uintptr_t disguised = 0;
+    on_ended_thread(
+        [&] { disguised = (reinterpret_cast<uintptr_t>(keep(malloc(block_size))) + offset) ^ disguise; });
+    return disguised;
+}
+
+void store_block(void** slot, size_t offset = 0) {
+    const uintptr_t disguised = disguised_block(offset);
+    on_ended_thread([=] { *slot = reinterpret_cast<void*>(disguised ^ disguise); });
+}
+
+void hold_until_told(const std::function<void()>& clear) {
+    say("ready");
+    REQUIRE(read_line());
+    clear();
+    forget_pointers();
+    hold();
+}
+
+void hold_in(void** slot, size_t offset = 0) {
+    store_block(slot, offset);
+    hold_until_told([slot] { *keep(slot) = nullptr; });
+}
+
+void** map(int flags) {
+    return static_cast<void**>(
+        mmap(nullptr, 64 * page, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0));
+}
+
+void global() { hold_in(&g_slot); }
+void interior() { hold_in(&g_slot, 777); }
+void past_the_end() { hold_in(&g_slot, block_size); }
+void thread_local_of_main() { hold_in(&t_slot); }
+void private_mapping() { hold_in(map(MAP_PRIVATE) + 9000); }
+void shared_mapping() { hold_in(map(MAP_SHARED) + 9000); }
+void program_break() { hold_in(static_cast<void**>(sbrk(8 * page)) + 600); }
+
+void stack() {
+    void* local = nullptr;
+    hold_in(keep(&local));
+}
+
+void raw_mapping() {
+    hold_in(reinterpret_cast<void**>(
+        syscall(SYS_mmap, 0, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)));
+}
+
+void moved_mapping() {
+    void** first = map(MAP_PRIVATE);
+    store_block(first + 5);
+    void* moved = mremap(first, 64 * page, 4096 * page, MREMAP_MAYMOVE);
+    hold_until_told([moved] { munmap(moved, page); });
+}
+
+void protected_mapping() {
+    void** mapping = map(MAP_PRIVATE);
+    store_block(mapping);
+    mprotect(mapping, 64 * page, PROT_NONE);
+    hold_until_told([mapping] { munmap(mapping, 64 * page); });
+}
+
+void protected_block() {
+    auto** block = static_cast<void**>(g_slot = valloc(2 * page));
+    store_block(block);
+    mprotect(block, page, PROT_NONE);
+    hold_until_told([block] {
+        mprotect(block, page, PROT_READ | PROT_WRITE);
+        *keep(block) = nullptr;
+    });
+}
+
+void thread_local_of_plugin() {
+    hold_in(reinterpret_cast<void** (*)()>(dlsym(dlopen("libfirst_plugin.so", RTLD_NOW), "plugin_slot"))());
+}
+
+NOINLINE void set_specific(pthread_key_t key) {
+    pthread_setspecific(key, reinterpret_cast<void*>(disguised_block() ^ disguise));
+}
+
+void specific(int keys) {
+    pthread_key_t key = 0;
+    while (keys-- > 0) pthread_key_create(&key, nullptr);
+    set_specific(key);
+    forget_pointers();
+    hold_until_told([key] { pthread_setspecific(key, nullptr); });
+}
+void first_specific_value() { specific(1); }
+void later_specific_value() { specific(100); }
+
+void result_of_ended_thread() {
+    static std::atomic<pid_t> ended;
+    pthread_t thread{};
+    const auto make = [](void* /*unused*/) {
+        ended = gettid();
+        return malloc(block_size);
+    };
+    pthread_create(&thread, nullptr, make, nullptr);
+    while (ended == 0 || syscall(SYS_tgkill, getpid(), ended.load(), 0) == 0) usleep(100);
+    hold_until_told([thread] { pthread_join(thread, nullptr); });
+}
+
+std::atomic<int> spinning{0};
+
+void hold_in_register(void (*spin)(uintptr_t)) {
+    std::thread spinner(spin, disguised_block());
+    while (spinning == 0) usleep(100);
+    hold_until_told([&] {
+        spinning = 0;
+        spinner.join();
+    });
+}
+
+void general_register() {
+    hold_in_register([](uintptr_t value) {
+        asm volatile("xor %2, %0; movl $1, %1; 1: pause; cmpl $0, %1; jne 1b"
+                     : "+r"(value), "+m"(spinning)
+                     : "r"(disguise));
+    });
+}
+
+void vector_register() {
+    hold_in_register([](uintptr_t value) {
+        asm volatile("xor %2, %0; movq %0, %%xmm13; xor %0, %0; movl $1, %1; 1: pause; cmpl $0, %1; jne 1b"
+                     : "+r"(value), "+m"(spinning)
+                     : "r"(disguise)
+                     : "xmm13");
+    });
+}
+
+void suspended_coroutine() {
+    static ucontext_t caller, coroutine;
+    static void** slot;
+    getcontext(&coroutine);
+    coroutine.uc_stack = {map(MAP_PRIVATE), 0, 64 * page};
+    makecontext(
+        &coroutine,
+        [] {
+            void* local = nullptr;
+            slot = keep(&local);
+            swapcontext(&coroutine, &caller);
+        },
+        0);
+    swapcontext(&caller, &coroutine);
+    hold_in(slot);
+}
+
+// The thread's own stack stays live while it runs on another.
+void stack_below_coroutine() {
+    static ucontext_t caller, coroutine;
+    static void** slot;
+    void* local = nullptr;
+    slot = keep(&local);
+    getcontext(&coroutine);
+    coroutine.uc_stack = {map(MAP_PRIVATE), 0, 64 * page};
+    coroutine.uc_link = &caller;
+    makecontext(
+        &coroutine, [] { hold_in(slot); }, 0);
+    swapcontext(&caller, &coroutine);
+}
+
+void supplied_stack() {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, valloc(64 * page), 64 * page);
+    pthread_t thread{};
+    const auto run = [](void* unused) {
+        stack();
+        return unused;
+    };
+    pthread_create(&thread, &attributes, run, nullptr);
+    pthread_join(thread, nullptr);
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) {
+    return run_scenario(words, {SCENARIO(global),
+                                SCENARIO(interior),
+                                SCENARIO(past_the_end),
+                                SCENARIO(thread_local_of_main),
+                                SCENARIO(thread_local_of_plugin),
+                                SCENARIO(first_specific_value),
+                                SCENARIO(later_specific_value),
+                                SCENARIO(stack),
+                                SCENARIO(general_register),
+                                SCENARIO(vector_register),
+                                SCENARIO(private_mapping),
+                                SCENARIO(shared_mapping),
+                                SCENARIO(raw_mapping),
+                                SCENARIO(moved_mapping),
+                                SCENARIO(protected_mapping),
+                                SCENARIO(protected_block),
+                                SCENARIO(program_break),
+                                SCENARIO(result_of_ended_thread),
+                                SCENARIO(suspended_coroutine),
+                                SCENARIO(stack_below_coroutine),
+                                SCENARIO(supplied_stack)});
+}

@@ -1,0 +1,209 @@
+// Programs with their own use for signals, and waits that must not notice ours.
+#include <semaphore.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "host.h"
+
+namespace {
+
+std::atomic<int> handled{0};
+
+void count_signal(int /*number*/) { handled++; }
+
+// Each input line prints how often its handler has run.
+void own_handler() {
+    REQUIRE(signal(SIGUSR1, count_signal) == SIG_DFL);
+    for (say("ready"); read_line();) say(std::to_string(handled));
+    REQUIRE(signal(SIGUSR1, SIG_IGN) == count_signal);
+}
+
+void handler_flags() {
+    static char alternate[1 << 16];
+    const stack_t stack{alternate, 0, sizeof alternate};
+    sigaltstack(&stack, nullptr);
+    struct sigaction action {
+    }, seen{};
+    action.sa_sigaction = [](int /*number*/, siginfo_t* info, void* /*context*/) {
+        sigset_t mask;
+        sigprocmask(SIG_BLOCK, nullptr, &mask);
+        stack_t now{};
+        sigaltstack(nullptr, &now);
+        REQUIRE(info->si_value.sival_int == 9 && sigismember(&mask, SIGHUP) && !sigismember(&mask, SIGINT));
+        REQUIRE(now.ss_flags == SS_ONSTACK);
+        handled++;
+    };
+    action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
+    sigaddset(&action.sa_mask, SIGHUP);
+    REQUIRE(sigaction(SIGUSR1, &action, nullptr) == 0 && sigaction(SIGUSR1, nullptr, &seen) == 0);
+    REQUIRE(seen.sa_sigaction == action.sa_sigaction && (seen.sa_flags & action.sa_flags) == action.sa_flags);
+    sigqueue(getpid(), SIGUSR1, {.sival_int = 9});
+    REQUIRE(handled == 1 && sigaction(SIGUSR1, nullptr, &seen) == 0 && seen.sa_handler == SIG_DFL);
+    hold();
+}
+
+// Signals from itself, a child, a grandchild that is gone when they arrive, and a child that has exec'ed.
+void family() {
+    signal(SIGUSR1, count_signal);
+    sigset_t trigger;
+    sigemptyset(&trigger);
+    sigaddset(&trigger, SIGUSR1);
+    const pid_t self = getpid();
+    raise(SIGUSR1);
+    for (int generations = 1; generations <= 2; generations++) {
+        sigprocmask(SIG_BLOCK, &trigger, nullptr);
+        if (fork() == 0) {
+            if (generations == 1 || fork() == 0) kill(self, SIGUSR1);
+            wait(nullptr);
+            _exit(0);
+        }
+        wait(nullptr);
+        sigprocmask(SIG_UNBLOCK, &trigger, nullptr);
+    }
+    REQUIRE(system(("kill -USR1 " + std::to_string(self) + "; sleep 0.2").c_str()) == 0 && handled == 4);
+    hold();
+}
+
+void all_blocked() {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, nullptr);
+    const int signals = signalfd(-1, &all, SFD_NONBLOCK);
+    const Background busy{churn};
+    repeat([signals] {
+        signalfd_siginfo info{};
+        REQUIRE(read(signals, &info, sizeof info) < 0 || info.ssi_signo == SIGUSR1);
+    });
+}
+
+constexpr int wait_ms = 60;
+constexpr timespec wait_time{0, wait_ms * 1'000'000L};
+
+timespec wait_deadline() {
+    timespec time{};
+    clock_gettime(CLOCK_REALTIME, &time);
+    const long nanoseconds = time.tv_nsec + wait_time.tv_nsec;
+    return {time.tv_sec + nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+}
+
+// Each is true if it has timed out.
+bool (*const waits[])() = {
+    [] { return nanosleep(&wait_time, nullptr) == 0; },
+    [] { return poll(nullptr, 0, wait_ms) == 0; },
+    [] { return ppoll(nullptr, 0, &wait_time, nullptr) == 0; },
+    [] { return pselect(0, nullptr, nullptr, nullptr, &wait_time, nullptr) == 0; },
+    [] {
+        timeval time{0, wait_ms * 1000L};
+        return select(0, nullptr, nullptr, nullptr, &time) == 0;
+    },
+    [] {
+        const timespec deadline = wait_deadline();
+        return clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &deadline, nullptr) == 0;
+    },
+    [] {
+        static const int poller = epoll_create1(0);
+        epoll_event event{};
+        return epoll_wait(poller, &event, 1, wait_ms) == 0 &&
+               epoll_pwait(poller, &event, 1, wait_ms, nullptr) == 0;
+    },
+    [] {
+        sigset_t none;
+        sigemptyset(&none);
+        return sigtimedwait(&none, nullptr, &wait_time) < 0 && errno == EAGAIN;
+    },
+    [] {
+        sem_t semaphore;
+        sem_init(&semaphore, 0, 0);
+        const timespec deadline = wait_deadline();
+        return sem_timedwait(&semaphore, &deadline) < 0 && errno == ETIMEDOUT;
+    },
+};
+
+void wait_in_each() {
+    for (const auto wait : waits) {
+        const double start = seconds_now();
+        REQUIRE(wait());
+        REQUIRE(seconds_now() - start >= wait_ms / 1000.0 - 0.001);
+    }
+}
+
+// Ends by itself, to show that no wait is put off for ever by one snapshot after another.
+void waiting_alone() { wait_in_each(); }
+
+void waiting_on_threads() {
+    const Background waiters{wait_in_each, wait_in_each};
+    wait_in_each();
+}
+
+// Each wait has a thread, and may end only when the input does, which raises SIGALRM.
+void wait_for_ever_in(std::initializer_list<std::function<bool()>> endless) {
+    signal(SIGALRM, count_signal);
+    static std::atomic<bool> ending;
+    std::vector<std::thread> threads;
+    static std::atomic<size_t> returned;
+    for (const auto& wait : endless) {
+        threads.emplace_back([&wait] {
+            REQUIRE(wait() && errno == EINTR && ending);
+            returned++;
+        });
+    }
+    sigset_t trigger;
+    sigemptyset(&trigger);
+    sigaddset(&trigger, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &trigger, nullptr);
+    hold();
+    for (ending = true; returned < threads.size(); usleep(1000)) {
+        for (std::thread& thread : threads) pthread_kill(thread.native_handle(), SIGALRM);
+    }
+    for (std::thread& thread : threads) thread.join();
+}
+
+void waiting_for_ever() {
+    wait_for_ever_in({[] { return pause() < 0; }, [] { return sleep(1000) > 0; },
+                      [] { return poll(nullptr, 0, -1) < 0; },
+                      [] { return select(0, nullptr, nullptr, nullptr, nullptr) < 0; },
+                      [] {
+                          sigset_t none;
+                          sigemptyset(&none);
+                          return sigsuspend(&none) < 0;
+                      }});
+}
+
+void waiting_on_sockets() {
+    int ends[2];
+    const timeval long_time{1000, 0};
+    REQUIRE(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
+    for (const int end : ends)
+        REQUIRE(setsockopt(end, SOL_SOCKET, SO_RCVTIMEO, &long_time, sizeof long_time) == 0);
+    char byte = 0;
+    wait_for_ever_in(
+        {[&] { return recv(ends[0], &byte, 1, 0) < 0; }, [&] { return read(ends[1], &byte, 1) < 0; }});
+}
+
+void errno_and_registers() {
+    const auto watch = [] {
+        volatile int* error = &errno;
+        *error = EILSEQ;
+        double sum = 0;
+        for (int i = 0; i < 10000; i++) sum += *error;
+        churn();
+        REQUIRE(*error == EILSEQ && sum == 10000.0 * EILSEQ);
+    };
+    const Background watcher{watch};
+    repeat(watch);
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) {
+    REQUIRE(errno == 0);
+    return run_scenario(
+        words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
+                SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
+                SCENARIO(waiting_on_sockets), SCENARIO(errno_and_registers)});
+}

@@ -1,0 +1,146 @@
+// Threads of all sizes, numbers and lifetimes.
+#include <aio.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+
+#include <climits>
+#include <csignal>
+#include <latch>
+
+#include "host.h"
+
+namespace {
+
+pthread_t start_small(size_t stack_size, void* (*run)(void*), void* argument = nullptr) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    REQUIRE(pthread_attr_setstacksize(&attributes, stack_size) == 0);
+    pthread_t thread{};
+    REQUIRE(pthread_create(&thread, &attributes, run, argument) == 0);
+    return thread;
+}
+
+// The thread uses most of the smallest stack itself, and is the only one that can take SIGUSR1.
+void tiny_stack() {
+    const pthread_t thread = start_small(PTHREAD_STACK_MIN, [](void* unused) {
+        char own[7000];
+        memset(keep(own), 1, sizeof own);
+        REQUIRE(write(1, "ready\n", 6) == 6);
+        while (input_is_open()) churn();
+        keep(own);
+        return unused;
+    });
+    sigset_t trigger;
+    sigemptyset(&trigger);
+    sigaddset(&trigger, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &trigger, nullptr);
+    pthread_join(thread, nullptr);
+}
+
+void destructors() {
+    static pthread_key_t key;
+    pthread_key_create(&key, [](void* value) {
+        churn();
+        pthread_setspecific(key, value);  // so that it runs in every round
+    });
+    struct Allocating {
+        ~Allocating() { churn(); }
+    };
+    repeat([] {
+        std::thread([] {
+            thread_local const Allocating allocating;
+            pthread_setspecific(key, keep(&key));
+        }).join();
+    });
+}
+
+void thousands() {
+    constexpr int count = 2000;
+    static std::latch started(count), done(1);
+    std::vector<pthread_t> all(count);
+    for (pthread_t& thread : all) {
+        thread = start_small(64 << 10, [](void* unused) {
+            void* own = keep(malloc(77));
+            started.count_down();
+            done.wait();
+            free(own);
+            return unused;
+        });
+    }
+    started.wait();
+    hold();
+    done.count_down();
+    for (const pthread_t thread : all) pthread_join(thread, nullptr);
+}
+
+void coming_and_going() {
+    static std::atomic<int> detached;
+    const auto joined = [] { std::thread([text = std::string(100, 'x')] { churn(); }).join(); };
+    const Background makers{joined, joined, [] {
+                                while (detached > 8) std::this_thread::yield();
+                                detached++;
+                                std::thread([] {
+                                    churn();
+                                    detached--;
+                                }).detach();
+                            }};
+    hold();
+}
+
+// Each block has one pointer to it at any moment, on its way from thread to thread.
+void handing_over() {
+    static std::atomic<void*> mailbox[4];
+    const auto pass = [] {
+        thread_local size_t round = 0;
+        std::atomic<void*>& box = mailbox[round++ % 4];
+        void* block = realloc(box.exchange(nullptr), 1 + round * 7919 % 60000);
+        free(box.exchange(block));
+    };
+    const Background passers{pass, pass, pass};
+    hold();
+}
+
+void main_ends_first() {
+    static const pthread_t main_thread = pthread_self();
+    thread_local const std::string text(200, 'x');
+    std::thread([] {
+        pthread_join(main_thread, nullptr);
+        repeat(churn);
+        say("ok");
+    }).detach();
+    pthread_exit(nullptr);
+}
+
+// glibc starts the first thread by itself, and changing the user needs its own signal.
+void thread_of_glibc() {
+    char byte = 0;
+    int ends[2];
+    REQUIRE(pipe(ends) == 0);
+    aiocb request{};
+    request.aio_fildes = ends[0];
+    request.aio_buf = &byte;
+    request.aio_nbytes = 1;
+    REQUIRE(aio_read(&request) == 0);
+    repeat([] { REQUIRE(seteuid(geteuid()) == 0); });
+}
+
+void unstoppable() {
+    static std::latch blocked(1);
+    std::thread([] {
+        void* own = keep(malloc(8888));
+        const uint64_t everything = UINT64_MAX;
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &everything, nullptr, sizeof everything);
+        blocked.count_down();
+        while (*keep(&own) != nullptr) pause();
+    }).detach();
+    blocked.wait();
+    hold();
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) {
+    return run_scenario(words, {SCENARIO(tiny_stack), SCENARIO(destructors), SCENARIO(thousands),
+                                SCENARIO(coming_and_going), SCENARIO(handing_over), SCENARIO(main_ends_first),
+                                SCENARIO(thread_of_glibc), SCENARIO(unstoppable)});
+}

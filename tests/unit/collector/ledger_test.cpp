@@ -1,0 +1,121 @@
+// The ledger against a plain model of what the program asked for.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "ledger/blocks.h"
+
+namespace mi::ledger {
+namespace {
+
+TEST(SlotSizes, AreJemallocs) {
+    for (size_t size = 0; size < size_t{1} << 44; size += 1 + size / 300) {
+        const size_t slot = format::usual_allocated_size(size);
+        ASSERT_EQ(slot, jemalloc_nallocx(std::max<size_t>(size + format::trailer_size, granule), 0)) << size;
+        ASSERT_EQ(slot_sizes[class_of_slot(slot)], slot);
+    }
+}
+
+TEST(Trailer, NoticesNearlyAllOverruns) {
+    alignas(16) unsigned char slot[64];
+    std::mt19937 random(1);
+    int unnoticed = 0;
+    for (int round = 0; round < 20000; round++) {
+        trailer::write(system::address_of(slot), sizeof slot, {50, static_cast<uint32_t>(round), 3});
+        slot[56 + random() % 8] ^= 1 + random() % 255;
+        unnoticed += trailer::read(system::address_of(slot), sizeof slot).has_value() ? 1 : 0;
+    }
+    EXPECT_LT(unnoticed, 30);
+    memset(slot, 0, sizeof slot);
+    EXPECT_FALSE(trailer::read(system::address_of(slot), sizeof slot));
+}
+
+struct Held {
+    unsigned char* bytes;
+    size_t size;
+    unwind::StackId stack;
+};
+
+bool all_equal(const unsigned char* begin, const unsigned char* end, unsigned char value) {
+    return std::all_of(begin, end, [value](unsigned char byte) { return byte == value; });
+}
+
+// A block is filled with the low byte of its stack id, made odd.
+unsigned char filling(const Held& held) { return held.stack | 1; }
+
+void exercise(unsigned seed, std::vector<Held>& blocks) {
+    std::mt19937 random(seed);
+    blocks.resize(64);
+    for (unwind::StackId stack = 1; stack < 6000; stack++) {
+        Held& held = blocks[random() % blocks.size()];
+        const Held old = held;
+        const size_t size = random() % 3 == 0 ? old.size * (80 + random() % 40) / 100
+                                              : random() % (size_t{2} << random() % 20);
+        const int alignment = random() % 4 == 0 ? static_cast<int>(random() % 17) : 0;
+        void* block = nullptr;
+        size_t kept = 0;
+        if (old.bytes != nullptr && random() % 3 != 0) {
+            const bool stays = random() % 8 == 0 && resize_in_place(find(old.bytes), size, stack, true);
+            block = stays ? old.bytes : reallocate(find(old.bytes), size, alignment, stack);
+            ASSERT_TRUE(stays || system::address_of(block) % (size_t{1} << alignment) == 0);
+            kept = std::min(size, old.size);
+        } else {
+            if (old.bytes != nullptr) release(find(old.bytes));
+            block = alignment == 0 ? allocate(size, stack) : allocate(size, alignment, stack);
+            ASSERT_EQ(system::address_of(block) % std::max(granule, size_t{1} << alignment), 0);
+        }
+        held = {static_cast<unsigned char*>(block), size, stack};
+        ASSERT_TRUE(all_equal(held.bytes, held.bytes + kept, filling(old)))
+            << "data is lost at step " << stack;
+        ASSERT_TRUE(all_equal(held.bytes + kept, held.bytes + size, 0)) << "old bytes show at step " << stack;
+        memset(block, filling(held), size);
+    }
+}
+
+TEST(Blocks, KeepDataStartCleanAndAreListedExactly) {
+    std::vector<Held> lists[3];
+    exercise(1, lists[0]);
+    { const std::jthread second(exercise, 2, std::ref(lists[1])), third(exercise, 3, std::ref(lists[2])); }
+    std::map<uintptr_t, std::pair<size_t, unwind::StackId>> model, listed;
+    for (const auto& list : lists) {
+        for (const Held& held : list) model[system::address_of(held.bytes)] = {held.size, held.stack};
+    }
+    live_map.for_each_leaf([&](const Leaf& leaf, uintptr_t first) {
+        for (uintptr_t page = first; page < first + Leaf::span; page += system::page_size) {
+            leaf.for_each_in_page(page, [&](uintptr_t block) {
+                const Record record = trailer::read(block, leaf.slot_size(block)).value();
+                listed[block] = {record.size, record.stack};
+            });
+        }
+    });
+    EXPECT_EQ(listed, model);
+    for (const auto& [address, record] : model) release(find(system::pointer_to(address)));
+}
+
+TEST(Blocks, ImpossibleRequestFailsAndLeavesTheBlock) {
+    void* block = allocate(100, 1);
+    for (const size_t size : {SIZE_MAX, SIZE_MAX - 8, SIZE_MAX / 2, size_t{1} << 47}) {
+        errno = 0;
+        EXPECT_EQ(allocate(size, 1), nullptr);
+        EXPECT_EQ(reallocate(find(block), size, 0, 1), nullptr);
+        EXPECT_EQ(errno, ENOMEM);
+    }
+    EXPECT_EQ(find(block).size(), 100);
+    release(find(block));
+}
+
+TEST(Blocks, OnlyALiveBlocksStartIsFound) {
+    auto* block = static_cast<char*>(allocate(100, 1));
+    EXPECT_FALSE(find(block + 1) || find(block + 16) || find(nullptr) || find(&block) ||
+                 find(system::pointer_to(UINTPTR_MAX)));
+    release(find(block));
+    EXPECT_FALSE(find(block));
+    EXPECT_TRUE(is_in_heap(block));
+    EXPECT_FALSE(is_in_heap(&block));
+}
+
+}  // namespace
+}  // namespace mi::ledger

@@ -1,0 +1,165 @@
+// The cached walk against libgcc's unwinder, on seeded random call chains.
+#include <gtest/gtest.h>
+#include <unwind.h>
+
+#include <csignal>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "system/glibc_layout.h"
+#include "unwind/capture.h"
+#include "unwind/libunwind_probe.h"
+
+namespace mi::unwind {
+namespace {
+
+using Addresses = std::vector<uintptr_t>;
+
+Addresses addresses_of(StackId stack) {
+    Addresses addresses;
+    for (; stack != no_stack; stack = stack_table[stack].parent) {
+        const SiteId id = stack_table[stack].site;
+        addresses.push_back(
+            id <= truncated_site ? id : module_record(site_record(id).module).bias + site_record(id).offset);
+    }
+    return addresses;
+}
+
+_Unwind_Reason_Code note_frame(_Unwind_Context* context, void* addresses) {
+    int is_interrupted = 0;
+    const uintptr_t pc = _Unwind_GetIPInfo(context, &is_interrupted);
+    const bool is_signal_return = pc != 0 && memcmp(system::pointer_to(pc), "\x48\xc7\xc0\x0f", 4) == 0;
+    if (pc != 0)
+        static_cast<Addresses*>(addresses)->push_back(is_interrupted != 0 || is_signal_return ? pc : pc - 1);
+    return _URC_NO_REASON;
+}
+
+struct Walk {
+    StackId stack;
+    Addresses truth;
+};
+
+[[gnu::noinline]] Walk walk_both_ways() {
+    Walk walk{capture(MI_CALLER()), {}};
+    _Unwind_Backtrace(note_frame, &walk.truth);
+    walk.truth.erase(walk.truth.begin());
+    return walk;
+}
+
+void keep(const void* pointer) { asm volatile("" : : "r"(pointer) : "memory"); }
+
+thread_local std::mt19937 random;
+thread_local int walks_left, depth;
+
+void wander();
+
+// Frames of equal size, and frames of variable size, make different chains meet at the same pc and sp.
+template <int Identity>
+[[gnu::noinline]] void plain() {
+    wander();
+    keep(system::pointer_to(Identity));
+}
+
+[[gnu::noinline]] void variable() {
+    void* space = __builtin_alloca(random() % 4 * 16);
+    keep(space);
+    wander();
+    keep(space);
+}
+
+[[gnu::noinline]] void realigned() {
+    alignas(64) char fixed[64];
+    void* space = __builtin_alloca(random() % 2 * 64);
+    keep(fixed);
+    keep(space);
+    wander();
+    keep(space);
+}
+
+[[gnu::noinline]] void through_libc() {
+    int pair[2] = {};
+    qsort(pair, 2, sizeof(int), [](const void*, const void*) { return wander(), 0; });
+}
+
+[[gnu::noinline]] void through_signal() { raise(SIGURG); }
+
+void wander() {
+    constexpr void (*links[])() = {plain<1>, plain<2>,  plain<3>,     variable,
+                                   variable, realigned, through_libc, through_signal};
+    depth++;
+    while (walks_left > 0 && random() % 5 < 3) {
+        if (depth < 24 && random() % 4 != 0) {
+            links[random() % std::size(links)]();
+        } else {
+            const Walk walk = walk_both_ways();
+            walks_left--;
+            EXPECT_EQ(addresses_of(walk.stack), walk.truth);
+            if (testing::Test::HasFailure()) walks_left = 0;
+        }
+    }
+    depth--;
+}
+
+void wander_from_seed(unsigned seed) {
+    random.seed(seed);
+    for (walks_left = 10000; walks_left > 0;) wander();
+}
+
+[[gnu::noinline]] Walk at_depth(int frames) {
+    Walk walk = frames == 0 ? walk_both_ways() : at_depth(frames - 1);
+    keep(&walk);
+    return walk;
+}
+
+class Unwind : public testing::Test {
+protected:
+    static void SetUpTestSuite() {
+        system::glibc::learn_layout();
+        recycle_walkers_at_thread_exit();
+        ASSERT_STREQ(load_libunwind(), nullptr);
+        struct sigaction action {};
+        action.sa_handler = [](int /*number*/) { wander(); };
+        action.sa_flags = SA_NODEFER;
+        sigaction(SIGURG, &action, nullptr);
+    }
+};
+
+TEST_F(Unwind, EqualsAFullWalk) { wander_from_seed(1); }
+
+TEST_F(Unwind, EqualsAFullWalkOnThreadsThatShareTheTables) {
+    std::vector<std::jthread> threads;
+    for (unsigned seed = 2; seed < 6; seed++) threads.emplace_back(wander_from_seed, seed);
+}
+
+TEST_F(Unwind, EqualStacksAddNoNodes) {
+    StackId ends[3] = {};
+    for (StackId& end : ends) {
+        std::thread(wander_from_seed, 7).join();
+        end = stack_table.end();
+    }
+    EXPECT_EQ(ends[1], ends[2]);
+}
+
+TEST_F(Unwind, DeepStackKeepsItsInnermostFramesAndSaysSo) {
+    for (const int frames : {800, 5000, 1100, 20000, 800, 3}) {
+        Walk walk = at_depth(frames);
+        if (frames > StackWalker::max_depth) {
+            walk.truth.resize(StackWalker::kept_of_deep_stack);
+            walk.truth.push_back(truncated_site);
+        }
+        EXPECT_EQ(addresses_of(walk.stack), walk.truth) << frames;
+    }
+}
+
+TEST_F(Unwind, FullTableStillGivesTheInnermostFrames) {
+    for (StackId last = no_stack; stack_table.end() < whole_stack_limit;)
+        last = stack_table.extend(last, generated_site, whole_stack_limit);
+    Walk walk = at_depth(40);
+    walk.truth.resize(8);
+    walk.truth.push_back(truncated_site);
+    EXPECT_EQ(addresses_of(walk.stack), walk.truth);
+}
+
+}  // namespace
+}  // namespace mi::unwind

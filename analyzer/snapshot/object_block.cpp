@@ -39,6 +39,8 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
         if (key[0] == 's') entry.stack = number_in(attribute, limits::stack_frames);
         if (key[0] == 'c') entry.class_id = number_in(attribute, limits::table_entries);
         if (key[0] == 'b') entry.birth = number_in(attribute, format::birth_modulus - 1);
+        if (key[0] == 'd') entry.equal_group = number_in(attribute, limits::objects);
+        if (key[0] == 'u') entry.string_bytes = number_in(attribute, limits::address);
         if (key[0] == 'r') append_references_in(attribute, references_);
     }
     for (const char needed : std::string_view(entry.kind == Entry::Kind::more ? "r" : "an")) {
@@ -97,12 +99,20 @@ void ObjectBlock::append_object(const Entry& entry, Snapshot& snapshot) {
     if (entry.stack >= snapshot.frames.size()) refuse("has a stack that does not exist");
     if (std::max(entry.absent, entry.mapping.resident) > entry.size) refuse("is smaller than a part of it");
     if (entry.allocated != 0 && entry.allocated < entry.size) refuse("is larger than its slot");
+    if (is_mapping && (entry.equal_group != 0 || entry.string_bytes != 0)) refuse("is not a heap block");
+    if (entry.string_bytes != 0 && entry.string_bytes >= entry.size) refuse("has no room for its string");
 
     objects.address.push_back(entry.address);
     objects.size.push_back(entry.size);
     objects.stack.push_back(entry.stack);
     objects.class_id.push_back(entry.class_id);
     objects.birth.push_back(entry.birth);
+    objects.equal_group.push_back(entry.equal_group);
+    snapshot.equal_group_count = std::max(snapshot.equal_group_count, entry.equal_group);
+    if (entry.string_bytes != 0) {
+        snapshot.strings.block.push_back(id);
+        snapshot.strings.bytes.push_back(entry.string_bytes);
+    }
     snapshot.references.begin_source();
     if (is_mapping) {
         snapshot.mappings.push_back(entry.mapping);

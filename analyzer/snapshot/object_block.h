@@ -21,11 +21,13 @@ private:
         uint16_t birth = 0;
         StackId stack = 0;
         ClassId class_id = 0;
+        uint32_t equal_group = 0;
         uint32_t references_end = 0;
         uint64_t address = 0;
         uint64_t size = 0;
         uint64_t allocated = 0;  // 0 if it is the usual size
         uint64_t absent = 0;
+        uint64_t string_bytes = 0;
         Mapping mapping;
     };
 

@@ -11,6 +11,13 @@ uint64_t Snapshot::allocated_size(ObjectId block) const {
     return format::usual_allocated_size(objects.size[block]);
 }
 
+std::optional<uint64_t> Snapshot::string_bytes(ObjectId block) const {
+    const auto blocks = strings.block.span();
+    const auto found = std::lower_bound(blocks.begin(), blocks.end(), block);
+    if (found == blocks.end() || *found != block) return std::nullopt;
+    return strings.bytes[found - blocks.begin()];
+}
+
 std::optional<ObjectId> Snapshot::object_at(uint64_t address) const {
     const auto starts = objects.address.span().begin();
     for (const auto& [begin, end] : {std::pair{0U, block_count()}, {block_count(), objects.count()}}) {

@@ -100,6 +100,7 @@ struct Objects {
     FlatArray<StackId> stack;
     PackedNumbers<uint16_t> class_id;
     FlatArray<uint16_t> birth;
+    FlatArray<uint32_t> equal_group;  // shared by blocks of equal size and contents; 0 for none
 
     ObjectId count() const { return static_cast<ObjectId>(address.size()); }
 };
@@ -109,6 +110,12 @@ struct UnusualBlock {
     ObjectId id = 0;
     uint64_t allocated = 0;
     uint64_t absent = 0;
+};
+
+// The buffers of strings that have room to grow.
+struct StringBuffers {
+    FlatArray<ObjectId> block;  // rising
+    PackedNumbers<uint32_t> bytes;
 };
 
 struct Mapping {
@@ -144,6 +151,8 @@ struct Snapshot {
     References references;                     // one source per object
     std::vector<UnusualBlock> unusual_blocks;  // by rising id
     std::vector<Mapping> mappings;             // of the last objects
+    StringBuffers strings;
+    uint32_t equal_group_count = 0;  // groups are numbered from 1 up to this
 
     std::vector<RootSource> root_sources;
     References root_references;  // one source per root source
@@ -151,6 +160,8 @@ struct Snapshot {
     ObjectId block_count() const { return objects.count() - static_cast<ObjectId>(mappings.size()); }
     const Mapping& mapping(ObjectId id) const { return mappings[id - block_count()]; }
     uint64_t allocated_size(ObjectId block) const;
+    // The bytes in use, with the terminator, if the block looks like the buffer of a string that is not full.
+    std::optional<uint64_t> string_bytes(ObjectId block) const;
     // The block, or else the mapping, that holds `address`.
     std::optional<ObjectId> object_at(uint64_t address) const;
 };

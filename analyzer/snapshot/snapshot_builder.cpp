@@ -194,10 +194,32 @@ void SnapshotBuilder::check_targets(const References& references) const {
     }
 }
 
+void SnapshotBuilder::check_equal_groups() const {
+    const Objects& objects = snapshot_.objects;
+    const auto refuse_lone = [] { throw Error("damaged: a group of equal blocks has fewer than two"); };
+    if (snapshot_.equal_group_count > objects.count() / 2) refuse_lone();
+    constexpr ObjectId none = UINT32_MAX;
+    std::vector<ObjectId> first(snapshot_.equal_group_count, none);
+    std::vector<bool> has_second(first.size());
+    for (ObjectId id = 0; id < objects.count(); id++) {
+        if (objects.equal_group[id] == 0) continue;
+        const uint32_t index = objects.equal_group[id] - 1;
+        if (first[index] == none) {
+            first[index] = id;
+        } else if (objects.size[first[index]] == objects.size[id]) {
+            has_second[index] = true;
+        } else {
+            throw Error("damaged: the object at {:#x} differs in size from its equals", objects.address[id]);
+        }
+    }
+    if (std::find(has_second.begin(), has_second.end(), false) != has_second.end()) refuse_lone();
+}
+
 Snapshot SnapshotBuilder::finish() {
     if (sections_entered_ != section_order.size()) throw Error("incomplete: <end> is missing");
     check_targets(snapshot_.references);
     check_targets(snapshot_.root_references);
+    check_equal_groups();
     const Objects& objects = snapshot_.objects;
     for (ObjectId id = 0; id < objects.count(); id++) {
         if (objects.class_id[id] >= snapshot_.classes.size()) {

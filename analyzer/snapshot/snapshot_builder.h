@@ -24,6 +24,7 @@ private:
     void add_gap(const Element& element);
     void check_totals(const Element& element);
     void check_targets(const References& references) const;
+    void check_equal_groups() const;
 
     Snapshot snapshot_;
     size_t sections_entered_ = 0;

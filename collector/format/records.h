@@ -39,7 +39,8 @@ enum class FrameKind { code, generated, truncated };
 struct BlockRecord {
     uintptr_t address;
     uint64_t size, allocated, absent;
-    uint32_t stack, birth, class_id;
+    uint32_t stack, birth, class_id, equal_group;
+    uint64_t string_bytes;
 };
 
 struct MappingRecord {

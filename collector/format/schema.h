@@ -21,6 +21,9 @@ inline constexpr uint32_t birth_modulus = 1U << 14;
 // The profiler keeps this many bytes at the end of each block's slot.
 inline constexpr uint64_t trailer_size = 8;
 
+// Smaller blocks are not compared with each other.
+inline constexpr uint64_t smallest_duplicate = 16;
+
 // What jemalloc sets aside for a block of `size` bytes and its trailer: a multiple of 16 up to 128,
 // then four classes for each doubling. An over-aligned block may get more, and then says so.
 constexpr uint64_t usual_allocated_size(uint64_t size) {

@@ -95,6 +95,8 @@ void SnapshotWriter::block(const BlockRecord& block) {
     xml_.decimal_unless_zero("s", block.stack);
     xml_.decimal_unless_zero("b", block.birth);
     xml_.decimal_unless_zero("c", block.class_id);
+    xml_.decimal_unless_zero("d", block.equal_group);
+    xml_.decimal_unless_zero("u", block.string_bytes);
     if (block.allocated != usual_allocated_size(block.size)) xml_.decimal("allocated", block.allocated);
     xml_.decimal_unless_zero("absent", block.absent);
     source_ = Source::open;

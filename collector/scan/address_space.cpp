@@ -1,6 +1,5 @@
 #include "scan/address_space.h"
 
-#include "scan/faults.h"
 #include "system/regions.h"
 
 namespace mi::scan {
@@ -57,6 +56,26 @@ uint64_t AddressSpace::present_bytes(Range range) {
     uint64_t bytes = 0;
     for_each_run(range, Pages::resident, [&bytes](Range run) { bytes += run.size(); });
     return bytes;
+}
+
+bool AddressSpace::is_written(Range range) {
+    uint64_t bytes = 0;
+    for_each_run(range, Pages::written, [&bytes](Range run) { bytes += run.size(); });
+    return bytes == range.size();
+}
+
+bool AddressSpace::is_plain(Range range) {
+    for (const Area& area : areas_in(range)) {
+        const Hidden* hidden = std::ranges::partition_point(
+            hidden_, [&area](const Hidden& each) { return each.range.end <= area.range.begin; });
+        if (area.range.begin > range.begin || area.file || area.shared || area.device ||
+            (hidden != hidden_.end() && hidden->range.begin < area.range.end)) {
+            return false;
+        }
+        plain_ = area.range;
+        range.begin = area.range.end;
+    }
+    return range.empty();
 }
 
 // A page that was only read is present, but is the kernel's zero page and costs nothing. Only an area's

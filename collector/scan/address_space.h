@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "freeze/frozen_process.h"
+#include "scan/faults.h"
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/scratch.h"
@@ -26,6 +27,9 @@ public:
     bool is_hidden(uintptr_t address) const { return system::find_by_address(hidden_, address) != nullptr; }
     uint64_t hidden_bytes() const;
 
+    // Whether the copy reads there what the program would, with absent pages being zeroes.
+    bool is_faithful(Range range) { return (plain_.covers(range) || is_plain(range)) && !has_faulted(range); }
+
     enum class Pages { resident, written };
 
     // Calls `visit(run)` for each run of such pages within `range`. Reading any other page would find no
@@ -42,6 +46,7 @@ public:
     }
 
     uint64_t present_bytes(Range range);
+    bool is_written(Range range);
 
     // What `range` adds to the resident size, files aside; for shared memory, what any process has touched.
     uint64_t resident_bytes(Range range);
@@ -58,6 +63,7 @@ private:
     };
 
     std::span<const Area> areas_in(Range range) const;
+    bool is_plain(Range range);
     Range next_run(const Area& area, Range range, Pages wanted);
     void load_window(const Area& area, Range range);
 
@@ -65,6 +71,7 @@ private:
     ScratchVector<Hidden> hidden_;
     uint64_t* present_in_area_ = nullptr;  // 0 until counted
     system::File pagemap_;
+    Range plain_;  // the last area that was found to be private, anonymous and not hidden
     Range window_;
     uint8_t* states_ = nullptr;  // of the window's pages
     uint64_t* entries_ = nullptr;

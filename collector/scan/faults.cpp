@@ -12,6 +12,22 @@ using system::page_size;
 
 constinit std::atomic<uint64_t> replaced{0};
 
+// Where the replaced pages are. When the list is full, its last range grows to cover the rest.
+constinit system::Range replaced_ranges[64];
+constinit std::atomic<size_t> replaced_count{0};
+
+void note_replaced(uintptr_t page) {
+    replaced += page_size;
+    const size_t count = replaced_count;
+    if (count == std::size(replaced_ranges) || (count > 0 && replaced_ranges[count - 1].end == page)) {
+        system::Range& last = replaced_ranges[count - 1];
+        last = {std::min(last.begin, page), std::max(last.end, page + page_size)};
+    } else {
+        replaced_ranges[count] = {page, page + page_size};
+        replaced_count++;
+    }
+}
+
 long map_zeroes(system::Range range, int placement) {
     return call(SYS_mmap, range.begin, range.size(), PROT_READ,
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placement, -1, 0);
@@ -30,7 +46,7 @@ void on_fault(int signal, siginfo_t* info, void* /*context*/) {
     if (repeats > 1 || page == 0 || system::failed(map_zeroes({page, page + page_size}, MAP_FIXED))) {
         system::exit_process(exit_faulted);
     }
-    replaced += page_size;
+    note_replaced(page);
 }
 
 }  // namespace
@@ -43,6 +59,11 @@ void survive_faults() {
 }
 
 uint64_t faulted_bytes() { return replaced; }
+
+bool has_faulted(system::Range range) {
+    return std::any_of(replaced_ranges, replaced_ranges + replaced_count,
+                       [range](system::Range each) { return !each.within(range).empty(); });
+}
 
 bool fill_hole(system::Range range) {
     const long mapped = map_zeroes(range, MAP_FIXED_NOREPLACE);

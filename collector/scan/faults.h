@@ -15,6 +15,8 @@ void survive_faults();
 
 // The bytes that were replaced so far.
 uint64_t faulted_bytes();
+// Whether any of `range` may be among them.
+bool has_faulted(system::Range range);
 
 // Puts zeroes at `range` if nothing is mapped there, and tells whether it did.
 bool fill_hole(system::Range range);

@@ -49,6 +49,8 @@ void Objects::add_block(Leaf& leaf, uintptr_t address, const AddressSpace& space
         profilers_blocks_.push_back({address, address + record.size});
         return;
     }
+    if (overrun) unsized_.push_back(blocks_.size());
+    largest_block_ = std::max(largest_block_, record.size);
     blocks_.push_back({address, address + record.size});
     use_stack(record.stack);
 }

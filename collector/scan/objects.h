@@ -27,6 +27,9 @@ struct Mapping {
 
 class Objects {
 public:
+    // Smaller blocks are zeroed by writing, so all their pages exist.
+    static constexpr size_t may_be_untouched = size_t{16} << 10;
+
     // After all other memory has been claimed: what is left, the program has mapped.
     explicit Objects(const AddressSpace& space);
 
@@ -34,6 +37,10 @@ public:
     const ScratchVector<Range>& blocks() const { return blocks_; }
     const ScratchVector<Mapping>& mappings() const { return mappings_; }
     size_t count() const { return blocks_.size() + mappings_.size(); }
+
+    uint64_t largest_block() const { return largest_block_; }
+    // False if the program has overwritten its record.
+    bool is_size_known(format::ObjectId block) const { return !std::ranges::binary_search(unsized_, block); }
 
     // Blocks that the loader allocated for the profiler's sake. They are not the program's, but the loader
     // links them with blocks that are.
@@ -78,7 +85,9 @@ private:
     ScratchVector<Mapping> mappings_;
     uint32_t** blocks_before_page_ = system::scratch_array<uint32_t*>(ledger::LiveMap::leaf_count);
     uint8_t* used_stacks_ = system::scratch_array<uint8_t>(unwind::stack_table.end());
+    ScratchVector<format::ObjectId> unsized_;
     Range bounds_;
+    uint64_t largest_block_ = 0;
     size_t overrun_blocks_ = 0;
 };
 

@@ -19,17 +19,16 @@ Range tls_block(const LoadedModule& module, const Thread& thread) {
     return begin != 0 ? Range{begin, begin + segment->p_memsz} : Range{};
 }
 
-class RootWriter {
+class RootWalk {
 public:
-    RootWriter(Modules& modules, ReferenceScanner& scanner, format::SnapshotWriter& writer)
-        : modules_(modules), scanner_(scanner), writer_(writer) {}
+    RootWalk(Modules& modules, Scanner& scanner) : modules_(modules), scanner_(scanner) {}
 
     void globals() {
         for (const LoadedModule& module : modules_.loaded()) {
             if (module.is_profiler) continue;
             for (const auto& segment : module.image.segments()) {
                 if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
-                writer_.root({RootKind::global, modules_.id_of(module.record)});
+                scanner_.start_root({RootKind::global, modules_.id_of(module.record)});
                 scanner_.scan_written(module.image.range(segment), module.image.bias());
             }
         }
@@ -39,24 +38,26 @@ public:
         for (const LoadedModule& module : modules_.loaded()) {
             const Range block = tls_block(module, thread);
             if (block.empty()) continue;
-            writer_.root({RootKind::tls, modules_.id_of(module.record), id});
+            scanner_.start_root({RootKind::tls, modules_.id_of(module.record), id});
             scanner_.scan_written(block, block.begin);
         }
         if (thread.state != nullptr) {
-            writer_.root({RootKind::registers, std::nullopt, id});
-            scanner_.scan(thread.state->registers(), thread.state->registers().begin);
+            scanner_.start_root({RootKind::registers, std::nullopt, id});
+            scanner_.scan(thread.state->registers(), thread.state->registers().begin, Scanner::no_object);
         }
-        writer_.root({RootKind::stack, std::nullopt, id});
+        scanner_.start_root({RootKind::stack, std::nullopt, id});
         scanner_.scan_written(thread.stack, thread.stack.begin);
         if (thread.thread_pointer == 0) return;
 
         // The main thread's descriptor is not above its stack, but is listed as if it were.
         const Range descriptor = glibc::descriptor(thread.thread_pointer);
-        if (!thread.ended) scanner_.scan(descriptor, descriptor.begin - system::page_up(thread.stack.size()));
+        if (!thread.ended)
+            scanner_.scan(descriptor, descriptor.begin - system::page_up(thread.stack.size()),
+                          Scanner::no_object);
         for (const Range range :
              {glibc::first_specific_values(descriptor.begin), glibc::specific_blocks(descriptor.begin)}) {
-            writer_.root({RootKind::specific, std::nullopt, id});
-            scanner_.scan(range, descriptor.begin);
+            scanner_.start_root({RootKind::specific, std::nullopt, id});
+            scanner_.scan(range, descriptor.begin, Scanner::no_object);
         }
         loader(glibc::tls_table_pointer(descriptor.begin));
     }
@@ -69,14 +70,13 @@ public:
     }
 
     void loader(Range range) {
-        writer_.root({RootKind::loader});
+        scanner_.start_root({RootKind::loader});
         scanner_.scan_written(range, range.begin);
     }
 
 private:
     Modules& modules_;
-    ReferenceScanner& scanner_;
-    format::SnapshotWriter& writer_;
+    Scanner& scanner_;
 };
 
 }  // namespace
@@ -94,9 +94,9 @@ ScratchVector<Range> roots_inside_objects(const Modules& modules, const Threads&
     return parts;
 }
 
-void write_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,
-                 ReferenceScanner& scanner, format::SnapshotWriter& writer) {
-    RootWriter roots(modules, scanner, writer);
+void scan_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,
+                Scanner& scanner) {
+    RootWalk roots(modules, scanner);
     roots.globals();
     for (uint32_t id = 0; id < threads.all().size(); id++) roots.thread(threads.all()[id], id);
     for (const uintptr_t descriptor : threads.ended()) roots.ended_thread(descriptor);

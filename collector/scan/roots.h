@@ -1,7 +1,8 @@
 // Scans all that holds references without being an object.
 #pragma once
 
-#include "scan/references.h"
+#include "scan/objects.h"
+#include "scan/scanner.h"
 #include "scan/threads.h"
 
 namespace mi::scan {
@@ -10,7 +11,7 @@ namespace mi::scan {
 // and stacks that the program has supplied.
 ScratchVector<Range> roots_inside_objects(const Modules& modules, const Threads& threads);
 
-void write_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,
-                 ReferenceScanner& scanner, format::SnapshotWriter& writer);
+void scan_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,
+                Scanner& scanner);
 
 }  // namespace mi::scan

@@ -1,7 +1,9 @@
 #include "scan/snapshot.h"
 
 #include "scan/classes.h"
+#include "scan/duplicates.h"
 #include "scan/faults.h"
+#include "scan/references.h"
 #include "scan/resident.h"
 #include "scan/roots.h"
 
@@ -64,12 +66,13 @@ public:
     void write(const std::optional<format::GapRecord>& blind_spot) {
         modules_.write(writer_, space_);
         stacks_.write(writer_);
+        find_strings();
         write_blocks();
         write_mappings();
         if (output_.error() != 0) return;
         classes_.write(writer_);
         threads_.write(writer_, modules_);
-        write_roots(space_, modules_, threads_, objects_, scanner_, writer_);
+        scan_roots(space_, modules_, threads_, objects_, scanner_);
 
         if (blind_spot) writer_.gap(*blind_spot);
         write_gap(GapKind::unreadable, space_.hidden_bytes() + faulted_bytes());
@@ -79,24 +82,36 @@ public:
     }
 
 private:
+    void find_strings() {
+        for (format::ObjectId id = 0; id < objects_.blocks().size(); id++) {
+            const Range block = objects_.blocks()[id];
+            scan_object(strings_, block, id, block.size() >= Objects::may_be_untouched);
+        }
+        for (const Mapping& mapping : objects_.mappings())
+            scan_object(strings_, mapping.range, Scanner::no_object, true);
+        scan_roots(space_, modules_, threads_, objects_, strings_);
+    }
+
     void write_blocks() {
-        constexpr size_t may_be_untouched = size_t{16} << 10;
+        const uint32_t* equal_groups = find_equal_groups(space_, objects_, strings_);
         for (format::ObjectId id = 0; id < objects_.blocks().size() && output_.error() == 0; id++) {
             const Range block = objects_.blocks()[id];
             const size_t slot = ledger::live_map.find(block.begin)->slot_size(block.begin);
             const ledger::Record record = record_of(block.begin, slot);
-            const bool is_large = block.size() >= may_be_untouched;
+            const bool is_large = block.size() >= Objects::may_be_untouched;
             const uint64_t absent = is_large ? block.size() - space_.present_bytes(block) : 0;
             const bool has_first_word = block.size() >= sizeof(void*);
             writer_.block({block.begin, block.size(), slot, absent, stacks_.id_of(record.stack), record.birth,
-                           has_first_word ? classes_.id_for(system::word_at(block.begin)) : 0});
-            scan_object(block, id, absent > 0);
+                           has_first_word ? classes_.id_for(system::word_at(block.begin)) : 0,
+                           equal_groups[id], strings_.bytes_in_use(id)});
+            scan_object(scanner_, block, id, absent > 0);
         }
     }
 
-    void scan_object(Range object, format::ObjectId id, bool is_sparse) {
+    template <class Pass>
+    void scan_object(Pass& pass, Range object, format::ObjectId id, bool is_sparse) {
         const auto scan = [&](Range part) {
-            is_sparse ? scanner_.scan_written(part, object.begin, id) : scanner_.scan(part, object.begin, id);
+            is_sparse ? pass.scan_written(part, object.begin, id) : pass.scan(part, object.begin, id);
         };
         Range rest = object;
         const Range* root = std::ranges::lower_bound(inner_roots_, object.begin, {}, &Range::begin);
@@ -113,7 +128,7 @@ private:
             if (output_.error() != 0) return;
             writer_.mapping({mapping.range, space_.resident_bytes(mapping.range),
                              stacks_.id_of(mapping.stack), mapping.shared, mapping.file});
-            scan_object(mapping.range, id++, true);
+            scan_object(scanner_, mapping.range, id++, true);
         }
     }
 
@@ -133,6 +148,7 @@ private:
     SnapshotWriter writer_;
     ScratchVector<Range> inner_roots_ = roots_inside_objects(modules_, threads_);
     Classes classes_{modules_};
+    Strings strings_{space_, objects_};
     ReferenceScanner scanner_{space_, objects_, writer_};
 };
 

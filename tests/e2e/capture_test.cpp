@@ -16,10 +16,6 @@ using testing::Not;
 
 constexpr double mebibyte = 1 << 20;
 
-void validate(const Path& snapshot) {
-    output_of({"xmllint", "--stream", "--noout", "--schema", source_path("docs/snapshot.xsd"), snapshot});
-}
-
 TEST(Capture, RetainedSizeIsWhatGetsFreed) {
     const Path snapshot = snapshot_of({"owners"});
     validate(snapshot);

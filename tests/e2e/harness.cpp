@@ -241,6 +241,10 @@ std::string text_from(Words words, const std::string& pointer) {
     return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
+void validate(const Path& snapshot) {
+    output_of({"xmllint", "--stream", "--noout", "--schema", source_path("docs/snapshot.xsd"), snapshot});
+}
+
 Words attributes(const Path& snapshot, const std::string& xpath) {
     pugi::xml_document document;
     require(document.load_file(snapshot.c_str()), "cannot parse " + snapshot.string());

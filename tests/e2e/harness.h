@@ -107,6 +107,9 @@ inline uint64_t size_of(const Path& snapshot, const std::string& selector,
     return number_from({"size", snapshot, selector}, "/" + figure);
 }
 
+// Throws unless it fits the schema.
+void validate(const Path& snapshot);
+
 // The values of an attribute, in the elements of a snapshot that an XPath selects.
 Words attributes(const Path& snapshot, const std::string& xpath);
 

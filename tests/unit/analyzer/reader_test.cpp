@@ -100,6 +100,18 @@ TEST(Reader, KeepsOffsetsBeyondFourGibibytes) {
               "app 8:1+0 16:1+40 8000000000:1+0 16432:0+0 152:2+5000000000");
 }
 
+TEST(Reader, KeepsEqualGroupsAndStringLengths) {
+    const std::string text =
+        with(with(sample(), "n=\"24\"", "n='40' d='1'"), "n=\"40\"", "n='40' d='1' u='9'");
+    const Snapshot snapshot = read_snapshot(Scratch().write("equal.xml", text), 1);
+    EXPECT_EQ(snapshot.equal_group_count, 1U);
+    EXPECT_THAT(snapshot.objects.equal_group.span(), testing::ElementsAre(1, 1, 0));
+    EXPECT_EQ(snapshot.string_bytes(0), std::nullopt);
+    EXPECT_EQ(snapshot.string_bytes(1), 9U);
+    EXPECT_EQ(snapshot.string_bytes(2), std::nullopt);
+    EXPECT_THAT(outcome(with(text, "n='40' d='1' u", "n='48' d='1' u")), HasSubstr("differs in size"));
+}
+
 TEST(Reader, JoinsBlocksInOrder) {
     Sketch sketch;
     sketch.chain(20'000, 16);
@@ -135,6 +147,10 @@ TEST(Reader, NamesTheCauseOfDamage) {
         {"n=\"24\"", "n=\"24\" absent=\"25\"", "smaller than a part"},
         {"n=\"24\"", "n=\"24\" allocated=\"16\"", "larger than its slot"},
         {"n=\"24\"", "n=\"16\"", "outside its object"},
+        {"n=\"24\"", "n='24' u='24'", "no room for its string"},
+        {"n=\"24\"", "n='24' d='1'", "fewer than two"},
+        {"n=\"24\"", "n='24' d='999999999'", "fewer than two"},
+        {"<m a", "<m d='1' a", "not a heap block"},
         {"s=\"2\"", "s=\"3\"", "stack that does not exist"},
         {"c=\"1\"", "c=\"2\"", "class that does not exist"},
         {"p=\"1\"", "p=\"2\"", "names nothing"},

@@ -1,0 +1,64 @@
+#include "scan/strings.h"
+
+#include <cstring>
+
+namespace mi::scan {
+namespace {
+
+using system::pointer_to;
+using system::word_at;
+
+// A string keeps this many bytes in itself, so any buffer of one is larger.
+constexpr uint64_t inner_bytes = 16;
+constexpr uint64_t widest_character = 4;
+
+template <class Character>
+bool has_zero(Range range) {
+    const auto* end = pointer_to<const Character>(range.end);
+    return std::find(pointer_to<const Character>(range.begin), end, 0) != end;
+}
+
+bool has_zero(Range range, uint64_t character_size) {
+    if (character_size == 1) return memchr(pointer_to(range.begin), 0, range.size()) != nullptr;
+    return character_size == 2 ? has_zero<uint16_t>(range) : has_zero<uint32_t>(range);
+}
+
+}  // namespace
+
+void Strings::scan(Range range, uintptr_t /*origin*/, format::ObjectId /*self*/) {
+    const uint64_t largest = objects_.largest_block();
+    for (uintptr_t at = first_word_in(range); at + 3 * word <= range.end; at += word) {
+        const uint64_t length = word_at(at + word), capacity = word_at(at + 2 * word);
+        if (capacity >= inner_bytes / widest_character && capacity < largest && length <= capacity)
+            consider(word_at(at), length, capacity);
+    }
+}
+
+void Strings::consider(uintptr_t buffer, uint64_t length, uint64_t capacity) {
+    const auto target = buffer % ledger::granule == 0 ? objects_.find(buffer) : std::nullopt;
+    if (!target || target->offset != 0 || target->id >= objects_.blocks().size()) return;
+    const Range block = objects_.blocks()[target->id];
+    for (uint64_t size = 1; size <= widest_character; size *= 2) {
+        if ((capacity + 1) * size != block.size() || block.size() <= inner_bytes) continue;
+        // A stack may keep an old copy of the three words. The longest claim overstates no saving.
+        const uint64_t bytes = (length + 1) * size;
+        const Range terminator{buffer + bytes - size, buffer + bytes};
+        if (bytes > uses_[target->id].bytes && can_read(block, terminator) && has_zero(terminator, size))
+            uses_[target->id] = {bytes, size};
+    }
+}
+
+bool Strings::can_read(Range block, Range part) const {
+    return space_.is_faithful(part) && (block.size() < Objects::may_be_untouched || space_.is_written(part));
+}
+
+// A hash table's slots, count and mask can pass for a string, and its tail matters. It has empty slots
+// among the first, or else nothing after them.
+Range Strings::contents(format::ObjectId id) const {
+    const Range block = objects_.blocks()[id], used{block.begin, block.begin + bytes_in_use(id)};
+    if (used.empty() || !can_read(block, used)) return block;
+    const uint64_t size = uses_[id].character_size;
+    return has_zero({used.begin, used.end - size}, size) ? block : used;
+}
+
+}  // namespace mi::scan

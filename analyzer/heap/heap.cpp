@@ -3,7 +3,10 @@
 #include "graph/borrows.h"
 #include "graph/components.h"
 #include "graph/reachability.h"
+#include "heap/rewiring.h"
+#include "heap/variables.h"
 #include "support/messages.h"
+#include "typing/propagation.h"
 
 namespace mi {
 
@@ -11,14 +14,27 @@ Heap::Heap(Snapshot snapshot, const HeapOptions& options)
     : snapshot_(std::move(snapshot)),
       symbolizer_(snapshot_, options.symbol_paths),
       block_count_(snapshot_.block_count()),
-      roots_(gather_roots(snapshot_, symbolizer_)) {
-    show_progress("Following references");
+      roots_(gather_roots(snapshot_, symbolizer_)),
+      types_(snapshot_, symbolizer_) {
     for (Node node = first_root(); node < node_count(); node++) entries_.push_back(node);
+    apply_types();
+    show_progress("Following references");
     live_ = reachable(all_references(), entries_);
     add_unreached_mappings_as_roots();
-    ignored_ = options.every_edge ? Bits(all_references().targets.size())
-                                  : needless_borrows(all_references(), roots(), live_, find_borrows());
-    set_islands_apart();
+    root_count_ = entries_.size();
+    const Bits borrows = options.every_edge ? Bits(all_references().targets.size()) : find_borrows();
+    ignored_ = options.every_edge ? borrows : needless_borrows(all_references(), roots(), live_, borrows);
+    set_islands_apart(borrows);
+    find_weak_holds();
+}
+
+void Heap::apply_types() {
+    bool has_types = false;
+    for (ModuleId module = 0; module < snapshot_.modules.size(); module++)
+        has_types = has_types || types_.has_debug_info(module);
+    if (!has_types) return;
+    find_types(snapshot_, types_, slots_, find_variables(snapshot_, roots_, types_), typing_);
+    rewire(snapshot_, roots_, typing_);
 }
 
 // A mapping that another such mapping reaches is no root. Mappings are numbered after blocks, so the entry
@@ -44,24 +60,78 @@ void Heap::add_unreached_mappings_as_roots() {
 
 Bits Heap::find_borrows() const {
     Bits borrows(all_references().targets.size());
-    for (const Node node : roots()) {
-        if (root(node).kind != Root::Kind::thread) continue;
-        all_references().for_edges_from(node, [&](Edge edge, Node) { borrows[edge] = true; });
+    const auto is_marked = [](const Bits& marks, Node node) { return node < marks.size() && marks[node]; };
+    for (Node node = typing_.labels.empty() ? first_root() : 0; node < node_count(); node++) {
+        const bool is_stack = is_root(node) && root(node).kind == Root::Kind::thread;
+        all_references().for_edges_from(node, [&](Edge edge, Node target) {
+            const Label label = typing_.label(edge);
+            if (label.hold != Hold::unknown && label.hold != Hold::pointer) {
+                borrows[edge] = !label.owns();
+                return;
+            }
+            // A word of unknown type may be one more shared_ptr.
+            borrows[edge] = is_stack || is_marked(typing_.has_sole_owner, target) ||
+                            (label.hold == Hold::pointer && is_marked(typing_.has_sharers, target));
+        });
     }
     return borrows;
 }
 
-void Heap::set_islands_apart() {
+// Within an island too, a borrow counts only where nothing owns.
+void Heap::set_islands_apart(const Bits& borrows) {
     const Bits islands = leaked();
-    bool any = false;
-    for (Node node = 0; node < block_count_; node++) {
-        if (!islands[node]) continue;
-        any = true;
-        all_references().for_edges_from(node,
-                                        [&](Edge edge, Node target) { ignored_[edge] = live_[target]; });
+    const std::vector<Node> members = members_of(islands);
+    if (members.empty()) return;
+    Bits has_owner(node_count());
+    for (const Node node : members) {
+        all_references().ignoring(borrows).for_edges_from(
+            node, [&](Edge, Node target) { has_owner[target] = true; });
     }
-    if (!any) return;
+    for (const Node node : members) {
+        all_references().for_edges_from(node, [&](Edge edge, Node target) {
+            const Hold hold = typing_.label(edge).hold;
+            const bool may_hold = !has_owner[target] && hold != Hold::weak && hold != Hold::stale;
+            ignored_[edge] = live_[target] || (borrows[edge] && !may_hold);
+        });
+    }
     for (const Node head : entry_points(graph(), islands)) entries_.push_back(head);
+}
+
+void Heap::find_weak_holds() {
+    for (Node node = 0; node < node_count() && !typing_.labels.empty(); node++) {
+        all_references().for_edges_from(node, [&](Edge edge, Node target) {
+            if (typing_.label(edge).hold == Hold::weak_counts && ignored_[edge] && live_[node])
+                weak_holds_.push_back({target, node});
+        });
+    }
+    std::ranges::sort(weak_holds_);
+}
+
+Bits Heap::ignored_in_cycles() const {
+    Bits edges = ignored_;
+    for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
+        if (typing_.labels[edge].hold >= Hold::weak) edges[edge] = true;
+    }
+    return edges;
+}
+
+uint64_t Heap::used_bytes(Node block) const {
+    const View& view = typing_.view(block);
+    const uint64_t size = snapshot_.objects.size[block];
+    if (view.role != View::Role::buffer) return size;
+    if (view.handle->part == Reach::string) return snapshot_.string_bytes(block).value_or(size);
+    const auto part = typing_.in_use.find(block);
+    return part != typing_.in_use.end() ? part->second.end - part->second.begin : size;
+}
+
+uint64_t Heap::element_count(Node block) const {
+    const View& view = typing_.view(block);
+    if (!view.is_typed() || view.role == View::Role::support) return 0;
+    if (view.role == View::Role::object || view.role == View::Role::node) return 1;
+    // Each element of a flat table has a control byte, and 16 more follow.
+    const bool is_table = view.handle != nullptr && view.handle->part == Reach::control_bytes;
+    const uint64_t bytes = used_bytes(block) - view.offset;
+    return view.stride == 0 ? 0 : is_table ? (bytes - 16) / (view.stride + 1) : bytes / view.stride;
 }
 
 Bits Heap::leaked() const {
@@ -73,7 +143,8 @@ Bits Heap::leaked() const {
 const RootSource* Heap::source_of(Edge edge) const {
     const size_t index = edge - snapshot_.references.first[first_root()];
     const std::vector<uint32_t>& sources = roots_.source_of_reference;
-    return index < sources.size() ? &snapshot_.root_sources[sources[index]] : nullptr;
+    return index < sources.size() && sources[index] != none ? &snapshot_.root_sources[sources[index]]
+                                                            : nullptr;
 }
 
 Amount Heap::amount(const Bits& nodes) const {
@@ -105,13 +176,17 @@ const std::vector<uint64_t>& Heap::retained_sizes() {
         const DominatorTree& tree = dominators();
         retained_sizes_.resize(node_count());
         for (Node node = 0; node < block_count_; node++) retained_sizes_[node] = amount(node).size;
+        share_weights(weak_holds_, tree, retained_sizes_);
         tree.accumulate(retained_sizes_);
     }
     return retained_sizes_;
 }
 
 const Holders& Heap::holders() {
-    if (!holders_) holders_ = find_holders(graph(), dominators(), roots());
+    if (!holders_) {
+        holders_ = find_holders(graph(), dominators(), roots());
+        share_holders(weak_holds_, *holders_);
+    }
     return *holders_;
 }
 

@@ -4,6 +4,8 @@
 
 #include "graph/holders.h"
 #include "heap/roots.h"
+#include "heap/weak_holds.h"
+#include "typing/typing.h"
 
 namespace mi {
 
@@ -26,7 +28,8 @@ struct Amount {
 };
 
 // A snapshot as a graph whose references are classified. Its nodes are the blocks, then the mappings, then
-// the roots; its edges are the indexes of snapshot().references. What is costly is computed on first use.
+// the roots and their fields; its edges are the indexes of snapshot().references. What is costly is computed
+// on first use.
 class Heap {
 public:
     Heap(Snapshot snapshot, const HeapOptions& options);
@@ -35,6 +38,8 @@ public:
 
     const Snapshot& snapshot() const { return snapshot_; }
     Symbolizer& symbolizer() { return symbolizer_; }
+    Types& types() { return types_; }
+    const Typing& typing() const { return typing_; }
 
     // Every reference, and those that count.
     Graph all_references() const {
@@ -46,13 +51,15 @@ public:
     Node block_count() const { return block_count_; }
     Node first_root() const { return snapshot_.objects.count(); }
     bool is_block(Node node) const { return node < block_count_; }
-    bool is_root(Node node) const { return node >= first_root(); }
+    bool is_root(Node node) const { return node >= first_root(); }  // or a field of one
+    bool is_field(Node node) const { return is_root(node) && root(node).whole != none; }
     bool is_mapping(Node node) const { return !is_block(node) && !is_root(node); }
     bool is_live(Node node) const { return live_[node]; }
     Bits leaked() const;
 
     const Root& root(Node node) const { return roots_.list[node - first_root()]; }
-    // Where a reference of a root lies. Null for the one that leads from a mapping's root to the mapping.
+    // Where a reference of a root lies. Null for one that leads to a field, or from a mapping's root to the
+    // mapping.
     const RootSource* source_of(Edge edge) const;
 
     // Only blocks count in sums.
@@ -60,27 +67,42 @@ public:
         return is_block(node) ? Amount{1, snapshot_.objects.size[node]} : Amount{};
     }
     Amount amount(const Bits& nodes) const;
+    // The part of a block that holds data, and how many elements of its view's type that is.
+    uint64_t used_bytes(Node block) const;
+    uint64_t element_count(Node block) const;
     uint64_t mapped_bytes(const Bits& nodes) const;  // the resident bytes of the mappings among them
 
     // Everything is reachable from the entries: the roots, then the heads of the islands. A head is a leaked
     // block that no other points at, or one member of such a cycle.
     std::span<const Node> entries() const { return entries_; }
-    std::span<const Node> roots() const { return entries().first(roots_.list.size()); }
-    std::span<const Node> island_heads() const { return entries().subspan(roots_.list.size()); }
+    std::span<const Node> roots() const { return entries().first(root_count_); }
+    std::span<const Node> island_heads() const { return entries().subspan(root_count_); }
 
     const DominatorTree& dominators();
     const std::vector<uint64_t>& retained_sizes();  // by node
     const Holders& holders();
+    std::span<const WeakHold> weak_holds() const { return weak_holds_; }
+
+    // The edges that do not count, and those that can never own, such as the links between a container's
+    // parts.
+    Bits ignored_in_cycles() const;
 
 private:
+    void apply_types();
     void add_unreached_mappings_as_roots();
     Bits find_borrows() const;
-    void set_islands_apart();
+    void set_islands_apart(const Bits& borrows);
+    void find_weak_holds();
 
     Snapshot snapshot_;
     Symbolizer symbolizer_;
     Node block_count_;
     Roots roots_;
+    Types types_;
+    Typing typing_;
+    Slots slots_{types_, typing_.paths};
+    size_t root_count_ = 0;
+    std::vector<WeakHold> weak_holds_;
     std::vector<Node> entries_;
     Bits live_;
     Bits ignored_;

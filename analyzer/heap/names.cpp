@@ -19,11 +19,23 @@ constexpr const char* register_names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rd
 Names::Names(Heap& heap)
     : heap_(heap),
       sites_(heap.snapshot(), heap.symbolizer()),
-      kind_of_class_(heap.snapshot().classes.size(), none) {}
+      kind_of_class_(heap.snapshot().classes.size(), none),
+      kind_of_view_(heap.typing().views.size(), none) {}
+
+bool Names::is_typed(Node object) const {
+    const View& view = heap_.typing().view(object);
+    return view.role != View::Role::untyped ? view.is_typed()
+                                            : heap_.snapshot().objects.class_id[object] != 0;
+}
 
 KindId Names::kind_of(Node object) {
+    if (heap_.is_root(object)) return kinds_.id_of(root_name(object));
+    if (!is_typed(object)) return site_kind(site_of(object), heap_.is_mapping(object));
+    if (const View& view = heap_.typing().view(object); view.is_typed()) {
+        KindId& kind = kind_of_view_[heap_.typing().view_of[object]];
+        return kind != none ? kind : kind = kinds_.id_of(view.name);
+    }
     const uint64_t id = heap_.snapshot().objects.class_id[object];
-    if (id == 0) return site_kind(site_of(object), heap_.is_mapping(object));
     if (kind_of_class_[id] == none) class_name_of(id);
     return kind_of_class_[id];
 }
@@ -56,6 +68,9 @@ std::string Names::variable_name(const Root& root) {
 
 std::string Names::plain_root_name(Node root) {
     const Root& entry = heap_.root(root);
+    if (entry.whole != none)
+        return entry.kind == Root::Kind::thread ? std::string(entry.field)
+                                                : joined_path(variable_name(entry), entry.field);
     if (entry.kind == Root::Kind::thread) return thread_name(entry.owner);
     if (entry.kind == Root::Kind::specific) return "pthread_setspecific values";
     if (entry.kind == Root::Kind::loader) return "dynamic loader";
@@ -64,7 +79,7 @@ std::string Names::plain_root_name(Node root) {
 }
 
 std::string Names::root_name(Node root) {
-    if (heap_.root(root).symbol == nullptr) return plain_root_name(root);
+    if (heap_.root(root).symbol == nullptr || heap_.is_field(root)) return plain_root_name(root);
     if (!qualifiers_) qualify_namesakes();
     const auto qualifier = qualifiers_->find(root);
     if (qualifier == qualifiers_->end()) return plain_root_name(root);
@@ -110,7 +125,18 @@ std::string Names::stack_word_name(ThreadId thread, uint64_t offset) {
     return "stack";
 }
 
+bool Names::via_is_field(Node source, Edge edge) const {
+    const Label label = heap_.typing().label(edge);
+    const bool is_stack = heap_.is_root(source) && heap_.root(source).kind == Root::Kind::thread;
+    return label.named != 0 && !is_stack && label.hold != Hold::link &&
+           (label.hold != Hold::stale || label.path != 0);
+}
+
 std::string Names::via(Node source, Edge edge) {
+    const Label label = heap_.typing().label(edge);
+    if (via_is_field(source, edge)) return heap_.typing().path(edge);
+    if (label.hold == Hold::link) return "link";
+    if (label.path != 0) return "local " + heap_.typing().path(edge);
     const uint64_t from = heap_.snapshot().references.from[edge];
     if (!heap_.is_root(source)) return fmt::format("+{}", from);
     const RootSource* place = heap_.source_of(edge);

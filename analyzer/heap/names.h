@@ -1,12 +1,12 @@
 #pragma once
 
 #include "heap/heap.h"
-#include "heap/name_table.h"
 #include "heap/sites.h"
+#include "support/name_table.h"
 
 namespace mi {
 
-// Objects of one kind are alike for the user: they have one class, or have none and come from one site.
+// Objects of one kind are alike for the user: they have one type, or have none and come from one site.
 using KindId = uint32_t;
 
 // What the nodes and edges of a heap are called.
@@ -17,7 +17,9 @@ public:
     Sites& sites() { return sites_; }
     SiteId site_of(Node object) { return sites_.site_of(heap_.snapshot().objects.stack[object]); }
 
-    KindId kind_of(Node object);
+    // Of an object, or of a root's field.
+    KindId kind_of(Node node);
+    bool is_typed(Node object) const;
     const std::string& kind_name(KindId kind) const { return kinds_.names()[kind]; }
     const std::vector<std::string>& kind_names() const { return kinds_.names(); }
     const std::string& class_name_of(ClassId id);
@@ -32,7 +34,8 @@ public:
     std::string name_of(Node node) {
         return heap_.is_root(node) ? root_name(node) : kind_name(kind_of(node));
     }
-    // Where in `source` the reference lies: "+24", or "stack frame of main".
+    // Where in `source` the reference lies: "orders[…]" if via_is_field, or "+24" or "stack frame of main".
+    bool via_is_field(Node source, Edge edge) const;
     std::string via(Node source, Edge edge);
 
 private:
@@ -44,6 +47,7 @@ private:
     Sites sites_;
     NameTable kinds_;
     std::vector<KindId> kind_of_class_;
+    std::vector<KindId> kind_of_view_;
     std::vector<KindId> kind_of_site_;  // two per site: of blocks, and of mappings
     std::optional<std::unordered_map<Node, std::string>> qualifiers_;
 };

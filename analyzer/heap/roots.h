@@ -11,11 +11,14 @@ struct Root {
     uint32_t owner = 0;              // the module of a variable, the thread, or the mapping's object
     uint64_t address = 0;            // of a variable, in its module or its TLS segment
     const Symbol* symbol = nullptr;  // null for a word that no symbol covers
+    // For a field of a root, which is a node but no root:
+    Node whole = none;
+    std::string_view field = {};  // with the variable's name, for a local
 };
 
 struct Roots {
     std::vector<Root> list;
-    // For each reference of a root, in order: its index in Snapshot::root_sources.
+    // For each reference of a root, in order: its index in Snapshot::root_sources, or none.
     std::vector<uint32_t> source_of_reference;
 };
 

@@ -1,5 +1,7 @@
 #include "heap/selectors.h"
 
+#include <set>
+
 #include "support/error.h"
 #include "support/text.h"
 #include "symbols/source_names.h"
@@ -20,7 +22,12 @@ public:
           names_(names),
           selection_(selection),
           prefix_(selector.substr(0, selector.find(':') + 1)),
-          pattern_(tidy_name(selector.substr(prefix_.size()))) {}
+          pattern_(tidy_name(selector.substr(prefix_.size()))) {
+        // Few keyboards have the ellipsis.
+        if (prefix_ == "root:") {
+            for (const char* typed : {"[]", "[...]"}) replace_all(pattern_, typed, any_element);
+        }
+    }
 
     void select() {
         if (prefix_ == "root:") select_roots();
@@ -57,7 +64,7 @@ private:
     }
 
     void select_roots() {
-        for (const Node node : heap_.roots()) {
+        for (Node node = heap_.first_root(); node < heap_.node_count(); node++) {
             const Root& root = heap_.root(node);
             const std::string plain = names_.plain_root_name(node);
             const bool by_tid = root.kind == Root::Kind::thread && plain.starts_with(pattern_ + " (");
@@ -66,12 +73,29 @@ private:
         if (!matched_) matched_ = is_idle_variable();
     }
 
-    // A variable that points at no object is no node, but asking about it is no mistake.
+    bool has_field(TypeId type, std::string_view path, int depth) {
+        constexpr int deepest = 32;
+        const std::string_view name = path.substr(0, path.find('.'));
+        return depth < deepest && std::ranges::any_of(heap_.types()[type].fields, [&](const Field& field) {
+                   if (field.kind != Field::Kind::member || field.name.empty())
+                       return has_field(field.type, path, depth + 1);
+                   return field.name == name &&
+                          (name == path || has_field(field.type, path.substr(name.size() + 1), depth + 1));
+               });
+    }
+
+    // A variable or field that points at no object is no node, but asking about it is no mistake.
     bool is_idle_variable() {
+        const std::string variable = pattern_.substr(0, pattern_.find('.'));
         for (ModuleId module = 0; module < heap_.snapshot().modules.size(); module++) {
             for (const auto kind : {Symbol::Kind::variable, Symbol::Kind::thread_local_variable}) {
                 for (const Symbol& symbol : heap_.symbolizer().symbols(module, kind).all()) {
-                    if (source_name(symbol.name) == pattern_) return true;
+                    if (source_name(symbol.name) != variable) continue;
+                    const bool is_thread_local = kind == Symbol::Kind::thread_local_variable;
+                    if (variable == pattern_ ||
+                        has_field(heap_.types().of_variable({module, symbol.start}, is_thread_local),
+                                  pattern_.substr(variable.size() + 1), 0))
+                        return true;
                 }
             }
         }
@@ -80,13 +104,20 @@ private:
 
     void select_types() {
         // Otherwise type:*Account* would take in the untyped blocks from Account's constructor.
-        if (pattern_.starts_with("block from ") || pattern_.starts_with("mapping from ")) {
-            select_objects([&](Node node) { return names_.kind_of(node); },
-                           [&](KindId kind) { return matches(names_.kind_name(kind)); });
-            return;
+        const bool wants_untyped =
+            pattern_.starts_with("block from ") || pattern_.starts_with("mapping from ");
+        std::set<std::string> aliased;
+        for (const View& view : heap_.typing().views) {
+            if (view.role == View::Role::object && heap_.types()[view.type].alias == pattern_)
+                aliased.insert(view.name);
         }
-        select_objects([&](Node node) { return heap_.snapshot().objects.class_id[node]; },
-                       [&](ClassId id) { return id != 0 && matches(names_.class_name_of(id)); });
+        select_objects(
+            [&](Node node) { return wants_untyped || names_.is_typed(node) ? names_.kind_of(node) + 1 : 0; },
+            [&](size_t key) {
+                if (key == 0) return false;
+                const std::string& name = names_.kind_name(key - 1);
+                return matches(name) || name == pattern_ + "[]" || aliased.contains(name);
+            });
     }
 
     void select_modules() {

@@ -2,6 +2,7 @@
 #include "queries/cycles.h"
 
 #include "graph/components.h"
+#include "queries/closing_fields.h"
 #include "queries/ranking.h"
 
 namespace mi {
@@ -29,7 +30,9 @@ void add_retained_and_entries(const Heap& heap, const Components& components,
 }  // namespace
 
 Cycles find_cycles(Heap& heap, Names& names, size_t limit) {
-    const Components components = strong_components(heap.graph());
+    const Bits ignored = heap.ignored_in_cycles();
+    const Graph owning = heap.all_references().ignoring(ignored);
+    const Components components = strong_components(owning);
     std::vector<uint32_t> members(components.count);
     for (const uint32_t component : components.of) members[component]++;
     const std::vector<uint32_t> kinds = number_by_kinds(heap, names, components.count, [&](Node object) {
@@ -65,7 +68,10 @@ Cycles find_cycles(Heap& heap, Names& names, size_t limit) {
     const std::vector<uint32_t> best =
         best_of(rows.size(), limit, [&](uint32_t row) { return rows[row].retained; });
     auto contents = contents_of(heap, names, best, [&](Node block) { return row_of[components.of[block]]; });
+    auto fields = closing_fields(heap, names, owning, components, best,
+                                 [&](Node object) { return row_of[components.of[object]]; });
     for (const uint32_t row : best) {
+        rows[row].fields = std::move(fields[result.rows.size()]);
         rows[row].contents = std::move(contents[result.rows.size()]);
         result.rows.push_back(std::move(rows[row]));
     }

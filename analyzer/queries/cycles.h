@@ -13,6 +13,7 @@ struct CycleRow {
     bool leaked = false;
     uint64_t address = 0;  // of a member of the largest
     std::vector<Part> contents;
+    std::vector<std::string> fields;  // that close the cycles, where types tell
 };
 
 struct Cycles {

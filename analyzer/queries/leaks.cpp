@@ -1,6 +1,7 @@
 #include "queries/leaks.h"
 
 #include "graph/components.h"
+#include "queries/closing_fields.h"
 #include "queries/ranking.h"
 
 namespace mi {
@@ -13,8 +14,8 @@ struct Island {
     bool head_in_cycle = false;
 };
 
-std::vector<Island> describe_islands(const Heap& heap, const Bits& leaked, const Components& groups) {
-    const Components strong = strong_components(heap.graph(), leaked);
+std::vector<Island> describe_islands(const Heap& heap, const Bits& leaked, const Components& groups,
+                                     const Components& strong) {
     std::vector<uint32_t> members(strong.count);
     std::vector<Island> islands(groups.count);
     for (const Node block : members_of(leaked)) {
@@ -57,8 +58,11 @@ Leaks find_leaks(Heap& heap, Names& names, size_t limit) {
     constexpr size_t most_frames = 32;
     const Objects& objects = heap.snapshot().objects;
     const Bits leaked = heap.leaked();
-    const Components groups = weak_components(heap.graph(), leaked);
-    const std::vector<Island> islands = describe_islands(heap, leaked, groups);
+    const Components groups = weak_components(heap.all_references(), leaked);
+    const Bits ignored = heap.ignored_in_cycles();
+    const Graph owning = heap.all_references().ignoring(ignored);
+    const Components strong = strong_components(owning, leaked);
+    const std::vector<Island> islands = describe_islands(heap, leaked, groups, strong);
     const std::vector<uint32_t> kinds =
         number_by_kinds(heap, names, groups.count, [&](Node n) { return groups.of[n]; });
 
@@ -86,14 +90,15 @@ Leaks find_leaks(Heap& heap, Names& names, size_t limit) {
     leaks.row_count = rows.size();
     const std::vector<uint32_t> best =
         best_of(rows.size(), limit, [&](uint32_t row) { return rows[row].amount.size; });
-    auto contents = contents_of(heap, names, best,
-                                [&](Node block) { return leaked[block] ? row_of[groups.of[block]] : none; });
+    const auto row_of_block = [&](Node block) { return leaked[block] ? row_of[groups.of[block]] : none; };
+    auto contents = contents_of(heap, names, best, row_of_block);
+    auto fields = closing_fields(heap, names, owning, strong, best, row_of_block);
     for (const uint32_t row : best) {
         const Island& example = *largest[row];
         leaks.rows.push_back({rows[row].islands, rows[row].amount, example.cyclic,
                               objects.address[example.head],
                               names.sites().short_stack(objects.stack[example.head], most_frames),
-                              std::move(contents[leaks.rows.size()])});
+                              std::move(contents[leaks.rows.size()]), std::move(fields[leaks.rows.size()])});
     }
     return leaks;
 }

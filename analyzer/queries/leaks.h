@@ -13,6 +13,7 @@ struct LeakRow {
     uint64_t address = 0;
     std::vector<CallFrame> stack;  // without plumbing
     std::vector<Part> contents;
+    std::vector<std::string> fields;  // that close the cycles, where types tell
 };
 
 struct Leaks {

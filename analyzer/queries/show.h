@@ -9,9 +9,11 @@ struct Link {
     std::string name;
     std::optional<uint64_t> address;  // absent for a root
     std::string via;                  // the reference's place in its source
+    bool via_is_field = false;
     uint64_t into = 0;
     uint64_t retained = 0;
-    std::string ignored_as;  // "borrow" or "from a leak"; empty if the reference counts
+    std::optional<uint64_t> length;  // of the container that this reference belongs to
+    std::string ignored_as;          // "borrow", "weak" or "from a leak"; empty if the reference counts
 };
 
 struct Links {
@@ -27,6 +29,10 @@ struct Shown {
     std::optional<uint64_t> address;
     uint64_t length = 0;  // of a block or mapping
     Mapping mapping;
+    std::optional<uint64_t> elements;  // of an array or a container's buffer
+    std::string element_type;
+    uint64_t sharers = 0;  // shared pointers to it
+    uint64_t weak_sharers = 0;
     Size size;
     bool leaked = false;
     std::string holder;

@@ -17,7 +17,9 @@ void find_other_roots(const Heap& heap, Names& names, const Bits& deep, const Bi
     if (shared.empty()) return;
     Bits leads_there = retained;  // as marks, they stop the search
     mark_reachable(reversed(heap.graph()).view(), shared, leads_there);
-    const auto shares = [&](Node node) { return heap.is_root(node) && leads_there[node] && !retained[node]; };
+    const auto shares = [&](Node node) {
+        return heap.is_root(node) && !heap.is_field(node) && leads_there[node] && !retained[node];
+    };
     size.other_root_count = std::ranges::count_if(heap.roots(), shares);
     for (const Node root : best_of(heap.node_count(), most_named, shares,
                                    [&](Node node) { return prominence_of(heap, node); })) {
@@ -33,18 +35,25 @@ Size size_of(Heap& heap, Names& names, const Bits& selection) {
     for (const Node node : members) {
         size.shallow += heap.amount(node);
         if (heap.is_root(node)) size.roots++;
-        if (heap.is_block(node)) size.allocated += heap.snapshot().allocated_size(node);
+        if (heap.is_block(node)) {
+            size.allocated += heap.snapshot().allocated_size(node);
+            size.used += heap.used_bytes(node);
+        }
         if (!heap.is_live(node)) size.leaked += heap.amount(node);
     }
-    size.used = size.shallow.size;
 
-    const Bits deep = reachable(heap.graph(), members);
-    const Bits retained = retained_by(heap.graph(), heap.entries(), selection);
+    const Bits strongly_deep = reachable(heap.graph(), members);
+    const Bits dropped = retained_by(heap.graph(), heap.entries(), selection);
+    Bits deep = strongly_deep, retained = dropped;
+    for (const auto [block, source] : heap.weak_holds()) {
+        if (strongly_deep[source]) deep[block] = true;
+        if (!dropped[source] && !selection[block]) retained[block] = false;
+    }
     size.deep = heap.amount(deep);
     size.retained = heap.amount(retained);
     size.mapped_deep = heap.mapped_bytes(deep);
     size.mapped_retained = heap.mapped_bytes(retained);
-    find_other_roots(heap, names, deep, retained, size);
+    find_other_roots(heap, names, deep, dropped, size);
     size.stack_borrows = stack_borrows_into(heap, names, retained);
     return size;
 }

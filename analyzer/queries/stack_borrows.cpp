@@ -4,15 +4,19 @@ namespace mi {
 
 std::vector<StackBorrow> stack_borrows_into(const Heap& heap, Names& names, const Bits& objects) {
     std::vector<StackBorrow> borrows;
-    for (const Node root : heap.roots()) {
-        if (heap.root(root).kind != Root::Kind::thread || objects[root]) continue;
-        StackBorrow borrow;
-        heap.all_references().for_edges_from(root, [&](Edge edge, Node target) {
+    std::map<Node, StackBorrow> by_thread;
+    for (Node node = heap.first_root(); node < heap.node_count(); node++) {
+        if (heap.root(node).kind != Root::Kind::thread) continue;
+        const Node thread = heap.is_field(node) ? heap.root(node).whole : node;
+        if (objects[thread] || objects[node]) continue;
+        heap.all_references().for_edges_from(node, [&](Edge edge, Node target) {
             if (!objects[target] || heap.graph().counts(edge)) return;
-            if (borrow.words++ == 0) borrow.via = names.via(root, edge);
+            StackBorrow& borrow = by_thread[thread];
+            if (borrow.words++ == 0) borrow.via = names.via(node, edge);
         });
-        if (borrow.words == 0) continue;
-        borrow.thread = names.root_name(root);
+    }
+    for (auto& [thread, borrow] : by_thread) {
+        borrow.thread = names.root_name(thread);
         borrows.push_back(borrow);
     }
     return borrows;

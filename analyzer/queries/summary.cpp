@@ -1,6 +1,7 @@
 #include "queries/summary.h"
 
 #include "queries/top.h"
+#include "symbols/plumbing.h"
 
 namespace mi {
 namespace {
@@ -65,6 +66,24 @@ std::optional<Accumulation> find_accumulation(Heap& heap, Names& names, const Ho
     return accumulation;
 }
 
+void add_typed_share(Heap& heap, Names& names, Summary& summary) {
+    std::map<SiteId, uint64_t> untyped;
+    for (Node block = 0; block < heap.block_count(); block++) {
+        (names.is_typed(block) ? summary.typed : untyped[names.site_of(block)]) += heap.amount(block).size;
+    }
+    std::map<std::string, uint64_t> by_module;
+    for (const auto& [site, bytes] : untyped) by_module[names.sites().site(site).module] += bytes;
+    uint64_t most = (summary.heap.size - summary.typed) / 4;
+    for (ModuleId module = 0; module < heap.snapshot().modules.size(); module++) {
+        const std::string name = heap.symbolizer().module_name(module);
+        if (by_module[name] <= most || is_runtime_module(heap.snapshot().modules[module].path) ||
+            heap.types().has_debug_info(module))
+            continue;
+        most = by_module[name];
+        summary.untyped_module = name;
+    }
+}
+
 }  // namespace
 
 Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
@@ -76,6 +95,7 @@ Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
         (heap.is_live(block) ? summary.live : summary.unreachable) += amount;
         summary.slack += heap.snapshot().allocated_size(block) - amount.size;
     }
+    add_typed_share(heap, names, summary);
     summary.resident = heap.snapshot().resident.total;
     summary.parts = split_resident(heap, summary);
     summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit);

@@ -30,7 +30,9 @@ struct Summary {
     Amount heap;
     Amount live;
     Amount unreachable;
-    uint64_t slack = 0;  // allocated beyond the blocks' sizes, resident or not
+    uint64_t typed = 0;          // bytes of `heap`
+    std::string untyped_module;  // without debug information, and the source of most untyped bytes
+    uint64_t slack = 0;          // allocated beyond the blocks' sizes, resident or not
     uint64_t resident = 0;
     ResidentParts parts;
     TopHolders holders;

@@ -99,7 +99,7 @@ Bits objects_to_rank(const Heap& heap, const std::optional<Bits>& selection) {
         return live;
     }
     std::vector<Node> roots;
-    for (const Node root : heap.roots()) {
+    for (Node root = heap.first_root(); root < heap.node_count(); root++) {
         if ((*selection)[root]) roots.push_back(root);
     }
     Bits objects = reachable(heap.graph(), roots);

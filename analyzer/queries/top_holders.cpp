@@ -9,7 +9,7 @@ namespace {
 
 std::vector<Node> roots_of(Heap& heap, uint32_t holder) {
     std::vector<Node> roots = heap.holders().sets.members(heap.holders().roots[holder]);
-    for (Node& root : roots) root += heap.first_root();
+    for (Node& root : roots) root = heap.roots()[root];
     std::ranges::stable_sort(roots, std::greater(), [&heap](Node root) { return prominence_of(heap, root); });
     return roots;
 }

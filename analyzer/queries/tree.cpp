@@ -14,6 +14,7 @@ namespace {
 
 struct Branch {
     uint32_t holder = none;  // for a holder's own row
+    bool is_field = false;
     uint32_t objects = 0;
     Node last_object = none;
     Amount own;
@@ -30,9 +31,10 @@ public:
         if (selected_roots) std::fill_n(selected_roots->begin(), heap_.first_root(), false);
         const Bits held = objects_to_rank(heap_, selected_roots);
         const DominatorTree& tree = heap_.dominators();
+        const std::vector<uint64_t>& retained = heap_.retained_sizes();
         std::vector<KindPaths::Id> path_of(heap_.node_count(), none);
         for (const Node node : tree.order) {
-            if (heap_.is_root(node)) continue;
+            if (heap_.is_root(node) && !(heap_.is_field(node) && retained[node] > 0)) continue;
             KindPaths::Id above = tree.parent[node] != none ? path_of[tree.parent[node]] : none;
             if (above == none && held[node]) above = path_of_holder(heap_.holders().of[node]);
             if (above == none && selection && (*selection)[node]) above = top_;
@@ -77,6 +79,8 @@ private:
     void add(Node object, KindPaths::Id path) {
         branches_.resize(paths_.size());
         Branch& branch = branches_[path];
+        branch.is_field = heap_.is_field(object);
+        if (branch.is_field) return;
         branch.objects++;
         branch.last_object = object;
         branch.own += heap_.amount(object);
@@ -111,6 +115,7 @@ private:
             row.name = holder_name(heap_, names_, branch.holder);
         } else if (paths_[id].kind != none) {
             row.name = names_.kind_name(paths_[id].kind);
+            if (branch.is_field) row.kind = TreeRow::Kind::field;
         }
         if (branch.objects == 1) row.address = heap_.snapshot().objects.address[branch.last_object];
         return row;

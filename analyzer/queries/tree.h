@@ -5,7 +5,12 @@
 namespace mi {
 
 struct TreeRow {
-    enum class Kind : uint8_t { holder, objects, rest };  // a rest stands for siblings that are not shown
+    enum class Kind : uint8_t {
+        holder,
+        field,
+        objects,
+        rest
+    };  // a rest stands for siblings that are not shown
     Kind kind = Kind::objects;
     uint32_t depth = 0;
     std::string name;

@@ -17,6 +17,13 @@ struct Candidate {
     Amount like;
 };
 
+// A node that is shown, and how the one before it leads there.
+struct Stop {
+    Node node;
+    std::string via;
+    bool via_is_field = false;
+};
+
 // Follows `previous` from `node` to the start of its search.
 std::vector<Node> walk(const ShortestPaths& search, Node node) {
     std::vector<Node> nodes{node};
@@ -30,6 +37,19 @@ std::vector<Node> ranked_entries(const Heap& heap) {
     std::ranges::stable_sort(std::span(entries).first(heap.roots().size()), std::greater(),
                              [&heap](Node root) { return prominence_of(heap, root); });
     return entries;
+}
+
+// map[…] is the value, as in source code.
+std::string within_entry(const std::string& path) {
+    for (const auto& [member, shown] :
+         {std::pair<std::string_view, std::string_view>{"second", ""}, {"first", "key"}}) {
+        if (path == member) return std::string(shown);
+        if (path.starts_with(std::string(member) + "."))
+            return joined_path(shown, path.substr(member.size() + 1));
+        if (path.starts_with(std::string(member) + "["))
+            return joined_path(shown, path.substr(member.size()));
+    }
+    return path;
 }
 
 class PathFinder {
@@ -68,7 +88,7 @@ public:
             std::vector<Node> nodes =
                 is_forward ? walk(forward_, candidate.end) : walk(backward_, candidate.start);
             if (is_forward) std::ranges::reverse(nodes);
-            paths.push_back({folded(nodes), candidate.like});
+            paths.push_back({folded(stops_along(nodes)), candidate.like});
         }
         return paths;
     }
@@ -82,9 +102,10 @@ private:
         for (const Node node : forward_.order) {
             if (!leads_to_selection(node)) continue;
             const Node previous = forward_.previous[node];
-            path_of[node] = heap_.is_root(node) ? paths.start()
-                                                : paths.step(previous == node ? islands : path_of[previous],
-                                                             names_.kind_of(node));
+            path_of[node] =
+                heap_.is_root(node) && !heap_.is_field(node)
+                    ? paths.start()
+                    : paths.step(previous == node ? islands : path_of[previous], names_.kind_of(node));
             if (!selection[node]) continue;
             const auto [entry, is_new] = candidate_of.try_emplace(path_of[node], candidates_.size());
             if (is_new) candidates_.push_back({none, node, {}});
@@ -97,26 +118,55 @@ private:
         for (Candidate& candidate : candidates_) candidate.start = start_of[candidate.end];
     }
 
-    Step step_at(const std::vector<Node>& nodes, size_t index, size_t count) {
-        const Node node = nodes[index];
-        Step step{names_.name_of(node), "", std::nullopt, count, heap_.retained_sizes()[node]};
-        if (!heap_.is_root(node)) step.address = heap_.snapshot().objects.address[node];
-        if (index == 0) return step;
-        Edge first = none;
-        heap_.graph().for_edges_from(nodes[index - 1], [&](Edge edge, Node target) {
-            if (target == node) first = std::min(first, edge);
+    // A root's fields and a container's parts are no stops, unless the path ends there: they are the way.
+    std::vector<Stop> stops_along(const std::vector<Node>& nodes) {
+        std::vector<Stop> stops{{nodes[0], ""}};
+        std::optional<Stop> way;
+        for (size_t index = 1; index < nodes.size(); index++) {
+            const Node source = nodes[index - 1], node = nodes[index];
+            const bool is_last = index + 1 == nodes.size();
+            if (heap_.is_field(node) && !is_last) continue;
+            const Edge edge = best_edge(source, node);
+            const std::string via = heap_.is_field(node) ? "" : names_.via(source, edge);
+            if (!way) {
+                way = Stop{node, via, names_.via_is_field(source, edge)};
+            } else if (names_.via_is_field(source, edge)) {
+                way->via = joined_path(
+                    way->via, heap_.typing().view(source).role == View::Role::node ? within_entry(via) : via);
+            }
+            way->node = node;
+            if (is_last || heap_.typing().view(node).handle == nullptr)
+                stops.push_back(*std::exchange(way, {}));
+        }
+        return stops;
+    }
+
+    // An owner's, if there is one.
+    Edge best_edge(Node source, Node node) const {
+        Edge best = none;
+        heap_.graph().for_edges_from(source, [&](Edge edge, Node target) {
+            if (target == node &&
+                (best == none || (heap_.typing().label(edge).owns() && !heap_.typing().label(best).owns())))
+                best = edge;
         });
-        step.via = names_.via(nodes[index - 1], first);
+        return best;
+    }
+
+    Step step_at(const Stop& stop, size_t count) {
+        Step step{names_.name_of(stop.node),        stop.via, stop.via_is_field, std::nullopt, count,
+                  heap_.retained_sizes()[stop.node]};
+        if (!heap_.is_root(stop.node)) step.address = heap_.snapshot().objects.address[stop.node];
         return step;
     }
 
     // A run of one kind becomes one step. If the path is still long, so does its middle. The ends stay apart.
-    std::vector<Step> folded(const std::vector<Node>& nodes) {
+    std::vector<Step> folded(const std::vector<Stop>& nodes) {
         constexpr size_t kept_at_each_end = 6, shortest_run = 3;
         std::vector<size_t> starts{0};
         for (size_t index = 1; index < nodes.size();) {
             size_t end = index + 1;
-            while (end + 1 < nodes.size() && names_.kind_of(nodes[end]) == names_.kind_of(nodes[index]))
+            while (end + 1 < nodes.size() &&
+                   names_.kind_of(nodes[end].node) == names_.kind_of(nodes[index].node))
                 end++;
             starts.push_back(index);
             index = end - index >= shortest_run ? end : index + 1;
@@ -127,7 +177,7 @@ private:
 
         std::vector<Step> steps;
         for (size_t i = 0; i + 1 < starts.size(); i++)
-            steps.push_back(step_at(nodes, starts[i], starts[i + 1] - starts[i]));
+            steps.push_back(step_at(nodes[starts[i]], starts[i + 1] - starts[i]));
         if (is_long) steps[kept_at_each_end].name = "objects of several kinds";
         return steps;
     }

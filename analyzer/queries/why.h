@@ -7,6 +7,7 @@ namespace mi {
 struct Step {
     std::string name;
     std::string via;                  // where the step before it keeps the reference
+    bool via_is_field = false;        // as opposed to an offset or a frame
     std::optional<uint64_t> address;  // of an object; of the first if the step stands for several
     uint64_t count = 1;               // more than 1 for a folded chain
     uint64_t retained = 0;

@@ -13,6 +13,9 @@ using Json = nlohmann::ordered_json;
 class Fields {
 public:
     Fields& number(const char* name, uint64_t value) { return set(name, value); }
+    Fields& number_if_any(const char* name, std::optional<uint64_t> value) {
+        return value ? number(name, *value) : *this;
+    }
     Fields& flag(const char* name, bool value) { return set(name, value); }
     Fields& text(const char* name, const std::string& value) { return set(name, value); }
     Fields& text_if_any(const char* name, const std::string& value) {
@@ -79,7 +82,7 @@ Json json_of(const TopRow& row) {
 }
 
 Json json_of(const TreeRow& row) {
-    constexpr const char* kinds[] = {"holder", "objects", "rest"};
+    constexpr const char* kinds[] = {"holder", "field", "objects", "rest"};
     return Fields()
         .number("depth", row.depth)
         .text("kind", kinds[static_cast<size_t>(row.kind)])
@@ -114,6 +117,7 @@ Json json_of(const Link& link) {
         .text("via", link.via)
         .number("into", link.into)
         .number("retained", link.retained)
+        .number_if_any("length", link.length)
         .text_if_any("ignored_as", link.ignored_as)
         .done();
 }
@@ -130,6 +134,7 @@ Json json_of(const CycleRow& row) {
         .number("entries", row.entries)
         .flag("leaked", row.leaked)
         .address(row.address)
+        .set("fields", json_of(row.fields))
         .set("contents", json_of(row.contents))
         .done();
 }
@@ -139,6 +144,7 @@ Json json_of(const LeakRow& row) {
         .number("islands", row.islands)
         .amount("size", row.amount)
         .flag("cyclic", row.cyclic)
+        .set("fields", json_of(row.fields))
         .address(row.address)
         .set("stack", json_of(row.stack))
         .set("contents", json_of(row.contents))
@@ -174,6 +180,7 @@ void add(const Summary& summary, Fields& fields) {
     fields.set("heap", json_of(summary.heap))
         .set("live", json_of(summary.live))
         .set("unreachable", json_of(summary.unreachable))
+        .number("typed", summary.typed)
         .number("slack", summary.slack)
         .number("resident", summary.resident);
     fields.set("resident_parts", Fields()
@@ -242,6 +249,10 @@ void add(const Shown& shown, Fields& fields) {
         .address(shown.address)
         .number("matches", shown.matches)
         .number("size", shown.length)
+        .number_if_any("elements", shown.elements)
+        .text_if_any("element_type", shown.element_type)
+        .number("shared_by", shown.sharers)
+        .number("weakly_shared_by", shown.weak_sharers)
         .flag("leaked", shown.leaked)
         .text_if_any("holder", shown.holder);
     if (shown.kind == Shown::Kind::mapping) fields.number("resident", shown.mapping.resident);

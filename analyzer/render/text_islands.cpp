@@ -13,6 +13,12 @@ size_t room_beside(size_t figures_width, const Page& page) {
     return page.width() - std::min(page.width(), figures_width);
 }
 
+void add_closing_fields(const std::vector<std::string>& fields, size_t figures, std::vector<Row>& rows) {
+    if (fields.empty()) return;
+    rows.push_back({std::vector<std::string>(figures)});
+    rows.back().cells.push_back("  closed by " + joined(fields, ", "));
+}
+
 }  // namespace
 
 void write_text(const Leaks& leaks, const Context& context, Page& page) {
@@ -27,6 +33,7 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
         rows.push_back({{human_bytes(row.amount.size), with_commas(row.amount.count),
                          with_commas(row.islands), hex_address(row.address),
                          shape + contents_phrase(row.contents, room_beside(46 + shape.size(), page))}});
+        add_closing_fields(row.fields, 4, rows);
         // An untyped block is named by its site already.
         const bool names_site = row.contents[0].name.ends_with(" " + row.stack[0].text());
         for (size_t i = names_site ? 1 : 0; i < std::min(row.stack.size(), most_frames); i++) {
@@ -59,6 +66,7 @@ void write_text(const Cycles& cycles, const Context& context, Page& page) {
                          with_commas(row.entries), hex_address(row.address),
                          state + contents_phrase(row.contents, room_beside(54 + state.size(), page))},
                         row.leaked ? Tone::alert : Tone::plain});
+        add_closing_fields(row.fields, 5, rows);
     }
     page.gap();
     page.table({{"Retained"},

@@ -11,16 +11,23 @@ namespace {
 
 using Kind = Column::Kind;
 
-std::string arrow(const std::string& via) { return via.empty() ? "-> " : "[" + via + "] -> "; }
+// "Account.last_receipt" or "g_rows[…]"; without a type, "block from main (app.c:7) [+24]".
+std::string with_place(const std::string& name, const std::string& via, bool via_is_field) {
+    if (via.empty()) return name;
+    const bool is_type = name.find(" from ") == std::string::npos && !name.ends_with(')');
+    if (!via_is_field || !is_type) return name + " [" + via + "]";
+    return joined_path(name.ends_with("[]") && via.starts_with('[') ? name.substr(0, name.size() - 2) : name,
+                       via);
+}
 
 // A path that joins one above it stops there.
 void add_path(const Path& path, bool from_root, std::set<uint64_t>& printed, std::vector<Row>& rows) {
     const bool joins_later = path.like.count == 0;
     for (const Step& step : path.steps) {
         const bool is_first = &step == path.steps.data(), is_last = &step == &path.steps.back();
-        std::string text = is_first ? "" : "  " + arrow(step.via);
+        std::string text = is_first ? "" : "  → ";
         if (step.count > 1) text += "chain of " + with_commas(step.count) + " x ";
-        text += step.name;
+        text += is_last ? step.name : with_place(step.name, (&step + 1)->via, (&step + 1)->via_is_field);
         if (is_first && !from_root) text += ", the head of an island";
         const bool known = step.address && !printed.insert(*step.address).second;
         const bool stops = known && joins_later && !is_last;
@@ -47,10 +54,7 @@ size_t write_paths(const std::vector<Path>& paths, bool from_root, size_t most_r
         break;
     }
     page.gap();
-    page.table({{"Retains"},
-                {"Address", Kind::text},
-                {"Path, with each pointer's [place] in the line above", Kind::name}},
-               rows);
+    page.table({{"Retains"}, {"Address", Kind::text}, {"Path", Kind::name}}, rows);
     return written;
 }
 
@@ -59,8 +63,10 @@ void write_links(const std::string& title, const Links& links, bool outgoing, Pa
     page.line(fmt::format("{}: {}", title, with_commas(links.count)), Tone::strong);
     std::vector<Row> rows;
     for (const Link& link : links.listed) {
-        std::string text = outgoing ? arrow(link.via) + link.name : link.name;
-        if (!outgoing && !link.via.empty()) text += " [" + link.via + "]";
+        const std::string place = link.via_is_field ? link.via : "[" + link.via + "]";
+        std::string text = !outgoing ? with_place(link.name, link.via, link.via_is_field)
+                                     : (link.via.empty() ? "" : place + " ") + "→ " + link.name;
+        if (link.length) text += ", length " + with_commas(*link.length);
         if (link.into != 0) text += fmt::format(", to byte {}", link.into);
         if (!link.ignored_as.empty()) text += ", not counted: " + link.ignored_as;
         rows.push_back({{"  " + address_or_blank(link.address), text,
@@ -102,6 +108,10 @@ void write_text(const Size& size, const Context& context, Page& page) {
              size.roots > 0 ? "the selected objects; a root is not one" : "the selected objects"),
          row("Deep", size.deep, size.mapped_deep, "all that the selection reaches"),
          row("Retained", size.retained, size.mapped_retained, "what dropping the selection would free")});
+    if (size.used < size.shallow.size) {
+        page.gap();
+        page.prose(fmt::format("The selected objects use {} of their size.", human_bytes(size.used)));
+    }
     if (size.leaked.count > 0) {
         page.gap();
         page.prose(fmt::format("{} among the selected: {}.",
@@ -157,6 +167,16 @@ void write_text(const Shown& shown, const Context& context, Page& page) {
                                                   human_bytes(shown.mapping.resident),
                                                   shown.mapping.shared ? ", shared" : "",
                                                   shown.mapping.file ? ", from a file" : "")}});
+    }
+    if (shown.elements) {
+        facts.push_back({{"  used", fmt::format("{}: {} x {}", counted(shown.size.used, "byte"),
+                                                with_commas(*shown.elements), shown.element_type)}});
+    }
+    if (shown.sharers + shown.weak_sharers > 0) {
+        facts.push_back(
+            {{"  shared by",
+              counted(shown.sharers, "shared pointer") +
+                  (shown.weak_sharers > 0 ? " and " + counted(shown.weak_sharers, "weak one") : "")}});
     }
     facts.push_back({{"  deep", with_mapped(shown.size.deep, shown.size.mapped_deep)}});
     facts.push_back({{"  retained", with_mapped(shown.size.retained, shown.size.mapped_retained)}});

@@ -72,6 +72,17 @@ void write_holders(const TopHolders& top, Page& page) {
                rows);
 }
 
+void write_typed_share(const Summary& summary, Page& page) {
+    if (summary.heap.size == 0) return;
+    const bool is_most = summary.typed >= summary.heap.size / 10 * 9;
+    const std::string advice =
+        is_most ? ""
+        : summary.untyped_module.empty()
+            ? " The rest is behind void*, unions or base pointers."
+            : " For more, build " + summary.untyped_module + " with -g or install its debug package.";
+    page.prose(percent(summary.typed, summary.heap.size) + " of the bytes are typed." + advice, Tone::faint);
+}
+
 void suggest_tree_of(const HolderRow& holder, const Context& context, Page& page) {
     suggest("tree", {"root:" + holder.roots[0]}, context, page);
 }
@@ -88,6 +99,7 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
 
     page.gap();
     write_holders(summary.holders, page);
+    write_typed_share(summary, page);
     if (summary.holders.most_mapped > summary.live.size) {
         page.gap();
         page.prose(fmt::format("Mappings outweigh the heap. {} of them are held by {}.",

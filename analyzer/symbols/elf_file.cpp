@@ -62,7 +62,15 @@ std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
     return file;
 }
 
-ElfFile::~ElfFile() { elf_end(elf_); }
+ElfFile::~ElfFile() {
+    dwarf_cfi_end(unwind_tables_);
+    elf_end(elf_);
+}
+
+Dwarf_CFI_s* ElfFile::unwind_tables() const {
+    if (unwind_tables_ == nullptr) unwind_tables_ = dwarf_getcfi_elf(elf_);
+    return unwind_tables_;
+}
 
 std::string_view ElfFile::bytes() const {
     size_t size = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 struct Elf;
+struct Dwarf_CFI_s;  // NOLINT(readability-identifier-naming): libdw's name
 
 namespace mi {
 
@@ -20,6 +21,7 @@ struct Symbol {
     std::string_view source_file;  // only for a local symbol, and not always
     Kind kind = Kind::function;
     bool global = false;
+    bool folded = false;  // the linker has made it one with a function of another name
 };
 
 class ElfFile {
@@ -44,6 +46,7 @@ public:
     };
     std::optional<DebugLink> debug_link() const;
     bool has_dwarf() const;
+    Dwarf_CFI_s* unwind_tables() const;  // null if it has none
 
     enum class Table : uint8_t { full, dynamic };
     // Those that the file defines and gives a size.
@@ -58,6 +61,7 @@ private:
 
     Elf* elf_;
     std::string path_;
+    mutable Dwarf_CFI_s* unwind_tables_ = nullptr;
 };
 
 std::string to_hex_digits(const void* bytes, size_t count);

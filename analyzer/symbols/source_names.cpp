@@ -93,6 +93,44 @@ void erase_groups(std::string& name, std::string_view start) {
     }
 }
 
+// Removes each `start`, with its own arguments, where it is a template's last argument.
+void erase_last_arguments(std::string& name, std::string_view start) {
+    for (size_t at = 0; (at = name.find(start, at)) != missing;) {
+        const size_t end = end_of_group(name, at + start.size() - 1);
+        const bool is_default =
+            name.compare(end, 1, ">") == 0 && name.compare(at + start.size(), 5, "void>") != 0;
+        if (is_default) name.erase(at, end - at);
+        at += is_default ? 0 : start.size();
+    }
+}
+
+// GCC, Clang, the demangler and rustc each have their own way to spell these.
+constexpr std::pair<std::string_view, std::string_view> spellings[] = {
+    {"long long unsigned int", "unsigned long long"},
+    {"long unsigned int", "unsigned long"},
+    {"short unsigned int", "unsigned short"},
+    {"long int", "long"},
+    {"short int", "short"},
+    {" *", "*"},
+    {"std::basic_string<char>", "std::string"},
+    {"std::basic_string<wchar_t>", "std::wstring"},
+    {"std::basic_string_view<char>", "std::string_view"},
+    {", (__gnu_cxx::_Lock_policy)2", ""},
+    {", __gnu_cxx::_S_atomic", ""},
+    {", alloc::alloc::Global", ""},
+    {", std::hash::random::RandomState", ""},
+    {", std::collections::hash::map::RandomState", ""},
+    {"alloc::boxed::", ""},
+    {"alloc::vec::Vec<", "Vec<"},
+    {"alloc::string::String", "String"},
+    {"alloc::sync::Arc<", "Arc<"},
+    {"alloc::rc::Rc<", "Rc<"},
+    {"core::option::Option<", "Option<"},
+    {"std::collections::hash::map::Hash", "Hash"},
+    {"std::collections::hash::set::Hash", "Hash"},
+    {"alloc::collections::btree::map::BTreeMap<", "BTreeMap<"},
+    {"alloc::collections::vec_deque::VecDeque<", "VecDeque<"}};
+
 // Rust's older scheme is that of C++ with a hash as the last component, and escapes for punctuation.
 bool has_rust_hash(std::string_view name) {
     constexpr size_t digits = 16;
@@ -113,7 +151,7 @@ std::string rust_name(std::string name) {
 }  // namespace
 
 std::string tidy_name(std::string name) {
-    if (name.find_first_of(":<[") == missing) return name;
+    if (name.find_first_of(":<[ ") == missing) return name;
     replace_all(name, "(anonymous namespace)::", "");
     replace_all(name, "std::__cxx11::", "std::");
     replace_all(name, "std::__1::", "std::");
@@ -122,7 +160,9 @@ std::string tidy_name(std::string name) {
         erase_groups(name, noise);
     }
     replace_all(name, " >", ">");
-    replace_all(name, "std::basic_string<char>", "std::string");
+    for (const std::string_view usual : {", std::equal_to<", ", std::hash<", ", std::less<"})
+        erase_last_arguments(name, usual);
+    for (const auto& [long_form, short_form] : spellings) replace_all(name, long_form, short_form);
     return name;
 }
 
@@ -140,9 +180,13 @@ std::string source_name(std::string_view symbol) {
     return without_signature(name);
 }
 
-std::string class_name(std::string_view mangled) {
+std::string type_name(std::string_view mangled) {
     if (mangled.starts_with('*')) mangled.remove_prefix(1);  // GCC's mark on a class that is local to a file
-    std::string name = tidy_name(demangled(std::string(mangled)));
+    return tidy_name(demangled(std::string(mangled)));
+}
+
+std::string class_name(std::string_view mangled) {
+    std::string name = type_name(mangled);
     for (const std::string_view wrapper : {"std::_Sp_counted_ptr_inplace<", "std::__shared_ptr_emplace<"}) {
         if (!name.starts_with(wrapper)) continue;
         size_t end = wrapper.size();

@@ -9,7 +9,10 @@ namespace mi {
 // Of a function or variable: no return type, parameter list, ABI tag or compiler-made suffix.
 std::string source_name(std::string_view symbol);
 
-// Of the class whose type_info has this name. A block made by make_shared<T> is a T.
+// Of the class whose type_info has this name.
+std::string type_name(std::string_view mangled);
+
+// The same as its user thinks of it: a block made by make_shared<T> is a T.
 std::string class_name(std::string_view mangled);
 
 // The same clean-up for a name that is not mangled.

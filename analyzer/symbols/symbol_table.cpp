@@ -20,6 +20,17 @@ SymbolTable::SymbolTable(const std::vector<Symbol>& symbols, Symbol::Kind kind) 
     const auto is_alias = [](const Symbol& a, const Symbol& b) {
         return a.start == b.start && a.size == b.size;
     };
+    for (size_t index = symbols_.size(); kind == Symbol::Kind::function && index-- > 1;) {
+        Symbol &earlier = symbols_[index - 1], &later = symbols_[index];
+        // The variants of a constructor or destructor differ in one character.
+        const auto rest = std::ranges::mismatch(earlier.name, later.name);
+        const bool are_variants =
+            earlier.name.size() == later.name.size() &&
+            (rest.in1 == earlier.name.end() || std::equal(rest.in1 + 1, earlier.name.end(), rest.in2 + 1)) &&
+            rest.in1 != earlier.name.begin() && (rest.in1[-1] == 'C' || rest.in1[-1] == 'D');
+        if (is_alias(earlier, later))
+            earlier.folded = later.folded || !(are_variants || later.name.starts_with(earlier.name));
+    }
     symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), is_alias), symbols_.end());
 
     uint64_t furthest = 0;

@@ -4,6 +4,7 @@
 
 #include "support/messages.h"
 #include "support/text.h"
+#include "symbols/debug_info.h"
 #include "symbols/source_names.h"
 
 namespace mi {
@@ -26,6 +27,8 @@ std::vector<Symbol> best_symbols(const ModuleFiles& files) {
 
 Symbolizer::Symbolizer(const Snapshot& snapshot, SymbolPaths paths)
     : snapshot_(snapshot), paths_(std::move(paths)), modules_(snapshot.modules.size()) {}
+
+Symbolizer::~Symbolizer() = default;
 
 std::string Symbolizer::module_name(ModuleId module) const {
     const Module& entry = snapshot_.modules[module];
@@ -70,17 +73,22 @@ SourceFrame Symbolizer::function_at(Place place) {
     return frame;
 }
 
-const std::vector<SourceFrame>& Symbolizer::frames_at(Place place) {
-    OpenModule& module = open(place.module);
-    std::vector<SourceFrame>& frames = module.frames[place.address];
-    if (!frames.empty()) return frames;
-
+DebugInfo* Symbolizer::debug_info(ModuleId id) {
+    OpenModule& module = open(id);
     for (const ElfFile* file : {module.files.debug.get(), module.files.binary.get()}) {
         if (!module.debug_info && file != nullptr && file->has_dwarf()) {
             module.debug_info = std::make_unique<DebugInfo>(*file, paths_);
         }
     }
-    if (module.debug_info) frames = module.debug_info->frames_at(place.address);
+    return module.debug_info.get();
+}
+
+const std::vector<SourceFrame>& Symbolizer::frames_at(Place place) {
+    OpenModule& module = open(place.module);
+    std::vector<SourceFrame>& frames = module.frames[place.address];
+    if (!frames.empty()) return frames;
+
+    if (DebugInfo* info = debug_info(place.module)) frames = info->frames_at(place.address);
     if (frames.empty()) frames.emplace_back();
     if (frames.back().function.empty()) frames.back().function = function_at(place).function;
     return frames;

@@ -2,10 +2,13 @@
 
 #include <unordered_map>
 
-#include "symbols/debug_info.h"
+#include "symbols/module_files.h"
+#include "symbols/source_frame.h"
 #include "symbols/symbol_table.h"
 
 namespace mi {
+
+class DebugInfo;
 
 // Names places in a snapshot's modules. It opens a module when first asked about it, and warns then if its
 // files are missing or have changed.
@@ -13,6 +16,7 @@ class Symbolizer {
 public:
     // `snapshot` must outlive this.
     Symbolizer(const Snapshot& snapshot, SymbolPaths paths);
+    ~Symbolizer();
 
     std::string module_name(ModuleId module) const;
     std::string place_name(Place place) const;  // libfoo.so+0x1a2b
@@ -22,6 +26,10 @@ public:
     SourceFrame function_at(Place place);
     // With lines and inlined functions where DWARF has them. Innermost first, and never empty.
     const std::vector<SourceFrame>& frames_at(Place place);
+
+    // Null if the module has none.
+    DebugInfo* debug_info(ModuleId module);
+    const ElfFile* binary(ModuleId module) { return open(module).files.binary.get(); }
 
 private:
     struct OpenModule {

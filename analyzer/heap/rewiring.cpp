@@ -1,0 +1,109 @@
+#include "heap/rewiring.h"
+
+namespace mi {
+namespace {
+
+// Up to the first library type; "orders[…]" is the field "orders", and "[…]" is the variable itself.
+std::string_view field_in(std::string_view path) {
+    if (path.ends_with(any_element)) path.remove_suffix(any_element.size());
+    return path;
+}
+
+class Rewiring {
+public:
+    Rewiring(Snapshot& snapshot, Roots& roots, Typing& typing)
+        : old_(std::exchange(snapshot.references, {})),
+          references_(snapshot.references),
+          first_root_(snapshot.objects.count()),
+          roots_(roots),
+          old_sources_(std::exchange(roots.source_of_reference, {})),
+          typing_(typing),
+          old_labels_(std::exchange(typing.labels, {})) {}
+
+    void run() {
+        typing_.labels.reserve(old_labels_.size() + typing_.memberships.size());
+        auto member = typing_.memberships.cbegin();
+        for (Node object = 0; object < first_root_; object++) {
+            references_.begin_source();
+            for (Edge edge = old_.first[object]; edge < old_.first[object + 1]; edge++)
+                member = copy(edge, member);
+        }
+        const size_t root_count = roots_.list.size();
+        contents_.resize(root_count);
+        for (uint32_t root = 0; root < root_count; root++) {
+            for (Edge edge = old_.first[first_root_ + root]; edge < old_.first[first_root_ + root + 1];
+                 edge++) {
+                const Label label = old_labels_[edge];
+                const uint32_t holder = label.hold == Hold::stale
+                                            ? root
+                                            : field(root, field_in(typing_.paths.names()[label.path]));
+                contents_[holder].edges.push_back(edge);
+            }
+        }
+        for (const Contents& contents : contents_) write_root(contents);
+        typing_.memberships = {};
+    }
+
+private:
+    using Members = std::vector<Membership>::const_iterator;
+
+    struct Contents {
+        std::vector<Edge> edges;
+        std::vector<uint32_t> fields;
+    };
+
+    void add(uint64_t from, Node target, uint64_t into, Label label) {
+        references_.add(from, target, into);
+        typing_.labels.push_back(label);
+    }
+
+    Members copy(Edge edge, Members member) {
+        add(old_.from[edge], old_.target[edge], old_.into[edge], old_labels_[edge]);
+        for (; member != typing_.memberships.end() && member->beside == edge; ++member)
+            add(old_.from[edge], member->member, 0, old_labels_[edge]);
+        return member;
+    }
+
+    uint32_t field(uint32_t root, std::string_view path) {
+        if (path.empty()) return root;
+        if (const auto known = fields_.find({root, path}); known != fields_.end()) return known->second;
+        const size_t dot = path.rfind('.');
+        const uint32_t parent = dot == std::string_view::npos ? root : field(root, path.substr(0, dot));
+        const auto index = static_cast<uint32_t>(roots_.list.size());
+        roots_.list.push_back(roots_.list[root]);
+        roots_.list.back().whole = first_root_ + root;
+        roots_.list.back().field = path;
+        contents_.emplace_back();
+        contents_[parent].fields.push_back(index);
+        return fields_[{root, path}] = index;
+    }
+
+    void write_root(const Contents& contents) {
+        references_.begin_source();
+        for (const uint32_t field : contents.fields) {
+            add(0, first_root_ + field, 0, Label(0, Hold::owner));
+            roots_.source_of_reference.push_back(none);
+        }
+        for (const Edge edge : contents.edges) {
+            copy(edge, std::ranges::lower_bound(typing_.memberships, edge, {}, &Membership::beside));
+            roots_.source_of_reference.resize(references_.target.size() - references_.first[first_root_],
+                                              old_sources_[edge - old_.first[first_root_]]);
+        }
+    }
+
+    const References old_;
+    References& references_;
+    Node first_root_;
+    Roots& roots_;
+    const std::vector<uint32_t> old_sources_;
+    Typing& typing_;
+    const std::vector<Label> old_labels_;
+    std::vector<Contents> contents_;  // by root or field
+    std::map<std::pair<uint32_t, std::string_view>, uint32_t> fields_;
+};
+
+}  // namespace
+
+void rewire(Snapshot& snapshot, Roots& roots, Typing& typing) { Rewiring(snapshot, roots, typing).run(); }
+
+}  // namespace mi

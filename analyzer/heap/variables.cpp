@@ -1,0 +1,89 @@
+#include "heap/variables.h"
+
+#include <ranges>
+
+namespace mi {
+namespace {
+
+using Word = Variable::Word;
+
+class VariableFinder {
+public:
+    VariableFinder(const Snapshot& snapshot, const Roots& roots, Types& types)
+        : references_(snapshot.references),
+          first_root_(snapshot.objects.count()),
+          sources_(snapshot.root_sources),
+          roots_(roots),
+          types_(types) {}
+
+    std::vector<Variable> find() {
+        for (uint32_t index = 0; index < roots_.list.size(); index++) {
+            const Root& root = roots_.list[index];
+            if (root.symbol != nullptr) add_global(root, first_root_ + index);
+            if (root.kind == Root::Kind::thread) add_locals(root.owner, first_root_ + index);
+        }
+        return std::move(variables_);
+    }
+
+private:
+    auto edges_of(Node node) const {
+        return std::views::iota(references_.first[node], references_.first[node + 1]);
+    }
+    const RootSource& source_of(Edge edge) const {
+        return sources_[roots_.source_of_reference[edge - references_.first[first_root_]]];
+    }
+
+    void add(Variable variable) {
+        std::ranges::stable_sort(variable.words, {}, &Word::offset);
+        if (!variable.words.empty()) variables_.push_back(std::move(variable));
+    }
+
+    // A thread-local variable is one for each thread.
+    void add_global(const Root& root, Node node) {
+        const TypeId type =
+            types_.of_variable({root.owner, root.address}, root.kind == Root::Kind::thread_local_variable);
+        if (type == no_type) return;
+        std::map<ThreadId, Variable> by_thread;
+        for (const Edge edge : edges_of(node))
+            by_thread[source_of(edge).thread].words.push_back({references_.from[edge] - root.address, edge});
+        for (auto& [thread, variable] : by_thread) add({type, "", std::move(variable.words)});
+    }
+
+    void add_locals(ThreadId thread, Node node) {
+        std::vector<Word> stack, registers;
+        for (const Edge edge : edges_of(node)) {
+            (source_of(edge).kind == RootSource::Kind::stack ? stack : registers)
+                .push_back({references_.from[edge], edge});
+        }
+        std::ranges::stable_sort(stack, {}, &Word::offset);
+        std::ranges::stable_sort(registers, {}, &Word::offset);
+        for (const Local& local : types_.locals_of(thread)) {
+            Variable variable{local.type, local.name, {}};
+            const uint64_t size = types_[local.type].size;
+            for (const Local::Piece& piece : local.pieces) {
+                const std::vector<Word>& words = piece.in_register ? registers : stack;
+                const uint64_t length = std::min(piece.size, size - std::min(size, piece.offset));
+                auto word = std::ranges::lower_bound(words, piece.from, {}, &Word::offset);
+                for (; word != words.end() && word->offset - piece.from + sizeof(void*) <= length; ++word) {
+                    variable.words.push_back({piece.offset + word->offset - piece.from, word->edge});
+                }
+            }
+            add(std::move(variable));
+        }
+    }
+
+    const References& references_;
+    Node first_root_;
+    const std::vector<RootSource>& sources_;
+    const Roots& roots_;
+    Types& types_;
+    std::vector<Variable> variables_;
+};
+
+}  // namespace
+
+std::vector<Variable> find_variables(const Snapshot& snapshot, const Roots& roots, Types& types) {
+    return VariableFinder(snapshot, roots, types).find();
+}
+
+}  // namespace mi

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "heap/roots.h"
+#include "typing/typing.h"
+
+namespace mi {
+
+// The globals, thread-locals and locals whose types are known, each with its references.
+std::vector<Variable> find_variables(const Snapshot& snapshot, const Roots& roots, Types& types);
+
+}  // namespace mi

@@ -1,0 +1,24 @@
+// A weak_ptr keeps the block with the counts allocated, and with it any object that make_shared stored there,
+// but nothing that the object points at. So its reference is not in the graph, and only that block's own
+// bytes are credited differently.
+#pragma once
+
+#include "graph/holders.h"
+
+namespace mi {
+
+struct WeakHold {
+    Node block;
+    Node source;
+    auto operator<=>(const WeakHold&) const = default;
+};
+
+// Before `weights` are accumulated: the dominators of a block that do not also dominate its weak holders
+// lose its weight. `holds` are sorted.
+void share_weights(std::span<const WeakHold> holds, const DominatorTree& tree,
+                   std::vector<uint64_t>& weights);
+
+// The roots of a block's weak holders hold it too.
+void share_holders(std::span<const WeakHold> holds, Holders& holders);
+
+}  // namespace mi

@@ -1,0 +1,65 @@
+// Small helpers on libdw's debugging information entries.
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <optional>
+#include <string_view>
+
+namespace mi {
+
+// Damaged DWARF can nest without end, or refer in circles.
+inline constexpr int deepest_nesting = 200;
+inline constexpr int longest_chain = 16;
+
+template <class Visit>
+void for_children(Dwarf_Die parent, Visit visit) {
+    Dwarf_Die child;
+    for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+        visit(child);
+    }
+}
+
+inline int tag_of(Dwarf_Die die) { return dwarf_tag(&die); }
+
+inline bool is_record(int tag) {
+    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+inline const char* inherited_text(Dwarf_Die die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
+}
+
+// Empty if it has none.
+inline std::string_view own_name(Dwarf_Die die) {
+    const char* name = inherited_text(die, DW_AT_name);
+    return name != nullptr ? name : "";
+}
+
+inline std::optional<Dwarf_Word> number_of(Dwarf_Die die, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    if (dwarf_formudata(dwarf_attr(&die, name, &attribute), &value) != 0) return std::nullopt;
+    return value;
+}
+
+inline std::optional<Dwarf_Die> linked(Dwarf_Die die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(&die, name, &attribute), &die) != nullptr
+               ? std::optional(die)
+               : std::nullopt;
+}
+
+inline Dwarf_Die declaration_of(Dwarf_Die die) {
+    for (int step = 0; step < longest_chain; step++) {
+        Dwarf_Attribute link;
+        const bool has_link = dwarf_attr(&die, DW_AT_abstract_origin, &link) != nullptr ||
+                              dwarf_attr(&die, DW_AT_specification, &link) != nullptr;
+        if (!has_link || dwarf_formref_die(&link, &die) == nullptr) break;
+    }
+    return die;
+}
+
+}  // namespace mi

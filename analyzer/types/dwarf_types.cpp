@@ -1,0 +1,207 @@
+// From an entry to a Type. Each unit repeats the types that it uses, so they are matched by identity: the
+// name, the size and the line of the definition.
+#include "types/dwarf_types.h"
+
+#include <fmt/core.h>
+
+#include "symbols/plumbing.h"
+#include "symbols/source_names.h"
+
+namespace mi {
+namespace {
+
+bool is_pointer(int tag) {
+    return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
+}
+
+bool is_declaration(Dwarf_Die die) { return dwarf_hasattr(&die, DW_AT_declaration) != 0; }
+
+// 0 for a dimension without a constant bound.
+std::vector<uint64_t> bounds_of(Dwarf_Die array) {
+    std::vector<uint64_t> bounds;
+    for_children(array, [&](Dwarf_Die range) {
+        if (tag_of(range) != DW_TAG_subrange_type) return;
+        const auto last = number_of(range, DW_AT_upper_bound);
+        bounds.push_back(number_of(range, DW_AT_count).value_or(last ? *last + 1 : 0));
+    });
+    if (bounds.empty()) bounds.push_back(0);
+    return bounds;
+}
+
+bool is_library_namespace(std::string_view name) {
+    constexpr std::string_view libraries[] = {"std", "__gnu_cxx", "alloc", "core", "hashbrown"};
+    return std::ranges::find(libraries, name) != std::end(libraries);
+}
+
+std::optional<Field> place_of(Dwarf_Die member, uint64_t type_size) {
+    Field field;
+    field.kind = tag_of(member) == DW_TAG_member                        ? Field::Kind::member
+                 : number_of(member, DW_AT_virtuality).value_or(0) != 0 ? Field::Kind::virtual_base
+                                                                        : Field::Kind::base;
+    if (is_declaration(member) || dwarf_hasattr(&member, DW_AT_external) != 0) return std::nullopt;  // static
+    field.offset = number_of(member, DW_AT_data_member_location).value_or(0);
+    field.bits = number_of(member, DW_AT_bit_size).value_or(0);
+    if (field.bits == 0) return field;
+    // DWARF 4 may count from the high end of the storage unit.
+    const auto from_top = number_of(member, DW_AT_bit_offset);
+    const uint64_t unit_bits = 8 * number_of(member, DW_AT_byte_size).value_or(type_size);
+    const uint64_t bit = from_top ? 8 * field.offset + unit_bits - *from_top - field.bits
+                                  : number_of(member, DW_AT_data_bit_offset).value_or(0);
+    field.offset = bit / 8;
+    field.first_bit = bit % 8;
+    return field;
+}
+
+}  // namespace
+
+DwarfTypes::DwarfTypes(const Snapshot& snapshot, Symbolizer& symbolizer, std::deque<Type>& types)
+    : snapshot_(snapshot), symbolizer_(symbolizer), types_(types), indexes_(snapshot.modules.size()) {}
+
+DebugInfo* DwarfTypes::debug_info(ModuleId module) {
+    return is_runtime_module(snapshot_.modules[module].path) ? nullptr : symbolizer_.debug_info(module);
+}
+
+std::string DwarfTypes::spelled(ModuleId module, std::optional<Dwarf_Die> die, std::string& identity,
+                                int depth) {
+    if (!die || depth > longest_chain) return "void";
+    DebugInfo& info = *debug_info(module);
+    const int tag = tag_of(*die);
+    if (is_pointer(tag) || tag == DW_TAG_array_type) {
+        const std::string target = spelled(module, type_of(*die), identity, depth + 1);
+        if (!own_name(*die).empty())
+            return tidy_name(std::string(own_name(*die)));  // Rust names its pointers
+        return target + (tag == DW_TAG_array_type ? "[]" : tag == DW_TAG_pointer_type ? "*" : "&");
+    }
+    if (tag == DW_TAG_subroutine_type) return "function";
+    if (tag == DW_TAG_ptr_to_member_type) return "member pointer";
+
+    std::string name = info.name_of(*die);
+    identity += fmt::format("{} {} {} {}", name, number_of(*die, DW_AT_byte_size).value_or(0),
+                            number_of(*die, DW_AT_decl_line).value_or(0),
+                            number_of(*die, DW_AT_decl_column).value_or(0));
+    if (is_record(tag)) {
+        if (info.is_local_to_its_unit(*die))
+            identity += fmt::format(" {}", static_cast<const void*>(die->cu));
+        for_children(*die, [&](Dwarf_Die member) {
+            if (tag_of(member) == DW_TAG_member && !is_declaration(member)) identity += own_name(member);
+        });
+    }
+    // In C, such a tag is not meant to be used.
+    const bool prefers_alias = own_name(*die).empty() || name.starts_with('_');
+    if (const std::string_view alias = info.alias_of(*die); prefers_alias && !alias.empty())
+        return std::string(alias);
+    return name.empty() ? "enum" : name;
+}
+
+TypeId DwarfTypes::intern(ModuleId module, std::optional<Dwarf_Die> die, uint32_t dimension) {
+    die = plain_type(die);
+    if (!die || tag_of(*die) == DW_TAG_subroutine_type || nesting_ > deepest_nesting) return no_type;
+    if (const auto known = by_entry_.find(die->addr); known != by_entry_.end() && dimension == 0)
+        return known->second;
+    nesting_++;
+    TypeId id = is_record(tag_of(*die)) && is_declaration(*die) ? define(module, *die) : no_type;
+    if (id == no_type) id = add(module, *die, dimension);
+    nesting_--;
+    if (dimension == 0) by_entry_[die->addr] = id;
+    return id;
+}
+
+TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
+    const int tag = tag_of(die);
+    Type type;
+    std::string identity;
+    type.name = spelled(module, die, identity);
+    type.size = number_of(die, DW_AT_byte_size).value_or(is_pointer(tag) ? 8 : 0);
+    type.stated_alignment = number_of(die, DW_AT_alignment).value_or(0);
+    if (tag == DW_TAG_array_type) {
+        const std::vector<uint64_t> bounds = bounds_of(die);
+        type.kind = Type::Kind::array;
+        type.target =
+            dimension + 1 < bounds.size() ? intern(module, die, dimension + 1) : intern(module, type_of(die));
+        type.size = bounds[dimension] * types_[type.target].size;
+        const std::string& element = types_[type.target].name;
+        const size_t inner =
+            types_[type.target].kind == Type::Kind::array ? element.rfind('[') : element.size();
+        type.name = std::string(element).insert(
+            inner, bounds[dimension] > 0 ? fmt::format("[{}]", bounds[dimension]) : "[]");
+        if (dwarf_hasattr(&die, DW_AT_GNU_vector) != 0) type.stated_alignment = type.size;
+    } else if (is_record(tag)) {
+        if (is_declaration(die) && type.name == "std::string") return add_string();
+        type.kind = is_declaration(die)        ? Type::Kind::unknown
+                    : tag == DW_TAG_union_type ? Type::Kind::alternatives
+                                               : Type::Kind::record;
+        const std::string_view alias = debug_info(module)->alias_of(die);
+        type.alias = type.name == alias ? own_name(die) : alias;
+    } else {
+        type.kind = is_pointer(tag) ? Type::Kind::pointer : Type::Kind::scalar;
+        if (tag == DW_TAG_ptr_to_member_type) {
+            const auto member = type_of(die);
+            type.size = member && tag_of(*member) == DW_TAG_subroutine_type ? 16 : 8;
+            type.stated_alignment = 8;
+        }
+    }
+    // Rust's Box is a pointer, or a structure, outside any namespace.
+    type.library = own_name(die).starts_with("alloc::boxed::Box<") ||
+                   (is_record(tag) && is_library_namespace(debug_info(module)->outermost_scope_of(die)));
+    if (!is_record(tag)) identity += type.name;
+    const auto [entry, is_new] = by_identity_.try_emplace(identity, types_.size());
+    if (is_new) {
+        origins_.push_back({module, die, !is_pointer(tag) && !is_record(tag)});
+        types_.push_back(std::move(type));
+    }
+    return entry->second;
+}
+
+// Clang leaves it to libstdc++'s own debug information, which is rarely installed. The ABI fixes it.
+TypeId DwarfTypes::add_string() {
+    const auto [entry, is_new] = by_identity_.try_emplace("std::string of the ABI", types_.size() + 3);
+    if (!is_new) return entry->second;
+    const auto add_type = [this](Type::Kind kind, const char* name, uint64_t size, TypeId target) {
+        Type& type = types_.emplace_back();
+        type.kind = kind;
+        type.name = name;
+        type.size = size;
+        type.target = target;
+        origins_.emplace_back();
+        return static_cast<TypeId>(types_.size() - 1);
+    };
+    const TypeId letter = add_type(Type::Kind::scalar, "char", 1, no_type);
+    const TypeId pointer = add_type(Type::Kind::pointer, "char*", 8, letter);
+    const TypeId rest = add_type(Type::Kind::array, "char[24]", 24, letter);
+    Type& string = types_[add_type(Type::Kind::record, "std::string", 32, no_type)];
+    string.library = true;
+    string.fields = {{"_M_p", pointer, 0}, {"_M_length_and_buffer", rest, 8}};
+    return entry->second;
+}
+
+void DwarfTypes::read_parts(TypeId id) {
+    origins_[id].is_read = true;
+    const Origin origin = origins_[id];
+    Type& type = types_[id];
+    if (type.kind == Type::Kind::pointer) {
+        type.target = intern(origin.module, type_of(origin.die));
+    } else {
+        read_fields(origin.module, origin.die, type, 0);
+    }
+}
+
+void DwarfTypes::read_fields(ModuleId module, Dwarf_Die parent, Type& type, int depth) {
+    for_children(parent, [&](Dwarf_Die child) {
+        const int tag = tag_of(child);
+        if (tag == DW_TAG_template_type_parameter) {
+            type.arguments.push_back(intern(module, type_of(child)));
+        } else if ((tag == DW_TAG_variant_part || tag == DW_TAG_variant) && depth < longest_chain) {
+            type.kind = Type::Kind::alternatives;
+            read_fields(module, child, type, depth + 1);
+        } else if (tag == DW_TAG_member || tag == DW_TAG_inheritance) {
+            const TypeId part = intern(module, type_of(child));
+            std::optional<Field> field = place_of(child, types_[part].size);
+            if (!field) return;
+            field->name = own_name(child);
+            field->type = part;
+            type.fields.push_back(std::move(*field));
+        }
+    });
+}
+
+}  // namespace mi

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+
+#include "symbols/symbolizer.h"
+#include "types/module_index.h"
+#include "types/type.h"
+
+namespace mi {
+
+// Turns DWARF into Types. A type gets its name and size when it is first met, and its parts only when it is
+// looked into, so that following one pointer does not read all that it could lead to.
+class DwarfTypes {
+public:
+    DwarfTypes(const Snapshot& snapshot, Symbolizer& symbolizer, std::deque<Type>& types);
+
+    void complete(TypeId id) {
+        if (id < origins_.size() && !origins_[id].is_read) read_parts(id);
+    }
+
+    TypeId of_variable(Place place, bool thread_local_variable);
+    TypeId of_class(ClassId id);
+    Allocation allocated_at(Place place);
+    std::vector<uint64_t> extensions_of(TypeId id);
+    void read_named(const std::string& name);
+
+    // An array's entry describes all of its dimensions.
+    TypeId intern(ModuleId module, std::optional<Dwarf_Die> die, uint32_t dimension = 0);
+
+    const Snapshot& snapshot() const { return snapshot_; }
+    Symbolizer& symbolizer() { return symbolizer_; }
+    DebugInfo* debug_info(ModuleId module);
+
+private:
+    struct Origin {
+        ModuleId module = 0;
+        Dwarf_Die die{};
+        bool is_read = true;
+    };
+
+    ModuleIndex* index_of(ModuleId module);
+    std::vector<ModuleId> modules_from(ModuleId first) const;
+    TypeId define(ModuleId module, Dwarf_Die declaration);
+    TypeId only_one(ModuleId module, const std::vector<Dwarf_Die>& candidates);
+    TypeId add(ModuleId module, Dwarf_Die die, uint32_t dimension);
+    TypeId add_string();
+    std::string spelled(ModuleId module, std::optional<Dwarf_Die> die, std::string& identity, int depth = 0);
+    void read_parts(TypeId id);
+    void read_fields(ModuleId module, Dwarf_Die parent, Type& type, int depth);
+
+    const Snapshot& snapshot_;
+    Symbolizer& symbolizer_;
+    std::deque<Type>& types_;
+    std::vector<Origin> origins_{1};
+    std::vector<std::unique_ptr<ModuleIndex>> indexes_;
+    std::unordered_map<const void*, TypeId> by_entry_;
+    std::unordered_map<std::string, TypeId> by_identity_;
+    int nesting_ = 0;
+};
+
+}  // namespace mi

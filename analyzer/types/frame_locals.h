@@ -1,0 +1,11 @@
+#pragma once
+
+#include "types/dwarf_types.h"
+
+namespace mi {
+
+// The variables that are in scope in the thread's frames, and that lie on its stack or in registers whose
+// values are known. Outer frames first.
+std::vector<Local> find_locals(DwarfTypes& types, ThreadId thread);
+
+}  // namespace mi

@@ -1,0 +1,137 @@
+#include "types/module_index.h"
+
+#include <bit>
+
+#include "support/messages.h"
+
+namespace mi {
+namespace {
+
+uint64_t mixed(uint64_t hash, uint64_t value) { return (std::rotl(hash, 23) ^ value) * 0x9e3779b97f4a7c15; }
+uint64_t mixed(uint64_t hash, std::string_view text) {
+    return mixed(hash, std::hash<std::string_view>()(text));
+}
+
+// The operand of DW_OP_addr, or of its indexed and constant forms.
+std::optional<uint64_t> address_in(Dwarf_Attribute& location, Dwarf_Op& operation) {
+    if (operation.atom == DW_OP_addr || operation.atom == DW_OP_const4u || operation.atom == DW_OP_const8u)
+        return operation.number;
+    Dwarf_Attribute indexed;
+    Dwarf_Addr address = 0;
+    const bool found = dwarf_getlocation_attr(&location, &operation, &indexed) == 0 &&
+                       (dwarf_formaddr(&indexed, &address) == 0 || dwarf_formudata(&indexed, &address) == 0);
+    return found ? std::optional(address) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Dwarf_Die> plain_type(std::optional<Dwarf_Die> type) {
+    for (int step = 0; type && step < deepest_nesting; step++) {
+        const int tag = tag_of(*type);
+        if (dwarf_hasattr(&*type, DW_AT_signature) != 0) {
+            type = linked(*type, DW_AT_signature);
+        } else if (tag == DW_TAG_typedef || tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
+                   tag == DW_TAG_restrict_type || tag == DW_TAG_atomic_type) {
+            type = linked(*type, DW_AT_type);
+        } else {
+            return type;
+        }
+    }
+    return std::nullopt;
+}
+
+ModuleIndex::ModuleIndex(DebugInfo& info) {
+    const std::vector<Dwarf_Die> units = info.all_units();
+    for (size_t index = 0; index < units.size(); index++) {
+        show_progress("Reading types", static_cast<double>(index) / static_cast<double>(units.size()));
+        add_children(units[index], 0, 0);
+    }
+    identities_ = {};
+    std::ranges::stable_sort(definitions_, {}, &Definition::name);
+}
+
+void ModuleIndex::add_children(Dwarf_Die parent, uint64_t scope, int depth) {
+    if (depth > deepest_nesting) return;
+    for_children(parent, [&](Dwarf_Die child) {
+        const int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_variable) {
+            add_variable(child);
+        } else if (tag == DW_TAG_namespace) {
+            const std::string_view name = own_name(child);
+            add_children(
+                child,
+                name.empty() ? mixed(scope, reinterpret_cast<uintptr_t>(child.cu)) : mixed(scope, name),
+                depth + 1);
+        } else if (tag == DW_TAG_typedef && depth == 0) {
+            add_definition(child, mixed(scope + 1, own_name(child)));
+        } else if (is_record(tag)) {
+            const uint64_t inner = mixed(scope, own_name(child));
+            if (dwarf_hasattr(&child, DW_AT_declaration) == 0) add_definition(child, inner);
+            // Another unit's copy of a class may have other nested types.
+            add_children(child, inner, depth + 1);
+        } else if (tag == DW_TAG_lexical_block ||
+                   (tag == DW_TAG_subprogram && dwarf_hasattr(&child, DW_AT_declaration) == 0)) {
+            add_children(child, scope, depth + 1);
+        }
+    });
+}
+
+void ModuleIndex::add_definition(Dwarf_Die die, uint64_t identity) {
+    const std::string_view name = own_name(die);
+    identity = mixed(mixed(identity, number_of(die, DW_AT_byte_size).value_or(0)),
+                     number_of(die, DW_AT_decl_line).value_or(0));
+    if (identities_.insert(identity).second) definitions_.push_back({name, die});
+}
+
+void ModuleIndex::add_variable(Dwarf_Die variable) {
+    Dwarf_Attribute location;
+    Dwarf_Block block{};
+    if (dwarf_formblock(dwarf_attr(&variable, DW_AT_location, &location), &block) != 0 || block.length == 0)
+        return;
+    // libdw keeps each expression that it decodes, and most are those of locals.
+    if (block.data[0] == DW_OP_fbreg || (block.data[0] >= DW_OP_reg0 && block.data[0] <= DW_OP_breg31))
+        return;
+    Dwarf_Op* operations = nullptr;
+    size_t count = 0;
+    if (dwarf_getlocation(&location, &operations, &count) != 0 || count == 0) return;
+    const bool is_thread_local = count == 2 && (operations[1].atom == DW_OP_form_tls_address ||
+                                                operations[1].atom == DW_OP_GNU_push_tls_address);
+    if (count != 1 && !is_thread_local) return;
+    if (const auto address = address_in(location, operations[0]))
+        variables_[is_thread_local ? 1 : 0].try_emplace(*address, variable);
+}
+
+std::optional<Dwarf_Die> ModuleIndex::variable_at(uint64_t address, bool thread_local_variable) const {
+    const auto& variables = variables_[thread_local_variable ? 1 : 0];
+    const auto found = variables.find(address);
+    return found != variables.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::span<const ModuleIndex::Definition> ModuleIndex::named(std::string_view name) const {
+    return std::ranges::equal_range(definitions_, name, {}, &Definition::name);
+}
+
+std::span<const ModuleIndex::Definition> ModuleIndex::starting_with(std::string_view prefix) const {
+    return std::ranges::equal_range(
+        definitions_, prefix, {}, [&](const Definition& each) { return each.name.substr(0, prefix.size()); });
+}
+
+std::vector<Dwarf_Die> ModuleIndex::extending(std::string_view name) {
+    if (!by_first_part_) {
+        by_first_part_.emplace();
+        for (const Definition& definition : definitions_) {
+            for_children(definition.die, [&](Dwarf_Die part) {
+                const bool is_first = (tag_of(part) == DW_TAG_member || tag_of(part) == DW_TAG_inheritance) &&
+                                      number_of(part, DW_AT_data_member_location) == 0;
+                const auto type = is_first ? type_of(part) : std::nullopt;
+                if (type && is_record(tag_of(*type)))
+                    by_first_part_->emplace(own_name(*type), definition.die);
+            });
+        }
+    }
+    std::vector<Dwarf_Die> found;
+    for (auto [at, end] = by_first_part_->equal_range(name); at != end; ++at) found.push_back(at->second);
+    return found;
+}
+
+}  // namespace mi

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <unordered_set>
+
+#include "symbols/debug_info.h"
+
+namespace mi {
+
+// Where a module's DWARF defines each structure and each variable with a fixed address. Neither has a table
+// that all compilers write, so this takes one quick pass over the module, which decodes no type.
+class ModuleIndex {
+public:
+    struct Definition {
+        std::string_view name;  // without scopes; a typedef's too
+        Dwarf_Die die;
+    };
+
+    explicit ModuleIndex(DebugInfo& info);
+
+    std::optional<Dwarf_Die> variable_at(uint64_t address, bool thread_local_variable) const;
+
+    // A definition that many units repeat is listed once.
+    std::span<const Definition> named(std::string_view name) const;
+    std::span<const Definition> starting_with(std::string_view prefix) const;
+
+    // The structures whose first member or base is a structure of this name.
+    std::vector<Dwarf_Die> extending(std::string_view name);
+
+private:
+    void add_children(Dwarf_Die parent, uint64_t scope, int depth);
+    void add_variable(Dwarf_Die variable);
+    void add_definition(Dwarf_Die die, uint64_t identity);
+
+    std::vector<Definition> definitions_;  // by name
+    std::unordered_set<uint64_t> identities_;
+    std::unordered_map<uint64_t, Dwarf_Die> variables_[2];
+    std::optional<std::unordered_multimap<std::string_view, Dwarf_Die>> by_first_part_;
+};
+
+// Looks through typedefs and qualifiers. Empty for void.
+std::optional<Dwarf_Die> plain_type(std::optional<Dwarf_Die> type);
+inline std::optional<Dwarf_Die> type_of(Dwarf_Die die) { return plain_type(linked(die, DW_AT_type)); }
+
+}  // namespace mi

@@ -1,0 +1,59 @@
+// The program's types, and the facts that tie them to memory, as plain values. Typedefs and qualifiers are
+// looked through.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace mi {
+
+using TypeId = uint32_t;
+inline constexpr TypeId no_type = 0;  // void, a function, or not described
+
+struct Field {
+    enum class Kind : uint8_t { member, base, virtual_base };  // a virtual base has no fixed offset
+    std::string name;
+    TypeId type = no_type;
+    uint64_t offset = 0;
+    uint32_t bits = 0;  // of a bit field, which starts within the byte at `offset`
+    uint32_t first_bit = 0;
+    Kind kind = Kind::member;
+};
+
+struct Type {
+    // The fields of `alternatives` overlap: it is a union, or one of Rust's enums.
+    enum class Kind : uint8_t { unknown, scalar, pointer, array, record, alternatives };
+    Kind kind = Kind::unknown;
+    std::string name;   // as people write it
+    std::string alias;  // a C structure's other name: its tag or its typedef
+    uint64_t size = 0;  // 0 if unknown, and for an array without a bound
+    uint64_t stated_alignment = 0;
+    bool library = false;  // its fields are the standard library's business
+
+    TypeId target = no_type;  // of a pointer or array
+    std::vector<Field> fields;
+    std::vector<TypeId> arguments;  // a template's type arguments
+};
+
+// What the function at an allocation's innermost frame is known to allocate.
+struct Allocation {
+    enum class Kind : uint8_t { unknown, object, functor, storage };  // storage may be partly unused
+    Kind kind = Kind::unknown;
+    TypeId type = no_type;
+};
+
+// A variable of a live frame.
+struct Local {
+    struct Piece {
+        uint64_t offset = 0;  // in the variable
+        uint64_t size = 0;
+        bool in_register = false;
+        uint64_t from = 0;  // on the scale of the thread's stack or register references
+    };
+    std::string name;  // function::variable
+    TypeId type = no_type;
+    std::vector<Piece> pieces;
+};
+
+}  // namespace mi

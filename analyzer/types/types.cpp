@@ -1,0 +1,81 @@
+#include "types/types.h"
+
+#include <bit>
+
+#include "types/dwarf_types.h"
+#include "types/frame_locals.h"
+
+namespace mi {
+namespace {
+
+template <class Key, class Value, class Find>
+const Value& remembered(std::map<Key, Value>& answers, const Key& key, Find find) {
+    const auto known = answers.find(key);
+    return (known != answers.end() ? known : answers.emplace(key, find()).first)->second;
+}
+
+}  // namespace
+
+Types::Types(const Snapshot& snapshot, Symbolizer& symbolizer)
+    : dwarf_(std::make_unique<DwarfTypes>(snapshot, symbolizer, facts_.types)) {}
+
+Types::~Types() = default;
+
+const Type& Types::operator[](TypeId id) {
+    dwarf_->complete(id);
+    return facts_.types[id];
+}
+
+uint64_t Types::alignment_of(TypeId id, int depth) {
+    const Type& type = (*this)[id];
+    if (type.stated_alignment != 0 || depth > deepest_nesting)
+        return std::max<uint64_t>(type.stated_alignment, 1);
+    if (type.kind == Type::Kind::array) return alignment_of(type.target, depth + 1);
+    uint64_t alignment = type.kind == Type::Kind::scalar || type.kind == Type::Kind::pointer
+                             ? std::clamp<uint64_t>(type.size, 1, 16)
+                             : 1;
+    uint64_t offsets = type.size;
+    for (const Field& field : type.fields) {
+        const uint64_t own = alignment_of(field.type, depth + 1);
+        alignment = std::max(alignment, own);
+        if (field.bits == 0 && field.offset % own != 0) offsets |= field.offset;
+    }
+    // DWARF does not say that a structure is packed, but its size or a misplaced field shows it.
+    return offsets == 0 ? alignment : std::min(alignment, uint64_t{1} << std::countr_zero(offsets));
+}
+
+TypeId Types::of_variable(Place place, bool thread_local_variable) {
+    return remembered(facts_.variables, {place.module, place.address, thread_local_variable},
+                      [&] { return dwarf_->of_variable(place, thread_local_variable); });
+}
+
+TypeId Types::of_class(ClassId id) {
+    return remembered(facts_.classes, id, [&] { return dwarf_->of_class(id); });
+}
+
+Allocation Types::allocated_at(Place place) {
+    return remembered(facts_.allocations, {place.module, place.address},
+                      [&] { return dwarf_->allocated_at(place); });
+}
+
+const std::vector<Local>& Types::locals_of(ThreadId thread) {
+    return remembered(facts_.locals, thread, [&] { return find_locals(*dwarf_, thread); });
+}
+
+const std::vector<uint64_t>& Types::extensions_of(TypeId id) {
+    return remembered(facts_.extensions, id, [&] { return dwarf_->extensions_of(id); });
+}
+
+std::vector<TypeId> Types::named(const std::string& name) {
+    dwarf_->read_named(name);
+    std::vector<TypeId> found;
+    for (TypeId id = 1; id < facts_.types.size(); id++) {
+        const Type& type = facts_.types[id];
+        if (type.size > 0 && (type.name == name || type.alias == name)) found.push_back(id);
+    }
+    return found;
+}
+
+bool Types::has_debug_info(ModuleId module) { return dwarf_->debug_info(module) != nullptr; }
+
+}  // namespace mi

@@ -1,0 +1,302 @@
+// Types spread from what is certain: variables, vtables, and the templates that allocated a block. Containers
+// and smart pointers pass certainty on. A raw pointer is weaker evidence, and is weighed only when nothing
+// stronger is left:
+//
+//     it points at the start of a block of its type's size            the block is one of those
+//     of a multiple, and that type is never the start of a larger one  an array of them
+//     of any larger size                                               a prefix: followed, but not a name
+//
+// Raw pointers that disagree leave a block untyped. If its type has spread by then, the pass is run again.
+#include "typing/propagation.h"
+
+#include <ranges>
+
+#include "support/messages.h"
+#include "typing/walk.h"
+
+namespace mi {
+namespace {
+
+using Role = View::Role;
+
+template <class Item>
+Item take_last(std::vector<Item>& items) {
+    const Item item = items.back();
+    items.pop_back();
+    return item;
+}
+
+}  // namespace
+
+Edge Words::beside(uint32_t index, int64_t distance) const {
+    const uint64_t wanted = offset(index) + distance;
+    const auto indexes = std::views::iota(0U, size_);
+    const auto found =
+        std::ranges::lower_bound(indexes, wanted, {}, [this](uint32_t each) { return offset(each); });
+    return found != indexes.end() && offset(*found) == wanted ? edge(*found) : none;
+}
+
+Walk::Walk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts, Typing& typing)
+    : snapshot_(snapshot),
+      types_(types),
+      slots_(slots),
+      views_(views),
+      doubts_(doubts),
+      typing_(typing),
+      block_count_(snapshot.block_count()),
+      any_element_(slots.path(any_element)),
+      certainty_(block_count_) {
+    typing.view_of.assign(block_count_, 0);
+    typing.labels.assign(snapshot.references.target.size(), Label());
+    typing.memberships.clear();
+    typing.in_use.clear();
+    typing.has_sole_owner.assign(block_count_, false);
+    typing.has_sharers.assign(block_count_, false);
+}
+
+// Locals come after the heap's own evidence, since a frame may hold stale copies of containers.
+bool Walk::run(std::span<const Variable> variables) {
+    for (const bool locals : {false, true}) {
+        for (const Variable& variable : variables) {
+            if (variable.name.empty() != locals) visit(variable);
+        }
+        finish_pending();
+        seed(locals);
+    }
+    for (Node block = 0; block < block_count_; block++) {
+        if (views_[typing_.view_of[block]].is_typed() || snapshot_.objects.class_id[block] != 0) continue;
+        if (const ViewId view = views_.of_storage(block)) set_view(block, view, Certainty::certain, true);
+    }
+    finish_pending();
+    // A char* may point at anything, so it counts last, and only for a block without references.
+    for (const auto [block, type] : byte_pointers_) {
+        if (certainty_[block] == Certainty::untyped && !doubts_.disputed.contains(block) &&
+            Words(snapshot_.references, block).size() == 0) {
+            typing_.view_of[block] = views_.plain(Role::array, type);
+        }
+    }
+    std::ranges::stable_sort(typing_.memberships, {}, &Membership::beside);
+    return is_sound_;
+}
+
+// Blocks with counts wait until all weak pointers are known, since the object in one may have been destroyed.
+void Walk::seed(bool with_counts) {
+    const Bits expired = with_counts ? find_expired() : Bits();
+    for (Node block = 0; block < block_count_; block++) {
+        const ViewId view = certainty_[block] == Certainty::untyped ? views_.evident(block) : 0;
+        if (view == 0 || views_.has_counts(view) != with_counts) continue;
+        if (!with_counts || !expired[block]) {
+            take_evident_view(block);
+            continue;
+        }
+        typing_.view_of[block] = view;
+        certainty_[block] = Certainty::certain;
+        const Words words(snapshot_.references, block);
+        for (uint32_t index = 0; index < words.size(); index++) set_label(words.edge(index), 0, Hold::stale);
+    }
+    finish_pending();
+}
+
+// The counts that only weak pointers lead to. A word of an untyped object may be a shared_ptr too.
+Bits Walk::find_expired() const {
+    Bits expired(block_count_), may_be_owned(block_count_);
+    const Edge first_of_roots = snapshot_.references.first[snapshot_.objects.count()];
+    for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
+        if (!leads_to_block(edge)) continue;
+        const Label label = typing_.labels[edge];
+        if (label.hold == Hold::weak_counts) expired[target_of(edge)] = true;
+        if (label.hold == Hold::unknown && into(edge) == 0 && edge < first_of_roots)
+            may_be_owned[target_of(edge)] = true;
+    }
+    for (Node block = 0; block < block_count_; block++)
+        expired[block] = expired[block] && !may_be_owned[block];
+    return expired;
+}
+
+void Walk::finish_pending() {
+    for (;;) {
+        if (!pending_.empty()) {
+            visit(take_last(pending_));
+        } else if (!exact_pointers_.empty()) {
+            weigh(take_last(exact_pointers_), true);
+        } else if (!doubtful_handles_.empty()) {
+            follow_handle(take_last(doubtful_handles_));
+        } else if (!other_pointers_.empty()) {
+            weigh(take_last(other_pointers_), false);
+        } else {
+            return;
+        }
+    }
+}
+
+void Walk::visit(const Variable& variable) {
+    const Words words(variable);
+    const PathId name = slots_.path(variable.name);
+    for (uint32_t index = 0; index < words.size(); index++) {
+        Slot slot = slots_.at(variable.type, words.offset(index));
+        slot.path = slots_.joined(name, slot.path);
+        slot.doubtful |= !variable.name.empty();
+        visit(Place{words, index, slot});
+    }
+}
+
+void Walk::visit(Pending pending) {
+    const View& view = views_[typing_.view_of[pending.block]];
+    const Words words(snapshot_.references, pending.block);
+    if (words.size() == 0) return;
+    const bool repeats = view.role == Role::array || view.role == Role::buffer;
+    const bool is_open = repeats || (view.role == Role::object && slots_.open_array_of(view.type));
+    ByteRange used{view.offset, is_open ? UINT64_MAX : view.offset + view.stride};
+    if (const auto part =
+            view.role == Role::buffer ? typing_.in_use.find(pending.block) : typing_.in_use.end();
+        part != typing_.in_use.end()) {
+        used = part->second;
+    }
+    const bool is_bare = view.role == Role::support && view.handle != nullptr;
+    for (uint32_t index = 0; index < words.size(); index++) {
+        const uint64_t offset = words.offset(index);
+        if (is_bare || !used.contains(offset)) {
+            if (view.role != Role::prefix)
+                set_label(words.edge(index), 0,
+                          is_bare || view.role == Role::node ? Hold::link : Hold::stale);
+            continue;
+        }
+        Slot slot = view.stride == 0 ? Slot{}
+                                     : slots_.at(view.type, repeats ? (offset - view.offset) % view.stride
+                                                                    : offset - view.offset);
+        if (view.role == Role::array) slot.path = slots_.joined(any_element_, slot.path);
+        slot.doubtful |= pending.doubtful;
+        visit(Place{words, index, slot});
+    }
+}
+
+void Walk::visit(const Place& place) {
+    const Slot& slot = place.slot;
+    if (slot.kind == Slot::Kind::handle) {
+        slot.doubtful ? doubtful_handles_.push_back(place) : follow_handle(place);
+    } else if (slot.kind == Slot::Kind::pointer) {
+        set_label(place.edge(), slot.path, Hold::pointer);
+        note_pointer(place.edge(), slot.target);
+    } else if (slot.kind != Slot::Kind::unknown || slot.path != 0) {
+        set_label(place.edge(), slot.path, slot.kind == Slot::Kind::unknown ? Hold::unknown : Hold::stale);
+    }
+}
+
+// Two variables may describe one stack word, and a block may be visited again as something more exact.
+void Walk::set_label(Edge edge, PathId path, Hold hold) {
+    const Label label(path, hold);
+    Label& known = typing_.labels[edge];
+    const bool is_of_root = edge >= snapshot_.references.first[snapshot_.objects.count()];
+    if (known.named == 0 || (known.owns() ? label.owns() && !is_of_root : label.owns() || !is_of_root))
+        known = label;
+}
+
+void Walk::set_view(Node block, ViewId view, Certainty certainty, bool doubtful) {
+    const View& old = views_[typing_.view_of[block]];
+    const bool contradicts = certainty_[block] == Certainty::guessed_from_pointer &&
+                             !slots_.starts_with(views_[view].type, old.type);
+    if (contradicts && views_[view].offset == 0 && Words(snapshot_.references, block).size() > 0) {
+        is_sound_ &= !doubts_.disputed.insert(block).second;
+    }
+    typing_.view_of[block] = view;
+    certainty_[block] = certainty;
+    pending_.push_back({block, doubtful});
+}
+
+bool Walk::take_evident_view(Node block) {
+    const ViewId view = views_.evident(block);
+    const bool is_whole = views_[view].is_typed();
+    if (view != 0 && view != typing_.view_of[block] &&
+        (is_whole || certainty_[block] == Certainty::untyped)) {
+        set_view(block, view, is_whole ? Certainty::certain : Certainty::guessed_from_pointer);
+    }
+    return is_whole;
+}
+
+void Walk::note_pointer(Edge edge, TypeId type) {
+    if (!leads_to_block(edge) || into(edge) != 0 || certainty_[target_of(edge)] == Certainty::certain) return;
+    const Type& target = types_[type];
+    const Pointer pointer{target_of(edge), type};
+    if (target.size == 0 || (target.size > size_of(pointer.block) && !slots_.open_array_of(type))) return;
+    // A library's pointers to its nodes' bases are for the container to explain.
+    if (target.library && target.name.find("::_") != std::string::npos) return;
+    const bool is_byte = target.kind == Type::Kind::scalar && target.size == 1;
+    (is_byte                                 ? byte_pointers_
+     : target.size == size_of(pointer.block) ? exact_pointers_
+                                             : other_pointers_)
+        .push_back(pointer);
+}
+
+void Walk::weigh(Pointer pointer, bool only_exact) {
+    const Node block = pointer.block;
+    if (certainty_[block] == Certainty::certain || take_evident_view(block) ||
+        doubts_.disputed.contains(block))
+        return;
+    const View& known = views_[typing_.view_of[block]];
+    if (known.is_typed() && slots_.starts_with(known.type, pointer.type)) {
+        if (known.role == Role::object && known.stride > types_[pointer.type].size) note_header(pointer.type);
+        return;
+    }
+    const ViewId id = only_exact ? views_.object(pointer.type) : view_for_larger_block(pointer);
+    const View& view = views_[id];
+    if (id == 0 || id == typing_.view_of[block]) return;
+    const bool refines = known.role == Role::untyped || slots_.starts_with(pointer.type, known.type);
+    if (view.is_typed() ? refines || !known.is_typed() : refines && !known.is_typed()) {
+        set_view(block, id, Certainty::guessed_from_pointer);
+    } else if (view.is_typed() && view.role == known.role) {
+        doubts_.disputed.insert(block);
+        is_sound_ = false;
+    } else if (view.role == Role::object) {
+        note_header(known.type);
+        set_view(block, id, Certainty::guessed_from_pointer);
+    } else if (view.role == Role::array) {
+        note_header(pointer.type);
+    }
+}
+
+ViewId Walk::view_for_larger_block(Pointer pointer) {
+    const uint64_t size = size_of(pointer.block);
+    if (const auto open_array = slots_.open_array_of(pointer.type))
+        return size >= *open_array ? views_.object(pointer.type) : 0;
+    const Type& type = types_[pointer.type];
+    const bool is_structure = type.kind == Type::Kind::record || type.kind == Type::Kind::alternatives;
+    if (!fits_as_array(pointer)) {
+        if (is_structure) note_header(pointer.type);
+    } else if (!is_structure || !(doubts_.headers.contains(pointer.type) ||
+                                  std::ranges::binary_search(types_.extensions_of(pointer.type), size))) {
+        taken_for_arrays_.insert(pointer.type);
+        return views_.plain(Role::array, pointer.type);
+    }
+    return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
+}
+
+bool Walk::fits_as_array(Pointer pointer) {
+    const uint64_t stride = types_[pointer.type].size;
+    if (size_of(pointer.block) % stride != 0) return false;
+    const Words words(snapshot_.references, pointer.block);
+    for (uint32_t index = 0; index < words.size(); index++) {
+        if (slots_.at(pointer.type, words.offset(index) % stride).kind == Slot::Kind::number) return false;
+    }
+    return true;
+}
+
+void Walk::note_header(TypeId type) {
+    const bool is_structure = !types_[type].fields.empty();
+    if (is_structure && doubts_.headers.insert(type).second && taken_for_arrays_.contains(type))
+        is_sound_ = false;
+}
+
+void find_types(const Snapshot& snapshot, Types& types, Slots& slots, std::span<const Variable> variables,
+                Typing& typing) {
+    // Each pass only adds doubts, and real heaps settle in two or three.
+    constexpr int most_passes = 6;
+    Views views(snapshot, types, typing.views);
+    Doubts doubts;
+    for (int pass = 0; pass < most_passes; pass++) {
+        show_progress("Finding types");
+        if (Walk(snapshot, types, slots, views, doubts, typing).run(variables)) return;
+    }
+    for (const Node block : doubts.disputed) typing.view_of[block] = 0;
+}
+
+}  // namespace mi

@@ -1,0 +1,142 @@
+#include "typing/slots.h"
+
+namespace mi {
+namespace {
+
+constexpr int deepest_field = 64;
+
+bool holds_references(const Slot& slot) {
+    return slot.kind == Slot::Kind::unknown || slot.kind >= Slot::Kind::pointer;
+}
+
+// As the user would write it; empty for what only the library or the compiler names.
+std::string_view visible_name(const Type& owner, const Field& field) {
+    std::string_view name = field.name;
+    if (field.kind != Field::Kind::member || (owner.library && name != "first" && name != "second"))
+        return "";
+    // A lambda's captures, and the fields of Rust's tuples.
+    const bool is_made_up =
+        owner.name.ends_with("{unnamed}") || name.find_first_not_of("_0123456789") == std::string_view::npos;
+    if (is_made_up && name.starts_with("__")) name.remove_prefix(2);
+    return name;
+}
+
+}  // namespace
+
+std::string joined_path(std::string_view outer, std::string_view inner) {
+    const bool needs_dot = !outer.empty() && !inner.empty() && !inner.starts_with('[');
+    return std::string(outer).append(needs_dot ? "." : "").append(inner);
+}
+
+Slots::Slots(Types& types, NameTable& paths) : types_(types), paths_(paths) { path(""); }
+
+PathId Slots::joined(PathId outer, PathId inner) {
+    if (outer == 0 || inner == 0) return outer + inner;
+    const auto [entry, is_new] = joins_.try_emplace(uint64_t{outer} << 32 | inner);
+    if (is_new) entry->second = path(joined_path(paths_.names()[outer], paths_.names()[inner]));
+    return entry->second;
+}
+
+const Slots::Knowledge& Slots::knowledge_of(TypeId type) {
+    const auto [entry, is_new] = knowledge_.try_emplace(type);
+    if (is_new && types_[type].library) entry->second = {handles_of(types_, type), wrapping_of(types_, type)};
+    return entry->second;
+}
+
+Slot Slots::at(TypeId type, uint64_t offset) {
+    // A large array's offsets are many, and each is asked for once.
+    constexpr uint64_t remembered_offsets = 1 << 16;
+    if (offset >= remembered_offsets) return find(type, offset, 0);
+    const auto [entry, is_new] = slots_.try_emplace(uint64_t{type} << 32 | offset);
+    return is_new ? entry->second = find(type, offset, 0) : entry->second;
+}
+
+Slot Slots::inside(std::string_view name, Slot slot) {
+    slot.path = joined(path(name), slot.path);
+    return slot;
+}
+
+Slot Slots::find(TypeId id, uint64_t offset, int depth) {
+    if (depth > deepest_field) return {};
+    const Type& type = types_[id];
+    const Knowledge& knowledge = knowledge_of(id);
+    for (const Handle& handle : knowledge.handles) {
+        if (handle.offset == offset) return {.kind = Slot::Kind::handle, .handle = &handle};
+    }
+    if (const auto& wrapping = knowledge.wrapping; wrapping && wrapping->kind <= Wrapping::Kind::optional) {
+        if (offset - wrapping->offset >= types_[wrapping->inner].size) return {Slot::Kind::padding};
+        Slot slot = find(wrapping->inner, offset - wrapping->offset, depth + 1);
+        slot.doubtful |= wrapping->kind == Wrapping::Kind::optional;
+        return slot;
+    }
+    switch (type.kind) {
+        case Type::Kind::unknown:
+            return {};
+        case Type::Kind::scalar:
+            return {type.size == 1 ? Slot::Kind::bytes : Slot::Kind::number};
+        case Type::Kind::pointer:
+            return {.kind = offset == 0 ? Slot::Kind::pointer : Slot::Kind::bytes, .target = type.target};
+        case Type::Kind::array: {
+            const uint64_t stride = types_[type.target].size;
+            return inside(any_element, stride == 0 ? Slot{} : find(type.target, offset % stride, depth + 1));
+        }
+        default:
+            return find_in_fields(id, offset, depth);
+    }
+}
+
+// Fields overlap in a union, and where an empty base or a base's padding is used for a member.
+Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
+    const Type& type = types_[id];
+    const bool is_open = open_array_of(id).has_value();
+    Slot found{Slot::Kind::padding};
+    bool has_unplaced_part = false;
+    for (const Field& field : type.fields) {
+        const Type& part = types_[field.type];
+        const uint64_t size = is_open && &field == &type.fields.back() ? UINT64_MAX
+                              : field.bits != 0 ? (field.first_bit + field.bits + 7) / 8
+                                                : part.size;
+        has_unplaced_part |= field.kind == Field::Kind::virtual_base ||
+                             (part.kind == Type::Kind::unknown && field.offset <= offset);
+        if (field.kind == Field::Kind::virtual_base || offset < field.offset || offset - field.offset >= size)
+            continue;
+
+        const Slot slot =
+            inside(visible_name(type, field), find(field.type, offset - field.offset, depth + 1));
+        if (!holds_references(found)) {
+            if (holds_references(slot) || found.kind == Slot::Kind::padding) found = slot;
+        } else if (holds_references(slot) &&
+                   (slot.kind != found.kind || slot.target != found.target || slot.handle != found.handle)) {
+            return {};
+        } else if (holds_references(slot) && slot.path != found.path) {
+            found.path = 0;
+        }
+    }
+    if (found.kind == Slot::Kind::padding && has_unplaced_part) return {};
+    found.doubtful |= type.kind == Type::Kind::alternatives && type.fields.size() > 1;
+    return found;
+}
+
+// C declares one with no bound, or with 0 or 1.
+std::optional<uint64_t> Slots::open_array_of(TypeId id) {
+    const Type& type = types_[id];
+    if (type.kind != Type::Kind::record || type.library || type.fields.size() < 2) return std::nullopt;
+    const Type& last = types_[type.fields.back().type];
+    return last.kind == Type::Kind::array && last.size <= types_[last.target].size
+               ? std::optional(type.fields.back().offset)
+               : std::nullopt;
+}
+
+bool Slots::starts_with(TypeId whole, TypeId part, int depth) {
+    if (whole == part) return true;
+    const Type& type = types_[whole];
+    if (depth > deepest_field) return false;
+    if (type.kind == Type::Kind::array) return starts_with(type.target, part, depth + 1);
+    // The same class, as two modules describe it.
+    if (type.size == types_[part].size && type.name == types_[part].name) return true;
+    return std::ranges::any_of(type.fields, [&](const Field& field) {
+        return field.offset == 0 && starts_with(field.type, part, depth + 1);
+    });
+}
+
+}  // namespace mi

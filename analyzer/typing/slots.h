@@ -1,0 +1,61 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "support/name_table.h"
+#include "typing/containers.h"
+
+namespace mi {
+
+// A way into an object, such as "orders[…].customer". 0 is the empty one.
+using PathId = uint32_t;
+
+inline constexpr std::string_view any_element = "[…]";
+
+// Joins two paths, with a dot where one is due.
+std::string joined_path(std::string_view outer, std::string_view inner);
+
+// What a word of a type is.
+struct Slot {
+    enum class Kind : uint8_t { unknown, padding, number, bytes, pointer, handle };
+    Kind kind = Kind::unknown;
+    bool doubtful = false;  // in a union or an optional, so perhaps left over from an earlier value
+    PathId path = 0;
+    TypeId target = no_type;  // of a pointer
+    const Handle* handle = nullptr;
+};
+
+class Slots {
+public:
+    Slots(Types& types, NameTable& paths);
+
+    // `offset` may lie past the end of a structure that ends in an open array.
+    Slot at(TypeId type, uint64_t offset);
+
+    // The offset of such an array.
+    std::optional<uint64_t> open_array_of(TypeId type);
+    // Whether a pointer to `whole` is also one to `part`: its first member, base or element, at any depth.
+    bool starts_with(TypeId whole, TypeId part, int depth = 0);
+
+    PathId joined(PathId outer, PathId inner);
+    PathId path(std::string_view text) { return paths_.id_of(std::string(text)); }
+
+private:
+    struct Knowledge {
+        std::vector<Handle> handles;
+        std::optional<Wrapping> wrapping;
+    };
+
+    const Knowledge& knowledge_of(TypeId type);
+    Slot find(TypeId type, uint64_t offset, int depth);
+    Slot find_in_fields(TypeId type, uint64_t offset, int depth);
+    Slot inside(std::string_view name, Slot slot);
+
+    Types& types_;
+    NameTable& paths_;
+    std::unordered_map<TypeId, Knowledge> knowledge_;
+    std::unordered_map<uint64_t, Slot> slots_;
+    std::unordered_map<uint64_t, PathId> joins_;
+};
+
+}  // namespace mi

@@ -1,0 +1,95 @@
+// What the types say about a snapshot: what each block is, and what each reference is called and means.
+#pragma once
+
+#include "graph/graph.h"
+#include "typing/slots.h"
+
+namespace mi {
+
+// What a block is. Blocks that are alike share one.
+struct View {
+    enum class Role : uint8_t {
+        untyped,
+        prefix,   // it starts with a `type`, but is something larger
+        object,   // one `type`, which may end in an open array
+        array,    // several
+        buffer,   // a container's elements, with room for more
+        node,     // one of a container's elements, and links
+        support,  // a container's buckets or map, or a shared object's counts
+    };
+    Role role = Role::untyped;
+    std::string name;  // a container's, for its parts
+    TypeId type = no_type;
+    uint64_t offset = 0;  // of the first `type` in the block
+    uint64_t stride = 0;
+    const Handle* handle = nullptr;  // for a container's part whose container is known
+
+    bool is_typed() const { return role > Role::prefix; }
+    bool is_part() const { return role >= Role::buffer; }
+};
+
+enum class Hold : uint32_t {
+    unknown,      // a word of untyped memory, or of a union with several pointers
+    pointer,      // a raw pointer, which may own
+    owner,        // a container's or a unique_ptr's
+    shared,       // a shared_ptr's, to the object
+    counts,       // a shared_ptr's, to the counts
+    weak,         // a weak_ptr's, to the object
+    weak_counts,  // a weak_ptr's, to the counts
+    link,         // between a container's parts
+    stale,        // no pointer: a number, padding, or a slot that is not in use
+};
+
+struct Label {
+    static constexpr PathId most_paths = 1 << 27;
+    uint32_t path : 27;
+    uint32_t named : 1;  // the source's type is known, even if the path is empty
+    Hold hold : 4;
+
+    Label() : path(0), named(0), hold(Hold::unknown) {}
+    Label(PathId id, Hold kind) : path(id < most_paths ? id : 0), named(1), hold(kind) {}
+
+    bool owns() const { return hold == Hold::owner || hold == Hold::shared || hold == Hold::counts; }
+};
+
+struct ByteRange {
+    uint64_t begin = 0;
+    uint64_t end = 0;
+
+    bool contains(uint64_t offset) const { return offset >= begin && offset < end; }
+};
+
+// A container holds each of its nodes and chunks directly, however they are linked. So it has a reference to
+// each, beside the real one at `beside`.
+struct Membership {
+    Edge beside;
+    Node member;
+};
+
+struct Typing {
+    std::deque<View> views{1};
+    std::vector<uint32_t> view_of;  // by block; empty if nothing is typed
+    NameTable paths;
+    std::vector<Label> labels;                   // by edge; empty if nothing is typed
+    std::vector<Membership> memberships;         // by rising `beside`
+    std::unordered_map<Node, ByteRange> in_use;  // of the buffers that are not full
+    // By block: a smart pointer or container owns it, alone or with others.
+    Bits has_sole_owner, has_sharers;
+
+    const View& view(Node node) const { return views[node < view_of.size() ? view_of[node] : 0]; }
+    Label label(Edge edge) const { return edge < labels.size() ? labels[edge] : Label{}; }
+    const std::string& path(Edge edge) const { return paths.names()[label(edge).path]; }
+};
+
+// A root of known type.
+struct Variable {
+    struct Word {
+        uint64_t offset;
+        Edge edge;
+    };
+    TypeId type = no_type;
+    std::string name;         // of a local; empty for a global, which is a root of its own
+    std::vector<Word> words;  // by rising offset
+};
+
+}  // namespace mi

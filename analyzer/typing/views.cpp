@@ -1,0 +1,88 @@
+#include "typing/views.h"
+
+namespace mi {
+
+using Role = View::Role;
+
+Views::Views(const Snapshot& snapshot, Types& types, std::deque<View>& views)
+    : snapshot_(snapshot), types_(types), views_(views), allocations_(snapshot.frames.size()) {}
+
+ViewId Views::intern(View view) {
+    const auto [entry, is_new] =
+        ids_.try_emplace({view.role, view.type, view.offset, view.handle}, views_.size());
+    if (!is_new) return entry->second;
+    view.stride = types_[view.type].size;
+    if (view.name.empty()) {
+        view.name = types_[view.handle != nullptr ? view.handle->container : view.type].name +
+                    (view.role == Role::array ? "[]" : "");
+    }
+    views_.push_back(std::move(view));
+    return entry->second;
+}
+
+ViewId Views::plain(Role role, TypeId type) { return intern({role, "", type}); }
+
+ViewId Views::part(Role role, const Handle& handle, TypeId element, uint64_t offset) {
+    return intern({role, "", element, offset, 0, &handle});
+}
+
+ViewId Views::object(TypeId type) {
+    const auto [entry, is_new] = objects_.try_emplace(type);
+    if (!is_new) return entry->second;
+    const auto wrapping = wrapping_of(types_, type);
+    if (!wrapping || wrapping->kind <= Wrapping::Kind::optional)
+        return entry->second = plain(Role::object, type);
+
+    const Type& inner = types_[wrapping->inner];
+    if (wrapping->kind == Wrapping::Kind::node) {
+        return entry->second =
+                   intern({Role::node, "container node of " + inner.name, wrapping->inner, wrapping->offset});
+    }
+    entry->second =
+        wrapping->kind == Wrapping::Kind::counts
+            ? intern({Role::support, "std::shared_ptr<" + types_[inner.target].name + "> counts", type})
+            : intern({Role::object, "", wrapping->inner, wrapping->offset});
+    has_counts_.resize(views_.size());
+    has_counts_[entry->second] = true;
+    return entry->second;
+}
+
+Allocation Views::allocation_of(Node block) {
+    const StackId stack = snapshot_.objects.stack[block];
+    std::optional<Allocation>& allocation = allocations_[stack];
+    if (!allocation) {
+        const StackFrame& frame = snapshot_.frames[stack];
+        allocation = stack != 0 && frame.kind == StackFrame::Kind::code ? types_.allocated_at(frame.place)
+                                                                        : Allocation{};
+    }
+    return *allocation;
+}
+
+ViewId Views::evident(Node block) {
+    const uint64_t size = snapshot_.objects.size[block];
+    const Allocation allocation = allocation_of(block);
+    if (allocation.kind == Allocation::Kind::object || allocation.kind == Allocation::Kind::functor) {
+        const Type& made = types_[allocation.type];
+        if (made.size == size) return object(allocation.type);
+        // An array of objects with destructors starts with their count.
+        const uint64_t stride = made.kind == Type::Kind::array ? types_[made.target].size : 0;
+        if (stride != 0 && size % stride == 0) return plain(Role::array, made.target);
+        const uint64_t count_bytes = std::max<uint64_t>(8, types_.alignment_of(allocation.type));
+        if (stride != 0 && size % stride == count_bytes % stride) return array(made.target, count_bytes);
+    }
+    const ClassId id = snapshot_.objects.class_id[block];
+    const TypeId type = id != 0 ? types_.of_class(id) : no_type;
+    if (type == no_type || types_[type].size == 0 || types_[type].size > size) return 0;
+    // A larger block holds an array of them, or something that has one as its first member.
+    return types_[type].size == size ? object(type) : plain(Role::prefix, type);
+}
+
+ViewId Views::of_storage(Node block) {
+    const Allocation allocation = allocation_of(block);
+    const uint64_t size = snapshot_.objects.size[block], stride = types_[allocation.type].size;
+    if (allocation.kind != Allocation::Kind::storage || stride == 0 || size % stride != 0) return 0;
+    return size == stride && wrapping_of(types_, allocation.type) ? object(allocation.type)
+                                                                  : plain(Role::array, allocation.type);
+}
+
+}  // namespace mi

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "typing/typing.h"
+
+namespace mi {
+
+using ViewId = uint32_t;
+
+// Makes and numbers views, and knows those that a block shows by itself.
+class Views {
+public:
+    Views(const Snapshot& snapshot, Types& types, std::deque<View>& views);
+
+    const View& operator[](ViewId id) const { return views_[id]; }
+
+    // With the role prefix, object or array.
+    ViewId plain(View::Role role, TypeId type);
+    ViewId array(TypeId type, uint64_t offset) { return intern({View::Role::array, "", type, offset}); }
+    // A block that is one `type`, or is named after the object that `type` wraps.
+    ViewId object(TypeId type);
+    ViewId part(View::Role role, const Handle& handle, TypeId element, uint64_t offset);
+
+    // By its vtable, or by the template that allocated it as one object. 0 if there is no such evidence.
+    ViewId evident(Node block);
+    // By the allocator's template, which does not tell how much of it is in use.
+    ViewId of_storage(Node block);
+    Allocation allocation_of(Node block);
+
+    // Whether the view is that of a block with reference counts.
+    bool has_counts(ViewId id) const { return id < has_counts_.size() && has_counts_[id]; }
+
+private:
+    ViewId intern(View view);
+
+    const Snapshot& snapshot_;
+    Types& types_;
+    std::deque<View>& views_;
+    std::map<std::tuple<View::Role, TypeId, uint64_t, const Handle*>, ViewId> ids_;
+    std::unordered_map<TypeId, ViewId> objects_;
+    std::vector<std::optional<Allocation>> allocations_;  // by stack
+    Bits has_counts_;
+};
+
+}  // namespace mi

@@ -1,0 +1,121 @@
+// One pass of type propagation; see propagation.cpp. Its handling of containers is in walk_containers.cpp.
+#pragma once
+
+#include <set>
+#include <unordered_set>
+
+#include "typing/views.h"
+
+namespace mi {
+
+// What earlier passes have shown to be no evidence.
+struct Doubts {
+    std::unordered_set<Node> disputed;  // raw pointers disagree on these
+    std::set<TypeId> headers;           // pointers to these also lead to larger things, which are no arrays
+};
+
+// The references in a block or a variable, by rising offset.
+class Words {
+public:
+    Words(const References& references, Node block)
+        : references_(&references),
+          first_(references.first[block]),
+          size_(references.first[block + 1] - first_) {}
+    explicit Words(const Variable& variable) : listed_(variable.words.data()), size_(variable.words.size()) {}
+
+    uint32_t size() const { return size_; }
+    Edge edge(uint32_t index) const { return listed_ != nullptr ? listed_[index].edge : first_ + index; }
+    uint64_t offset(uint32_t index) const {
+        return listed_ != nullptr ? listed_[index].offset : references_->from[first_ + index];
+    }
+
+    // The reference at `distance` bytes from that at `index`, or none.
+    Edge beside(uint32_t index, int64_t distance) const;
+
+private:
+    const References* references_ = nullptr;
+    const Variable::Word* listed_ = nullptr;
+    Edge first_ = 0;
+    uint32_t size_ = 0;
+};
+
+class Walk {
+public:
+    Walk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts, Typing& typing);
+
+    // False if it has used evidence that then proved doubtful.
+    bool run(std::span<const Variable> variables);
+
+private:
+    enum class Certainty : uint8_t { untyped, guessed_from_pointer, certain };
+
+    // A word whose slot is known.
+    struct Place {
+        Words words;
+        uint32_t index;
+        Slot slot;
+
+        Edge edge() const { return words.edge(index); }
+    };
+    struct Pending {
+        Node block;
+        bool doubtful;
+    };
+    struct Pointer {
+        Node block;
+        TypeId type;
+    };
+
+    void visit(const Variable& variable);
+    void visit(Pending pending);
+    void visit(const Place& place);
+    void finish_pending();
+    void seed(bool with_counts);
+    Bits find_expired() const;
+
+    void set_label(Edge edge, PathId path, Hold hold);
+    void set_view(Node block, ViewId view, Certainty certainty, bool doubtful = false);
+    bool take_evident_view(Node block);
+    void note_pointer(Edge edge, TypeId type);
+    void weigh(Pointer pointer, bool only_exact);
+    ViewId view_for_larger_block(Pointer pointer);
+    bool fits_as_array(Pointer pointer);
+    void note_header(TypeId type);
+
+    void follow_handle(const Place& place);
+    Hold follow_owner(const Place& place);
+    bool claim(Node block, ViewId view, bool doubtful);
+    bool claim_buffer(Node block, const Handle& handle, ByteRange used, bool doubtful);
+    bool follow_vector(const Place& place);
+    bool follow_nodes(const Place& place);
+    bool follow_deque(const Place& place);
+    bool follow_table(const Place& place);
+    bool follow_unique(const Place& place);
+
+    uint64_t size_of(Node block) const { return snapshot_.objects.size[block]; }
+    Node target_of(Edge edge) const { return snapshot_.references.target[edge]; }
+    uint64_t into(Edge edge) const { return snapshot_.references.into[edge]; }
+    bool leads_to_block(Edge edge) const { return edge != none && target_of(edge) < block_count_; }
+
+    const Snapshot& snapshot_;
+    Types& types_;
+    Slots& slots_;
+    Views& views_;
+    Doubts& doubts_;
+    Typing& typing_;
+    const Node block_count_;
+    const PathId any_element_;
+    std::vector<Certainty> certainty_;
+
+    // In the order of their weight as evidence.
+    std::vector<Pending> pending_;
+    std::vector<Pointer> exact_pointers_;
+    std::vector<Place> doubtful_handles_;
+    std::vector<Pointer> other_pointers_;
+    std::vector<Pointer> byte_pointers_;
+
+    std::set<TypeId> taken_for_arrays_;
+    bool is_sound_ = true;
+};
+
+}  // namespace mi

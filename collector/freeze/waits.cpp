@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "freeze/socket_waits.h"
 #include "freeze/thread_state.h"
 #include "freeze/timed_wait.h"
 #include "system/glibc_layout.h"
@@ -171,8 +172,15 @@ void resume_wait(ucontext_t& context, system::SignalSet own_signals) {
     finish_departure(registers);
 
     if (registers[REG_RAX] == -EINTR && is_syscall(registers[REG_RIP] - syscall_length)) {
-        const auto number = number_of_call(registers[REG_RIP] - syscall_length);
+        const Detour* detour = detour_at(registers[REG_RIP], registers[REG_RSP]);
+        const auto number =
+            detour != nullptr ? detour->number : number_of_call(registers[REG_RIP] - syscall_length);
         if (!number || !is_wait(*number) || programs_signal_is_due(mask, own_signals)) return;
+        if (detour == nullptr && take_detour(*number, registers)) return;
+        if (detour != nullptr && detour->has_expired()) {
+            registers[REG_RAX] = -EAGAIN;
+            return;
+        }
         shorten_timeout(*number, timed_wait, registers[REG_R10]);
         registers[REG_RAX] = kernel_keeps_deadline(*number, registers) ? SYS_restart_syscall : *number;
         registers[REG_RIP] -= syscall_length;
@@ -197,7 +205,9 @@ void resume_traced_wait(pid_t thread) {
 
     // The kernel then starts the call again, unless a handler of the program's has to run.
     constexpr long restart_unless_handled = -514;  // ERESTARTNOHAND
-    registers.rax = restart_unless_handled;
+    const Detour* detour = detour_at(registers.rip, registers.rsp);
+    registers.rax = detour != nullptr && detour->has_expired() ? -EAGAIN : restart_unless_handled;
+    if (detour == nullptr) take_detour(number, static_cast<pid_t>(system::call(SYS_getppid)), registers);
     const uintptr_t its_pointer = registers.fs_base;
     if (system::is_readable(its_pointer) && system::glibc::is_descriptor(its_pointer)) {
         const uintptr_t its_wait = its_pointer + (system::address_of(&timed_wait) - system::thread_pointer());

@@ -15,7 +15,7 @@ namespace mi::freeze {
 // timed futex wait: they overwrite the kernel's record of the interrupted one.
 void resume_wait(ucontext_t& context, system::SignalSet own_signals);
 
-// For a thread in a ptrace stop, just before it is let go.
+// For a thread in a ptrace stop, just before the helper lets it go.
 void resume_traced_wait(pid_t thread);
 
 }  // namespace mi::freeze

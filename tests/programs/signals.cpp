@@ -198,12 +198,49 @@ void errno_and_registers() {
     repeat(watch);
 }
 
+void time_out_on_a_socket() {
+    int ends[2];
+    const timeval timeout{0, 300'000};
+    REQUIRE(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
+    for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+        REQUIRE(setsockopt(ends[0], SOL_SOCKET, option, &timeout, sizeof timeout) == 0);
+        char byte = 0;
+        double start = 0;
+        ssize_t result = 0;
+        do {  // with threads, two signals that race can still cause an EINTR
+            start = seconds_now();
+            result = option == SO_RCVTIMEO ? recv(ends[0], &byte, 1, 0) : write(ends[0], &byte, 1);
+        } while (result == 1 || errno == EINTR);
+        REQUIRE(errno == EAGAIN && seconds_now() - start >= 0.29);
+    }
+}
+
+// The last thread is cancelled in its wait, which unwinds its stack from wherever the wait was resumed.
+void timing_out_on_sockets() {
+    time_out_on_a_socket();
+    static bool was_unwound = false;
+    std::thread cancelled([] {
+        struct Witness {
+            ~Witness() { was_unwound = true; }
+        } witness;
+        int ends[2];
+        const timeval timeout{1000, 0};
+        REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 &&
+                setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0);
+        for (char byte = 0;;) REQUIRE(read(ends[0], &byte, 1) < 0 && errno == EINTR);
+    });
+    std::thread(time_out_on_a_socket).join();
+    pthread_cancel(cancelled.native_handle());
+    cancelled.join();
+    REQUIRE(was_unwound);
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
     REQUIRE(errno == 0);
-    return run_scenario(
-        words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
-                SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
-                SCENARIO(waiting_on_sockets), SCENARIO(errno_and_registers)});
+    return run_scenario(words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family),
+                                SCENARIO(all_blocked), SCENARIO(waiting_alone), SCENARIO(waiting_on_threads),
+                                SCENARIO(waiting_for_ever), SCENARIO(waiting_on_sockets),
+                                SCENARIO(timing_out_on_sockets), SCENARIO(errno_and_registers)});
 }

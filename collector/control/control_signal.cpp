@@ -5,6 +5,7 @@
 #include "control/service.h"
 #include "control/settings.h"
 #include "control/trigger_signal.h"
+#include "freeze/signal_stack.h"
 #include "freeze/signal_stopper.h"
 #include "freeze/waits.h"
 #include "system/message.h"
@@ -38,6 +39,7 @@ void handle(const siginfo_t& info, const ucontext_t& context) {
 }
 
 void on_control_signal(int number, siginfo_t* info, void* context) {
+    freeze::note_signal_frame(*static_cast<ucontext_t*>(context));
     if (info->si_code == SI_TKILL) {
         if (const system::SignalHandler handler = glibcs_handler) handler(number, info, context);
         return;

@@ -4,11 +4,12 @@
 #include "control/senders.h"
 #include "control/service.h"
 #include "control/settings.h"
+#include "freeze/signal_stack.h"
 #include "freeze/waits.h"
 
 // glibc's sigaction under the name that nothing interposes.
-extern "C" int __sigaction(int, const struct sigaction*,
-                           struct sigaction*);  // NOLINT(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" int __sigaction(int, const struct sigaction*, struct sigaction*);
 
 namespace mi::control {
 namespace {
@@ -34,6 +35,7 @@ void take_snapshot(const ucontext_t& context) {
 
 // The program has no handler, so it must notice nothing.
 void on_trigger(int /*number*/, siginfo_t* info, void* context) {
+    freeze::note_signal_frame(*static_cast<ucontext_t*>(context));
     {
         const system::ErrnoKept errno_kept;
         if (!programs.load().is_ignored() || is_from_outside(*info))
@@ -44,6 +46,7 @@ void on_trigger(int /*number*/, siginfo_t* info, void* context) {
 
 // Installed with the flags and the mask of the program's handler, which it then calls.
 void on_shared_trigger(int number, siginfo_t* info, void* context) {
+    freeze::note_signal_frame(*static_cast<ucontext_t*>(context));
     const Disposition disposition = programs;
     {
         const system::ErrnoKept errno_kept;

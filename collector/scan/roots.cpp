@@ -2,6 +2,7 @@
 
 #include "system/glibc_layout.h"
 #include "system/regions.h"
+#include "system/text.h"
 
 namespace mi::scan {
 namespace {
@@ -17,6 +18,12 @@ Range tls_block(const LoadedModule& module, const Thread& thread) {
     const uintptr_t begin = offset != 0 ? thread.thread_pointer - offset
                                         : glibc::dynamic_tls_block(*module.map, thread.thread_pointer);
     return begin != 0 ? Range{begin, begin + segment->p_memsz} : Range{};
+}
+
+// A jemalloc that the program links stands idle behind ours. It still notes in each thread which gibibytes it
+// has looked up, and those addresses would hold any block that lies across one.
+bool is_jemalloc(const LoadedModule& module) {
+    return system::base_name(module.map->l_name).starts_with("libjemalloc.so");
 }
 
 class RootWalk {
@@ -37,7 +44,7 @@ public:
     void thread(const Thread& thread, uint32_t id) {
         for (const LoadedModule& module : modules_.loaded()) {
             const Range block = tls_block(module, thread);
-            if (block.empty()) continue;
+            if (block.empty() || is_jemalloc(module)) continue;
             scanner_.start_root({RootKind::tls, modules_.id_of(module.record), id});
             scanner_.scan_written(block, block.begin);
         }

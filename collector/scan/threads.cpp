@@ -1,5 +1,8 @@
 #include "scan/threads.h"
 
+#include <cstring>
+
+#include "freeze/signal_stack.h"
 #include "system/glibc_layout.h"
 #include "system/regions.h"
 #include "system/text.h"
@@ -54,6 +57,7 @@ Threads::Threads(const freeze::FrozenProcess& process, AddressSpace& space, cons
     for (Thread& thread : threads_) {
         if (thread.stack.empty() && thread.state != nullptr && thread.thread_pointer != 0)
             place_thread_on_supplied_stack(thread);
+        if (thread.state != nullptr && thread.thread_pointer != 0) clear_signal_stack(thread);
     }
     std::ranges::sort(threads_, {}, [](const Thread& thread) { return std::pair(!thread.main, thread.id); });
 }
@@ -76,7 +80,8 @@ void Threads::find_stacks_in(Range range) {
 
 void Threads::add_stack(Range range, uintptr_t descriptor) {
     const std::span stopped(threads_.begin(), stopped_count_);
-    const auto owners = std::ranges::equal_range(stopped, descriptor, {}, &Thread::thread_pointer);
+    const std::span owners(std::ranges::lower_bound(stopped, descriptor, {}, &Thread::thread_pointer),
+                           std::ranges::upper_bound(stopped, descriptor, {}, &Thread::thread_pointer));
     for (Thread& thread : owners) set_stack(thread, range);
     if (!owners.empty()) return;
 
@@ -124,6 +129,17 @@ void Threads::place_thread_on_supplied_stack(Thread& thread) {
     if (block.empty()) return;
     set_stack(thread, {block.begin, thread.thread_pointer - static_tls_size_});
     supplied_stacks_.push_back(block);
+}
+
+// Only the copy changes. The registers that were saved there would pass for references of a block's own.
+void Threads::clear_signal_stack(const Thread& thread) {
+    const Range stack = freeze::used_signal_stack(thread.thread_pointer);
+    // One in the thread's own stack holds only borrows, and later frames may have taken its place.
+    if (stack.empty() || stack.contains(thread.state->sp()) || !stack.within(thread.stack).empty()) return;
+    space_.for_each_run(stack, AddressSpace::Pages::written, [this](Range run) {
+        const Area& area = *space_.area_at(run.begin);
+        if (area.writable && !area.shared) memset(system::pointer_to(run.begin), 0, run.size());
+    });
 }
 
 void Threads::write(format::SnapshotWriter& writer, Modules& modules) const {

@@ -38,6 +38,7 @@ private:
     void add_stack(Range range, uintptr_t descriptor);
     void set_stack(Thread& thread, Range whole) const;
     void add_main_thread();
+    void clear_signal_stack(const Thread& thread);
     void place_thread_on_supplied_stack(Thread& thread);
 
     const freeze::FrozenProcess& process_;

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include <csignal>
+
 #include "host.h"
 
 void* g_slot;
@@ -193,6 +195,14 @@ void supplied_stack() {
     pthread_join(thread, nullptr);
 }
 
+// A snapshot's signal saves the register on the signal stack, which is a heap block.
+void register_with_signal_stack() {
+    constexpr size_t size = 1 << 16;
+    const stack_t stack{g_slot = malloc(size), 0, size};
+    REQUIRE(sigaltstack(&stack, nullptr) == 0);
+    general_register();
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
@@ -205,6 +215,7 @@ int main(int /*count*/, char** words) {
                                 SCENARIO(later_specific_value),
                                 SCENARIO(stack),
                                 SCENARIO(general_register),
+                                SCENARIO(register_with_signal_stack),
                                 SCENARIO(vector_register),
                                 SCENARIO(private_mapping),
                                 SCENARIO(shared_mapping),

@@ -1,0 +1,46 @@
+#include "freeze/signal_stack.h"
+
+#include "system/kernel.h"
+
+namespace mi::freeze {
+namespace {
+
+using system::address_of;
+using system::Range;
+
+struct Frame {
+    const ucontext_t* context;
+    Range stack;
+};
+constinit thread_local Frame last_frame{};
+
+Range signal_stack_of(const ucontext_t& context) {
+    const stack_t& stack = context.uc_stack;
+    // Handlers on such a stack may switch away and come back, so it can be live while no thread is on it.
+    constexpr int disarmed_in_handler = INT32_MIN;  // SS_AUTODISARM
+    if ((stack.ss_flags & disarmed_in_handler) != 0) return {};
+    return {address_of(stack.ss_sp), address_of(stack.ss_sp) + stack.ss_size};
+}
+
+}  // namespace
+
+void note_signal_frame(const ucontext_t& context) {
+    const Range stack = signal_stack_of(context);
+    if (stack.contains(address_of(&context))) last_frame = {&context, stack};
+    // The program has given that stack up, and may keep anything there.
+    if (stack.begin != last_frame.stack.begin || stack.end != last_frame.stack.end) last_frame = {};
+}
+
+Range used_signal_stack(uintptr_t thread_pointer) {
+    const auto& frame = *system::pointer_to<const Frame>(
+        thread_pointer + (address_of(&last_frame) - system::thread_pointer()));
+    if (frame.context == nullptr || !system::is_readable(address_of(&frame.context->uc_stack.ss_sp)) ||
+        !system::is_readable(address_of(&frame.context->uc_stack.ss_size))) {
+        return {};
+    }
+    // Memory that has since been freed and handed out again no longer describes itself.
+    const Range described = signal_stack_of(*frame.context);
+    return described.begin == frame.stack.begin && described.end == frame.stack.end ? described : Range{};
+}
+
+}  // namespace mi::freeze

@@ -1,0 +1,17 @@
+// Our handlers run on a thread's alternate signal stack, if it has one, and leave its registers there. That
+// stack is often a heap block or a mapping, where a word counts as an owning reference.
+#pragma once
+
+#include <ucontext.h>
+
+#include "system/range.h"
+
+namespace mi::freeze {
+
+// At the start of each handler.
+void note_signal_frame(const ucontext_t& context);
+
+// The alternate stack on which a stopped thread's last such frame still lies; empty if there is none.
+system::Range used_signal_stack(uintptr_t thread_pointer);
+
+}  // namespace mi::freeze

@@ -19,9 +19,12 @@ namespace {
 // jemalloc may start at any time, so the forking thread notes whether it has taken its locks.
 constinit thread_local ledger::jemalloc::ForkHandlers allocator{};
 
-// jemalloc maps memory while it holds its locks, so those come before ours.
+// jemalloc maps memory while it holds its locks, so those come before ours. Like glibc, this takes none of
+// the allocator's when there is one thread: it may be forking in a signal handler that has interrupted
+// malloc.
 void prepare_fork() {
-    allocator = ledger::jemalloc::fork_handlers();
+    allocator =
+        __libc_single_threaded != 0 ? ledger::jemalloc::ForkHandlers{} : ledger::jemalloc::fork_handlers();
     if (allocator.before != nullptr) allocator.before();
     before_fork();
 }

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -131,6 +132,18 @@ int try_to_stop() {
     return status != 0 ? status : W_EXITCODE(exit_refused, 0);
 }
 
+// After unshare or setns. The first child there is the namespace's init, and its end would make every later
+// fork of the program fail.
+bool children_go_to_another_namespace() {
+    char own[32] = "", childrens[32] = "";
+    struct stat link {};
+    constexpr const char* for_children = "/proc/thread-self/ns/pid_for_children";
+    if (call(SYS_newfstatat, AT_FDCWD, for_children, &link, AT_SYMLINK_NOFOLLOW) != 0) return false;
+    call(SYS_readlinkat, AT_FDCWD, "/proc/thread-self/ns/pid", own, sizeof own - 1);
+    call(SYS_readlinkat, AT_FDCWD, for_children, childrens, sizeof childrens - 1);
+    return std::string_view(own) != childrens;
+}
+
 struct CopyStart {
     int (*work)();
     std::atomic<int>* files_closed;
@@ -151,6 +164,10 @@ int copy_main(void* argument) {
 
 bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& process,
                 system::Message& failure) {
+    if (children_go_to_another_namespace()) {
+        failure.set("the program starts its children in another PID namespace");
+        return false;
+    }
     job = {{}, 0, park_signal, system::thread_id(), &context, &process};
     // A seccomp filter may kill for ptrace, and before Linux 5.16 that takes all who share the memory.
     const Method* method = methods + (call(SYS_prctl, PR_GET_SECCOMP) > 0 ? 1 : 0);
@@ -167,7 +184,7 @@ bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& proce
             failure.set("cannot start a process: ", system::describe_error(-result));
             return false;
         } else if (result == W_EXITCODE(exit_no_proc, 0)) {
-            failure.set("the program's threads are not listed in /proc");
+            failure.set("/proc is not mounted where the program runs, or does not list its threads");
             return false;
         } else {
             failure.set(result == W_EXITCODE(system::exit_out_of_memory, 0) ? "out of memory"

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -33,6 +34,57 @@ void forking() {
         }
         require_exit(child, 3);
     });
+}
+
+// No fork handler runs for these children, and the other thread is mostly inside munmap.
+void forking_without_handlers() {
+    const auto map_and_unmap = [] {
+        constexpr size_t size = 1 << 20;
+        void* memory =
+            mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        REQUIRE(memory != MAP_FAILED && munmap(memory, size) == 0);
+    };
+    const Background busy{map_and_unmap};
+    repeat([&] {
+        for (int round = 0; round < 20; round++) {
+            const pid_t child = _Fork();
+            if (child == 0) {
+                alarm(30);
+                map_and_unmap();
+                _exit(3);
+            }
+            require_exit(child, 3);
+        }
+    });
+}
+
+// With one thread, glibc lets a handler fork even if it has interrupted malloc.
+void forking_in_a_handler() {
+    static std::atomic<int> forks;
+    signal(SIGVTALRM, [](int /*number*/) {
+        const int errno_before = errno;
+        const pid_t child = fork();
+        if (child == 0) _exit(3);
+        require_exit(child, 3);
+        forks++;
+        errno = errno_before;
+    });
+    const itimerval often{{0, 1000}, {0, 1000}};
+    REQUIRE(setitimer(ITIMER_VIRTUAL, &often, nullptr) == 0);
+    do {
+        free(keep(malloc(1 << 20)));
+    } while (forks < 50);
+    REQUIRE(signal(SIGVTALRM, SIG_IGN) != SIG_ERR);
+    hold();
+}
+
+// Its first child will be the init of a new PID namespace.
+void unshared_namespace() {
+    REQUIRE(unshare(CLONE_NEWUSER | CLONE_NEWPID) == 0);
+    hold();
+    const pid_t child = fork();
+    if (child == 0) _exit(getpid());
+    require_exit(child, 1);
 }
 
 void spawning() {
@@ -123,7 +175,8 @@ void subreaper() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(
-        words, {SCENARIO(forking), SCENARIO(spawning), SCENARIO(forked_child), SCENARIO(replacing_itself),
-                SCENARIO(daemon_like), SCENARIO(closing_descriptors), SCENARIO(subreaper)});
+    return run_scenario(words, {SCENARIO(forking), SCENARIO(forking_without_handlers),
+                                SCENARIO(forking_in_a_handler), SCENARIO(unshared_namespace),
+                                SCENARIO(spawning), SCENARIO(forked_child), SCENARIO(replacing_itself),
+                                SCENARIO(daemon_like), SCENARIO(closing_descriptors), SCENARIO(subreaper)});
 }

@@ -27,10 +27,7 @@ struct mallinfo2 heap_totals() {
 
 extern "C" {
 
-MI_EXPORT int malloc_trim(size_t /*pad*/) noexcept {
-    // 4096 is MALLCTL_ARENAS_ALL.
-    return jemalloc_mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0) == 0 ? 1 : 0;
-}
+MI_EXPORT int malloc_trim(size_t /*pad*/) noexcept { return mi::ledger::jemalloc::purge() ? 1 : 0; }
 
 MI_EXPORT struct mallinfo2 mallinfo2() noexcept { return heap_totals(); }
 

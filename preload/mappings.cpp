@@ -1,21 +1,50 @@
+// These go on to the next definition, since libraries such as libv4l wrap them too. None of our locks is
+// held meanwhile: a wrapper may allocate, and munmap may wait for a userfaultfd thread that does.
 #include "ledger/mappings.h"
 
 #include <sys/mman.h>
 
 #include <cstdarg>
 
+#include "control/service.h"
 #include "next.h"
 #include "unwind/capture.h"
 
 namespace {
 
 using namespace mi;
+using preload::next;
 
-void* address_or_failure(long result) {
-    if (!system::failed(result)) return system::pointer_to(result);
-    errno = static_cast<int>(-result);
-    return MAP_FAILED;
+// A child of _Fork or of a raw clone may have inherited our locks from a thread that it does not have. It
+// takes no snapshots, so its mappings need no record.
+bool is_recording() { return control::is_served_process(); }
+
+void* map(decltype(&mmap) function, unwind::Caller caller, void* hint, size_t size, int protection, int flags,
+          int descriptor, off_t offset) {
+    void* result = function(hint, size, protection, flags, descriptor, offset);
+    if ((flags & MAP_FIXED) != 0) unwind::unmap_generation++;
+    if (result != MAP_FAILED && is_recording()) ledger::record_mapping(result, size, unwind::capture(caller));
+    return result;
 }
+
+// Records a mapping again if the call that was to remove it has failed.
+class Removal {
+public:
+    Removal(void* begin, size_t size)
+        : begin_(begin),
+          size_(size),
+          stack_(is_recording() ? ledger::forget_mapping(begin, size) : std::nullopt) {}
+
+    void finish(bool is_gone) const {
+        unwind::unmap_generation++;
+        if (!is_gone && stack_) ledger::record_mapping(begin_, size_, *stack_);
+    }
+
+private:
+    void* begin_;
+    size_t size_;
+    std::optional<unwind::StackId> stack_;
+};
 
 }  // namespace
 
@@ -23,14 +52,19 @@ extern "C" {
 
 MI_EXPORT void* mmap(void* hint, size_t size, int protection, int flags, int descriptor,
                      off_t offset) noexcept {
-    return address_or_failure(
-        ledger::map(hint, size, protection, flags, descriptor, offset, unwind::capture(MI_CALLER())));
+    return map(next().mmap, MI_CALLER(), hint, size, protection, flags, descriptor, offset);
 }
 
-MI_EXPORT [[gnu::alias("mmap")]] void* mmap64(void*, size_t, int, int, int, off64_t) noexcept;
+MI_EXPORT void* mmap64(void* hint, size_t size, int protection, int flags, int descriptor,
+                       off64_t offset) noexcept {
+    return map(next().mmap64, MI_CALLER(), hint, size, protection, flags, descriptor, offset);
+}
 
 MI_EXPORT int munmap(void* begin, size_t size) noexcept {
-    return address_or_failure(ledger::unmap(begin, size)) == MAP_FAILED ? -1 : 0;
+    const Removal removal(begin, size);
+    const int result = next().munmap(begin, size);
+    removal.finish(result == 0);
+    return result;
 }
 
 MI_EXPORT void* mremap(void* begin, size_t old_size, size_t size, int flags, ...) noexcept {
@@ -38,8 +72,12 @@ MI_EXPORT void* mremap(void* begin, size_t old_size, size_t size, int flags, ...
     va_start(more, flags);
     void* target = (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0 ? va_arg(more, void*) : nullptr;
     va_end(more);
-    return address_or_failure(
-        ledger::remap(begin, old_size, size, flags, target, unwind::capture(MI_CALLER())));
+    const Removal removal(begin, old_size);
+    void* result = next().mremap(begin, old_size, size, flags, target);
+    removal.finish(result != MAP_FAILED && (flags & MREMAP_DONTUNMAP) == 0);
+    if (result != MAP_FAILED && is_recording())
+        ledger::record_mapping(result, size, unwind::capture(MI_CALLER()));
+    return result;
 }
 
 }  // extern "C"

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/sem.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 // clang-format off
 #define MI_NEXT_FUNCTIONS(EACH) \
     EACH(free) EACH(realloc) EACH(malloc_usable_size) \
+    EACH(mmap) EACH(mmap64) EACH(munmap) EACH(mremap) \
     EACH(sigaction) EACH(signal) EACH(sysv_signal) EACH(kill) EACH(killpg) EACH(sigqueue) \
     EACH(epoll_wait) EACH(epoll_pwait) EACH(epoll_pwait2) EACH(sigtimedwait) EACH(semtimedop) \
     EACH(pthread_create) \

@@ -11,8 +11,8 @@
 #include "system/text.h"
 
 // Defined by each sanitizer that has an allocator.
-extern "C" [[gnu::weak]] MI_EXPORT size_t
-__sanitizer_get_allocated_size(const void*);  // NOLINT(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::weak]] MI_EXPORT size_t __sanitizer_get_allocated_size(const void*);
 
 namespace mi::preload {
 

@@ -7,6 +7,7 @@
 #include "ledger/mappings.h"
 #include "next.h"
 #include "other_allocators.h"
+#include "system/dynamic_symbols.h"
 #include "system/glibc_layout.h"
 #include "system/message.h"
 #include "unwind/libunwind_probe.h"
@@ -16,6 +17,8 @@ extern "C" [[gnu::weak]] MI_EXPORT const char* malloc_conf;
 
 namespace mi::preload {
 namespace {
+
+const link_map& libc() { return *system::module_at(system::address_of(gnu_get_libc_version())); }
 
 void load_unwinder() {
     const unwind::ProfilerAtWork at_work;
@@ -42,10 +45,10 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
 
     const link_map& provider = malloc_provider();
     malloc_is_ours = &provider == &system::own_module();
-    if (&malloc_conf != nullptr) jemalloc_malloc_conf = malloc_conf;
+    ledger::jemalloc::configure(&malloc_conf != nullptr ? malloc_conf : nullptr);
     unwind::recycle_walkers_at_thread_exit();
-    // Loading calls malloc, and the executable's own may need its constructors first.
-    if (provider.l_prev != nullptr) load_unwinder();
+    // Loading calls malloc, and any other than ours may need its constructors first.
+    if (malloc_is_ours) load_unwinder();
     ledger::claim_loader_memory();
 
     if (!malloc_is_ours) {
@@ -56,7 +59,7 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     const link_map* loader = system::module_at(_r_debug.r_brk);
     if (const auto image = loader != nullptr ? system::ElfImage::of(*loader) : std::nullopt)
         loader_code = image->extent();
-    redirect_glibc_allocator(*system::module_at(system::address_of(gnu_get_libc_version())));
+    redirect_glibc_allocator(libc());
     return std::nullopt;
 }
 
@@ -64,6 +67,9 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     const system::ErrnoKept errno_kept;
     // libc has not set it yet, and jemalloc and the loader read it.
     if (environ == nullptr) environ = environment;
+    // jemalloc calls libc with its locks held. A wrapper such as libfaketime would allocate in there, or run
+    // before its own constructor.
+    system::bind_imports(system::own_module(), libc());
     system::remember_standard_error();
     next();
     system::glibc::learn_layout();

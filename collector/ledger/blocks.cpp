@@ -73,6 +73,29 @@ void shrink_slot(Block block, size_t old_size, size_t slot, const Record& record
     zero(block.address + slot, block.address + std::min(old_size, old_slot - 2 * format::trailer_size));
 }
 
+// glibc moves such a block by remapping it, which makes no page resident and never holds two copies. To come
+// close, this skips zeroes, which the new block has already, and gives the old pages back as it goes.
+constexpr size_t huge_block = size_t{32} << 20;
+
+void move_huge(uintptr_t from, uintptr_t to, size_t size) {
+    constexpr size_t stride = size_t{4} << 20;
+    for (size_t offset = 0; offset < size; offset += system::page_size) {
+        const size_t part = std::min(size - offset, system::page_size);
+        const auto* source = system::pointer_to<const char>(from + offset);
+        if (source[0] != 0 || memcmp(source, source + 1, part - 1) != 0)
+            memcpy(system::pointer_to(to + offset), source, part);
+        if (offset % stride != 0 || offset == 0) continue;
+        const uintptr_t first = std::max(system::page_down(from + offset - stride), system::page_up(from));
+        system::call(SYS_madvise, first, system::page_down(from + offset) - first, MADV_DONTNEED);
+    }
+}
+
+void* allocate_slot(size_t slot, int flags) {
+    if (!kernel_would_commit(slot)) return nullptr;
+    const jemalloc::ZeroingSlot zeroing(slot);
+    return jemalloc_mallocx(slot, flags | jemalloc::zero_flag);
+}
+
 }  // namespace
 
 void* detail::refuse() {
@@ -97,9 +120,9 @@ size_t slot_for(size_t size, int flags) {
 
 void* allocate(size_t size, int flags, unwind::StackId stack) {
     const size_t slot = slot_for(size, flags);
-    if (slot == 0 || !kernel_would_commit(slot)) return detail::refuse();
-    const jemalloc::ZeroingSlot zeroing(slot);
-    void* pointer = jemalloc_mallocx(slot, flags | jemalloc::zero_flag);
+    if (slot == 0) return detail::refuse();
+    void* pointer = allocate_slot(slot, flags);
+    if (pointer == nullptr && jemalloc::purge()) pointer = allocate_slot(slot, flags);
     return pointer != nullptr ? detail::record(pointer, slot, size, stack) : detail::refuse();
 }
 
@@ -131,7 +154,11 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     // A small slot is copied whole, so that even an overrun that fools the trailer's check loses no data.
     const size_t kept =
         block.slot() <= largest_small_slot ? block.slot() - format::trailer_size : block.size();
-    memcpy(moved, old, std::min(kept, size));
+    if (std::min(kept, size) >= huge_block) {
+        move_huge(block.address, system::address_of(moved), std::min(kept, size));
+    } else {
+        memcpy(moved, old, std::min(kept, size));
+    }
     release(block, flags);
     return moved;
 }

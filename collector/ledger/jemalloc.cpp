@@ -1,12 +1,15 @@
-// What jemalloc calls in place of libc.
+// jemalloc's settings, and what it calls in place of libc.
 #include "ledger/jemalloc.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <cstring>
 #include <mutex>
 
 #include "system/regions.h"
+
+extern "C" const char* jemalloc_malloc_conf;
 
 namespace mi::ledger::jemalloc {
 namespace {
@@ -33,7 +36,21 @@ long zero_pages(system::Range range) {
     return range.empty() ? 0 : system::call(SYS_madvise, range.begin, range.size(), MADV_DONTNEED);
 }
 
+bool is_limited(int resource) {
+    rlimit limit{};
+    return system::call(SYS_prlimit64, 0, resource, nullptr, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 }  // namespace
+
+void configure(const char* programs_options) {
+    // jemalloc otherwise keeps all the address space that it has ever used, and that counts against these.
+    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) jemalloc_malloc_conf = "retain:false";
+    if (programs_options != nullptr) jemalloc_malloc_conf = programs_options;
+}
+
+// 4096 is MALLCTL_ARENAS_ALL.
+bool purge() { return jemalloc_mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0) == 0; }
 
 ZeroingSlot::ZeroingSlot(size_t size) { slot_being_zeroed = size; }
 ZeroingSlot::~ZeroingSlot() { slot_being_zeroed = 0; }

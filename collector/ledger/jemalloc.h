@@ -14,7 +14,6 @@ int jemalloc_mallctlnametomib(const char* name, size_t* mib, size_t* length);
 int jemalloc_mallctlbymib(const size_t* mib, size_t length, void* old_value, size_t* old_size,
                           void* new_value, size_t new_size);
 void jemalloc_malloc_stats_print(void (*write)(void*, const char*), void* argument, const char* options);
-extern const char* jemalloc_malloc_conf;
 }
 
 namespace mi::ledger::jemalloc {
@@ -35,6 +34,12 @@ public:
     ZeroingSlot(const ZeroingSlot&) = delete;
     ZeroingSlot& operator=(const ZeroingSlot&) = delete;
 };
+
+// At start-up. `programs_options` are those of a program that was linked with jemalloc, or null.
+void configure(const char* programs_options);
+
+// Gives all free pages back to the kernel. False if that fails.
+bool purge();
 
 // jemalloc's fork handlers, for the library to call in its own lock order. Null until it has started.
 struct ForkHandlers {

@@ -1,13 +1,10 @@
 #include "ledger/mappings.h"
 
-#include <sys/mman.h>
-
 #include <mutex>
 
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/regions.h"
-#include "unwind/stack_memory.h"
 
 namespace mi::ledger {
 namespace {
@@ -23,44 +20,27 @@ bool is_allocators(Range range) {
     return region && region->owner == Owner::allocator && region->range.covers(range);
 }
 
-void record(long result, size_t size, unwind::StackId stack) {
-    const Range range = pages_at(result, size);
+}  // namespace
+
+void record_mapping(void* begin, size_t size, unwind::StackId stack) {
+    const Range range = pages_at(system::address_of(begin), size);
+    // Another allocator maps for all its callers, even if the profiler is the first.
+    if (stack == unwind::profilers_stack) stack = unwind::no_stack;
+    const std::lock_guard guard(system::regions_lock());
     if (!is_allocators(range)) system::claim_region({range, Owner::program, stack});
 }
 
-void forget(void* begin, size_t size) {
+std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
     const Range range = pages_at(system::address_of(begin), size);
-    if (!is_allocators(range)) system::drop_regions(range);
-    unwind::unmap_generation++;
-}
-
-}  // namespace
-
-// The call itself is outside the lock: MAP_POPULATE can take seconds, and nobody else has the range yet.
-long map(void* hint, size_t size, int protection, int flags, int descriptor, off_t offset,
-         unwind::StackId stack) {
-    const long result = system::call(SYS_mmap, hint, size, protection, flags, descriptor, offset);
-    if (system::failed(result)) return result;
-    if ((flags & MAP_FIXED) != 0) unwind::unmap_generation++;
+    const bool kernel_refuses =
+        range.begin % system::page_size != 0 || range.end > uintptr_t{1} << system::address_bits;
+    if (range.empty() || kernel_refuses) return std::nullopt;
     const std::lock_guard guard(system::regions_lock());
-    record(result, size, stack);
-    return result;
-}
-
-long unmap(void* begin, size_t size) {
-    const std::lock_guard guard(system::regions_lock());
-    const long result = system::call(SYS_munmap, begin, size);
-    if (result == 0) forget(begin, size);
-    return result;
-}
-
-long remap(void* begin, size_t old_size, size_t size, int flags, void* target, unwind::StackId stack) {
-    const std::lock_guard guard(system::regions_lock());
-    const long result = system::call(SYS_mremap, begin, old_size, size, flags, target);
-    if (system::failed(result)) return result;
-    if ((flags & MREMAP_DONTUNMAP) == 0) forget(begin, old_size);
-    record(result, size, stack);
-    return result;
+    if (is_allocators(range)) return std::nullopt;
+    const auto region = system::region_from(range.begin);
+    system::drop_regions(range);
+    const bool was_one = region && region->owner == Owner::program && region->range.covers(range);
+    return was_one ? std::optional(region->stack) : std::nullopt;
 }
 
 void claim_loader_memory() {

@@ -1,17 +1,18 @@
-// The program's own mappings. Each function makes the system call and records its effect as one step, and
-// returns the kernel's result.
+// The program's own mappings. One that has no record is still scanned, and only lacks its stack.
 #pragma once
 
-#include <sys/types.h>
+#include <optional>
 
 #include "unwind/stack_table.h"
 
 namespace mi::ledger {
 
-long map(void* hint, size_t size, int protection, int flags, int descriptor, off_t offset,
-         unwind::StackId stack);
-long unmap(void* begin, size_t size);
-long remap(void* begin, size_t old_size, size_t size, int flags, void* target, unwind::StackId stack);
+// After the system call.
+void record_mapping(void* begin, size_t size, unwind::StackId stack);
+
+// Before the system call: afterwards another thread may have the range. Returns the stack of the mapping, if
+// the range lay within one.
+std::optional<unwind::StackId> forget_mapping(void* begin, size_t size);
 
 // At start-up: whatever is writable, anonymous and unclaimed by now, the loader has mapped.
 void claim_loader_memory();

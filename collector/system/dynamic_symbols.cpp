@@ -8,13 +8,17 @@
 namespace mi::system {
 namespace {
 
-uintptr_t dynamic_address(const link_map& module, long tag) {
+uintptr_t dynamic_value(const link_map& module, long tag) {
     for (const ElfW(Dyn)* entry = module.l_ld; entry->d_tag != DT_NULL; entry++) {
-        // The loader relocates these in place, unless the section is read-only.
-        if (entry->d_tag == tag)
-            return entry->d_un.d_ptr + (entry->d_un.d_ptr < module.l_addr ? module.l_addr : 0);
+        if (entry->d_tag == tag) return entry->d_un.d_val;
     }
     return 0;
+}
+
+uintptr_t dynamic_address(const link_map& module, long tag) {
+    // The loader relocates these in place, unless the section is read-only.
+    const uintptr_t value = dynamic_value(module, tag);
+    return value != 0 && value < module.l_addr ? value + module.l_addr : value;
 }
 
 // Empty for a module without a GNU hash table.
@@ -43,6 +47,25 @@ void for_each_definition(const link_map& module, Visit visit) {
     }
 }
 
+// The default version, and for an indirect function the variant that it chooses.
+uintptr_t find_function(const link_map& module, std::string_view name) {
+    constexpr ElfW(Half) old_version = 0x8000;
+    const auto* versions = pointer_to<const ElfW(Half)>(dynamic_address(module, DT_VERSYM));
+    const auto* first = pointer_to<const ElfW(Sym)>(dynamic_address(module, DT_SYMTAB));
+    uintptr_t address = 0;
+    for_each_definition(module, [&](std::string_view each, const ElfW(Sym) & symbol) {
+        if (each != name || (versions != nullptr && (versions[&symbol - first] & old_version) != 0)) return;
+        address = module.l_addr + symbol.st_value;
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC) address = pointer_to<uintptr_t()>(address)();
+    });
+    return address;
+}
+
+std::span<const ElfW(Rela)> relocations(const link_map& module, long table_tag, long size_tag) {
+    return {pointer_to<const ElfW(Rela)>(dynamic_address(module, table_tag)),
+            dynamic_value(module, size_tag) / sizeof(ElfW(Rela))};
+}
+
 }  // namespace
 
 uintptr_t find_definition(const link_map& module, std::string_view name) {
@@ -69,6 +92,28 @@ bool redirect_symbols(const link_map& module, std::span<const Redirection> redir
     });
     call(SYS_mprotect, first_page, size, PROT_READ);
     return true;
+}
+
+void bind_imports(const link_map& module, const link_map& provider) {
+    const auto* symbols = pointer_to<const ElfW(Sym)>(dynamic_address(module, DT_SYMTAB));
+    const auto* names = pointer_to<const char>(dynamic_address(module, DT_STRTAB));
+    const auto image = ElfImage::of(module);
+    const auto* segment = image ? image->find(PT_GNU_RELRO) : nullptr;
+    if (segment == nullptr) return;
+    const Range sealed{page_down(image->range(*segment).begin), page_down(image->range(*segment).end)};
+    if (call(SYS_mprotect, sealed.begin, sealed.size(), PROT_READ | PROT_WRITE) != 0) return;
+
+    for (const auto table :
+         {relocations(module, DT_RELA, DT_RELASZ), relocations(module, DT_JMPREL, DT_PLTRELSZ)}) {
+        for (const ElfW(Rela) & relocation : table) {
+            const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+            if (symbol.st_shndx != SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
+            uintptr_t& slot = *pointer_to<uintptr_t>(module.l_addr + relocation.r_offset);
+            if (module_at(slot) == &provider) continue;
+            if (const uintptr_t direct = find_function(provider, names + symbol.st_name)) slot = direct;
+        }
+    }
+    call(SYS_mprotect, sealed.begin, sealed.size(), PROT_READ);
 }
 
 }  // namespace mi::system

@@ -10,6 +10,12 @@ namespace {
 Range ranges[512];
 size_t range_count = 0;
 
+// Tables with an entry for each object are reached at random, which is slow with small pages.
+void prefer_huge_pages(Range range) {
+    constexpr size_t worth_it = size_t{16} << 20;
+    if (range.size() >= worth_it) call(SYS_madvise, range.begin, range.size(), MADV_HUGEPAGE);
+}
+
 }  // namespace
 
 void* try_map_scratch(size_t size) {
@@ -18,6 +24,7 @@ void* try_map_scratch(size_t size) {
     // The flag keeps the kernel from merging this with a neighbour whose resident size is to be measured.
     call(SYS_madvise, memory, size, MADV_DONTDUMP);
     ranges[range_count++] = {address_of(memory), page_up(address_of(memory) + size)};
+    prefer_huge_pages(ranges[range_count - 1]);
     return memory;
 }
 
@@ -30,6 +37,7 @@ void* grow_scratch(void* memory, size_t size) {
         const long moved = call(SYS_mremap, memory, range.size(), size, MREMAP_MAYMOVE);
         if (failed(moved)) break;
         range = {static_cast<uintptr_t>(moved), page_up(moved + size)};
+        prefer_huge_pages(range);
         return pointer_to(range.begin);
     }
     exit_process(exit_out_of_memory);

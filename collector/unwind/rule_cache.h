@@ -62,6 +62,7 @@ struct RuleTable {
     }
 };
 
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is constinit
 extern constinit std::atomic<const RuleTable*> rule_table;
 Rule learn_rule(uintptr_t pc);
 

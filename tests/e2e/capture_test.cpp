@@ -110,8 +110,22 @@ TEST(Capture, StalePointersHideNoLeak) {
     EXPECT_EQ(text_from({"leaks", snapshot}, "/rows/0/cyclic"), "true");
 }
 
+TEST(Capture, RegistersSavedOnASignalStackAreNoReferences) {
+    for (const char* rule : {"free", "no_ptrace"}) {
+        const Profiled program({"roots", "register_with_signal_stack"}, {.rule = rule});
+        const Path snapshot = program.snapshot();
+        EXPECT_THAT(attributes(snapshot, "//o[@n=65536]/@r"), IsEmpty());
+        EXPECT_EQ(size_of(snapshot, "root:g_slot", "retained"), 65536);
+        EXPECT_EQ(leaked_bytes(snapshot), 0);
+    }
+}
+
 TEST(Capture, PointerPastAMappingIsNoBlocksAddress) {
     EXPECT_EQ(leaked_bytes(snapshot_of({"heaps", "mapping_below_block"})), 64 << 20);
+}
+
+TEST(Capture, MappingKeepsItsStackThroughCallsThatFail) {
+    EXPECT_EQ(attributes(snapshot_of({"heaps", "remapped"}), "//m[@n=28672]/@s").size(), 1);
 }
 
 TEST(Capture, LeaksAgreeWithValgrind) {
@@ -164,6 +178,20 @@ TEST(Capture, AccountsForTheResidentSize) {
     // Transparent huge pages may round the touched parts up.
     EXPECT_NEAR(part("allocator"), 32 + 5, 5);
     EXPECT_NEAR(std::stod(attributes(snapshot, "//o[@n=536870912]/@absent").at(0)) / mebibyte, 512, 4.1);
+}
+
+TEST(Capture, MovingAHugeBlockLeavesItsUntouchedPagesAlone) {
+    const Path snapshot = snapshot_of({"heaps", "moved_huge_block"});
+    EXPECT_LT(std::stod(attributes(snapshot, "//memory/@allocator").at(0)) / mebibyte, 32);
+}
+
+TEST(Capture, ALinkedJemallocHoldsNothing) {
+    EXPECT_EQ(size_of(snapshot_of({"heaps", "gibibytes"}), "root:g_blocks", "retained"), size_t{2} << 30);
+}
+
+TEST(Capture, FreedAddressSpaceIsUsedAgainUnderALimit) {
+    EXPECT_EQ(size_of(snapshot_of({"heaps", "limited_address_space"}), "root:g_blocks", "retained"),
+              700 << 20);
 }
 
 TEST(Capture, SplitsLongListsOverBlocks) {

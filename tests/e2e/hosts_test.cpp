@@ -33,6 +33,8 @@ const std::vector<Words> hosts = {{"loader", "outside_main"},
                                   {"threads", "main_ends_first"},
                                   {"threads", "thread_of_glibc"},
                                   {"processes", "forking"},
+                                  {"processes", "forking_without_handlers"},
+                                  {"processes", "forking_in_a_handler"},
                                   {"processes", "spawning"},
                                   {"processes", "daemon_like"},
                                   {"processes", "closing_descriptors"},
@@ -93,6 +95,14 @@ TEST_P(Stopping, SocketsWithTimeoutsGoOnWaiting) {
     program.finish();
 }
 
+TEST_P(Stopping, SocketsTimeOutBetweenFrequentSnapshots) {
+    Profiled program({"signals", "timing_out_on_sockets"},
+                     {.settings = {{"MI_EVERY", "10ms"}}, .rule = GetParam(), .says_ready = false});
+    program.finish();
+    ASSERT_THAT(program.files(), testing::Not(IsEmpty()));
+    EXPECT_EQ(leaked_bytes(program.files().back()), 0);
+}
+
 TEST_P(Stopping, ReachesAProgramThatBlocksEverySignal) {
     Profiled program({"signals", "all_blocked"}, {.rule = GetParam()});
     EXPECT_EQ(attributes(program.snapshot(), "//thread/@tid").size(), 2);
@@ -132,6 +142,37 @@ TEST(Processes, NoChildIsLeftAfterASnapshot) {
     Profiled program({"processes", "subreaper"});
     program.snapshot_by_signal();
     EXPECT_NO_THROW(wait_until([&] { return children_of(program.id()).empty(); }, "the copy to be reaped"));
+}
+
+TEST(Processes, ANewPidNamespaceIsLeftToTheProgramsFirstChild) {
+    if (run({"unshare", "--user", "--pid", "true"}).status != 0) GTEST_SKIP() << "namespaces are not allowed";
+    Profiled program({"processes", "unshared_namespace"});
+    EXPECT_THAT(program.try_snapshot().errors, HasSubstr("another PID namespace"));
+    EXPECT_NO_THROW(program.finish());
+}
+
+Launch preloading(const std::string& first, const std::string& second) {
+    return {.settings = {{"PRELOAD", first + " " + second}}};
+}
+
+TEST(OtherPreloads, WrappersOfLibcAreNotEnteredFromTheAllocator) {
+    const Path wrappers = program_path("plugins/liblibc_wrappers.so");
+    for (const Launch& launch : {preloading(wrappers, library_path()), preloading(library_path(), wrappers)})
+        EXPECT_EQ(size_of(snapshot_of({"plain_heap"}, launch), "root:g_text", "retained"), 13);
+}
+
+TEST(OtherPreloads, AWrapperOfMunmapBehindOursIsCalledAndMayAllocate) {
+    const Launch launch = preloading(library_path(), program_path("plugins/liblibc_wrappers.so"));
+    EXPECT_GT(size_of(snapshot_of({"processes", "forking_without_handlers"}, launch), "root:g_unmapped",
+                      "retained"),
+              64 << 20);
+}
+
+TEST(OtherPreloads, AnAllocatorAheadOfOursWorksAndIsReported) {
+    for (const Path& other : {program_path("plugins/libmalloc_wrappers.so"), Path("libjemalloc.so.2")}) {
+        const Path snapshot = snapshot_of({"plain_heap"}, preloading(other, library_path()));
+        EXPECT_THAT(attributes(snapshot, "//gap/@name"), ElementsAre(other.filename()));
+    }
 }
 
 TEST(Signals, OwnHandlerGetsEverySignalButNoRequest) {

@@ -2,9 +2,11 @@
 #include <jemalloc/jemalloc.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "host.h"
 
@@ -109,6 +111,15 @@ NOINLINE void mapping_below_block() {
     hold();
 }
 
+NOINLINE void remapped() {
+    constexpr size_t page = 4096;
+    auto* pages = static_cast<char*>(
+        mmap(nullptr, 9 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    REQUIRE(munmap(pages + 7 * page, 2 * page) == 0 && munmap(pages + 1, page) != 0 && errno == EINVAL);
+    REQUIRE(mremap(pages, 7 * page, size_t{1} << 46, 0) == MAP_FAILED);
+    hold();
+}
+
 NOINLINE void overrun() {
     memset(keep(g_blocks[0] = malloc(40)), 'x', 48);
     g_blocks[1] = realloc(memset(keep(malloc(40)), 'y', 48), 400);
@@ -139,6 +150,35 @@ NOINLINE void resident_parts() {
     keep(frame);
 }
 
+NOINLINE void moved_huge_block() {
+    constexpr size_t size = (size_t{200} << 20) + 5, marks[] = {0, 4095, 50'000'000, size - 1};
+    auto* block = static_cast<char*>(calloc(1, size));
+    for (const size_t at : marks) block[at] = 1;
+    auto* moved = static_cast<char*>(g_blocks[0] = realloc(keep(block), 8 * size));
+    for (const size_t at : marks) REQUIRE(moved[at] == 1);
+    hold();
+}
+
+// It lies across several multiples of a gibibyte, right below what the linked jemalloc has mapped.
+NOINLINE void gibibytes() {
+    g_blocks[0] = malloc(size_t{2} << 30);
+    hold();
+}
+
+// Under a limit of one gibibyte, memory that was freed serves a request of another size.
+NOINLINE void limited_address_space() {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY) {
+        limit.rlim_cur = size_t{1} << 30;
+        REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0);
+        execv(arguments[0], arguments);
+    }
+    for (int i = 0; i < 500; i++) REQUIRE(g_many.emplace_back(malloc(1 << 20)) != nullptr);
+    for (void*& block : g_many) free(std::exchange(block, nullptr));
+    REQUIRE((g_blocks[0] = malloc(700 << 20)) != nullptr);
+    hold();
+}
+
 // Enough for several XML blocks, and for one object whose references span them.
 NOINLINE void many_objects() {
     for (int i = 0; i < 200000; i++) g_many.push_back(new Square);
@@ -163,7 +203,8 @@ NOINLINE void leaks_then_exits() {
 
 int main(int /*count*/, char** words) {
     return run_scenario(words, {SCENARIO(every_function), SCENARIO(destroyed_arena), SCENARIO(stale_pointers),
-                                SCENARIO(mapping_below_block), SCENARIO(overrun),
+                                SCENARIO(mapping_below_block), SCENARIO(remapped), SCENARIO(moved_huge_block),
+                                SCENARIO(limited_address_space), SCENARIO(gibibytes), SCENARIO(overrun),
                                 SCENARIO(hidden_from_children), SCENARIO(resident_parts),
                                 SCENARIO(many_objects), SCENARIO(growing), SCENARIO(leaks_then_exits)});
 }

@@ -1,5 +1,5 @@
-/* A heap that the profiler cannot see. With OWN_MALLOC it is served from an array; the other builds are
-   static or use a sanitizer. */
+/* A heap that the profiler cannot see. With OWN_MALLOC it is served from an array; other builds are
+   static, use a sanitizer, or are run with another allocator preloaded. */
 #include <stdio.h>
 #include <string.h>
 

@@ -11,7 +11,8 @@ int balance = 0;
 NOINLINE void* operator new(size_t size) {
     if (size > 1 << 30) throw std::bad_alloc();
     balance++;
-    return static_cast<char*>(malloc(size + header)) + header;
+    auto* block = static_cast<char*>(malloc(size + header));
+    return block + header;
 }
 
 NOINLINE void operator delete(void* block) noexcept {

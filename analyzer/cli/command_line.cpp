@@ -13,8 +13,8 @@ namespace {
 constexpr const char* selector_help =
     "Selectors form one set, and names may hold *:\n"
     "  0xADDRESS       the object that holds this address\n"
-    "  root:NAME       a global or thread-local variable, or 'root:thread TID'\n"
-    "  type:NAME       the objects of a class\n"
+    "  root:NAME       a variable or a field of one, or 'root:thread TID'\n"
+    "  type:NAME       the objects of a type\n"
     "  site:FUNCTION   the objects with this function anywhere in their allocation stack\n"
     "  module:NAME     the objects allocated by this executable or library\n\n";
 
@@ -199,6 +199,19 @@ private:
         add_limit(
             analysis(Command::leaks, "leaks", "Objects that no root reaches, with their stacks", " --json"),
             "Rows to list");
+        add_limit(analysis(Command::waste, "waste", "What could be saved, where, and how", " --limit 20"),
+                  "Rows to list");
+        analysis(Command::layout, "layout", "A type's fields and holes, times its instances", " Account")
+            .add_option("TYPE", request_.type, "A structure or class, named as in source code")
+            ->required()
+            ->type_name("");
+
+        CLI::App& symbolize =
+            analysis(Command::symbolize, "symbolize",
+                     "Write a copy that carries its names and types, for another machine", " -o named.xml");
+        symbolize.add_option("-o,--output", request_.output, "The copy")->required()->type_name("OUT");
+        for (const char* unused : {"--json", "--every-edge"})
+            symbolize.remove_option(symbolize.get_option(unused));
     }
 
     CLI::App& analysis(Command command, const std::string& name, const std::string& purpose,

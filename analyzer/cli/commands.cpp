@@ -8,9 +8,11 @@
 #include "process/snapshot_request.h"
 #include "render/json.h"
 #include "render/text.h"
+#include "snapshot/named_copy.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
 #include "support/messages.h"
+#include "support/output_file.h"
 #include "support/text.h"
 
 namespace mi {
@@ -42,12 +44,29 @@ public:
                 return present(show(heap_, names_, selection(), limit(4)));
             case Command::cycles:
                 return present(find_cycles(heap_, names_, limit(20)));
+            case Command::waste:
+                return present(find_waste(heap_, names_, limit(10)));
+            case Command::layout:
+                return present(layout_of(heap_, request_.type));
+            case Command::symbolize:
+                return symbolize();
             default:
                 return present(find_leaks(heap_, names_, limit(6)));
         }
     }
 
 private:
+    std::string symbolize() {
+        if (!std::filesystem::is_regular_file(request_.file))
+            throw Error("symbolize reads {} twice, so it must be a regular file", request_.file);
+        std::vector<Record> records;
+        heap_.symbolizer().store(records);
+        heap_.types().store(records);
+        write_file(request_.output, {request_.file},
+                   [&](std::FILE* out) { write_named_copy(request_.file, records, out); });
+        return "";
+    }
+
     std::string ranking() {
         const Bits objects = objects_to_rank(heap_, selection_if_any());
         if (request_.by == "root") return present(top_holders(heap_, names_, objects, limit(11)));

@@ -20,7 +20,10 @@ enum class Command : uint8_t {
     why,
     show,
     cycles,
-    leaks
+    leaks,
+    waste,
+    layout,
+    symbolize
 };
 
 // What a command line asks for. Each command reads the fields that it has options for.
@@ -33,6 +36,8 @@ struct Request {
 
     std::string file;
     std::vector<std::string> selectors;
+    std::string type;
+    std::string output;
     std::string by = "root";
     bool every_edge = false;
     std::vector<std::string> debug_dirs;

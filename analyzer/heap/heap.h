@@ -53,6 +53,7 @@ public:
     bool is_block(Node node) const { return node < block_count_; }
     bool is_root(Node node) const { return node >= first_root(); }  // or a field of one
     bool is_field(Node node) const { return is_root(node) && root(node).whole != none; }
+    Node whole_of(Node node) const { return is_field(node) ? root(node).whole : node; }
     bool is_mapping(Node node) const { return !is_block(node) && !is_root(node); }
     bool is_live(Node node) const { return live_[node]; }
     Bits leaked() const;

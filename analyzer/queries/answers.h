@@ -3,9 +3,11 @@
 
 #include "queries/caveats.h"
 #include "queries/cycles.h"
+#include "queries/layout.h"
 #include "queries/leaks.h"
 #include "queries/show.h"
 #include "queries/summary.h"
 #include "queries/top.h"
 #include "queries/tree.h"
+#include "queries/waste.h"
 #include "queries/why.h"

@@ -62,7 +62,7 @@ Links links_of(Heap& heap, Names& names, const std::vector<Reference>& reference
     Links links{{}, references.size()};
     for (const uint32_t i : best_of(references.size(), limit, score)) {
         const auto& [source, edge, other, length] = references[i];
-        Link link{names.name_of(heap.is_field(other) ? heap.root(other).whole : other),
+        Link link{names.name_of(heap.whole_of(other)),
                   {},
                   names.via(source, edge),
                   names.via_is_field(source, edge),

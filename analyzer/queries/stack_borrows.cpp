@@ -7,7 +7,7 @@ std::vector<StackBorrow> stack_borrows_into(const Heap& heap, Names& names, cons
     std::map<Node, StackBorrow> by_thread;
     for (Node node = heap.first_root(); node < heap.node_count(); node++) {
         if (heap.root(node).kind != Root::Kind::thread) continue;
-        const Node thread = heap.is_field(node) ? heap.root(node).whole : node;
+        const Node thread = heap.whole_of(node);
         if (objects[thread] || objects[node]) continue;
         heap.all_references().for_edges_from(node, [&](Edge edge, Node target) {
             if (!objects[target] || heap.graph().counts(edge)) return;

@@ -31,25 +31,15 @@ std::vector<Node> walk(const ShortestPaths& search, Node node) {
     return nodes;
 }
 
-// Of equally short paths, the search keeps the one from the earliest entry.
+// Of equally short paths, the search keeps the one from the earliest entry. It starts at the roots' fields
+// too, since going into one is no step.
 std::vector<Node> ranked_entries(const Heap& heap) {
-    std::vector<Node> entries(heap.entries().begin(), heap.entries().end());
-    std::ranges::stable_sort(std::span(entries).first(heap.roots().size()), std::greater(),
+    std::vector<Node> entries(heap.node_count() - heap.first_root());
+    std::iota(entries.begin(), entries.end(), heap.first_root());
+    std::ranges::stable_sort(entries, std::greater(),
                              [&heap](Node root) { return prominence_of(heap, root); });
+    entries.insert(entries.end(), heap.island_heads().begin(), heap.island_heads().end());
     return entries;
-}
-
-// map[…] is the value, as in source code.
-std::string within_entry(const std::string& path) {
-    for (const auto& [member, shown] :
-         {std::pair<std::string_view, std::string_view>{"second", ""}, {"first", "key"}}) {
-        if (path == member) return std::string(shown);
-        if (path.starts_with(std::string(member) + "."))
-            return joined_path(shown, path.substr(member.size() + 1));
-        if (path.starts_with(std::string(member) + "["))
-            return joined_path(shown, path.substr(member.size()));
-    }
-    return path;
 }
 
 class PathFinder {
@@ -102,10 +92,9 @@ private:
         for (const Node node : forward_.order) {
             if (!leads_to_selection(node)) continue;
             const Node previous = forward_.previous[node];
-            path_of[node] =
-                heap_.is_root(node) && !heap_.is_field(node)
-                    ? paths.start()
-                    : paths.step(previous == node ? islands : path_of[previous], names_.kind_of(node));
+            path_of[node] = heap_.is_root(node) ? paths.start()
+                                                : paths.step(previous == node ? islands : path_of[previous],
+                                                             names_.kind_of(node));
             if (!selection[node]) continue;
             const auto [entry, is_new] = candidate_of.try_emplace(path_of[node], candidates_.size());
             if (is_new) candidates_.push_back({none, node, {}});
@@ -115,12 +104,12 @@ private:
         for (const Node node : forward_.order) {
             start_of[node] = forward_.previous[node] == node ? node : start_of[forward_.previous[node]];
         }
-        for (Candidate& candidate : candidates_) candidate.start = start_of[candidate.end];
+        for (Candidate& candidate : candidates_) candidate.start = heap_.whole_of(start_of[candidate.end]);
     }
 
     // A root's fields and a container's parts are no stops, unless the path ends there: they are the way.
     std::vector<Stop> stops_along(const std::vector<Node>& nodes) {
-        std::vector<Stop> stops{{nodes[0], ""}};
+        std::vector<Stop> stops{{nodes.size() > 1 ? heap_.whole_of(nodes[0]) : nodes[0], ""}};
         std::optional<Stop> way;
         for (size_t index = 1; index < nodes.size(); index++) {
             const Node source = nodes[index - 1], node = nodes[index];

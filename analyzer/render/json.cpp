@@ -151,6 +151,28 @@ Json json_of(const LeakRow& row) {
         .done();
 }
 
+Json json_of(const WasteRow& row) {
+    return Fields()
+        .text("kind", waste_kinds[static_cast<size_t>(row.kind)])
+        .text("name", row.name)
+        .number("saving", row.saving)
+        .number("count", row.count)
+        .text("owner", row.owner)
+        .text("change", row.change)
+        .done();
+}
+
+Json json_of(const LayoutRow& row) {
+    return Fields()
+        .number("offset", row.offset)
+        .number("size", row.size)
+        .number("bits", row.bits)
+        .flag("hole", row.name.empty())
+        .text("name", row.name)
+        .text("type", row.type)
+        .done();
+}
+
 Json json_of(const StoredSnapshot& snapshot) {
     return Fields()
         .text("path", snapshot.path)
@@ -216,6 +238,26 @@ void add(const Tree& tree, Fields& fields) { fields.set("rows", json_of(tree.row
 void add(const Cycles& cycles, Fields& fields) { add_rows(cycles, fields.number("cycles", cycles.cycles)); }
 void add(const Leaks& leaks, Fields& fields) {
     add_rows(leaks, fields.amount("size", leaks.total).number("islands", leaks.islands));
+}
+
+void add(const Waste& waste, Fields& fields) {
+    add_rows(waste, fields.number("live", waste.live).number("typed", waste.typed));
+}
+
+void add(const Layout& layout, Fields& fields) {
+    fields.text("name", layout.name)
+        .number("size", layout.size)
+        .number("alignment", layout.alignment)
+        .number("holes", layout.holes);
+    fields.number("instances", layout.instances)
+        .number("blocks", layout.blocks)
+        .number("rounding", layout.rounding)
+        .set("rows", json_of(layout.rows));
+    if (layout.better)
+        fields.set("reordered", Fields()
+                                    .number("size", layout.better->size)
+                                    .set("fields", json_of(layout.better->fields))
+                                    .done());
 }
 
 void add(const Size& size, Fields& fields) {
@@ -293,6 +335,8 @@ template std::string json_text(const Why&, const Caveats&);
 template std::string json_text(const Shown&, const Caveats&);
 template std::string json_text(const Cycles&, const Caveats&);
 template std::string json_text(const Leaks&, const Caveats&);
+template std::string json_text(const Waste&, const Caveats&);
+template std::string json_text(const Layout&, const Caveats&);
 
 std::string json_text(const Listing& listing) {
     Fields fields;

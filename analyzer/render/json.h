@@ -6,7 +6,7 @@
 
 namespace mi {
 
-// For Summary, TopHolders, Top, Tree, Size, Why, Shown, Cycles and Leaks.
+// For each answer in queries/answers.h.
 template <class Answer>
 std::string json_text(const Answer& answer, const Caveats& caveats);
 

@@ -23,6 +23,8 @@ void write_text(const Why& why, const Context& context, Page& page);
 void write_text(const Shown& shown, const Context& context, Page& page);
 void write_text(const Cycles& cycles, const Context& context, Page& page);
 void write_text(const Leaks& leaks, const Context& context, Page& page);
+void write_text(const Waste& waste, const Context& context, Page& page);
+void write_text(const Layout& layout, const Context& context, Page& page);
 void write_text(const Listing& listing, Page& page);
 void write_text(const Pruned& pruned, Page& page);
 

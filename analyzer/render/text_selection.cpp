@@ -27,10 +27,11 @@ void add_path(const Path& path, bool from_root, std::set<uint64_t>& printed, std
         const bool is_first = &step == path.steps.data(), is_last = &step == &path.steps.back();
         std::string text = is_first ? "" : "  → ";
         if (step.count > 1) text += "chain of " + with_commas(step.count) + " x ";
-        text += is_last ? step.name : with_place(step.name, (&step + 1)->via, (&step + 1)->via_is_field);
-        if (is_first && !from_root) text += ", the head of an island";
         const bool known = step.address && !printed.insert(*step.address).second;
         const bool stops = known && joins_later && !is_last;
+        text +=
+            is_last || stops ? step.name : with_place(step.name, (&step + 1)->via, (&step + 1)->via_is_field);
+        if (is_first && !from_root) text += ", the head of an island";
         rows.push_back(
             {{human_bytes(step.retained), address_or_blank(step.address), text + (stops ? ", as above" : "")},
              is_first ? Tone::strong : Tone::plain});

@@ -85,7 +85,9 @@ Snapshot read_snapshot(const std::string& path, unsigned threads) {
         SnapshotBuilder builder;
         run_pipeline(std::min(threads, most_threads),
                      [&] { return std::make_unique<BlockReader>(input, scanner, builder); });
-        return builder.finish();
+        Snapshot snapshot = builder.finish();
+        snapshot.path = path;
+        return snapshot;
     } catch (const Error& error) {
         throw Error("{}: {}", path, error.what());
     } catch (const std::bad_alloc&) {

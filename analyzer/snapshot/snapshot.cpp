@@ -2,7 +2,17 @@
 
 #include "format/schema.h"
 
+#include "support/error.h"
+
 namespace mi {
+
+void Snapshot::read_names(const std::function<void(const Record&)>& read) const {
+    try {
+        for (const Record& record : names) read(record);
+    } catch (const Error& error) {
+        throw Error("{}: {}", path, error.what());
+    }
+}
 
 uint64_t Snapshot::allocated_size(ObjectId block) const {
     const auto before = [block](const UnusualBlock& other) { return other.id < block; };

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "snapshot/record.h"
 #include "support/flat_array.h"
 
 namespace mi {
@@ -139,6 +141,7 @@ struct Gap {
 };
 
 struct Snapshot {
+    std::string path;
     Process process;
     ResidentMemory resident;
     std::vector<Module> modules;
@@ -146,6 +149,7 @@ struct Snapshot {
     std::vector<Class> classes{1};      // by ClassId
     std::vector<Thread> threads;
     std::vector<Gap> gaps;
+    std::vector<Record> names;  // none unless it was symbolized
 
     Objects objects;
     References references;                     // one source per object
@@ -156,6 +160,9 @@ struct Snapshot {
 
     std::vector<RootSource> root_sources;
     References root_references;  // one source per root source
+
+    // Calls `read` with each of `names`, and puts the file's name into its errors.
+    void read_names(const std::function<void(const Record&)>& read) const;
 
     ObjectId block_count() const { return objects.count() - static_cast<ObjectId>(mappings.size()); }
     const Mapping& mapping(ObjectId id) const { return mappings[id - block_count()]; }

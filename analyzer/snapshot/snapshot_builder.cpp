@@ -8,8 +8,9 @@
 namespace mi {
 namespace {
 
-constexpr std::array<std::string_view, 10> section_order{"process", "memory",  "modules", "stacks", "objects",
-                                                         "classes", "threads", "roots",   "gaps",   "end"};
+constexpr std::array<std::string_view, 11> section_order{"process", "memory",  "modules", "stacks",
+                                                         "objects", "classes", "threads", "roots",
+                                                         "gaps",    "names",   "end"};
 constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
 
 // Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
@@ -46,6 +47,7 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects) {
         if (name == "threads") add_thread_or_frame(element);
         if (name == "roots") add_root(element);
         if (name == "gaps") add_gap(element);
+        if (name == "names") add_record(child);
     }
 }
 
@@ -166,6 +168,14 @@ void SnapshotBuilder::add_gap(const Element& element) {
         element.choice("kind", {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun"}));
     if (element.has("amount")) gap.amount = element.number("amount");
     if (element.has("name")) gap.name = element.text("name");
+}
+
+void SnapshotBuilder::add_record(pugi::xml_node node) {
+    const Element element(node);
+    element.expect_leaf(element.name());
+    Record& record = snapshot_.names.emplace_back(Record{node.name()});
+    for (const pugi::xml_attribute attribute : node.attributes())
+        record.attributes.emplace_back(attribute.name(), element.text(attribute.name()));
 }
 
 void SnapshotBuilder::check_totals(const Element& element) {

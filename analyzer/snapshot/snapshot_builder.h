@@ -22,6 +22,7 @@ private:
     void add_thread_or_frame(const Element& element);
     void add_root(const Element& element);
     void add_gap(const Element& element);
+    void add_record(pugi::xml_node node);
     void check_totals(const Element& element);
     void check_targets(const References& references) const;
     void check_equal_groups() const;

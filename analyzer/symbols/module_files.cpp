@@ -2,11 +2,15 @@
 // right build id or checksum.
 #include "symbols/module_files.h"
 
+#include <elfutils/debuginfod.h>
 #include <fmt/core.h>
 
 #include <functional>
 
+#include "support/descriptor.h"
+#include "support/messages.h"
 #include "support/text.h"
+#include "symbols/plumbing.h"
 
 namespace mi {
 namespace {
@@ -50,6 +54,20 @@ void add_by_name(std::string_view name, const Module& module, const SymbolPaths&
     }
 }
 
+// The client asks only the servers that the user has named in DEBUGINFOD_URLS, and keeps what it gets.
+std::unique_ptr<ElfFile> download(const std::string& build_id) {
+    const char* servers = std::getenv(DEBUGINFOD_URLS_ENV_VAR);
+    if (servers == nullptr || *servers == '\0' || build_id.empty()) return nullptr;
+    show_progress("Asking debuginfod");
+    const std::unique_ptr<debuginfod_client, decltype(&debuginfod_end)> client(debuginfod_begin(),
+                                                                               &debuginfod_end);
+    char* path = nullptr;
+    const auto* id = reinterpret_cast<const unsigned char*>(build_id.c_str());
+    if (!client || !Descriptor(debuginfod_find_debuginfo(client.get(), id, 0, &path))) return nullptr;
+    const std::unique_ptr<char, decltype(&std::free)> owned(path, &std::free);
+    return first_that({path}, [&build_id](const ElfFile& file) { return file.build_id() == build_id; });
+}
+
 std::unique_ptr<ElfFile> find_debug_file(const Module& module, const ElfFile* binary,
                                          const SymbolPaths& paths) {
     const auto link = binary != nullptr ? binary->debug_link() : std::nullopt;
@@ -81,6 +99,7 @@ ModuleFiles find_module_files(const Module& module, const SymbolPaths& paths) {
     });
     if (!files.binary || !files.binary->has_dwarf()) {
         files.debug = find_debug_file(module, files.binary.get(), paths);
+        if (!files.debug && !is_runtime_module(module.path)) files.debug = download(module.build_id);
     }
     if (!files.binary && !files.debug) {
         files.problem = ElfFile::open(candidates[0]) ? "has changed since the snapshot" : "cannot be read";
@@ -97,7 +116,9 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& owner, const std:
         if (name.starts_with(usual_root)) candidates.push_back(dir + name.substr(usual_root.size()));
         candidates.push_back(fmt::format("{}/{}", dir, base_name(name)));
     }
-    return first_that(candidates, [&build_id](const ElfFile& file) { return file.build_id() == build_id; });
+    auto file =
+        first_that(candidates, [&build_id](const ElfFile& each) { return each.build_id() == build_id; });
+    return file ? std::move(file) : download(build_id);
 }
 
 }  // namespace mi

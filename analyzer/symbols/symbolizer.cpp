@@ -26,7 +26,9 @@ std::vector<Symbol> best_symbols(const ModuleFiles& files) {
 }  // namespace
 
 Symbolizer::Symbolizer(const Snapshot& snapshot, SymbolPaths paths)
-    : snapshot_(snapshot), paths_(std::move(paths)), modules_(snapshot.modules.size()) {}
+    : snapshot_(snapshot), paths_(std::move(paths)), modules_(snapshot.modules.size()) {
+    if (!snapshot.names.empty()) load_stored();
+}
 
 Symbolizer::~Symbolizer() = default;
 
@@ -55,11 +57,19 @@ Symbolizer::OpenModule& Symbolizer::open(ModuleId module) {
                 : fmt::format("warning: {} {}; offsets stand for its names (see --sysroot, --debug-dir)",
                               path, opened.files.problem));
     }
-    const std::vector<Symbol> symbols = best_symbols(opened.files);
-    for (size_t kind = 0; kind < std::size(opened.tables); kind++) {
-        opened.tables[kind] = SymbolTable(symbols, static_cast<Symbol::Kind>(kind));
-    }
+    opened.set_symbols(best_symbols(opened.files));
     return opened;
+}
+
+void Symbolizer::OpenModule::set_symbols(const std::vector<Symbol>& symbols) {
+    for (size_t kind = 0; kind < std::size(tables); kind++)
+        tables[kind] = SymbolTable(symbols, static_cast<Symbol::Kind>(kind));
+}
+
+bool Symbolizer::has_debug_info(ModuleId id) {
+    const OpenModule& module = open(id);
+    return module.had_debug_info || (module.files.debug && module.files.debug->has_dwarf()) ||
+           (module.files.binary && module.files.binary->has_dwarf());
 }
 
 const SymbolTable& Symbolizer::symbols(ModuleId module, Symbol::Kind kind) {
@@ -69,7 +79,8 @@ const SymbolTable& Symbolizer::symbols(ModuleId module, Symbol::Kind kind) {
 SourceFrame Symbolizer::function_at(Place place) {
     SourceFrame frame;
     const Symbol* symbol = symbols(place.module, Symbol::Kind::function).covering(place.address);
-    if (symbol != nullptr) frame.function = source_name(symbol->name);
+    frame.function =
+        symbol != nullptr ? source_name(symbol->name) : open(place.module).stored_functions[place.address];
     return frame;
 }
 

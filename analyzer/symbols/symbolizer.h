@@ -27,7 +27,11 @@ public:
     // With lines and inlined functions where DWARF has them. Innermost first, and never empty.
     const std::vector<SourceFrame>& frames_at(Place place);
 
-    // Null if the module has none.
+    // Appends all that a symbolized snapshot needs. Given one, this reads no file.
+    void store(std::vector<Record>& records);
+
+    bool has_debug_info(ModuleId module);
+    // Null if the module has none, or the snapshot carries its own names.
     DebugInfo* debug_info(ModuleId module);
     const ElfFile* binary(ModuleId module) { return open(module).files.binary.get(); }
 
@@ -37,8 +41,13 @@ private:
         SymbolTable tables[3];  // by Symbol::Kind
         std::unique_ptr<DebugInfo> debug_info;
         std::unordered_map<uint64_t, std::vector<SourceFrame>> frames;
+        std::unordered_map<uint64_t, std::string> stored_functions;
+        bool had_debug_info = false;
+
+        void set_symbols(const std::vector<Symbol>& symbols);
     };
     OpenModule& open(ModuleId module);
+    void load_stored();
 
     const Snapshot& snapshot_;
     SymbolPaths paths_;

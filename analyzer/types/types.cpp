@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "symbols/plumbing.h"
 #include "types/dwarf_types.h"
 #include "types/frame_locals.h"
 
@@ -17,7 +18,9 @@ const Value& remembered(std::map<Key, Value>& answers, const Key& key, Find find
 }  // namespace
 
 Types::Types(const Snapshot& snapshot, Symbolizer& symbolizer)
-    : dwarf_(std::make_unique<DwarfTypes>(snapshot, symbolizer, facts_.types)) {}
+    : dwarf_(std::make_unique<DwarfTypes>(snapshot, symbolizer, facts_.types)) {
+    load_stored(snapshot);
+}
 
 Types::~Types() = default;
 
@@ -76,6 +79,9 @@ std::vector<TypeId> Types::named(const std::string& name) {
     return found;
 }
 
-bool Types::has_debug_info(ModuleId module) { return dwarf_->debug_info(module) != nullptr; }
+bool Types::has_debug_info(ModuleId module) {
+    return !is_runtime_module(dwarf_->snapshot().modules[module].path) &&
+           dwarf_->symbolizer().has_debug_info(module);
+}
 
 }  // namespace mi

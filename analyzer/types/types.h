@@ -44,7 +44,12 @@ public:
 
     bool has_debug_info(ModuleId module);
 
+    // Appends the facts, for a symbolized snapshot.
+    void store(std::vector<Record>& records);
+
 private:
+    void load_stored(const Snapshot& snapshot);
+
     TypeFacts facts_;
     std::unique_ptr<DwarfTypes> dwarf_;
 };

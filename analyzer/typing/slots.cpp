@@ -28,6 +28,18 @@ std::string joined_path(std::string_view outer, std::string_view inner) {
     return std::string(outer).append(needs_dot ? "." : "").append(inner);
 }
 
+std::string within_entry(const std::string& path) {
+    for (const auto& [member, shown] :
+         {std::pair<std::string_view, std::string_view>{"second", ""}, {"first", "key"}}) {
+        if (path == member) return std::string(shown);
+        if (path.starts_with(std::string(member) + "."))
+            return joined_path(shown, path.substr(member.size() + 1));
+        if (path.starts_with(std::string(member) + "["))
+            return joined_path(shown, path.substr(member.size()));
+    }
+    return path;
+}
+
 Slots::Slots(Types& types, NameTable& paths) : types_(types), paths_(paths) { path(""); }
 
 PathId Slots::joined(PathId outer, PathId inner) {

@@ -15,6 +15,9 @@ inline constexpr std::string_view any_element = "[…]";
 // Joins two paths, with a dot where one is due.
 std::string joined_path(std::string_view outer, std::string_view inner);
 
+// A path within a map's entry, as it goes on from map[…], which is the value as in source code.
+std::string within_entry(const std::string& path);
+
 // What a word of a type is.
 struct Slot {
     enum class Kind : uint8_t { unknown, padding, number, bytes, pointer, handle };

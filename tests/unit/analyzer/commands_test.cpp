@@ -51,6 +51,7 @@ Resident memory            9.5 MiB
       Held  Share  Objects  Holder, and what it holds
 1000.1 KiB   100%        7  g_shop + g_left (jointly)
                               >99% Account, <1% block from serve (shop.cpp:40)
+>99% of the bytes are typed.
 
 Memory accumulates at 0x2000000: block from serve (shop.cpp:40)
 It retains 1000.1 KiB in 6 objects.
@@ -65,14 +66,14 @@ TEST_F(Text, Why) {
     EXPECT_EQ("\n" + text("why", {"type:Account"}), R"(
 5 objects, 1000.0 KiB, held by 2 roots.
 
-   Retains  Address    Path, with each pointer's [place] in the line above
-       0 B             g_shop
-1000.1 KiB  0x1000000    [+8] -> block from make_note (shop.cpp:39)
-1000.1 KiB  0x2000000    [+0] -> block from serve (shop.cpp:40)
- 200.0 KiB  0x3000000    [+0] -> Account
+   Retains  Address    Path
+       0 B             g_shop.fields[…]
+1000.1 KiB  0x1000000    → block from make_note (shop.cpp:39) [+0]
+1000.1 KiB  0x2000000    → block from serve (shop.cpp:40) [+0]
+ 200.0 KiB  0x3000000    → Account
                          paths like this lead to 5 objects, 1000.0 KiB
        0 B             g_left
-1000.1 KiB  0x1000000    [+0] -> block from make_note (shop.cpp:39), as above
+1000.1 KiB  0x1000000    → block from make_note (shop.cpp:39), as above
 )");
 }
 
@@ -126,7 +127,8 @@ TEST_F(Text, EveryAnswerFitsOneScreen) {
         std::istringstream output(text(words[0], {words.begin() + 1, words.end()}));
         size_t lines = 0;
         for (std::string line; std::getline(output, line); lines++) {
-            EXPECT_TRUE(line.size() <= 100 || line.starts_with("Next: ")) << line;
+            const auto columns = std::ranges::count_if(line, [](char byte) { return (byte & 0xc0) != 0x80; });
+            EXPECT_TRUE(columns <= 100 || line.starts_with("Next: ")) << line;
         }
         EXPECT_TRUE(lines > 3 && lines <= 30) << output.str();
     }

@@ -198,8 +198,8 @@ TEST_F(Meanings, WhyGivesAPathFromEachRootAndForEachWay) {
     link(queue + 1, queue);
     for (int i = 0; i < 3; i++) link(queue, instance(8, "3Job"));
     EXPECT_EQ(paths({"type:Job"}),
-              " g_shop 1; +8 Queue 1; +0 Job 1 | g_shop 1; +0 Job 1 |"
-              " g_left 1; +0 block from make_job (shop.cpp:38) 1; +0 Queue 1; +0 Job 1");
+              " g_shop 1; fields[…] Queue 1; +0 Job 1 | g_shop 1; fields[…] Job 1 |"
+              " g_left 1;  block from make_job (shop.cpp:38) 1; +0 Queue 1; +0 Job 1");
     EXPECT_EQ(json("why", {"type:Job"}).at("paths").at(0).back().at("like").at("count"), 3);
 }
 

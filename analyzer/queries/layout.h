@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "heap/names.h"
+
+namespace mi {
+
+struct LayoutRow {
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    uint32_t bits = 0;  // of a bit field
+    std::string name;   // empty for a hole
+    std::string type;
+};
+
+// The same fields, by falling alignment.
+struct Reordering {
+    uint64_t size = 0;
+    std::vector<std::string> fields;
+};
+
+struct Layout {
+    std::string name;
+    uint64_t size = 0;
+    uint64_t alignment = 0;
+    uint64_t holes = 0;  // bytes, those at the end included
+    std::vector<LayoutRow> rows;
+    std::optional<Reordering> better;
+    uint64_t instances = 0;  // in the live heap, those within containers and other objects too
+    uint64_t blocks = 0;     // that are one instance each
+    uint64_t rounding = 0;   // what the allocator adds to those
+    uint64_t namesakes = 0;  // other types of this name, with fewer instances
+};
+
+Layout layout_of(Heap& heap, const std::string& type_name);
+
+// Empty unless that makes the type smaller.
+std::optional<Reordering> reordered(Types& types, TypeId type);
+
+// By type, its instances in the live heap. With `saving`, only those count whose shrinking by that much would
+// shrink what they are part of.
+std::map<TypeId, uint64_t> count_instances(Heap& heap, const std::function<uint64_t(TypeId)>& saving = {});
+
+}  // namespace mi

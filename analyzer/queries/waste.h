@@ -1,0 +1,29 @@
+#pragma once
+
+#include "heap/names.h"
+
+namespace mi {
+
+struct WasteRow {
+    enum class Kind : uint8_t { slack, duplicates, padding, boxing };
+    Kind kind = Kind::slack;
+    std::string name;  // a type, or the site of untyped blocks
+    uint64_t saving = 0;
+    uint64_t count = 0;  // of the blocks or instances that would change
+    std::string owner;   // the field that most of the saving is behind
+    std::string change;
+};
+
+inline constexpr const char* waste_kinds[] = {"slack", "duplicates", "padding", "boxing"};
+
+// Rows may overlap: a block that is no longer duplicated has no padding either.
+struct Waste {
+    std::vector<WasteRow> rows;
+    uint64_t row_count = 0;
+    uint64_t live = 0;
+    uint64_t typed = 0;  // only duplicates are found in the rest
+};
+
+Waste find_waste(Heap& heap, Names& names, size_t limit);
+
+}  // namespace mi

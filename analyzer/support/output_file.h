@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdio>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace mi {
+
+// Makes the file at `path`, readable only by its owner, like a snapshot. It gets that name only when `fill`
+// has returned, which is given the draft's path. Refuses to replace any of `inputs`.
+void create_file(const std::string& path, const std::vector<std::string>& inputs,
+                 const std::function<void(const std::string&)>& fill);
+
+// The same through a stream. "-" is standard output, and a device or pipe is written in place.
+void write_file(const std::string& path, const std::vector<std::string>& inputs,
+                const std::function<void(std::FILE*)>& write);
+
+}  // namespace mi

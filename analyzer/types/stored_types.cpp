@@ -1,0 +1,138 @@
+// The facts of a Types as the records of a symbolized snapshot; see docs/snapshot-format.md.
+#include "support/error.h"
+#include "types/dwarf_types.h"
+#include "types/types.h"
+
+namespace mi {
+namespace {
+
+template <class Enum>
+Enum choice_in(const Record& record, Enum last) {
+    return static_cast<Enum>(record.number("kind", static_cast<uint64_t>(last) + 1));
+}
+
+// A type that holds itself by value would be endless.
+void check_nesting(const std::deque<Type>& types) {
+    std::vector<int> height(types.size());
+    for (bool changed = true; std::exchange(changed, false);) {
+        for (TypeId id = types.size(); id-- > 0;) {
+            const auto raise_above = [&](TypeId part) {
+                if (height[part] < height[id]) return;
+                if (height[part] > deepest_nesting)
+                    throw Error("damaged: the type {:.60} contains itself", types[id].name);
+                height[id] = height[part] + 1;
+                changed = true;
+            };
+            if (types[id].kind == Type::Kind::array) raise_above(types[id].target);
+            for (const Field& field : types[id].fields) raise_above(field.type);
+        }
+    }
+}
+
+}  // namespace
+
+void Types::store(std::vector<Record>& records) {
+    const auto add = [&records](const char* name) -> Record& { return records.emplace_back(Record{name}); };
+    // This reads what each type holds by value, which adds types. What no pointer was followed to is left
+    // out.
+    for (TypeId id = 1; id < facts_.types.size(); id++) {
+        const Type& type = facts_.types[id].kind == Type::Kind::pointer ? facts_.types[id] : (*this)[id];
+        add("type")
+            .set("kind", static_cast<uint64_t>(type.kind))
+            .set("name", type.name)
+            .set("alias", type.alias)
+            .set("size", type.size)
+            .set("alignment", type.stated_alignment)
+            .set("library", type.library ? 1 : 0)
+            .set("type", type.target);
+        for (const Field& field : type.fields) {
+            add("field")
+                .set("kind", static_cast<uint64_t>(field.kind))
+                .set("name", field.name)
+                .set("type", field.type)
+                .set("at", field.offset)
+                .set("bits", field.bits)
+                .set("bit", field.first_bit);
+        }
+        for (const TypeId argument : type.arguments) add("argument").set("type", argument);
+    }
+    for (const auto& [key, type] : facts_.variables) {
+        add("variable")
+            .set("m", std::get<0>(key))
+            .set("at", std::get<1>(key))
+            .set("tls", std::get<2>(key) ? 1 : 0)
+            .set("type", type);
+    }
+    for (const auto& [id, type] : facts_.classes) add("vtable").set("class", id).set("type", type);
+    for (const auto& [place, made] : facts_.allocations) {
+        if (made.type == no_type) continue;
+        add("allocation")
+            .set("m", place.first)
+            .set("at", place.second)
+            .set("kind", static_cast<uint64_t>(made.kind))
+            .set("type", made.type);
+    }
+    for (const auto& [thread, locals] : facts_.locals) {
+        for (const Local& local : locals) {
+            add("local").set("thread", thread).set("name", local.name).set("type", local.type);
+            for (const Local::Piece& piece : local.pieces) {
+                add("piece")
+                    .set("at", piece.offset)
+                    .set("size", piece.size)
+                    .set("register", piece.in_register ? 1 : 0)
+                    .set("from", piece.from);
+            }
+        }
+    }
+    for (const auto& [type, sizes] : facts_.extensions) {
+        for (const uint64_t size : sizes) add("extension").set("type", type).set("size", size);
+    }
+}
+
+void Types::load_stored(const Snapshot& snapshot) {
+    const uint64_t type_count = 1 + std::ranges::count(snapshot.names, "type", &Record::name);
+    Local* local = nullptr;
+    snapshot.read_names([&](const Record& record) {
+        const auto id = static_cast<TypeId>(record.number("type", type_count));
+        const auto module = [&] {
+            return static_cast<ModuleId>(record.number("m", snapshot.modules.size()));
+        };
+        const auto small = [&](const char* name) {
+            return static_cast<uint32_t>(record.number(name, UINT32_MAX));
+        };
+        if (record.name == "type") {
+            facts_.types.push_back({choice_in(record, Type::Kind::alternatives),
+                                    record.text("name"),
+                                    record.text("alias"),
+                                    record.number("size"),
+                                    small("alignment"),
+                                    record.number("library") != 0,
+                                    id,
+                                    {},
+                                    {}});
+        } else if (record.name == "field") {
+            facts_.types.back().fields.push_back({record.text("name"), id, record.number("at"), small("bits"),
+                                                  small("bit"),
+                                                  choice_in(record, Field::Kind::virtual_base)});
+        } else if (record.name == "argument") {
+            facts_.types.back().arguments.push_back(id);
+        } else if (record.name == "variable") {
+            facts_.variables[{module(), record.number("at"), record.number("tls") != 0}] = id;
+        } else if (record.name == "vtable") {
+            facts_.classes[small("class")] = id;
+        } else if (record.name == "allocation") {
+            facts_.allocations[{module(), record.number("at")}] = {
+                choice_in(record, Allocation::Kind::storage), id};
+        } else if (record.name == "local") {
+            local = &facts_.locals[small("thread")].emplace_back(Local{record.text("name"), id, {}});
+        } else if (record.name == "piece" && local != nullptr) {
+            local->pieces.push_back({record.number("at"), record.number("size"),
+                                     record.number("register") != 0, record.number("from", UINT64_MAX)});
+        } else if (record.name == "extension") {
+            facts_.extensions[id].push_back(record.number("size"));
+        }
+        if (&record == &snapshot.names.back()) check_nesting(facts_.types);
+    });
+}
+
+}  // namespace mi

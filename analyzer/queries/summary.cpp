@@ -34,38 +34,6 @@ ResidentParts split_resident(const Heap& heap, const Summary& summary) {
     return parts;
 }
 
-// Descends the dominator tree while one child retains most of the holder. It stops at the head of a list.
-std::optional<Accumulation> find_accumulation(Heap& heap, Names& names, const HolderRow& holder) {
-    const DominatorTree& tree = heap.dominators();
-    const std::vector<uint64_t>& retained = heap.retained_sizes();
-    uint32_t found = none;
-    for (uint32_t position = 0, end = tree.order.size(); position < end;) {
-        const Node node = tree.order[position];
-        const bool has_most =
-            heap.holders().of[node] == holder.holder && retained[node] > holder.held.size / 2;
-        if (!has_most) {
-            position = tree.subtree_end[position];
-            continue;
-        }
-        if (!heap.is_root(node)) {
-            if (found != none) {
-                const Node above = tree.order[found];
-                if (retained[node] < retained[above] / 5 * 4 || names.kind_of(node) == names.kind_of(above))
-                    break;
-            }
-            found = position;
-        }
-        end = tree.subtree_end[position++];
-    }
-    if (found == none) return std::nullopt;
-    const Node object = tree.order[found];
-    Accumulation accumulation{heap.snapshot().objects.address[object], names.name_of(object), {}};
-    for (uint32_t position = found; position < tree.subtree_end[found]; position++) {
-        accumulation.retained += heap.amount(tree.order[position]);
-    }
-    return accumulation;
-}
-
 void add_typed_share(Heap& heap, Names& names, Summary& summary) {
     std::map<SiteId, uint64_t> untyped;
     for (Node block = 0; block < heap.block_count(); block++) {
@@ -99,8 +67,9 @@ Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
     summary.resident = heap.snapshot().resident.total;
     summary.parts = split_resident(heap, summary);
     summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit);
-    if (!summary.holders.rows.empty())
-        summary.accumulation = find_accumulation(heap, names, summary.holders.rows[0]);
+    Suspects found = find_suspects(heap, names, summary.holders);
+    summary.suspects = std::move(found.sentences);
+    summary.accumulation = std::move(found.accumulation);
     return summary;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "queries/top_holders.h"
+#include "queries/suspects.h"
 
 namespace mi {
 
@@ -18,13 +18,6 @@ struct ResidentParts {
     uint64_t unexplained = 0;
 };
 
-// The last object through which most of a holder's memory is retained, before it spreads out.
-struct Accumulation {
-    uint64_t address = 0;
-    std::string name;
-    Amount retained;
-};
-
 struct Summary {
     Process process;
     Amount heap;
@@ -36,6 +29,7 @@ struct Summary {
     uint64_t resident = 0;
     ResidentParts parts;
     TopHolders holders;
+    std::vector<std::string> suspects;
     std::optional<Accumulation> accumulation;  // of the top holder
 };
 

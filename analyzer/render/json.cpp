@@ -217,7 +217,7 @@ void add(const Summary& summary, Fields& fields) {
                                      .number("profiler", parts.profiler)
                                      .number("unexplained", parts.unexplained)
                                      .done());
-    fields.set("holders", json_of(summary.holders.rows));
+    fields.set("holders", json_of(summary.holders.rows)).set("suspects", json_of(summary.suspects));
     if (const auto& point = summary.accumulation) {
         fields.set("accumulation", Fields()
                                        .text("name", point->name)

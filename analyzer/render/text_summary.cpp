@@ -94,6 +94,8 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
     page.line(fmt::format("{}, pid {}, snapshot {}, {}", process.program, process.pid, process.number,
                           local_time(static_cast<int64_t>(process.time_ms / 1000))));
     page.gap();
+    for (const std::string& sentence : summary.suspects) page.prose(sentence);
+    page.gap();
     write_resident(summary, context.caveats, page);
     if (!context.caveats.heap_visible) return;
 
@@ -101,15 +103,8 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
     write_holders(summary.holders, page);
     write_typed_share(summary, page);
     if (summary.holders.most_mapped > summary.live.size) {
-        page.gap();
-        page.prose(fmt::format("Mappings outweigh the heap. {} of them are held by {}.",
-                               human_bytes(summary.holders.most_mapped), summary.holders.most_mapped_holder));
         suggest("tree", {}, context, page);
     } else if (const auto& point = summary.accumulation) {
-        page.gap();
-        page.line(fmt::format("Memory accumulates at {}: {}", hex_address(point->address), point->name));
-        page.line(fmt::format("It retains {} in {}.", human_bytes(point->retained.size),
-                              counted(point->retained.count, "object")));
         suggest("why", {hex_address(point->address)}, context, page);
     } else if (!summary.holders.rows.empty()) {
         suggest_tree_of(summary.holders.rows[0], context, page);

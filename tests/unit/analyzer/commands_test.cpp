@@ -37,6 +37,10 @@ TEST_F(Text, Summary) {
     EXPECT_THAT(summary, StartsWith("app, pid 70, snapshot 1, 19"));
     EXPECT_EQ(summary.substr(summary.find('\n')), R"(
 
+Memory accumulates at 0x2000000: 1000.1 KiB, nearly all of the live heap, held through
+g_shop.fields[…] → block from serve (shop.cpp:40).
+Nearly all of that is Account (5 objects).
+
 Resident memory            9.5 MiB
   live heap             1000.1 KiB  10%  7 objects
   leaked                      96 B  <1%  3 objects
@@ -52,9 +56,6 @@ Resident memory            9.5 MiB
 1000.1 KiB   100%        7  g_shop + g_left (jointly)
                               >99% Account, <1% block from serve (shop.cpp:40)
 >99% of the bytes are typed.
-
-Memory accumulates at 0x2000000: block from serve (shop.cpp:40)
-It retains 1000.1 KiB in 6 objects.
 
 Next: mi why FILE 0x2000000
       mi leaks FILE

@@ -1,0 +1,80 @@
+#include "queries/holding_path.h"
+
+#include "queries/prominence.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+// From a root or its field to the object. Empty if there is no way.
+std::vector<Node> search(const Heap& heap, const std::function<bool(Node)>& wanted) {
+    std::vector<Node> queue(heap.node_count() - heap.first_root());
+    std::iota(queue.begin(), queue.end(), heap.first_root());
+    std::ranges::stable_sort(queue, std::greater(), [&heap](Node root) { return prominence_of(heap, root); });
+    std::vector<Node> previous(heap.node_count(), none);
+    for (const Node root : queue) previous[root] = root;
+
+    Node found = none;
+    for (size_t next = 0; next < queue.size() && found == none; next++) {
+        heap.graph().for_edges_from(queue[next], [&](Edge, Node target) {
+            if (found != none || previous[target] != none) return;
+            previous[target] = queue[next];
+            queue.push_back(target);
+            if (wanted(target)) found = target;
+        });
+    }
+    if (found == none) return {};
+    std::vector<Node> nodes{found};
+    while (previous[nodes.back()] != nodes.back()) nodes.push_back(previous[nodes.back()]);
+    std::ranges::reverse(nodes);
+    return nodes;
+}
+
+Edge owning_edge(const Heap& heap, Node source, Node node) {
+    Edge best = none;
+    heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
+        if (target == node && (best == none || heap.typing().label(edge).owns())) best = edge;
+    });
+    return best;
+}
+
+// The positions of the nodes to name. A run of one kind keeps its start, and a long path its ends.
+std::vector<size_t> telling_steps(const std::vector<Node>& nodes, Names& names) {
+    constexpr size_t kept_at_each_end = 4;
+    std::vector<size_t> steps;
+    for (size_t i = 1, run = 0; i < nodes.size(); i++) {
+        run = i > 1 && names.kind_of(nodes[i]) == names.kind_of(nodes[i - 1]) ? run + 1 : 0;
+        if (run < 2) steps.push_back(i);
+    }
+    if (steps.size() > 2 * kept_at_each_end)
+        steps.erase(steps.begin() + kept_at_each_end, steps.end() - kept_at_each_end);
+    return steps;
+}
+
+}  // namespace
+
+HoldingPath holding_path(const Heap& heap, Names& names, const std::function<bool(Node)>& wanted) {
+    const std::vector<Node> nodes = search(heap, wanted);
+    if (nodes.empty()) return {};
+    std::vector<std::string> parts{names.root_name(heap.whole_of(nodes[0]))};
+    size_t last = 0;
+    for (const size_t step : telling_steps(nodes, names)) {
+        const Node source = nodes[step - 1];
+        if (step != last + 1) parts.insert(parts.end(), {"…", names.name_of(source)});
+        last = step;
+        const Edge edge = owning_edge(heap, source, nodes[step]);
+        const std::string via = names.via(source, edge);
+        if (names.via_is_field(source, edge)) {
+            const bool is_entry = heap.typing().view(source).role == View::Role::node;
+            parts.back() = joined_path(parts.back(), is_entry ? within_entry(via) : via);
+        } else if (heap.is_root(source) && heap.typing().label(edge).path != 0) {
+            parts.back() = via;
+        } else {
+            parts.push_back(names.name_of(nodes[step]));
+        }
+    }
+    if (last + 1 != nodes.size()) parts.emplace_back("…");
+    return {nodes.back(), joined(parts, " → "), parts.size() == 1};
+}
+
+}  // namespace mi

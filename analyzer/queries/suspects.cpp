@@ -1,0 +1,162 @@
+#include "queries/suspects.h"
+
+#include <fmt/core.h>
+
+#include "queries/caveats.h"
+#include "queries/holding_path.h"
+#include "queries/leaks.h"
+#include "queries/top.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+// Descends the dominator tree while one child retains most of the holder, and returns the position reached.
+// It stops at the head of a list.
+uint32_t find_accumulation(Heap& heap, Names& names, const HolderRow& holder) {
+    const DominatorTree& tree = heap.dominators();
+    const std::vector<uint64_t>& retained = heap.retained_sizes();
+    uint32_t found = none;
+    for (uint32_t position = 0, end = tree.order.size(); position < end;) {
+        const Node node = tree.order[position];
+        const bool has_most =
+            heap.holders().of[node] == holder.holder && retained[node] > holder.held.size / 2;
+        if (!has_most) {
+            position = tree.subtree_end[position];
+            continue;
+        }
+        if (found != none && !heap.is_root(tree.order[found])) {
+            const Node above = tree.order[found];
+            if (retained[node] < retained[above] / 5 * 4 || names.kind_of(node) == names.kind_of(above))
+                break;
+        }
+        found = position;
+        end = tree.subtree_end[position++];
+    }
+    return found;
+}
+
+// Never rounds a part up to the whole.
+std::string share(uint64_t part, uint64_t whole) {
+    if (part >= whole) return "all";
+    const double percent = 100.0 * static_cast<double>(part) / static_cast<double>(whole);
+    return percent > 99 ? "nearly all" : percent < 1 ? "under 1%" : fmt::format("{:.0f}%", percent);
+}
+
+// The place where a holder's memory accumulates, and what it retains.
+struct Point {
+    Node node = none;  // none if the memory is spread over the holder
+    Bits blocks;
+    Amount amount;
+};
+
+Point point_of(Heap& heap, Names& names, const HolderRow& holder) {
+    Point point{none, Bits(heap.node_count()), holder.held};
+    const DominatorTree& tree = heap.dominators();
+    const uint32_t top = find_accumulation(heap, names, holder);
+    if (top == none) {
+        const std::vector<uint32_t>& holder_of = heap.holders().of;
+        for (Node block = 0; block < heap.block_count(); block++)
+            point.blocks[block] = holder_of[block] == holder.holder;
+        return point;
+    }
+    point.node = tree.order[top];
+    for (uint32_t position = top; position < tree.subtree_end[top]; position++)
+        point.blocks[tree.order[position]] = heap.is_block(tree.order[position]);
+    point.amount = heap.amount(point.blocks);
+    return point;
+}
+
+// Says which kind takes most of the point's bytes. `path` is the one already told.
+std::string describe_contents(Heap& heap, Names& names, const Point& point, const HoldingPath& path) {
+    const uint32_t group = 0;
+    const Part most = contents_of(heap, names, {&group, 1},
+                                  [&](Node block) { return point.blocks[block] ? group : none; })[0][0];
+    const KindId kind = std::ranges::find(names.kind_names(), most.name) - names.kind_names().begin();
+
+    // Objects of one type may come from many places. The busiest one gives the example.
+    std::map<SiteId, uint64_t> by_site;
+    const auto is_of_kind = [&](Node node) { return point.blocks[node] && names.kind_of(node) == kind; };
+    for (Node block = 0; block < heap.block_count(); block++) {
+        if (is_of_kind(block)) by_site[names.site_of(block)] += heap.amount(block).size;
+    }
+    const auto [site, bytes] =
+        *std::ranges::max_element(by_site, {}, [](const auto& entry) { return entry.second; });
+    const HoldingPath example = holding_path(
+        heap, names, [&, site = site](Node node) { return is_of_kind(node) && names.site_of(node) == site; });
+
+    std::string sentence = fmt::format("{} of that is {}", share(most.amount.size, point.amount.size),
+                                       counted_kind(most.amount.count, most.name));
+    sentence[0] = static_cast<char>(std::toupper(sentence[0]));
+    if (example.end == none) return sentence + '.';
+    if (example.text != path.text && (example.is_expression || path.end == none))
+        sentence += (most.amount.count > 1 ? ", such as " : ", at ") + example.text;
+    if (names.is_typed(example.end) && bytes > most.amount.size / 2) {
+        sentence += fmt::format(", {}allocated in {}", bytes < most.amount.size ? "mostly " : "",
+                                names.sites().site(site).text());
+    }
+    return sentence + '.';
+}
+
+void add_top_holder(Heap& heap, Names& names, const TopHolders& holders, Suspects& found) {
+    const Point point = point_of(heap, names, holders.rows[0]);
+    if (point.amount.count == 0) return;
+    HoldingPath path{none, point.node == none ? holders.rows[0].name : names.name_of(point.node), true};
+    std::string place = "in " + path.text, way;
+    if (point.node != none && !heap.is_root(point.node)) {
+        const uint64_t address = heap.snapshot().objects.address[point.node];
+        found.accumulation = {address, names.name_of(point.node), point.amount};
+        path = holding_path(heap, names, [&](Node node) { return node == point.node; });
+        place = path.is_expression ? "in " + path.text : "at " + hex_address(address);
+        if (!path.is_expression) way = ", held through " + path.text;
+    }
+    // A holder of a small share is only the largest, and no culprit.
+    const bool stands_out = point.amount.size >= holders.total.size / 5;
+    found.sentences.push_back(fmt::format("{} {}: {}, {} of the live heap{}.",
+                                          stands_out ? "Memory accumulates" : "No holder stands out; most is",
+                                          place, human_bytes(point.amount.size),
+                                          share(point.amount.size, holders.total.size), way));
+    found.sentences.push_back(describe_contents(heap, names, point, path));
+}
+
+void add_leak(Heap& heap, Names& names, uint64_t live, bool certain, Suspects& found) {
+    const Amount leaked = heap.amount(heap.leaked());
+    if (leaked.size == 0 || leaked.size < live / 100) return;
+    const LeakRow row = find_leaks(heap, names, 1).rows[0];
+    const std::string what =
+        !row.fields.empty()
+            ? fmt::format("{} closed by {}", counted(row.islands, "cycle"), joined(row.fields, " and "))
+            : fmt::format("{} from {}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
+                          row.stack[0].text());
+    found.sentences.push_back(fmt::format("{} {} leaked, {} of it in {}.", human_bytes(leaked.size),
+                                          certain ? "is" : "may be", share(row.amount.size, leaked.size),
+                                          what));
+}
+
+}  // namespace
+
+std::string counted_kind(uint64_t count, const std::string& kind) {
+    constexpr std::string_view untyped = "block from ";
+    if (kind.starts_with(untyped)) return counted(count, "block") + " from " + kind.substr(untyped.size());
+    return fmt::format("{} ({})", kind, counted(count, "object"));
+}
+
+Suspects find_suspects(Heap& heap, Names& names, const TopHolders& holders) {
+    Suspects found;
+    const Caveats caveats = find_caveats(heap);
+    if (!caveats.heap_visible) return found;
+    if (holders.most_mapped > holders.total.size) {
+        found.sentences.push_back(fmt::format("Mappings outweigh the heap: {} of them are held by {}.",
+                                              human_bytes(holders.most_mapped), holders.most_mapped_holder));
+    }
+    if (!holders.rows.empty()) add_top_holder(heap, names, holders, found);
+    add_leak(heap, names, holders.total.size, caveats.leaks_certain, found);
+    return found;
+}
+
+std::vector<std::string> suspects(Heap& heap, Names& names) {
+    return find_suspects(heap, names, top_holders(heap, names, objects_to_rank(heap, std::nullopt), 1))
+        .sentences;
+}
+
+}  // namespace mi

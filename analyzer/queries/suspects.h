@@ -1,0 +1,30 @@
+// What to look at first, in plain words.
+#pragma once
+
+#include "queries/top_holders.h"
+
+namespace mi {
+
+// The last object through which most of a holder's memory is retained, before it spreads out.
+struct Accumulation {
+    uint64_t address = 0;
+    std::string name;
+    Amount retained;
+};
+
+struct Suspects {
+    std::vector<std::string> sentences;
+    std::optional<Accumulation> accumulation;  // of the top holder
+};
+
+// `holders` ranks the whole live heap.
+Suspects find_suspects(Heap& heap, Names& names, const TopHolders& holders);
+
+// A few sentences: where memory accumulates, how much, of what and through which path, and any leak that
+// matters. None if the heap is empty or cannot be seen.
+std::vector<std::string> suspects(Heap& heap, Names& names);
+
+// "Account (2,000 objects)", or "2,000 blocks from open_accounts (shop.cpp:53)".
+std::string counted_kind(uint64_t count, const std::string& kind);
+
+}  // namespace mi

@@ -28,7 +28,8 @@ using system::millisecond;
 
 struct Method {
     bool ptrace;
-    // The helper then takes no hold on the program's files, not even briefly. It needs Linux 5.9.
+    // The helper then holds only the program's first 64 descriptors, which the kernel copies into every new
+    // table, and only within one system call. It needs Linux 5.9.
     bool shares_descriptors;
 };
 constexpr Method methods[] = {{true, true}, {false, true}, {false, false}};

@@ -1,6 +1,6 @@
 /* Another preloaded library. Its wrappers work only after its constructor has run, and those of libc
    allocate, as libfaketime's do. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for RTLD_NEXT */
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -25,11 +25,18 @@ mi_layer(heap USES mi_typing)
 mi_layer(queries USES mi_heap)
 mi_layer(process USES mi_symbols)
 mi_layer(render USES mi_queries mi_process nlohmann_json::nlohmann_json)
-mi_layer(cli USES mi_render CLI11::CLI11)
+mi_layer(report USES mi_render)
+mi_layer(cli USES mi_render mi_report CLI11::CLI11)
 
 file(RELATIVE_PATH library_from_program "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 target_compile_definitions(mi_process PRIVATE MI_INSTALLED_LIBRARY_DIR="${library_from_program}")
 target_compile_definitions(mi_cli PRIVATE MI_VERSION="${PROJECT_VERSION}")
+
+file(GLOB page_sources CONFIGURE_DEPENDS report/web/*)
+add_custom_command(OUTPUT page_frame.cpp
+  COMMAND "${CMAKE_COMMAND}" -DOUTPUT=page_frame.cpp -P "${CMAKE_CURRENT_SOURCE_DIR}/report/embed.cmake"
+  DEPENDS report/embed.cmake ${page_sources} VERBATIM)
+target_sources(mi_report PRIVATE page_frame.cpp)
 
 add_executable(mi cli/main.cpp)
 target_link_libraries(mi PRIVATE mi_cli)

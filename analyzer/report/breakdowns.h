@@ -1,0 +1,17 @@
+// Three ways to divide the live heap. Each begins a snapshot in its outline, and adds every live object once.
+#pragma once
+
+#include "heap/names.h"
+#include "report/outline.h"
+
+namespace mi {
+
+// The dominator tree below each holder, folded like that of `mi tree`. Gives each node's branch, or none.
+std::vector<Outline::Id> add_by_dominator(Heap& heap, Names& names, Outline& outline);
+
+// The functions of the allocation stacks, outermost first and without plumbing.
+void add_by_caller(Heap& heap, Names& names, Outline& outline);
+
+void add_by_kind(Heap& heap, Names& names, Outline& outline);
+
+}  // namespace mi

@@ -1,0 +1,87 @@
+#include "report/shapes.h"
+
+#include "graph/components.h"
+
+namespace mi {
+namespace {
+
+class ShapeFinder {
+public:
+    ShapeFinder(const Heap& heap, Names& names)
+        : heap_(heap),
+          names_(names),
+          ignored_(heap.ignored_in_cycles()),
+          strong_(strong_components(heap.all_references().ignoring(ignored_))) {}
+
+    const Components& cycles() const { return strong_; }
+
+    // The shapes of those among `groups` that the rows' addresses are in.
+    template <class Row>
+    std::vector<Shape> shapes_of(const std::vector<Row>& rows, const Components& groups) {
+        constexpr size_t most_kinds = 6;
+        std::vector<uint32_t> examples, row_of(groups.count, none);
+        for (const Row& row : rows) {
+            const std::optional<Node> member = heap_.snapshot().object_at(row.address);
+            examples.push_back(member ? groups.of[*member] : none);
+            if (examples.back() != none) row_of[examples.back()] = examples.size() - 1;
+        }
+        const auto row_of_object = [&](Node object) {
+            return groups.of[object] == none ? none : row_of[groups.of[object]];
+        };
+        std::iota(examples.begin(), examples.end(), 0);
+
+        std::vector<Shape> shapes;
+        for (std::vector<Part>& kinds : contents_of(heap_, names_, examples, row_of_object)) {
+            const size_t count = kinds.size();
+            kinds.resize(std::min(count, most_kinds));
+            shapes.push_back({std::move(kinds), count, {}});
+        }
+        for (Node block = 0; block < heap_.block_count(); block++) {
+            const uint32_t row = row_of_object(block);
+            if (row == none) continue;
+            heap_.all_references().for_edges_from(block, [&](Edge edge, Node target) {
+                if (groups.of[target] == groups.of[block] && target != block)
+                    add_arrow(block, edge, target, shapes[row]);
+            });
+        }
+        return shapes;
+    }
+
+private:
+    void add_arrow(Node source, Edge edge, Node target, Shape& shape) {
+        constexpr size_t most_fields = 2;
+        const Hold hold = heap_.typing().label(edge).hold;
+        if (hold == Hold::link || hold == Hold::stale) return;
+        const auto position_of = [&](Node object) -> uint32_t {
+            const std::string& name = names_.kind_name(names_.kind_of(object));
+            return std::ranges::find(shape.kinds, name, &Part::name) - shape.kinds.begin();
+        };
+        const uint32_t from = position_of(source), to = position_of(target);
+        if (std::max(from, to) == shape.kinds.size()) return;
+
+        auto arrow =
+            std::ranges::find_if(shape.arrows, [&](auto& a) { return a.from == from && a.to == to; });
+        if (arrow == shape.arrows.end()) arrow = shape.arrows.insert(arrow, {from, to, {}, false});
+        if (!ignored_[edge] && strong_.of[source] == strong_.of[target]) arrow->in_cycle = true;
+        if (arrow->fields.size() > most_fields) return;
+        const std::string field = names_.via(source, edge);
+        if (!field.empty() && std::ranges::count(arrow->fields, field) == 0)
+            arrow->fields.push_back(arrow->fields.size() < most_fields ? field : "…");
+    }
+
+    const Heap& heap_;
+    Names& names_;
+    Bits ignored_;
+    Components strong_;
+};
+
+}  // namespace
+
+Shapes find_shapes(const Heap& heap, Names& names, const Cycles& cycles, const Leaks& leaks) {
+    if (cycles.rows.empty() && leaks.rows.empty()) return {};
+    ShapeFinder finder(heap, names);
+    return {finder.shapes_of(cycles.rows, finder.cycles()),
+            finder.shapes_of(leaks.rows, weak_components(heap.all_references(), heap.leaked()))};
+}
+
+}  // namespace mi

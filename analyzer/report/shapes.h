@@ -1,0 +1,29 @@
+// A cycle or an island as a graph that is small enough to draw: kinds are its nodes, and fields its edges.
+#pragma once
+
+#include "queries/cycles.h"
+#include "queries/leaks.h"
+
+namespace mi {
+
+struct Shape {
+    struct Arrow {
+        uint32_t from = 0;  // positions in `kinds`
+        uint32_t to = 0;
+        std::vector<std::string> fields;  // or offsets; a last "…" stands for more
+        bool in_cycle = false;
+    };
+    std::vector<Part> kinds;  // the largest few
+    uint64_t kind_count = 0;
+    std::vector<Arrow> arrows;
+};
+
+// By row, the shape of its largest member.
+struct Shapes {
+    std::vector<Shape> cycles;
+    std::vector<Shape> islands;
+};
+
+Shapes find_shapes(const Heap& heap, Names& names, const Cycles& cycles, const Leaks& leaks);
+
+}  // namespace mi

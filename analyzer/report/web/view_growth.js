@@ -1,0 +1,121 @@
+// Sizes over the series of snapshots.
+import { growthOf, latest, linked, report } from './data.js';
+import { card, html, note, svg } from './dom.js';
+import { bytes, duration, timestamp } from './format.js';
+import { bytesColumn, sortableTable } from './table.js';
+import { growthLabel } from './tree.js';
+import { tablesCard } from './view_rankings.js';
+
+/** @import { Row } from './data.js' */
+
+const isOneRun = () => report.snapshots.every(({ run, pid }) => run === latest.run && pid === latest.pid);
+
+/** Whether the snapshots can lie on an axis of time. */
+const isTimeline = () =>
+  isOneRun() && report.snapshots.every(({ time }, i, all) => i === 0 || time > all[i - 1].time);
+
+/** Each snapshot's place along the axis, from 0 to 1. */
+function axisPlaces() {
+  const all = report.snapshots;
+  if (!isTimeline()) return all.map((_, index) => index / (all.length - 1));
+  return all.map(({ time }) => (time - all[0].time) / (latest.time - all[0].time));
+}
+
+function timeChart() {
+  const plot = { left: 76, width: 1090, top: 12, height: 190 };
+  const { snapshots } = report;
+  const most = Math.max(4, ...snapshots.flatMap(({ resident, live, leaked }) => [resident, live, leaked]));
+  const step = 2 ** Math.ceil(Math.log2(most / 6));
+  const steps = Math.ceil(most / step);
+  const xs = axisPlaces().map((place) => plot.left + place * plot.width);
+  const y = (/** @type {number} */ size) => plot.top + plot.height * (1 - size / (steps * step));
+  const chart = svg('svg', {
+    class: 'timeline',
+    viewBox: '0 0 1200 230',
+    role: 'img',
+    'aria-label': 'Memory by snapshot',
+  });
+
+  for (let size = 0; size <= steps * step; size += step) {
+    chart.append(
+      svg('line', { x1: plot.left, x2: plot.left + plot.width, y1: y(size), y2: y(size) }),
+      svg('text', { x: plot.left - 10, y: y(size) + 4, 'text-anchor': 'end' }, bytes(size)),
+    );
+  }
+  let labelled = -Infinity;
+  const byTime = isTimeline();
+  for (const [index, x] of xs.entries()) {
+    if (x - labelled < 70) continue;
+    labelled = x;
+    const text = byTime ? duration(snapshots[index].time - snapshots[0].time) : `file ${index + 1}`;
+    chart.append(svg('text', { x, y: plot.top + plot.height + 20, 'text-anchor': 'middle' }, text));
+  }
+  for (const part of /** @type {const} */ (['resident', 'live', 'leaked'])) {
+    const points = snapshots.map((snapshot, index) => `${xs[index]},${y(snapshot[part])}`).join(' ');
+    const dots = snapshots.map((snapshot, index) => {
+      const title = svg(
+        'title',
+        {},
+        `${snapshot.file}, ${timestamp(snapshot.time)}: ${bytes(snapshot[part])} ${part}`,
+      );
+      return svg('circle', { cx: xs[index], cy: y(snapshot[part]), r: 4 }, title);
+    });
+    chart.append(svg('g', part, svg('polyline', { points }), ...dots));
+  }
+  return chart;
+}
+
+/** From zero to the row's own peak. @param {number[]} history @param {number[]} places */
+function sparkline(history, places) {
+  const most = Math.max(1, ...history);
+  const points = history
+    .map((size, index) => `${2 + 116 * places[index]},${17 - (15 * size) / most}`)
+    .join(' ');
+  return svg('svg', { class: 'sparkline', width: 120, height: 19 }, svg('polyline', { points }));
+}
+
+/** The tree's first level, largest growth first. @param {Row[]} tree @param {string} title */
+function growthTable(tree, title) {
+  const rows = linked(tree)[0].below.sort((a, b) => growthOf(b) - growthOf(a));
+  const places = axisPlaces();
+  const rises = (/** @type {Row} */ { history }) =>
+    history.filter((size, i) => i > 0 && size > history[i - 1]).length;
+  return sortableTable({ rows, row_count: rows.length }, [
+    { title, value: (row) => row.name, style: 'code' },
+    { title: 'Trend', value: rises, show: (row) => sparkline(row.history, places), style: 'narrow' },
+    bytesColumn('First', (row) => row.history[0]),
+    bytesColumn('Last', (row) => row.size),
+    { title: 'Growth', value: growthOf, show: (row) => growthLabel(growthOf(row)), style: 'figure' },
+  ]);
+}
+
+export function growthView() {
+  const leaked = report.snapshots.every((snapshot) => snapshot.leaks_certain) ? 'leaked' : 'possibly leaked';
+  const legend = /** @type {const} */ ([
+    ['resident', 'resident'],
+    ['live', 'live heap'],
+    ['leaked', leaked],
+  ]).map(([part, name]) =>
+    html('span', 'legend', html('i', part), name, growthLabel(latest[part] - report.snapshots[0][part])),
+  );
+  const tables = {
+    Holders: () => growthTable(report.dominators, 'Holder'),
+    Types: () => growthTable(report.kinds, 'Type'),
+  };
+  const order = isOneRun()
+    ? 'The snapshots are not in order of time.'
+    : 'The snapshots come from different runs.';
+  return [
+    card(
+      'Memory over time',
+      legend,
+      timeChart(),
+      !isTimeline() && note(`${order} They appear in the order given.`),
+    ),
+    tablesCard(
+      'What grew in the live heap',
+      tables,
+      'Rows are matched by name, so memory that changed holder shrinks one row and grows another.',
+    ),
+  ];
+}

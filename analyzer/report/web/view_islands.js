@@ -1,0 +1,71 @@
+// Leaks and cycles, each row with a drawing of its largest member.
+import { latest, report } from './data.js';
+import { stackList } from './details.js';
+import { card, html, note } from './dom.js';
+import { bytes, counted } from './format.js';
+import { shapeDrawing } from './shape.js';
+
+/** @import { Cycle, Group, Leak, List } from './data.js' */
+/** @import { Content } from './dom.js' */
+
+/** @param {Group} group @param {string} title @param {boolean} isOne @param {...Content} facts */
+function groupArticle({ shape, fields, address }, title, isOne, ...facts) {
+  const hidden = shape.kind_count - shape.kinds.length;
+  const closing = fields.length > 0 && [html('h4', {}, 'Closed by'), html('p', 'code', fields.join(', '))];
+  const caption = `${isOne ? 'At' : 'The largest, at'} ${address}${hidden > 0 ? `, without ${counted(hidden, 'smaller kind')}` : ''}`;
+  return html(
+    'article',
+    'group',
+    html('div', {}, html('h3', {}, title), ...facts, ...(closing || [])),
+    html('figure', {}, shapeDrawing(shape), html('figcaption', 'note', caption)),
+  );
+}
+
+/** @param {Leak} row */
+function leakArticle(row) {
+  return groupArticle(
+    row,
+    `${bytes(row.size)} in ${counted(row.islands, row.cyclic ? 'cyclic island' : 'island')}`,
+    row.islands === 1,
+    html('p', {}, `${counted(row.count, 'object')} that no root reaches.`),
+    html('h4', {}, 'Allocation stack of the head'),
+    stackList(row.stack.map((frame) => frame.function + (frame.location ? ` (${frame.location})` : ''))),
+  );
+}
+
+/** @param {Cycle} row */
+function cycleArticle(row) {
+  const leaked = latest.leaks_certain ? 'Leaked.' : 'Possibly leaked.';
+  const state = row.leaked ? leaked : `Live, with ${counted(row.entries, 'reference')} from outside.`;
+  return groupArticle(
+    row,
+    `${bytes(row.retained)} retained by ${counted(row.cycles, 'cycle')}`,
+    row.cycles === 1,
+    html('p', {}, `${counted(row.count, 'object')}, ${bytes(row.shallow)} shallow. ${state}`),
+  );
+}
+
+/** @param {List<unknown>} list @param {string} command */
+const rowsLeftOut = ({ rows, row_count }, command) =>
+  rows.length < row_count && note(`${command} lists ${counted(row_count - rows.length, 'smaller row')} too.`);
+
+export function islandsView() {
+  const { leaks, cycles } = report;
+  const total = html('strong', {}, `${bytes(leaks.size)} in ${counted(leaks.islands, 'island')}`);
+  return [
+    card(
+      latest.leaks_certain ? 'Leaks' : 'Possible leaks',
+      [leaks.islands > 0 && total],
+      leaks.islands === 0 && note('A root reaches every object.'),
+      ...leaks.rows.map(leakArticle),
+      rowsLeftOut(leaks, 'mi leaks'),
+    ),
+    card(
+      'Cycles',
+      [cycles.cycles > 0 && html('strong', {}, counted(cycles.cycles, 'cycle'))],
+      cycles.cycles === 0 && note('There are no cycles.'),
+      ...cycles.rows.map(cycleArticle),
+      rowsLeftOut(cycles, 'mi cycles'),
+    ),
+  ];
+}

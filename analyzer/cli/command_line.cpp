@@ -38,11 +38,13 @@ public:
         app_.require_subcommand(0, 1);
         app_.footer(
             "Example:\n  mi run -- ./app &\n  mi summary \"$(mi snapshot $!)\"\n\n"
-            "`mi COMMAND --help` tells more. The status is 0 when done, and 2 with a message otherwise.");
+            "`mi COMMAND --help` tells more. The status is 0 when done, 1 if a rule fails, and else 2.");
         add_run();
         add_snapshot();
         add_store_commands();
         add_analyses();
+        add_comparisons();
+        add_writers();
     }
 
     Request parse(std::vector<std::string> arguments) {
@@ -108,7 +110,9 @@ private:
         CLI::App& run =
             add(Command::run, "run", "Start a program with the profiler loaded",
                 "--dir /var/tmp/snapshots --at-exit -- ./app --port 8080",
-                "The program and its arguments follow --. It keeps mi's pid and gives the status.\n\n");
+                "The program and its arguments follow --. It keeps mi's pid and gives the status.\n"
+                "With a rule, mi waits for it and checks its heap at exit, as `mi check` does:\n"
+                "  mi run --max-leaked 0 -- ./unit_tests\n\n");
         run.prefix_command();
         const auto setting = [&](const char* option, const char* variable, const char* type,
                                  const char* help) {
@@ -134,6 +138,7 @@ private:
                 accepted_by(control::parse_keep, fmt::format("a number from 1 to {}", control::max_keep)));
         setting("--compress", "MI_COMPRESS", "zstd|none", "Write .xml.zst (default: none)")
             ->check(accepted_by(control::parse_compression, "zstd or none"));
+        add_rules(run);
     }
 
     void add_snapshot() {
@@ -168,9 +173,8 @@ private:
         CLI::App& top = analysis(Command::top, "top", "Rank holders, objects, types, sites or modules",
                                  " root:g_cache --by site", selector_help);
         add_selectors(top, "Rank only these objects, and what these roots hold");
-        top.add_option("--by", request_.by, "What to rank (default: root)")
-            ->option_text("root|object|type|site|module")
-            ->check(CLI::IsMember({"root", "object", "type", "site", "module"}));
+        add_choice(top, "--by", request_.by, {"root", "object", "type", "site", "module"},
+                   "What to rank (default: root)");
         add_limit(top, "Rows to list");
 
         CLI::App& tree = analysis(Command::tree, "tree", "What retains what, with like objects folded",
@@ -196,22 +200,57 @@ private:
         add_limit(
             analysis(Command::cycles, "cycles", "Groups of objects that point at each other", " --limit 5"),
             "Rows to list");
-        add_limit(
-            analysis(Command::leaks, "leaks", "Objects that no root reaches, with their stacks", " --json"),
-            "Rows to list");
+        CLI::App& leaks = analysis(Command::leaks, "leaks", "Objects that no root reaches, with their stacks",
+                                   " --suppressions lsan.supp");
+        add_limit(leaks, "Rows to list");
+        add_suppressions(leaks);
         add_limit(analysis(Command::waste, "waste", "What could be saved, where, and how", " --limit 20"),
                   "Rows to list");
         analysis(Command::layout, "layout", "A type's fields and holes, times its instances", " Account")
             .add_option("TYPE", request_.type, "A structure or class, named as in source code")
             ->required()
             ->type_name("");
+    }
 
+    void add_comparisons() {
+        CLI::App& diff = add(Command::diff, "diff", "What grew; with more than two snapshots, the trend",
+                             "mi-app-4711-0001.xml mi-app-4711-0002.xml --by type");
+        add_files(diff, "Two snapshots or more, oldest first");
+        add_json(diff);
+        add_heap_options(diff);
+        add_choice(diff, "--by", request_.by, {"root", "type", "site"}, "What a row is (default: root)");
+        add_limit(diff, "Rows to list");
+
+        CLI::App& check = analysis(Command::check, "check", "Fail with status 1 if a snapshot breaks a rule",
+                                   " --max-leaked 0 --max-retained root:g_cache=100M", selector_help);
+        add_rules(check);
+        add_limit(check, "Leaks to list");
+    }
+
+    void add_writers() {
         CLI::App& symbolize =
             analysis(Command::symbolize, "symbolize",
                      "Write a copy that carries its names and types, for another machine", " -o named.xml");
-        symbolize.add_option("-o,--output", request_.output, "The copy")->required()->type_name("OUT");
+        add_output(symbolize, "The copy");
         for (const char* unused : {"--json", "--every-edge"})
             symbolize.remove_option(symbolize.get_option(unused));
+    }
+
+    void add_rules(CLI::App& sub) {
+        sub.add_option("--max-leaked", request_.max_leaked, "Fail if more is leaked, such as 0 or 64K")
+            ->type_name("SIZE");
+        add_repeatable(sub, "--max-retained", request_.max_retained, "SELECTOR=SIZE",
+                       "Fail if these retain more");
+        add_repeatable(sub, "--max-growth", request_.max_growth, "[SELECTOR=]LIMIT",
+                       "Fail if the heap, or what these retain, grew by more: 10M or 5%");
+        sub.add_option("--baseline", request_.baseline, "The snapshot that growth is measured from")
+            ->type_name("FILE");
+        add_suppressions(sub);
+    }
+
+    void add_suppressions(CLI::App& sub) {
+        add_repeatable(sub, "--suppressions", request_.suppressions, "FILE",
+                       "Leaks to leave out, in LeakSanitizer's format");
     }
 
     CLI::App& analysis(Command command, const std::string& name, const std::string& purpose,
@@ -221,17 +260,41 @@ private:
             ->required()
             ->type_name("");
         add_json(sub);
+        add_heap_options(sub);
+        return sub;
+    }
+
+    void add_heap_options(CLI::App& sub) {
         sub.add_flag("--every-edge", request_.every_edge,
                      "Count borrows, such as stack words, like any reference");
         const CLI::Validator directory = CLI::Validator(CLI::ExistingDirectory).description("");
-        sub.add_option("--debug-dir", request_.debug_dirs, "Also look here for binaries and debug files")
-            ->type_name("DIR")
-            ->allow_extra_args(false)
+        add_repeatable(sub, "--debug-dir", request_.debug_dirs, "DIR",
+                       "Also look here for binaries and debug files")
             ->check(directory);
         sub.add_option("--sysroot", request_.sysroot, "The root directory that the process saw")
             ->type_name("DIR")
             ->check(directory);
-        return sub;
+    }
+
+    void add_files(CLI::App& sub, const std::string& help) {
+        sub.add_option("FILE", request_.files, help)->required()->type_name("");
+    }
+
+    void add_output(CLI::App& sub, const std::string& help) {
+        sub.add_option("-o,--output", request_.output, help)->required()->type_name("OUT");
+    }
+
+    static CLI::Option* add_repeatable(CLI::App& sub, const std::string& option,
+                                       std::vector<std::string>& values, const std::string& type,
+                                       const std::string& help) {
+        return sub.add_option(option, values, help)->type_name(type)->allow_extra_args(false);
+    }
+
+    static CLI::Option* add_choice(CLI::App& sub, const std::string& option, std::string& value,
+                                   const std::vector<std::string>& choices, const std::string& help) {
+        return sub.add_option(option, value, help)
+            ->option_text(joined(choices, "|"))
+            ->check(CLI::IsMember(choices));
     }
 
     void add_json(CLI::App& sub) {

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
+#include "cli/gate.h"
+#include "cli/presenting.h"
 #include "control/setting_values.h"
 #include "heap/selectors.h"
-#include "process/launch.h"
+#include "process/series.h"
 #include "process/snapshot_request.h"
-#include "render/json.h"
-#include "render/text.h"
 #include "snapshot/named_copy.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
@@ -24,14 +24,17 @@ public:
     Analysis(const Request& request, Style style)
         : request_(request),
           style_(style),
-          heap_(read_snapshot(request.file), {{request.debug_dirs, request.sysroot}, request.every_edge}),
+          suppressions_(read_suppressions(request.suppressions)),
+          heap_(read_snapshot(request.file), heap_options(request)),
           names_(heap_),
-          context_{request.file, follow_up_options(), find_caveats(heap_), request.limit == 0} {}
+          context_(context_of(request, request.file, find_caveats(heap_))) {
+        for (const std::string& note : suppressions_.notes) tell_user(note);
+    }
 
     std::string answer() {
         switch (request_.command) {
             case Command::summary:
-                return present(summarize(heap_, names_, limit(4)));
+                return present(summarize(heap_, names_, limit(3)));
             case Command::top:
                 return ranking();
             case Command::tree:
@@ -51,7 +54,7 @@ public:
             case Command::symbolize:
                 return symbolize();
             default:
-                return present(find_leaks(heap_, names_, limit(6)));
+                return present(find_leaks(heap_, names_, limit(6), suppressions_.patterns));
         }
     }
 
@@ -77,11 +80,7 @@ private:
         return present(top(heap_, names_, objects, groupings.at(request_.by), limit(20)));
     }
 
-    // The rows that fill one screen depend on the command. JSON has no screen to fill.
-    size_t limit(size_t one_screen) const {
-        constexpr size_t json_rows = 25;
-        return request_.limit > 0 ? request_.limit : request_.json ? json_rows : one_screen;
-    }
+    size_t limit(size_t one_screen) const { return row_limit(request_, one_screen); }
 
     Bits selection() {
         const std::vector<std::string>& notes = context_.caveats.notes;
@@ -97,27 +96,20 @@ private:
         return request_.selectors.empty() ? std::nullopt : std::optional(selection());
     }
 
-    std::vector<std::string> follow_up_options() const {
-        std::vector<std::string> words;
-        if (request_.every_edge) words.emplace_back("--every-edge");
-        if (!request_.sysroot.empty()) words.insert(words.end(), {"--sysroot", request_.sysroot});
-        for (const std::string& dir : request_.debug_dirs) words.insert(words.end(), {"--debug-dir", dir});
-        return words;
-    }
-
     template <class Answer>
     std::string present(const Answer& answer) const {
-        if (request_.json) return json_text(answer, context_.caveats);
-        Page page(style_);
-        write_caveats(context_.caveats, page);
         // Of a heap that cannot be seen, "no leaks" or an empty ranking would be false.
         const bool is_meaningful = context_.caveats.heap_visible || !request_.selectors.empty();
-        if (is_meaningful || request_.command == Command::summary) write_text(answer, context_, page);
+        if (is_meaningful || request_.json || request_.command == Command::summary)
+            return presented(answer, request_, context_, style_);
+        Page page(style_);
+        write_caveats(context_.caveats, page);
         return page.text();
     }
 
     const Request& request_;
     Style style_;
+    Suppressions suppressions_;
     Heap heap_;
     Names names_;
     Context context_;
@@ -127,14 +119,18 @@ std::chrono::milliseconds duration_of(const std::string& checked_text) {
     return std::chrono::milliseconds(control::parse_duration_ms(checked_text).value_or(0));
 }
 
-[[noreturn]] void run(const Request& request) {
-    std::map<std::string, std::string> settings = request.settings;
-    // The program's children may start in other directories.
-    if (const auto dir = settings.find("MI_DIR"); dir != settings.end()) {
-        if (dir->second.empty()) throw Error("--dir is empty");
-        dir->second = std::filesystem::absolute(dir->second);
-    }
-    launch(request.program, settings);
+std::string compare(const Request& request, Style style) {
+    if (request.files.size() < 2) throw Error("diff needs two snapshots or more; write `mi diff OLD NEW`");
+    Series series(request.files);
+    const DiffGrouping grouping = request.by == "root"   ? DiffGrouping::root
+                                  : request.by == "type" ? DiffGrouping::type
+                                                         : DiffGrouping::site;
+    const Diff answer = diff(
+        series.size(), [&series](size_t index) { return series.read(index); },
+        {heap_options(request), grouping, series.is_one_run(), row_limit(request, 5), row_limit(request, 7)});
+    Context context = context_of(request, series.file(series.size() - 1), answer.caveats);
+    for (const std::string& note : series.notes()) context.caveats.notes.push_back(note);
+    return presented(answer, request, context, style);
 }
 
 std::string store_directory(const Request& request) {
@@ -166,21 +162,25 @@ std::string prune(const Request& request, Style style) {
 
 }  // namespace
 
-std::string execute(const Request& request, Style style) {
+Reply execute(const Request& request, Style style) {
     switch (request.command) {
         case Command::print:
-            return request.text;
+            return {request.text};
         case Command::run:
-            run(request);
+            return run_program(request);
         case Command::snapshot:
-            return request_snapshot(request.pid, duration_of(request.timeout)) + '\n';
+            return {request_snapshot(request.pid, duration_of(request.timeout)) + '\n'};
         case Command::list:
-            return list(request, style);
+            return {list(request, style)};
         case Command::prune:
-            return prune(request, style);
+            return {prune(request, style)};
+        case Command::diff:
+            return {compare(request, style)};
+        case Command::check:
+            return check_snapshot(request, style);
         default:
             for (const std::string& selector : request.selectors) check_selector(selector);
-            return Analysis(request, style).answer();
+            return {Analysis(request, style).answer()};
     }
 }
 

@@ -5,7 +5,11 @@
 
 namespace mi {
 
-// Carries out the request, and returns what belongs on standard output.
-std::string execute(const Request& request, Style style);
+struct Reply {
+    std::string output;  // for standard output
+    int status = 0;
+};
+
+Reply execute(const Request& request, Style style);
 
 }  // namespace mi

@@ -8,14 +8,14 @@
 
 int main(int argc, char** argv) {
     try {
-        const std::string output =
+        const auto [output, status] =
             mi::execute(mi::parse_command_line({argv + 1, argv + argc}), mi::output_style());
         mi::clear_progress();
         if (std::fwrite(output.data(), 1, output.size(), stdout) != output.size() ||
             std::fflush(stdout) != 0) {
             throw mi::Error("cannot write the answer: {}", std::strerror(errno));
         }
-        return 0;
+        return status;
     } catch (const std::bad_alloc&) {
         mi::tell_user("not enough memory");
     } catch (const std::exception& error) {

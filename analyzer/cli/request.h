@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ enum class Command : uint8_t {
     leaks,
     waste,
     layout,
+    diff,
+    check,
+    report,
+    export_heap,
     symbolize
 };
 
@@ -35,6 +40,7 @@ struct Request {
     size_t limit = 0;  // 0 for the command's default
 
     std::string file;
+    std::vector<std::string> files;  // for a command that takes several
     std::vector<std::string> selectors;
     std::string type;
     std::string output;
@@ -42,6 +48,16 @@ struct Request {
     bool every_edge = false;
     std::vector<std::string> debug_dirs;
     std::string sysroot;
+
+    std::string format;
+    std::string stacks_by = "stack";
+    bool leaked = false;
+
+    std::optional<std::string> max_leaked;
+    std::vector<std::string> max_retained;
+    std::vector<std::string> max_growth;
+    std::string baseline;
+    std::vector<std::string> suppressions;
 
     std::vector<std::string> program;
     std::map<std::string, std::string> settings;  // by environment variable

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "queries/caveats.h"
+#include "queries/check.h"
 #include "queries/cycles.h"
+#include "queries/diff.h"
 #include "queries/layout.h"
 #include "queries/leaks.h"
 #include "queries/show.h"

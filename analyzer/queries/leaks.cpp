@@ -24,6 +24,7 @@ std::vector<Island> describe_islands(const Heap& heap, const Bits& leaked, const
         if (++members[strong.of[block]] > 1) island.cyclic = true;
     }
     for (const Node head : heap.island_heads()) {
+        if (!leaked[head]) continue;
         Island& island = islands[groups.of[head]];
         if (island.head != none) continue;
         island.head = head;
@@ -54,10 +55,12 @@ private:
 
 }  // namespace
 
-Leaks find_leaks(Heap& heap, Names& names, size_t limit) {
+Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::string>& suppressions) {
     constexpr size_t most_frames = 32;
     const Objects& objects = heap.snapshot().objects;
-    const Bits leaked = heap.leaked();
+    Leaks leaks;
+    Bits leaked = heap.leaked();
+    leaks.suppressed = suppress(heap, suppressions, leaked);
     const Components groups = weak_components(heap.all_references(), leaked);
     const Bits ignored = heap.ignored_in_cycles();
     const Graph owning = heap.all_references().ignoring(ignored);
@@ -66,7 +69,6 @@ Leaks find_leaks(Heap& heap, Names& names, size_t limit) {
     const std::vector<uint32_t> kinds =
         number_by_kinds(heap, names, groups.count, [&](Node n) { return groups.of[n]; });
 
-    Leaks leaks;
     leaks.islands = islands.size();
     Callers callers(names.sites());
     std::vector<LeakRow> rows;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "queries/contents.h"
+#include "queries/suppressions.h"
 
 namespace mi {
 
@@ -21,8 +22,9 @@ struct Leaks {
     uint64_t islands = 0;
     std::vector<LeakRow> rows;
     uint64_t row_count = 0;
+    std::vector<Suppressed> suppressed;  // in none of the other figures
 };
 
-Leaks find_leaks(Heap& heap, Names& names, size_t limit);
+Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::string>& suppressions = {});
 
 }  // namespace mi

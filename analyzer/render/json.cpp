@@ -1,41 +1,9 @@
 #include "render/json.h"
 
-#include <nlohmann/json.hpp>
-
-#include "support/text.h"
+#include "render/json_fields.h"
 
 namespace mi {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// Builds an object field by field.
-class Fields {
-public:
-    Fields& number(const char* name, uint64_t value) { return set(name, value); }
-    Fields& number_if_any(const char* name, std::optional<uint64_t> value) {
-        return value ? number(name, *value) : *this;
-    }
-    Fields& flag(const char* name, bool value) { return set(name, value); }
-    Fields& text(const char* name, const std::string& value) { return set(name, value); }
-    Fields& text_if_any(const char* name, const std::string& value) {
-        return value.empty() ? *this : text(name, value);
-    }
-    Fields& address(std::optional<uint64_t> value) {
-        return value ? text("address", hex_address(*value)) : *this;
-    }
-    Fields& amount(const char* size_name, Amount value) {
-        return number("count", value.count).number(size_name, value.size);
-    }
-    Fields& set(const char* name, Json value) {
-        object_[name] = std::move(value);
-        return *this;
-    }
-    Json done() { return std::move(object_); }
-
-private:
-    Json object_ = Json::object();
-};
 
 template <class Item>
 Json json_of(const std::vector<Item>& items);
@@ -173,6 +141,54 @@ Json json_of(const LayoutRow& row) {
         .done();
 }
 
+Json json_of(const Suppressed& row) {
+    return Fields().text("pattern", row.pattern).amount("size", row.amount).done();
+}
+
+Json json_of(const DiffRow& row) {
+    Fields fields;
+    fields.text_if_any("name", row.name).number("added", row.added).number("freed", row.freed);
+    fields.set("delta", row.delta).set("sizes", row.sizes);
+    if (row.rate) fields.set("rate", *row.rate);
+    return fields.text_if_any("trend", trend_names[static_cast<size_t>(row.trend)]).done();
+}
+
+Json json_of(const GrowthBranch& branch) {
+    Fields fields;
+    fields.number("depth", branch.depth).text("name", branch.name).set("delta", branch.delta);
+    return fields.set("own_delta", branch.own_delta).set("own_count", branch.own_count).done();
+}
+
+Json json_of(const GrowthSpot& spot) {
+    Fields fields;
+    fields.text("holder", spot.holder).set("holder_delta", spot.holder_delta).flag("leaked", spot.leaked);
+    fields.text("name", spot.kind).set("delta", spot.delta).set("count", spot.count).address(spot.address);
+    return fields.text("path", spot.path).set("stack", json_of(spot.stack)).done();
+}
+
+Json json_of(const Compared& snapshot) {
+    Fields fields;
+    fields.text("file", snapshot.file).number("pid", snapshot.process.pid);
+    fields.number("number", snapshot.process.number).number("time", snapshot.process.time_ms);
+    fields.set("heap", json_of(snapshot.heap)).set("unreachable", json_of(snapshot.leaked));
+    return fields.number("mapped", snapshot.mapped).done();
+}
+
+Json json_of(Verdict verdict) {
+    constexpr const char* verdicts[] = {"passed", "unsure", "failed"};
+    return verdicts[static_cast<size_t>(verdict)];
+}
+
+Json json_of(const RuleResult& rule) {
+    constexpr const char* kinds[] = {"leaked", "retained", "growth"};
+    Fields fields;
+    fields.text("kind", kinds[static_cast<size_t>(rule.kind)]).text_if_any("selector", rule.selector);
+    return fields.set("found", rule.found)
+        .set("limit", rule.limit)
+        .set("verdict", json_of(rule.verdict))
+        .done();
+}
+
 Json json_of(const StoredSnapshot& snapshot) {
     return Fields()
         .text("path", snapshot.path)
@@ -238,6 +254,20 @@ void add(const Tree& tree, Fields& fields) { fields.set("rows", json_of(tree.row
 void add(const Cycles& cycles, Fields& fields) { add_rows(cycles, fields.number("cycles", cycles.cycles)); }
 void add(const Leaks& leaks, Fields& fields) {
     add_rows(leaks, fields.amount("size", leaks.total).number("islands", leaks.islands));
+    fields.set("suppressed", json_of(leaks.suppressed));
+}
+
+void add(const Diff& diff, Fields& fields) {
+    fields.set("suspects", json_of(diff.suspects)).flag("same_run", diff.one_run);
+    fields.set("snapshots", json_of(diff.snapshots)).set("total", json_of(diff.total));
+    add_rows(diff, fields);
+    fields.set("tree", json_of(diff.tree)).set("spots", json_of(diff.spots));
+}
+
+void add(const Check& check, Fields& fields) {
+    fields.set("verdict", json_of(check.verdict)).set("rules", json_of(check.rules));
+    fields.set("suppressed", json_of(check.suppressed));
+    if (check.leaks) fields.set("leaks", json_of(check.leaks->rows));
 }
 
 void add(const Waste& waste, Fields& fields) {
@@ -337,6 +367,8 @@ template std::string json_text(const Cycles&, const Caveats&);
 template std::string json_text(const Leaks&, const Caveats&);
 template std::string json_text(const Waste&, const Caveats&);
 template std::string json_text(const Layout&, const Caveats&);
+template std::string json_text(const Diff&, const Caveats&);
+template std::string json_text(const Check&, const Caveats&);
 
 std::string json_text(const Listing& listing) {
     Fields fields;

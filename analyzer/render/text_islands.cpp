@@ -21,9 +21,28 @@ void add_closing_fields(const std::vector<std::string>& fields, size_t figures, 
 
 }  // namespace
 
+void write_suppressed(const std::vector<Suppressed>& rows, Page& page) {
+    Amount total;
+    size_t used = 0;
+    for (const Suppressed& row : rows) {
+        total += row.amount;
+        used += row.amount.count > 0 ? 1 : 0;
+    }
+    if (rows.empty()) return;
+    page.prose(fmt::format("Suppressed: {}, by {} of {}.", objects_and_bytes(total), with_commas(used),
+                           counted(rows.size(), "pattern")),
+               Tone::faint);
+}
+
 void write_text(const Leaks& leaks, const Context& context, Page& page) {
     constexpr size_t most_frames = 3;
-    if (leaks.rows.empty()) return page.prose("No leaks: a root reaches every object.");
+    write_suppressed(leaks.suppressed, page);
+    if (leaks.rows.empty()) {
+        const auto is_used = [](const Suppressed& row) { return row.amount.count > 0; };
+        return page.prose(std::ranges::any_of(leaks.suppressed, is_used)
+                              ? "No other leaks."
+                              : "No leaks: a root reaches every object.");
+    }
     page.prose(fmt::format("{}: {} in {}. An island is a connected group that no root reaches.",
                            context.caveats.leaks_certain ? "Leaked" : "Possibly leaked",
                            objects_and_bytes(leaks.total), counted(leaks.islands, "island")));

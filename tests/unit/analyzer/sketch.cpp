@@ -171,7 +171,7 @@ nlohmann::json Sketch::json(const std::string& command, std::vector<std::string>
 
 std::string run_mi(const std::vector<std::string>& arguments) {
     try {
-        return execute(parse_command_line(arguments), Style{});
+        return execute(parse_command_line(arguments), Style{}).output;
     } catch (const Error& error) {
         return std::string("error: ") + error.what();
     }

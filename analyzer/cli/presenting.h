@@ -1,0 +1,37 @@
+// What the commands that read snapshots share.
+#pragma once
+
+#include "cli/request.h"
+#include "render/json.h"
+#include "render/text.h"
+
+namespace mi {
+
+inline HeapOptions heap_options(const Request& request) {
+    return {{request.debug_dirs, request.sysroot}, request.every_edge};
+}
+
+// The rows that fill one screen depend on the command. JSON has no screen to fill.
+inline size_t row_limit(const Request& request, size_t one_screen) {
+    constexpr size_t json_rows = 25;
+    return request.limit > 0 ? request.limit : request.json ? json_rows : one_screen;
+}
+
+inline Context context_of(const Request& request, const std::string& file, Caveats caveats) {
+    std::vector<std::string> words;
+    if (request.every_edge) words.emplace_back("--every-edge");
+    if (!request.sysroot.empty()) words.insert(words.end(), {"--sysroot", request.sysroot});
+    for (const std::string& dir : request.debug_dirs) words.insert(words.end(), {"--debug-dir", dir});
+    return {file, std::move(words), std::move(caveats), request.limit == 0};
+}
+
+template <class Answer>
+std::string presented(const Answer& answer, const Request& request, const Context& context, Style style) {
+    if (request.json) return json_text(answer, context.caveats);
+    Page page(style);
+    write_caveats(context.caveats, page);
+    write_text(answer, context, page);
+    return page.text();
+}
+
+}  // namespace mi

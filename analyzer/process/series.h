@@ -1,0 +1,37 @@
+// Several snapshots to compare.
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+namespace mi {
+
+// The <process> block of a regular file, without reading on.
+Process peek_process(const std::string& path);
+
+// The snapshots in `files`, oldest first, none read before it is needed. Those of one run are put in the
+// order in which they were taken. Those of several runs stay as given, since a baseline may be made last.
+class Series {
+public:
+    explicit Series(const std::vector<std::string>& files);
+
+    size_t size() const { return entries_.size(); }
+    const std::string& file(size_t index) const { return entries_[index].file; }
+    const Process& process(size_t index) const { return entries_[index].process; }
+    // At most once for each index.
+    Snapshot read(size_t index);
+
+    bool is_one_run() const;
+    // Sentences on files that were moved or left out.
+    const std::vector<std::string>& notes() const { return notes_; }
+
+private:
+    struct Entry {
+        std::string file;
+        Process process;
+        std::optional<Snapshot> piped;  // a pipe can be read only once
+    };
+    std::vector<Entry> entries_;
+    std::vector<std::string> notes_;
+};
+
+}  // namespace mi

@@ -1,0 +1,81 @@
+#include "queries/check.h"
+
+#include "heap/selectors.h"
+#include "queries/size.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+Caveats require_visible(const Heap& heap) {
+    Caveats caveats = find_caveats(heap);
+    if (!caveats.heap_visible)
+        throw Error("{}: nothing can be checked. {}", heap.snapshot().path, caveats.notes[0]);
+    return caveats;
+}
+
+// The whole heap includes its leaks, or losing memory would pass for saving it.
+uint64_t measure(Heap& heap, Names& names, const std::string& selector) {
+    if (selector.empty()) return heap.amount(Bits(heap.node_count(), true)).size;
+    try {
+        return size_of(heap, names, select_nodes(heap, names, {selector})).retained.size;
+    } catch (const Error& error) {
+        throw Error("{}: {}", heap.snapshot().path, error.what());
+    }
+}
+
+int64_t capped(double bytes) {
+    constexpr double most = 0x1p62;
+    return static_cast<int64_t>(std::min(bytes, most));
+}
+
+}  // namespace
+
+Baseline measure_baseline(Heap& heap, Names& names, const std::vector<Rule>& rules) {
+    require_visible(heap);
+    Baseline baseline{heap.snapshot().path, {}};
+    for (const Rule& rule : rules) {
+        if (rule.kind == Rule::Kind::growth)
+            baseline.sizes[rule.selector] = measure(heap, names, rule.selector);
+    }
+    return baseline;
+}
+
+Check check(Heap& heap, Names& names, const std::vector<Rule>& rules, const Baseline& baseline,
+            const std::vector<std::string>& suppressions, size_t leak_rows) {
+    const bool leaks_certain = require_visible(heap).leaks_certain;
+    Check answer;
+    answer.baseline = baseline.file;
+    for (const Rule& rule : rules) {
+        RuleResult result{rule.kind, rule.selector, "", 0, capped(static_cast<double>(rule.bytes))};
+        Verdict if_over = Verdict::failed;
+        if (rule.kind == Rule::Kind::leaked) {
+            Leaks leaks = find_leaks(heap, names, leak_rows, suppressions);
+            result.what = leaks_certain ? "leaked" : "possibly leaked";
+            result.found = static_cast<int64_t>(leaks.total.size);
+            if (!leaks_certain) if_over = Verdict::unsure;
+            answer.suppressed = leaks.suppressed;
+            if (result.found > result.limit) answer.leaks = std::move(leaks);
+        } else {
+            result.what = rule.selector.empty() ? "the heap" : rule.selector;
+            result.found = static_cast<int64_t>(measure(heap, names, rule.selector));
+        }
+        if (rule.kind == Rule::Kind::retained) result.what = "retained by " + result.what;
+        if (rule.kind == Rule::Kind::growth) {
+            const uint64_t before = baseline.sizes.at(rule.selector);
+            result.found -= static_cast<int64_t>(before);
+            result.what = fmt::format("growth of {} from {}", result.what, human_bytes(before));
+            if (rule.percent) {
+                result.limit = capped(static_cast<double>(before) * *rule.percent / 100);
+                result.what += fmt::format(", at most {:g}%", *rule.percent);
+            }
+        }
+        if (result.found > result.limit) result.verdict = if_over;
+        answer.verdict = std::max(answer.verdict, result.verdict);
+        answer.rules.push_back(std::move(result));
+    }
+    return answer;
+}
+
+}  // namespace mi

@@ -1,0 +1,139 @@
+// The newest snapshot is read first and kept, to give examples. Each older one is matched against the census
+// of the one after it, and then dropped.
+#include "queries/diff.h"
+
+#include "queries/growth_sentences.h"
+#include "queries/growth_tree.h"
+#include "queries/ranking.h"
+#include "support/error.h"
+
+namespace mi {
+namespace {
+
+Compared describe(const Heap& heap, const Census& census, Caveats& all) {
+    const Snapshot& snapshot = heap.snapshot();
+    const Caveats caveats = find_caveats(heap);
+    if (!caveats.heap_visible) throw Error("{}: {}", snapshot.path, caveats.notes[0]);
+    all.leaks_certain = all.leaks_certain && caveats.leaks_certain;
+    for (const std::string& note : caveats.notes) {
+        const auto tells_it = [&](const std::string& known) { return known.ends_with(note); };
+        if (std::ranges::none_of(all.notes, tells_it)) all.notes.push_back(snapshot.path + ": " + note);
+    }
+    const Bits everything(heap.node_count(), true);
+    return {snapshot.path, snapshot.process, heap.amount(everything), census.leaked,
+            heap.mapped_bytes(everything)};
+}
+
+// `history` is by snapshot.
+DiffRow row_from(const std::vector<Census::Row>& history, const Diff& answer) {
+    const Amount first = history.front().all, last = history.back().all;
+    const uint64_t kept = answer.one_run ? history.front().lasting.count : std::min(first.count, last.count);
+    DiffRow row;
+    row.added = last.count - kept;
+    row.freed = first.count - kept;
+    row.delta = difference(last.size, first.size);
+    uint64_t freed_bytes = 0;
+    for (const Census::Row& state : history) {
+        row.sizes.push_back(state.all.size);
+        freed_bytes += state.freed_next.size;
+    }
+    if (history.size() > 2) row.trend = trend_of(row.sizes, freed_bytes);
+    const uint64_t begin = answer.snapshots.front().process.time_ms,
+                   end = answer.snapshots.back().process.time_ms;
+    if (answer.one_run && end > begin)
+        row.rate = 1000 * static_cast<double>(row.delta) / static_cast<double>(end - begin);
+    return row;
+}
+
+void add_rows(const std::vector<std::string>& names, std::vector<std::vector<Census::Row>>& tallies,
+              size_t limit, Diff& answer) {
+    std::vector<DiffRow> rows;
+    std::vector<Census::Row> total(tallies.size()), history(tallies.size());
+    for (std::vector<Census::Row>& tally : tallies) tally.resize(names.size());
+    for (size_t id = 0; id < names.size(); id++) {
+        for (size_t snapshot = 0; snapshot < tallies.size(); snapshot++) {
+            const Census::Row& state = history[snapshot] = tallies[snapshot][id];
+            total[snapshot].all += state.all;
+            total[snapshot].lasting += state.lasting;
+            total[snapshot].freed_next += state.freed_next;
+        }
+        DiffRow row = row_from(history, answer);
+        row.name = names[id];
+        if (row.added + row.freed > 0 || row.delta != 0 || row.trend != Trend::unknown)
+            rows.push_back(std::move(row));
+    }
+    answer.total = row_from(total, answer);
+    answer.total.added = answer.total.freed = 0;
+    for (const DiffRow& row : rows) {
+        answer.total.added += row.added;
+        answer.total.freed += row.freed;
+    }
+    answer.row_count = rows.size();
+    for (const uint32_t id :
+         best_of(rows.size(), limit, [&](uint32_t i) { return std::pair(rows[i].delta, rows[i].added); }))
+        answer.rows.push_back(std::move(rows[id]));
+}
+
+}  // namespace
+
+Trend trend_of(const std::vector<uint64_t>& sizes, uint64_t freed) {
+    const auto intervals = static_cast<int64_t>(sizes.size() - 1);
+    const int64_t delta = difference(sizes.back(), sizes.front());
+    // An interval grew if it did a tenth of an even share. Less than that is noise beside a jump.
+    const auto grew = [&](size_t from, size_t to) {
+        const int64_t step = difference(sizes[to], sizes[from]);
+        return step > 0 && step >= delta / intervals / 10 * static_cast<int64_t>(to - from);
+    };
+    int64_t growing = 0;
+    for (size_t i = 1; i < sizes.size(); i++) growing += grew(i - 1, i) ? 1 : 0;
+    const size_t last = sizes.size() - 1;
+    const bool still_grows = grew(last - std::max<size_t>(1, last / 4), last);
+    // Among many replaced bytes, a chance rise must not pass for a trend.
+    const bool is_slight = static_cast<uint64_t>(std::abs(delta)) <= freed / 10;
+    if (delta > 0 && still_grows && growing * 4 >= intervals * 3 && (!is_slight || growing >= 4))
+        return Trend::steady;
+    if (freed > 0 && is_slight) return Trend::churn;
+    if (delta < 0) return Trend::shrinking;
+    if (delta == 0) return growing > 0 ? Trend::uneven : Trend::unknown;
+    const uint64_t peak = *std::ranges::max_element(sizes);
+    return !still_grows && difference(peak, sizes.back()) <= delta / 10 ? Trend::levelled : Trend::uneven;
+}
+
+Diff diff(size_t count, const std::function<Snapshot(size_t)>& read, const DiffOptions& options) {
+    Diff answer;
+    answer.grouping = options.grouping;
+    answer.one_run = options.one_run;
+    answer.snapshots.resize(count);
+    std::vector<std::vector<Census::Row>> tallies(count);
+    CensusTaker taker(options.grouping, options.one_run);
+
+    Heap newest(read(count - 1), options.heap);
+    Names newest_names(newest);
+    Census census = taker.take(newest, newest_names, nullptr);
+    answer.snapshots.back() = describe(newest, census, answer.caveats);
+    tallies.back() = census.rows;
+    Growth growth{{}, census.branches, {}};
+    growth.branch_of_added.reserve(census.blocks.size());
+    for (const Census::Block& block : census.blocks) growth.branch_of_added.push_back(block.branch);
+
+    for (size_t index = count - 1; index-- > 0;) {
+        Heap heap(read(index), options.heap);
+        Names names(heap);
+        census = taker.take(heap, names, &census);
+        answer.snapshots[index] = describe(heap, census, answer.caveats);
+        tallies[index] = census.rows;
+    }
+    growth.before = census.branches;
+    for (const Census::Block& block : census.blocks) {
+        if (block.newest != none) growth.branch_of_added[block.newest] = none;
+    }
+
+    add_rows(taker.row_names(), tallies, options.rows, answer);
+    const GrowthTree tree(taker, std::move(growth));
+    answer.tree = tree.largest_branches(options.branches);
+    answer.spots = tree.spots(newest, newest_names);
+    answer.suspects = growth_sentences(answer);
+    return answer;
+}
+
+}  // namespace mi

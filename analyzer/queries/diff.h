@@ -1,0 +1,83 @@
+// What grew between snapshots.
+#pragma once
+
+#include "queries/caveats.h"
+#include "queries/census.h"
+
+namespace mi {
+
+enum class Trend : uint8_t { unknown, steady, levelled, uneven, churn, shrinking };
+inline constexpr const char* trend_names[] = {"", "steady", "levelled off", "uneven", "churn", "shrinking"};
+
+// Of three or more sizes. `freed` is how many bytes were seen in one snapshot and gone in the next.
+Trend trend_of(const std::vector<uint64_t>& sizes, uint64_t freed);
+
+struct DiffRow {
+    std::string name;
+    // Objects, from the first snapshot to the last. Across runs, only the change in their number is known.
+    uint64_t added = 0;
+    uint64_t freed = 0;
+    int64_t delta = 0;
+    std::vector<uint64_t> sizes;  // by snapshot
+    Trend trend = Trend::unknown;
+    std::optional<double> rate;  // bytes per second, within a run
+};
+
+// A branch of the folded dominator tree.
+struct GrowthBranch {
+    uint32_t depth = 0;
+    std::string name;
+    int64_t delta = 0;  // with all below it, shown or not
+    int64_t own_delta = 0;
+    int64_t own_count = 0;
+};
+
+// The branch that grew most under one holder, or under one field of a root.
+struct GrowthSpot {
+    std::string holder;
+    int64_t holder_delta = 0;
+    bool leaked = false;
+    std::string kind;
+    int64_t delta = 0;
+    int64_t count = 0;
+    // Of an example in the last snapshot:
+    uint64_t address = 0;
+    std::string path;                 // empty if it is leaked
+    bool path_is_expression = false;  // and so short enough for a sentence
+    std::vector<CallFrame> stack;
+};
+
+struct Compared {
+    std::string file;
+    Process process;
+    Amount heap = {};
+    Amount leaked = {};
+    uint64_t mapped = 0;  // resident bytes of mappings
+};
+
+struct Diff {
+    DiffGrouping grouping = DiffGrouping::root;
+    bool one_run = true;
+    std::vector<Compared> snapshots;  // oldest first
+    DiffRow total;
+    std::vector<DiffRow> rows;  // largest growth first
+    uint64_t row_count = 0;
+    std::vector<GrowthBranch> tree;  // in preorder
+    std::vector<GrowthSpot> spots;
+    std::vector<std::string> suspects;  // sentences
+    Caveats caveats;
+};
+
+struct DiffOptions {
+    HeapOptions heap;
+    DiffGrouping grouping = DiffGrouping::root;
+    bool one_run = true;
+    size_t rows = 0;
+    size_t branches = 0;
+};
+
+// read(index) gives each of `count` snapshots once; the oldest has index 0. Only the newest heap and one
+// other are in memory at a time. Throws if one of them cannot be seen.
+Diff diff(size_t count, const std::function<Snapshot(size_t)>& read, const DiffOptions& options);
+
+}  // namespace mi

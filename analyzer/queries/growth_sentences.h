@@ -1,0 +1,13 @@
+#pragma once
+
+#include "queries/diff.h"
+
+namespace mi {
+
+// How the heap changed, and the suspects.
+std::vector<std::string> growth_sentences(const Diff& diff);
+
+std::string signed_bytes(int64_t bytes);              // +1.5 MiB, -16 B, 0 B
+std::string bytes_per_time(double bytes_per_second);  // +1.5 MiB/s, +300 B/h
+
+}  // namespace mi

@@ -1,7 +1,9 @@
 # `cmake --install` and the Debian package.
 
-install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}" PATTERN mi.1 EXCLUDE)
 install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(FILES docs/mi.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(FILES scripts/completion.bash DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" RENAME mi)
 
 # LD_PRELOAD=libmi.so finds /usr/local/lib only through the loader's cache.
 install(CODE [[

@@ -228,6 +228,13 @@ private:
     }
 
     void add_writers() {
+        CLI::App& report =
+            add(Command::report, "report", "Write one page to explore and share, which works offline",
+                "mi-app-4711-0001.xml mi-app-4711-0002.xml -o app.html");
+        add_files(report, "A snapshot, or several to show growth, oldest first");
+        add_output(report, "The HTML file");
+        add_heap_options(report);
+
         CLI::App& symbolize =
             analysis(Command::symbolize, "symbolize",
                      "Write a copy that carries its names and types, for another machine", " -o named.xml");

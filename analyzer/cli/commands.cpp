@@ -6,8 +6,9 @@
 #include "cli/presenting.h"
 #include "control/setting_values.h"
 #include "heap/selectors.h"
-#include "process/series.h"
 #include "process/snapshot_request.h"
+#include "process/timeline.h"
+#include "report/report.h"
 #include "snapshot/named_copy.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
@@ -34,7 +35,7 @@ public:
     std::string answer() {
         switch (request_.command) {
             case Command::summary:
-                return present(summarize(heap_, names_, limit(3)));
+                return present(summarize(heap_, names_, limit(4)));
             case Command::top:
                 return ranking();
             case Command::tree:
@@ -121,16 +122,30 @@ std::chrono::milliseconds duration_of(const std::string& checked_text) {
 
 std::string compare(const Request& request, Style style) {
     if (request.files.size() < 2) throw Error("diff needs two snapshots or more; write `mi diff OLD NEW`");
-    Series series(request.files);
+    Timeline timeline(request.files);
     const DiffGrouping grouping = request.by == "root"   ? DiffGrouping::root
                                   : request.by == "type" ? DiffGrouping::type
                                                          : DiffGrouping::site;
-    const Diff answer = diff(
-        series.size(), [&series](size_t index) { return series.read(index); },
-        {heap_options(request), grouping, series.is_one_run(), row_limit(request, 5), row_limit(request, 7)});
-    Context context = context_of(request, series.file(series.size() - 1), answer.caveats);
-    for (const std::string& note : series.notes()) context.caveats.notes.push_back(note);
+    const Diff answer = diff(timeline.size(), [&timeline](size_t index) { return timeline.read(index); },
+                             {heap_options(request), grouping, timeline.is_one_run(), row_limit(request, 5),
+                              row_limit(request, 7)});
+    Context context = context_of(request, timeline.file(timeline.size() - 1), answer.caveats);
+    for (const std::string& note : timeline.notes()) context.caveats.notes.push_back(note);
     return presented(answer, request, context, style);
+}
+
+void report(const Request& request) {
+    std::vector<std::string> files = request.files;
+    // A pipe cannot be looked into beforehand.
+    if (std::ranges::all_of(files,
+                            [](const std::string& file) { return std::filesystem::is_regular_file(file); })) {
+        const Timeline timeline(files);
+        for (const std::string& note : timeline.notes()) tell_user(note);
+        files.resize(timeline.size());
+        for (size_t index = 0; index < files.size(); index++) files[index] = timeline.file(index);
+    }
+    write_file(request.output, request.files,
+               [&](std::FILE* out) { write_report(files, heap_options(request), out); });
 }
 
 std::string store_directory(const Request& request) {
@@ -176,6 +191,9 @@ Reply execute(const Request& request, Style style) {
             return {prune(request, style)};
         case Command::diff:
             return {compare(request, style)};
+        case Command::report:
+            report(request);
+            return {};
         case Command::check:
             return check_snapshot(request, style);
         default:

@@ -10,8 +10,8 @@
 #include <set>
 
 #include "process/launch.h"
-#include "process/series.h"
 #include "process/store.h"
+#include "process/timeline.h"
 #include "support/error.h"
 #include "support/messages.h"
 

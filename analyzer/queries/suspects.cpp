@@ -110,12 +110,17 @@ void add_top_holder(Heap& heap, Names& names, const TopHolders& holders, Suspect
         place = path.is_expression ? "in " + path.text : "at " + hex_address(address);
         if (!path.is_expression) way = ", held through " + path.text;
     }
-    // A holder of a small share is only the largest, and no culprit.
-    const bool stands_out = point.amount.size >= holders.total.size / 5;
-    found.sentences.push_back(fmt::format("{} {}: {}, {} of the live heap{}.",
-                                          stands_out ? "Memory accumulates" : "No holder stands out; most is",
-                                          place, human_bytes(point.amount.size),
-                                          share(point.amount.size, holders.total.size), way));
+    const uint64_t live = holders.total.size;
+    if (holders.rows[0].held.size < live / 5) {
+        found.sentences.push_back(fmt::format("No holder stands out: {} share the live heap's {}.",
+                                              with_commas(holders.row_count), human_bytes(live)));
+        Point all{none, Bits(heap.node_count()), holders.total};
+        for (Node block = 0; block < heap.block_count(); block++) all.blocks[block] = heap.is_live(block);
+        return found.sentences.push_back(describe_contents(heap, names, all, path));
+    }
+    found.sentences.push_back(fmt::format("Memory accumulates {}: {}, {} of the live heap{}.", place,
+                                          human_bytes(point.amount.size), share(point.amount.size, live),
+                                          way));
     found.sentences.push_back(describe_contents(heap, names, point, path));
 }
 

@@ -72,6 +72,14 @@ void write_holders(const TopHolders& top, Page& page) {
                rows);
 }
 
+// Long suspects leave room for fewer holders, which take two lines each.
+TopHolders fitted(TopHolders top, const Page& page) {
+    constexpr ptrdiff_t screen = 30, lines_after = 6;
+    const ptrdiff_t room = screen - lines_after - std::ranges::count(page.text(), '\n');
+    top.rows.resize(std::min<size_t>(top.rows.size(), std::max<ptrdiff_t>(room / 2, 1)));
+    return top;
+}
+
 void write_typed_share(const Summary& summary, Page& page) {
     if (summary.heap.size == 0) return;
     const bool is_most = summary.typed >= summary.heap.size / 10 * 9;
@@ -100,7 +108,7 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
     if (!context.caveats.heap_visible) return;
 
     page.gap();
-    write_holders(summary.holders, page);
+    write_holders(context.one_screen ? fitted(summary.holders, page) : summary.holders, page);
     write_typed_share(summary, page);
     if (summary.holders.most_mapped > summary.live.size) {
         suggest("tree", {}, context, page);

@@ -39,7 +39,7 @@ TEST_F(Text, Summary) {
 
 Memory accumulates at 0x2000000: 1000.1 KiB, nearly all of the live heap, held through
 g_shop.fields[…] → block from serve (shop.cpp:40).
-Nearly all of that is Account (5 objects).
+Nearly all of that is Account (5 objects), allocated in make_job (shop.cpp:38).
 
 Resident memory            9.5 MiB
   live heap             1000.1 KiB  10%  7 objects

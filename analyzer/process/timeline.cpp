@@ -1,4 +1,4 @@
-#include "process/series.h"
+#include "process/timeline.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -33,7 +33,7 @@ Process peek_process(const std::string& path) {
     return read_snapshot(path).process;
 }
 
-Series::Series(const std::vector<std::string>& files) {
+Timeline::Timeline(const std::vector<std::string>& files) {
     for (const std::string& file : files) {
         Entry entry{file, {}, {}};
         std::error_code unreadable;
@@ -59,12 +59,12 @@ Series::Series(const std::vector<std::string>& files) {
     }
 }
 
-Snapshot Series::read(size_t index) {
+Snapshot Timeline::read(size_t index) {
     Entry& entry = entries_[index];
     return entry.piped ? std::move(*entry.piped) : read_snapshot(entry.file);
 }
 
-bool Series::is_one_run() const {
+bool Timeline::is_one_run() const {
     return std::ranges::all_of(entries_,
                                [this](const Entry& entry) { return entry.process.run == process(0).run; });
 }

@@ -10,9 +10,9 @@ Process peek_process(const std::string& path);
 
 // The snapshots in `files`, oldest first, none read before it is needed. Those of one run are put in the
 // order in which they were taken. Those of several runs stay as given, since a baseline may be made last.
-class Series {
+class Timeline {
 public:
-    explicit Series(const std::vector<std::string>& files);
+    explicit Timeline(const std::vector<std::string>& files);
 
     size_t size() const { return entries_.size(); }
     const std::string& file(size_t index) const { return entries_[index].file; }

@@ -129,9 +129,12 @@ void make_presentable(Json& value) {
         auto& text = value.get_ref<std::string&>();
         text = printable(text);
         if (text.size() <= longest) return;
-        size_t end = longest;
-        while ((text[end] & 0xc0) == 0x80) end--;  // within a UTF-8 character
-        text.replace(end, std::string::npos, "…");
+        const auto character_start = [&text](size_t at) {
+            while ((text[at] & 0xc0) == 0x80) at--;
+            return at;
+        };
+        const size_t begin = character_start(longest / 2), end = character_start(text.size() - longest / 3);
+        text.replace(begin, end - begin, "…");
     }
 }
 

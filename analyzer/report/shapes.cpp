@@ -30,18 +30,25 @@ public:
         };
         std::iota(examples.begin(), examples.end(), 0);
 
+        std::vector<std::vector<Part>> contents = contents_of(heap_, names_, examples, row_of_object);
+        for (Node mapping = heap_.block_count(); mapping < heap_.first_root(); mapping++) {
+            if (row_of_object(mapping) == none) continue;
+            std::vector<Part>& kinds = contents[row_of_object(mapping)];
+            const std::string name = names_.name_of(mapping);
+            if (std::ranges::count(kinds, name, &Part::name) == 0) kinds.push_back({name, {}});
+        }
         std::vector<Shape> shapes;
-        for (std::vector<Part>& kinds : contents_of(heap_, names_, examples, row_of_object)) {
+        for (std::vector<Part>& kinds : contents) {
             const size_t count = kinds.size();
             kinds.resize(std::min(count, most_kinds));
             shapes.push_back({std::move(kinds), count, {}});
         }
-        for (Node block = 0; block < heap_.block_count(); block++) {
-            const uint32_t row = row_of_object(block);
+        for (Node object = 0; object < heap_.first_root(); object++) {
+            const uint32_t row = row_of_object(object);
             if (row == none) continue;
-            heap_.all_references().for_edges_from(block, [&](Edge edge, Node target) {
-                if (groups.of[target] == groups.of[block] && target != block)
-                    add_arrow(block, edge, target, shapes[row]);
+            heap_.all_references().for_edges_from(object, [&](Edge edge, Node target) {
+                if (groups.of[target] == groups.of[object] && target != object)
+                    add_arrow(object, edge, target, shapes[row]);
             });
         }
         return shapes;
@@ -64,7 +71,11 @@ private:
         if (arrow == shape.arrows.end()) arrow = shape.arrows.insert(arrow, {from, to, {}, false});
         if (!ignored_[edge] && strong_.of[source] == strong_.of[target]) arrow->in_cycle = true;
         if (arrow->fields.size() > most_fields) return;
-        const std::string field = names_.via(source, edge);
+        std::string field = names_.via(source, edge);
+        // A container points at its buffer both as "items" and as "items[…]".
+        constexpr std::string_view element = "[…]";
+        if (heap_.typing().view(target).is_part() && field.ends_with(element))
+            field.resize(field.size() - element.size());
         if (!field.empty() && std::ranges::count(arrow->fields, field) == 0)
             arrow->fields.push_back(arrow->fields.size() < most_fields ? field : "…");
     }

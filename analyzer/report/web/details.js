@@ -65,12 +65,12 @@ function pathSection(branch) {
       count > 1 && html('small', {}, `a chain of ${commas(count)}`),
     ),
   );
-  const which = branch.own_count > 1 ? 'The one that retains most is' : 'It is';
+  const which = branch.own_count > 1 ? `Of ${commas(branch.own_count)} blocks, this one retains most. ` : '';
   return [
     html('h4', {}, 'Path from the roots'),
     expression && html('p', 'expression', expression),
     html('ol', 'path', ...steps),
-    note(`${which} at ${path[path.length - 1].address}.`),
+    note(`${which}It is at ${path[path.length - 1].address}.`),
   ];
 }
 
@@ -96,7 +96,7 @@ export const detailsOf = (branch) =>
     'div',
     {},
     html('h3', {}, branch.name),
-    figuresOf(branch, 'Shallow'),
+    figuresOf(branch, 'Its own'),
     ...pathSection(branch),
     ...stackSection(branch),
   );

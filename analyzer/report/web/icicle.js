@@ -117,7 +117,8 @@ export class Icicle {
     const id = `${this.element.ariaLabel?.replaceAll(' ', '-')}-${branch.index}`;
     const cell = html('div', { class: 'cell', id, role: 'treeitem', 'aria-level': branch.depth + 1, title });
     const figure = this.#byGrowth ? bytes(branch.size) + growth : bytes(branch.size);
-    if (width > 0.02) cell.append(html('span', {}, branch.name), html('small', {}, figure));
+    const name = width > 0.2 ? branch.name : branch.name.replace(/^block from /, 'from ');
+    if (width > 0.02) cell.append(html('span', {}, name), html('small', {}, figure));
     cell.style.left = `${100 * left}%`;
     cell.style.width = `${100 * width}%`;
     cell.style.setProperty('--depth', String(branch.depth));

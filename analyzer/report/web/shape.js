@@ -14,21 +14,21 @@ const shortened = (text, most) =>
     ? text
     : `${text.slice(0, Math.floor(most / 2) - 1)}…${text.slice(-Math.ceil(most / 2))}`;
 
-/** The kinds in the order that arrows lead through them, which keeps arcs short. @param {Shape} shape */
+/** @param {number[]} items @returns {number[][]} */
+function permutations(items) {
+  if (items.length < 2) return [items];
+  return items.flatMap((first) =>
+    permutations(items.filter((item) => item !== first)).map((rest) => [first, ...rest]),
+  );
+}
+
+/** The order with the shortest arcs, then with the fewest going up. Six kinds have only 720. @param {Shape} shape */
 function drawingOrder({ kinds, arrows }) {
-  /** @type {Set<number>} */
-  const order = new Set();
-  const visit = (/** @type {number} */ kind) => {
-    if (order.has(kind)) return;
-    order.add(kind);
-    const leaving = arrows.filter((arrow) => arrow.from === kind);
-    for (const arrow of leaving.sort((a, b) => Number(b.in_cycle) - Number(a.in_cycle))) visit(arrow.to);
-  };
-  const all = [...kinds.keys()];
-  all.filter((kind) => !arrows.some(({ from, to }) => to === kind && from !== kind)).forEach(visit);
-  all.filter((kind) => arrows.some((arrow) => arrow.in_cycle && arrow.from === kind)).forEach(visit);
-  all.forEach(visit);
-  return [...order];
+  const scored = permutations([...kinds.keys()]).map((order) => {
+    const spans = arrows.map(({ from, to }) => order.indexOf(to) - order.indexOf(from));
+    return { order, cost: spans.reduce((sum, span) => sum + span * span + (span < 0 ? 0.1 : 0), 0) };
+  });
+  return scored.reduce((best, next) => (next.cost < best.cost ? next : best)).order;
 }
 
 /**
@@ -38,7 +38,7 @@ function drawingOrder({ kinds, arrows }) {
 function arc(arrow, from, to, taken) {
   const side = to > from ? 1 : -1;
   const x = (side * box.width) / 2;
-  const inset = from === to ? -10 : 8;
+  const inset = from === to ? -6 : 13;
   const start = from * box.pitch + box.height / 2 + side * inset;
   const end = to * box.pitch + box.height / 2 - side * inset;
   const bulge = 34 + 24 * Math.max(0, Math.abs(to - from) - 1);
@@ -59,7 +59,7 @@ function arc(arrow, from, to, taken) {
     svg('polygon', { points: `${x},${end} ${x + side * 8},${end - 4} ${x + side * 8},${end + 4}` }),
     svg('text', { x: side * textStart, y, 'text-anchor': side > 0 ? 'start' : 'end' }, text),
   );
-  return { element, reach: textStart + text.length * label.letterWidth };
+  return { element, bulge, reach: textStart + text.length * label.letterWidth };
 }
 
 /** @param {Shape} shape */
@@ -73,7 +73,11 @@ export function shapeDrawing(shape) {
       svg('title', {}, name),
       svg('rect', { x: -box.width / 2, width: box.width, height: box.height, rx: 6 }),
       svg('text', { y: 17 }, shortened(name, box.letters)),
-      svg('text', { y: 32, class: 'faint' }, `${counted(count, 'object')}, ${bytes(size)}`),
+      svg(
+        'text',
+        { y: 32, class: 'faint' },
+        count > 0 ? `${counted(count, 'object')}, ${bytes(size)}` : 'not part of the heap',
+      ),
     );
   });
   /** @type {{side: number, y: number}[]} */
@@ -81,6 +85,7 @@ export function shapeDrawing(shape) {
   const arcs = shape.arrows.map((arrow) =>
     arc(arrow, order.indexOf(arrow.from), order.indexOf(arrow.to), taken),
   );
+  arcs.sort((a, b) => b.bulge - a.bulge); // so that a wide arc does not strike out a label
   const width = 2 * Math.max(box.width / 2 + 4, ...arcs.map(({ reach }) => reach));
   const height = Math.max((order.length - 1) * box.pitch + box.height, ...taken.map(({ y }) => y)) + 8;
   const viewBox = `${-width / 2} -4 ${width} ${height}`;

@@ -31,7 +31,7 @@ export class Tree {
     this.#showsMapped = top.mapped > top.size / 20;
     const titles = this.#line(
       html('span', 'name', 'Dominator tree'),
-      'Retained',
+      'Total',
       'Share',
       'Objects',
       'Mapped',
@@ -122,7 +122,7 @@ export class Tree {
     this.#mark();
   }
 
-  /** @param {Node} name @param {...(Node | string)} figures retained, share, objects, mapped and growth */
+  /** @param {Node} name @param {...(Node | string)} figures total, share, objects, mapped and growth */
   #line(name, ...figures) {
     const isShown = [true, true, true, this.#showsMapped, showsGrowth];
     return [name, ...figures.filter((_, i) => isShown[i]).map((figure) => html('span', 'figure', figure))];
@@ -133,7 +133,9 @@ export class Tree {
     const whole = this.#branches[0].size;
     const twisty = html('span', 'twisty');
     const times =
-      branch.kind === 'objects' && branch.own_count > 1 && html('small', {}, `× ${commas(branch.own_count)}`);
+      branch.kind === 'objects' &&
+      branch.own_count > 1 &&
+      html('small', {}, `${commas(branch.own_count)} blocks`);
     const name = html(
       'span',
       { class: 'name', title: branch.name },

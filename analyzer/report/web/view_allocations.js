@@ -9,7 +9,7 @@ import { Icicle } from './icicle.js';
 
 /** A function has one warm hue wherever it appears. @param {Branch} branch */
 const functionHue = ({ name }) =>
-  12 + [...name].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 41, 0);
+  4 + [...name].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 37, 0);
 
 /** Counts a match within a match once. @param {Branch} branch @param {string} query @returns {number} */
 function matchedSize(branch, query) {

@@ -1,8 +1,8 @@
 // The first view: the suspects, the resident memory, and who retains the heap.
-import { latest, lineage, linked, report } from './data.js';
+import { growthOf, latest, lineage, linked, report, showsGrowth } from './data.js';
 import { detailsOf } from './details.js';
 import { card, html, note, searchBox } from './dom.js';
-import { bytes, percent } from './format.js';
+import { bytes, percent, signedBytes } from './format.js';
 import { Icicle } from './icicle.js';
 import { Tree } from './tree.js';
 
@@ -15,7 +15,7 @@ function residentCard() {
     ? [
         ['live', 'live heap', part.live],
         ['leaked', latest.leaks_certain ? 'leaked' : 'possibly leaked', part.leaked],
-        ['allocator', 'jemalloc slack, free pages', part.allocator],
+        ['allocator', 'jemalloc overhead', part.allocator],
       ]
     : [['allocator', 'jemalloc', part.live + part.leaked + part.allocator]];
   /** @type {typeof heap} */
@@ -28,19 +28,50 @@ function residentCard() {
     ['profiler', 'the profiler', part.profiler],
     ['unexplained', 'unexplained', part.unexplained],
   ];
+  /** @type {Record<string, string>} */
+  const remarks = {
+    live: `. With the pages that are not in memory, it is ${bytes(latest.live)}.`,
+    allocator: '. Slack and free pages of jemalloc, which serves the program while it is profiled.',
+    mappings: '. The program mapped this memory itself.',
+  };
   const bar = html('div', 'bar');
   const key = html('ul', 'key');
   for (const [style, name, size] of [...heap, ...others]) {
     if (size === 0) continue;
-    const title = `${name}: ${percent(size, resident)}`;
+    const title = `${name}: ${percent(size, resident)}${remarks[style] ?? ''}`;
     bar.appendChild(html('i', { class: style, title })).style.flexGrow = String(size);
     key.append(html('li', { title }, html('i', style), html('span', {}, name), html('b', {}, bytes(size))));
   }
   return card('Resident memory', [html('strong', {}, bytes(resident))], bar, key);
 }
 
-function suspectsCard() {
-  const sentences = report.suspects.map((sentence) => html('li', {}, sentence));
+/**
+ * Goes to the heaviest holder, and on down while one child has most of the weight.
+ * @param {Branch} branch @param {(branch: Branch) => number} weight @returns {Branch}
+ */
+function heaviestBelow(branch, weight) {
+  const [child] = branch.below.filter(({ kind }) => kind !== 'rest').sort((a, b) => weight(b) - weight(a));
+  return child && weight(child) > (branch.above ? weight(branch) / 2 : 0)
+    ? heaviestBelow(child, weight)
+    : branch;
+}
+
+/** @param {Branch} top */
+function growthSentence(top) {
+  const change = `From the first snapshot to the last, the live heap went from ${bytes(top.history[0])} to ${bytes(top.size)}.`;
+  const end = heaviestBelow(top, growthOf);
+  const holder = lineage(end)[1];
+  if (growthOf(top) <= 0 || !holder) return change;
+  const how = end.below.length > 0 ? 'held through' : 'of';
+  const within = end === holder ? '' : `, including ${bytes(growthOf(end))} ${how} ${end.name}`;
+  return `${change} The holder that gained most is ${holder.name}: ${signedBytes(growthOf(holder))}${within}.`;
+}
+
+/** @param {Branch} top */
+function suspectsCard(top) {
+  const sentences = [...(showsGrowth ? [growthSentence(top)] : []), ...report.suspects].map((sentence) =>
+    html('li', {}, sentence),
+  );
   return card(
     'Suspects',
     [],
@@ -55,15 +86,8 @@ function holderHue(branch) {
   return hues[top.below.indexOf(holder) % hues.length] + ((branch.depth - 1) % 4) * 5;
 }
 
-/** Where most of the top holder's memory ends up. @param {Branch} top */
-function firstSelection(top) {
-  let branch = top.below[0] ?? top;
-  while (branch.below[0]?.size > branch.size / 2 && branch.below[0].kind !== 'rest') branch = branch.below[0];
-  return branch;
-}
-
-function retainedCard() {
-  const branches = linked(report.dominators);
+/** @param {Branch[]} branches */
+function retainedCard(branches) {
   const details = html('aside', { class: 'details', tabindex: 0, 'aria-label': 'Selection' });
   const select = (/** @type {Branch} */ branch) => {
     chart.select(branch);
@@ -79,7 +103,8 @@ function retainedCard() {
   });
   const visible = branches.filter((branch) => branch.size > branches[0].size / 100);
   chart.element.style.setProperty('--deepest', String(Math.max(0, ...visible.map(({ depth }) => depth)) + 1));
-  select(firstSelection(branches[0]));
+  const grew = showsGrowth && growthOf(branches[0]) > 0;
+  select(heaviestBelow(branches[0], grew ? growthOf : ({ size }) => size));
   const element = card(
     'Retained memory',
     [...chart.tools(), search],
@@ -92,5 +117,6 @@ function retainedCard() {
 
 export function overviewView() {
   if (!latest.heap_visible) return [residentCard()];
-  return [html('div', 'pair', suspectsCard(), residentCard()), retainedCard()];
+  const branches = linked(report.dominators);
+  return [html('div', 'pair', suspectsCard(branches[0]), residentCard()), retainedCard(branches)];
 }

@@ -39,8 +39,10 @@ public:
     // The frames at one place, innermost first; more than one where functions were inlined.
     const std::vector<CallFrame>& frames_at(Place place);
 
-private:
+    // Those of the stack's innermost place.
     const std::vector<CallFrame>& frames_of(StackId stack);
+
+private:
     SiteId find(StackId stack);
     SiteId own_site(StackId stack);
     SiteId intern(const CallFrame& frame);

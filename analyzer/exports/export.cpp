@@ -1,0 +1,55 @@
+#include "exports/export.h"
+
+#include "exports/formats.h"
+#include "graph/reachability.h"
+#include "support/error.h"
+#include "support/messages.h"
+#include "support/output_file.h"
+
+namespace mi {
+namespace {
+
+Bits nodes_to_export(const Heap& heap, const ExportOptions& options) {
+    Bits nodes = options.selection ? retained_by(heap.graph(), heap.entries(), *options.selection)
+                                   : Bits(heap.node_count(), true);
+    for (Node node = 0; node < heap.node_count(); node++)
+        nodes[node] = heap.is_root(node) || (nodes[node] && (options.leaked || heap.is_live(node)));
+    return nodes;
+}
+
+}  // namespace
+
+void export_heap(Heap& heap, Names& names, const ExportOptions& options) {
+    const std::vector<std::string> inputs{heap.snapshot().path};
+    const auto write = [&](const std::function<void(std::FILE*)>& writer) {
+        write_file(options.output, inputs, writer);
+    };
+    show_progress("Exporting");
+    if (options.format == "dot") {
+        constexpr size_t readable = 40;
+        if (!options.selection)
+            throw Error("dot draws the neighbourhood of a selection, so it needs a selector");
+        return write([&](std::FILE* out) {
+            write_dot(heap, names, *options.selection, options.limit > 0 ? options.limit : readable, out);
+        });
+    }
+    if (options.format == "heapsnapshot" && options.selection)
+        throw Error("heapsnapshot takes no selector: DevTools needs the whole graph");
+
+    const Bits nodes = nodes_to_export(heap, options);
+    if (options.format == "heapsnapshot")
+        return write([&](std::FILE* out) { write_heapsnapshot(heap, names, nodes, out); });
+    if (options.format == "sqlite") {
+        if (options.output == "-") throw Error("a database cannot go to standard output");
+        return create_file(options.output, inputs,
+                           [&](const std::string& draft) { write_sqlite(heap, names, nodes, draft); });
+    }
+    const Samples samples =
+        options.by == "path" ? samples_by_path(heap, names, nodes) : samples_by_stack(heap, names, nodes);
+    write([&](std::FILE* out) {
+        options.format == "pprof" ? write_pprof(samples, heap.snapshot().process, out)
+                                  : write_folded(samples, out);
+    });
+}
+
+}  // namespace mi

@@ -66,7 +66,8 @@ Bits Heap::find_borrows() const {
         all_references().for_edges_from(node, [&](Edge edge, Node target) {
             const Label label = typing_.label(edge);
             if (label.hold != Hold::unknown && label.hold != Hold::pointer) {
-                borrows[edge] = !label.owns();
+                borrows[edge] =
+                    !label.owns() && !(label.hold == Hold::weak_counts && typing_.expired[target]);
                 return;
             }
             // A word of unknown type may be one more shared_ptr.
@@ -128,9 +129,11 @@ uint64_t Heap::element_count(Node block) const {
     const View& view = typing_.view(block);
     if (!view.is_typed() || view.role == View::Role::support) return 0;
     if (view.role == View::Role::object || view.role == View::Role::node) return 1;
+    const uint64_t terminator =
+        view.handle != nullptr && view.handle->part == Reach::string ? view.stride : 0;
     // Each element of a flat table has a control byte, and 16 more follow.
     const bool is_table = view.handle != nullptr && view.handle->part == Reach::control_bytes;
-    const uint64_t bytes = used_bytes(block) - view.offset;
+    const uint64_t bytes = used_bytes(block) - std::min(view.offset + terminator, used_bytes(block));
     return view.stride == 0 ? 0 : is_table ? (bytes - 16) / (view.stride + 1) : bytes / view.stride;
 }
 

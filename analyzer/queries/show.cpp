@@ -1,5 +1,7 @@
 #include "queries/show.h"
 
+#include <set>
+
 #include "queries/ranking.h"
 #include "queries/top_holders.h"
 #include "support/error.h"
@@ -11,6 +13,7 @@ struct Reference {
     Node source;
     Edge edge;
     Node other_end;
+    uint64_t retained;
     std::optional<uint64_t> length = {};
 };
 
@@ -20,56 +23,68 @@ const char* why_ignored(const Heap& heap, Node source, Edge edge) {
     return hold == Hold::weak || hold == Hold::weak_counts ? "weak" : "borrow";
 }
 
-// A smart pointer or a container is one reference to its user, whatever it consists of.
-void add_references(const Heap& heap, Node source, Node other_end, std::vector<Reference>& references) {
+// A shared_ptr has two words, and each may lead to the same block.
+bool is_second_word(const Heap& heap, const Reference& first, Edge edge) {
+    const References& all = heap.snapshot().references;
+    const Hold hold = heap.typing().label(edge).hold;
+    return (hold == Hold::counts || hold == Hold::weak_counts) &&
+           all.target[first.edge] == all.target[edge] && all.from[edge] == all.from[first.edge] + 8;
+}
+
+// To its user a container is one reference, whatever it consists of.
+void add_outgoing(Heap& heap, Node source, std::vector<Reference>& references) {
     const Typing& typing = heap.typing();
-    const bool outgoing = other_end == none;
-    const size_t first = references.size();
+    const std::vector<uint64_t>& retained = heap.retained_sizes();
+    std::vector<Reference> own;
+    std::set<std::string> containers;
     heap.all_references().for_edges_from(source, [&](Edge edge, Node target) {
-        if ((!outgoing && target != other_end) || heap.is_field(target)) return;
-        const Label label = typing.label(edge);
-        const bool is_part = label.hold == Hold::owner && typing.view(target).is_part();
-        if (references.size() > first) {
-            Reference& last = references.back();
-            const Node last_target = heap.all_references().targets[last.edge];
-            const References& all = heap.snapshot().references;
-            constexpr uint64_t container_bytes = 16;
-            if (last.length && is_part && all.from[last.edge] == all.from[edge]) {
-                *last.length += heap.element_count(target);
-                return;
-            }
-            if (label.named != 0 && last_target == target &&
-                all.from[edge] - all.from[last.edge] <= container_bytes &&
-                (label.hold == Hold::counts || label.hold == Hold::weak_counts ||
-                 (last.length && label.hold == Hold::pointer))) {
-                return;
-            }
-        }
-        references.push_back({source, edge, outgoing ? target : source});
-        if (is_part && outgoing && typing.view(target).handle != nullptr &&
-            typing.view(target).handle->part != Reach::buckets) {
-            references.back().length = heap.element_count(target);
-        }
+        if (heap.is_field(target) || (!own.empty() && is_second_word(heap, own.back(), edge))) return;
+        const Handle* handle = typing.label(edge).hold == Hold::owner ? typing.view(target).handle : nullptr;
+        const auto& from = heap.snapshot().references.from;
+        if (own.empty() || !own.back().length || from[own.back().edge] != from[edge])
+            own.push_back({source, edge, target, 0});
+        own.back().retained += retained[target];
+        if (handle == nullptr || handle->part == Reach::buckets || handle->part == Reach::functor) return;
+        own.back().length = own.back().length.value_or(0) + heap.element_count(target);
+        containers.insert(typing.path(edge));
     });
+    std::ranges::copy_if(own, std::back_inserter(references), [&](const Reference& each) {
+        return each.length || heap.graph().counts(each.edge) ||
+               !containers.contains(joined_path(typing.path(each.edge), any_element));
+    });
+}
+
+void add_incoming(Heap& heap, Node object, std::vector<Reference>& references) {
+    const std::vector<uint64_t>& retained = heap.retained_sizes();
+    for (Node source = 0; source < heap.node_count(); source++) {
+        heap.all_references().for_edges_from(source, [&](Edge edge, Node target) {
+            if (target != object || (!references.empty() && references.back().source == source &&
+                                     is_second_word(heap, references.back(), edge)))
+                return;
+            references.push_back({source, edge, source, retained[source]});
+        });
+    }
 }
 
 // Those that count come first, and among them those whose other end retains most.
 Links links_of(Heap& heap, Names& names, const std::vector<Reference>& references, size_t limit) {
-    const std::vector<uint64_t>& retained = heap.retained_sizes();
     const auto score = [&](uint32_t i) {
-        return std::pair(heap.graph().counts(references[i].edge), retained[references[i].other_end]);
+        return std::pair(heap.graph().counts(references[i].edge), references[i].retained);
     };
     Links links{{}, references.size()};
     for (const uint32_t i : best_of(references.size(), limit, score)) {
-        const auto& [source, edge, other, length] = references[i];
+        const auto& [source, edge, other, retained, length] = references[i];
         Link link{names.name_of(heap.whole_of(other)),
                   {},
                   names.via(source, edge),
                   names.via_is_field(source, edge),
                   heap.snapshot().references.into[edge],
-                  retained[other],
+                  retained,
                   length,
                   ""};
+        // Offsets count from the object that make_shared has put after its counts.
+        const View& target = heap.typing().view(heap.all_references().targets[edge]);
+        if (target.role == View::Role::object) link.into -= std::min(link.into, target.offset);
         if (!heap.is_root(other)) link.address = heap.snapshot().objects.address[other];
         if (!heap.graph().counts(edge)) link.ignored_as = why_ignored(heap, source, edge);
         links.listed.push_back(link);
@@ -119,9 +134,10 @@ Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit) {
     shown.size = size_of(heap, names, alone);
 
     std::vector<Reference> incoming, outgoing;
-    for (Node source = 0; source < heap.node_count(); source++) {
-        if (!heap.is_root(node)) add_references(heap, source, node, incoming);
-        if (source == node || is_field_of(heap, source, node)) add_references(heap, source, none, outgoing);
+    if (!heap.is_root(node)) add_incoming(heap, node, incoming);
+    add_outgoing(heap, node, outgoing);
+    for (Node field = heap.first_root(); field < heap.node_count(); field++) {
+        if (is_field_of(heap, field, node)) add_outgoing(heap, field, outgoing);
     }
     for (const Reference& reference : incoming) {
         const Hold hold = heap.typing().label(reference.edge).hold;

@@ -117,6 +117,10 @@ private:
             row.name = names_.kind_name(paths_[id].kind);
             if (branch.is_field) row.kind = TreeRow::Kind::field;
         }
+        const Handle* handle = branch.objects > 0 ? heap_.typing().view(branch.last_object).handle : nullptr;
+        row.are_pieces =
+            handle != nullptr &&
+            (handle->part == Reach::nodes || handle->part == Reach::buckets || handle->part == Reach::deque);
         if (branch.objects == 1) row.address = heap_.snapshot().objects.address[branch.last_object];
         return row;
     }

@@ -19,6 +19,7 @@ struct TreeRow {
     uint64_t mapped = 0;              // resident bytes of the mappings in `total`
     uint64_t objects = 0;             // blocks or mappings of this row
     std::optional<uint64_t> address;  // if that is 1
+    bool are_pieces = false;          // of containers that take several blocks each
 };
 
 struct Tree {

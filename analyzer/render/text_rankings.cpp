@@ -62,10 +62,10 @@ void write_text(const Tree& tree, const Context& /*context*/, Page& page) {
         const bool has_objects = row.kind == TreeRow::Kind::objects;
         std::string name = prefixes[rows.size()];
         if (row.kind == TreeRow::Kind::rest) name += "... ";
-        if (row.objects > 1) name += with_commas(row.objects) + " x ";
-        const Tone tone = has_objects                         ? Tone::plain
-                          : row.kind == TreeRow::Kind::holder ? Tone::strong
-                                                              : Tone::faint;
+        if (row.objects > 1) name += with_commas(row.objects) + (row.are_pieces ? " blocks of " : " x ");
+        const Tone tone = has_objects || row.kind == TreeRow::Kind::field ? Tone::plain
+                          : row.kind == TreeRow::Kind::holder             ? Tone::strong
+                                                                          : Tone::faint;
         rows.push_back({{human_bytes(row.total.size), has_objects ? human_bytes(row.own.size) : "",
                          tree.weighs_mappings ? bytes_or_blank(row.mapped) : "", name + row.name,
                          address_or_blank(row.address)},

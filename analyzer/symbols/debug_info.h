@@ -60,6 +60,7 @@ public:
 
     // Of a function or type, with its scopes.
     std::string name_of(Dwarf_Die die, int depth = 0);
+    std::optional<Dwarf_Die> scope_of(Dwarf_Die die);
     // The first typedef in its unit that names this structure.
     std::string_view alias_of(Dwarf_Die record);
     std::string_view outermost_scope_of(Dwarf_Die die);  // empty at the top level
@@ -80,7 +81,6 @@ private:
     static DwarfHandle open(const ElfFile& file);
     bool attach_shared_file(const ElfFile& file, const SymbolPaths& paths);
     const UnitIndex& index_around(Dwarf_Die die);
-    std::optional<Dwarf_Die> scope_of(Dwarf_Die die);
     static void index_children(Dwarf_Die parent, std::optional<Dwarf_Die> scope, int depth, UnitIndex& index);
 
     std::unique_ptr<ElfFile> shared_file_;

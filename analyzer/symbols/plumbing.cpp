@@ -56,7 +56,8 @@ bool is_runtime_module(std::string_view path) {
 }
 
 bool is_library_source(std::string_view path) {
-    return matches_any({"*/include/c++/*", "/usr/include/*bits/*", "/rustc/*/library/*", "/rust/deps/*"},
+    return matches_any({"*/include/c++/*", "/usr/include/*bits/*", "/rustc/*/library/*", "/rust/deps/*",
+                        "*library/alloc/src/*", "*library/core/src/*", "*library/std/src/*"},
                        path);
 }
 

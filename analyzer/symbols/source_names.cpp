@@ -148,6 +148,28 @@ std::string rust_name(std::string name) {
     return name;
 }
 
+// Rust's newer scheme, as far as variables need it: a crate and the names within it, such as
+// _RNvNtCs1a_5depot5store5DEPOT. Empty for anything else.
+std::string rust_path(std::string_view symbol) {
+    size_t names = 1;
+    for (symbol.remove_prefix(2); symbol.starts_with('N') && symbol.size() > 2; names++)
+        symbol.remove_prefix(2);
+    if (!symbol.starts_with('C')) return "";
+    symbol.remove_prefix(1);
+    std::vector<std::string> path;
+    while (names-- > 0) {
+        if (symbol.starts_with('s')) symbol.remove_prefix(symbol.find('_') + 1);  // tells namesakes apart
+        const size_t digits =
+            symbol.starts_with('0') ? 1 : std::min(symbol.find_first_not_of("0123456789"), symbol.size());
+        const auto length = parse_number(symbol.substr(0, digits));
+        symbol.remove_prefix(digits + (symbol.substr(digits).starts_with('_') ? 1 : 0));
+        if (!length || *length > symbol.size()) return "";
+        path.emplace_back(*length == 0 ? "{closure}" : symbol.substr(0, *length));
+        symbol.remove_prefix(*length);
+    }
+    return joined(path, "::");
+}
+
 }  // namespace
 
 std::string tidy_name(std::string name) {
@@ -169,6 +191,7 @@ std::string tidy_name(std::string name) {
 std::string source_name(std::string_view symbol) {
     // A dot starts a compiler's suffix, as in f.cold or counter.0, except within Rust's mangled names.
     std::string plain(symbol.substr(0, symbol.find('.', 1)));
+    if (std::string path = symbol.starts_with("_R") ? rust_path(plain) : ""; !path.empty()) return path;
     if (!symbol.starts_with("_Z")) return plain;
     if (symbol.starts_with("_ZN") && symbol.find("17h") != missing) {
         const std::string name = demangled(std::string(symbol.substr(0, symbol.find(".llvm."))));

@@ -49,7 +49,7 @@ constexpr Row rows[] = {
     {weak_pointers,       Reach::weak_counts, "_M_pi",                  pointee},
     {"std::function",     Reach::functor,     "_M_functor._M_object",   pointee},
     // Rust
-    {"String",            Reach::string,         "vec.buf",    {"vec", 0}},
+    {"String",            Reach::vector,         "vec.buf",    {"vec", 0}},
     {"Vec VecDeque",      Reach::vector,         "buf",        first_argument},
     {"Box",               Reach::unique,         "",           pointee},
     {"Arc Rc",            Reach::counted,        "ptr",        pointee},

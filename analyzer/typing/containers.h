@@ -11,7 +11,7 @@ namespace mi {
 // What a container's pointer leads to.
 enum class Reach : uint8_t {
     vector,          // elements up to the pointer in `others[0]`, or to the end if there is none
-    string,          // characters
+    string,          // characters and a terminator
     nodes,           // one of a set of linked nodes
     buckets,         // an array of pointers to those nodes
     deque,           // an array of pointers to chunks; `others` are the first and last chunk and element

@@ -81,11 +81,11 @@ bool Walk::run(std::span<const Variable> variables) {
 
 // Blocks with counts wait until all weak pointers are known, since the object in one may have been destroyed.
 void Walk::seed(bool with_counts) {
-    const Bits expired = with_counts ? find_expired() : Bits();
+    if (with_counts) typing_.expired = find_expired();
     for (Node block = 0; block < block_count_; block++) {
         const ViewId view = certainty_[block] == Certainty::untyped ? views_.evident(block) : 0;
         if (view == 0 || views_.has_counts(view) != with_counts) continue;
-        if (!with_counts || !expired[block]) {
+        if (!with_counts || !typing_.expired[block]) {
             take_evident_view(block);
             continue;
         }
@@ -109,7 +109,7 @@ Bits Walk::find_expired() const {
             may_be_owned[target_of(edge)] = true;
     }
     for (Node block = 0; block < block_count_; block++)
-        expired[block] = expired[block] && !may_be_owned[block];
+        expired[block] = expired[block] && !may_be_owned[block] && !typing_.has_sharers[block];
     return expired;
 }
 

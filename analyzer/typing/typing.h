@@ -75,6 +75,7 @@ struct Typing {
     std::unordered_map<Node, ByteRange> in_use;  // of the buffers that are not full
     // By block: a smart pointer or container owns it, alone or with others.
     Bits has_sole_owner, has_sharers;
+    Bits expired;  // by block: it has counts, and only weak pointers own it
 
     const View& view(Node node) const { return views[node < view_of.size() ? view_of[node] : 0]; }
     Label label(Edge edge) const { return edge < labels.size() ? labels[edge] : Label{}; }

@@ -17,6 +17,7 @@ foreach(name confine contents heaps loader owners processes roots signals thread
   test_program(${name} ${name}.cpp)
 endforeach()
 target_link_libraries(heaps PRIVATE jemalloc)
+target_compile_options(owners PRIVATE -g0)  # so that its figures owe nothing to types
 test_program(owners_counting owners.cpp -DCOUNT_FREES)
 test_program(replaced_new replaced_new.cpp -fsized-deallocation $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 target_compile_options(heaps PRIVATE -fsized-deallocation)

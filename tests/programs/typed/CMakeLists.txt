@@ -1,0 +1,23 @@
+# Programs with known types, from each compiler and kind of DWARF.
+find_program(MI_CLANG clang++ REQUIRED)
+find_program(MI_RUSTC rustc REQUIRED)
+set(folder "${PROJECT_BINARY_DIR}/tests/programs")
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${folder}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${folder}")
+add_compile_options(-O2 -g)
+
+add_library(engine SHARED engine.cpp)
+test_program(zoo zoo.c)
+test_program(office office.cpp)
+test_program(office_counting office.cpp -DCOUNT_FREES -O0 -g0)
+test_program(office_dwarf4 "office.cpp;engine.cpp" -gdwarf-4 -fdebug-types-section -fno-omit-frame-pointer)
+target_link_libraries(office PRIVATE engine)
+target_link_libraries(office_counting PRIVATE engine)
+
+add_custom_command(OUTPUT "${folder}/office_clang" DEPENDS office.cpp engine.cpp ../host.h ../counted_frees.h
+  COMMAND "${MI_CLANG}" -std=c++20 -O2 -g "${here}/office.cpp" "${here}/engine.cpp" -o "${folder}/office_clang")
+add_custom_command(OUTPUT "${folder}/depot" DEPENDS depot.rs
+  COMMAND "${MI_RUSTC}" --edition 2021 -O -g -D warnings "${here}/depot.rs" -o "${folder}/depot")
+add_custom_target(other_compilers DEPENDS "${folder}/office_clang" "${folder}/depot")
+add_dependencies(test_programs other_compilers)

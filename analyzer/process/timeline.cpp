@@ -49,7 +49,9 @@ Timeline::Timeline(const std::vector<std::string>& files) {
             entries_.push_back(std::move(entry));
         } else {
             notes_.push_back(
-                fmt::format("{} is the same snapshot as {}, and counts once.", file, twin->file));
+                file == twin->file
+                    ? file + " is given twice, and counts once."
+                    : fmt::format("{} is the same snapshot as {}, and counts once.", file, twin->file));
         }
     }
     const auto number = [](const Entry& entry) { return entry.process.number; };

@@ -67,6 +67,7 @@ void add_rows(const std::vector<std::string>& names, std::vector<std::vector<Cen
     for (const DiffRow& row : rows) {
         answer.total.added += row.added;
         answer.total.freed += row.freed;
+        if (row.delta < (answer.largest_loss ? answer.largest_loss->delta : 0)) answer.largest_loss = row;
     }
     answer.row_count = rows.size();
     for (const uint32_t id :

@@ -62,7 +62,8 @@ struct Diff {
     DiffRow total;
     std::vector<DiffRow> rows;  // largest growth first
     uint64_t row_count = 0;
-    std::vector<GrowthBranch> tree;  // in preorder
+    std::optional<DiffRow> largest_loss;  // listed or not
+    std::vector<GrowthBranch> tree;       // in preorder
     std::vector<GrowthSpot> spots;
     std::vector<std::string> suspects;  // sentences
     Caveats caveats;

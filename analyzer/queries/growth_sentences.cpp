@@ -66,6 +66,8 @@ std::string bytes_per_time(double bytes_per_second) {
 std::vector<std::string> growth_sentences(const Diff& diff) {
     const Compared &first = diff.snapshots.front(), &last = diff.snapshots.back();
     std::vector<std::string> sentences{overall(diff)};
+    if (const auto& loss = diff.largest_loss; loss && diff.total.delta < 0)
+        sentences.push_back(fmt::format("{} lost most: {}.", loss->name, human_bytes(-loss->delta)));
     int64_t explained_leak = 0;
     for (const GrowthSpot& spot : diff.spots) {
         sentences.push_back(about_spot(spot, diff.caveats.leaks_certain));

@@ -19,7 +19,7 @@ void write_heading(const Diff& diff, Page& page) {
     const size_t count = diff.snapshots.size();
     if (diff.one_run) {
         const std::string numbers =
-            count == 2 ? fmt::format("{} and {}", first.number, last.number)
+            count <= 2 ? fmt::format("{} and {}", first.number, last.number)
                        : fmt::format("{} to {} ({} compared)", first.number, last.number, count);
         return page.line(fmt::format("{}, pid {}, snapshots {}", last.program, last.pid, numbers));
     }
@@ -118,7 +118,7 @@ void write_text(const Check& check, const Context& context, Page& page) {
              rule.verdict == Verdict::passed ? Tone::plain : Tone::alert});
     }
     page.table({{"Result", Kind::text}, {"Found"}, {"Limit"}, {"Rule", Kind::name}}, rows);
-    page.gap();
+    if (check.leaks || !check.suppressed.empty()) page.gap();
     if (check.leaks) {
         write_text(*check.leaks, context, page);
     } else {

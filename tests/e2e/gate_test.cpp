@@ -63,7 +63,8 @@ TEST(Gate, SuppressesWhatLeakSanitizerDoes) {
                                       "strdup", "leaky.cpp$", "leaky.c$", "/leaky$", "libc.so"}) {
         write_file(file, "leak:" + pattern + "\n");
         const std::string report =
-            run({sanitized}, {{"LSAN_OPTIONS", "suppressions=" + file.string()}}).errors;
+            run({sanitized}, {{"LSAN_OPTIONS", "fast_unwind_on_malloc=0:suppressions=" + file.string()}})
+                .errors;
         const size_t summary = report.find("SUMMARY: LeakSanitizer: ");
         const uint64_t expected = summary == std::string::npos ? 0 : std::stoul(report.substr(summary + 24));
         EXPECT_EQ(number_from({"leaks", snapshot, "--suppressions", file}, "/size"), expected) << pattern;

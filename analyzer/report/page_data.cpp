@@ -114,8 +114,7 @@ Json with_shapes(Answer answer, const std::vector<Shape>& shapes) {
                               {"fields", arrow.fields},
                               {"in_cycle", arrow.in_cycle}});
         }
-        fields["rows"][row]["shape"] = {
-            {"kinds", kinds}, {"kind_count", shapes[row].kind_count}, {"arrows", arrows}};
+        fields["rows"][row]["shape"] = {{"kinds", kinds}, {"arrows", arrows}};
     }
     return fields;
 }
@@ -142,7 +141,7 @@ void make_presentable(Json& value) {
 
 std::string page_data(Heap& heap, Names& names, const Series& series, std::span<const Outline::Id> branch_of,
                       size_t rows) {
-    const size_t listed = rows / 4 + 1, drawn = rows / 100 + 1;
+    const size_t listed = std::max<size_t>(rows / 4, 1), drawn = std::max<size_t>(rows / 100, 1);
     Json data;
     for (const Series::Moment& moment : series.moments) data["snapshots"].push_back(moment_json(moment));
     data["suspects"] = suspects(heap, names);

@@ -1,9 +1,21 @@
 #include "report/shapes.h"
 
 #include "graph/components.h"
+#include "support/text.h"
 
 namespace mi {
 namespace {
+
+// The smaller kinds share the last box, so that the references through them are still drawn.
+std::vector<Part> folded(std::vector<Part> kinds) {
+    constexpr size_t most_boxes = 6;
+    if (kinds.size() <= most_boxes) return kinds;
+    Part& rest = kinds[most_boxes - 1];
+    rest.name = counted(kinds.size() - most_boxes + 1, "more kind");
+    for (size_t index = most_boxes; index < kinds.size(); index++) rest.amount += kinds[index].amount;
+    kinds.resize(most_boxes);
+    return kinds;
+}
 
 class ShapeFinder {
 public:
@@ -18,7 +30,6 @@ public:
     // The shapes of those among `groups` that the rows' addresses are in.
     template <class Row>
     std::vector<Shape> shapes_of(const std::vector<Row>& rows, const Components& groups) {
-        constexpr size_t most_kinds = 6;
         std::vector<uint32_t> examples, row_of(groups.count, none);
         for (const Row& row : rows) {
             const std::optional<Node> member = heap_.snapshot().object_at(row.address);
@@ -37,12 +48,8 @@ public:
             const std::string name = names_.name_of(mapping);
             if (std::ranges::count(kinds, name, &Part::name) == 0) kinds.push_back({name, {}});
         }
-        std::vector<Shape> shapes;
-        for (std::vector<Part>& kinds : contents) {
-            const size_t count = kinds.size();
-            kinds.resize(std::min(count, most_kinds));
-            shapes.push_back({std::move(kinds), count, {}});
-        }
+        std::vector<Shape> shapes(rows.size());
+        for (size_t row = 0; row < rows.size(); row++) shapes[row].kinds = folded(std::move(contents[row]));
         for (Node object = 0; object < heap_.first_root(); object++) {
             const uint32_t row = row_of_object(object);
             if (row == none) continue;
@@ -61,10 +68,10 @@ private:
         if (hold == Hold::link || hold == Hold::stale) return;
         const auto position_of = [&](Node object) -> uint32_t {
             const std::string& name = names_.kind_name(names_.kind_of(object));
-            return std::ranges::find(shape.kinds, name, &Part::name) - shape.kinds.begin();
+            return std::ranges::find(shape.kinds.begin(), shape.kinds.end() - 1, name, &Part::name) -
+                   shape.kinds.begin();
         };
         const uint32_t from = position_of(source), to = position_of(target);
-        if (std::max(from, to) == shape.kinds.size()) return;
 
         auto arrow =
             std::ranges::find_if(shape.arrows, [&](auto& a) { return a.from == from && a.to == to; });

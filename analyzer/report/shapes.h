@@ -13,8 +13,7 @@ struct Shape {
         std::vector<std::string> fields;  // or offsets; a last "…" stands for more
         bool in_cycle = false;
     };
-    std::vector<Part> kinds;  // the largest few; those of mappings have no amount
-    uint64_t kind_count = 0;
+    std::vector<Part> kinds;  // the last may stand for several; those of mappings have no amount
     std::vector<Arrow> arrows;
 };
 

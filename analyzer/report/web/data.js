@@ -40,7 +40,7 @@
  * @typedef {{name: string, count: number, shallow: number, retained: number, mapped: number,
  *            location?: string, address?: string}} Ranked
  * @typedef {{from: number, to: number, fields: string[], in_cycle: boolean}} Arrow
- * @typedef {{kinds: Part[], kind_count: number, arrows: Arrow[]}} Shape
+ * @typedef {{kinds: Part[], arrows: Arrow[]}} Shape
  * @typedef {{count: number, address: string, fields: string[], contents: Part[], shape: Shape}} Group
  * @typedef {Group & {cycles: number, shallow: number, retained: number, entries: number,
  *                    leaked: boolean}} Cycle

@@ -5,7 +5,7 @@ import { bytes, counted } from './format.js';
 
 /** @import { Arrow, Shape } from './data.js' */
 
-const box = { width: 250, height: 40, pitch: 62, letters: 32 };
+const box = { width: 380, height: 40, pitch: 62, letters: 50 };
 const label = { letterWidth: 6.7, letters: 20, height: 14 };
 
 /** @param {string} text @param {number} most */

@@ -10,9 +10,8 @@ import { shapeDrawing } from './shape.js';
 
 /** @param {Group} group @param {string} title @param {boolean} isOne @param {...Content} facts */
 function groupArticle({ shape, fields, address }, title, isOne, ...facts) {
-  const hidden = shape.kind_count - shape.kinds.length;
   const closing = fields.length > 0 && [html('h4', {}, 'Closed by'), html('p', 'code', fields.join(', '))];
-  const caption = `${isOne ? 'At' : 'The largest, at'} ${address}${hidden > 0 ? `, without ${counted(hidden, 'smaller kind')}` : ''}`;
+  const caption = `${isOne ? 'At' : 'The largest, at'} ${address}`;
   return html(
     'article',
     'group',

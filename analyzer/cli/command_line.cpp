@@ -235,6 +235,20 @@ private:
         add_output(report, "The HTML file");
         add_heap_options(report);
 
+        CLI::App& exported =
+            analysis(Command::export_heap, "export", "Write a file for pprof, DevTools, SQLite or Graphviz",
+                     " --format pprof --by path -o heap.pb.gz", selector_help);
+        add_selectors(exported, "Only what these retain; for dot, what to draw around");
+        add_choice(exported, "--format", request_.format,
+                   {"pprof", "heapsnapshot", "folded", "sqlite", "dot"}, "The format (required)")
+            ->required();
+        add_output(exported, "The file; - for standard output");
+        add_choice(exported, "--by", request_.stacks_by, {"stack", "path"},
+                   "A profile by allocation stack or by retaining path (default: stack)");
+        exported.add_flag("--leaked", request_.leaked, "Include leaked objects");
+        add_limit(exported, "Nodes for dot to draw");
+        exported.remove_option(exported.get_option("--json"));
+
         CLI::App& symbolize =
             analysis(Command::symbolize, "symbolize",
                      "Write a copy that carries its names and types, for another machine", " -o named.xml");

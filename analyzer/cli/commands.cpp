@@ -5,6 +5,7 @@
 #include "cli/gate.h"
 #include "cli/presenting.h"
 #include "control/setting_values.h"
+#include "exports/export.h"
 #include "heap/selectors.h"
 #include "process/snapshot_request.h"
 #include "process/timeline.h"
@@ -52,6 +53,12 @@ public:
                 return present(find_waste(heap_, names_, limit(10)));
             case Command::layout:
                 return present(layout_of(heap_, request_.type));
+            case Command::export_heap:
+                for (const std::string& note : context_.caveats.notes) tell_user(note);
+                export_heap(heap_, names_,
+                            {request_.format, request_.output, request_.stacks_by, request_.leaked,
+                             selection_if_any(), request_.limit});
+                return "";
             case Command::symbolize:
                 return symbolize();
             default:

@@ -81,7 +81,7 @@ function stackSection(branch) {
   const size = stacks.reduce((left, stack) => left - stack.size, branch.size);
   const count = stacks.reduce((left, stack) => left - stack.count, branch.count);
   return [
-    html('h4', {}, 'Allocation stacks'),
+    html('h4', {}, branch.below.length > 0 ? 'Allocation stacks, with the rows below' : 'Allocation stacks'),
     ...stacks.flatMap((stack) => [
       html('p', 'amount', html('strong', {}, bytes(stack.size)), ` in ${counted(stack.count, 'object')}`),
       stackList(framesFrom(stack.call)),

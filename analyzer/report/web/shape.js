@@ -48,7 +48,10 @@ function arc(arrow, from, to, taken) {
   taken.push({ side, y });
 
   const fields = arrow.fields.join(', ');
-  const text = shortened(fields, label.letters);
+  const isCrowded = arrow.fields.length > 1 && fields.length > label.letters;
+  const text = isCrowded
+    ? `${shortened(arrow.fields[0], label.letters)}, …`
+    : shortened(fields, label.letters);
   const textStart = box.width / 2 + bulge * 0.75 + 6;
   const bend = x + side * bulge;
   const element = svg(

@@ -13,7 +13,7 @@ function residentCard() {
   /** @type {[style: string, name: string, size: number][]} */
   const heap = latest.heap_visible
     ? [
-        ['live', 'live heap', part.live],
+        ['live', part.live < latest.live * 0.99 ? 'live heap in memory' : 'live heap', part.live],
         ['leaked', latest.leaks_certain ? 'leaked' : 'possibly leaked', part.leaked],
         ['allocator', 'jemalloc overhead', part.allocator],
       ]
@@ -101,7 +101,7 @@ function retainedCard(branches) {
     chart.highlight(query);
     tree.filter(query);
   });
-  const visible = branches.filter((branch) => branch.size > branches[0].size / 100);
+  const visible = branches.filter((branch) => branch.size > branches[0].size / 1000);
   chart.element.style.setProperty('--deepest', String(Math.max(0, ...visible.map(({ depth }) => depth)) + 1));
   const grew = showsGrowth && growthOf(branches[0]) > 0;
   select(heaviestBelow(branches[0], grew ? growthOf : ({ size }) => size));

@@ -16,8 +16,7 @@ std::string with_place(const std::string& name, const std::string& via, bool via
     if (via.empty()) return name;
     const bool is_type = name.find(" from ") == std::string::npos && !name.ends_with(')');
     if (!via_is_field || !is_type) return name + " [" + via + "]";
-    return joined_path(name.ends_with("[]") && via.starts_with('[') ? name.substr(0, name.size() - 2) : name,
-                       via);
+    return joined_path(name, via);
 }
 
 // A path that joins one above it stops there.

@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace mi {
@@ -50,6 +51,21 @@ inline std::optional<Dwarf_Die> linked(Dwarf_Die die, unsigned name) {
     return dwarf_formref_die(dwarf_attr_integrate(&die, name, &attribute), &die) != nullptr
                ? std::optional(die)
                : std::nullopt;
+}
+
+inline std::span<const Dwarf_Op> location_at(Dwarf_Die die, unsigned name, uint64_t address) {
+    Dwarf_Attribute attribute;
+    Dwarf_Op* operations = nullptr;
+    size_t count = 0;
+    if (dwarf_getlocation_addr(dwarf_attr(&die, name, &attribute), address, &operations, &count, 1) != 1)
+        return {};
+    return {operations, count};
+}
+
+inline bool has_location_list(Dwarf_Die variable) {
+    Dwarf_Attribute attribute;
+    const unsigned form = dwarf_whatform(dwarf_attr(&variable, DW_AT_location, &attribute));
+    return form == DW_FORM_sec_offset || form == DW_FORM_loclistx;
 }
 
 inline Dwarf_Die declaration_of(Dwarf_Die die) {

@@ -67,6 +67,16 @@ ElfFile::~ElfFile() {
     elf_end(elf_);
 }
 
+std::string_view ElfFile::bytes_at(uint64_t address) const {
+    for (const GElf_Phdr& segment : segments_of(elf_)) {
+        const uint64_t into = address - segment.p_vaddr;
+        if (segment.p_type != PT_LOAD || into >= segment.p_filesz) continue;
+        return bytes().substr(std::min<uint64_t>(segment.p_offset + into, bytes().size()),
+                              segment.p_filesz - into);
+    }
+    return {};
+}
+
 Dwarf_CFI_s* ElfFile::unwind_tables() const {
     if (unwind_tables_ == nullptr) unwind_tables_ = dwarf_getcfi_elf(elf_);
     return unwind_tables_;

@@ -46,6 +46,8 @@ public:
     };
     std::optional<DebugLink> debug_link() const;
     bool has_dwarf() const;
+    // From a loaded address to the end of its segment; empty if none has it.
+    std::string_view bytes_at(uint64_t address) const;
     Dwarf_CFI_s* unwind_tables() const;  // null if it has none
 
     enum class Table : uint8_t { full, dynamic };

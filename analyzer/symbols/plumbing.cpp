@@ -37,8 +37,9 @@ bool is_named_like_wrapper(std::string_view name) {
         for (size_t before = std::string::npos; rest.size() != before;) {
             before = rest.size();
             for (const std::string_view suffix :
-                 {"usable", "internal", "impl", "array", "zeroed", "zero", "raw", "aligned", "ordie",
-                  "orfree", "gently", "size", "rt", "64", "0", "2", "n", "x", "z"}) {
+                 {"usable",  "internal", "impl",   "array",  "zeroed", "zero", "raw",
+                  "aligned", "ordie",    "orfree", "gently", "size",   "num",  "rt",
+                  "64",      "0",        "2",      "n",      "x",      "z"}) {
                 if (rest.starts_with(suffix)) rest.remove_prefix(suffix.size());
             }
         }

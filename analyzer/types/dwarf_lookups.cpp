@@ -4,6 +4,7 @@
 
 #include "symbols/source_names.h"
 #include "types/dwarf_types.h"
+#include "types/receivers.h"
 
 namespace mi {
 namespace {
@@ -161,7 +162,8 @@ Allocation DwarfTypes::allocated_at(Place place) {
     const auto* maker = std::ranges::find(makers, function, &Maker::function);
     // One copy of equal code then serves several types.
     const Symbol* symbol = symbolizer_.symbols(place.module, Symbol::Kind::function).covering(place.address);
-    if (maker == std::end(makers) || (symbol != nullptr && symbol->folded)) return {};
+    if (symbol != nullptr && symbol->folded) return {};
+    if (maker == std::end(makers)) return find_receiver(*this, place);
 
     std::optional<Dwarf_Die> type =
         maker->returns_pointer ? type_of(calls.back()) : first_argument_of(calls.back());

@@ -27,6 +27,8 @@ public:
     // An array's entry describes all of its dimensions.
     TypeId intern(ModuleId module, std::optional<Dwarf_Die> die, uint32_t dimension = 0);
 
+    // Its name and size; the rest may not have been read.
+    const Type& operator[](TypeId id) const { return types_[id]; }
     const Snapshot& snapshot() const { return snapshot_; }
     Symbolizer& symbolizer() { return symbolizer_; }
     DebugInfo* debug_info(ModuleId module);

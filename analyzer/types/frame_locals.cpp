@@ -19,15 +19,6 @@ using Operations = std::span<const Dwarf_Op>;
 // Where each register's value for a frame is.
 using Registers = std::array<std::optional<Local::Piece>, register_count>;
 
-Operations location_at(Dwarf_Die die, unsigned name, uint64_t address) {
-    Dwarf_Attribute attribute;
-    Dwarf_Op* operations = nullptr;
-    size_t count = 0;
-    if (dwarf_getlocation_addr(dwarf_attr(&die, name, &attribute), address, &operations, &count, 1) != 1)
-        return {};
-    return {operations, count};
-}
-
 class Frame {
 public:
     Frame(DwarfTypes& types, const Thread::Frame& frame, uint64_t stack_pointer_offset,

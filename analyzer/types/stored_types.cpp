@@ -65,12 +65,13 @@ void Types::store(std::vector<Record>& records) {
     }
     for (const auto& [id, type] : facts_.classes) add("vtable").set("class", id).set("type", type);
     for (const auto& [place, made] : facts_.allocations) {
-        if (made.type == no_type) continue;
+        if (made.type == no_type && !made.passes_on) continue;
         add("allocation")
             .set("m", place.first)
             .set("at", place.second)
             .set("kind", static_cast<uint64_t>(made.kind))
-            .set("type", made.type);
+            .set("type", made.type)
+            .set("passes", made.passes_on ? 1 : 0);
     }
     for (const auto& [thread, locals] : facts_.locals) {
         for (const Local& local : locals) {
@@ -122,7 +123,7 @@ void Types::load_stored(const Snapshot& snapshot) {
             facts_.classes[small("class")] = id;
         } else if (record.name == "allocation") {
             facts_.allocations[{module(), record.number("at")}] = {
-                choice_in(record, Allocation::Kind::storage), id};
+                choice_in(record, Allocation::Kind::received), id, record.number("passes") != 0};
         } else if (record.name == "local") {
             local = &facts_.locals[small("thread")].emplace_back(Local{record.text("name"), id, {}});
         } else if (record.name == "piece" && local != nullptr) {

@@ -36,11 +36,18 @@ struct Type {
     std::vector<TypeId> arguments;  // a template's type arguments
 };
 
-// What the function at an allocation's innermost frame is known to allocate.
+// What the call at a place in an allocation stack is known to allocate.
 struct Allocation {
-    enum class Kind : uint8_t { unknown, object, functor, storage };  // storage may be partly unused
+    enum class Kind : uint8_t {
+        unknown,
+        object,
+        functor,
+        storage,   // perhaps partly unused
+        received,  // the result goes to a pointer to `type`, which says no more than any raw pointer
+    };
     Kind kind = Kind::unknown;
     TypeId type = no_type;
+    bool passes_on = false;  // the function returns the block, so its caller may know better
 };
 
 // A variable of a live frame.

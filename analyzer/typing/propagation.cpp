@@ -1,6 +1,6 @@
 // Types spread from what is certain: variables, vtables, and the templates that allocated a block. Containers
-// and smart pointers pass certainty on. A raw pointer is weaker evidence, and is weighed only when nothing
-// stronger is left:
+// and smart pointers pass certainty on. A raw pointer, in a field or in the variable that received the
+// block, is weaker evidence, and is weighed only when nothing stronger is left:
 //
 //     it points at the start of a block of its type's size            the block is one of those
 //     of a multiple, and that type is never the start of a larger one  an array of them
@@ -63,6 +63,11 @@ bool Walk::run(std::span<const Variable> variables) {
         finish_pending();
         seed(locals);
     }
+    for (Node block = 0; block < block_count_; block++) {
+        const Allocation allocation = views_.allocation_of(block);
+        if (allocation.kind == Allocation::Kind::received) note_pointer({block, allocation.type});
+    }
+    finish_pending();
     for (Node block = 0; block < block_count_; block++) {
         if (views_[typing_.view_of[block]].is_typed() || snapshot_.objects.class_id[block] != 0) continue;
         if (const ViewId view = views_.of_storage(block)) set_view(block, view, Certainty::certain, true);
@@ -214,10 +219,14 @@ bool Walk::take_evident_view(Node block) {
 }
 
 void Walk::note_pointer(Edge edge, TypeId type) {
-    if (!leads_to_block(edge) || into(edge) != 0 || certainty_[target_of(edge)] == Certainty::certain) return;
-    const Type& target = types_[type];
-    const Pointer pointer{target_of(edge), type};
-    if (target.size == 0 || (target.size > size_of(pointer.block) && !slots_.open_array_of(type))) return;
+    if (leads_to_block(edge) && into(edge) == 0) note_pointer({target_of(edge), type});
+}
+
+void Walk::note_pointer(Pointer pointer) {
+    if (certainty_[pointer.block] == Certainty::certain) return;
+    const Type& target = types_[pointer.type];
+    if (target.size == 0 || (target.size > size_of(pointer.block) && !slots_.open_array_of(pointer.type)))
+        return;
     // A library's pointers to its nodes' bases are for the container to explain.
     if (target.library && target.name.find("::_") != std::string::npos) return;
     const bool is_byte = target.kind == Type::Kind::scalar && target.size == 1;
@@ -272,7 +281,13 @@ ViewId Walk::view_for_larger_block(Pointer pointer) {
 
 bool Walk::fits_as_array(Pointer pointer) {
     const uint64_t stride = types_[pointer.type].size;
-    if (size_of(pointer.block) % stride != 0) return false;
+    // A structure that links to its like is more often the head of a pool's chunk than an array's element.
+    const auto links_to_its_like = [&](const Field& field) {
+        return types_[field.type].target == pointer.type;
+    };
+    if (size_of(pointer.block) % stride != 0 ||
+        std::ranges::any_of(types_[pointer.type].fields, links_to_its_like))
+        return false;
     const Words words(snapshot_.references, pointer.block);
     for (uint32_t index = 0; index < words.size(); index++) {
         if (slots_.at(pointer.type, words.offset(index) % stride).kind == Slot::Kind::number) return false;

@@ -24,6 +24,7 @@ std::string_view visible_name(const Type& owner, const Field& field) {
 }  // namespace
 
 std::string joined_path(std::string_view outer, std::string_view inner) {
+    if (outer.ends_with("[]") && inner.starts_with('[')) outer.remove_suffix(2);
     const bool needs_dot = !outer.empty() && !inner.empty() && !inner.starts_with('[');
     return std::string(outer).append(needs_dot ? "." : "").append(inner);
 }

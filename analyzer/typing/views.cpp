@@ -50,10 +50,19 @@ ViewId Views::object(TypeId type) {
 Allocation Views::allocation_of(Node block) {
     const StackId stack = snapshot_.objects.stack[block];
     std::optional<Allocation>& allocation = allocations_[stack];
-    if (!allocation) {
-        const StackFrame& frame = snapshot_.frames[stack];
-        allocation = stack != 0 && frame.kind == StackFrame::Kind::code ? types_.allocated_at(frame.place)
-                                                                        : Allocation{};
+    if (allocation) return *allocation;
+    // Through wrappers, the largest type that any of them or their caller sees.
+    constexpr int most_wrappers = 8;
+    allocation.emplace();
+    StackId outer = stack;
+    for (int depth = 0; depth < most_wrappers && outer != 0;
+         depth++, outer = snapshot_.frames[outer].caller) {
+        const StackFrame& frame = snapshot_.frames[outer];
+        const Allocation here =
+            frame.kind == StackFrame::Kind::code ? types_.allocated_at(frame.place) : Allocation{};
+        if (types_[here.type].size > types_[allocation->type].size || (depth == 0 && here.type != no_type))
+            allocation = here;
+        if (!here.passes_on) break;
     }
     return *allocation;
 }

@@ -77,6 +77,7 @@ private:
     void set_view(Node block, ViewId view, Certainty certainty, bool doubtful = false);
     bool take_evident_view(Node block);
     void note_pointer(Edge edge, TypeId type);
+    void note_pointer(Pointer pointer);
     void weigh(Pointer pointer, bool only_exact);
     ViewId view_for_larger_block(Pointer pointer);
     bool fits_as_array(Pointer pointer);

@@ -83,7 +83,7 @@ TEST_P(Office, BlocksAndPathsHaveSourceNames) {
     EXPECT_EQ(count_of(snapshot, "Clerk"), 401);
     EXPECT_EQ(count_of(snapshot, "Point"), 201);
     EXPECT_EQ(count_of(snapshot, "Gear"), 3) << "behind a type that another unit or library defines";
-    EXPECT_EQ(count_of(snapshot, "Lost"), 1) << "by make_unique; the one from a plain new has no evidence";
+    EXPECT_EQ(count_of(snapshot, "Lost"), 1) << "by make_unique; the one in raw memory has no evidence";
     EXPECT_EQ(count_of(snapshot, "std::map<int, std::shared_ptr<Clerk>>"), 200);
     EXPECT_EQ(path_to(snapshot, "type:Gear").substr(0, 15), "g_engine Engine");
     EXPECT_THAT(
@@ -145,8 +145,9 @@ TEST(Types, OfCAreFollowedButNeverGuessed) {
     EXPECT_EQ(count_of(snapshot, "Keeper"), 31);
     EXPECT_EQ(size_of(snapshot, "type:toy[]"), 30 * 5 * 24);
     EXPECT_EQ(count_of(snapshot, "message"), 2);
+    EXPECT_EQ(count_of(snapshot, "ticket"), 1) << "by the variable that received it";
     EXPECT_EQ(path_to(snapshot, "type:char[]"), "g_cages […] cage keeper Keeper name char[]");
-    for (const std::string maker : {"hatch", "confuse", "choose"}) {
+    for (const std::string maker : {"hatch", "pool", "confuse", "choose"}) {
         EXPECT_THAT(text_from({"show", snapshot, "site:" + maker}, "/name"),
                     testing::StartsWith("block from " + maker));
     }

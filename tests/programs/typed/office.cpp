@@ -140,7 +140,8 @@ NOINLINE void furnish() {
     std::thread([] {
         for (int i = 0; i < 3; i++) found_club();
         keep(std::make_unique<Lost>().release());
-        keep(new Lost);
+        void* volatile raw = operator new(sizeof(Lost));
+        keep(new (raw) Lost);
     }).join();
 }
 

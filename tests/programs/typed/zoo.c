@@ -43,6 +43,19 @@ struct pear {
     long b[7];
 };
 
+struct chunk {
+    struct chunk* next;
+    size_t used;
+};
+
+struct ticket {
+    long seat;
+    long price;
+    long day;
+    long hour;
+};
+
+struct chunk* g_pool;
 struct cage* g_cages[3];
 struct animal* g_animal;
 struct bird g_model_bird;
@@ -64,6 +77,15 @@ __attribute__((noinline)) void hatch(void) { g_animal = xmalloc(sizeof(struct bi
 __attribute__((noinline)) void confuse(void) { g_pear = (struct pear*)(g_apple = xmalloc(sizeof *g_apple)); }
 __attribute__((noinline)) void choose(void) { g_either.apple = xmalloc(sizeof(struct apple)); }
 
+__attribute__((noinline)) void pool(void) { g_pool = xmalloc(4096); }
+
+void* g_cookie;
+__attribute__((noinline)) void hide(long seat) {
+    struct ticket* ticket = xmalloc(sizeof *ticket);
+    ticket->seat = seat;
+    g_cookie = ticket;
+}
+
 int main(void) {
     static Keeper* night_shift;
     night_shift = xmalloc(sizeof *night_shift);
@@ -76,6 +98,8 @@ int main(void) {
     g_message = xmalloc(sizeof *g_message + 33);
     g_message->reply = xmalloc(sizeof *g_message + 100);
     hatch();
+    pool();
+    hide(7);
     confuse();
     choose();
     puts("ready");

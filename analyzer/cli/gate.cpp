@@ -31,8 +31,8 @@ Rule parse_rule(Rule::Kind kind, const std::string& text, const char* option, co
     const bool has_selector = equals != std::string::npos;
     const std::string limit = has_selector ? text.substr(equals + 1) : text;
     const std::optional<uint64_t> bytes = control::parse_bytes(limit);
-    const Rule rule{kind, has_selector ? text.substr(0, equals) : "", bytes.value_or(0),
-                    kind == Rule::Kind::growth ? parse_percent(limit) : std::nullopt};
+    Rule rule{kind, has_selector ? text.substr(0, equals) : "", bytes.value_or(0),
+              kind == Rule::Kind::growth ? parse_percent(limit) : std::nullopt};
     const bool selector_fits = kind == Rule::Kind::growth || has_selector == (kind == Rule::Kind::retained);
     if (!selector_fits || (!bytes && !rule.percent))
         throw Error("{}: '{}' is no limit; write one such as {}", option, text, example);

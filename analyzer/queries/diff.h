@@ -38,6 +38,7 @@ struct GrowthSpot {
     int64_t holder_delta = 0;
     bool leaked = false;
     std::string kind;
+    bool are_nodes = false;  // of a container
     int64_t delta = 0;
     int64_t count = 0;
     // Of an example in the last snapshot:

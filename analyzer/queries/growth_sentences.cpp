@@ -41,8 +41,9 @@ std::string about_spot(const GrowthSpot& spot, bool leaks_certain) {
     const char* part = spot.delta >= spot.holder_delta      ? ":"
                        : spot.delta > spot.holder_delta / 2 ? ", mostly"
                                                             : ", partly";
-    sentence += fmt::format("{} {}", part,
-                            spot.count > 0 ? counted_kind(spot.count, spot.kind) : "a larger " + spot.kind);
+    sentence += fmt::format(
+        "{} {}", part,
+        spot.count > 0 ? counted_kind(spot.count, spot.kind, spot.are_nodes) : "a larger " + spot.kind);
     if (spot.path_is_expression && spot.path != spot.holder) sentence += " at " + spot.path;
     if (!spot.kind.starts_with("block from ")) sentence += ", from " + spot.stack[0].text();
     return sentence + '.';

@@ -77,6 +77,7 @@ void GrowthTree::add_example(Id branch, Heap& newest, Names& names, GrowthSpot& 
         spot.path = path.text;
         spot.path_is_expression = path.is_expression;
     }
+    spot.are_nodes = newest.typing().view(example).role == View::Role::node;
     spot.address = objects.address[example];
 }
 

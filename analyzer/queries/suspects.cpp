@@ -85,8 +85,9 @@ std::string describe_contents(Heap& heap, Names& names, const Point& point, cons
     const HoldingPath example = holding_path(
         heap, names, [&, site = site](Node node) { return is_of_kind(node) && names.site_of(node) == site; });
 
+    const bool are_nodes = heap.typing().view(example.end).role == View::Role::node;
     std::string sentence = fmt::format("{} of that is {}", share(most.amount.size, point.amount.size),
-                                       counted_kind(most.amount.count, most.name));
+                                       counted_kind(most.amount.count, most.name, are_nodes));
     sentence[0] = static_cast<char>(std::toupper(sentence[0]));
     if (example.end == none) return sentence + '.';
     if (example.text != path.text && (example.is_expression || path.end == none))
@@ -130,7 +131,8 @@ void add_leak(Heap& heap, Names& names, uint64_t live, bool certain, Suspects& f
     const LeakRow row = find_leaks(heap, names, 1).rows[0];
     const std::string what =
         !row.fields.empty()
-            ? fmt::format("{} closed by {}", counted(row.islands, "cycle"), joined(row.fields, " and "))
+            ? fmt::format("{} closed by {}", counted(row.islands, "cyclic island"),
+                          joined(row.fields, " and "))
             : fmt::format("{} from {}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
                           row.stack[0].text());
     found.sentences.push_back(fmt::format("{} {} leaked, {} of it in {}.", human_bytes(leaked.size),
@@ -140,7 +142,8 @@ void add_leak(Heap& heap, Names& names, uint64_t live, bool certain, Suspects& f
 
 }  // namespace
 
-std::string counted_kind(uint64_t count, const std::string& kind) {
+std::string counted_kind(uint64_t count, const std::string& kind, bool are_nodes) {
+    if (are_nodes) return counted(count, "block") + " of " + kind;
     constexpr std::string_view untyped = "block from ";
     if (kind.starts_with(untyped)) return counted(count, "block") + " from " + kind.substr(untyped.size());
     return fmt::format("{} ({})", kind, counted(count, "object"));

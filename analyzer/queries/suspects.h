@@ -24,7 +24,8 @@ Suspects find_suspects(Heap& heap, Names& names, const TopHolders& holders);
 // matters. None if the heap is empty or cannot be seen.
 std::vector<std::string> suspects(Heap& heap, Names& names);
 
-// "Account (2,000 objects)", or "2,000 blocks from open_accounts (shop.cpp:53)".
-std::string counted_kind(uint64_t count, const std::string& kind);
+// "Account (2,000 objects)", or "2,000 blocks from open_accounts (shop.cpp:53)". A container's nodes bear its
+// name without being containers, so they are "2,000 blocks of std::set<int>".
+std::string counted_kind(uint64_t count, const std::string& kind, bool are_nodes);
 
 }  // namespace mi

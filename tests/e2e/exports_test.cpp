@@ -89,7 +89,7 @@ TEST_F(Export, PprofGivesAFunctionWhatItsSiteHas) {
 
 TEST(DevTools, ComputesOurRetainedSizes) {
     for (const Words& program : {Words{"owners"}, Words{"heaps", "stale_pointers"}, Words{"depot"},
-                                 Words{"roots", "private_mapping"}}) {
+                                 Words{"heaps", "resident_parts"}}) {
         const Path snapshot = snapshot_of(program);
         Words theirs = devtools_sizes(exported(snapshot, "heapsnapshot", {"--leaked"}));
         const Words ours =

@@ -105,7 +105,7 @@ void Heap::find_weak_holds() {
                 weak_holds_.push_back({target, node});
         });
     }
-    std::ranges::sort(weak_holds_);
+    std::ranges::stable_sort(weak_holds_, {}, &WeakHold::block);
 }
 
 Bits Heap::ignored_in_cycles() const {

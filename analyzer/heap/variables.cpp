@@ -1,7 +1,5 @@
 #include "heap/variables.h"
 
-#include <ranges>
-
 namespace mi {
 namespace {
 
@@ -26,9 +24,6 @@ public:
     }
 
 private:
-    auto edges_of(Node node) const {
-        return std::views::iota(references_.first[node], references_.first[node + 1]);
-    }
     const RootSource& source_of(Edge edge) const {
         return sources_[roots_.source_of_reference[edge - references_.first[first_root_]]];
     }
@@ -44,14 +39,14 @@ private:
             types_.of_variable({root.owner, root.address}, root.kind == Root::Kind::thread_local_variable);
         if (type == no_type) return;
         std::map<ThreadId, Variable> by_thread;
-        for (const Edge edge : edges_of(node))
+        for (Edge edge = references_.first[node]; edge < references_.first[node + 1]; edge++)
             by_thread[source_of(edge).thread].words.push_back({references_.from[edge] - root.address, edge});
         for (auto& [thread, variable] : by_thread) add({type, "", std::move(variable.words)});
     }
 
     void add_locals(ThreadId thread, Node node) {
         std::vector<Word> stack, registers;
-        for (const Edge edge : edges_of(node)) {
+        for (Edge edge = references_.first[node]; edge < references_.first[node + 1]; edge++) {
             (source_of(edge).kind == RootSource::Kind::stack ? stack : registers)
                 .push_back({references_.from[edge], edge});
         }

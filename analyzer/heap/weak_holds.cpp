@@ -16,9 +16,10 @@ void share_weights(std::span<const WeakHold> holds, const DominatorTree& tree,
         while (!above.empty() && tree.subtree_end[above.back()] <= position) above.pop_back();
         const Node block = tree.order[position];
         uint32_t first = position, last = position;
-        for (const WeakHold& hold : std::ranges::equal_range(holds, block, {}, &WeakHold::block)) {
-            first = std::min(first, position_of[hold.source]);
-            last = std::max(last, position_of[hold.source]);
+        for (auto hold = std::ranges::lower_bound(holds, block, {}, &WeakHold::block);
+             hold != holds.end() && hold->block == block; ++hold) {
+            first = std::min(first, position_of[hold->source]);
+            last = std::max(last, position_of[hold->source]);
         }
         if (!above.empty() && (first < position || last >= tree.subtree_end[position])) {
             const auto covers = [&](uint32_t dominator) {

@@ -10,11 +10,10 @@ namespace mi {
 struct WeakHold {
     Node block;
     Node source;
-    auto operator<=>(const WeakHold&) const = default;
 };
 
 // Before `weights` are accumulated: the dominators of a block that do not also dominate its weak holders
-// lose its weight. `holds` are sorted.
+// lose its weight. `holds` are sorted by block.
 void share_weights(std::span<const WeakHold> holds, const DominatorTree& tree,
                    std::vector<uint64_t>& weights);
 

@@ -108,12 +108,14 @@ std::optional<Dwarf_Die> ModuleIndex::variable_at(uint64_t address, bool thread_
 }
 
 std::span<const ModuleIndex::Definition> ModuleIndex::named(std::string_view name) const {
-    return std::ranges::equal_range(definitions_, name, {}, &Definition::name);
+    return {std::ranges::lower_bound(definitions_, name, {}, &Definition::name),
+            std::ranges::upper_bound(definitions_, name, {}, &Definition::name)};
 }
 
 std::span<const ModuleIndex::Definition> ModuleIndex::starting_with(std::string_view prefix) const {
-    return std::ranges::equal_range(
-        definitions_, prefix, {}, [&](const Definition& each) { return each.name.substr(0, prefix.size()); });
+    const auto start_of = [prefix](const Definition& each) { return each.name.substr(0, prefix.size()); };
+    return {std::ranges::lower_bound(definitions_, prefix, {}, start_of),
+            std::ranges::upper_bound(definitions_, prefix, {}, start_of)};
 }
 
 std::vector<Dwarf_Die> ModuleIndex::extending(std::string_view name) {

@@ -9,8 +9,6 @@
 // Raw pointers that disagree leave a block untyped. If its type has spread by then, the pass is run again.
 #include "typing/propagation.h"
 
-#include <ranges>
-
 #include "support/messages.h"
 #include "typing/walk.h"
 
@@ -30,10 +28,10 @@ Item take_last(std::vector<Item>& items) {
 
 Edge Words::beside(uint32_t index, int64_t distance) const {
     const uint64_t wanted = offset(index) + distance;
-    const auto indexes = std::views::iota(0U, size_);
-    const auto found =
-        std::ranges::lower_bound(indexes, wanted, {}, [this](uint32_t each) { return offset(each); });
-    return found != indexes.end() && offset(*found) == wanted ? edge(*found) : none;
+    // It is never more than a few words away, and the offsets rise.
+    while (distance < 0 && index > 0 && offset(index) > wanted) index--;
+    while (distance > 0 && index + 1 < size_ && offset(index) < wanted) index++;
+    return offset(index) == wanted ? edge(index) : none;
 }
 
 Walk::Walk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts, Typing& typing)

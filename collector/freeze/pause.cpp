@@ -28,8 +28,7 @@ using system::millisecond;
 
 struct Method {
     bool ptrace;
-    // The helper then holds only the program's first 64 descriptors, which the kernel copies into every new
-    // table, and only within one system call. It needs Linux 5.9.
+    // The helper then holds none of the program's files while its threads run. It needs Linux 5.9.
     bool shares_descriptors;
 };
 constexpr Method methods[] = {{true, true}, {false, true}, {false, false}};
@@ -74,16 +73,16 @@ int helper_main(void* /*argument*/) {
     call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     if (call(SYS_getppid) != process.id) return exit_no_proc;
     name_self_and_forbid_core_file();
-    if (!job.method.shares_descriptors) {
-        system::close_descriptors_from(0);
-    } else if (call(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) != 0) {
-        return exit_refused;
-    }
+    if (!job.method.shares_descriptors) system::close_descriptors_from(0);
+    const auto leave_descriptors = [] {
+        return !job.method.shares_descriptors || call(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0;
+    };
 
     PtraceStopper by_ptrace;
     SignalStopper by_signal(process.id, job.park_signal);
     Stopper& stopper = job.method.ptrace ? static_cast<Stopper&>(by_ptrace) : by_signal;
-    const StopResult result = stop_threads(stopper, job.serving_thread, job.patience, process);
+    const StopResult result =
+        stop_threads(stopper, job.serving_thread, job.patience, leave_descriptors, process);
     if (result == StopResult::stopped) {
         describe_process(process);
         phase = stopped;

@@ -5,6 +5,7 @@
 #include <bitset>
 
 #include "system/file.h"
+#include "system/glibc_layout.h"
 #include "system/text.h"
 
 namespace mi::freeze {
@@ -43,6 +44,31 @@ public:
     bool was_refused() const { return refused_; }
     size_t awaited() const { return awaited_.size(); }
 
+    // False if one of them stays out of reach. One that is only exiting is soon gone.
+    bool stop_glibcs_threads(int64_t patience) {
+        constexpr int most_passes = 1000, most_refusals = 20;
+        system::ScratchVector<pid_t> threads;
+        for (int pass = 0, refusals = 0, quiet = 0; pass < most_passes && quiet < 2 && awaited_.empty();
+             pass++) {
+            system::glibc::list_threads(threads);
+            bool was_refused = false;
+            quiet++;
+            for (const pid_t thread : threads) {
+                if (static_cast<size_t>(thread) >= thread_id_limit || asked_[thread] || !exists(thread))
+                    continue;
+                quiet = 0;
+                asked_[thread] = stopper_.ask(thread);
+                was_refused = !asked_[thread];
+                if (was_refused) break;
+                awaited_.push_back(thread);
+            }
+            await(patience);
+            if (was_refused && ++refusals == most_refusals) return false;
+            if (was_refused) system::nap(20 * system::microsecond);
+        }
+        return true;
+    }
+
     // True if the list held no new thread and was complete: it can skip entries while threads end.
     bool ask_new_threads() {
         size_t listed = 0;
@@ -70,7 +96,9 @@ public:
 
             const int64_t idle = system::now_ns() - last_progress;
             const pid_t* end = std::remove_if(awaited_.begin(), awaited_.end(), [&](pid_t thread) {
-                return stopped_[thread] || (idle > system::millisecond && !runs_program_code(tasks_, thread));
+                return stopped_[thread] ||
+                       (idle > system::millisecond &&
+                        !(tasks_.is_open() ? runs_program_code(tasks_, thread) : exists(thread)));
             });
             if (end != awaited_.end()) {
                 awaited_.resize(end - awaited_.begin());
@@ -84,6 +112,8 @@ public:
     }
 
 private:
+    bool exists(pid_t thread) const { return system::call(SYS_tgkill, process_.id, thread, 0) == 0; }
+
     Stopper& stopper_;
     const File& tasks_;
     FrozenProcess& process_;
@@ -102,13 +132,17 @@ bool proc_is_ours() {
 
 }  // namespace
 
-StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, FrozenProcess& process) {
-    const File tasks =
-        File::open(system::Text<32>("/proc/", process.id, "/task").c_str(), O_RDONLY | O_DIRECTORY);
-    if (!tasks.is_open() || !proc_is_ours()) return StopResult::no_proc;
-
+StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, bool (*leave_descriptors)(),
+                        FrozenProcess& process) {
+    File tasks;
     Roundup roundup(stopper, tasks, process);
     roundup.skip(except);
+    if (!roundup.stop_glibcs_threads(patience) || !leave_descriptors()) return StopResult::refused;
+
+    tasks = File::open(system::Text<32>("/proc/", process.id, "/task").c_str(), O_RDONLY | O_DIRECTORY);
+    if (!tasks.is_open() || !proc_is_ours()) return StopResult::no_proc;
+    // This tells which of those that have not stopped never will run again.
+    roundup.await(2 * system::millisecond);
     constexpr int most_passes = 1000;
     for (int pass = 0; pass < most_passes && !roundup.ask_new_threads(); pass++) {
         roundup.await(patience);

@@ -24,6 +24,11 @@ enum class StopResult : uint8_t { stopped, refused, no_proc };
 
 // Stops all threads but `except`, those that start meanwhile too. It gives up on the rest when none has
 // stopped for `patience` nanoseconds, and counts them as running.
-StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, FrozenProcess& process);
+//
+// Listing them all takes a descriptor, and so a table of the helper's own. But a new table starts with the
+// program's first 64 files, which a `close` would then not end. So the threads that glibc knows are stopped
+// first, and only then is `leave_descriptors` called.
+StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, bool (*leave_descriptors)(),
+                        FrozenProcess& process);
 
 }  // namespace mi::freeze

@@ -25,6 +25,7 @@ struct Layout {
     Field table_entry, entry_block, entry_counter;
     Field module_id, module_offset;
     Field slot_list, list_length, list_next, list_slot, slot_generation;
+    Field own_stacks, supplied_stacks, thread_link, next_link;
     uintptr_t loader_globals;
 } layout;
 
@@ -68,6 +69,10 @@ void learn_layout() {
                read_description("_thread_db_dtv_slotinfo_list_next", layout.list_next) &&
                read_description("_thread_db_dtv_slotinfo_list_slotinfo", layout.list_slot) &&
                read_description("_thread_db_dtv_slotinfo_gen", layout.slot_generation) &&
+               read_description("_thread_db_rtld_global__dl_stack_used", layout.own_stacks) &&
+               read_description("_thread_db_rtld_global__dl_stack_user", layout.supplied_stacks) &&
+               read_description("_thread_db_pthread_list", layout.thread_link) &&
+               read_description("_thread_db_list_t_next", layout.next_link) &&
                read_description("__nptl_rtld_global", layout.loader_globals);
 }
 
@@ -110,6 +115,22 @@ Range stack_block(uintptr_t thread_pointer) {
         if (block.begin != 0 && block.begin < thread_pointer && block.end - end < page_size) return block;
     }
     return {};
+}
+
+void list_threads(ScratchVector<pid_t>& threads) {
+    constexpr size_t most_threads = 1 << 20;
+    threads.resize(0);
+    for (const Field& list : {layout.own_stacks, layout.supplied_stacks}) {
+        const uintptr_t head = list.in(layout.loader_globals);
+        uintptr_t link = word_at(layout.next_link.in(head));
+        // A thread that ends meanwhile may lead the walk into the list of cached stacks, where it stops.
+        for (size_t steps = 0; link != head && steps < most_threads;
+             steps++, link = word_at(layout.next_link.in(link))) {
+            const uintptr_t thread = link - layout.thread_link.offset;
+            if (!is_readable(link) || !is_readable(thread) || !is_descriptor(thread)) break;
+            if (const pid_t id = thread_id_in(thread); id > 0) threads.push_back(id);
+        }
+    }
 }
 
 Range first_specific_values(uintptr_t thread_pointer) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "system/range.h"
+#include "system/scratch.h"
 
 namespace mi::system::glibc {
 
@@ -31,6 +32,10 @@ bool is_joinable(uintptr_t thread_pointer);
 
 // The memory that was allocated or supplied as the thread's stack; empty for the main thread.
 Range stack_block(uintptr_t thread_pointer);
+
+// The threads that glibc has started. While they run, the list may be incomplete, and reading it can fault if
+// a stack is unmapped at that instant; so this is for the helper, whose failure is survived.
+void list_threads(ScratchVector<pid_t>& threads);
 
 // The first 32 pthread_setspecific values, and the pointers to blocks of further ones.
 Range first_specific_values(uintptr_t thread_pointer);

@@ -151,11 +151,9 @@ void daemon_like() {
     });
 }
 
-// A descriptor that is closed must be gone for its peer and for epoll at once. That cannot be promised for
-// the first 64, which the kernel lends to the snapshot's helper for a moment, so those are filled first.
+// A descriptor that is closed must be gone for its peer and for epoll at once.
 void closing_descriptors() {
     const int poller = epoll_create1(0);
-    for (int filler = 0; filler < 63;) REQUIRE((filler = dup(poller)) >= 0);
     const Background closer{[poller] {
         int ends[2];
         epoll_event event{EPOLLOUT, {}};

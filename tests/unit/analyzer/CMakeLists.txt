@@ -41,3 +41,7 @@ target_compile_definitions(analyzer_tests PRIVATE
 target_compile_options(analyzer_tests PRIVATE -O0)
 target_link_libraries(analyzer_tests PRIVATE mi_cli Boost::headers GTest::gmock_main ${CMAKE_DL_LIBS})
 gtest_discover_tests(analyzer_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS analyzer)
+
+# So that every build compiles the fuzz target's source, and lint knows its flags.
+add_library(fuzz_source OBJECT "${PROJECT_SOURCE_DIR}/tests/fuzz/fuzz_snapshot.cpp")
+target_link_libraries(fuzz_source PRIVATE mi_cli)

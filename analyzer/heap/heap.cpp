@@ -95,7 +95,15 @@ void Heap::set_islands_apart(const Bits& borrows) {
             ignored_[edge] = live_[target] || (borrows[edge] && !may_hold);
         });
     }
-    for (const Node head : entry_points(graph(), islands)) entries_.push_back(head);
+    // In a cycle any member could be the head, but a container's part goes with its owner.
+    const Components cycles = strong_components(graph(), islands);
+    std::vector<Node> last_object(cycles.count, none);
+    for (const Node node : members) {
+        if (!typing_.view(node).is_part()) last_object[cycles.of[node]] = node;
+    }
+    for (const Node head : entry_points(graph(), islands)) {
+        entries_.push_back(last_object[cycles.of[head]] != none ? last_object[cycles.of[head]] : head);
+    }
 }
 
 void Heap::find_weak_holds() {

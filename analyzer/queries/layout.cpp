@@ -14,9 +14,19 @@ uint64_t rounded_up(uint64_t size, uint64_t alignment) {
 bool is_vtable_pointer(const Field& field) { return field.name.starts_with("_vptr"); }
 
 // An empty base has a size of 1, but takes no room.
-uint64_t room_of(Types& types, const Field& field) {
+uint64_t room_of(Types& types, const Field& field, int depth = 0) {
     if (field.bits != 0) return (field.first_bit + field.bits + 7) / 8;
     const Type& type = types[field.type];
+    // As a base, a class leaves its virtual bases to the end of the whole object.
+    if (constexpr int deepest = 32;
+        field.kind == Field::Kind::base && depth < deepest && types.has_virtual_base(field.type)) {
+        uint64_t end = 0;
+        for (const Field& inner : type.fields) {
+            if (inner.kind != Field::Kind::virtual_base)
+                end = std::max(end, inner.offset + room_of(types, inner, depth + 1));
+        }
+        return end;
+    }
     const bool is_empty = type.kind == Type::Kind::record && type.size == 1 &&
                           std::ranges::none_of(type.fields, [](const Field& inner) {
                               return inner.kind == Field::Kind::member;
@@ -24,10 +34,10 @@ uint64_t room_of(Types& types, const Field& field) {
     return is_empty && field.kind != Field::Kind::member ? 0 : type.size;
 }
 
-void add_rows(Types& types, const Type& type, Layout& layout) {
+void add_rows(Types& types, TypeId id, Layout& layout) {
+    const Type& type = types[id];
     std::vector<Field> fields = type.fields;
-    const bool has_virtual_base =
-        std::erase_if(fields, [](const Field& field) { return field.kind == Field::Kind::virtual_base; }) > 0;
+    std::erase_if(fields, [](const Field& field) { return field.kind == Field::Kind::virtual_base; });
     std::ranges::stable_sort(fields, {}, &Field::offset);
     uint64_t end = 0;
     bool is_end_known = true;
@@ -47,7 +57,7 @@ void add_rows(Types& types, const Type& type, Layout& layout) {
         end = std::max(end, field.offset + room_of(types, field));
         is_end_known = types[field.type].kind != Type::Kind::unknown;
     }
-    if (has_virtual_base && type.size > end) {
+    if (types.has_virtual_base(id) && type.size > end) {
         layout.rows.push_back({end, type.size - end, 0, "(virtual bases)", ""});
     } else {
         add_hole_up_to(type.size);
@@ -69,19 +79,18 @@ void add_rows(Types& types, const Type& type, Layout& layout) {
 
 std::optional<Reordering> reordered(Types& types, TypeId id) {
     const Type& type = types[id];
-    if (type.kind != Type::Kind::record || type.library) return std::nullopt;
+    if (type.kind != Type::Kind::record || type.library || types.has_virtual_base(id)) return std::nullopt;
     std::vector<const Field*> members;
     uint64_t end = type.size;
     for (const Field& field : type.fields) {
         // Their place is not the programmer's to choose, or their size is not known.
-        if (field.kind == Field::Kind::virtual_base || field.bits != 0 || types[field.type].size == 0)
-            return std::nullopt;
+        if (field.bits != 0 || types[field.type].size == 0) return std::nullopt;
         if (field.kind != Field::Kind::member || is_vtable_pointer(field)) continue;
         members.push_back(&field);
         end = std::min(end, field.offset);
     }
     const auto alignment_of = [&](const Field* field) {
-        return std::min(types.alignment_of(field->type), types.alignment_of(id));
+        return std::min(types.alignment_of(*field), types.alignment_of(id));
     };
     std::ranges::stable_sort(members, std::greater(), alignment_of);
     Reordering better;
@@ -136,7 +145,7 @@ Layout layout_of(Heap& heap, const std::string& type_name) {
     layout.name = type.name;
     layout.size = type.size;
     layout.alignment = types.alignment_of(id);
-    if (!type.fields.empty()) add_rows(types, type, layout);
+    if (!type.fields.empty()) add_rows(types, id, layout);
     layout.better = reordered(types, id);
     layout.instances = instances[id];
     layout.namesakes = namesakes.size() - 1;

@@ -44,9 +44,9 @@ void add_typed_share(Heap& heap, Names& names, Summary& summary) {
     uint64_t most = (summary.heap.size - summary.typed) / 4;
     for (ModuleId module = 0; module < heap.snapshot().modules.size(); module++) {
         const std::string name = heap.symbolizer().module_name(module);
-        if (by_module[name] <= most || is_runtime_module(heap.snapshot().modules[module].path) ||
-            heap.types().has_debug_info(module))
-            continue;
+        if (is_runtime_module(heap.snapshot().modules[module].path))
+            summary.untyped_in_runtime += std::exchange(by_module[name], 0);
+        if (by_module[name] <= most || heap.types().has_debug_info(module)) continue;
         most = by_module[name];
         summary.untyped_module = name;
     }

@@ -22,6 +22,7 @@ struct Stop {
     Node node;
     std::string via;
     bool via_is_field = false;
+    Node field = none;  // of a root: the one that the path leaves by
 };
 
 // Follows `previous` from `node` to the start of its search.
@@ -117,6 +118,7 @@ private:
             if (heap_.is_field(node) && !is_last) continue;
             const Edge edge = best_edge(source, node);
             const std::string via = heap_.is_field(node) ? "" : names_.via(source, edge);
+            if (heap_.is_root(source)) stops[0].field = heap_.is_field(node) ? stops[0].node : source;
             if (!way) {
                 way = Stop{node, via, names_.via_is_field(source, edge)};
             } else if (names_.via_is_field(source, edge)) {
@@ -142,8 +144,12 @@ private:
     }
 
     Step step_at(const Stop& stop, size_t count) {
-        Step step{names_.name_of(stop.node),        stop.via, stop.via_is_field, std::nullopt, count,
-                  heap_.retained_sizes()[stop.node]};
+        Step step{names_.name_of(stop.node),
+                  stop.via,
+                  stop.via_is_field,
+                  std::nullopt,
+                  count,
+                  heap_.retained_sizes()[stop.field != none ? stop.field : stop.node]};
         if (!heap_.is_root(stop.node)) step.address = heap_.snapshot().objects.address[stop.node];
         return step;
     }

@@ -85,6 +85,8 @@ void write_typed_share(const Summary& summary, Page& page) {
     const bool is_most = summary.typed >= summary.heap.size / 10 * 9;
     const std::string advice =
         is_most ? ""
+        : summary.untyped_in_runtime > (summary.heap.size - summary.typed) / 2
+            ? " Most of the rest is the C and C++ libraries' own."
         : summary.untyped_module.empty()
             ? " The rest is behind void*, unions or base pointers."
             : " For more, build " + summary.untyped_module + " with -g or install its debug package.";

@@ -77,6 +77,27 @@ std::string_view ElfFile::bytes_at(uint64_t address) const {
     return {};
 }
 
+std::string_view ElfFile::import_at(uint64_t slot) const {
+    if (!imports_) {
+        imports_.emplace();
+        for_sections(elf_, SHT_RELA, [&](Elf_Scn* section, const GElf_Shdr& header) {
+            Elf_Scn* table = elf_getscn(elf_, header.sh_link);
+            GElf_Shdr table_header;
+            if (gelf_getshdr(table, &table_header) == nullptr) return;
+            Elf_Data *relocations = elf_getdata(section, nullptr), *symbols = elf_getdata(table, nullptr);
+            GElf_Rela relocation;
+            GElf_Sym symbol;
+            for (int i = 0; gelf_getrela(relocations, i, &relocation) != nullptr; i++) {
+                const auto index = static_cast<int>(GELF_R_SYM(relocation.r_info));
+                if (index == 0 || gelf_getsym(symbols, index, &symbol) == nullptr) continue;
+                (*imports_)[relocation.r_offset] = string_at(elf_, table_header.sh_link, symbol.st_name);
+            }
+        });
+    }
+    const auto found = imports_->find(slot);
+    return found != imports_->end() ? found->second : "";
+}
+
 Dwarf_CFI_s* ElfFile::unwind_tables() const {
     if (unwind_tables_ == nullptr) unwind_tables_ = dwarf_getcfi_elf(elf_);
     return unwind_tables_;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 struct Elf;
@@ -48,6 +49,8 @@ public:
     bool has_dwarf() const;
     // From a loaded address to the end of its segment; empty if none has it.
     std::string_view bytes_at(uint64_t address) const;
+    // The symbol that the loader stores at `slot`; empty if none.
+    std::string_view import_at(uint64_t slot) const;
     Dwarf_CFI_s* unwind_tables() const;  // null if it has none
 
     enum class Table : uint8_t { full, dynamic };
@@ -63,6 +66,7 @@ private:
 
     Elf* elf_;
     std::string path_;
+    mutable std::optional<std::unordered_map<uint64_t, std::string_view>> imports_;
     mutable Dwarf_CFI_s* unwind_tables_ = nullptr;
 };
 

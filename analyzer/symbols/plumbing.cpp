@@ -48,6 +48,14 @@ bool is_named_like_wrapper(std::string_view name) {
     return false;
 }
 
+// Of a mangled name in Rust's newer scheme, the first crate is the one that defines the function.
+bool is_in_rusts_library(std::string_view symbol) {
+    const size_t crate =
+        symbol.starts_with("_R") ? symbol.find('_', symbol.find("Cs")) : std::string_view::npos;
+    return crate != std::string_view::npos &&
+           matches_any({"_5alloc*", "_4core*", "_3std*", "_9hashbrown*"}, symbol.substr(crate));
+}
+
 }  // namespace
 
 bool is_runtime_module(std::string_view path) {
@@ -72,7 +80,7 @@ bool is_plumbing_function(std::string_view name) {
                         "PyMem_*", "_PyMem_*", "pymalloc_*", "g_slice_alloc*", "ngx_alloc", "l_alloc",
                         "luaM_*", "Perl_safesys*"},
                        name) ||
-           is_named_like_wrapper(name);
+           is_named_like_wrapper(name) || is_in_rusts_library(name);
 }
 
 }  // namespace mi

@@ -112,6 +112,7 @@ constexpr std::pair<std::string_view, std::string_view> spellings[] = {
     {"long int", "long"},
     {"short int", "short"},
     {" *", "*"},
+    {" []", "[]"},
     {"std::basic_string<char>", "std::string"},
     {"std::basic_string<wchar_t>", "std::wstring"},
     {"std::basic_string_view<char>", "std::string_view"},

@@ -107,7 +107,7 @@ TypeId DwarfTypes::only_one(ModuleId module, const std::vector<Dwarf_Die>& candi
 TypeId DwarfTypes::define(ModuleId home, Dwarf_Die declaration) {
     const std::string name = debug_info(home)->name_of(declaration);
     // Looking for it would read every library's DWARF, in vain.
-    if (name == "std::string" || name == "_IO_FILE") return no_type;
+    if (name == "std::string" || name == "std::wstring" || name == "_IO_FILE") return no_type;
     for (const ModuleId module : modules_from(home)) {
         const ModuleIndex* index = index_of(module);
         if (index == nullptr) continue;

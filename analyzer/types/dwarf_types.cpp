@@ -126,7 +126,10 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
             inner, bounds[dimension] > 0 ? fmt::format("[{}]", bounds[dimension]) : "[]");
         if (dwarf_hasattr(&die, DW_AT_GNU_vector) != 0) type.stated_alignment = type.size;
     } else if (is_record(tag)) {
-        if (is_declaration(die) && type.name == "std::string") return add_string();
+        const auto scope = type.name == "std::string" || type.name == "std::wstring"
+                               ? debug_info(module)->scope_of(die)
+                               : std::nullopt;
+        if (scope && own_name(*scope) == "__cxx11") return add_string(type.name);
         type.kind = is_declaration(die)        ? Type::Kind::unknown
                     : tag == DW_TAG_union_type ? Type::Kind::alternatives
                                                : Type::Kind::record;
@@ -152,10 +155,12 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
     return entry->second;
 }
 
-// Clang leaves it to libstdc++'s own debug information, which is rarely installed. The ABI fixes it.
-TypeId DwarfTypes::add_string() {
-    const auto [entry, is_new] = by_identity_.try_emplace("std::string of the ABI", types_.size() + 3);
+// Clang leaves these, or their parts, to libstdc++'s own debug information, which is rarely installed. The
+// ABI fixes their layout.
+TypeId DwarfTypes::add_string(const std::string& string_name) {
+    const auto [entry, is_new] = by_identity_.try_emplace(string_name + " of the ABI", types_.size() + 3);
     if (!is_new) return entry->second;
+    const bool is_wide = string_name == "std::wstring";
     const auto add_type = [this](Type::Kind kind, const char* name, uint64_t size, TypeId target) {
         Type& type = types_.emplace_back();
         type.kind = kind;
@@ -165,10 +170,11 @@ TypeId DwarfTypes::add_string() {
         origins_.emplace_back();
         return static_cast<TypeId>(types_.size() - 1);
     };
-    const TypeId letter = add_type(Type::Kind::scalar, "char", 1, no_type);
-    const TypeId pointer = add_type(Type::Kind::pointer, "char*", 8, letter);
-    const TypeId rest = add_type(Type::Kind::array, "char[24]", 24, letter);
-    Type& string = types_[add_type(Type::Kind::record, "std::string", 32, no_type)];
+    const TypeId letter =
+        add_type(Type::Kind::scalar, is_wide ? "wchar_t" : "char", is_wide ? 4 : 1, no_type);
+    const TypeId pointer = add_type(Type::Kind::pointer, is_wide ? "wchar_t*" : "char*", 8, letter);
+    const TypeId rest = add_type(Type::Kind::array, is_wide ? "wchar_t[6]" : "char[24]", 24, letter);
+    Type& string = types_[add_type(Type::Kind::record, string_name.c_str(), 32, no_type)];
     string.library = true;
     string.fields = {{"_M_p", pointer, 0}, {"_M_length_and_buffer", rest, 8}};
     return entry->second;
@@ -199,6 +205,7 @@ void DwarfTypes::read_fields(ModuleId module, Dwarf_Die parent, Type& type, int 
             if (!field) return;
             field->name = own_name(child);
             field->type = part;
+            field->stated_alignment = number_of(child, DW_AT_alignment).value_or(0);
             type.fields.push_back(std::move(*field));
         }
     });

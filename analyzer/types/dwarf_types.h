@@ -45,7 +45,7 @@ private:
     TypeId define(ModuleId module, Dwarf_Die declaration);
     TypeId only_one(ModuleId module, const std::vector<Dwarf_Die>& candidates);
     TypeId add(ModuleId module, Dwarf_Die die, uint32_t dimension);
-    TypeId add_string();
+    TypeId add_string(const std::string& string_name);
     std::string spelled(ModuleId module, std::optional<Dwarf_Die> die, std::string& identity, int depth = 0);
     void read_parts(TypeId id);
     void read_fields(ModuleId module, Dwarf_Die parent, Type& type, int depth);

@@ -26,6 +26,27 @@ size_t step_over(std::string_view code, Registers& holders) {
     return byte(0) == 0x74 ? 2 : code.starts_with("\x0f\x84") ? 6 : 0;  // je
 }
 
+// What an instruction that ends at `end` addresses with its last four bytes.
+uint64_t relative_to(const ElfFile& binary, uint64_t end) {
+    int32_t distance = 0;
+    binary.bytes_at(end - sizeof distance).copy(reinterpret_cast<char*>(&distance), sizeof distance);
+    return end + distance;
+}
+
+// The call goes through a slot of the global offset table, directly or by way of a stub.
+Allocation::Callee callee_before(const ElfFile& binary, uint64_t return_address) {
+    constexpr size_t stub_size = 16, jump_size = 6;
+    uint64_t slot = relative_to(binary, return_address);
+    if (binary.bytes_at(return_address - 5).starts_with('\xe8')) {
+        const size_t jump = binary.bytes_at(slot).substr(0, stub_size).find("\xff\x25");
+        slot = jump != std::string_view::npos ? relative_to(binary, slot + jump + jump_size) : 0;
+    }
+    const std::string_view name = binary.import_at(slot);
+    return name.starts_with("_Znw")   ? Allocation::Callee::scalar_new
+           : name.starts_with("_Zna") ? Allocation::Callee::array_new
+                                      : Allocation::Callee::other;
+}
+
 void add_pointers_in(Dwarf_Die scope, uint64_t address, Registers holders, std::vector<Dwarf_Die>& pointers,
                      int depth) {
     for_children(scope, [&](Dwarf_Die child) {
@@ -62,6 +83,7 @@ Allocation find_receiver(DwarfTypes& types, Place place) {
     Allocation allocation{Allocation::Kind::received, no_type,
                           is_plumbing_function(info.name_of(function)) && returned != no_type &&
                               types[returned].name == "void*"};
+    if (binary != nullptr) allocation.callee = callee_before(*binary, place.address + 1);
     // Where one points at a base or a first member, the largest is the whole.
     bool is_tied = false;
     for (const Dwarf_Die pointer : pointers) {

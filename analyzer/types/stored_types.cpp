@@ -52,7 +52,8 @@ void Types::store(std::vector<Record>& records) {
                 .set("type", field.type)
                 .set("at", field.offset)
                 .set("bits", field.bits)
-                .set("bit", field.first_bit);
+                .set("bit", field.first_bit)
+                .set("alignment", field.stated_alignment);
         }
         for (const TypeId argument : type.arguments) add("argument").set("type", argument);
     }
@@ -65,13 +66,14 @@ void Types::store(std::vector<Record>& records) {
     }
     for (const auto& [id, type] : facts_.classes) add("vtable").set("class", id).set("type", type);
     for (const auto& [place, made] : facts_.allocations) {
-        if (made.type == no_type && !made.passes_on) continue;
+        if (made.type == no_type && !made.passes_on && made.callee == Allocation::Callee::other) continue;
         add("allocation")
             .set("m", place.first)
             .set("at", place.second)
             .set("kind", static_cast<uint64_t>(made.kind))
             .set("type", made.type)
-            .set("passes", made.passes_on ? 1 : 0);
+            .set("passes", made.passes_on ? 1 : 0)
+            .set("callee", static_cast<uint64_t>(made.callee));
     }
     for (const auto& [thread, locals] : facts_.locals) {
         for (const Local& local : locals) {
@@ -113,8 +115,8 @@ void Types::load_stored(const Snapshot& snapshot) {
                                     {}});
         } else if (record.name == "field") {
             facts_.types.back().fields.push_back({record.text("name"), id, record.number("at"), small("bits"),
-                                                  small("bit"),
-                                                  choice_in(record, Field::Kind::virtual_base)});
+                                                  small("bit"), choice_in(record, Field::Kind::virtual_base),
+                                                  small("alignment")});
         } else if (record.name == "argument") {
             facts_.types.back().arguments.push_back(id);
         } else if (record.name == "variable") {
@@ -123,7 +125,8 @@ void Types::load_stored(const Snapshot& snapshot) {
             facts_.classes[small("class")] = id;
         } else if (record.name == "allocation") {
             facts_.allocations[{module(), record.number("at")}] = {
-                choice_in(record, Allocation::Kind::received), id, record.number("passes") != 0};
+                choice_in(record, Allocation::Kind::received), id, record.number("passes") != 0,
+                static_cast<Allocation::Callee>(record.number("callee", 3))};
         } else if (record.name == "local") {
             local = &facts_.locals[small("thread")].emplace_back(Local{record.text("name"), id, {}});
         } else if (record.name == "piece" && local != nullptr) {

@@ -19,6 +19,7 @@ struct Field {
     uint32_t bits = 0;  // of a bit field, which starts within the byte at `offset`
     uint32_t first_bit = 0;
     Kind kind = Kind::member;
+    uint64_t stated_alignment = 0;
 };
 
 struct Type {
@@ -45,9 +46,11 @@ struct Allocation {
         storage,   // perhaps partly unused
         received,  // the result goes to a pointer to `type`, which says no more than any raw pointer
     };
+    enum class Callee : uint8_t { other, scalar_new, array_new };
     Kind kind = Kind::unknown;
     TypeId type = no_type;
     bool passes_on = false;  // the function returns the block, so its caller may know better
+    Callee callee = Callee::other;
 };
 
 // A variable of a live frame.

@@ -39,12 +39,19 @@ uint64_t Types::alignment_of(TypeId id, int depth) {
                              : 1;
     uint64_t offsets = type.size;
     for (const Field& field : type.fields) {
-        const uint64_t own = alignment_of(field.type, depth + 1);
+        const uint64_t own = alignment_of(field, depth + 1);
         alignment = std::max(alignment, own);
         if (field.bits == 0 && field.offset % own != 0) offsets |= field.offset;
     }
     // DWARF does not say that a structure is packed, but its size or a misplaced field shows it.
     return offsets == 0 ? alignment : std::min(alignment, uint64_t{1} << std::countr_zero(offsets));
+}
+
+bool Types::has_virtual_base(TypeId id, int depth) {
+    return depth < deepest_nesting && std::ranges::any_of((*this)[id].fields, [&](const Field& field) {
+               return field.kind == Field::Kind::virtual_base ||
+                      (field.kind == Field::Kind::base && has_virtual_base(field.type, depth + 1));
+           });
 }
 
 TypeId Types::of_variable(Place place, bool thread_local_variable) {

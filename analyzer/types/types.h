@@ -31,6 +31,11 @@ public:
     // The reference stays valid.
     const Type& operator[](TypeId id);
     uint64_t alignment_of(TypeId id, int depth = 0);
+    uint64_t alignment_of(const Field& field, int depth = 0) {
+        return std::max(field.stated_alignment, alignment_of(field.type, depth));
+    }
+    // Directly or through a base. Where those lie depends on the most derived class.
+    bool has_virtual_base(TypeId id, int depth = 0);
 
     TypeId of_variable(Place place, bool thread_local_variable);
     TypeId of_class(ClassId id);

@@ -140,6 +140,13 @@ std::optional<Handle> handle_for(Types& types, TypeId type, const Row& row) {
     handle.offset = pointer->offset;
     handle.element = row.element.argument < 0 ? types[pointer->type].target
                                               : argument_of(types, holder->type, row.element.argument);
+    const std::string& name = types[type].name;
+    const std::vector<TypeId>& arguments = types[type].arguments;
+    handle.may_not_own = row.part == Reach::unique && arguments.size() > 1 && !types[arguments[1]].library &&
+                         name.starts_with("std::");
+    handle.is_array = name.find("<" + types[handle.element].name + "[]") != std::string::npos ||
+                      name == "Box<str>" ||
+                      (name.starts_with("Box<[") && types[type].kind != Type::Kind::pointer);
     const uint64_t alignment = types.alignment_of(handle.element);
     handle.element_offset = (row.link_bytes + alignment - 1) / alignment * alignment;
     for (size_t index = 0; index < row.others.size() && !row.others[index].empty(); index++) {

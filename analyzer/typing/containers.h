@@ -35,6 +35,8 @@ struct Handle {
     std::array<std::optional<int64_t>, 4> others;  // as distances from this pointer
     // A node holds its element at `element_offset`. Its other words are links.
     uint64_t element_offset = 0;
+    bool may_not_own = false;  // a unique_ptr with a deleter of the program's
+    bool is_array = false;     // a smart pointer to several elements
 };
 
 // None for a type that is not in the table.

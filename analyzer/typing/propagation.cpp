@@ -72,7 +72,7 @@ bool Walk::run(std::span<const Variable> variables) {
     }
     finish_pending();
     // A char* may point at anything, so it counts last, and only for a block without references.
-    for (const auto [block, type] : byte_pointers_) {
+    for (const auto& [block, type, is_single] : byte_pointers_) {
         if (certainty_[block] == Certainty::untyped && !doubts_.disputed.contains(block) &&
             Words(snapshot_.references, block).size() == 0) {
             typing_.view_of[block] = views_.plain(Role::array, type);
@@ -217,7 +217,22 @@ bool Walk::take_evident_view(Node block) {
 }
 
 void Walk::note_pointer(Edge edge, TypeId type) {
-    if (leads_to_block(edge) && into(edge) == 0) note_pointer({target_of(edge), type});
+    if (!leads_to_block(edge)) return;
+    const Node block = target_of(edge);
+    if (into(edge) == 0) return note_pointer({block, type});
+    // new[] puts the count before elements that have destructors.
+    if (certainty_[block] != Certainty::untyped ||
+        views_.allocation_of(block).callee != Allocation::Callee::array_new)
+        return;
+    const uint64_t stride = types_[type].size, start = std::max<uint64_t>(8, types_.alignment_of(type));
+    if (into(edge) == start && !types_[type].fields.empty() && stride != 0 &&
+        (size_of(block) - start) % stride == 0) {
+        set_view(block, views_.array(type, start), Certainty::guessed_from_pointer);
+    }
+}
+
+void Walk::note_single(Edge edge, TypeId type) {
+    if (leads_to_block(edge) && into(edge) == 0) note_pointer({target_of(edge), type, true});
 }
 
 void Walk::note_pointer(Pointer pointer) {
@@ -240,6 +255,7 @@ void Walk::weigh(Pointer pointer, bool only_exact) {
         doubts_.disputed.contains(block))
         return;
     const View& known = views_[typing_.view_of[block]];
+    if (known.offset != 0) return;
     if (known.is_typed() && slots_.starts_with(known.type, pointer.type)) {
         if (known.role == Role::object && known.stride > types_[pointer.type].size) note_header(pointer.type);
         return;
@@ -267,6 +283,10 @@ ViewId Walk::view_for_larger_block(Pointer pointer) {
         return size >= *open_array ? views_.object(pointer.type) : 0;
     const Type& type = types_[pointer.type];
     const bool is_structure = type.kind == Type::Kind::record || type.kind == Type::Kind::alternatives;
+    if (pointer.is_single ||
+        (is_structure && views_.allocation_of(pointer.block).callee == Allocation::Callee::scalar_new)) {
+        return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
+    }
     if (!fits_as_array(pointer)) {
         if (is_structure) note_header(pointer.type);
     } else if (!is_structure || !(doubts_.headers.contains(pointer.type) ||

@@ -74,7 +74,8 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth) {
     const Type& type = types_[id];
     const Knowledge& knowledge = knowledge_of(id);
     for (const Handle& handle : knowledge.handles) {
-        if (handle.offset == offset) return {.kind = Slot::Kind::handle, .handle = &handle};
+        if (handle.offset == offset)
+            return {.kind = Slot::Kind::handle, .doubtful = handle.may_not_own, .handle = &handle};
     }
     if (const auto& wrapping = knowledge.wrapping; wrapping && wrapping->kind <= Wrapping::Kind::optional) {
         if (offset - wrapping->offset >= types_[wrapping->inner].size) return {Slot::Kind::padding};
@@ -114,8 +115,12 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
         if (field.kind == Field::Kind::virtual_base || offset < field.offset || offset - field.offset >= size)
             continue;
 
+        // A base's size includes its virtual bases, which lie elsewhere: a member may be there instead.
+        const bool may_be_elsewhere = field.kind == Field::Kind::base && types_.has_virtual_base(field.type);
         const Slot slot =
             inside(visible_name(type, field), find(field.type, offset - field.offset, depth + 1));
+        has_unplaced_part |= may_be_elsewhere;
+        if (may_be_elsewhere && slot.kind == Slot::Kind::unknown) continue;
         if (!holds_references(found)) {
             if (holds_references(slot) || found.kind == Slot::Kind::padding) found = slot;
         } else if (holds_references(slot) &&

@@ -60,8 +60,7 @@ Allocation Views::allocation_of(Node block) {
         const StackFrame& frame = snapshot_.frames[outer];
         const Allocation here =
             frame.kind == StackFrame::Kind::code ? types_.allocated_at(frame.place) : Allocation{};
-        if (types_[here.type].size > types_[allocation->type].size || (depth == 0 && here.type != no_type))
-            allocation = here;
+        if (types_[here.type].size > types_[allocation->type].size || depth == 0) allocation = here;
         if (!here.passes_on) break;
     }
     return *allocation;

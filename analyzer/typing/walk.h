@@ -64,6 +64,7 @@ private:
     struct Pointer {
         Node block;
         TypeId type;
+        bool is_single = false;  // it cannot be to an array
     };
 
     void visit(const Variable& variable);
@@ -78,6 +79,7 @@ private:
     bool take_evident_view(Node block);
     void note_pointer(Edge edge, TypeId type);
     void note_pointer(Pointer pointer);
+    void note_single(Edge edge, TypeId type);
     void weigh(Pointer pointer, bool only_exact);
     ViewId view_for_larger_block(Pointer pointer);
     bool fits_as_array(Pointer pointer);

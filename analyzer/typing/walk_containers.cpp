@@ -53,8 +53,9 @@ Hold Walk::follow_owner(const Place& place) {
             return Hold::shared;
         case Reach::shared:
             typing_.has_sharers[block] = true;
-            if (certainty_[block] != Certainty::certain && !take_evident_view(block))
-                note_pointer(edge, handle.element);
+            if (certainty_[block] != Certainty::certain && !take_evident_view(block)) {
+                handle.is_array ? note_pointer(edge, handle.element) : note_single(edge, handle.element);
+            }
             return Hold::shared;
         case Reach::counts:
             typing_.has_sharers[block] = true;
@@ -185,15 +186,12 @@ bool Walk::follow_unique(const Place& place) {
     if (!claim(block, 0, place.slot.doubtful)) return false;
     if (certainty_[block] == Certainty::certain || take_evident_view(block)) return true;
     const uint64_t stride = types_[handle.element].size, start = into(place.edge());
-    const std::string& name = types_[handle.container].name;
-    const bool is_array = name.find(types_[handle.element].name + "[]") != std::string::npos ||
-                          name.starts_with("Box<[") || name == "Box<str>";
-    if (stride != 0 && is_array && (size_of(block) - start) % stride == 0) {
+    if (stride != 0 && handle.is_array && (size_of(block) - start) % stride == 0) {
         set_view(block, views_.array(handle.element, start), Certainty::certain);
     } else if (start == 0 && stride == size_of(block)) {
         set_view(block, views_.object(handle.element), Certainty::certain);
     } else {
-        note_pointer(place.edge(), handle.element);
+        note_single(place.edge(), handle.element);
     }
     return true;
 }

@@ -50,6 +50,8 @@ TEST_P(Office, RetainedSizeIsWhatGetsFreed) {
                                "g_reminders",
                                "g_maybe",
                                "g_bundle",
+                               "g_temps",
+                               "g_lent",
                                "g_handles",
                                "g_on_desks",
                                "g_office",
@@ -80,8 +82,11 @@ TEST_P(Office, RetainedSizeIsWhatGetsFreed) {
 
 TEST_P(Office, BlocksAndPathsHaveSourceNames) {
     EXPECT_EQ(count_of(snapshot, "Folder"), 202);
-    EXPECT_EQ(count_of(snapshot, "Clerk"), 401);
-    EXPECT_EQ(count_of(snapshot, "Point"), 201);
+    EXPECT_EQ(count_of(snapshot, "Clerk"), 403);
+    EXPECT_EQ(size_of(snapshot, "type:Clerk[]"), 5 * 40 + 2 * 8);
+    EXPECT_EQ(run({mi_path(), "size", snapshot, "type:Badge"}).status, 2)
+        << "a derived object is no array of its base";
+    EXPECT_EQ(count_of(snapshot, "Point"), 202);
     EXPECT_EQ(count_of(snapshot, "Gear"), 3) << "behind a type that another unit or library defines";
     EXPECT_EQ(count_of(snapshot, "Lost"), 1) << "by make_unique; the one in raw memory has no evidence";
     EXPECT_EQ(count_of(snapshot, "std::map<int, std::shared_ptr<Clerk>>"), 200);
@@ -108,10 +113,12 @@ TEST_P(Office, ContainersHaveLengthsAndSharedObjectsCounts) {
 }
 
 TEST_P(Office, OnlyOwningFieldsCloseCycles) {
-    EXPECT_EQ(rows_of({"cycles", snapshot}, "map([.cycles, .leaked, (.fields | sort)])"),
-              R"([[3,true,["Club.members[…]","Member.club"]],[1,false,["Club.members[…]","Member.club"]]])");
+    EXPECT_EQ(
+        rows_of({"cycles", snapshot}, "map([.cycles, .leaked, (.fields | sort)])"),
+        R"([[3,true,["Club.members[…]","Member.club"]],[1,false,["Club.members[…]","Member.club"]],[1,true,["Echo.heard[…]"]]])");
     EXPECT_EQ(rows_of({"leaks", snapshot}, "map([.islands, .count, .cyclic, (.fields | length)]) | sort"),
-              "[[1,4,false,0],[1,4,false,0],[3,33,true,2]]");
+              "[[1,2,true,1],[1,4,false,0],[1,4,false,0],[3,33,true,2]]");
+    EXPECT_EQ(size_of(snapshot, "type:Echo", "retained"), 48 + 9 * 16);
 }
 
 TEST_P(Office, WasteNamesItsOwnerAndTheChange) {
@@ -123,20 +130,26 @@ TEST_P(Office, WasteNamesItsOwnerAndTheChange) {
     EXPECT_EQ(row("slack", "std::vector<std::shared_ptr<Clerk>>"), R"([1696,"g_staff[…]"])");
     EXPECT_THAT(row("slack", "std::string"), HasSubstr("g_roomy_text"));
     EXPECT_EQ(row("duplicates", "std::string"),
-              "[" + std::to_string(99 * 500 + 350 * 41) + R"(,"g_slogans[…]"])");
+              "[" + std::to_string(99 * 500 + 355 * 41) + R"(,"g_slogans[…]"])");
     EXPECT_EQ(row("padding", "Ragged"), R"([16000,"g_ragged[…]"])");
-    EXPECT_EQ(row("boxing", "Point"), R"([3216,"g_points[…]"])");
+    EXPECT_EQ(row("padding", "Manager"), "");
+    EXPECT_EQ(text_from({"layout", snapshot, "Aligned"}, "/reordered"),
+              R"({"fields":["second","third","first"],"size":32})");
+    EXPECT_EQ(rows_of({"layout", snapshot, "Manager"}, "map([.offset, .size])"),
+              "[[0,9],[9,7],[16,8],[24,24]]");
+    EXPECT_EQ(row("boxing", "Point"), R"([3232,"g_points[…]"])");
 
     EXPECT_EQ(
         rows_of({"layout", snapshot, "Ragged"}, "map([.offset, .size, .name])"),
         R"([[0,1,"flag"],[1,7,""],[8,8,"count"],[16,2,"kind"],[18,6,""],[24,8,"weight"],[32,1,"mark"],[33,7,""]])");
     EXPECT_EQ(number_from({"layout", snapshot, "Ragged"}, "/instances"), 1000);
     EXPECT_EQ(number_from({"layout", snapshot, "Ragged"}, "/reordered/size"), 24);
-    EXPECT_EQ(number_from({"layout", snapshot, "Point"}, "/rounding"), 201 * 8);
+    EXPECT_EQ(number_from({"layout", snapshot, "Point"}, "/rounding"), 202 * 8);
     EXPECT_THAT(run({mi_path(), "layout", snapshot, "Raged"}).errors, HasSubstr("did you mean Ragged"));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Office, testing::Values("office", "office_dwarf4", "office_clang"),
+INSTANTIATE_TEST_SUITE_P(, Office,
+                         testing::Values("office", "office_dwarf4", "office_clang", "office_unoptimised"),
                          [](const auto& each) { return each.param; });
 
 TEST(Types, OfCAreFollowedButNeverGuessed) {

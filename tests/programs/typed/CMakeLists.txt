@@ -15,9 +15,13 @@ test_program(office_dwarf4 "office.cpp;engine.cpp" -gdwarf-4 -fdebug-types-secti
 target_link_libraries(office PRIVATE engine)
 target_link_libraries(office_counting PRIVATE engine)
 
-add_custom_command(OUTPUT "${folder}/office_clang" DEPENDS office.cpp engine.cpp ../host.h ../counted_frees.h
-  COMMAND "${MI_CLANG}" -std=c++20 -O2 -g "${here}/office.cpp" "${here}/engine.cpp" -o "${folder}/office_clang")
+function(clang_program name)
+  add_custom_command(OUTPUT "${folder}/${name}" DEPENDS office.cpp engine.cpp ../host.h ../counted_frees.h
+    COMMAND "${MI_CLANG}" -g ${ARGN} "${here}/office.cpp" "${here}/engine.cpp" -o "${folder}/${name}")
+endfunction()
+clang_program(office_clang -std=c++20 -O2)
+clang_program(office_unoptimised -std=c++17 -O0)
 add_custom_command(OUTPUT "${folder}/depot" DEPENDS depot.rs
   COMMAND "${MI_RUSTC}" --edition 2021 -O -g -D warnings "${here}/depot.rs" -o "${folder}/depot")
-add_custom_target(other_compilers DEPENDS "${folder}/office_clang" "${folder}/depot")
+add_custom_target(other_compilers DEPENDS "${folder}/office_clang" "${folder}/office_unoptimised" "${folder}/depot")
 add_dependencies(test_programs other_compilers)

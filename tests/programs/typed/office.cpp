@@ -69,6 +69,46 @@ struct Tray {
     Value* top = new Value;
 };
 
+struct Badge {
+    long number;
+};
+struct GoldBadge : Badge {
+    long stars[3];
+};
+
+struct Person {
+    long id[3];
+};
+struct Worker : virtual Person {
+    char grade;
+};
+struct Manager : Worker {
+    Point* office = new Point;
+};
+
+struct Aligned {
+    char first;
+    alignas(32) char second;
+    long third;
+};
+
+struct KeepIt {
+    void operator()(Letter* /*letter*/) const {}
+};
+
+struct Echo {
+    std::vector<std::shared_ptr<Echo>> heard;
+    long volume = 0;
+};
+
+Badge* g_badge;
+std::unique_ptr<Badge> g_owned_badge;
+std::unique_ptr<Manager> g_manager;
+std::unique_ptr<Aligned> g_aligned;
+std::unique_ptr<Letter, KeepIt> g_lent;
+std::unique_ptr<Clerk[]> g_temps;
+Clerk* g_interns;
+const void* g_glimpse;
 std::list<Letter> g_recent;
 std::unordered_map<int, std::list<Letter>::iterator> g_recent_index;
 std::unique_ptr<Folder> g_cabinet;
@@ -130,6 +170,14 @@ NOINLINE void furnish() {
     g_maybe.emplace(50);
     g_bundle = std::make_unique<Letter[]>(7);
     t_notes.resize(3);
+    g_lent.reset(t_notes.data());
+    g_badge = new GoldBadge;
+    g_owned_badge.reset(new GoldBadge);
+    g_manager = std::make_unique<Manager>();
+    g_aligned = std::make_unique<Aligned>();
+    g_temps.reset(new Clerk[2]);
+    g_glimpse = g_temps[1].draft.get();
+    g_interns = new Clerk[3];
     g_engine = start_engine();
     g_tray = new Tray<4, Point>;
     g_ragged.resize(1000);
@@ -139,6 +187,8 @@ NOINLINE void furnish() {
     g_clubs.push_back(found_club());
     std::thread([] {
         for (int i = 0; i < 3; i++) found_club();
+        const auto echo = std::make_shared<Echo>();
+        echo->heard.assign(9, echo);
         keep(std::make_unique<Lost>().release());
         void* volatile raw = operator new(sizeof(Lost));
         keep(new (raw) Lost);
@@ -160,10 +210,10 @@ int main(int count, char** names) {
 
     drop_named(count, names, NAMED(g_recent), NAMED(g_recent_index), NAMED(g_cabinet), NAMED(g_open_folders),
                NAMED(g_staff), NAMED(g_visitors_book), NAMED(g_filed), NAMED(g_cleared), NAMED(g_inbox),
-               NAMED(g_answered), NAMED(g_reminders), NAMED(g_maybe), NAMED(g_bundle), NAMED(g_handles),
-               NAMED(g_on_desks), NAMED(g_office), NAMED(g_office.floor), NAMED(g_office.floor.mail),
-               NAMED(t_notes), std::pair("main::desk", &desk), std::pair("main::desk.pile", &desk.pile),
-               std::pair("main::pocket", &pocket));
+               NAMED(g_answered), NAMED(g_reminders), NAMED(g_maybe), NAMED(g_bundle), NAMED(g_temps),
+               NAMED(g_lent), NAMED(g_handles), NAMED(g_on_desks), NAMED(g_office), NAMED(g_office.floor),
+               NAMED(g_office.floor.mail), NAMED(t_notes), std::pair("main::desk", &desk),
+               std::pair("main::desk.pile", &desk.pile), std::pair("main::pocket", &pocket));
     hold();
     keep(pocket.get());
     say("ok");

@@ -39,7 +39,9 @@ fn main() {
         let sender = format!("sender {}", i);
         depot.parcels.push(Parcel { label, sender });
         depot.vans.insert(i, Arc::new(Van { load: vec![1; 50] }));
-        depot.routes.insert(i as u32, Box::new(Route { stops: [i; 11] }));
+        depot
+            .routes
+            .insert(i as u32, Box::new(Route { stops: [i; 11] }));
     }
     *DEPOT.lock().unwrap() = Some(depot);
     println!("ready");

@@ -4,6 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(libmi SHARED ${sources})
 set_target_properties(libmi PROPERTIES OUTPUT_NAME mi LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_link_libraries(libmi PRIVATE mi_control)
+target_include_directories(libmi PRIVATE include)
 # The compiler must not turn one interposed function into a call of another.
 target_compile_options(libmi PRIVATE -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-builtin-realloc)
 # initfirst: start before any other library can allocate or register a fork handler.

@@ -7,6 +7,7 @@
 #include <cstdarg>
 
 #include "control/service.h"
+#include "declared/objects.h"
 #include "next.h"
 #include "unwind/capture.h"
 
@@ -25,6 +26,13 @@ void* map(decltype(&mmap) function, unwind::Caller caller, void* hint, size_t si
     if ((flags & MAP_FIXED) != 0) unwind::unmap_generation++;
     if (result != MAP_FAILED && is_recording()) ledger::record_mapping(result, size, unwind::capture(caller));
     return result;
+}
+
+// What was declared in the pages from offset `from` up to `to` ends with them.
+void release_declared(void* mapping, size_t from, size_t to) {
+    const uintptr_t begin = system::address_of(mapping);
+    if (declared::has_addresses && begin % system::page_size == 0 && is_recording())
+        declared::release_within({system::page_up(begin + from), system::page_up(begin + to)});
 }
 
 // Records a mapping again if the call that was to remove it has failed.
@@ -61,6 +69,7 @@ MI_EXPORT void* mmap64(void* hint, size_t size, int protection, int flags, int d
 }
 
 MI_EXPORT int munmap(void* begin, size_t size) noexcept {
+    release_declared(begin, 0, size);
     const Removal removal(begin, size);
     const int result = next().munmap(begin, size);
     removal.finish(result == 0);
@@ -75,6 +84,7 @@ MI_EXPORT void* mremap(void* begin, size_t old_size, size_t size, int flags, ...
     const Removal removal(begin, old_size);
     void* result = next().mremap(begin, old_size, size, flags, target);
     removal.finish(result != MAP_FAILED && (flags & MREMAP_DONTUNMAP) == 0);
+    if (result != MAP_FAILED) release_declared(begin, result == begin ? size : 0, old_size);
     if (result != MAP_FAILED && is_recording())
         ledger::record_mapping(result, size, unwind::capture(MI_CALLER()));
     return result;

@@ -4,6 +4,7 @@
 
 #include "cli/request.h"
 #include "control/setting_values.h"
+#include "heap/selectors.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -16,7 +17,9 @@ constexpr const char* selector_help =
     "  root:NAME       a variable or a field of one, or 'root:thread TID'\n"
     "  type:NAME       the objects of a type\n"
     "  site:FUNCTION   the objects with this function anywhere in their allocation stack\n"
-    "  module:NAME     the objects allocated by this executable or library\n\n";
+    "  module:NAME     the objects allocated by this executable or library\n"
+    "  kind:KIND       what a runtime has declared as object, data, table, string or box\n"
+    "  tier:NAME       what a runtime has put on this tier\n\n";
 
 using ValueParser = std::optional<uint64_t> (*)(std::string_view);
 
@@ -70,6 +73,7 @@ public:
         }
         if (!request_.text.empty()) request_.command = Command::print;
         if (request_.command == Command::run) set_program(after_dashes);
+        if (!request_.file.empty()) join_further_files();
         return request_;
     }
 
@@ -83,6 +87,19 @@ private:
         if (std::filesystem::is_regular_file(name, unreadable))
             advice = "try `mi summary " + shell_quoted(name) + "`";
         throw Error("'{}' is not a command; {}", name, advice);
+    }
+
+    void join_further_files() {
+        std::erase_if(request_.selectors, [this](const std::string& word) {
+            std::error_code unreadable;
+            const bool is_file = !is_selector(word) && (std::filesystem::exists(word, unreadable) ||
+                                                        word.find(".xml") != std::string::npos);
+            if (is_file) request_.files.push_back(word);
+            return is_file;
+        });
+        for (const std::string& file : std::exchange(request_.files, {})) request_.file += "," + file;
+        const bool needs_selector = request_.command >= Command::size && request_.command <= Command::show;
+        if (needs_selector && request_.selectors.empty()) throw Error("SELECTOR is required");
     }
 
     // The program starts at the first word that is no option of ours. A "--" after that is its own.
@@ -170,10 +187,11 @@ private:
             analysis(Command::summary, "summary", "Where the process's memory is, and the top holders", ""),
             "Holders to list");
 
-        CLI::App& top = analysis(Command::top, "top", "Rank holders, objects, types, sites or modules",
-                                 " root:g_cache --by site", selector_help);
+        CLI::App& top =
+            analysis(Command::top, "top", "Rank holders, objects, types, sites, modules, kinds or tiers",
+                     " root:g_cache --by site", selector_help);
         add_selectors(top, "Rank only these objects, and what these roots hold");
-        add_choice(top, "--by", request_.by, {"root", "object", "type", "site", "module"},
+        add_choice(top, "--by", request_.by, {"root", "object", "type", "site", "module", "kind", "tier"},
                    "What to rank (default: root)");
         add_limit(top, "Rows to list");
 
@@ -210,6 +228,16 @@ private:
             .add_option("TYPE", request_.type, "A structure or class, named as in source code")
             ->required()
             ->type_name("");
+
+        CLI::App& tiers =
+            analysis(Command::tiers, "tiers", "References, islands and calls that cross a runtime's tiers",
+                     " mi-app-4712-0001.xml type:Order", selector_help);
+        add_selectors(tiers, "Count the crossings of a search from these");
+        add_limit(tiers, "Rows of each list");
+        for (const char* name : {"summary", "cycles", "leaks", "waste"})
+            app_.get_subcommand(name)
+                ->add_option("MORE", request_.files, "Snapshots of other processes, to join")
+                ->type_name("");
     }
 
     void add_comparisons() {
@@ -277,7 +305,8 @@ private:
     CLI::App& analysis(Command command, const std::string& name, const std::string& purpose,
                        const std::string& example, const std::string& notes = "") {
         CLI::App& sub = add(command, name, purpose, "mi-app-4711-0001.xml" + example, notes);
-        sub.add_option("FILE", request_.file, "A snapshot: plain, gzip or zstd; - for standard input")
+        sub.add_option("FILE", request_.file,
+                       "A snapshot, plain or packed; - for standard input; FILE,FILE joins processes")
             ->required()
             ->type_name("");
         add_json(sub);

@@ -53,6 +53,8 @@ public:
                 return present(find_waste(heap_, names_, limit(10)));
             case Command::layout:
                 return present(layout_of(heap_, request_.type));
+            case Command::tiers:
+                return present(find_tiers(heap_, names_, selection_if_any(), limit(4)));
             case Command::export_heap:
                 for (const std::string& note : context_.caveats.notes) tell_user(note);
                 export_heap(heap_, names_,
@@ -68,6 +70,7 @@ public:
 
 private:
     std::string symbolize() {
+        if (heap_.snapshot().is_joined()) throw Error("symbolize takes one snapshot at a time");
         if (!std::filesystem::is_regular_file(request_.file))
             throw Error("symbolize reads {} twice, so it must be a regular file", request_.file);
         std::vector<Record> records;
@@ -81,10 +84,9 @@ private:
     std::string ranking() {
         const Bits objects = objects_to_rank(heap_, selection_if_any());
         if (request_.by == "root") return present(top_holders(heap_, names_, objects, limit(11)));
-        const std::map<std::string, Grouping> groupings{{"object", Grouping::object},
-                                                        {"type", Grouping::type},
-                                                        {"site", Grouping::site},
-                                                        {"module", Grouping::module}};
+        const std::map<std::string, Grouping> groupings{
+            {"object", Grouping::object}, {"type", Grouping::type}, {"site", Grouping::site},
+            {"module", Grouping::module}, {"kind", Grouping::kind}, {"tier", Grouping::tier}};
         return present(top(heap_, names_, objects, groupings.at(request_.by), limit(20)));
     }
 
@@ -151,7 +153,10 @@ void report(const Request& request) {
         files.resize(timeline.size());
         for (size_t index = 0; index < files.size(); index++) files[index] = timeline.file(index);
     }
-    write_file(request.output, request.files,
+    std::vector<std::string> inputs;
+    for (const std::string& path : request.files)
+        std::ranges::copy(files_in(path), std::back_inserter(inputs));
+    write_file(request.output, inputs,
                [&](std::FILE* out) { write_report(files, heap_options(request), out); });
 }
 

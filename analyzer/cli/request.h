@@ -24,6 +24,7 @@ enum class Command : uint8_t {
     leaks,
     waste,
     layout,
+    tiers,
     diff,
     check,
     report,

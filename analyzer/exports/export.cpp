@@ -2,6 +2,7 @@
 
 #include "exports/formats.h"
 #include "graph/reachability.h"
+#include "snapshot/reader.h"
 #include "support/error.h"
 #include "support/messages.h"
 #include "support/output_file.h"
@@ -20,7 +21,7 @@ Bits nodes_to_export(const Heap& heap, const ExportOptions& options) {
 }  // namespace
 
 void export_heap(Heap& heap, Names& names, const ExportOptions& options) {
-    const std::vector<std::string> inputs{heap.snapshot().path};
+    const std::vector<std::string> inputs = files_in(heap.snapshot().path);
     const auto write = [&](const std::function<void(std::FILE*)>& writer) {
         write_file(options.output, inputs, writer);
     };

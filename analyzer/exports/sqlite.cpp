@@ -18,6 +18,8 @@ PRAGMA synchronous = OFF;
 BEGIN;
 CREATE TABLE objects(id INTEGER PRIMARY KEY, address INTEGER, size INTEGER, used INTEGER, retained INTEGER,
                      type INTEGER, stack INTEGER, holder INTEGER, leaked INTEGER);
+CREATE TABLE declared(id INTEGER PRIMARY KEY, kind TEXT, tier TEXT, piece_of INTEGER);
+CREATE TABLE processes(id INTEGER PRIMARY KEY, name TEXT);
 CREATE TABLE mappings(id INTEGER PRIMARY KEY, address INTEGER, length INTEGER, resident INTEGER, retained INTEGER,
                       stack INTEGER, holder INTEGER);
 CREATE TABLE roots(id INTEGER PRIMARY KEY, name TEXT, retained INTEGER, field_of INTEGER);
@@ -94,14 +96,19 @@ void add_node(Heap& heap, Names& names, Node node, Database& database) {
     if (heap.is_root(node))
         return database.insert("roots",
                                {id, names.root_name(node), retained, id_or_null(heap.root(node).whole)});
+    if (heap.snapshot().is_joined())
+        database.insert("processes", {id, heap.snapshot().members[heap.member_of(node)].title()});
+    if (const Declaration* declaration = heap.declaration(node))
+        database.insert("declared", {id, category_words[names.category_of(node)], names.tier_of(node),
+                                     id_or_null(declaration->host)});
     const Value stack = id_or_null(objects.stack[node], 0), holder = id_or_null(heap.holders().of[node]);
     if (heap.is_mapping(node)) {
-        return database.insert("mappings", {id, objects.address[node], objects.size[node],
+        return database.insert("mappings", {id, own_address(objects.address[node]), objects.size[node],
                                             heap.snapshot().mapping(node).resident, retained, stack, holder});
     }
     database.insert("objects",
-                    {id, objects.address[node], objects.size[node], heap.used_bytes(node), retained,
-                     uint64_t{names.kind_of(node)}, stack, holder, uint64_t{!heap.is_live(node)}});
+                    {id, own_address(objects.address[node]), objects.size[node], heap.used_bytes(node),
+                     retained, uint64_t{names.kind_of(node)}, stack, holder, uint64_t{!heap.is_live(node)}});
 }
 
 void add_stacks(Heap& heap, Sites& sites, Database& database) {

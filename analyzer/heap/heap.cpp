@@ -16,8 +16,11 @@ Heap::Heap(Snapshot snapshot, const HeapOptions& options)
       block_count_(snapshot_.block_count()),
       roots_(gather_roots(snapshot_, symbolizer_)),
       types_(snapshot_, symbolizer_) {
-    for (Node node = first_root(); node < node_count(); node++) entries_.push_back(node);
     apply_types();
+    apply_hooks();
+    for (Node node = first_root(); node < node_count(); node++) {
+        if (!is_field(node)) entries_.push_back(node);
+    }
     show_progress("Following references");
     live_ = reachable(all_references(), entries_);
     add_unreached_mappings_as_roots();
@@ -35,6 +38,12 @@ void Heap::apply_types() {
     if (!has_types) return;
     find_types(snapshot_, types_, slots_, find_variables(snapshot_, roots_, types_), typing_);
     rewire(snapshot_, roots_, typing_);
+}
+
+void Heap::apply_hooks() {
+    if (has_declarations()) name_declared_objects(snapshot_, typing_);
+    if (has_declarations() || snapshot_.hooked.edge_count() > 0)
+        edges_apart_ = add_declared_edges(snapshot_, roots_, typing_);
 }
 
 // A mapping that another such mapping reaches is no root. Mappings are numbered after blocks, so the entry
@@ -75,7 +84,28 @@ Bits Heap::find_borrows() const {
                             (label.hold == Hold::pointer && is_marked(typing_.has_sharers, target));
         });
     }
+    if (has_declarations()) add_borrows_around_pools(borrows);
     return borrows;
+}
+
+// The rest of a pool is mostly released pieces, whose words are stale. Only its links to other pools own.
+// A word that points into the middle of a runtime's buffer is a cursor, or chance.
+void Heap::add_borrows_around_pools(Bits& borrows) const {
+    Bits is_pool(node_count()), is_runtimes(node_count());
+    for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
+        const Node target = all_references().targets[edge];
+        if (typing_.labels[edge].hold == Hold::within) is_pool[target] = true;
+        if (typing_.labels[edge].hold == Hold::ref && declaration(target) == nullptr)
+            is_runtimes[target] = true;
+    }
+    for (Node node = 0; node < node_count(); node++) {
+        const bool is_piece = is_block(node) && node >= snapshot_.heap_block_count;
+        all_references().for_edges_from(node, [&](Edge edge, Node target) {
+            if (typing_.label(edge).hold > Hold::pointer) return;
+            const bool is_cursor = is_runtimes[target] && snapshot_.references.into[edge] != 0;
+            if (is_cursor || (is_pool[target] ? is_piece : is_pool[node])) borrows[edge] = true;
+        });
+    }
 }
 
 // Within an island too, a borrow counts only where nothing owns.
@@ -127,6 +157,8 @@ Bits Heap::ignored_in_cycles() const {
 uint64_t Heap::used_bytes(Node block) const {
     const View& view = typing_.view(block);
     const uint64_t size = snapshot_.objects.size[block];
+    if (const Declaration* declared = declaration(block); declared != nullptr && declared->unused != 0)
+        return size - std::min(size, declared->unused);
     if (view.role != View::Role::buffer) return size;
     if (view.handle->part == Reach::string) return snapshot_.string_bytes(block).value_or(size);
     const auto part = typing_.in_use.find(block);
@@ -143,6 +175,28 @@ uint64_t Heap::element_count(Node block) const {
     const bool is_table = view.handle != nullptr && view.handle->part == Reach::control_bytes;
     const uint64_t bytes = used_bytes(block) - std::min(view.offset + terminator, used_bytes(block));
     return view.stride == 0 ? 0 : is_table ? (bytes - 16) / (view.stride + 1) : bytes / view.stride;
+}
+
+uint32_t Heap::member_of(Node node) const {
+    if (!is_root(node)) return mi::member_of(snapshot_.objects.address[node]);
+    const Root& entry = root(node);
+    const auto with = [&](uint32_t Member::*first) {
+        return std::ranges::upper_bound(snapshot_.members, entry.owner, {}, first) -
+               snapshot_.members.begin() - 1;
+    };
+    switch (entry.kind) {
+        case Root::Kind::global:
+        case Root::Kind::thread_local_variable:
+            return with(&Member::first_module);
+        case Root::Kind::thread:
+            return with(&Member::first_thread);
+        case Root::Kind::mapping:
+            return member_of(entry.owner);
+        case Root::Kind::declared:
+            return entry.address;
+        default:
+            return none;
+    }
 }
 
 Bits Heap::leaked() const {

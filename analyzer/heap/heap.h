@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "graph/holders.h"
+#include "heap/declared.h"
 #include "heap/roots.h"
 #include "heap/weak_holds.h"
 #include "typing/typing.h"
@@ -63,6 +64,13 @@ public:
     // mapping.
     const RootSource* source_of(Edge edge) const;
 
+    // Null unless the hooks have declared it.
+    const Declaration* declaration(Node node) const { return snapshot_.hooked.declaration(node); }
+    bool has_declarations() const { return snapshot_.hooked.declarations.size() > 0; }
+    const EdgesApart& edges_apart() const { return edges_apart_; }
+    // Whose it is, among joined processes; none for a root that stands for several, or for an outside one.
+    uint32_t member_of(Node node) const;
+
     // Only blocks count in sums.
     Amount amount(Node node) const {
         return is_block(node) ? Amount{1, snapshot_.objects.size[node]} : Amount{};
@@ -90,8 +98,10 @@ public:
 
 private:
     void apply_types();
+    void apply_hooks();
     void add_unreached_mappings_as_roots();
     Bits find_borrows() const;
+    void add_borrows_around_pools(Bits& borrows) const;
     void set_islands_apart(const Bits& borrows);
     void find_weak_holds();
 
@@ -103,6 +113,7 @@ private:
     Typing typing_;
     Slots slots_{types_, typing_.paths};
     size_t root_count_ = 0;
+    EdgesApart edges_apart_;
     std::vector<WeakHold> weak_holds_;
     std::vector<Node> entries_;
     Bits live_;

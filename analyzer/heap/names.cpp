@@ -74,16 +74,31 @@ std::string Names::plain_root_name(Node root) {
     if (entry.kind == Root::Kind::thread) return thread_name(entry.owner);
     if (entry.kind == Root::Kind::specific) return "pthread_setspecific values";
     if (entry.kind == Root::Kind::loader) return "dynamic loader";
+    if (entry.kind == Root::Kind::declared) return heap_.snapshot().hooked.names[entry.owner];
+    if (entry.kind == Root::Kind::process) return "process " + heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind != Root::Kind::mapping) return variable_name(entry);
     return "mapping " + hex_address(heap_.snapshot().objects.address[entry.owner]);
 }
 
+std::string Names::name_in_process(Node root) {
+    const uint32_t member = heap_.snapshot().is_joined() ? heap_.member_of(root) : none;
+    return (member != none ? heap_.snapshot().members[member].title() + "/" : "") + plain_root_name(root);
+}
+
 std::string Names::root_name(Node root) {
-    if (heap_.root(root).symbol == nullptr || heap_.is_field(root)) return plain_root_name(root);
+    if (heap_.root(root).symbol == nullptr || heap_.is_field(root)) return name_in_process(root);
     if (!qualifiers_) qualify_namesakes();
     const auto qualifier = qualifiers_->find(root);
-    if (qualifier == qualifiers_->end()) return plain_root_name(root);
-    return fmt::format("{} ({})", plain_root_name(root), qualifier->second);
+    if (qualifier == qualifiers_->end()) return name_in_process(root);
+    return fmt::format("{} ({})", name_in_process(root), qualifier->second);
+}
+
+const std::string& Names::tier_of(Node node) const {
+    const Snapshot& snapshot = heap_.snapshot();
+    const Declaration* declaration = heap_.declaration(node);
+    if (declaration == nullptr) return snapshot.hooked.names[0];
+    return declaration->tier != 0 ? snapshot.hooked.names[declaration->tier]
+                                  : snapshot.members[heap_.member_of(node)].process.name;
 }
 
 // Namesakes get the first of these that tells them all apart.
@@ -104,7 +119,7 @@ void Names::qualify_namesakes() {
 
     std::unordered_map<std::string, std::vector<Node>> by_name;
     for (const Node root : heap_.roots()) {
-        if (heap_.root(root).symbol != nullptr) by_name[plain_root_name(root)].push_back(root);
+        if (heap_.root(root).symbol != nullptr) by_name[name_in_process(root)].push_back(root);
     }
     qualifiers_.emplace();
     for (const auto& [name, namesakes] : by_name) {
@@ -127,14 +142,17 @@ std::string Names::stack_word_name(ThreadId thread, uint64_t offset) {
 
 bool Names::via_is_field(Node source, Edge edge) const {
     const Label label = heap_.typing().label(edge);
+    if (label.is_declared()) return !heap_.is_root(source) || label.path == 0;
     const bool is_stack = heap_.is_root(source) && heap_.root(source).kind == Root::Kind::thread;
-    return label.named != 0 && !is_stack && label.hold != Hold::link &&
+    return label.named != 0 && !is_stack && label.hold != Hold::link && label.hold != Hold::within &&
            (label.hold != Hold::stale || label.path != 0);
 }
 
 std::string Names::via(Node source, Edge edge) {
     const Label label = heap_.typing().label(edge);
+    if (label.is_declared()) return slot_name(heap_.typing(), label, heap_.snapshot().references.from[edge]);
     if (via_is_field(source, edge)) return heap_.typing().path(edge);
+    if (label.hold == Hold::within) return "lies in";
     if (label.hold == Hold::link) return "link";
     if (label.path != 0) return "local " + heap_.typing().path(edge);
     const uint64_t from = heap_.snapshot().references.from[edge];

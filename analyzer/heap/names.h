@@ -9,6 +9,13 @@ namespace mi {
 // Objects of one kind are alike for the user: they have one type, or have none and come from one site.
 using KindId = uint32_t;
 
+// By format::Kind, and then for the blocks that are not declared.
+inline constexpr const char* category_names[] = {"class objects", "anonymous data", "tables",
+                                                 "strings",       "boxes",          "other heap blocks"};
+// As in a selector.
+inline constexpr const char* category_words[] = {"object", "data", "table", "string", "box", "block"};
+inline constexpr size_t undeclared_category = 5;
+
 // What the nodes and edges of a heap are called.
 class Names {
 public:
@@ -26,10 +33,20 @@ public:
 
     // As in the source: the same for static variables of one name in different files.
     std::string plain_root_name(Node root);
-    // With its module, file or address, where another root has the same plain name.
+    // With its process, if several are joined. With its module, file or address, where another root has the
+    // same name.
     std::string root_name(Node root);
     std::string variable_name(const Root& root);
     std::string thread_name(ThreadId thread) const;
+
+    // An index into category_names.
+    size_t category_of(Node object) const {
+        const Declaration* declaration = heap_.declaration(object);
+        return declaration != nullptr ? static_cast<size_t>(declaration->kind) : undeclared_category;
+    }
+    // Empty if it has none. Only declared objects have one, which is their process's name unless they are
+    // given another.
+    const std::string& tier_of(Node node) const;
 
     std::string name_of(Node node) {
         return heap_.is_root(node) ? root_name(node) : kind_name(kind_of(node));
@@ -40,6 +57,7 @@ public:
 
 private:
     KindId site_kind(SiteId site, bool mapping);
+    std::string name_in_process(Node root);
     void qualify_namesakes();
     std::string stack_word_name(ThreadId thread, uint64_t offset);
 

@@ -6,10 +6,19 @@
 namespace mi {
 
 struct Root {
-    enum class Kind : uint8_t { global, thread_local_variable, thread, specific, loader, mapping };
+    enum class Kind : uint8_t {
+        global,
+        thread_local_variable,
+        thread,
+        specific,
+        loader,
+        mapping,
+        declared,
+        process
+    };
     Kind kind = Kind::global;
-    uint32_t owner = 0;              // the module of a variable, the thread, or the mapping's object
-    uint64_t address = 0;            // of a variable, in its module or its TLS segment
+    uint32_t owner = 0;    // the module of a variable, the thread, the mapping's object, or a given name
+    uint64_t address = 0;  // of a variable, in its module or its TLS segment; of a declared root, its member
     const Symbol* symbol = nullptr;  // null for a word that no symbol covers
     // For a field of a root, which is a node but no root:
     Node whole = none;

@@ -9,9 +9,33 @@
 namespace mi {
 namespace {
 
+// "0x7f3a10008000@2" is an address in the second of several snapshots.
 std::optional<uint64_t> address_in(std::string_view selector) {
-    const bool prefixed = selector.starts_with("0x") || selector.starts_with("0X");
-    return prefixed ? parse_number(selector.substr(2), 16) : std::nullopt;
+    if (!selector.starts_with("0x") && !selector.starts_with("0X")) return std::nullopt;
+    const size_t at = selector.find('@');
+    const auto address = parse_number(selector.substr(2, at - 2), 16);
+    if (!address || at == std::string_view::npos) return address;
+    const uint64_t position = parse_number(selector.substr(at + 1)).value_or(0);
+    return position > 0 && position <= most_members ? std::optional(in_member(*address, position - 1))
+                                                    : std::nullopt;
+}
+
+Node object_at(const Snapshot& snapshot, uint64_t address) {
+    std::vector<std::string> meanings;
+    std::optional<Node> found =
+        snapshot.object_at(snapshot.is_joined() || member_of(address) > 0 ? address : own_address(address));
+    for (uint32_t member = 0; address == own_address(address) && member < snapshot.members.size(); member++) {
+        const auto object = snapshot.object_at(in_member(address, member));
+        if (!object) continue;
+        found = object;
+        meanings.push_back(hex_address(in_member(address, member)));
+    }
+    if (meanings.size() > 1)
+        throw Error("several processes have that address; write {}", joined(meanings, " or "));
+    if (!found)
+        throw Error("no object holds the address {}; `mi top FILE --by object` lists some",
+                    hex_address(address));
+    return *found;
 }
 
 // One selector of the form PREFIX:NAME.
@@ -22,7 +46,8 @@ public:
           names_(names),
           selection_(selection),
           prefix_(selector.substr(0, selector.find(':') + 1)),
-          pattern_(tidy_name(selector.substr(prefix_.size()))) {
+          as_typed_(selector.substr(prefix_.size())),
+          pattern_(tidy_name(as_typed_)) {
         // Few keyboards have the ellipsis.
         if (prefix_ == "root:") {
             for (const char* typed : {"[]", "[...]"}) replace_all(pattern_, typed, any_element);
@@ -34,14 +59,16 @@ public:
         if (prefix_ == "type:") select_types();
         if (prefix_ == "module:") select_modules();
         if (prefix_ == "site:") select_sites();
+        if (prefix_ == "kind:") select_categories();
+        if (prefix_ == "tier:") select_tiers();
         if (!matched_) throw Error("nothing matches {}{}{}", prefix_, pattern_, advice());
     }
 
 private:
     bool matches(const std::string& name) {
-        const bool found =
-            matches_pattern(pattern_, name) || (name.find('<') != std::string::npos &&
-                                                matches_pattern(pattern_, without_template_arguments(name)));
+        const bool found = matches_pattern(pattern_, name) || matches_pattern(as_typed_, name) ||
+                           (name.find('<') != std::string::npos &&
+                            matches_pattern(pattern_, without_template_arguments(name)));
         if (!found && !matched_) others_.id_of(name);
         return found;
     }
@@ -120,6 +147,21 @@ private:
             });
     }
 
+    void select_categories() {
+        select_objects([&](Node node) { return heap_.is_block(node) ? names_.category_of(node) + 1 : 0; },
+                       [&](size_t key) {
+                           return key != 0 &&
+                                  (matches(category_words[key - 1]) || category_names[key - 1] == pattern_);
+                       });
+    }
+
+    void select_tiers() {
+        NameTable tiers;
+        select_objects(
+            [&](Node node) { return tiers.id_of(names_.tier_of(node)); },
+            [&](size_t key) { return !tiers.names()[key].empty() && matches(tiers.names()[key]); });
+    }
+
     void select_modules() {
         select_objects([&](Node node) { return names_.site_of(node); },
                        [&](SiteId site) {
@@ -177,6 +219,7 @@ private:
     Names& names_;
     Bits& selection_;
     std::string prefix_;
+    std::string as_typed_;  // a name that was given through the hooks follows no language's rules
     std::string pattern_;
     NameTable others_;
     bool matched_ = false;
@@ -184,13 +227,19 @@ private:
 
 }  // namespace
 
-void check_selector(const std::string& selector) {
-    for (const std::string_view prefix : {"root:", "type:", "module:", "site:"}) {
-        if (selector.starts_with(prefix) && selector != prefix) return;
+bool is_selector(const std::string& word) {
+    for (const std::string_view prefix : {"root:", "type:", "module:", "site:", "kind:", "tier:"}) {
+        if (word.starts_with(prefix) && word != prefix) return true;
     }
-    if (address_in(selector)) return;
-    throw Error("'{}' is no selector; write 0xADDRESS, root:NAME, type:NAME, module:NAME or site:FUNCTION",
-                selector);
+    return address_in(word).has_value();
+}
+
+void check_selector(const std::string& selector) {
+    if (is_selector(selector)) return;
+    throw Error(
+        "'{}' is no selector; write 0xADDRESS, root:NAME, type:NAME, module:NAME, site:FUNCTION, kind:KIND "
+        "or tier:NAME",
+        selector);
 }
 
 Bits select_nodes(Heap& heap, Names& names, const std::vector<std::string>& selectors) {
@@ -198,10 +247,7 @@ Bits select_nodes(Heap& heap, Names& names, const std::vector<std::string>& sele
     for (const std::string& selector : selectors) {
         check_selector(selector);
         if (const auto address = address_in(selector)) {
-            const auto object = heap.snapshot().object_at(*address);
-            if (!object)
-                throw Error("no object holds the address {}; `mi top FILE --by object` lists some", selector);
-            selection[*object] = true;
+            selection[object_at(heap.snapshot(), *address)] = true;
         } else {
             NameSelector(heap, names, selector, selection).select();
         }

@@ -9,6 +9,7 @@
 #include "queries/leaks.h"
 #include "queries/show.h"
 #include "queries/summary.h"
+#include "queries/tiers.h"
 #include "queries/top.h"
 #include "queries/tree.h"
 #include "queries/waste.h"

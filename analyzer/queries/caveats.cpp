@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "queries/missing_sides.h"
 #include "support/text.h"
 
 namespace mi {
@@ -11,6 +12,18 @@ namespace {
 bool has_next_to_no_heap(const Heap& heap) {
     const Amount seen = heap.amount(Bits(heap.node_count(), true));
     return seen.count < 100 || seen.size < heap.snapshot().resident.mappings / 100;
+}
+
+void add_missing_sides(const Heap& heap, Caveats& caveats) {
+    constexpr size_t most_told = 2;
+    const std::vector<MissingSide> sides = find_missing_sides(heap);
+    if (sides.empty()) return;
+    std::vector<std::string> sentences;
+    for (size_t i = 0; i < std::min(sides.size(), most_told); i++) sentences.push_back(sides[i].sentence());
+    if (sides.size() > most_told) sentences.emplace_back("`mi tiers --json` lists more.");
+    if (!std::ranges::all_of(sides, &MissingSide::has_snapshot))
+        sentences.emplace_back("To join snapshots, write FILE,FILE.");
+    caveats.notes.push_back(joined(sentences, " "));
 }
 
 }  // namespace
@@ -49,9 +62,20 @@ Caveats find_caveats(const Heap& heap) {
                     "with the size of its slot.",
                     counted(gap.amount, "block"));
                 break;
+            case Gap::Kind::unanswered:
+                caveats.leaks_certain = false;
+                note = fmt::format(
+                    "{} did not answer in time, so the snapshot was taken without its preparation. Garbage "
+                    "may "
+                    "count as live or leaked, and objects that it describes are missing.",
+                    gap.amount == 1 ? "The runtime" : counted(gap.amount, "runtime"));
+                break;
+            case Gap::Kind::misuse:
+                continue;
         }
         caveats.notes.push_back(note);
     }
+    add_missing_sides(heap, caveats);
     caveats.leaks_certain = caveats.leaks_certain && caveats.heap_visible;
     return caveats;
 }

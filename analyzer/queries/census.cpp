@@ -25,6 +25,26 @@ std::vector<uint64_t> stack_hashes(const Snapshot& snapshot) {
     return hashes;
 }
 
+void identify(const Heap& heap, Census& census) {
+    constexpr uint64_t serial_mark = uint64_t{1} << (member_shift - 1);
+    const Objects& objects = heap.snapshot().objects;
+    const std::vector<uint64_t> stacks = stack_hashes(heap.snapshot());
+    census.blocks.resize(heap.block_count());
+    for (Node node = 0; node < heap.block_count(); node++) {
+        const uint64_t address = objects.address[node], size = heap.snapshot().extent(node);
+        const Declaration* declaration = heap.declaration(node);
+        const bool may_move = declaration != nullptr && declaration->serial != 0;
+        Census::Block& block = census.blocks[node];
+        block.identity =
+            may_move ? (address - own_address(address)) | serial_mark | declaration->serial : address;
+        block.stamp = mixed(may_move ? 0 : mixed(stacks[objects.stack[node]], objects.birth[node]), size);
+    }
+    if (!heap.has_declarations()) return;
+    census.order.resize(heap.block_count());
+    std::iota(census.order.begin(), census.order.end(), 0);
+    std::ranges::stable_sort(census.order, {}, [&](Node node) { return census.blocks[node].identity; });
+}
+
 // Grows `items` as needed.
 template <class Item>
 Item& slot(std::vector<Item>& items, size_t index, Item empty = {}) {
@@ -73,25 +93,25 @@ KindPaths::Id CensusTaker::branch_of_holder(const std::string& name) {
     return entry->second;
 }
 
-// Both lists rise by address, so one pass finds the blocks that survive into `next`. A block at a reused
+// Both lists rise by identity, so one pass finds the blocks that survive into `next`. A block at a reused
 // address has a later birth; the size and stack tell it apart even when births have wrapped around.
 Bits CensusTaker::match(const Heap& heap, const Census* next, Census& census) const {
-    const Objects& objects = heap.snapshot().objects;
-    const std::vector<uint64_t> stacks = stack_hashes(heap.snapshot());
+    identify(heap, census);
     Bits survives(heap.node_count());
-    census.blocks.resize(heap.block_count());
     size_t other = 0;
-    for (Node node = 0; node < heap.block_count(); node++) {
+    for (size_t position = 0; position < census.blocks.size(); position++) {
+        const Node node = census.node_at(position);
         Census::Block& block = census.blocks[node];
-        block.address = objects.address[node];
-        block.stamp = mixed(mixed(stacks[objects.stack[node]], objects.birth[node]), objects.size[node]);
         if (next == nullptr) block.newest = node;
         if (next == nullptr || !one_run_) continue;
-        while (other < next->blocks.size() && next->blocks[other].address < block.address) other++;
-        if (other == next->blocks.size()) continue;
-        const Census::Block& later = next->blocks[other];
-        survives[node] = later.address == block.address && later.stamp == block.stamp;
-        if (survives[node]) block = later;
+        const auto later = [&](size_t at) -> const Census::Block& { return next->blocks[next->node_at(at)]; };
+        while (other < next->blocks.size() && later(other).identity < block.identity) other++;
+        // A pool and its first piece may have one address.
+        for (size_t at = other; at < next->blocks.size() && later(at).identity == block.identity; at++) {
+            if (later(at).stamp != block.stamp) continue;
+            survives[node] = true;
+            block = later(at);
+        }
     }
     return survives;
 }

@@ -10,13 +10,16 @@ enum class DiffGrouping : uint8_t { root, type, site };
 // What remains of a snapshot when its heap is gone.
 struct Census {
     struct Block {
-        uint64_t address = 0;
-        uint64_t stamp = 0;  // of its birth, size and stack
+        uint64_t identity = 0;  // its address or id, or the serial of a declared object, which may move
+        uint64_t stamp = 0;     // of its birth, size and stack
         uint32_t row = none;
         KindPaths::Id branch = none;
         Node newest = none;  // the same object in the newest snapshot
     };
     std::vector<Block> blocks;  // by node
+    std::vector<Node> order;    // by rising identity; empty if that is the order of the nodes
+
+    Node node_at(size_t position) const { return order.empty() ? position : order[position]; }
 
     // By row, up to the highest that this snapshot has:
     struct Row {

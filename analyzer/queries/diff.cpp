@@ -4,6 +4,7 @@
 
 #include "queries/growth_sentences.h"
 #include "queries/growth_tree.h"
+#include "queries/holding_path.h"
 #include "queries/ranking.h"
 #include "support/error.h"
 
@@ -75,6 +76,29 @@ void add_rows(const std::vector<std::string>& names, std::vector<std::vector<Cen
         answer.rows.push_back(std::move(rows[id]));
 }
 
+std::vector<Copies> copies_among(const std::vector<KindPaths::Id>& branch_of_added, const Heap& heap,
+                                 Names& names) {
+    constexpr size_t most_rows = 3;
+    std::map<KindId, std::pair<Amount, Node>> by_kind;
+    for (Node block = 0; block < heap.block_count() && heap.has_declarations(); block++) {
+        if (branch_of_added[block] == none || heap.declaration(block) == nullptr ||
+            !heap.declaration(block)->is_copy)
+            continue;
+        auto& [amount, largest] = by_kind.try_emplace(names.kind_of(block), Amount{}, block).first->second;
+        amount += heap.amount(block);
+        if (heap.amount(block).size > heap.amount(largest).size) largest = block;
+    }
+    const std::vector<std::pair<KindId, std::pair<Amount, Node>>> kinds(by_kind.begin(), by_kind.end());
+    std::vector<Copies> rows;
+    for (const uint32_t i :
+         best_of(kinds.size(), most_rows, [&](uint32_t k) { return kinds[k].second.first.size; })) {
+        const auto is_largest = [&](Node node) { return node == kinds[i].second.second; };
+        rows.push_back({names.kind_name(kinds[i].first), kinds[i].second.first,
+                        holding_path(heap, names, is_largest).text});
+    }
+    return rows;
+}
+
 }  // namespace
 
 Trend trend_of(const std::vector<uint64_t>& sizes, uint64_t freed) {
@@ -130,6 +154,7 @@ Diff diff(size_t count, const std::function<Snapshot(size_t)>& read, const DiffO
     }
 
     add_rows(taker.row_names(), tallies, options.rows, answer);
+    if (options.one_run) answer.copies = copies_among(growth.branch_of_added, newest, newest_names);
     const GrowthTree tree(taker, std::move(growth));
     answer.tree = tree.largest_branches(options.branches);
     answer.spots = tree.spots(newest, newest_names);

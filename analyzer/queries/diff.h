@@ -48,6 +48,13 @@ struct GrowthSpot {
     std::vector<CallFrame> stack;
 };
 
+// New objects of one type that took the place of shared values.
+struct Copies {
+    std::string name;
+    Amount amount;
+    std::string path;  // to the largest; empty if it is leaked
+};
+
 struct Compared {
     std::string file;
     Process process;
@@ -66,6 +73,7 @@ struct Diff {
     std::optional<DiffRow> largest_loss;  // listed or not
     std::vector<GrowthBranch> tree;       // in preorder
     std::vector<GrowthSpot> spots;
+    std::vector<Copies> copies;         // largest first
     std::vector<std::string> suspects;  // sentences
     Caveats caveats;
 };

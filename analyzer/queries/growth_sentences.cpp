@@ -45,7 +45,8 @@ std::string about_spot(const GrowthSpot& spot, bool leaks_certain) {
         "{} {}", part,
         spot.count > 0 ? counted_kind(spot.count, spot.kind, spot.are_nodes) : "a larger " + spot.kind);
     if (spot.path_is_expression && spot.path != spot.holder) sentence += " at " + spot.path;
-    if (!spot.kind.starts_with("block from ")) sentence += ", from " + spot.stack[0].text();
+    if (!spot.kind.starts_with("block from ") && !spot.stack.empty())
+        sentence += ", from " + spot.stack[0].text();
     return sentence + '.';
 }
 
@@ -73,6 +74,13 @@ std::vector<std::string> growth_sentences(const Diff& diff) {
     for (const GrowthSpot& spot : diff.spots) {
         sentences.push_back(about_spot(spot, diff.caveats.leaks_certain));
         if (spot.leaked) explained_leak = spot.holder_delta;
+    }
+    for (const Copies& copies : diff.copies) {
+        const std::string place =
+            copies.path.empty() ? "" : (copies.amount.count > 1 ? ", such as " : ", at ") + copies.path;
+        sentences.push_back(fmt::format("Copy-on-write added {}: writes to shared values copied {}{}.",
+                                        human_bytes(copies.amount.size),
+                                        counted_kind(copies.amount.count, copies.name, false), place));
     }
     // Losing an object is no growth, so no row shows it.
     if (difference(last.leaked.size, first.leaked.size) > explained_leak) {

@@ -66,7 +66,7 @@ void GrowthTree::add_example(Id branch, Heap& newest, Names& names, GrowthSpot& 
     }
     const StackId stack = std::ranges::max_element(by_stack) - by_stack.begin();
     const auto is_example = [&](Node node) { return is_added(node) && objects.stack[node] == stack; };
-    spot.stack = names.sites().short_stack(stack, most_frames);
+    if (stack != 0) spot.stack = names.sites().short_stack(stack, most_frames);
 
     Node example = 0;
     while (example + 1 < newest.block_count() && !is_example(example)) example++;

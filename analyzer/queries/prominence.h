@@ -27,6 +27,8 @@ inline Prominence prominence_of(const Heap& heap, Node root) {
         return {in_program ? Tier::program_variable : Tier::library_variable, entry.symbol->size,
                 entry.symbol->name};
     }
+    if (entry.kind == Root::Kind::declared)
+        return {Tier::program_variable, 0, heap.snapshot().hooked.names[entry.owner]};
     const bool is_word = entry.kind == Root::Kind::global || entry.kind == Root::Kind::thread_local_variable;
     return {is_word ? Tier::unnamed_word : Tier::no_variable, 0, ""};
 }

@@ -23,6 +23,10 @@ const char* why_ignored(const Heap& heap, Node source, Edge edge) {
     return hold == Hold::weak || hold == Hold::weak_counts ? "weak" : "borrow";
 }
 
+bool only_says_where(const Heap& heap, Edge edge) {
+    return heap.typing().label(edge).hold == Hold::within && !heap.graph().counts(edge);
+}
+
 // A shared_ptr has two words, and each may lead to the same block.
 bool is_second_word(const Heap& heap, const Reference& first, Edge edge) {
     const References& all = heap.snapshot().references;
@@ -38,10 +42,12 @@ void add_outgoing(Heap& heap, Node source, std::vector<Reference>& references) {
     std::vector<Reference> own;
     std::set<std::string> containers;
     heap.all_references().for_edges_from(source, [&](Edge edge, Node target) {
+        if (only_says_where(heap, edge)) return;
         if (heap.is_field(target) || (!own.empty() && is_second_word(heap, own.back(), edge))) return;
         const Handle* handle = typing.label(edge).hold == Hold::owner ? typing.view(target).handle : nullptr;
         const auto& from = heap.snapshot().references.from;
-        if (own.empty() || !own.back().length || from[own.back().edge] != from[edge])
+        if (own.empty() || !own.back().length || typing.label(edge).is_declared() ||
+            from[own.back().edge] != from[edge])
             own.push_back({source, edge, target, 0});
         own.back().retained += retained[target];
         if (handle == nullptr || handle->part == Reach::buckets || handle->part == Reach::functor) return;
@@ -58,12 +64,56 @@ void add_incoming(Heap& heap, Node object, std::vector<Reference>& references) {
     const std::vector<uint64_t>& retained = heap.retained_sizes();
     for (Node source = 0; source < heap.node_count(); source++) {
         heap.all_references().for_edges_from(source, [&](Edge edge, Node target) {
+            if (only_says_where(heap, edge)) return;
             if (target != object || (!references.empty() && references.back().source == source &&
                                      is_second_word(heap, references.back(), edge)))
                 return;
             references.push_back({source, edge, source, retained[source]});
         });
     }
+}
+
+void add_weak_links(Heap& heap, Names& names, Node node, size_t limit, Shown& shown) {
+    for (const WeakEdge& edge : heap.edges_apart().weak) {
+        for (const bool is_outgoing : {false, true}) {
+            Links& links = is_outgoing ? shown.outgoing : shown.incoming;
+            if ((is_outgoing ? edge.source : edge.target) != node || ++links.count > limit) continue;
+            const Node other = is_outgoing ? edge.target : edge.source;
+            links.listed.push_back({names.name_of(other),
+                                    {},
+                                    slot_name(heap.typing(), edge.label, edge.index),
+                                    !heap.is_root(edge.source),
+                                    0,
+                                    heap.retained_sizes()[other],
+                                    {},
+                                    "weak"});
+            if (!heap.is_root(other)) links.listed.back().address = heap.snapshot().objects.address[other];
+        }
+    }
+    for (const LooseEdge& edge : heap.edges_apart().loose) {
+        if (edge.source != node || ++shown.outgoing.count > limit) continue;
+        shown.outgoing.listed.push_back({"an object of process " + heap.snapshot().hooked.names[edge.process],
+                                         {},
+                                         heap.typing().paths.names()[edge.label.path],
+                                         true,
+                                         0,
+                                         0,
+                                         {},
+                                         "missing"});
+    }
+}
+
+DeclaredFacts declared_facts(const Heap& heap, const Names& names, Node object,
+                             const std::vector<Reference>& incoming) {
+    DeclaredFacts facts{category_words[names.category_of(object)], names.tier_of(object), {}};
+    if (const Node host = heap.declaration(object)->host; host != no_object)
+        facts.host = heap.snapshot().objects.address[host];
+    for (const Reference& reference : incoming) {
+        const Hold hold = heap.typing().label(reference.edge).hold;
+        facts.references += hold == Hold::ref || hold == Hold::value ? 1 : 0;
+        facts.as_value += hold == Hold::value ? 1 : 0;
+    }
+    return facts;
 }
 
 // Those that count come first, and among them those whose other end retains most.
@@ -104,6 +154,7 @@ void add_object_facts(Heap& heap, Names& names, Node object, Shown& shown) {
     shown.kind = heap.is_block(object) ? Shown::Kind::block : Shown::Kind::mapping;
     shown.address = objects.address[object];
     shown.length = objects.size[object];
+    shown.piece_bytes = heap.snapshot().extent(object) - shown.length;
     if (heap.is_mapping(object)) shown.mapping = heap.snapshot().mapping(object);
     if (const View& view = heap.typing().view(object);
         view.role == View::Role::array || view.role == View::Role::buffer) {
@@ -146,6 +197,8 @@ Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit) {
     }
     shown.incoming = links_of(heap, names, incoming, limit);
     shown.outgoing = links_of(heap, names, outgoing, limit);
+    add_weak_links(heap, names, node, limit, shown);
+    if (heap.declaration(node) != nullptr) shown.declared = declared_facts(heap, names, node, incoming);
     return shown;
 }
 

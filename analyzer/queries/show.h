@@ -21,6 +21,15 @@ struct Links {
     uint64_t count = 0;
 };
 
+// What the hooks say of an object.
+struct DeclaredFacts {
+    std::string category;
+    std::string tier;
+    std::optional<uint64_t> host;  // its address
+    uint64_t references = 0;       // declared edges and roots that own it
+    uint64_t as_value = 0;         // of those
+};
+
 struct Shown {
     enum class Kind : uint8_t { block, mapping, root };
     Kind kind = Kind::block;
@@ -33,6 +42,8 @@ struct Shown {
     std::string element_type;
     uint64_t sharers = 0;  // shared pointers to it
     uint64_t weak_sharers = 0;
+    std::optional<DeclaredFacts> declared;
+    uint64_t piece_bytes = 0;  // of a pool, beyond its length
     Size size;
     bool leaked = false;
     std::string holder;

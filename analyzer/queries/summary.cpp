@@ -10,9 +10,17 @@ namespace {
 // part gets no more than is left of its whole.
 ResidentParts split_resident(const Heap& heap, const Summary& summary) {
     const Snapshot& snapshot = heap.snapshot();
-    uint64_t live = summary.live.size, leaked = summary.unreachable.size;
+    // By whether they are live, and whether they lie in a heap block.
+    uint64_t present[2][2] = {{0, summary.unreachable.size}, {0, summary.live.size}};
+    const auto is_in_heap = [&](Node block) {
+        return block < snapshot.heap_block_count || heap.declaration(block)->host < snapshot.heap_block_count;
+    };
+    for (Node block = snapshot.heap_block_count; block < heap.block_count(); block++) {
+        present[heap.is_live(block)][true] -= heap.amount(block).size;
+        present[heap.is_live(block)][is_in_heap(block)] += heap.amount(block).size;
+    }
     for (const UnusualBlock& block : snapshot.unusual_blocks)
-        (heap.is_live(block.id) ? live : leaked) -= block.absent;
+        present[heap.is_live(block.id)][is_in_heap(block.id)] -= block.absent;
 
     const auto take = [](uint64_t& whole, uint64_t wanted) {
         const uint64_t part = std::min(whole, wanted);
@@ -23,8 +31,11 @@ ResidentParts split_resident(const Heap& heap, const Summary& summary) {
     ResidentParts parts;
     uint64_t& rest = parts.unexplained = resident.total;
     parts.allocator = take(rest, resident.allocator);
-    parts.leaked = take(parts.allocator, leaked);
-    parts.live = take(parts.allocator, live);
+    uint64_t declared = std::min(rest, resident.declared);
+    parts.leaked =
+        take(parts.allocator, present[false][true]) + take(rest, take(declared, present[false][false]));
+    parts.live =
+        take(parts.allocator, present[true][true]) + take(rest, take(declared, present[true][false]));
     parts.static_data = take(rest, resident.static_data);
     parts.stacks = take(rest, resident.stacks);
     parts.mappings = take(rest, resident.mappings);
@@ -64,6 +75,12 @@ Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
         summary.slack += heap.snapshot().allocated_size(block) - amount.size;
     }
     add_typed_share(heap, names, summary);
+    summary.members = heap.snapshot().members;
+    summary.categories = live_categories(heap, names);
+    summary.shared_values = find_shared_values(heap);
+    for (const Gap& gap : heap.snapshot().gaps) {
+        if (gap.kind == Gap::Kind::misuse) summary.misuse[gap.name] += gap.amount;
+    }
     summary.resident = heap.snapshot().resident.total;
     summary.parts = split_resident(heap, summary);
     summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit);

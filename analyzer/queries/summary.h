@@ -1,5 +1,6 @@
 #pragma once
 
+#include "queries/categories.h"
 #include "queries/suspects.h"
 
 namespace mi {
@@ -20,6 +21,7 @@ struct ResidentParts {
 
 struct Summary {
     Process process;
+    std::vector<Member> members;
     Amount heap;
     Amount live;
     Amount unreachable;
@@ -29,6 +31,9 @@ struct Summary {
     uint64_t slack = 0;               // allocated beyond the blocks' sizes, resident or not
     uint64_t resident = 0;
     ResidentParts parts;
+    std::vector<Category> categories;
+    SharedValues shared_values;
+    std::map<std::string, uint64_t> misuse;  // of the hooks, by format::misuse_names
     TopHolders holders;
     std::vector<std::string> suspects;
     std::optional<Accumulation> accumulation;  // of the top holder

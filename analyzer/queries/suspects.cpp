@@ -92,7 +92,8 @@ std::string describe_contents(Heap& heap, Names& names, const Point& point, cons
     if (example.end == none) return sentence + '.';
     if (example.text != path.text && (example.is_expression || path.end == none))
         sentence += (most.amount.count > 1 ? ", such as " : ", at ") + example.text;
-    if (names.is_typed(example.end) && bytes > most.amount.size / 2) {
+    if (names.is_typed(example.end) && heap.snapshot().objects.stack[example.end] != 0 &&
+        bytes > most.amount.size / 2) {
         sentence += fmt::format(", {}allocated in {}", bytes < most.amount.size ? "mostly " : "",
                                 names.sites().site(site).text());
     }

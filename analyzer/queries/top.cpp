@@ -20,17 +20,22 @@ Top top_objects(Heap& heap, Names& names, const Bits& objects, size_t limit) {
         result.rows.push_back({names.name_of(object), "", heap.snapshot().objects.address[object],
                                heap.amount(object), retained[object], mapped_bytes(heap, object),
                                !heap.is_live(object)});
+        if (!heap.has_declarations() || !heap.is_block(object)) continue;
+        result.rows.back().used = heap.used_bytes(object);
+        result.rows.back().category = category_words[names.category_of(object)];
     }
     return result;
 }
 
-// Maps each object to its row, by way of its kind or site.
+// Maps each object to its row, by way of its kind, site, category or tier.
 class Rows {
 public:
     Rows(Names& names, Grouping grouping) : names_(names), grouping_(grouping) {}
 
     uint32_t key_of(Node object) {
-        return grouping_ == Grouping::type ? names_.kind_of(object) : names_.site_of(object);
+        if (grouping_ == Grouping::type) return names_.kind_of(object);
+        if (grouping_ == Grouping::kind) return names_.category_of(object);
+        return grouping_ == Grouping::tier ? tiers_.id_of(names_.tier_of(object)) : names_.site_of(object);
     }
 
     uint32_t row_of_key(uint32_t key) {
@@ -42,7 +47,9 @@ public:
     const std::vector<std::string>& names() const { return table_.names(); }
 
 private:
-    const std::string& name_of_key(uint32_t key) {
+    std::string name_of_key(uint32_t key) {
+        if (grouping_ == Grouping::kind) return category_names[key];
+        if (grouping_ == Grouping::tier) return tiers_.names()[key].empty() ? no_tier : tiers_.names()[key];
         if (grouping_ == Grouping::type) return names_.kind_name(key);
         const CallFrame& site = names_.sites().site(key);
         return grouping_ == Grouping::site ? site.function : site.module;
@@ -50,29 +57,36 @@ private:
 
     Names& names_;
     Grouping grouping_;
-    NameTable table_;
+    NameTable table_, tiers_;
     std::vector<uint32_t> row_of_key_;
 };
+
+// Two types may share a name.
+void add_category(const char* category, TopRow& row) {
+    if (row.category != category) row.category = row.category.empty() ? category : "several";
+}
 
 Top top_groups(Heap& heap, Names& names, const Bits& objects, Grouping grouping, size_t limit) {
     const std::vector<uint64_t>& retained = heap.retained_sizes();
     Rows index(names, grouping);
     std::vector<TopRow> rows;
     std::vector<uint64_t> bytes_of_key;
+    const Node end = grouping >= Grouping::kind ? heap.block_count() : heap.first_root();
+    const auto is_ranked = [&](Node node) { return node < end && objects[node]; };
     for (Node object = 0; object < heap.first_root(); object++) {
-        if (!objects[object]) continue;
+        if (!is_ranked(object)) continue;
         const uint32_t key = index.key_of(object), row = index.row_of_key(key);
         if (row == rows.size()) rows.emplace_back().name = index.names()[row];
         if (key >= bytes_of_key.size()) bytes_of_key.resize(key + 1);
         rows[row].shallow += heap.amount(object);
         rows[row].mapped += mapped_bytes(heap, object);
         bytes_of_key[key] += heap.amount(object).size + mapped_bytes(heap, object);
+        if (!heap.has_declarations() || !heap.is_block(object)) continue;
+        rows[row].used = rows[row].used.value_or(0) + heap.used_bytes(object);
+        if (grouping == Grouping::type) add_category(category_words[names.category_of(object)], rows[row]);
     }
     heap.dominators().for_outermost(
-        rows.size(),
-        [&](Node node) {
-            return objects[node] && !heap.is_root(node) ? index.row_of_key(index.key_of(node)) : none;
-        },
+        rows.size(), [&](Node node) { return is_ranked(node) ? index.row_of_key(index.key_of(node)) : none; },
         [&](Node node, uint32_t row) { rows[row].retained += retained[node]; });
 
     if (grouping == Grouping::site) {
@@ -85,6 +99,7 @@ Top top_groups(Heap& heap, Names& names, const Bits& objects, Grouping grouping,
         }
     }
     Top result{grouping, {}, rows.size()};
+    if (grouping == Grouping::kind) result.resident = heap.snapshot().resident;
     const auto score = [&](uint32_t row) { return std::pair(rows[row].retained, rows[row].mapped); };
     for (const uint32_t row : best_of(rows.size(), limit, score)) result.rows.push_back(rows[row]);
     return result;

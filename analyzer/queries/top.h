@@ -4,7 +4,9 @@
 
 namespace mi {
 
-enum class Grouping : uint8_t { object, type, site, module };
+enum class Grouping : uint8_t { object, type, site, module, kind, tier };
+
+inline constexpr const char* no_tier = "(no tier)";
 
 struct TopRow {
     std::string name;
@@ -14,12 +16,16 @@ struct TopRow {
     uint64_t retained = 0;
     uint64_t mapped = 0;  // resident bytes of the mappings in the row
     bool leaked = false;  // for an object
+    // Where a runtime has declared objects:
+    std::optional<uint64_t> used = {};
+    std::string category = {};  // of an object or a type
 };
 
 struct Top {
     Grouping grouping = Grouping::object;
     std::vector<TopRow> rows;
     uint64_t row_count = 0;
+    std::optional<ResidentMemory> resident = {};  // beside kinds, for the static data and the stacks
 };
 
 // What a ranking covers: the live heap if nothing is selected, or else the selected objects and all that

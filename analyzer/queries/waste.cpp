@@ -26,13 +26,15 @@ public:
 
     // A deque's chunks have a fixed size, so nothing can be given back.
     void find_slack() {
-        Tally tally;
+        Tally tally, declared;
         for (const Node block : live_) {
             const View& view = typing_.view(block);
-            if (view.role == Role::buffer && view.handle->part != Reach::deque)
-                add(tally, block, size_of(block) - heap_.used_bytes(block));
+            const bool is_declared = heap_.declaration(block) != nullptr;
+            if (is_declared || (view.role == Role::buffer && view.handle->part != Reach::deque))
+                add(is_declared ? declared : tally, block, size_of(block) - heap_.used_bytes(block));
         }
         add_rows(Kind::slack, tally, "call shrink_to_fit, or reserve less");
+        add_rows(Kind::slack, declared, "give it only the room that it uses");
     }
 
     // Blocks of different types cannot share one copy, whatever their bytes.

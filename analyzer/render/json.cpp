@@ -43,6 +43,7 @@ Json json_of(const TopRow& row) {
     Fields fields;
     fields.text("name", row.name).address(row.address).text_if_any("location", row.location);
     if (row.address) fields.flag("leaked", row.leaked);
+    fields.text_if_any("kind", row.category).number_if_any("used", row.used);
     return fields.amount("shallow", row.shallow)
         .number("retained", row.retained)
         .number("mapped", row.mapped)
@@ -166,6 +167,52 @@ Json json_of(const GrowthSpot& spot) {
     return fields.text("path", spot.path).set("stack", json_of(spot.stack)).done();
 }
 
+Json json_of(const Copies& copies) {
+    return Fields().text("name", copies.name).amount("size", copies.amount).text("path", copies.path).done();
+}
+
+Json json_of(const Category& category) {
+    return Fields()
+        .text("kind", category_words[category.index])
+        .amount("size", category.amount)
+        .number("used", category.used)
+        .done();
+}
+
+Json json_of(const Member& member) {
+    const Process& process = member.process;
+    return Fields()
+        .text("name", member.title())
+        .text("program", process.program)
+        .number("pid", process.pid)
+        .done();
+}
+
+Json json_of(const CrossingRow& row) {
+    Fields fields;
+    fields.text("name", row.name).text("from", row.from).text("to", row.to);
+    return fields.number("count", row.count).number("reached_from", row.reached_from).done();
+}
+
+Json json_of(const SpanningRow& row) {
+    Fields fields;
+    fields.number("islands", row.islands).amount("size", row.amount).address(row.address);
+    return fields.set("tiers", json_of(row.tiers)).set("fields", json_of(row.fields)).done();
+}
+
+Json json_of(const CallRow& row) {
+    Fields fields;
+    fields.text("method", row.method).text("from", row.from).text("to", row.to);
+    return fields.number("count", row.count).set("stack", json_of(row.stack)).done();
+}
+
+Json json_of(const MissingSide& side) {
+    Fields fields;
+    fields.text("side", side.kind == MissingSide::Kind::target ? "target" : "holder")
+        .text("process", side.process);
+    return fields.flag("has_snapshot", side.has_snapshot).number("count", side.count).done();
+}
+
 Json json_of(const Compared& snapshot) {
     Fields fields;
     fields.text("file", snapshot.file).number("pid", snapshot.process.pid);
@@ -214,7 +261,9 @@ void add(const Summary& summary, Fields& fields) {
         .number("pid", process.pid)
         .number("number", process.number)
         .number("time", process.time_ms)
-        .text("trigger", process.trigger);
+        .text("trigger", process.trigger)
+        .text_if_any("label", process.label)
+        .set("processes", json_of(summary.members));
     fields.set("heap", json_of(summary.heap))
         .set("live", json_of(summary.live))
         .set("unreachable", json_of(summary.unreachable))
@@ -233,6 +282,11 @@ void add(const Summary& summary, Fields& fields) {
                                      .number("profiler", parts.profiler)
                                      .number("unexplained", parts.unexplained)
                                      .done());
+    fields.set("kinds", json_of(summary.categories)).set("misuse", summary.misuse);
+    fields.set("shared_values", Fields()
+                                    .amount("size", summary.shared_values.shared)
+                                    .number("if_written", summary.shared_values.if_written)
+                                    .done());
     fields.set("holders", json_of(summary.holders.rows)).set("suspects", json_of(summary.suspects));
     if (const auto& point = summary.accumulation) {
         fields.set("accumulation", Fields()
@@ -261,7 +315,23 @@ void add(const Diff& diff, Fields& fields) {
     fields.set("suspects", json_of(diff.suspects)).flag("same_run", diff.one_run);
     fields.set("snapshots", json_of(diff.snapshots)).set("total", json_of(diff.total));
     add_rows(diff, fields);
-    fields.set("tree", json_of(diff.tree)).set("spots", json_of(diff.spots));
+    fields.set("tree", json_of(diff.tree))
+        .set("spots", json_of(diff.spots))
+        .set("copies", json_of(diff.copies));
+}
+
+void add(const Tiers& tiers, Fields& fields) {
+    fields.number("crossings", tiers.crossings).number("islands", tiers.islands).number("calls", tiers.calls);
+    if (tiers.cut) fields.text("cut", tiers.cut->name);
+    if (const auto& search = tiers.search) {
+        fields.set("search", Fields()
+                                 .number("objects", search->objects)
+                                 .number("crossings", search->crossings)
+                                 .number("crossings_after_cut", search->crossings_after_cut)
+                                 .done());
+    }
+    fields.set("fields", json_of(tiers.fields)).set("island_rows", json_of(tiers.island_rows));
+    fields.set("call_rows", json_of(tiers.call_rows)).set("missing", json_of(tiers.missing));
 }
 
 void add(const Check& check, Fields& fields) {
@@ -328,6 +398,11 @@ void add(const Shown& shown, Fields& fields) {
         .flag("leaked", shown.leaked)
         .text_if_any("holder", shown.holder);
     if (shown.kind == Shown::Kind::mapping) fields.number("resident", shown.mapping.resident);
+    if (const auto& declared = shown.declared) {
+        fields.text("declared_kind", declared->category).text_if_any("tier", declared->tier);
+        fields.number("reference_count", declared->references).number("value_references", declared->as_value);
+        if (declared->host) fields.text("piece_of", hex_address(*declared->host));
+    }
     add(shown.size, fields);
     fields.set("stack", json_of(shown.stack))
         .set("incoming", json_of(shown.incoming))
@@ -367,6 +442,7 @@ template std::string json_text(const Cycles&, const Caveats&);
 template std::string json_text(const Leaks&, const Caveats&);
 template std::string json_text(const Waste&, const Caveats&);
 template std::string json_text(const Layout&, const Caveats&);
+template std::string json_text(const Tiers&, const Caveats&);
 template std::string json_text(const Diff&, const Caveats&);
 template std::string json_text(const Check&, const Caveats&);
 

@@ -77,7 +77,7 @@ void write_example(const GrowthSpot& spot, Page& page) {
     for (size_t i = 0; i < std::min(spot.stack.size(), most_frames); i++)
         frames.push_back(spot.stack[i].text());
     if (!spot.path.empty() && !spot.path_is_expression) page.prose("Held through " + spot.path);
-    page.prose("Allocated by " + joined(frames, " ← "));
+    if (!frames.empty()) page.prose("Allocated by " + joined(frames, " ← "));
 }
 
 }  // namespace

@@ -32,22 +32,31 @@ void write_text(const Top& top, const Context& context, Page& page) {
     for (const TopRow& row : top.rows) {
         rows.push_back(
             {{human_bytes(row.retained), human_bytes(row.shallow.size),
-              by_object ? "" : with_commas(row.shallow.count), bytes_or_blank(row.mapped),
-              address_or_blank(row.address), row.name + (row.leaked ? ", unreachable" : ""), row.location}});
+              row.used ? human_bytes(*row.used) : "", by_object ? "" : with_commas(row.shallow.count),
+              bytes_or_blank(row.mapped), address_or_blank(row.address), row.category,
+              row.name + (row.leaked ? ", unreachable" : ""), row.location}});
     }
-    constexpr const char* titles[] = {"Object", "Type", "Site", "Module"};
+    if (const auto& resident = top.resident) {
+        for (const auto& [name, bytes] : {std::pair{"static data, resident", resident->static_data},
+                                          {"stacks, resident", resident->stacks}})
+            rows.push_back({{"", human_bytes(bytes), "", "", "", "", "", name}, Tone::faint});
+    }
+    constexpr const char* titles[] = {"Object", "Type", "Site", "Module", "Kind", "Tier"};
     page.table({{"Retained"},
                 {"Shallow"},
+                {"Used"},
                 {"Objects"},
                 {"Mapped"},
                 {"Address", Kind::text},
+                {"Kind", Kind::text},
                 {titles[static_cast<size_t>(top.grouping)], Kind::name},
                 {"Mostly at", Kind::name}},
                rows);
     write_rows_left_out(top.rows.size(), top.row_count, page);
 
-    constexpr const char* prefixes[] = {"", "type:", "site:", "module:"};
+    constexpr const char* prefixes[] = {"", "type:", "site:", "module:", "kind:", "tier:"};
     const TopRow& first = top.rows[0];
+    if (first.name == no_tier) return;
     suggest("why",
             {prefixes[static_cast<size_t>(top.grouping)] +
              (by_object ? address_or_blank(first.address) : first.name)},

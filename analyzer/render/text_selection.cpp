@@ -91,6 +91,22 @@ void write_stack(const std::vector<CallFrame>& stack, Page& page) {
         page.line("  ... " + counted(shown - most_frames, "more frame") + "; see --json", Tone::faint);
 }
 
+void add_declared_facts(const Shown& shown, std::vector<Row>& facts) {
+    const DeclaredFacts& declared = *shown.declared;
+    facts.push_back(
+        {{"  kind", declared.category + (declared.tier.empty() ? "" : ", on tier " + declared.tier)}});
+    std::string size = counted(shown.length, "byte");
+    if (shown.size.used < shown.length) size += ", " + with_commas(shown.size.used) + " used";
+    if (shown.piece_bytes > 0) size += ", besides " + with_commas(shown.piece_bytes) + " of declared pieces";
+    if (declared.host) size += ", a piece of " + hex_address(*declared.host);
+    facts.push_back({{"  size", size}});
+    if (declared.references == 0) return;
+    facts.push_back(
+        {{"  reference count",
+          with_commas(declared.references) +
+              (declared.as_value == 0 ? "" : ", " + with_commas(declared.as_value) + " copy-on-write")}});
+}
+
 std::string with_mapped(Amount amount, uint64_t mapped) {
     return objects_and_bytes(amount) + (mapped > 0 ? ", and " + human_bytes(mapped) + " of mappings" : "");
 }
@@ -159,7 +175,13 @@ void write_text(const Shown& shown, const Context& context, Page& page) {
                   Tone::faint);
     page.line((shown.address ? hex_address(*shown.address) : "root") + "  " + shown.name, Tone::strong);
     std::vector<Row> facts;
-    if (shown.kind == Shown::Kind::block) {
+    if (shown.declared) {
+        add_declared_facts(shown, facts);
+    } else if (shown.piece_bytes > 0) {
+        facts.push_back(
+            {{"  size", fmt::format("{}, besides {} of declared pieces", counted(shown.length, "byte"),
+                                    with_commas(shown.piece_bytes))}});
+    } else if (shown.kind == Shown::Kind::block) {
         facts.push_back({{"  size", fmt::format("{}, in a jemalloc slot of {}", counted(shown.length, "byte"),
                                                 with_commas(shown.size.allocated))}});
     } else if (shown.kind == Shown::Kind::mapping) {

@@ -27,6 +27,12 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
     };
     if (caveats.heap_visible) {
         add("live heap", parts.live, heap_note(summary.live, parts.live));
+        for (const Category& category : summary.categories) {
+            rows.push_back(
+                {{std::string("    ") + category_names[category.index], human_bytes(category.amount.size), "",
+                  fmt::format("{}, {} used", counted(category.amount.count, "object"),
+                              human_bytes(category.used))}});
+        }
         add(caveats.leaks_certain ? "leaked" : "possibly leaked", parts.leaked,
             heap_note(summary.unreachable, parts.leaked),
             summary.unreachable.count > 0 ? Tone::alert : Tone::plain);
@@ -93,6 +99,40 @@ void write_typed_share(const Summary& summary, Page& page) {
     page.prose(percent(summary.typed, summary.heap.size) + " of the bytes are typed." + advice, Tone::faint);
 }
 
+void write_members(const std::vector<Member>& members, Page& page) {
+    for (const Member& member : members) {
+        const Process& process = member.process;
+        page.line(fmt::format("{}{}{}, pid {}, snapshot {}{}, {}",
+                              members.size() > 1 ? fmt::format("@{} ", &member - members.data() + 1) : "",
+                              process.name.empty() ? "" : process.name + ": ", process.program, process.pid,
+                              process.number, process.label.empty() ? "" : " (" + process.label + ")",
+                              local_time(static_cast<int64_t>(process.time_ms / 1000))));
+    }
+}
+
+void write_hook_notes(const Summary& summary, Page& page) {
+    if (const SharedValues& values = summary.shared_values; values.shared.count > 0) {
+        page.prose(
+            fmt::format("Copy-on-write shares {}. If every shared value were written, {} more would appear.",
+                        objects_and_bytes(values.shared), human_bytes(values.if_written)));
+    }
+    // By format::Misuse.
+    constexpr std::pair<const char*, const char*> phrases[] = {
+        {"call", "about an unknown object"},
+        {"object", "overlapping another"},
+        {"object", "not within the program's memory"},
+        {"edge", "to a released or unknown object"},
+        {"call", "with a bad argument or at a wrong time"},
+        {"call", "dropped for lack of room"}};
+    std::vector<std::string> misuses;
+    for (size_t kind = 0; kind < std::size(phrases); kind++) {
+        if (const auto found = summary.misuse.find(std::string(format::misuse_names[kind]));
+            found != summary.misuse.end())
+            misuses.push_back(counted(found->second, phrases[kind].first) + " " + phrases[kind].second);
+    }
+    if (!misuses.empty()) page.prose("The hooks were misused: " + joined(misuses, ", ") + ".", Tone::alert);
+}
+
 void suggest_tree_of(const HolderRow& holder, const Context& context, Page& page) {
     suggest("tree", {"root:" + holder.roots[0]}, context, page);
 }
@@ -100,11 +140,10 @@ void suggest_tree_of(const HolderRow& holder, const Context& context, Page& page
 }  // namespace
 
 void write_text(const Summary& summary, const Context& context, Page& page) {
-    const Process& process = summary.process;
-    page.line(fmt::format("{}, pid {}, snapshot {}, {}", process.program, process.pid, process.number,
-                          local_time(static_cast<int64_t>(process.time_ms / 1000))));
+    write_members(summary.members, page);
     page.gap();
     for (const std::string& sentence : summary.suspects) page.prose(sentence);
+    write_hook_notes(summary, page);
     page.gap();
     write_resident(summary, context.caveats, page);
     if (!context.caveats.heap_visible) return;

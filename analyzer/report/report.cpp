@@ -13,8 +13,10 @@ namespace {
 Series::Moment moment_of(const Heap& heap, const std::string& file) {
     const Snapshot& snapshot = heap.snapshot();
     // The page is made to be passed on, so it names no directories.
+    std::vector<std::string> files = files_in(file);
+    for (std::string& each : files) each = std::string(base_name(each));
     Series::Moment moment{
-        std::string(base_name(file)), snapshot.process, find_caveats(heap), snapshot.resident.total, {}, {}};
+        joined(files, ","), snapshot.process, find_caveats(heap), snapshot.resident.total, {}, {}};
     for (Node block = 0; block < heap.block_count(); block++)
         (heap.is_live(block) ? moment.live : moment.leaked) += heap.amount(block);
     return moment;

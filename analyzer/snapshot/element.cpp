@@ -1,8 +1,8 @@
 #include "snapshot/element.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "snapshot/list_reader.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -27,25 +27,12 @@ uint64_t number_in(pugi::xml_attribute attribute, uint64_t most, int base) {
 bool flag_in(pugi::xml_attribute attribute) { return !attribute.empty() && number_in(attribute, 1) == 1; }
 
 void append_references_in(pugi::xml_attribute attribute, std::vector<ParsedReference>& references) {
-    const char* at = attribute.value();
-    const char* const end = at + std::strlen(at);
-    const auto take_number = [&](auto& value) {
-        const auto [rest, error] = std::from_chars(at, end, value);
-        if (error != std::errc{}) refuse(attribute, "is not a list of references");
-        at = rest;
-    };
-    const auto take = [&](char letter) {
-        const bool found = *at == letter;
-        if (found) at++;
-        return found;
-    };
-    while (at != end) {
-        if (take(' ')) continue;
+    for (ListReader reader(attribute); reader.has_next();) {
         ParsedReference& reference = references.emplace_back();
-        take_number(reference.from);
-        if (!take(':')) refuse(attribute, "is not a list of references");
-        take_number(reference.target);
-        if (take('+')) take_number(reference.into);
+        reference.from = reader.number<uint64_t>();
+        reader.one_of(":");
+        reference.target = reader.number<uint32_t>();
+        if (reader.take('+')) reference.into = reader.number<uint64_t>();
     }
 }
 

@@ -17,7 +17,7 @@ inline constexpr uint64_t stack_frames = 500'000'000;
 // Modules, classes, threads, gaps, and the frames of one thread.
 inline constexpr uint64_t table_entries = 1'000'000;
 
-// No address or size is larger. As objects do not overlap, sums of sizes cannot overflow.
-inline constexpr uint64_t address = uint64_t{1} << 57;
+// No address, size or sum of sizes is larger.
+inline constexpr uint64_t address = (uint64_t{1} << 57) - 1;
 
 }  // namespace mi::limits

@@ -20,7 +20,8 @@ void ObjectBlock::parse(pugi::xml_node block) {
 // Visits each attribute once, since looking them up by name would double the time to read a file.
 void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
     const std::string_view name = node.name();
-    if (name != "o" || !node.first_child().empty()) parse_rare_entry(Element(node), entry);
+    if (name == "d") entry.kind = Entry::Kind::declared;
+    if ((name != "o" && name != "d") || !node.first_child().empty()) parse_rare_entry(Element(node), entry);
 
     uint32_t seen = 0;  // a bit for each one-letter name
     const auto bit = [](char letter) { return 1U << (letter - 'a'); };
@@ -34,18 +35,53 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
         }
         if ((seen & bit(key[0])) != 0) throw Error("<{}> has the attribute {} twice", name, key);
         seen |= bit(key[0]);
-        if (key[0] == 'a') entry.address = number_in(attribute, limits::address, 16);
-        if (key[0] == 'n') entry.size = number_in(attribute, limits::address);
-        if (key[0] == 's') entry.stack = number_in(attribute, limits::stack_frames);
-        if (key[0] == 'c') entry.class_id = number_in(attribute, limits::table_entries);
-        if (key[0] == 'b') entry.birth = number_in(attribute, format::birth_modulus - 1);
-        if (key[0] == 'd') entry.equal_group = number_in(attribute, limits::objects);
-        if (key[0] == 'u') entry.string_bytes = number_in(attribute, limits::address);
-        if (key[0] == 'r') append_references_in(attribute, references_);
+        switch (key[0]) {
+            case 'a':
+                entry.address = number_in(attribute, limits::address, 16);
+                break;
+            case 'n':
+                entry.size = number_in(attribute, limits::address);
+                break;
+            case 's':
+                entry.stack = number_in(attribute, limits::stack_frames);
+                break;
+            case 'c':
+                entry.class_id = number_in(attribute, limits::table_entries);
+                break;
+            case 'b':
+                entry.birth = number_in(attribute, format::birth_modulus - 1);
+                break;
+            case 'd':
+                entry.equal_group = number_in(attribute, limits::objects);
+                break;
+            case 'u':
+                entry.string_bytes = number_in(attribute, limits::address);
+                break;
+            case 'r':
+                append_references_in(attribute, references_);
+                break;
+            default:
+                parse_hooked(attribute, entry);
+        }
     }
     for (const char needed : std::string_view(entry.kind == Entry::Kind::more ? "r" : "an")) {
         if ((seen & bit(needed)) == 0) throw Error("<{}> lacks the attribute {}", name, needed);
     }
+}
+
+void ObjectBlock::parse_hooked(pugi::xml_attribute attribute, Entry& entry) {
+    const char key = attribute.name()[0];
+    Declaration& declaration = entry.declaration;
+    constexpr auto last_kind = static_cast<uint64_t>(format::Kind::box);
+    if (key == 'p') entry.piece_bytes = number_in(attribute, limits::address);
+    if (key == 't') declaration.type = number_in(attribute, format::most_names);
+    if (key == 'k') declaration.kind = static_cast<format::Kind>(number_in(attribute, last_kind));
+    if (key == 'f') declaration.unused = number_in(attribute, limits::address);
+    if (key == 'l') declaration.tier = number_in(attribute, format::most_names);
+    if (key == 'i') declaration.serial = number_in(attribute, limits::address / 2);
+    if (key == 'h') declaration.host = number_in(attribute, limits::objects);
+    if (key == 'x') declaration.is_scanned = flag_in(attribute);
+    if (key == 'w') declaration.is_copy = flag_in(attribute);
 }
 
 void ObjectBlock::parse_rare_entry(const Element& element, Entry& entry) {
@@ -72,7 +108,7 @@ void ObjectBlock::append_to(Snapshot& snapshot) const {
         if (entry.kind != Entry::Kind::more) append_object(entry, snapshot);
         if (objects.count() == 0) throw Error("<more> follows no object");
         const auto references = std::span(references_).subspan(begin, entry.references_end - begin);
-        const uint64_t size = objects.size[objects.count() - 1];
+        const uint64_t size = snapshot.extent(objects.count() - 1);
         for (const ParsedReference& reference : references) {
             if (reference.from >= size) {
                 throw Error("a reference lies outside its object, {:#x}", objects.address.back());
@@ -83,27 +119,53 @@ void ObjectBlock::append_to(Snapshot& snapshot) const {
     }
 }
 
+void ObjectBlock::check_place(const Entry& entry, const Snapshot& snapshot) {
+    const ObjectId id = snapshot.objects.count();
+    if (id == 0) return;
+    const Entry::Kind last_kind = !snapshot.mappings.empty()       ? Entry::Kind::mapping
+                                  : id > snapshot.heap_block_count ? Entry::Kind::declared
+                                                                   : Entry::Kind::block;
+    if (entry.kind < last_kind) {
+        throw Error("the object at {:#x} comes after a {}", entry.address,
+                    last_kind == Entry::Kind::mapping ? "mapping" : "declared one");
+    }
+    const uint64_t last = snapshot.objects.address[id - 1];
+    const bool last_is_id = last_kind == Entry::Kind::declared && last >= format::id_base;
+    if (entry.kind == last_kind &&
+        entry.address < last + std::max<uint64_t>(last_is_id ? 0 : snapshot.extent(id - 1), 1))
+        throw Error("the object at {:#x} is out of order, or overlaps the one before it", entry.address);
+}
+
 void ObjectBlock::append_object(const Entry& entry, Snapshot& snapshot) {
     Objects& objects = snapshot.objects;
     const ObjectId id = objects.count();
     const auto refuse = [&entry](std::string_view reason) {
         throw Error("the object at {:#x} {}", entry.address, reason);
     };
-    const bool is_mapping = entry.kind == Entry::Kind::mapping;
-    if (!is_mapping && !snapshot.mappings.empty()) refuse("comes after a mapping");
-    const bool starts_series = id == 0 || (is_mapping && snapshot.mappings.empty());
-    if (!starts_series &&
-        entry.address < objects.address.back() + std::max<uint64_t>(objects.size[id - 1], 1)) {
-        refuse("is out of order, or overlaps the one before it");
-    }
+    const bool is_mapping = entry.kind == Entry::Kind::mapping,
+               is_heap_block = entry.kind == Entry::Kind::block;
+    const Declaration& declaration = entry.declaration;
+    check_place(entry, snapshot);
     if (entry.stack >= snapshot.frames.size()) refuse("has a stack that does not exist");
-    if (std::max(entry.absent, entry.mapping.resident) > entry.size) refuse("is smaller than a part of it");
+    if (std::max({entry.absent + entry.piece_bytes, entry.mapping.resident, declaration.unused}) > entry.size)
+        refuse("is smaller than a part of it");
     if (entry.allocated != 0 && entry.allocated < entry.size) refuse("is larger than its slot");
-    if (is_mapping && (entry.equal_group != 0 || entry.string_bytes != 0)) refuse("is not a heap block");
-    if (entry.string_bytes != 0 && entry.string_bytes >= entry.size) refuse("has no room for its string");
+    if ((!is_heap_block && entry.string_bytes + entry.piece_bytes != 0) ||
+        (is_mapping && entry.equal_group + declaration.type != 0))
+        refuse("is not a heap block");
+    const uint64_t size = entry.size - entry.piece_bytes;
+    if (entry.string_bytes != 0 && entry.string_bytes >= size) refuse("has no room for its string");
+    if (std::max(declaration.type, declaration.tier) >= snapshot.hooked.names.size() ||
+        (entry.kind == Entry::Kind::declared && declaration.type == 0))
+        refuse("has a type or tier that does not exist");
+    snapshot.total_size += is_mapping ? 0 : size;
+    if (snapshot.total_size > limits::address) refuse("takes the sum of all sizes above its limit");
 
+    if (is_heap_block) snapshot.heap_block_count++;
+    if (declaration.type != 0) snapshot.hooked.declare(id, declaration);
+    if (entry.piece_bytes != 0) snapshot.hooked.pools.push_back({id, entry.size});
     objects.address.push_back(entry.address);
-    objects.size.push_back(entry.size);
+    objects.size.push_back(size);
     objects.stack.push_back(entry.stack);
     objects.class_id.push_back(entry.class_id);
     objects.birth.push_back(entry.birth);

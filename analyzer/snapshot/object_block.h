@@ -16,7 +16,7 @@ public:
 
 private:
     struct Entry {
-        enum class Kind : uint8_t { block, mapping, more };
+        enum class Kind : uint8_t { block, declared, mapping, more };
         Kind kind = Kind::block;
         uint16_t birth = 0;
         StackId stack = 0;
@@ -28,11 +28,15 @@ private:
         uint64_t allocated = 0;  // 0 if it is the usual size
         uint64_t absent = 0;
         uint64_t string_bytes = 0;
+        uint64_t piece_bytes = 0;
         Mapping mapping;
+        Declaration declaration;
     };
 
     void parse_entry(pugi::xml_node node, Entry& entry);
     static void parse_rare_entry(const Element& element, Entry& entry);
+    static void parse_hooked(pugi::xml_attribute attribute, Entry& entry);
+    static void check_place(const Entry& entry, const Snapshot& snapshot);
     static void append_object(const Entry& entry, Snapshot& snapshot);
 
     uint64_t first_ = 0;

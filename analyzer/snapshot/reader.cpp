@@ -1,7 +1,10 @@
 #include "snapshot/reader.h"
 
+#include <filesystem>
+
 #include "format/schema.h"
 #include "snapshot/block_scanner.h"
+#include "snapshot/join.h"
 #include "snapshot/snapshot_builder.h"
 #include "support/error.h"
 #include "support/messages.h"
@@ -30,9 +33,9 @@ void check_version(Block root_tag) {
     const Element root(parse(root_tag, document));
     if (!root.has("version")) throw Error("not a snapshot: <snapshot> has no version");
     const uint64_t version = root.number("version");
-    if (version != format::version) {
-        throw Error("it has format version {}, and this mi reads version {}{}", version, format::version,
-                    version > format::version ? "; use a newer mi" : "");
+    if (version == 0 || version > format::version) {
+        throw Error("it has format version {}, and this mi reads versions 1 to {}{}", version,
+                    format::version, version > format::version ? "; use a newer mi" : "");
     }
 }
 
@@ -50,10 +53,11 @@ public:
         element_ = parse(block_, document_);
         if (std::string_view(element_.name()) == "objects")
             locate_errors([this] { objects_.parse(element_); });
+        if (std::string_view(element_.name()) == "edges") locate_errors([this] { edges_.parse(element_); });
     }
 
     void deliver() override {
-        locate_errors([this] { builder_.add(element_, objects_); });
+        locate_errors([this] { builder_.add(element_, objects_, edges_); });
     }
 
 private:
@@ -73,11 +77,10 @@ private:
     pugi::xml_document document_;
     pugi::xml_node element_;
     ObjectBlock objects_;
+    EdgeBlock edges_;
 };
 
-}  // namespace
-
-Snapshot read_snapshot(const std::string& path, unsigned threads) {
+Snapshot read_one(const std::string& path, unsigned threads) {
     try {
         Input input(path);
         BlockScanner scanner(input);
@@ -93,6 +96,32 @@ Snapshot read_snapshot(const std::string& path, unsigned threads) {
     } catch (const std::bad_alloc&) {
         throw Error("{}: not enough memory to read it", path);
     }
+}
+
+}  // namespace
+
+// A file's own name may hold commas, so each part is the shortest that names a file.
+std::vector<std::string> files_in(const std::string& path) {
+    std::error_code unreadable;
+    if (path.find(',') == std::string::npos || std::filesystem::exists(path, unreadable)) return {path};
+    std::vector<std::string> files;
+    for (size_t begin = 0, end = 0; begin <= path.size(); end++) {
+        end = std::min(path.find(',', end), path.size());
+        const std::string part = path.substr(begin, end - begin);
+        if (end < path.size() && part != "-" && !std::filesystem::exists(part, unreadable)) continue;
+        files.push_back(part);
+        begin = end + 1;
+    }
+    return files;
+}
+
+Snapshot read_snapshot(const std::string& path, unsigned threads) {
+    std::vector<Snapshot> parts;
+    for (const std::string& file : files_in(path)) parts.push_back(read_one(file, threads));
+    Snapshot snapshot = parts.size() == 1 ? std::move(parts[0]) : join_snapshots(std::move(parts));
+    snapshot.path = path;
+    resolve_remote_edges(snapshot);
+    return snapshot;
 }
 
 }  // namespace mi

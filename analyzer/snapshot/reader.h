@@ -8,7 +8,10 @@
 namespace mi {
 
 // Reads a plain, gzip or zstd snapshot from a file or pipe; "-" is standard input. Throws an Error that
-// names the file and the cause.
+// names the file and the cause. "a.xml,b.xml" joins the snapshots of several processes.
 Snapshot read_snapshot(const std::string& path, unsigned threads = usable_cores());
+
+// The files that such a path stands for.
+std::vector<std::string> files_in(const std::string& path);
 
 }  // namespace mi

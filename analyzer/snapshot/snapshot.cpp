@@ -14,11 +14,34 @@ void Snapshot::read_names(const std::function<void(const Record&)>& read) const 
     }
 }
 
+std::string Member::title() const {
+    return process.name.empty() ? fmt::format("{}-{}", process.program, process.pid) : process.name;
+}
+
+std::optional<uint32_t> Snapshot::member_named(std::string_view name) const {
+    const auto found =
+        std::ranges::find_if(members, [=](const Member& each) { return each.process.name == name; });
+    return found != members.end() ? std::optional<uint32_t>(found - members.begin()) : std::nullopt;
+}
+
+// With one for each declaration, which may be a piece's edge to its host.
+uint64_t Snapshot::reference_count() const {
+    return references.target.size() + root_references.target.size() + hooked.edge_count() +
+           hooked.declarations.size();
+}
+
+uint64_t Snapshot::extent_among_pools(ObjectId id) const {
+    const auto pool = std::ranges::lower_bound(hooked.pools, id, {}, &Pool::id);
+    return pool != hooked.pools.end() && pool->id == id ? pool->extent : objects.size[id];
+}
+
 uint64_t Snapshot::allocated_size(ObjectId block) const {
-    const auto before = [block](const UnusualBlock& other) { return other.id < block; };
-    const auto found = std::partition_point(unusual_blocks.begin(), unusual_blocks.end(), before);
-    if (found != unusual_blocks.end() && found->id == block) return found->allocated;
-    return format::usual_allocated_size(objects.size[block]);
+    if (block >= heap_block_count) return objects.size[block];
+    const auto found = std::ranges::lower_bound(unusual_blocks, block, {}, &UnusualBlock::id);
+    const bool is_unusual = found != unusual_blocks.end() && found->id == block;
+    const uint64_t whole = extent(block);
+    return (is_unusual ? found->allocated : format::usual_allocated_size(whole)) -
+           (whole - objects.size[block]);
 }
 
 std::optional<uint64_t> Snapshot::string_bytes(ObjectId block) const {
@@ -30,11 +53,15 @@ std::optional<uint64_t> Snapshot::string_bytes(ObjectId block) const {
 
 std::optional<ObjectId> Snapshot::object_at(uint64_t address) const {
     const auto starts = objects.address.span().begin();
-    for (const auto& [begin, end] : {std::pair{0U, block_count()}, {block_count(), objects.count()}}) {
+    for (const auto& [begin, end] : {std::pair{heap_block_count, block_count()},
+                                     {0U, heap_block_count},
+                                     {block_count(), objects.count()}}) {
         const auto after = std::upper_bound(starts + begin, starts + end, address) - starts;
         if (after == begin) continue;
         const auto id = static_cast<ObjectId>(after - 1);
-        if (address - objects.address[id] < std::max<uint64_t>(objects.size[id], 1)) return id;
+        const bool has_bytes_there = own_address(objects.address[id]) < format::id_base;
+        if (address - objects.address[id] < std::max<uint64_t>(has_bytes_there ? extent(id) : 0, 1))
+            return id;
     }
     return std::nullopt;
 }

@@ -8,12 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "snapshot/hooked.h"
 #include "snapshot/record.h"
+#include "support/address.h"
 #include "support/flat_array.h"
 
 namespace mi {
 
-using ObjectId = uint32_t;
 using StackId = uint32_t;  // the innermost frame; 0 for an unknown stack
 using ClassId = uint32_t;  // 0 for none
 using ModuleId = uint32_t;
@@ -27,6 +28,18 @@ struct Process {
     uint64_t number = 0;
     uint64_t epoch = 0;
     uint64_t time_ms = 0;
+    std::string label = {};  // given to mi_hook_snapshot
+    std::string name = {};   // given to mi_hook_process
+};
+
+// One of the processes in a snapshot.
+struct Member {
+    Process process;
+    ModuleId first_module = 0;
+    ThreadId first_thread = 0;
+
+    // What to call it.
+    std::string title() const;
 };
 
 struct ResidentMemory {
@@ -38,6 +51,7 @@ struct ResidentMemory {
     uint64_t profiler = 0;
     uint64_t files = 0;
     uint64_t shared = 0;
+    uint64_t declared = 0;  // objects that lie in no heap block
 };
 
 struct Module {
@@ -95,7 +109,7 @@ struct References {
     }
 };
 
-// Heap blocks, then mappings, each by rising address.
+// Heap blocks, other declared objects, then mappings, each by rising address. The first two are blocks.
 struct Objects {
     FlatArray<uint64_t> address;
     PackedNumbers<uint32_t> size;
@@ -134,7 +148,15 @@ struct RootSource {
 };
 
 struct Gap {
-    enum class Kind : uint8_t { own_allocator, sanitizer, unreadable, running_threads, overrun };
+    enum class Kind : uint8_t {
+        own_allocator,
+        sanitizer,
+        unreadable,
+        running_threads,
+        overrun,
+        unanswered,
+        misuse
+    };
     Kind kind = Kind::unreadable;
     uint64_t amount = 0;
     std::string name;
@@ -142,7 +164,8 @@ struct Gap {
 
 struct Snapshot {
     std::string path;
-    Process process;
+    Process process;  // of the first member, with the runs of all
+    std::vector<Member> members;
     ResidentMemory resident;
     std::vector<Module> modules;
     std::vector<StackFrame> frames{1};  // by StackId
@@ -151,7 +174,11 @@ struct Snapshot {
     std::vector<Gap> gaps;
     std::vector<Record> names;  // none unless it was symbolized
 
+    Hooked hooked;
+
     Objects objects;
+    ObjectId heap_block_count = 0;
+    uint64_t total_size = 0;                   // of the blocks
     References references;                     // one source per object
     std::vector<UnusualBlock> unusual_blocks;  // by rising id
     std::vector<Mapping> mappings;             // of the last objects
@@ -166,10 +193,21 @@ struct Snapshot {
 
     ObjectId block_count() const { return objects.count() - static_cast<ObjectId>(mappings.size()); }
     const Mapping& mapping(ObjectId id) const { return mappings[id - block_count()]; }
+    bool is_joined() const { return members.size() > 1; }
+    std::optional<uint32_t> member_named(std::string_view name) const;
+    uint64_t reference_count() const;
+
+    // Its size, with that of the pieces in it.
+    uint64_t extent(ObjectId id) const {
+        return hooked.pools.empty() ? objects.size[id] : extent_among_pools(id);
+    }
+    uint64_t extent_among_pools(ObjectId id) const;
+    // Neither a pool nor a piece of one, so the call that allocated it tells what it is.
+    bool is_plain_block(ObjectId id) const { return id < heap_block_count && extent(id) == objects.size[id]; }
     uint64_t allocated_size(ObjectId block) const;
     // The bytes in use, with the terminator, if the block looks like the buffer of a string that is not full.
     std::optional<uint64_t> string_bytes(ObjectId block) const;
-    // The block, or else the mapping, that holds `address`.
+    // The innermost object that holds `address`.
     std::optional<ObjectId> object_at(uint64_t address) const;
 };
 

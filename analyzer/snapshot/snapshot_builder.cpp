@@ -8,9 +8,9 @@
 namespace mi {
 namespace {
 
-constexpr std::array<std::string_view, 11> section_order{"process", "memory",  "modules", "stacks",
-                                                         "objects", "classes", "threads", "roots",
-                                                         "gaps",    "names",   "end"};
+constexpr std::array<std::string_view, 14> section_order{"process", "memory",  "modules", "stacks", "given",
+                                                         "objects", "classes", "threads", "roots",  "edges",
+                                                         "calls",   "gaps",    "names",   "end"};
 constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
 
 // Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
@@ -26,7 +26,7 @@ void check_room(size_t count, std::string_view what) {
 
 }  // namespace
 
-void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects) {
+void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, const EdgeBlock& edges) {
     const Element outer(block);
     const std::string_view name = outer.name();
     enter_section(name);
@@ -38,6 +38,7 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects) {
     if (name == "process") return add_process(outer);
     if (name == "memory") return add_memory(outer);
     if (name == "objects") return objects.append_to(snapshot_);
+    if (name == "edges") return edges.append_to(snapshot_);
     if (name == "end") return check_totals(outer);
     for (const pugi::xml_node child : block.children()) {
         const Element element(child);
@@ -46,6 +47,8 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects) {
         if (name == "classes") add_class(element);
         if (name == "threads") add_thread_or_frame(element);
         if (name == "roots") add_root(element);
+        if (name == "given") add_given_name(element);
+        if (name == "calls") add_calls(element);
         if (name == "gaps") add_gap(element);
         if (name == "names") add_record(child);
     }
@@ -77,6 +80,9 @@ void SnapshotBuilder::add_process(const Element& element) {
                          .number = element.number("number", UINT32_MAX),
                          .epoch = element.number("epoch", UINT32_MAX),
                          .time_ms = element.number("time", latest_time_ms)};
+    if (element.has("label")) snapshot_.process.label = element.text("label");
+    if (element.has("name")) snapshot_.process.name = element.text("name");
+    snapshot_.members = {{snapshot_.process}};
     element.number("objects", limits::objects);  // only a hint, but it refuses a huge file at once
 }
 
@@ -88,7 +94,8 @@ void SnapshotBuilder::add_memory(const Element& element) {
                           .mappings = element.number("mappings"),
                           .profiler = element.number("profiler"),
                           .files = element.number("files"),
-                          .shared = element.number("shared")};
+                          .shared = element.number("shared"),
+                          .declared = element.has("declared") ? element.number("declared") : 0};
 }
 
 void SnapshotBuilder::add_module(const Element& element) {
@@ -160,12 +167,29 @@ void SnapshotBuilder::add_root(const Element& element) {
     append_references(references, snapshot_.root_references);
 }
 
+void SnapshotBuilder::add_given_name(const Element& element) {
+    element.expect_leaf("name");
+    element.expect_id(snapshot_.hooked.names.size(), format::most_names);
+    snapshot_.hooked.names.push_back(element.text("text"));
+}
+
+void SnapshotBuilder::add_calls(const Element& element) {
+    element.expect_leaf("call");
+    const auto index = [&](const char* attribute, size_t count) {
+        return element.has(attribute) ? element.index(attribute, count) : 0;
+    };
+    const size_t names = snapshot_.hooked.names.size();
+    snapshot_.hooked.calls.push_back({index("method", names), index("from", names), index("to", names),
+                                      index("s", snapshot_.frames.size()), element.number("count")});
+}
+
 void SnapshotBuilder::add_gap(const Element& element) {
     element.expect_leaf("gap");
     check_room(snapshot_.gaps.size(), "gaps");
     Gap& gap = snapshot_.gaps.emplace_back();
-    gap.kind = static_cast<Gap::Kind>(
-        element.choice("kind", {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun"}));
+    gap.kind = static_cast<Gap::Kind>(element.choice(
+        "kind",
+        {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun", "unanswered", "misuse"}));
     if (element.has("amount")) gap.amount = element.number("amount");
     if (element.has("name")) gap.name = element.text("name");
 }
@@ -180,7 +204,7 @@ void SnapshotBuilder::add_record(pugi::xml_node node) {
 
 void SnapshotBuilder::check_totals(const Element& element) {
     const uint64_t references = snapshot_.references.target.size() + snapshot_.root_references.target.size();
-    if (references > limits::references) {
+    if (snapshot_.reference_count() > limits::references) {
         throw Error("more references than the limit of {}", with_commas(limits::references));
     }
     if (element.number("objects") != snapshot_.objects.count() ||
@@ -189,6 +213,9 @@ void SnapshotBuilder::check_totals(const Element& element) {
                     element.number("objects"), element.number("references"), snapshot_.objects.count(),
                     references);
     }
+    if (const uint64_t edges = element.has("edges") ? element.number("edges") : 0;
+        edges != snapshot_.hooked.edge_count())
+        throw Error("<end> counts {} edges, but the file has {}", edges, snapshot_.hooked.edge_count());
 }
 
 void SnapshotBuilder::check_targets(const References& references) const {
@@ -198,7 +225,7 @@ void SnapshotBuilder::check_targets(const References& references) const {
         if (target >= objects.count()) {
             throw Error("damaged: a reference leads to object {}, which does not exist", target);
         }
-        if (references.into[i] != 0 && references.into[i] > objects.size[target]) {
+        if (references.into[i] != 0 && references.into[i] > snapshot_.extent(target)) {
             throw Error("damaged: a reference leads beyond the object at {:#x}", objects.address[target]);
         }
     }
@@ -225,11 +252,21 @@ void SnapshotBuilder::check_equal_groups() const {
     if (std::find(has_second.begin(), has_second.end(), false) != has_second.end()) refuse_lone();
 }
 
+void SnapshotBuilder::check_hosts() const {
+    for (ObjectId id = 0; id < snapshot_.hooked.declarations.size(); id++) {
+        const ObjectId host = snapshot_.hooked.declarations[id].host;
+        if (host != no_object && (host >= snapshot_.objects.count() || host == id))
+            throw Error("damaged: the object at {:#x} lies in one that does not exist",
+                        snapshot_.objects.address[id]);
+    }
+}
+
 Snapshot SnapshotBuilder::finish() {
     if (sections_entered_ != section_order.size()) throw Error("incomplete: <end> is missing");
     check_targets(snapshot_.references);
     check_targets(snapshot_.root_references);
     check_equal_groups();
+    check_hosts();
     const Objects& objects = snapshot_.objects;
     for (ObjectId id = 0; id < objects.count(); id++) {
         if (objects.class_id[id] >= snapshot_.classes.size()) {

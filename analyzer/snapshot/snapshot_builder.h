@@ -1,5 +1,6 @@
 #pragma once
 
+#include "snapshot/edge_block.h"
 #include "snapshot/object_block.h"
 
 namespace mi {
@@ -7,8 +8,8 @@ namespace mi {
 // Takes a file's blocks in order, and checks what they say against each other.
 class SnapshotBuilder {
 public:
-    // `objects` is the parsed form of `block`, if that is an <objects> block.
-    void add(pugi::xml_node block, const ObjectBlock& objects);
+    // `objects` or `edges` is the parsed form of `block`, if it is such a block.
+    void add(pugi::xml_node block, const ObjectBlock& objects, const EdgeBlock& edges);
     Snapshot finish();
 
 private:
@@ -21,11 +22,14 @@ private:
     void add_class(const Element& element);
     void add_thread_or_frame(const Element& element);
     void add_root(const Element& element);
+    void add_given_name(const Element& element);
+    void add_calls(const Element& element);
     void add_gap(const Element& element);
     void add_record(pugi::xml_node node);
     void check_totals(const Element& element);
     void check_targets(const References& references) const;
     void check_equal_groups() const;
+    void check_hosts() const;
 
     Snapshot snapshot_;
     size_t sections_entered_ = 0;

@@ -1,5 +1,7 @@
 #include "support/text.h"
 
+#include "support/address.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -149,6 +151,9 @@ std::string human_bytes(uint64_t bytes) {
     return fmt::format("{:.1f} {}", amount, units[unit]);
 }
 
-std::string hex_address(uint64_t address) { return fmt::format("{:#x}", address); }
+std::string hex_address(uint64_t address) {
+    const std::string plain = fmt::format("{:#x}", own_address(address));
+    return own_address(address) == address ? plain : fmt::format("{}@{}", plain, member_of(address) + 1);
+}
 
 }  // namespace mi

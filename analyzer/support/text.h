@@ -28,7 +28,7 @@ std::string_view base_name(std::string_view path);
 std::string with_commas(uint64_t number);                    // 1,234,567
 std::string counted(uint64_t count, std::string_view noun);  // 1 object, 2,000 objects
 std::string human_bytes(uint64_t bytes);                     // 777 B, 1.5 MiB
-std::string hex_address(uint64_t address);                   // 0x7f3a10008000
+std::string hex_address(uint64_t address);                   // 0x7f3a10008000, or 0x7f3a10008000@2
 
 // All of `text` as a number, with no sign, prefix or blank.
 inline std::optional<uint64_t> parse_number(std::string_view text, int base = 10) {

@@ -34,10 +34,14 @@ enum class Hold : uint32_t {
     owner,        // a container's or a unique_ptr's
     shared,       // a shared_ptr's, to the object
     counts,       // a shared_ptr's, to the counts
+    ref,          // declared
+    value,        // declared, and copied on a write
     weak,         // a weak_ptr's, to the object
     weak_counts,  // a weak_ptr's, to the counts
     link,         // between a container's parts
     stale,        // no pointer: a number, padding, or a slot that is not in use
+    borrow,       // declared
+    within,       // from a piece to the block or mapping around it
 };
 
 struct Label {
@@ -49,7 +53,8 @@ struct Label {
     Label() : path(0), named(0), hold(Hold::unknown) {}
     Label(PathId id, Hold kind) : path(id < most_paths ? id : 0), named(1), hold(kind) {}
 
-    bool owns() const { return hold == Hold::owner || hold == Hold::shared || hold == Hold::counts; }
+    bool owns() const { return hold >= Hold::owner && hold <= Hold::value; }
+    bool is_declared() const { return hold == Hold::ref || hold == Hold::value || hold == Hold::borrow; }
 };
 
 struct ByteRange {

@@ -48,6 +48,7 @@ ViewId Views::object(TypeId type) {
 }
 
 Allocation Views::allocation_of(Node block) {
+    if (!snapshot_.is_plain_block(block)) return {};
     const StackId stack = snapshot_.objects.stack[block];
     std::optional<Allocation>& allocation = allocations_[stack];
     if (allocation) return *allocation;

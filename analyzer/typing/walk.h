@@ -98,7 +98,12 @@ private:
     uint64_t size_of(Node block) const { return snapshot_.objects.size[block]; }
     Node target_of(Edge edge) const { return snapshot_.references.target[edge]; }
     uint64_t into(Edge edge) const { return snapshot_.references.into[edge]; }
-    bool leads_to_block(Edge edge) const { return edge != none && target_of(edge) < block_count_; }
+    // A pool is no one type.
+    bool leads_to_block(Edge edge) const {
+        return edge != none && target_of(edge) < block_count_ &&
+               (snapshot_.hooked.pools.empty() ||
+                snapshot_.extent(target_of(edge)) == size_of(target_of(edge)));
+    }
 
     const Snapshot& snapshot_;
     Types& types_;

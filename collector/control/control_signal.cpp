@@ -1,5 +1,6 @@
 #include "control/control_signal.h"
 
+#include "control/preparation.h"
 #include "control/protocol.h"
 #include "control/requests.h"
 #include "control/service.h"
@@ -29,7 +30,8 @@ void handle(const siginfo_t& info, const ucontext_t& context) {
         freeze::park(context);
         return;
     }
-    if (info.si_code == SI_TIMER) want_snapshot(Trigger::interval);
+    if (info.si_code == SI_TIMER && info.si_value.sival_int != patience_timer)
+        want_snapshot(Trigger::interval);
     if (is_request && queue_request(request)) {
         want_snapshot(Trigger::command);
     } else if (is_request) {

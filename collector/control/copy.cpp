@@ -5,6 +5,7 @@
 
 #include "control/protocol.h"
 #include "control/settings.h"
+#include "declared/calls.h"
 #include "ledger/blocks.h"
 #include "scan/faults.h"
 #include "scan/snapshot.h"
@@ -38,7 +39,9 @@ int run_copy(Assignment& assignment) {
             .number = file.number(),
             .epoch = ledger::epoch,
             .time_ms = static_cast<uint64_t>(assignment.time_ns / system::millisecond),
-            .trigger = assignment.trigger};
+            .trigger = assignment.trigger,
+            .label = assignment.label,
+            .name = declared::name_text(declared::own_process)};
         format::Output output(file.file(), settings().compress);
         scan::write_snapshot(assignment.process, space, header, assignment.blind_spot, output);
         if (file.publish(output.error())) {

@@ -15,7 +15,7 @@ struct Assignment {
     freeze::FrozenProcess process;
     Requests requests;
     History* history = nullptr;
-    std::string_view trigger;
+    std::string_view trigger, label;
     int64_t time_ns = 0;
     std::optional<format::GapRecord> blind_spot;
 };

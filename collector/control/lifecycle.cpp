@@ -10,6 +10,7 @@
 #include "control/service.h"
 #include "control/settings.h"
 #include "control/trigger_signal.h"
+#include "declared/forks.h"
 #include "ledger/growth.h"
 #include "ledger/jemalloc.h"
 
@@ -23,6 +24,7 @@ constinit thread_local ledger::jemalloc::ForkHandlers allocator{};
 // the allocator's when there is one thread: it may be forking in a signal handler that has interrupted
 // malloc.
 void prepare_fork() {
+    declared::before_fork();
     allocator =
         __libc_single_threaded != 0 ? ledger::jemalloc::ForkHandlers{} : ledger::jemalloc::fork_handlers();
     if (allocator.before != nullptr) allocator.before();
@@ -32,12 +34,14 @@ void prepare_fork() {
 void resume_parent() {
     after_fork_in_parent();
     if (allocator.in_parent != nullptr) allocator.in_parent();
+    declared::after_fork_in_parent();
     catch_up();
 }
 
 void start_child() {
     after_fork_in_child();
     if (allocator.in_child != nullptr) allocator.in_child();
+    declared::after_fork_in_child();
     ledger::growth::start_over();
     start_timer();
 }

@@ -5,7 +5,9 @@
 #include <sys/wait.h>
 
 #include "control/copy.h"
+#include "control/preparation.h"
 #include "control/protocol.h"
+#include "declared/runtimes.h"
 #include "freeze/pause.h"
 #include "ledger/blocks.h"
 #include "system/glibc_layout.h"
@@ -15,7 +17,7 @@ namespace {
 
 using system::call;
 
-constexpr std::string_view trigger_names[] = {"interval", "growth", "signal", "command", "exit"};
+constexpr std::string_view trigger_names[] = {"interval", "growth", "signal", "command", "exit", "hook"};
 
 constinit std::atomic<pid_t> served_process{0};
 constinit std::atomic<unsigned> pending{0};  // a bit for each Trigger
@@ -23,10 +25,18 @@ constinit std::atomic<bool> needs_service{false};
 constinit std::atomic<bool> serving{false};
 constinit std::atomic<bool> forking{false};
 constinit std::atomic<pid_t> copy{0};
+constinit std::atomic<bool> hurried{false};
+
+// One labelled snapshot is under way at a time.
+enum class Labelled : uint8_t { none, wanted, whole, failed };
+constinit std::atomic<Labelled> labelled{Labelled::none};
+constinit system::Text<format::longest_name> wanted_label;
 
 // These belong to the thread that is serving.
 constinit system::SideStack<64 << 10> serving_stack;
 constinit Assignment assignment;
+bool is_labelled = false;
+uint64_t number_before = 0;  // of the last whole snapshot
 
 enum class Locking { done, put_off, timed_out };
 
@@ -73,6 +83,7 @@ void start_copy(const ucontext_t& context, system::Message& failure) {
     } else if (assignment.history == nullptr) {
         failure.set("out of memory");
     } else if (freeze::stop_world(context, control_signal, assignment.process, failure)) {
+        number_before = assignment.history->last_number;
         assignment.time_ns = system::now_ns(CLOCK_REALTIME);
         const pid_t started = freeze::make_copy([] { return run_copy(assignment); }, control_signal);
         ledger::epoch = (ledger::epoch + 1) % format::birth_modulus;
@@ -86,14 +97,20 @@ void start_copy(const ucontext_t& context, system::Message& failure) {
 void take_snapshot(const ucontext_t& context) {
     const Locking locking = take_locks();
     if (locking == Locking::put_off) return;
-    assignment.trigger = trigger_names[std::bit_width(pending.exchange(0)) - 1];
+    const auto trigger = static_cast<Trigger>(std::bit_width(pending.exchange(0) | 1) - 1);
+    is_labelled = trigger == Trigger::hook;
+    assignment.trigger = trigger_names[static_cast<size_t>(trigger)];
+    assignment.label = is_labelled ? wanted_label.view() : "";
     assignment.requests.take_queued();
     system::Message failure("another thread is stuck in mmap or munmap");
     if (locking == Locking::done) {
         start_copy(context, failure);
         release_locks();
     }
-    if (copy == 0) report_failure(assignment, failure.view());
+    end_preparation();
+    if (copy != 0) return;
+    report_failure(assignment, failure.view());
+    if (is_labelled) labelled = Labelled::failed;
 }
 
 void reap_copy() {
@@ -105,6 +122,20 @@ void reap_copy() {
         report_failure(assignment, describe_end_of_copy(status).view());
     }
     copy = 0;
+    if (is_labelled)
+        labelled = assignment.history->last_number != number_before ? Labelled::whole : Labelled::failed;
+}
+
+// A thread that waits for a snapshot cannot poll, so its runtimes prepare here.
+template <class Condition>
+void serve_while(Condition condition, bool prepares) {
+    for (const int64_t start = system::now_ns(); condition();) {
+        serve_now();
+        for (declared::Runtime& runtime : declared::runtimes()) {
+            if (prepares && runtime.is_callers() && runtime.prepare()) serve_now();
+        }
+        system::nap(std::min((system::now_ns() - start) / 8, 50 * system::millisecond));
+    }
 }
 
 }  // namespace
@@ -128,7 +159,7 @@ void serve(const ucontext_t& context) {
         needs_service = false;
         serving_stack.run([&context] {
             if (copy != 0) reap_copy();
-            if (copy == 0 && pending != 0) take_snapshot(context);
+            if (copy == 0 && pending != 0 && are_runtimes_prepared(hurried)) take_snapshot(context);
         });
         serving = false;
     }
@@ -138,12 +169,25 @@ void serve_now() {
     if (is_served_process()) system::queue_signal(served_process, system::thread_id(), control_signal, 0);
 }
 
+bool take_labelled_snapshot(std::string_view label) {
+    if (!is_served_process()) return false;
+    serve_while(
+        [] {
+            Labelled expected = Labelled::none;
+            return !labelled.compare_exchange_strong(expected, Labelled::wanted);
+        },
+        true);
+    wanted_label.set(label);
+    want_snapshot(Trigger::hook);
+    serve_while([] { return labelled == Labelled::wanted; }, true);
+    return labelled.exchange(Labelled::none) == Labelled::whole;
+}
+
 void finish_snapshots(int64_t limit_ns) {
-    const int64_t start = system::now_ns();
-    while ((pending != 0 || serving || copy != 0) && system::now_ns() - start < limit_ns) {
-        serve_now();
-        system::nap(std::min((system::now_ns() - start) / 8, 50 * system::millisecond));
-    }
+    const int64_t end = system::now_ns() + limit_ns;
+    hurried = true;
+    serve_while([end] { return (pending != 0 || serving || copy != 0) && system::now_ns() < end; }, false);
+    hurried = false;
 }
 
 void before_fork() {
@@ -161,7 +205,9 @@ void after_fork_in_child() {
     served_process = system::process_id();
     pending = 0;
     copy = 0;
-    serving = forking = false;
+    serving = forking = hurried = false;
+    labelled = Labelled::none;
+    forget_preparation();
     assignment.requests.take_queued();
     if (const History* parents = std::exchange(assignment.history, nullptr)) {
         system::drop_regions(pages_of(parents));

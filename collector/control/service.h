@@ -6,13 +6,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "format/records.h"
 
 namespace mi::control {
 
 // When several are pending, the snapshot is named after the last.
-enum class Trigger : uint8_t { interval, growth, signal, command, exit };
+enum class Trigger : uint8_t { interval, growth, signal, command, exit, hook };
 
 // At start-up.
 void start_service(const std::optional<format::GapRecord>& blind_spot);
@@ -30,14 +31,17 @@ void serve(const ucontext_t& context);
 // Makes the calling thread serve, by a signal to itself.
 void serve_now();
 
-// Returns when no snapshot is pending or being written, or after `limit_ns`.
+// For mi_hook_snapshot: takes one that has this label, and tells whether its file is whole.
+bool take_labelled_snapshot(std::string_view label);
+
+// Before exit or exec. Returns when no snapshot is pending or being written, or after `limit_ns`.
 void finish_snapshots(int64_t limit_ns);
 
 // Around fork, after jemalloc's locks are taken and before they are released.
 void before_fork();
 void after_fork_in_parent();
 void after_fork_in_child();
-// After all locks are released: serves what the fork has put off.
+// Serves what has been put off, by a fork or for a runtime. No lock may be held.
 void catch_up();
 
 }  // namespace mi::control

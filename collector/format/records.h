@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "format/schema.h"
 #include "system/range.h"
 
 namespace mi::format {
@@ -14,11 +15,11 @@ using ObjectId = uint32_t;
 struct ProcessRecord {
     std::string_view program;
     uint64_t pid, run, number, epoch, time_ms;
-    std::string_view trigger;
+    std::string_view trigger, label, name;
 };
 
 struct MemoryRecord {
-    uint64_t resident, allocator, static_data, stacks, mappings, profiler, files, shared;
+    uint64_t resident, allocator, static_data, stacks, mappings, profiler, files, shared, declared;
 };
 
 struct ModuleRecord {
@@ -41,6 +42,38 @@ struct BlockRecord {
     uint64_t size, allocated, absent;
     uint32_t stack, birth, class_id, equal_group;
     uint64_t string_bytes;
+    uint64_t piece_bytes;
+    bool is_heap_block;
+};
+
+// Names are the numbers of given names, with 0 for none.
+struct DeclarationRecord {
+    uint32_t type;
+    Kind kind;
+    uint32_t tier;
+    uint64_t unused, serial;
+    std::optional<ObjectId> host;
+    bool is_scanned, is_copy;
+};
+
+struct EdgeSource {
+    ObjectId object = 0;
+    uint32_t root = 0;  // its name; 0 for an object
+
+    bool operator==(const EdgeSource&) const = default;
+};
+
+struct EdgeRecord {
+    Hold hold;
+    uint32_t field;
+    uint64_t index;
+    uint64_t target = 0;  // an object, or an address in `process`
+    uint32_t process = 0;
+};
+
+struct CallRecord {
+    uint32_t method, from, to, stack;
+    uint64_t count;
 };
 
 struct MappingRecord {
@@ -64,7 +97,7 @@ struct RootRecord {
     std::optional<uint32_t> thread = std::nullopt;
 };
 
-enum class GapKind { own_allocator, sanitizer, unreadable, running_threads, overrun };
+enum class GapKind { own_allocator, sanitizer, unreadable, running_threads, overrun, unanswered, misuse };
 
 struct GapRecord {
     GapKind kind;

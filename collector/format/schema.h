@@ -8,7 +8,8 @@
 
 namespace mi::format {
 
-inline constexpr unsigned version = 1;
+// Each version only adds to the one before it, so one reader serves them all.
+inline constexpr unsigned version = 2;
 
 // A snapshot's name is mi-PROGRAM-PID-NNNN.xml, or .xml.zst; NNNN has at least four digits.
 inline constexpr std::string_view file_prefix = "mi-";
@@ -23,6 +24,23 @@ inline constexpr uint64_t trailer_size = 8;
 
 // Smaller blocks are not compared with each other.
 inline constexpr uint64_t smallest_duplicate = 16;
+
+// An object that is known by an id has this plus the id for an address.
+inline constexpr uint64_t id_base = uint64_t{0x1d} << 48;
+
+// The names that a program gives through the hooks.
+inline constexpr uint32_t most_names = 1'000'000;
+inline constexpr size_t longest_name = 1024;
+
+// As in <mi/hooks.h>.
+enum class Kind : uint8_t { object, data, table, string, box };
+enum class Hold : uint8_t { ref, value, weak, borrow, address };
+// By Hold. An address that leads anywhere is a plain reference.
+inline constexpr std::string_view hold_letters = "rvwb";
+
+enum class Misuse : uint8_t { unknown_object, overlap, outside, dangling, bad_call, no_room };
+inline constexpr std::string_view misuse_names[] = {"unknown-object", "overlap",  "outside",
+                                                    "dangling",       "bad-call", "no-room"};
 
 // What jemalloc sets aside for a block of `size` bytes and its trailer: a multiple of 16 up to 128,
 // then four classes for each doubling. An over-aligned block may get more, and then says so.

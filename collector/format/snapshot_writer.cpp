@@ -7,8 +7,8 @@ namespace {
 
 constexpr std::string_view objects_block = "objects";
 constexpr std::string_view root_kinds[] = {"global", "tls", "specific", "stack", "registers", "loader"};
-constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer", "unreadable", "running-threads",
-                                          "overrun"};
+constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unreadable", "running-threads",
+                                          "overrun",       "unanswered", "misuse"};
 
 }  // namespace
 
@@ -27,6 +27,8 @@ SnapshotWriter::SnapshotWriter(Output& output, const ProcessRecord& process, uin
     xml_.decimal("epoch", process.epoch);
     xml_.decimal("time", process.time_ms);
     xml_.text("trigger", process.trigger);
+    if (!process.label.empty()) xml_.text("label", process.label);
+    if (!process.name.empty()) xml_.text("name", process.name);
     xml_.decimal("objects", objects);
     xml_.end();
 
@@ -39,6 +41,7 @@ SnapshotWriter::SnapshotWriter(Output& output, const ProcessRecord& process, uin
     xml_.decimal("profiler", memory.profiler);
     xml_.decimal("files", memory.files);
     xml_.decimal("shared", memory.shared);
+    xml_.decimal_unless_zero("declared", memory.declared);
     xml_.end();
 }
 
@@ -88,8 +91,15 @@ uint32_t SnapshotWriter::stack_frame(uint32_t caller, FrameKind kind, Place plac
     return stack_frames_;
 }
 
+void SnapshotWriter::given_name(uint32_t id, std::string_view text) {
+    start("given", "name");
+    xml_.decimal("id", id);
+    xml_.text("text", text);
+    xml_.end();
+}
+
 void SnapshotWriter::block(const BlockRecord& block) {
-    start(objects_block, "o");
+    block.is_heap_block ? start(objects_block, "o") : start(objects_block, "d");
     xml_.hexadecimal("a", block.address);
     xml_.decimal("n", block.size);
     xml_.decimal_unless_zero("s", block.stack);
@@ -97,10 +107,23 @@ void SnapshotWriter::block(const BlockRecord& block) {
     xml_.decimal_unless_zero("c", block.class_id);
     xml_.decimal_unless_zero("d", block.equal_group);
     xml_.decimal_unless_zero("u", block.string_bytes);
-    if (block.allocated != usual_allocated_size(block.size)) xml_.decimal("allocated", block.allocated);
+    if (block.is_heap_block && block.allocated != usual_allocated_size(block.size))
+        xml_.decimal("allocated", block.allocated);
     xml_.decimal_unless_zero("absent", block.absent);
+    xml_.decimal_unless_zero("p", block.piece_bytes);
     source_ = Source::open;
     objects_++;
+}
+
+void SnapshotWriter::declaration(const DeclarationRecord& declaration) {
+    xml_.decimal("t", declaration.type);
+    xml_.decimal_unless_zero("k", static_cast<uint64_t>(declaration.kind));
+    xml_.decimal_unless_zero("f", declaration.unused);
+    xml_.decimal_unless_zero("l", declaration.tier);
+    xml_.decimal_unless_zero("i", declaration.serial);
+    if (declaration.host) xml_.decimal("h", *declaration.host);
+    xml_.decimal_unless_zero("x", declaration.is_scanned);
+    xml_.decimal_unless_zero("w", declaration.is_copy);
 }
 
 void SnapshotWriter::mapping(const MappingRecord& mapping) {
@@ -159,6 +182,41 @@ void SnapshotWriter::start_references() {
     source_ = Source::listing;
 }
 
+void SnapshotWriter::edge(EdgeSource source, const EdgeRecord& edge) {
+    if (source_ == Source::listing && source == edge_source_ && !xml_.is_full()) {
+        xml_.raw(" ");
+    } else {
+        start("edges", "e");
+        source.root != 0 ? xml_.decimal("root", source.root) : xml_.decimal("o", source.object);
+        xml_.start_attribute("r");
+        source_ = Source::listing;
+        edge_source_ = source;
+    }
+    xml_.raw({&hold_letters[static_cast<size_t>(edge.hold)], 1}).number(edge.field);
+    if (edge.index != 0) xml_.raw(".").number(edge.index);
+    xml_.raw(":").number(edge.target);
+    if (edge.process != 0) xml_.raw("@").number(edge.process);
+    edges_++;
+}
+
+void SnapshotWriter::held_by(ObjectId object, uint32_t process) {
+    start("edges", "held");
+    xml_.decimal("o", object);
+    xml_.decimal("by", process);
+    xml_.end();
+    edges_++;
+}
+
+void SnapshotWriter::call(const CallRecord& call) {
+    start("calls", "call");
+    xml_.decimal_unless_zero("method", call.method);
+    xml_.decimal_unless_zero("from", call.from);
+    xml_.decimal_unless_zero("to", call.to);
+    xml_.decimal_unless_zero("s", call.stack);
+    xml_.decimal("count", call.count);
+    xml_.end();
+}
+
 void SnapshotWriter::gap(const GapRecord& gap) {
     start("gaps", "gap");
     xml_.text("kind", gap_kinds[static_cast<int>(gap.kind)]);
@@ -173,6 +231,7 @@ void SnapshotWriter::finish() {
     xml_.start("end");
     xml_.decimal("objects", objects_);
     xml_.decimal("references", references_);
+    xml_.decimal_unless_zero("edges", edges_);
     xml_.end();
     xml_.raw("</snapshot>\n").flush();
     output_.finish();

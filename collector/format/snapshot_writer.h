@@ -15,8 +15,11 @@ public:
     // Returns the frame's id.
     uint32_t stack_frame(uint32_t caller, FrameKind kind, Place place);
 
-    // Each of these two is followed by its references.
+    void given_name(uint32_t id, std::string_view text);
+
+    // A block, its declaration if it has one, and then its references. Mappings likewise.
     void block(const BlockRecord& block);
+    void declaration(const DeclarationRecord& declaration);
     void mapping(const MappingRecord& mapping);
 
     void class_name(std::string_view name, Place vtable);
@@ -27,6 +30,11 @@ public:
     // Followed by its references, and written only if it has any.
     void root(const RootRecord& root);
 
+    // These two in any order.
+    void edge(EdgeSource source, const EdgeRecord& edge);
+    void held_by(ObjectId object, uint32_t process);
+
+    void call(const CallRecord& call);
     void gap(const GapRecord& gap);
     void finish();
 
@@ -54,9 +62,10 @@ private:
     XmlWriter xml_;
     Source source_ = Source::closed;
     std::optional<RootRecord> root_;
+    std::optional<EdgeSource> edge_source_;
     uint32_t modules_ = 0, stack_frames_ = 0, classes_ = 0, threads_ = 0;
     ObjectId objects_ = 0;
-    uint64_t references_ = 0;
+    uint64_t references_ = 0, edges_ = 0;
 };
 
 }  // namespace mi::format

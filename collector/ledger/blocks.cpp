@@ -133,6 +133,8 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
 
     const size_t old_size = block.size();
     const Record record{size, stack, epoch.load(std::memory_order_relaxed)};
+    if (declared::has_addresses.load(std::memory_order_relaxed))
+        declared::release_within({block.address + std::max<size_t>(size, 1), block.address + old_size});
     if (slot > old_slot) {
         if (!grow_slot(block, old_size, slot, record)) return false;
     } else if (slot < old_slot && own_pages) {

@@ -8,6 +8,7 @@
 
 #include <cstring>
 
+#include "declared/objects.h"
 #include "ledger/growth.h"
 #include "ledger/jemalloc.h"
 #include "ledger/live_map.h"
@@ -90,6 +91,8 @@ void* refuse();
 inline void forget(Block block) {
     if (growth::watched) [[unlikely]]
         growth::count(-static_cast<int64_t>(block.size()));
+    if (declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
+        declared::release_within({block.address, block.address + block.slot()});
     block.leaf->mark_dead(block.address);
 }
 

@@ -103,10 +103,19 @@ private:
         uint32_t tag;
     };
 
+    // A managed object is also its edges, unless it is plain data.
+    bool is_only_its_bytes(ObjectId id) const {
+        if (!objects_.is_managed(id)) return objects_.piece_bytes(id) == 0;
+        const Declared& object = *objects_.declaration_of(id);
+        const format::Kind kind = declared::Tag::from(object.tag).kind;
+        return declared::is_address(object.key) &&
+               (kind == format::Kind::string || kind == format::Kind::data);
+    }
+
     bool is_comparable(ObjectId id) const {
         const Range block = objects_.blocks()[id];
-        return block.size() >= format::smallest_duplicate && space_.is_faithful(block) &&
-               objects_.is_size_known(id);
+        return block.size() >= format::smallest_duplicate && is_only_its_bytes(id) &&
+               space_.is_faithful(block) && objects_.is_size_known(id);
     }
 
     // With the size, which the hash of a string's characters does not cover.

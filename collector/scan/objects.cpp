@@ -1,5 +1,6 @@
 #include "scan/objects.h"
 
+#include "declared/calls.h"
 #include "system/regions.h"
 
 namespace mi::scan {
@@ -29,6 +30,7 @@ Objects::Objects(const AddressSpace& space) {
             leaf.for_each_in_page(page, [&](uintptr_t block) { add_block(leaf, block, space); });
         }
     });
+    heap_block_count_ = blocks_.size();
     add_mappings(space);
 
     bounds_ = blocks_.empty() ? Range{UINTPTR_MAX, 0} : Range{blocks_[0].begin, blocks_.back().end};
@@ -37,6 +39,8 @@ Objects::Objects(const AddressSpace& space) {
                    std::max(bounds_.end, mappings_.back().range.end)};
     }
     if (count() == 0) bounds_ = {};
+    add_declared(space);
+    declared::for_each_call([this](const declared::Call& call) { use_stack(call.stack); });
 }
 
 void Objects::add_block(Leaf& leaf, uintptr_t address, const AddressSpace& space) {

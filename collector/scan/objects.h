@@ -10,6 +10,7 @@
 #include "ledger/live_map.h"
 #include "ledger/trailer.h"
 #include "scan/address_space.h"
+#include "scan/declarations.h"
 #include "unwind/stack_table.h"
 
 namespace mi::scan {
@@ -33,10 +34,28 @@ public:
     // After all other memory has been claimed: what is left, the program has mapped.
     explicit Objects(const AddressSpace& space);
 
-    // Of the bytes that were asked for.
+    // The heap blocks, as far as they were asked for, and then the declared objects that are none.
     const ScratchVector<Range>& blocks() const { return blocks_; }
     const ScratchVector<Mapping>& mappings() const { return mappings_; }
     size_t count() const { return blocks_.size() + mappings_.size(); }
+
+    size_t heap_block_count() const { return heap_block_count_; }
+    Range range_of(format::ObjectId id) const {
+        return id < blocks_.size() ? blocks_[id] : mappings_[id - blocks_.size()].range;
+    }
+
+    const Declarations& declarations() const { return declarations_; }
+    // Null if it has none.
+    const Declared* declaration_of(format::ObjectId id) const {
+        return declared_of_ != nullptr && declared_of_[id] != 0 ? &declarations_.all()[declared_of_[id] - 1]
+                                                                : nullptr;
+    }
+    bool is_managed(format::ObjectId id) const {
+        return declaration_of(id) != nullptr && !declaration_of(id)->is_scanned();
+    }
+    bool is_piece(format::ObjectId id) const { return id >= heap_block_count_ && id < blocks_.size(); }
+    // The bytes of the pieces in a block or mapping.
+    uint64_t piece_bytes(format::ObjectId id) const { return piece_bytes_ != nullptr ? piece_bytes_[id] : 0; }
 
     uint64_t largest_block() const { return largest_block_; }
     // False if the program has overwritten its record.
@@ -49,8 +68,14 @@ public:
     bool is_stack_used(unwind::StackId stack) const { return used_stacks_[stack] != 0; }
     size_t overrun_blocks() const { return overrun_blocks_; }
 
-    // A pointer just past a block's end counts: it may be the only one, as for an empty block.
+    // What a scanned word refers to.
     std::optional<Target> find(uintptr_t address) const {
+        return has_declared_addresses_ ? find_among_declared(address) : find_undeclared(address);
+    }
+
+private:
+    // A pointer just past a block's end counts: it may be the only one, as for an empty block.
+    std::optional<Target> find_undeclared(uintptr_t address) const {
         if (address - bounds_.begin > bounds_.end - bounds_.begin) [[likely]]
             return std::nullopt;
         const size_t before = blocks_up_to(address);
@@ -60,12 +85,13 @@ public:
         return find_in_mappings(address);
     }
 
-private:
     size_t blocks_up_to(uintptr_t address) const {
         using ledger::Leaf;
         const Leaf* leaf = ledger::live_map.find(address);
         if (leaf == nullptr)
-            return std::ranges::upper_bound(blocks_, address, {}, &Range::begin) - blocks_.begin();
+            return std::ranges::upper_bound(blocks_.begin(), blocks_.begin() + heap_block_count_, address, {},
+                                            &Range::begin) -
+                   blocks_.begin();
         size_t count = blocks_before_page_[address >> Leaf::bits][Leaf::page_index(address)];
         const size_t last = Leaf::word_index(address);
         for (size_t word = last - last % Leaf::words_per_page; word < last; word++) {
@@ -80,6 +106,17 @@ private:
     void add_mappings(const AddressSpace& space);
     void use_stack(unwind::StackId stack);
 
+    // In pieces.cpp:
+    void add_declared(const AddressSpace& space);
+    bool place(Declared& each, const AddressSpace& space);
+    const Declared* piece_at(uintptr_t address) const;
+    std::optional<Target> find_among_declared(uintptr_t address) const;
+
+    Declarations declarations_;
+    const bool has_declared_addresses_ = !declarations_.by_address().items().empty();
+    uint32_t* declared_of_ = nullptr;  // by object: its place among the declarations, from 1
+    uint64_t* piece_bytes_ = nullptr;
+    size_t heap_block_count_ = 0;
     ScratchVector<Range> blocks_;
     ScratchVector<Range> profilers_blocks_;
     ScratchVector<Mapping> mappings_;

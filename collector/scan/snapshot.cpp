@@ -1,11 +1,14 @@
 #include "scan/snapshot.h"
 
 #include "scan/classes.h"
+#include "scan/declared_residency.h"
 #include "scan/duplicates.h"
 #include "scan/faults.h"
+#include "scan/hooked.h"
 #include "scan/references.h"
 #include "scan/resident.h"
 #include "scan/roots.h"
+#include "scan/sieve.h"
 
 namespace mi::scan {
 namespace {
@@ -32,6 +35,7 @@ public:
     }
 
     uint32_t id_of(unwind::StackId stack) const { return ids_[stack]; }
+    const uint32_t* ids() const { return ids_; }
 
 private:
     template <class Visit>
@@ -60,56 +64,87 @@ public:
           threads_(process, space, modules_),
           memory_(measure_resident(process, space)),
           objects_(space),
+          residency_(space, objects_, memory_),
           stacks_(objects_, modules_),
           writer_(output, header, objects_.count(), memory_) {}
 
     void write(const std::optional<format::GapRecord>& blind_spot) {
         modules_.write(writer_, space_);
         stacks_.write(writer_);
-        find_strings();
-        write_blocks();
-        write_mappings();
+        write_given_names(writer_);
+        const Declarations& declarations = objects_.declarations();
+        if (declarations.by_address().items().empty() && declarations.skipped().empty()) {
+            write_graph(strings_, scanner_);
+        } else {
+            Sieve strings(space_, objects_, strings_), references(space_, objects_, scanner_);
+            write_graph(strings, references);
+        }
         if (output_.error() != 0) return;
-        classes_.write(writer_);
-        threads_.write(writer_, modules_);
-        scan_roots(space_, modules_, threads_, objects_, scanner_);
+        write_declared_edges(objects_, writer_);
+        write_calls(stacks_.ids(), writer_);
 
         if (blind_spot) writer_.gap(*blind_spot);
         write_gap(GapKind::unreadable, space_.hidden_bytes() + faulted_bytes());
         write_gap(GapKind::running_threads, process_.running_threads);
         write_gap(GapKind::overrun, objects_.overrun_blocks());
+        write_misuse(writer_);
         writer_.finish();
     }
 
 private:
-    void find_strings() {
-        for (format::ObjectId id = 0; id < objects_.blocks().size(); id++) {
-            const Range block = objects_.blocks()[id];
-            scan_object(strings_, block, id, block.size() >= Objects::may_be_untouched);
+    template <class StringPass, class ReferencePass>
+    void write_graph(StringPass& strings, ReferencePass& references) {
+        for (format::ObjectId id = 0; id < objects_.count(); id++) scan_object(strings, id);
+        scan_roots(space_, modules_, threads_, objects_, strings);
+
+        const uint32_t* equal_groups = find_equal_groups(space_, objects_, strings_);
+        for (format::ObjectId id = 0; id < objects_.count(); id++) {
+            if (output_.error() != 0) return;
+            id < objects_.blocks().size() ? write_block(id, equal_groups[id]) : write_mapping(id);
+            scan_object(references, id);
         }
-        for (const Mapping& mapping : objects_.mappings())
-            scan_object(strings_, mapping.range, Scanner::no_object, true);
-        scan_roots(space_, modules_, threads_, objects_, strings_);
+        classes_.write(writer_);
+        threads_.write(writer_, modules_);
+        scan_roots(space_, modules_, threads_, objects_, references);
     }
 
-    void write_blocks() {
-        const uint32_t* equal_groups = find_equal_groups(space_, objects_, strings_);
-        for (format::ObjectId id = 0; id < objects_.blocks().size() && output_.error() == 0; id++) {
-            const Range block = objects_.blocks()[id];
-            const size_t slot = ledger::live_map.find(block.begin)->slot_size(block.begin);
-            const ledger::Record record = record_of(block.begin, slot);
-            const bool is_large = block.size() >= Objects::may_be_untouched;
-            const uint64_t absent = is_large ? block.size() - space_.present_bytes(block) : 0;
-            const bool has_first_word = block.size() >= sizeof(void*);
-            writer_.block({block.begin, block.size(), slot, absent, stacks_.id_of(record.stack), record.birth,
-                           has_first_word ? classes_.id_for(system::word_at(block.begin)) : 0,
-                           equal_groups[id], strings_.bytes_in_use(id)});
-            scan_object(scanner_, block, id, absent > 0);
+    void write_block(format::ObjectId id, uint32_t equal_group) {
+        const Range block = objects_.blocks()[id];
+        const Declared* declaration = objects_.declaration_of(id);
+        format::BlockRecord record{};
+        record.address = block.begin;
+        record.size = block.size();
+        record.absent = residency_.absent_bytes(id);
+        record.equal_group = equal_group;
+        record.piece_bytes = objects_.piece_bytes(id);
+        record.is_heap_block = id < objects_.heap_block_count();
+        if (record.is_heap_block) {
+            record.allocated = ledger::live_map.find(block.begin)->slot_size(block.begin);
+            const ledger::Record trailer = record_of(block.begin, record.allocated);
+            record.stack = stacks_.id_of(trailer.stack);
+            record.birth = trailer.birth;
+            record.string_bytes = record.piece_bytes == 0 ? strings_.bytes_in_use(id) : 0;
+            if (block.size() >= sizeof(void*) && record.piece_bytes == 0)
+                record.class_id = classes_.id_for(system::word_at(block.begin));
+        } else {
+            record.stack = stacks_.id_of(declaration->stack());
         }
+        writer_.block(record);
+        if (declaration != nullptr) writer_.declaration(declaration->as_record());
+    }
+
+    void write_mapping(format::ObjectId id) {
+        const Mapping& mapping = objects_.mappings()[id - objects_.blocks().size()];
+        writer_.mapping({mapping.range, residency_.resident_bytes(id), stacks_.id_of(mapping.stack),
+                         mapping.shared, mapping.file});
     }
 
     template <class Pass>
-    void scan_object(Pass& pass, Range object, format::ObjectId id, bool is_sparse) {
+    void scan_object(Pass& pass, format::ObjectId id) {
+        if (objects_.is_managed(id)) return;
+        const Range object = objects_.range_of(id);
+        const bool is_sparse =
+            id >= objects_.heap_block_count() || object.size() >= Objects::may_be_untouched;
         const auto scan = [&](Range part) {
             is_sparse ? pass.scan_written(part, object.begin, id) : pass.scan(part, object.begin, id);
         };
@@ -120,16 +155,6 @@ private:
             rest.begin = root->end;
         }
         scan(rest);
-    }
-
-    void write_mappings() {
-        format::ObjectId id = objects_.blocks().size();
-        for (const Mapping& mapping : objects_.mappings()) {
-            if (output_.error() != 0) return;
-            writer_.mapping({mapping.range, space_.resident_bytes(mapping.range),
-                             stacks_.id_of(mapping.stack), mapping.shared, mapping.file});
-            scan_object(scanner_, mapping.range, id++, true);
-        }
     }
 
     void write_gap(GapKind kind, uint64_t amount) {
@@ -144,6 +169,7 @@ private:
     Threads threads_;
     format::MemoryRecord memory_;
     Objects objects_;
+    DeclaredResidency residency_;
     UsedStacks stacks_;
     SnapshotWriter writer_;
     ScratchVector<Range> inner_roots_ = roots_inside_objects(modules_, threads_);

@@ -36,7 +36,7 @@ void Strings::scan(Range range, uintptr_t /*origin*/, format::ObjectId /*self*/)
 
 void Strings::consider(uintptr_t buffer, uint64_t length, uint64_t capacity) {
     const auto target = buffer % ledger::granule == 0 ? objects_.find(buffer) : std::nullopt;
-    if (!target || target->offset != 0 || target->id >= objects_.blocks().size()) return;
+    if (!target || target->offset != 0 || target->id >= objects_.heap_block_count()) return;
     const Range block = objects_.blocks()[target->id];
     for (uint64_t size = 1; size <= widest_character; size *= 2) {
         if ((capacity + 1) * size != block.size() || block.size() <= inner_bytes) continue;

@@ -37,6 +37,14 @@ public:
         return chunks_[index / ChunkSize].load(std::memory_order_acquire)[index % ChunkSize];
     }
 
+    // Gives the memory back. No other thread may use the table meanwhile.
+    void clear() {
+        for (std::atomic<T*>& chunk : chunks_) {
+            if (chunk.load(std::memory_order_relaxed) != nullptr)
+                unmap_table(chunk.exchange(nullptr), ChunkSize * sizeof(T));
+        }
+    }
+
 private:
     std::atomic<T*> chunks_[(Capacity + ChunkSize - 1) / ChunkSize] = {};
 };

@@ -14,6 +14,9 @@ inline constexpr int address_bits = 47;
 // A function may keep data this far below its stack pointer.
 inline constexpr uintptr_t red_zone = 128;
 
+// In a loop that waits for another thread.
+inline void relax() { __builtin_ia32_pause(); }
+
 inline long trap(long number, long a, long b, long c, long d, long e, long f) {
     long result = 0;
     register long r10 asm("r10") = d;

@@ -191,7 +191,8 @@ MI_HOOK_INLINE void mi_hook_describe_root(mi_hook_runtime runtime, const char* n
     MI_HOOK_DO(describe_root(runtime, name, field, to, hold));
 }
 
-/* The objects with ids lie in this range. It is not scanned, and their bytes do not count again there. */
+/* The objects with ids lie in this mapped range. It is not scanned, and their bytes do not count again there.
+ */
 MI_HOOK_INLINE void mi_hook_describe_heap(mi_hook_runtime runtime, const void* at, size_t size) {
     MI_HOOK_DO(describe_heap(runtime, at, size));
 }

@@ -1,0 +1,83 @@
+// What a program has said through the hooks. Names are indexes into Hooked::names, with 0 for none.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "format/schema.h"
+#include "support/flat_array.h"
+
+namespace mi {
+
+using ObjectId = uint32_t;
+using NameId = uint32_t;
+
+inline constexpr ObjectId no_object = UINT32_MAX;
+
+struct Declaration {
+    NameId type = 0;  // 0 for a block that is not declared
+    NameId tier = 0;
+    ObjectId host = no_object;  // the block or mapping of which it is a piece
+    format::Kind kind = format::Kind::object;
+    bool is_scanned = false;
+    bool is_copy = false;  // it took the place of a shared value
+    uint64_t unused = 0;
+    uint64_t serial = 0;  // stays when it moves; 0 if it has none
+};
+
+// A heap block with pieces in it. Its size is that of the rest.
+struct Pool {
+    ObjectId id = 0;
+    uint64_t extent = 0;
+};
+
+struct DeclaredEdge {
+    uint64_t index = 0;
+    uint32_t source = 0;  // an object, or a root's name
+    ObjectId target = no_object;
+    NameId field = 0;
+    format::Hold hold = format::Hold::ref;
+    bool is_of_root = false;
+    uint8_t member = 0;  // of the source, among joined processes
+};
+
+// Its target is in another process, and has not been found.
+struct RemoteEdge {
+    DeclaredEdge edge;
+    NameId process = 0;
+    uint64_t address = 0;
+};
+
+// Another process is said to refer to the object, and no such reference has been found.
+struct RemoteHold {
+    ObjectId object = 0;
+    NameId process = 0;
+};
+
+struct TierCalls {
+    NameId method = 0, from = 0, to = 0;
+    uint32_t stack = 0;
+    uint64_t count = 0;
+};
+
+struct Hooked {
+    std::vector<std::string> names{1};
+    FlatArray<Declaration> declarations;  // by block, up to the last that has one
+    std::vector<Pool> pools;              // by rising id
+    FlatArray<DeclaredEdge> edges;
+    std::vector<RemoteEdge> remote_edges;
+    std::vector<RemoteHold> remote_holds;
+    std::vector<TierCalls> calls;
+
+    // Null for any other object.
+    const Declaration* declaration(ObjectId id) const {
+        return id < declarations.size() && declarations[id].type != 0 ? &declarations[id] : nullptr;
+    }
+    void declare(ObjectId id, const Declaration& declaration) {
+        while (declarations.size() < id) declarations.push_back({});
+        declarations.push_back(declaration);
+    }
+    uint64_t edge_count() const { return edges.size() + remote_edges.size() + remote_holds.size(); }
+};
+
+}  // namespace mi

@@ -1,0 +1,15 @@
+// The snapshots of several processes, as one graph.
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+namespace mi {
+
+// Each address is marked with its process; see member_of. Throws if the snapshots do not go together.
+Snapshot join_snapshots(std::vector<Snapshot> snapshots);
+
+// Turns the remote edges whose targets are in the snapshot into plain ones, and drops the remote holds that
+// those confirm.
+void resolve_remote_edges(Snapshot& snapshot);
+
+}  // namespace mi

@@ -1,0 +1,19 @@
+// Where the snapshots of several processes are joined, the top bits of an address say whose it is. Those
+// processes are the members, numbered from 0.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace mi {
+
+inline constexpr int member_shift = 57;
+inline constexpr uint32_t most_members = 127;
+
+constexpr uint64_t in_member(uint64_t address, uint32_t member) {
+    return address | uint64_t{member + 1} << member_shift;
+}
+constexpr uint32_t member_of(uint64_t address) { return std::max<uint32_t>(address >> member_shift, 1) - 1; }
+constexpr uint64_t own_address(uint64_t address) { return address % (uint64_t{1} << member_shift); }
+
+}  // namespace mi

@@ -1,0 +1,16 @@
+// Writes what the hooks have recorded besides objects. Each function is one section of the file.
+#pragma once
+
+#include "format/snapshot_writer.h"
+#include "scan/objects.h"
+
+namespace mi::scan {
+
+void write_given_names(format::SnapshotWriter& writer);
+void write_declared_edges(const Objects& objects, format::SnapshotWriter& writer);
+// `file_ids` is by stack.
+void write_calls(const uint32_t* file_ids, format::SnapshotWriter& writer);
+// After the edges, which add to it.
+void write_misuse(format::SnapshotWriter& writer);
+
+}  // namespace mi::scan

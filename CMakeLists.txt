@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(memory-inspector VERSION 0.1.0 LANGUAGES C CXX
+project(memory-inspector VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Tells who holds a native program's memory")
 
 option(MI_TESTS "Build the tests" OFF)
@@ -47,6 +47,7 @@ if(MI_TESTS)
   if(NOT MI_SANITIZE)
     add_subdirectory(tests/unit/collector)
     add_subdirectory(tests/programs)
+    add_subdirectory(tests/programs/declared)
     add_subdirectory(tests/programs/typed)
     add_subdirectory(tests/e2e)
     add_subdirectory(tests/system)

@@ -31,13 +31,16 @@ void identify(const Heap& heap, Census& census) {
     const std::vector<uint64_t> stacks = stack_hashes(heap.snapshot());
     census.blocks.resize(heap.block_count());
     for (Node node = 0; node < heap.block_count(); node++) {
-        const uint64_t address = objects.address[node], size = heap.snapshot().extent(node);
+        const uint64_t address = objects.address[node];
         const Declaration* declaration = heap.declaration(node);
         const bool may_move = declaration != nullptr && declaration->serial != 0;
         Census::Block& block = census.blocks[node];
         block.identity =
             may_move ? (address - own_address(address)) | serial_mark | declaration->serial : address;
-        block.stamp = mixed(may_move ? 0 : mixed(stacks[objects.stack[node]], objects.birth[node]), size);
+        block.stamp = may_move ? 0
+                               : mixed(mixed(stacks[objects.stack[node]], objects.birth[node]),
+                                       heap.snapshot().extent(node));
+        block.size = objects.size[node];
     }
     if (!heap.has_declarations()) return;
     census.order.resize(heap.block_count());
@@ -110,7 +113,9 @@ Bits CensusTaker::match(const Heap& heap, const Census* next, Census& census) co
         for (size_t at = other; at < next->blocks.size() && later(at).identity == block.identity; at++) {
             if (later(at).stamp != block.stamp) continue;
             survives[node] = true;
-            block = later(at);
+            block.row = later(at).row;
+            block.branch = later(at).branch;
+            block.newest = later(at).newest;
         }
     }
     return survives;

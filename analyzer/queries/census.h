@@ -14,6 +14,7 @@ struct Census {
         uint64_t stamp = 0;     // of its birth, size and stack
         uint32_t row = none;
         KindPaths::Id branch = none;
+        uint32_t size = 0;   // its low bits: a pool's or a declared object's may change
         Node newest = none;  // the same object in the newest snapshot
     };
     std::vector<Block> blocks;  // by node

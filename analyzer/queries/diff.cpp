@@ -76,13 +76,11 @@ void add_rows(const std::vector<std::string>& names, std::vector<std::vector<Cen
         answer.rows.push_back(std::move(rows[id]));
 }
 
-std::vector<Copies> copies_among(const std::vector<KindPaths::Id>& branch_of_added, const Heap& heap,
-                                 Names& names) {
+std::vector<Copies> copies_among(const Bits& is_added, const Heap& heap, Names& names) {
     constexpr size_t most_rows = 3;
     std::map<KindId, std::pair<Amount, Node>> by_kind;
     for (Node block = 0; block < heap.block_count() && heap.has_declarations(); block++) {
-        if (branch_of_added[block] == none || heap.declaration(block) == nullptr ||
-            !heap.declaration(block)->is_copy)
+        if (!is_added[block] || heap.declaration(block) == nullptr || !heap.declaration(block)->is_copy)
             continue;
         auto& [amount, largest] = by_kind.try_emplace(names.kind_of(block), Amount{}, block).first->second;
         amount += heap.amount(block);
@@ -149,12 +147,16 @@ Diff diff(size_t count, const std::function<Snapshot(size_t)>& read, const DiffO
         tallies[index] = census.rows;
     }
     growth.before = census.branches;
+    Bits is_added(newest.block_count(), true);
     for (const Census::Block& block : census.blocks) {
-        if (block.newest != none) growth.branch_of_added[block.newest] = none;
+        if (block.newest == none) continue;
+        is_added[block.newest] = false;
+        if (block.size == static_cast<uint32_t>(newest.amount(block.newest).size))
+            growth.branch_of_added[block.newest] = none;
     }
 
     add_rows(taker.row_names(), tallies, options.rows, answer);
-    if (options.one_run) answer.copies = copies_among(growth.branch_of_added, newest, newest_names);
+    if (options.one_run) answer.copies = copies_among(is_added, newest, newest_names);
     const GrowthTree tree(taker, std::move(growth));
     answer.tree = tree.largest_branches(options.branches);
     answer.spots = tree.spots(newest, newest_names);

@@ -9,7 +9,7 @@ inline int64_t difference(uint64_t after, uint64_t before) { return static_cast<
 
 struct Growth {
     std::vector<Amount> before, after;  // by branch
-    // By block of the newest snapshot; none for one that the oldest had too.
+    // By block of the newest snapshot; none for one that the oldest had too, at the same size.
     std::vector<KindPaths::Id> branch_of_added;
 };
 

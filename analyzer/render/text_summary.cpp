@@ -27,11 +27,12 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
     };
     if (caveats.heap_visible) {
         add("live heap", parts.live, heap_note(summary.live, parts.live));
+        const bool is_all_resident = human_bytes(summary.live.size) == human_bytes(parts.live);
         for (const Category& category : summary.categories) {
             rows.push_back(
                 {{std::string("    ") + category_names[category.index], human_bytes(category.amount.size), "",
-                  fmt::format("{}, {} used", counted(category.amount.count, "object"),
-                              human_bytes(category.used))}});
+                  fmt::format("{}{}, {} used", is_all_resident ? "" : "in all; ",
+                              counted(category.amount.count, "object"), human_bytes(category.used))}});
         }
         add(caveats.leaks_certain ? "leaked" : "possibly leaked", parts.leaked,
             heap_note(summary.unreachable, parts.leaked),

@@ -12,17 +12,17 @@ using system::Range;
 using system::ScratchVector;
 
 struct Declared {
-    static constexpr format::ObjectId none = UINT32_MAX;
+    static constexpr format::ObjectId none = UINT32_MAX, whole_block = none - 1;
 
     declared::Key key;
     uint64_t size, used;
     uint32_t tag;
     uint32_t record;               // 0 if it was only described
     format::ObjectId id = none;    // stays none if it lies in no memory of the program's
-    format::ObjectId host = none;  // the block or mapping around it; its own id if it is a whole block
+    format::ObjectId host = none;  // the block or mapping around it, or whole_block
 
     Range range() const { return {key, key + size}; }
-    bool is_piece() const { return id != none && id != host && declared::is_address(key); }
+    bool is_piece() const { return id != none && host != whole_block && declared::is_address(key); }
     const declared::Object* object() const { return record != 0 ? &declared::object_table[record] : nullptr; }
     bool is_scanned() const {
         return record != 0 && object()->form == declared::Form::scanned && declared::is_address(key);

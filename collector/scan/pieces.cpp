@@ -63,7 +63,7 @@ bool Objects::place(Declared& each, const AddressSpace& space) {
     cut_at(each, end, Misuse::outside);
     if (host) each.host = host->id;
     if (host && host->id < heap_block_count_ && host->offset == 0 && each.range().end == end) {
-        each.id = each.host;
+        each.id = std::exchange(each.host, Declared::whole_block);
     } else if (&each != &declarations_.all().back()) {
         cut_at(each, (&each + 1)->key, Misuse::overlap);
     }

@@ -88,8 +88,9 @@ TEST_F(Export, PprofGivesAFunctionWhatItsSiteHas) {
 }
 
 TEST(DevTools, ComputesOurRetainedSizes) {
-    for (const Words& program : {Words{"owners"}, Words{"heaps", "stale_pointers"}, Words{"depot"},
-                                 Words{"heaps", "resident_parts"}}) {
+    for (const Words& program :
+         {Words{"owners"}, Words{"heaps", "stale_pointers"}, Words{"depot"}, Words{"heaps", "resident_parts"},
+          Words{"declared_graph", "random_calls", "1"}, Words{"pools", "in_memory", "block"}}) {
         const Path snapshot = snapshot_of(program);
         Words theirs = devtools_sizes(exported(snapshot, "heapsnapshot", {"--leaked"}));
         const Words ours =

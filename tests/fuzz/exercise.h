@@ -38,12 +38,15 @@ inline bool exercise(const std::string& path) {
     require(summary.holders.total == summary.live, "the holders add up to the live heap");
     require(render(find_leaks(heap, names, limit)).total == summary.unreachable, "the islands add up");
     render(find_cycles(heap, names, limit));
+    render(find_tiers(heap, names, std::nullopt, limit));
+    render(find_waste(heap, names, limit));
     Amount in_tree;
     for (const TreeRow& row : render(folded_tree(heap, names, std::nullopt, limit)).rows) {
         if (row.depth == 0) in_tree += row.total;
     }
     require(in_tree == summary.live, "the tree adds up to the live heap");
-    for (const Grouping grouping : {Grouping::object, Grouping::type, Grouping::site, Grouping::module}) {
+    for (const Grouping grouping : {Grouping::object, Grouping::type, Grouping::site, Grouping::module,
+                                    Grouping::kind, Grouping::tier}) {
         render(top(heap, names, Bits(heap.node_count(), true), grouping, limit));
     }
     for (Node node = 0; node < heap.node_count(); node += heap.node_count() / 4 + 1) {
@@ -53,6 +56,7 @@ inline bool exercise(const std::string& path) {
         require(size.retained.size == heap.retained_sizes()[node], "dropping a node frees what it dominates");
         const Why reasons = render(why(heap, names, selection, limit));
         require(reasons.paths.empty() != heap.is_live(node), "exactly the live nodes have a path");
+        render(find_tiers(heap, names, selection, limit));
         render(show(heap, names, selection, limit));
         render(folded_tree(heap, names, selection, limit));
     }

@@ -135,7 +135,7 @@ TEST(Reader, NamesTheCauseOfDamage) {
     const std::string text = sample();
     const std::string too_long(limits::name_bytes + 1, 'x');
     const std::string cases[][3] = {
-        {"snapshot version=\"1\"", "snapshot version=\"2\"", "use a newer mi"},
+        {"snapshot version=\"1\"", "snapshot version=\"999\"", "use a newer mi"},
         {"<snapshot", "<!DOCTYPE x><snapshot", "DOCTYPE"},
         {"</snapshot>", "</snapshot><snapshot/>", "text after"},
         {"n=\"24\"", "n=\"24x\"", "not a valid number"},

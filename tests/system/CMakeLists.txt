@@ -6,3 +6,7 @@ endforeach()
 # With this build's warning flags, so that ccache has the results.
 add_test(NAME Install COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install" -DMI_WARNINGS_AS_ERRORS=${MI_WARNINGS_AS_ERRORS})
 set_tests_properties(Install PROPERTIES LABELS system TIMEOUT 1200 SKIP_RETURN_CODE 77)
+
+# The install test builds this by itself. Here it gets the project's warnings, and an entry for clang-tidy.
+add_library(hooks_user OBJECT hooks_user/hooks_user.c)
+target_link_libraries(hooks_user PRIVATE mi::hooks)

@@ -1,0 +1,6 @@
+# Not run by ctest: its figures are for people.
+find_package(benchmark REQUIRED)
+
+add_executable(hooks_bench hooks_bench.cpp)
+set_target_properties(hooks_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(hooks_bench PRIVATE mi::hooks benchmark::benchmark)

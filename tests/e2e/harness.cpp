@@ -162,8 +162,8 @@ std::string Process::read_line() {
     return line;
 }
 
-std::string Process::ask() {
-    require(write(input_, "\n", 1) == 1, "the program has closed its input");
+std::string Process::ask(const std::string& line) {
+    require(dprintf(input_, "%s\n", line.c_str()) > 0, "the program has closed its input");
     return read_line();
 }
 

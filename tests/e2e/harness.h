@@ -42,7 +42,7 @@ public:
     pid_t id() const { return id_; }
     bool is_running();
     std::string read_line();
-    std::string ask();
+    std::string ask(const std::string& line = "");
     std::string errors() const { return read_file(errors_); }
 
     // Closes its input, and returns the rest of its output.

@@ -11,7 +11,7 @@
 
 #include "pool/lua_allocator.h"
 
-enum { PATIENCE_MS = 10000, INSTRUCTIONS_BETWEEN_POLLS = 10000 };
+enum { PATIENCE_MS = 10000, INSTRUCTIONS_BETWEEN_POLLS = 10000, SPARE_SLOTS = 2 * LUA_MINSTACK };
 
 static const char script[] =
     "prices, sessions = {}, {}\n"
@@ -40,11 +40,19 @@ static void name_global_tables(void) {
     lua_pop(g_lua, 1);
 }
 
+// Lua pops a value without erasing it, and a scan would find a second owner there.
+static void overwrite_popped_values(void) {
+    for (int slot = 0; slot < SPARE_SLOTS; slot++) lua_pushinteger(g_lua, 0);
+    lua_pop(g_lua, SPARE_SLOTS);
+}
+
 // Garbage that Lua has not collected yet would show as leaks.
 static void prepare_for_snapshot(void* unused) {
     (void)unused;
     lua_gc(g_lua, LUA_GCCOLLECT);
-    if (lua_checkstack(g_lua, 3)) name_global_tables();
+    if (!lua_checkstack(g_lua, SPARE_SLOTS)) return;
+    name_global_tables();
+    overwrite_popped_values();
 }
 
 // Runs in a signal handler.

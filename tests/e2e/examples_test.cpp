@@ -9,7 +9,6 @@ namespace mi::test {
 namespace {
 
 using nlohmann::json;
-using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pair;
@@ -109,7 +108,6 @@ TEST(TwoTiersExample, AClientsVariableRetainsObjectsInBothProcesses) {
 TEST(TwoTiersExample, OnlyBothSnapshotsTogetherShowTheCycle) {
     const TwoTiers run({"cycle"});
     for (const std::string& alone : {run.client(), run.server()}) {
-        validate(alone);
         EXPECT_EQ(leaked_bytes(alone), 0);
         EXPECT_EQ(answer_to({"tiers", alone}).at("missing").size(), 1);
     }
@@ -133,19 +131,47 @@ TEST(TwoTiersExample, RunsWithoutTheLibrary) {
 // By Lua's own count, after it has run the code.
 int64_t lua_bytes_after(Process& lua, const std::string& code) { return std::stoll(lua.ask(code)); }
 
-// Compiling a line leaves that much, until the next collection.
-constexpr int64_t line_bytes = 2000;
+// For what compiling a line leaves behind, and for the few objects that stale words of Lua's point at.
+constexpr int64_t tolerance = 2000;
+
+// The object that a field of that name leads to, among the tables that retain most.
+json table_named(const Path& snapshot, const std::string& name) {
+    const json ranking = answer_to({"top", snapshot, "type:Lua table", "--by", "object", "--limit", "3"});
+    for (const json& row : ranking.at("rows")) {
+        if (answer_to({"why", snapshot, row.at("address")}).at("paths").at(0).back().at("via") == name)
+            return row;
+    }
+    throw std::runtime_error("no table is named " + name + " in " + ranking.dump());
+}
 
 TEST(LuaExample, TheGrowingTableRetainsWhatDroppingItFrees) {
     Profiled lua({"lua_pool"});
-    const int64_t with_table = lua_bytes_after(lua, "serve(20000) collectgarbage()");
-    const Path before = lua.snapshot_by_signal();
-    const int64_t without_table = lua_bytes_after(lua, "sessions = nil collectgarbage()");
-    const Path after = lua.snapshot_by_signal();
+    // Without the string table, which shrinks by its own rule.
+    const auto bytes_at = [&](const Path& snapshot) {
+        return lua_bytes_after(lua, "") - size_of(snapshot, "type:Lua string table");
+    };
+    lua.ask("serve(20000)");
+    const Path with_table = lua.snapshot_by_signal();
+    const uint64_t bytes_with_table = bytes_at(with_table);
+    lua.ask("sessions = nil");
+    const uint64_t freed = bytes_with_table - bytes_at(lua.snapshot_by_signal());
 
-    const json table = answer_to({"top", before, "type:Lua table", "--by", "object"}).at("rows").at(0);
-    std::cout << table;
-    (void)with_table, (void)without_table;
+    EXPECT_GT(freed, 10'000'000);
+    EXPECT_NEAR(table_named(with_table, "sessions").at("retained"), freed, tolerance);
+    EXPECT_EQ(leaked_bytes(with_table), 0);
+}
+
+TEST(LuaExample, PiecesHaveLuasKinds) {
+    Profiled lua({"lua_pool"});
+    lua.ask("function make(n) return coroutine.create(function() return {n} end) end kept = {}");
+    const Path before = lua.snapshot_by_signal();
+    lua.ask("for n = 1, 100 do kept[n] = {make(n), ('x'):rep(50 + n), io.tmpfile()} end");
+    const Path after = lua.snapshot_by_signal();
+    for (const std::string kind : {"table", "string", "function", "upvalue", "thread", "userdata"}) {
+        const std::string type = "type:Lua " + kind;
+        EXPECT_EQ(size_of(after, type, "count") - size_of(before, type, "count"), 100) << kind;
+    }
+    EXPECT_EQ(leaked_bytes(after), 0);
 }
 
 TEST(LuaExample, CollectsItsGarbageBeforeASnapshot) {
@@ -154,8 +180,22 @@ TEST(LuaExample, CollectsItsGarbageBeforeASnapshot) {
     const Path snapshot = lua.snapshot_by_signal();
     const int64_t collected = lua_bytes_after(lua, "");
     EXPECT_GT(with_garbage, 5 * collected);
-    EXPECT_NEAR(size_of(snapshot, "type:Lua *"), collected, line_bytes);
+    EXPECT_NEAR(size_of(snapshot, "type:Lua *"), collected, tolerance);
     EXPECT_EQ(leaked_bytes(snapshot), 0);
+}
+
+TEST(LuaExample, CollectsAlsoWhileAScriptRuns) {
+    Profiled lua({"lua_pool"});
+    ASSERT_EQ(lua.ask("collectgarbage('stop') serve(5000) sessions = {} print('busy') while true do end"),
+              "busy");
+    const Path snapshot = lua.snapshot_by_signal();
+    EXPECT_LT(size_of(snapshot, "type:Lua table", "count"), 100);
+    EXPECT_THAT(answer_to({"summary", snapshot}).at("warnings"), IsEmpty());
+}
+
+TEST(Examples, SnapshotsFitTheSchema) {
+    EXPECT_NO_THROW(validate(TwoTiers({"cycle"}).server()));
+    EXPECT_NO_THROW(validate(Profiled({"lua_pool"}).snapshot()));
 }
 
 }  // namespace

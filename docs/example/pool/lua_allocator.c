@@ -1,16 +1,13 @@
-// Lua's collector links every object to every other, and a scan would take those links for references: no
-// table would retain its contents. They are skipped, which takes these facts about Lua 5.4 that its manual
-// leaves out:
+// Lua's collector chains all objects together, and a scan would take its links for references: no table would
+// retain its contents. Skipping them takes these facts about Lua 5.4, which are not in its manual:
 //
 // - Upvalues and prototypes are allocated with the two kinds that follow the public ones.
-// - Where `next` and `gclist` are in each kind of object. The `gclist` of a userdata is left in, since that
-// word is
-//   the program's data if it has no user values.
+// - Where `next` and `gclist` are in each kind of object.
 // - A string refers to nothing. The string table is allocated just before the first string, and owns none.
 // - The strings that lua_newstate makes, such as the reserved words, are never collected.
 //
-// The heads of the collector's lists and old values in Lua's stack are still scanned. Each holds one object
-// at most, with what that refers to.
+// Still scanned are the heads of the collector's lists, values that Lua has dropped without erasing them, and
+// a userdata's `gclist`, where data may lie instead. Each such word can give one object a false second owner.
 #include "lua_allocator.h"
 
 #include <string.h>
@@ -95,6 +92,7 @@ lua_State* new_pooled_lua_state(void) {
     for (size_t kind = 0; kind < KINDS; kind++) {
         if (kinds[kind].name != NULL) g_tags[kind] = mi_hook_type(kinds[kind].name, kinds[kind].kind);
     }
+    mi_hook_skip(&g_string_table, WORD);
     Startup startup = {0};
     lua_State* lua = lua_newstate(reallocate, &startup);
     if (lua != NULL) lua_setallocf(lua, reallocate, NULL);

@@ -109,7 +109,9 @@ TEST(TwoTiersExample, OnlyBothSnapshotsTogetherShowTheCycle) {
     const TwoTiers run({"cycle"});
     for (const std::string& alone : {run.client(), run.server()}) {
         EXPECT_EQ(leaked_bytes(alone), 0);
-        EXPECT_EQ(answer_to({"tiers", alone}).at("missing").size(), 1);
+        const json missing = answer_to({"tiers", alone}).at("missing");
+        EXPECT_THAT((Words{missing.at(0).at("side"), missing.at(1).at("side")}),
+                    UnorderedElementsAre("target", "holder"));
     }
     const json abandoned = run.tiers();
     EXPECT_EQ(abandoned.at("islands"), 1);

@@ -2,8 +2,7 @@
 //
 // The first pass visits all that the start reaches, and counts the references among those objects. One that
 // has more references than that is held from outside. The second pass spreads this finding along the
-// references. If it never comes to the start, that is garbage. Each pass pays a call wherever it meets a
-// proxy.
+// references. If it never comes to the start, that is garbage. Each pass pays a call for each proxy.
 #include "islands.h"
 
 #include <stddef.h>

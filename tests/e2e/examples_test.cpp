@@ -146,13 +146,13 @@ json table_named(const Path& snapshot, const std::string& name) {
     throw std::runtime_error("no table is named " + name + " in " + ranking.dump());
 }
 
-TEST(LuaExample, TheGrowingTableRetainsWhatDroppingItFrees) {
+void expect_sessions_retain_what_dropping_frees(const std::string& filling_code) {
     Profiled lua({"lua_pool"});
     // Without the string table, which shrinks by its own rule.
     const auto bytes_at = [&](const Path& snapshot) {
         return lua_bytes_after(lua, "") - size_of(snapshot, "type:Lua string table");
     };
-    lua.ask("serve(20000)");
+    lua.ask(filling_code);
     const Path with_table = lua.snapshot_by_signal();
     const uint64_t bytes_with_table = bytes_at(with_table);
     lua.ask("sessions = nil");
@@ -161,6 +161,16 @@ TEST(LuaExample, TheGrowingTableRetainsWhatDroppingItFrees) {
     EXPECT_GT(freed, 10'000'000);
     EXPECT_NEAR(table_named(with_table, "sessions").at("retained"), freed, tolerance);
     EXPECT_EQ(leaked_bytes(with_table), 0);
+}
+
+TEST(LuaExample, TheGrowingTableRetainsWhatDroppingItFrees) {
+    expect_sessions_retain_what_dropping_frees("serve(20000)");
+}
+
+// With no strings between them, the collector's chain runs through all of the elements.
+TEST(LuaExample, SoDoesOneOfTablesFunctionsAndCoroutines) {
+    expect_sessions_retain_what_dropping_frees(
+        "for n = 1, 10000 do sessions[n] = {coroutine.create(function() return n end)} end");
 }
 
 TEST(LuaExample, PiecesHaveLuasKinds) {

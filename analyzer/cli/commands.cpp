@@ -54,7 +54,7 @@ public:
             case Command::layout:
                 return present(layout_of(heap_, request_.type));
             case Command::tiers:
-                return present(find_tiers(heap_, names_, selection_if_any(), limit(4)));
+                return present(find_tiers(heap_, names_, selection_if_any(), limit(6)));
             case Command::export_heap:
                 for (const std::string& note : context_.caveats.notes) tell_user(note);
                 export_heap(heap_, names_,

@@ -38,12 +38,18 @@ Edge owning_edge(const Heap& heap, Node source, Node node) {
     return best;
 }
 
-// The positions of the nodes to name. A run of one kind keeps its start, and a long path its ends.
-std::vector<size_t> telling_steps(const std::vector<Node>& nodes, Names& names) {
-    constexpr size_t kept_at_each_end = 4;
+// The positions of the nodes to name. A run of one kind and field keeps its start, and a long path its ends.
+std::vector<size_t> telling_steps(const Heap& heap, const std::vector<Node>& nodes, Names& names) {
+    const size_t kept_at_each_end =
+        heap.has_declarations() ? 6 : 4;  // a runtime spends steps on its own parts
     std::vector<size_t> steps;
+    PathId field = none;
     for (size_t i = 1, run = 0; i < nodes.size(); i++) {
-        run = i > 1 && names.kind_of(nodes[i]) == names.kind_of(nodes[i - 1]) ? run + 1 : 0;
+        const Label label = heap.declaration(nodes[i]) != nullptr
+                                ? heap.typing().label(owning_edge(heap, nodes[i - 1], nodes[i]))
+                                : Label();
+        const bool is_same_field = std::exchange(field, PathId{label.path}) == label.path;
+        run = i > 1 && is_same_field && names.kind_of(nodes[i]) == names.kind_of(nodes[i - 1]) ? run + 1 : 0;
         if (run < 2) steps.push_back(i);
     }
     if (steps.size() > 2 * kept_at_each_end)
@@ -58,7 +64,7 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
     if (nodes.empty()) return {};
     std::vector<std::string> parts{names.root_name(heap.whole_of(nodes[0]))};
     size_t last = 0;
-    for (const size_t step : telling_steps(nodes, names)) {
+    for (const size_t step : telling_steps(heap, nodes, names)) {
         const Node source = nodes[step - 1];
         if (step != last + 1) parts.insert(parts.end(), {"…", names.name_of(source)});
         last = step;

@@ -50,6 +50,8 @@ void add_typed_share(Heap& heap, Names& names, Summary& summary) {
     for (Node block = 0; block < heap.block_count(); block++) {
         (names.is_typed(block) ? summary.typed : untyped[names.site_of(block)]) += heap.amount(block).size;
     }
+    for (const Pool& pool : heap.snapshot().hooked.pools)
+        summary.untyped_in_pools += names.is_typed(pool.id) ? 0 : heap.amount(pool.id).size;
     std::map<std::string, uint64_t> by_module;
     for (const auto& [site, bytes] : untyped) by_module[names.sites().site(site).module] += bytes;
     uint64_t most = (summary.heap.size - summary.typed) / 4;

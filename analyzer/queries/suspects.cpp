@@ -14,10 +14,11 @@ namespace {
 // Descends the dominator tree while one child retains most of the holder, and returns the position reached.
 // It stops at the head of a list.
 uint32_t find_accumulation(Heap& heap, Names& names, const HolderRow& holder) {
+    constexpr uint32_t most_nested = 3;
     const DominatorTree& tree = heap.dominators();
     const std::vector<uint64_t>& retained = heap.retained_sizes();
-    uint32_t found = none;
-    for (uint32_t position = 0, end = tree.order.size(); position < end;) {
+    uint32_t found = none, head_of_run = none;
+    for (uint32_t position = 0, run = 0, end = tree.order.size(); position < end;) {
         const Node node = tree.order[position];
         const bool has_most =
             heap.holders().of[node] == holder.holder && retained[node] > holder.held.size / 2;
@@ -27,9 +28,12 @@ uint32_t find_accumulation(Heap& heap, Names& names, const HolderRow& holder) {
         }
         if (found != none && !heap.is_root(tree.order[found])) {
             const Node above = tree.order[found];
-            if (retained[node] < retained[above] / 5 * 4 || names.kind_of(node) == names.kind_of(above))
-                break;
+            if (retained[node] < retained[above] / 5 * 4) break;
+            run = names.kind_of(node) == names.kind_of(above) ? run + 1 : 0;
+            // A runtime has few types, and nests them: a table in a table is no list yet.
+            if (run > (heap.declaration(node) != nullptr ? most_nested : 0)) return head_of_run;
         }
+        if (run == 0) head_of_run = position;
         found = position;
         end = tree.subtree_end[position++];
     }

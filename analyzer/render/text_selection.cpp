@@ -103,8 +103,9 @@ void add_declared_facts(const Shown& shown, std::vector<Row>& facts) {
     if (declared.references == 0) return;
     facts.push_back(
         {{"  reference count",
-          with_commas(declared.references) +
-              (declared.as_value == 0 ? "" : ", " + with_commas(declared.as_value) + " copy-on-write")}});
+          with_commas(declared.references) + " declared" +
+              (declared.as_value == 0 ? ""
+                                      : ", " + with_commas(declared.as_value) + " of them copy-on-write")}});
 }
 
 std::string with_mapped(Amount amount, uint64_t mapped) {

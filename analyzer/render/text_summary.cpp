@@ -44,11 +44,19 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
     }
     add_if_any("static data", parts.static_data);
     add_if_any("stacks", parts.stacks);
-    add_if_any("mappings", parts.mappings, "memory that the program mapped itself");
-    add_if_any("shared memory", parts.shared);
-    add_if_any("code and files", parts.files);
-    add_if_any("the profiler", parts.profiler);
-    add_if_any("unexplained", parts.unexplained);
+    // The kinds take up lines, so then the smallest parts share one.
+    uint64_t small_parts = 0;
+    const auto add_unless_small = [&](const std::string& name, uint64_t bytes, const std::string& note = "") {
+        if (summary.categories.empty() || bytes >= summary.resident / 100)
+            return add_if_any(name, bytes, note);
+        small_parts += bytes;
+    };
+    add_unless_small("mappings", parts.mappings, "memory that the program mapped itself");
+    add_unless_small("shared memory", parts.shared);
+    add_unless_small("code and files", parts.files);
+    add_unless_small("the profiler", parts.profiler);
+    add_unless_small("unexplained", parts.unexplained);
+    add_if_any("smaller parts", small_parts);
     page.table({{"", Kind::text}, {}, {}, {"", Kind::name}}, rows);
 }
 
@@ -92,6 +100,8 @@ void write_typed_share(const Summary& summary, Page& page) {
     const bool is_most = summary.typed >= summary.heap.size / 10 * 9;
     const std::string advice =
         is_most ? ""
+        : summary.untyped_in_pools > (summary.heap.size - summary.typed) / 2
+            ? " Most of the rest is in pools, between the pieces."
         : summary.untyped_in_runtime > (summary.heap.size - summary.typed) / 2
             ? " Most of the rest is the C and C++ libraries' own."
         : summary.untyped_module.empty()

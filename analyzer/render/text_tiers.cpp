@@ -62,30 +62,38 @@ void write_islands(const Tiers& tiers, Page& page) {
     write_rows_left_out(tiers.island_rows.size(), tiers.island_row_count, page);
 }
 
-// A runtime sends all its calls from one place, so the frames that all rows share tell nothing.
-size_t shared_frames(const std::vector<CallRow>& rows) {
-    for (size_t depth = 0;; depth++) {
-        const auto goes_on_alike = [&](const CallRow& row) {
-            return depth + 1 < row.stack.size() && row.stack[depth].text() == rows[0].stack[depth].text();
-        };
-        if (rows.size() < 2 || !std::ranges::all_of(rows, goes_on_alike)) return depth;
-    }
+size_t shared_frames(const CallRow& one, const CallRow& other) {
+    const auto same = [](const CallFrame& a, const CallFrame& b) { return a.text() == b.text(); };
+    return std::ranges::mismatch(one.stack, other.stack, same).in1 - one.stack.begin();
 }
 
-void write_calls(const Tiers& tiers, Page& page) {
-    constexpr size_t most_frames = 4;
-    const size_t first = shared_frames(tiers.call_rows);
+// A runtime sends its calls from a few places. What tells a row from the others starts further out.
+std::string telling_frames(const CallRow& row, const std::vector<CallRow>& rows, size_t width) {
+    size_t first = 0;
+    for (const CallRow& other : rows) {
+        if (&other != &row && shared_frames(row, other) < row.stack.size())
+            first = std::max(first, shared_frames(row, other));
+    }
+    std::string text = first > 0 ? "…" : "";
+    for (size_t i = first; i < row.stack.size(); i++) {
+        const std::string frame = (text.empty() ? "" : " ← ") + row.stack[i].text();
+        if (i > first && text.size() + frame.size() > width) break;
+        text += frame;
+    }
+    return text;
+}
+
+void write_calls(const Tiers& tiers, size_t most, Page& page) {
+    constexpr size_t figures_width = 14;
+    const size_t width = page.width() - std::min(page.width(), figures_width);
     std::vector<Row> rows;
-    for (const CallRow& row : tiers.call_rows) {
-        std::vector<std::string> frames;
-        for (size_t i = first; i < std::min(row.stack.size(), first + most_frames); i++)
-            frames.push_back(row.stack[i].text());
+    for (const CallRow& row : std::span(tiers.call_rows).first(std::min(most, tiers.call_rows.size()))) {
         rows.push_back({{with_commas(row.count), row.method + ", " + direction(row.from, row.to)}});
-        rows.push_back({{"", "  " + joined(frames, " ← ")}, Tone::faint});
+        rows.push_back({{"", "  " + telling_frames(row, tiers.call_rows, width)}, Tone::faint});
     }
     page.gap();
     page.table({{"Calls"}, {"Method, direction and stack", Kind::name}}, rows);
-    write_rows_left_out(tiers.call_rows.size(), tiers.call_row_count, page);
+    write_rows_left_out(rows.size() / 2, tiers.call_row_count, page);
 }
 
 }  // namespace
@@ -99,7 +107,9 @@ void write_text(const Tiers& tiers, const Context& context, Page& page) {
     write_fields(tiers, page);
     if (tiers.search) return;
     write_islands(tiers, page);
-    write_calls(tiers, page);
+    constexpr ptrdiff_t screen = 30, lines_around = 5;
+    const ptrdiff_t room = screen - lines_around - std::ranges::count(page.text(), '\n');
+    write_calls(tiers, context.one_screen ? std::max<ptrdiff_t>(room / 2, 1) : SIZE_MAX, page);
     if (!tiers.island_rows.empty())
         suggest("show", {hex_address(tiers.island_rows[0].address)}, context, page);
 }

@@ -36,6 +36,7 @@ add_subdirectory(analyzer)
 if(NOT MI_SANITIZE)
   add_subdirectory(collector)
   add_subdirectory(preload)
+  add_subdirectory(preload/jvm)
   include(scripts/cmake/packaging.cmake)
 endif()
 

@@ -1,11 +1,15 @@
 // The library's side of <mi/hooks.h>. Arguments are checked here, and trusted below.
 #include <mi/hooks.h>
 
+#include <bit>
+
 #include "control/service.h"
 #include "declared/calls.h"
+#include "declared/contents.h"
 #include "declared/edges.h"
 #include "declared/objects.h"
 #include "declared/runtimes.h"
+#include "ledger/blocks.h"
 #include "next.h"
 #include "unwind/capture.h"
 
@@ -47,13 +51,22 @@ Key target_of(const void* to, int hold) {
     return hold != MI_HOOK_ADDRESS || is_address(address_of(to)) ? address_of(to) : 0;
 }
 
+void note_if_block(const void* at) {
+    if (ledger::find(at)) note_block(address_of(at));
+}
+
+// A declared object is the program's, whatever its thread is doing for the profiler.
+unwind::StackId programs(unwind::StackId stack) {
+    return stack < unwind::overhead_stack ? stack : unwind::no_stack;
+}
+
 mi_hook_tag hook_type(const char* name, int kind) {
     const bool is_valid = name != nullptr && *name != '\0' && kind >= MI_HOOK_OBJECT && kind <= MI_HOOK_BOX;
     return check(is_valid) ? Tag{name_id(name), static_cast<format::Kind>(kind)}.bits() : 0;
 }
 
 void hook_block(const void* at, mi_hook_tag type, size_t size) {
-    const unwind::StackId stack = unwind::capture(MI_CALLER());
+    const unwind::StackId stack = programs(unwind::capture(MI_CALLER()));
     const Key key = address_of(at);
     attempt(is_address(key) && is_object(key, type, size), [&] {
         declare(key, {Form::scanned, type, size, size, stack});
@@ -61,7 +74,7 @@ void hook_block(const void* at, mi_hook_tag type, size_t size) {
 }
 
 void hook_object(const void* at, mi_hook_tag type, size_t size, size_t used) {
-    const unwind::StackId stack = unwind::capture(MI_CALLER());
+    const unwind::StackId stack = programs(unwind::capture(MI_CALLER()));
     const Key key = address_of(at);
     check(used <= size);
     attempt(is_object(key, type, size), [&] { declare(key, {Form::managed, type, size, used, stack}); });
@@ -79,6 +92,7 @@ void hook_move(const void* from, const void* to) {
 void hook_edge(const void* from, const char* field, size_t index, const void* to, int hold) {
     const Key target = target_of(to, hold);
     attempt(is_local(address_of(from)) && is_reference(target, hold), [&] {
+        note_if_block(to);
         set_edge(address_of(from), {name_id(field), index}, target, static_cast<Hold>(hold));
     });
 }
@@ -86,8 +100,10 @@ void hook_edge(const void* from, const char* field, size_t index, const void* to
 void hook_root(const char* name, const void* to, int hold) {
     const Key target = target_of(to, hold);
     const NameId root = name_id(name);
-    attempt(root != 0 && is_reference(target, hold),
-            [&] { set_root(root, target, static_cast<Hold>(hold)); });
+    attempt(root != 0 && is_reference(target, hold), [&] {
+        note_if_block(to);
+        set_root(root, target, static_cast<Hold>(hold));
+    });
 }
 
 void hook_skip(const void* at, size_t size) {
@@ -102,7 +118,7 @@ void hook_tier(const void* at, const char* tier) {
 }
 
 void hook_call(const void* from, const void* to, const char* method) {
-    const unwind::StackId stack = unwind::capture(MI_CALLER());
+    const unwind::StackId stack = programs(unwind::capture(MI_CALLER()));
     attempt(is_end(address_of(from)) && is_end(address_of(to)),
             [&] { count_call(address_of(from), address_of(to), name_id(method), stack); });
 }
@@ -145,7 +161,7 @@ int hook_poll(mi_hook_runtime handle, int wait_ms) {
     if (!runtime->wait_until_asked(wait_ms * system::millisecond)) return 0;
     const system::ErrnoKept errno_kept;
     if (!runtime->prepare()) return Runtime::find(handle) != nullptr ? 0 : -1;
-    control::serve_now();
+    control::serve_prepared(*runtime);
     return 1;
 }
 
@@ -188,6 +204,40 @@ void describe_heap(mi_hook_runtime handle, const void* at, size_t size) {
     describe(handle, is_range(address_of(at), size), {Description::Kind::heap, address_of(at), {size}});
 }
 
+void describe_contents(mi_hook_runtime handle, const void* at, const void* bytes, size_t size) {
+    const bool is_valid = is_local(address_of(at)) && (bytes != nullptr || size == 0);
+    const auto [low, high] = content_hash(bytes, is_valid ? size : 0);
+    describe(handle, is_valid, {Description::Kind::contents, address_of(at), {low, high}});
+}
+
+void describe_layout(mi_hook_runtime handle, mi_hook_tag type, const mi_hook_layout* layout) {
+    if (!check(layout != nullptr && Tag::from(type).is_valid() && std::has_single_bit(layout->alignment) &&
+               layout->field_count <= format::most_fields &&
+               (layout->fields != nullptr || layout->field_count == 0)))
+        return;
+    const auto pair = [](uint64_t high, uint32_t low) { return high << 32 | low; };
+    const NameId name = Tag::from(type).name;
+    describe(handle, true,
+             {Description::Kind::layout,
+              name,
+              {pair(layout->header, layout->reference), layout->alignment, layout->is_array != 0}});
+    for (const mi_hook_field& field : std::span(layout->fields, layout->field_count)) {
+        describe(handle, true,
+                 {Description::Kind::field,
+                  pair(name, field.is_reference != 0),
+                  {pair(name_id(field.name), name_id(field.type_name)), pair(field.offset, field.size),
+                   field.level}});
+    }
+}
+
+void hook_overhead(mi_hook_runtime handle) {
+    if (Runtime* runtime = Runtime::find(handle)) runtime->count_as_overhead();
+}
+
+void hook_give_up(mi_hook_runtime handle) {
+    if (Runtime* runtime = Runtime::find(handle)) attempt(true, [runtime] { runtime->give_up(); });
+}
+
 }  // namespace
 
 extern "C" {
@@ -213,7 +263,11 @@ const mi_hook_calls mi_hook_entry{.size = sizeof(mi_hook_calls),
                                   .describe_object = describe_object,
                                   .describe_edge = describe_edge,
                                   .describe_root = describe_root,
-                                  .describe_heap = describe_heap};
+                                  .describe_heap = describe_heap,
+                                  .describe_contents = describe_contents,
+                                  .describe_layout = describe_layout,
+                                  .overhead = hook_overhead,
+                                  .give_up = hook_give_up};
 }
 
 }  // namespace mi::preload

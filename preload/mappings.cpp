@@ -20,19 +20,20 @@ using preload::next;
 // takes no snapshots, so its mappings need no record.
 bool is_recording() { return control::is_served_process(); }
 
-void* map(decltype(&mmap) function, unwind::Caller caller, void* hint, size_t size, int protection, int flags,
-          int descriptor, off_t offset) {
-    void* result = function(hint, size, protection, flags, descriptor, offset);
-    if ((flags & MAP_FIXED) != 0) unwind::unmap_generation++;
-    if (result != MAP_FAILED && is_recording()) ledger::record_mapping(result, size, unwind::capture(caller));
-    return result;
-}
-
 // What was declared in the pages from offset `from` up to `to` ends with them.
 void release_declared(void* mapping, size_t from, size_t to) {
     const uintptr_t begin = system::address_of(mapping);
     if (declared::has_addresses && begin % system::page_size == 0 && is_recording())
         declared::release_within({system::page_up(begin + from), system::page_up(begin + to)});
+}
+
+void* map(decltype(&mmap) function, unwind::Caller caller, void* hint, size_t size, int protection, int flags,
+          int descriptor, off_t offset) {
+    void* result = function(hint, size, protection, flags, descriptor, offset);
+    if ((flags & MAP_FIXED) != 0 && result != MAP_FAILED) release_declared(result, 0, size);
+    if ((flags & MAP_FIXED) != 0) unwind::unmap_generation++;
+    if (result != MAP_FAILED && is_recording()) ledger::record_mapping(result, size, unwind::capture(caller));
+    return result;
 }
 
 // Records a mapping again if the call that was to remove it has failed.

@@ -48,6 +48,10 @@ public:
         add_analyses();
         add_comparisons();
         add_writers();
+        for (const char* name : {"summary", "cycles", "leaks", "waste", "check"})
+            app_.get_subcommand(name)
+                ->add_option("MORE", request_.files, "Snapshots of other processes, to join")
+                ->type_name("");
     }
 
     Request parse(std::vector<std::string> arguments) {
@@ -225,8 +229,8 @@ private:
         add_limit(analysis(Command::waste, "waste", "What could be saved, where, and how", " --limit 20"),
                   "Rows to list");
         analysis(Command::layout, "layout", "A type's fields and holes, times its instances", " Account")
-            .add_option("TYPE", request_.type, "A structure or class, named as in source code")
-            ->required()
+            .add_option("TYPE", request_.type,
+                        "A structure or class, as in source code; none for a JVM's whole heap")
             ->type_name("");
 
         CLI::App& tiers =
@@ -234,10 +238,6 @@ private:
                      " mi-app-4712-0001.xml type:Order", selector_help);
         add_selectors(tiers, "Count the crossings of a search from these");
         add_limit(tiers, "Rows of each list");
-        for (const char* name : {"summary", "cycles", "leaks", "waste"})
-            app_.get_subcommand(name)
-                ->add_option("MORE", request_.files, "Snapshots of other processes, to join")
-                ->type_name("");
     }
 
     void add_comparisons() {

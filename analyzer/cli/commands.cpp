@@ -52,7 +52,7 @@ public:
             case Command::waste:
                 return present(find_waste(heap_, names_, limit(10)));
             case Command::layout:
-                return present(layout_of(heap_, request_.type));
+                return present(layout_of(heap_, names_, request_.type));
             case Command::tiers:
                 return present(find_tiers(heap_, names_, selection_if_any(), limit(6)));
             case Command::export_heap:

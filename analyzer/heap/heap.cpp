@@ -3,6 +3,7 @@
 #include "graph/borrows.h"
 #include "graph/components.h"
 #include "graph/reachability.h"
+#include "heap/prominence.h"
 #include "heap/rewiring.h"
 #include "heap/variables.h"
 #include "support/messages.h"
@@ -24,6 +25,8 @@ Heap::Heap(Snapshot snapshot, const HeapOptions& options)
     show_progress("Following references");
     live_ = reachable(all_references(), entries_);
     add_unreached_mappings_as_roots();
+    std::ranges::stable_sort(entries_, std::greater(),
+                             [this](Node root) { return prominence_of(*this, root); });
     root_count_ = entries_.size();
     const Bits borrows = options.every_edge ? Bits(all_references().targets.size()) : find_borrows();
     ignored_ = options.every_edge ? borrows : needless_borrows(all_references(), roots(), live_, borrows);
@@ -71,7 +74,8 @@ Bits Heap::find_borrows() const {
     Bits borrows(all_references().targets.size());
     const auto is_marked = [](const Bits& marks, Node node) { return node < marks.size() && marks[node]; };
     for (Node node = typing_.labels.empty() ? first_root() : 0; node < node_count(); node++) {
-        const bool is_stack = is_root(node) && root(node).kind == Root::Kind::thread;
+        const bool only_borrows = is_root(node) && (root(node).kind == Root::Kind::thread ||
+                                                    root(node).kind == Root::Kind::overhead);
         all_references().for_edges_from(node, [&](Edge edge, Node target) {
             const Label label = typing_.label(edge);
             if (label.hold != Hold::unknown && label.hold != Hold::pointer) {
@@ -80,7 +84,7 @@ Bits Heap::find_borrows() const {
                 return;
             }
             // A word of unknown type may be one more shared_ptr.
-            borrows[edge] = is_stack || is_marked(typing_.has_sole_owner, target) ||
+            borrows[edge] = only_borrows || is_marked(typing_.has_sole_owner, target) ||
                             (label.hold == Hold::pointer && is_marked(typing_.has_sharers, target));
         });
     }

@@ -81,8 +81,8 @@ public:
     uint64_t element_count(Node block) const;
     uint64_t mapped_bytes(const Bits& nodes) const;  // the resident bytes of the mappings among them
 
-    // Everything is reachable from the entries: the roots, then the heads of the islands. A head is a leaked
-    // block that no other points at, or one member of such a cycle.
+    // Everything is reachable from the entries: the roots, most prominent first, then the heads of the
+    // islands. A head is a leaked block that no other points at, or one member of such a cycle.
     std::span<const Node> entries() const { return entries_; }
     std::span<const Node> roots() const { return entries().first(root_count_); }
     std::span<const Node> island_heads() const { return entries().subspan(root_count_); }

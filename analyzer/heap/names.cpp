@@ -74,6 +74,7 @@ std::string Names::plain_root_name(Node root) {
     if (entry.kind == Root::Kind::thread) return thread_name(entry.owner);
     if (entry.kind == Root::Kind::specific) return "pthread_setspecific values";
     if (entry.kind == Root::Kind::loader) return "dynamic loader";
+    if (entry.kind == Root::Kind::overhead) return "the profiler";
     if (entry.kind == Root::Kind::declared) return heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind == Root::Kind::process) return "process " + heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind != Root::Kind::mapping) return variable_name(entry);
@@ -172,6 +173,7 @@ std::string Names::via(Node source, Edge edge) {
             if (from / 8 >= std::size(register_names)) return "register";
             return fmt::format("register {}", register_names[from / 8]);
         case RootSource::Kind::loader:
+        case RootSource::Kind::overhead:
             break;
     }
     return "";

@@ -23,6 +23,8 @@ Root root_of(const RootSource& source, uint64_t from, Symbolizer& symbolizer) {
             return {Root::Kind::thread, source.thread};
         case RootSource::Kind::specific:
             return {Root::Kind::specific};
+        case RootSource::Kind::overhead:
+            return {Root::Kind::overhead};
         case RootSource::Kind::loader:
             break;
     }

@@ -12,6 +12,7 @@ struct Root {
         thread,
         specific,
         loader,
+        overhead,
         mapping,
         declared,
         process

@@ -61,11 +61,20 @@ public:
         if (prefix_ == "site:") select_sites();
         if (prefix_ == "kind:") select_categories();
         if (prefix_ == "tier:") select_tiers();
+        if (!matched_ && heap_.has_declarations() && !std::exchange(ignores_scope_, true)) return select();
         if (!matched_) throw Error("nothing matches {}{}{}", prefix_, pattern_, advice());
     }
 
 private:
+    // "Inflater" for java.util.zip.Inflater, and "People.Boxed" or "Boxed" for People$Boxed.
+    bool matches_without_scope(std::string name) const {
+        std::string pattern = as_typed_;
+        for (std::string* text : {&name, &pattern}) std::ranges::replace(*text, '$', '.');
+        return matches_pattern(pattern, name) || matches_pattern("*." + pattern, name);
+    }
+
     bool matches(const std::string& name) {
+        if (ignores_scope_ && prefix_ != "site:" && prefix_ != "module:") return matches_without_scope(name);
         const bool found = matches_pattern(pattern_, name) || matches_pattern(as_typed_, name) ||
                            (name.find('<') != std::string::npos &&
                             matches_pattern(pattern_, without_template_arguments(name)));
@@ -137,13 +146,14 @@ private:
         for (const View& view : heap_.typing().views) {
             if (view.role == View::Role::object && heap_.types()[view.type].alias == pattern_)
                 aliased.insert(view.name);
+            if (view.role == View::Role::array && view.name == pattern_ + "[]") aliased.insert(view.name);
         }
         select_objects(
             [&](Node node) { return wants_untyped || names_.is_typed(node) ? names_.kind_of(node) + 1 : 0; },
             [&](size_t key) {
                 if (key == 0) return false;
                 const std::string& name = names_.kind_name(key - 1);
-                return matches(name) || name == pattern_ + "[]" || aliased.contains(name);
+                return matches(name) || aliased.contains(name);
             });
     }
 
@@ -223,6 +233,7 @@ private:
     std::string pattern_;
     NameTable others_;
     bool matched_ = false;
+    bool ignores_scope_ = false;  // in a second try
 };
 
 }  // namespace

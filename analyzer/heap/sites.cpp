@@ -48,9 +48,12 @@ const std::vector<CallFrame>& Sites::frames_at(Place place) {
                  in_runtime || is_plumbing_function(frame.function) || is_library_source(frame.file)});
         if (is_static_initializer(frame.function)) frames.back().function = "(static initializer)";
     }
-    const bool hands_out_pieces = frames.size() > 1 && frames[0].function == "mi_hook_block" &&
-                                  frames[1].function.find("alloc") != std::string::npos;
-    if (hands_out_pieces) frames[1].plumbing = true;
+    if (frames.size() > 1 && frames[0].function.starts_with("mi_hook_")) {
+        const bool hands_out_pieces =
+            frames[0].function == "mi_hook_block" && frames[1].function.find("alloc") != std::string::npos;
+        frames[1].plumbing = frames[1].plumbing || hands_out_pieces;
+        frames.erase(frames.begin());
+    }
     // Every stack of the main thread ends here.
     if (frames.back().function == "_start") frames.back().plumbing = true;
     return frames;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -59,13 +60,34 @@ void preload(const fs::path& library) {
     setenv("LD_PRELOAD", (others.empty() ? entry : entry + ":" + others).c_str(), 1);
 }
 
+// After the launcher's name, since its options end at the main class.
+void add_java_agent(const fs::path& program, const fs::path& library, std::vector<std::string>& command) {
+    std::error_code unreadable;
+    if (program.filename() != "java" && fs::canonical(program, unreadable).filename() != "java") return;
+    const auto names_agent = [](const std::string& text) {
+        return text.find("-agent") != std::string::npos && text.find("mi-jvm") != std::string::npos;
+    };
+    if (std::ranges::any_of(command, names_agent) || names_agent(environment_value("JAVA_TOOL_OPTIONS")) ||
+        names_agent(environment_value("JDK_JAVA_OPTIONS")))
+        return;
+    const fs::path agent = library.parent_path() / "libmi-jvm.so";
+    if (!fs::exists(agent))
+        return tell_user(
+            "libmi-jvm.so was not built, so the Java heap will be one mapping; build with a JDK installed");
+    // The JVM takes what follows a "=" for the agent's options.
+    if (agent.string().find('=') != std::string::npos)
+        return tell_user("java cannot load " + agent.string() + ": its path has a '='");
+    command.insert(command.begin() + 1, "-agentpath:" + agent.string());
+}
+
 }  // namespace
 
-void launch(const std::vector<std::string>& command, const std::map<std::string, std::string>& settings) {
+void launch(std::vector<std::string> command, const std::map<std::string, std::string>& settings) {
     const fs::path library = find_library();
     const std::string program = find_program(command[0]);
     const std::optional<Obstacle> obstacle = find_obstacle(program, library);
     if (!obstacle || obstacle->preload_anyway) preload(library);
+    if (!obstacle) add_java_agent(program, library, command);
     for (const auto& [name, value] : settings) setenv(name.c_str(), value.c_str(), 1);
 
     if (obstacle) {

@@ -1,6 +1,6 @@
 #include "queries/holding_path.h"
 
-#include "queries/prominence.h"
+#include "heap/prominence.h"
 #include "support/text.h"
 
 namespace mi {

@@ -1,5 +1,6 @@
 #include "queries/layout.h"
 
+#include "queries/runtime_layout.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "symbols/source_names.h"
@@ -132,7 +133,9 @@ std::map<TypeId, uint64_t> count_instances(Heap& heap, const std::function<uint6
     return instances;
 }
 
-Layout layout_of(Heap& heap, const std::string& type_name) {
+Layout layout_of(Heap& heap, Names& names, const std::string& type_name) {
+    if (auto described = runtime_layout_of(heap, names, type_name)) return std::move(*described);
+    if (type_name.empty()) throw Error("TYPE is required; `mi top FILE --by type` lists types");
     Types& types = heap.types();
     const std::string name = tidy_name(type_name.starts_with("type:") ? type_name.substr(5) : type_name);
     std::map<TypeId, uint64_t> instances = count_instances(heap);

@@ -20,6 +20,15 @@ struct Reordering {
     std::vector<std::string> fields;
 };
 
+// The sizes of a runtime's objects, if it laid them out in another way.
+struct LayoutEstimate {
+    std::string name;
+    bool is_current = false;
+    uint64_t size = 0;       // of the smallest instance
+    uint64_t instances = 0;  // bytes of all
+    uint64_t heap = 0;       // bytes of all live objects whose layout is described
+};
+
 struct Layout {
     std::string name;
     uint64_t size = 0;
@@ -27,13 +36,15 @@ struct Layout {
     uint64_t holes = 0;  // bytes, those at the end included
     std::vector<LayoutRow> rows;
     std::optional<Reordering> better;
-    uint64_t instances = 0;  // in the live heap, those within containers and other objects too
-    uint64_t blocks = 0;     // that are one instance each
-    uint64_t rounding = 0;   // what the allocator adds to those
-    uint64_t namesakes = 0;  // other types of this name, with fewer instances
+    uint64_t instances = 0;   // in the live heap, those within containers and other objects too
+    uint64_t blocks = 0;      // that are one instance each
+    uint64_t rounding = 0;    // what the allocator adds to those
+    uint64_t namesakes = 0;   // other types of this name, with fewer instances
+    bool sizes_vary = false;  // `size` is then the least
+    std::vector<LayoutEstimate> estimates;
 };
 
-Layout layout_of(Heap& heap, const std::string& type_name);
+Layout layout_of(Heap& heap, Names& names, const std::string& type_name);
 
 // Empty unless that makes the type smaller.
 std::optional<Reordering> reordered(Types& types, TypeId type);

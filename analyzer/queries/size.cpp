@@ -1,7 +1,7 @@
 #include "queries/size.h"
 
 #include "graph/reachability.h"
-#include "queries/prominence.h"
+#include "heap/prominence.h"
 #include "queries/ranking.h"
 
 namespace mi {

@@ -1,16 +1,14 @@
 #include "queries/top_holders.h"
 
-#include "queries/prominence.h"
 #include "queries/ranking.h"
 #include "support/text.h"
 
 namespace mi {
 namespace {
 
-std::vector<Node> roots_of(Heap& heap, uint32_t holder) {
-    std::vector<Node> roots = heap.holders().sets.members(heap.holders().roots[holder]);
+std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most = SIZE_MAX) {
+    std::vector<Node> roots = heap.holders().sets.members(heap.holders().roots[holder], most);
     for (Node& root : roots) root = heap.roots()[root];
-    std::ranges::stable_sort(roots, std::greater(), [&heap](Node root) { return prominence_of(heap, root); });
     return roots;
 }
 
@@ -18,11 +16,11 @@ std::vector<Node> roots_of(Heap& heap, uint32_t holder) {
 
 std::string holder_name(Heap& heap, Names& names, uint32_t holder) {
     constexpr size_t most_named = 3;
-    const std::vector<Node> roots = roots_of(heap, holder);
-    const size_t named = roots.size() <= most_named ? roots.size() : most_named - 1;
+    const size_t count = heap.holders().sets.size(heap.holders().roots[holder]);
     std::vector<std::string> words;
-    for (size_t i = 0; i < named; i++) words.push_back(names.root_name(roots[i]));
-    if (named < roots.size()) words.push_back(with_commas(roots.size() - named) + " more");
+    for (const Node root : roots_of(heap, holder, count <= most_named ? count : most_named - 1))
+        words.push_back(names.root_name(root));
+    if (words.size() < count) words.push_back(with_commas(count - words.size()) + " more");
     return joined(words, " + ");
 }
 

@@ -5,8 +5,10 @@
 #include <set>
 
 #include "queries/layout.h"
+#include "queries/object_models.h"
 #include "queries/owners.h"
 #include "queries/ranking.h"
+#include "queries/runtime_boxes.h"
 #include "support/text.h"
 
 namespace mi {
@@ -30,6 +32,8 @@ public:
         for (const Node block : live_) {
             const View& view = typing_.view(block);
             const bool is_declared = heap_.declaration(block) != nullptr;
+            // What a described array leaves unused is its alignment.
+            if (is_declared && described_layout(heap_, block) != nullptr) continue;
             if (is_declared || (view.role == Role::buffer && view.handle->part != Reach::deque))
                 add(is_declared ? declared : tally, block, size_of(block) - heap_.used_bytes(block));
         }
@@ -50,7 +54,7 @@ public:
             if (first_kind[group] == none) {
                 first_kind[group] = kind;
             } else if (first_kind[group] == kind || !other_kinds.emplace(group, kind).second) {
-                add(tally, block, heap_.used_bytes(block));
+                add(tally, block, saving_of_duplicate(block));
             }
         }
         add_rows(Kind::duplicates, tally, "keep one copy of equal contents and share it");
@@ -108,6 +112,7 @@ public:
             if (boxes.gain > loss) add(tally, boxes.example, boxes.gain - loss, boxes.count);
         }
         add_rows(Kind::boxing, tally, "store it by value in its owner");
+        std::ranges::move(find_runtime_boxing(heap_), std::back_inserter(rows_));
     }
 
     Waste result(size_t limit) {
@@ -131,6 +136,14 @@ private:
     using Tally = std::map<KindId, Total>;
 
     uint64_t size_of(Node block) const { return heap_.amount(block).size; }
+
+    // A managed string's characters may be in an object of their own.
+    uint64_t saving_of_duplicate(Node block) const {
+        const Declaration* declaration = heap_.declaration(block);
+        const bool is_string =
+            declaration != nullptr && !declaration->is_scanned && declaration->kind == format::Kind::string;
+        return is_string ? heap_.retained_sizes()[block] : heap_.used_bytes(block);
+    }
 
     // A class with a vtable may have derived ones of any size, and a type cannot contain itself.
     bool is_box(Node block, Edge edge) const {

@@ -4,8 +4,8 @@
 #include "queries/why.h"
 
 #include "graph/reachability.h"
+#include "heap/prominence.h"
 #include "queries/kind_paths.h"
-#include "queries/prominence.h"
 #include "queries/ranking.h"
 
 namespace mi {

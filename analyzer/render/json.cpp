@@ -142,6 +142,12 @@ Json json_of(const LayoutRow& row) {
         .done();
 }
 
+Json json_of(const LayoutEstimate& estimate) {
+    Fields fields;
+    fields.text("name", estimate.name).flag("current", estimate.is_current).number("size", estimate.size);
+    return fields.number("instances", estimate.instances).number("heap", estimate.heap).done();
+}
+
 Json json_of(const Suppressed& row) {
     return Fields().text("pattern", row.pattern).amount("size", row.amount).done();
 }
@@ -353,6 +359,7 @@ void add(const Layout& layout, Fields& fields) {
         .number("blocks", layout.blocks)
         .number("rounding", layout.rounding)
         .set("rows", json_of(layout.rows));
+    if (!layout.estimates.empty()) fields.set("estimates", json_of(layout.estimates));
     if (layout.better)
         fields.set("reordered", Fields()
                                     .number("size", layout.better->size)

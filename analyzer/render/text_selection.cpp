@@ -70,7 +70,9 @@ void write_links(const std::string& title, const Links& links, bool outgoing, Pa
         if (link.into != 0) text += fmt::format(", to byte {}", link.into);
         if (!link.ignored_as.empty()) text += ", not counted: " + link.ignored_as;
         rows.push_back({{"  " + address_or_blank(link.address), text,
-                         outgoing ? "retains " + human_bytes(link.retained) : ""}});
+                         outgoing && link.ignored_as != "weak" && link.ignored_as != "missing"
+                             ? "retains " + human_bytes(link.retained)
+                             : ""}});
     }
     page.table({{"", Kind::text}, {"", Kind::name}, {"", Kind::text}}, rows);
     write_rows_left_out(links.listed.size(), links.count, page);

@@ -6,7 +6,25 @@
 
 namespace mi {
 
+namespace {
+
 using Kind = Column::Kind;
+
+void write_estimates(const Layout& layout, Page& page) {
+    if (layout.estimates.empty()) return;
+    std::vector<Row> rows;
+    rows.reserve(layout.estimates.size());
+    for (const LayoutEstimate& estimate : layout.estimates) {
+        rows.push_back({{estimate.size == 0 || layout.sizes_vary ? "" : with_commas(estimate.size),
+                         bytes_or_blank(estimate.instances), human_bytes(estimate.heap),
+                         estimate.name + (estimate.is_current ? " (as it is)" : " (estimate)")},
+                        estimate.is_current ? Tone::strong : Tone::plain});
+    }
+    page.gap();
+    page.table({{"Size"}, {"In all"}, {"Managed heap"}, {"Layout", Kind::name}}, rows);
+}
+
+}  // namespace
 
 void write_text(const Waste& waste, const Context& context, Page& page) {
     std::vector<Row> rows;
@@ -32,10 +50,11 @@ void write_text(const Waste& waste, const Context& context, Page& page) {
 }
 
 void write_text(const Layout& layout, const Context& /*context*/, Page& page) {
-    page.line(
-        fmt::format("{}: {}, aligned to {}; {} in the live heap", layout.name, counted(layout.size, "byte"),
-                    layout.alignment, counted(layout.instances, "instance")),
-        Tone::strong);
+    if (layout.name.empty()) return write_estimates(layout, page);
+    page.line(fmt::format("{}: {}{}, aligned to {}; {} in the live heap", layout.name,
+                          counted(layout.size, "byte"), layout.sizes_vary ? " or more" : "", layout.alignment,
+                          counted(layout.instances, "instance")),
+              Tone::strong);
     if (layout.namesakes > 0)
         page.prose("The name also stands for " + counted(layout.namesakes, "other type") +
                    ", with no more instances.");
@@ -45,7 +64,8 @@ void write_text(const Layout& layout, const Context& /*context*/, Page& page) {
         const bool is_hole = row.name.empty();
         rows.push_back(
             {{std::to_string(row.offset), row.bits != 0 ? counted(row.bits, "bit") : std::to_string(row.size),
-              row.bits != 0 ? "" : in_all(row.size), is_hole ? "(hole)" : row.name, row.type},
+              row.bits != 0 || (layout.sizes_vary && &row == &layout.rows.back()) ? "" : in_all(row.size),
+              is_hole ? "(hole)" : row.name, row.type},
              is_hole ? Tone::alert : Tone::plain});
     }
     page.gap();
@@ -63,6 +83,7 @@ void write_text(const Layout& layout, const Context& /*context*/, Page& page) {
                                counted(better->size, "byte"),
                                human_bytes((layout.size - better->size) * layout.instances)));
     }
+    write_estimates(layout, page);
 }
 
 }  // namespace mi

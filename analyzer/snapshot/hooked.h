@@ -1,6 +1,7 @@
 // What a program has said through the hooks. Names are indexes into Hooked::names, with 0 for none.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,23 @@ struct TierCalls {
     uint64_t count = 0;
 };
 
+// Where a runtime puts the fields of a type.
+struct DescribedLayout {
+    struct Field {
+        NameId name = 0, type = 0;
+        uint32_t offset = 0, size = 0;
+        uint32_t level = 0;  // of the class that declares it, counting from the topmost base
+        bool is_reference = false;
+
+        bool operator==(const Field&) const = default;
+    };
+    uint32_t header = 0, reference = 0, alignment = 1;
+    bool is_array = false;  // its one field is the element
+    std::vector<Field> fields;
+
+    bool operator==(const DescribedLayout&) const = default;
+};
+
 struct Hooked {
     std::vector<std::string> names{1};
     FlatArray<Declaration> declarations;  // by block, up to the last that has one
@@ -68,6 +86,7 @@ struct Hooked {
     std::vector<RemoteEdge> remote_edges;
     std::vector<RemoteHold> remote_holds;
     std::vector<TierCalls> calls;
+    std::map<NameId, DescribedLayout> layouts;  // by type
 
     // Null for any other object.
     const Declaration* declaration(ObjectId id) const {

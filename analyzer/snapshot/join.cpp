@@ -99,6 +99,15 @@ public:
             hooked.remote_edges.push_back({edge(remote.edge), names_[remote.process], remote.address});
         for (const RemoteHold& hold : part_.hooked.remote_holds)
             hooked.remote_holds.push_back({object(hold.object), names_[hold.process]});
+        for (auto& [type, layout] : part_.hooked.layouts) {
+            for (DescribedLayout::Field& field : layout.fields) {
+                field.name = names_[field.name];
+                field.type = names_[field.type];
+            }
+            // Two processes may lay one type out differently, and then neither layout is right for all of it.
+            const auto [known, is_new] = hooked.layouts.try_emplace(names_[type], layout);
+            if (!is_new && known->second != layout) known->second = {};
+        }
         for (const TierCalls& calls : part_.hooked.calls) {
             hooked.calls.push_back({names_[calls.method], names_[calls.from], names_[calls.to],
                                     shifted(calls.stack, frames_), calls.count});

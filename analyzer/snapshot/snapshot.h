@@ -141,10 +141,10 @@ struct Mapping {
 };
 
 struct RootSource {
-    enum class Kind : uint8_t { global, tls, specific, stack, registers, loader };
+    enum class Kind : uint8_t { global, tls, specific, stack, registers, loader, overhead };
     Kind kind = Kind::global;
     ModuleId module = 0;  // for global and tls
-    ThreadId thread = 0;  // for all but global and loader
+    ThreadId thread = 0;  // for tls, specific, stack and registers
 };
 
 struct Gap {

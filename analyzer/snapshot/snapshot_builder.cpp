@@ -8,9 +8,9 @@
 namespace mi {
 namespace {
 
-constexpr std::array<std::string_view, 14> section_order{"process", "memory",  "modules", "stacks", "given",
+constexpr std::array<std::string_view, 15> section_order{"process", "memory",  "modules", "stacks", "given",
                                                          "objects", "classes", "threads", "roots",  "edges",
-                                                         "calls",   "gaps",    "names",   "end"};
+                                                         "layouts", "calls",   "gaps",    "names",  "end"};
 constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
 
 // Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
@@ -48,6 +48,7 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, cons
         if (name == "threads") add_thread_or_frame(element);
         if (name == "roots") add_root(element);
         if (name == "given") add_given_name(element);
+        if (name == "layouts") add_layout_or_field(element);
         if (name == "calls") add_calls(element);
         if (name == "gaps") add_gap(element);
         if (name == "names") add_record(child);
@@ -152,11 +153,11 @@ void SnapshotBuilder::add_root(const Element& element) {
     element.expect_leaf("root");
     RootSource source;
     source.kind = static_cast<Kind>(
-        element.choice("kind", {"global", "tls", "specific", "stack", "registers", "loader"}));
+        element.choice("kind", {"global", "tls", "specific", "stack", "registers", "loader", "overhead"}));
     if (source.kind == Kind::global || source.kind == Kind::tls) {
         source.module = element.index("m", snapshot_.modules.size());
     }
-    if (source.kind != Kind::global && source.kind != Kind::loader) {
+    if (source.kind != Kind::global && source.kind < Kind::loader) {
         source.thread = element.index("thread", snapshot_.threads.size());
     }
     std::vector<ParsedReference> references;
@@ -171,6 +172,23 @@ void SnapshotBuilder::add_given_name(const Element& element) {
     element.expect_leaf("name");
     element.expect_id(snapshot_.hooked.names.size(), format::most_names);
     snapshot_.hooked.names.push_back(element.text("text"));
+}
+
+void SnapshotBuilder::add_layout_or_field(const Element& element) {
+    const size_t names = snapshot_.hooked.names.size();
+    const auto small = [&](const char* attribute) {
+        return static_cast<uint32_t>(element.number(attribute, UINT32_MAX));
+    };
+    DescribedLayout& layout = snapshot_.hooked.layouts[element.index("t", names)];
+    if (element.name() == "slot") {
+        element.expect_leaf("slot");
+        layout.fields.push_back({element.index("name", names), element.index("type", names), small("at"),
+                                 small("size"), small("level"), element.flag("reference")});
+        return;
+    }
+    element.expect_leaf("layout");
+    layout = {
+        small("header"), small("reference"), std::max(small("alignment"), 1U), element.flag("array"), {}};
 }
 
 void SnapshotBuilder::add_calls(const Element& element) {

@@ -23,6 +23,7 @@ private:
     void add_thread_or_frame(const Element& element);
     void add_root(const Element& element);
     void add_given_name(const Element& element);
+    void add_layout_or_field(const Element& element);
     void add_calls(const Element& element);
     void add_gap(const Element& element);
     void add_record(pugi::xml_node node);

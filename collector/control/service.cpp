@@ -7,7 +7,6 @@
 #include "control/copy.h"
 #include "control/preparation.h"
 #include "control/protocol.h"
-#include "declared/runtimes.h"
 #include "freeze/pause.h"
 #include "ledger/blocks.h"
 #include "system/glibc_layout.h"
@@ -132,7 +131,7 @@ void serve_while(Condition condition, bool prepares) {
     for (const int64_t start = system::now_ns(); condition();) {
         serve_now();
         for (declared::Runtime& runtime : declared::runtimes()) {
-            if (prepares && runtime.is_callers() && runtime.prepare()) serve_now();
+            if (prepares && runtime.is_callers() && runtime.prepare()) serve_prepared(runtime);
         }
         system::nap(std::min((system::now_ns() - start) / 8, 50 * system::millisecond));
     }
@@ -167,6 +166,17 @@ void serve(const ucontext_t& context) {
 
 void serve_now() {
     if (is_served_process()) system::queue_signal(served_process, system::thread_id(), control_signal, 0);
+}
+
+// The thread that asked may still be serving, and then it is that one which makes the copy.
+void serve_prepared(const declared::Runtime& runtime) {
+    serve_now();
+    serve_while(
+        [&runtime] {
+            return runtime.is_ready() && is_served_process() &&
+                   std::ranges::none_of(declared::runtimes(), &declared::Runtime::is_awaited);
+        },
+        false);
 }
 
 bool take_labelled_snapshot(std::string_view label) {

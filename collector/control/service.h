@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 
+#include "declared/runtimes.h"
 #include "format/records.h"
 
 namespace mi::control {
@@ -30,6 +31,10 @@ void serve(const ucontext_t& context);
 
 // Makes the calling thread serve, by a signal to itself.
 void serve_now();
+
+// After a runtime has prepared: returns when the process has been copied, unless that waits for another
+// runtime.
+void serve_prepared(const declared::Runtime& runtime);
 
 // For mi_hook_snapshot: takes one that has this label, and tells whether its file is whole.
 bool take_labelled_snapshot(std::string_view label);

@@ -11,13 +11,20 @@ namespace mi::declared {
 
 class Description {
 public:
-    enum class Kind : uint8_t { object, edge, root, heap };
+    enum class Kind : uint8_t { object, edge, root, heap, contents, layout, field };
 
+    //              at                     values
+    //   object     its key                tag, size, unused bytes
+    //   edge       its source             field and hold, target, index
+    //   root       its name               field and hold, target
+    //   heap       its start              size
+    //   contents   the object's key       two halves of a hash
+    //   layout     the type's name        header and reference, alignment, whether it is an array
+    //   field      that, and whether it   name and type name, offset and size, level
+    //              is a reference
     struct Entry {
         Kind kind;
-        Key at;  // the object, the edge's source, the root's name, or the start of the heap
-        // Of an object: tag, size, unused bytes. Of an edge or root: field and hold, target, index. Of a
-        // heap: size.
+        Key at;
         std::array<uint64_t, 3> values = {};
     };
 
@@ -38,7 +45,7 @@ public:
     }
 
 private:
-    using Latest = std::array<Entry, 4>;  // by kind
+    using Latest = std::array<Entry, 7>;  // by kind
     using Chunk = std::array<uint8_t, 1 << 20>;
 
     static uint64_t entry_start(uint64_t position);

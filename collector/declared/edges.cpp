@@ -11,13 +11,14 @@ using Shard = Table<Edge>::Shard;
 
 uint64_t hash_of(uint32_t owner, Slot slot) {
     // Indexes may be addresses or hashes. Those that count up stay together.
-    return scattered(scattered(uint64_t{owner} << 32 | slot.field) + slot.index / 16) + slot.index % 16;
+    const uint64_t run = scattered(uint64_t{owner} << 32 | slot.field) + slot.index / 16;
+    return scattered(run ^ run >> 29) + slot.index % 16;
 }
 
 Key bound(Key to) {
     if (!is_local(to)) return to;
     const Pinned object(to);
-    return object ? object.life().key() : to;
+    return object.has_record() ? object.life().key() : to;
 }
 
 Object* value_at(Key target, Hold hold) {

@@ -120,7 +120,7 @@ uint32_t detach(Key key) {
     Shard& shard = shard_of(key);
     const std::lock_guard guard(shard);
     const uint32_t record = find(shard, key);
-    record != 0 ? unlink(shard, record) : count(Misuse::unknown_object);
+    if (record != 0) unlink(shard, record);
     return record;
 }
 
@@ -144,14 +144,15 @@ void declare(Key key, const Declaration& declaration) {
     Shard& shard = shard_of(key);
     const std::lock_guard guard(shard);
     const uint32_t known = find(shard, key, skipped), record = known != 0 ? known : object_table.take(shard);
-    if (record == 0) return;
+    if (record == 0 || (known != 0 && declaration.form == Form::plain)) return;
     Object& object = object_table[record];
+    if (known == 0 || object.form == Form::plain) object.stack = declaration.stack;
     object.size = declaration.size;
     object.used = declaration.used;
     object.tag = declaration.tag;
+    std::atomic_signal_fence(std::memory_order_release);
     object.form = declaration.form;
     if (known != 0) return;
-    object.stack = declaration.stack;
     object.tier = 0;
     object.value_holders.store(0, std::memory_order_relaxed);
     object.is_copy.store(false, std::memory_order_relaxed);
@@ -164,7 +165,7 @@ void release(Key key) {
         Shard& shard = shard_of(key);
         const std::lock_guard guard(shard);
         const uint32_t record = find(shard, key);
-        if (record == 0) return count(Misuse::unknown_object);
+        if (record == 0 || object_table[record].form == Form::plain) return count(Misuse::unknown_object);
         size = object_table[record].size;
         remove(shard, record);
     }
@@ -173,12 +174,13 @@ void release(Key key) {
 
 void move(Key from, Key to) {
     const uint32_t record = provide_leaf(to) ? detach(from) : 0;
-    if (record == 0) return;
+    // After a realloc, it is there already.
+    if (record == 0) return Pinned(to) ? void() : count(Misuse::unknown_object);
     if (from != to) end_skips_of(from, object_table[record].size);
     Shard& shard = shard_of(to);
     const std::lock_guard guard(shard);
     if (const uint32_t displaced = find(shard, to)) {
-        count(Misuse::overlap);
+        if (object_table[displaced].form != Form::plain) count(Misuse::overlap);
         remove(shard, displaced);
     }
     if (object_table.make_room(shard)) return link(shard, record, to);
@@ -193,6 +195,22 @@ void set_tier(Key key, NameId tier) {
 }
 
 void stop_skipping(Key key) { remove_within({key, key + 1}, true); }
+
+void note_block(Key key) { declare(key, {Form::plain, 0, 0, 0, unwind::no_stack}); }
+
+void follow_realloc(Range before, Range after) {
+    const Visit visit;
+    if (!visit || leaves[before.begin / leaf_span].load(std::memory_order_acquire) == nullptr ||
+        word_of(before.begin).load(std::memory_order_relaxed) == 0)
+        return;
+    {
+        const Pinned object(before.begin);
+        if (!object || object->size < before.size()) return;
+        object->size = after.size();
+        if (object->used >= before.size()) object->used = after.size();
+    }
+    if (after.begin != before.begin) move(before.begin, after.begin);
+}
 
 void release_within(Range range) {
     if (const Visit visit; visit) remove_within(range, false);

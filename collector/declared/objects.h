@@ -9,7 +9,8 @@
 
 namespace mi::declared {
 
-enum class Form : uint8_t { scanned, managed, skipped };
+// A plain record stands for a heap block that is not declared, so that edges to it end when it is freed.
+enum class Form : uint8_t { scanned, managed, skipped, plain };
 
 struct Object {
     std::atomic<Key> key;  // 0 while the record is free
@@ -49,6 +50,11 @@ void move(Key from, Key to);
 void set_tier(Key key, NameId tier);
 void stop_skipping(Key key);
 
+// Gives a heap block a record, unless it has one.
+void note_block(Key key);
+// What names the whole of a block goes with it through realloc.
+void follow_realloc(system::Range before, system::Range after);
+
 // Keeps an object from being released or moved. A thread holds one at a time.
 class Pinned {
 public:
@@ -57,7 +63,8 @@ public:
     Pinned(const Pinned&) = delete;
     Pinned& operator=(const Pinned&) = delete;
 
-    explicit operator bool() const { return record_ != 0; }
+    explicit operator bool() const { return has_record() && (*this)->form != Form::plain; }
+    bool has_record() const { return record_ != 0; }
     Object* operator->() const { return &object_table[record_]; }
     Life life() const { return {record_, (*this)->generation.load(std::memory_order_relaxed)}; }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "declared/misuse.h"
+#include "unwind/capture.h"
 
 namespace mi::declared {
 namespace {
@@ -36,6 +37,15 @@ Runtime* Runtime::find(uint32_t handle) {
 }
 
 void Runtime::leave() {
+    const int64_t deadline = system::now_ns() + std::max(registration_.patience_ns, system::second);
+    const uint32_t ended = callbacks_ended_;
+    unregister();
+    while (!caller_is_preparing && (phase_ == Phase::preparing || phase_ == Phase::late) &&
+           callbacks_ended_ == ended && system::now_ns() < deadline)
+        system::nap(100 * system::microsecond);
+}
+
+void Runtime::unregister() {
     if (handle_.exchange(0) == 0) return;
     while (wakers_ != 0) system::nap(50 * system::microsecond);
     is_asked_ = 1;
@@ -65,7 +75,7 @@ bool Runtime::prepare() {
     Phase expected = Phase::idle;
     if (is_asked_ == 0 || handle_ == 0 || !phase_.compare_exchange_strong(expected, Phase::preparing))
         return false;
-    if (is_asked_.exchange(0) == 0) {
+    if (handle_ == 0 || is_asked_.exchange(0) == 0) {
         phase_ = Phase::idle;
         return false;
     }
@@ -73,6 +83,7 @@ bool Runtime::prepare() {
     const bool was_preparing = std::exchange(caller_is_preparing, true);
     registration.prepare(registration.context);
     caller_is_preparing = was_preparing;
+    callbacks_ended_++;
 
     const Visit visit;
     const std::lock_guard guard(lock_);
@@ -91,6 +102,17 @@ void Runtime::describe(const Description::Entry& entry) {
     if (phase != Phase::preparing) return count(Misuse::bad_call);
     is_whole_ = description_.append(entry);
     if (!is_whole_) count(Misuse::no_room);
+}
+
+void Runtime::count_as_overhead() {
+    const uint32_t before = callbacks_ended_;
+    if (phase_ != Phase::preparing && phase_ != Phase::late) return count(Misuse::bad_call);
+    unwind::count_as_overhead(callbacks_ended_, before);
+}
+
+void Runtime::give_up() {
+    const std::lock_guard guard(lock_);
+    is_whole_ = false;
 }
 
 void Runtime::ask(bool hurried) {
@@ -131,7 +153,7 @@ void Runtime::end_round() {
 void Runtime::after_fork() {
     waiters_ = wakers_ = 0;
     const bool is_ours = is_callers();
-    if (!is_ours) leave();
+    if (!is_ours) unregister();
     end_round();
     if (phase_ == Phase::late && !(is_ours && caller_is_preparing)) {
         description_.clear();

@@ -30,6 +30,7 @@ public:
     static uint32_t enter(const Registration& registration);
     // Null unless it is registered.
     static Runtime* find(uint32_t handle);
+    // Waits for a callback on another thread, within its patience.
     void leave();
 
     // Whether a snapshot waits, or does within `wait_ns`. A negative time has no end.
@@ -37,6 +38,11 @@ public:
     // Runs the callback if a snapshot waits for it, and tells whether it did.
     bool prepare();
     void describe(const Description::Entry& entry);
+    void count_as_overhead();
+    void give_up();
+
+    bool is_ready() const { return phase_ == Phase::ready; }
+    bool is_awaited() const { return handle_ != 0 && (is_asked_ != 0 || phase_ == Phase::preparing); }
 
     // Whether the calling thread is the last that registered or polled.
     bool is_callers() const;
@@ -62,6 +68,8 @@ private:
     enum class Phase : uint8_t { idle, preparing, ready, late };
     static inline constinit thread_local bool caller_is_preparing = false;
 
+    void unregister();
+
     Registration registration_;
     std::atomic<uint32_t> handle_{0};
     std::atomic<bool> is_taken_{false};
@@ -69,6 +77,7 @@ private:
     std::atomic<int> is_asked_{0};  // a futex; also set to wake the waiters of a runtime that has left
     std::atomic<int> waiters_{0}, wakers_{0};
     std::atomic<Phase> phase_{Phase::idle};
+    std::atomic<uint32_t> callbacks_ended_{0};
     QuickLock lock_;  // of the description
     Description description_;
     bool is_whole_ = false;
@@ -80,5 +89,13 @@ private:
 };
 
 std::span<Runtime> runtimes();
+
+// For the copy: calls `action(entry)` for each entry of that kind, in the descriptions that are whole.
+template <class Action>
+void for_each_described(Description::Kind kind, Action action) {
+    for (const Runtime& runtime : runtimes()) {
+        if (runtime.description() != nullptr) runtime.description()->for_each(kind, action);
+    }
+}
 
 }  // namespace mi::declared

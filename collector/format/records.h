@@ -71,6 +71,16 @@ struct EdgeRecord {
     uint32_t process = 0;
 };
 
+struct LayoutRecord {
+    uint32_t type, header, reference, alignment;
+    bool is_array;
+};
+
+struct FieldRecord {
+    uint32_t owner, name, type, offset, size, level;
+    bool is_reference;
+};
+
 struct CallRecord {
     uint32_t method, from, to, stack;
     uint64_t count;
@@ -89,7 +99,7 @@ struct ThreadRecord {
     bool main, ended;
 };
 
-enum class RootKind { global, tls, specific, stack, registers, loader };
+enum class RootKind { global, tls, specific, stack, registers, loader, overhead };
 
 struct RootRecord {
     RootKind kind;

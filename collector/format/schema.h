@@ -31,6 +31,7 @@ inline constexpr uint64_t id_base = uint64_t{0x1d} << 48;
 // The names that a program gives through the hooks.
 inline constexpr uint32_t most_names = 1'000'000;
 inline constexpr size_t longest_name = 1024;
+inline constexpr size_t most_fields = 1 << 20;
 
 // As in <mi/hooks.h>.
 enum class Kind : uint8_t { object, data, table, string, box };

@@ -6,7 +6,8 @@ namespace mi::format {
 namespace {
 
 constexpr std::string_view objects_block = "objects";
-constexpr std::string_view root_kinds[] = {"global", "tls", "specific", "stack", "registers", "loader"};
+constexpr std::string_view root_kinds[] = {"global",    "tls",    "specific", "stack",
+                                           "registers", "loader", "overhead"};
 constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unreadable", "running-threads",
                                           "overrun",       "unanswered", "misuse"};
 
@@ -205,6 +206,28 @@ void SnapshotWriter::held_by(ObjectId object, uint32_t process) {
     xml_.decimal("by", process);
     xml_.end();
     edges_++;
+}
+
+void SnapshotWriter::layout(const LayoutRecord& layout) {
+    start("layouts", "layout");
+    xml_.decimal("t", layout.type);
+    xml_.decimal("header", layout.header);
+    xml_.decimal("reference", layout.reference);
+    xml_.decimal("alignment", layout.alignment);
+    xml_.decimal_unless_zero("array", layout.is_array);
+    xml_.end();
+}
+
+void SnapshotWriter::field(const FieldRecord& field) {
+    start("layouts", "slot");
+    xml_.decimal("t", field.owner);
+    xml_.decimal("name", field.name);
+    xml_.decimal("type", field.type);
+    xml_.decimal("at", field.offset);
+    xml_.decimal("size", field.size);
+    xml_.decimal("level", field.level);
+    xml_.decimal_unless_zero("reference", field.is_reference);
+    xml_.end();
 }
 
 void SnapshotWriter::call(const CallRecord& call) {

@@ -34,6 +34,8 @@ public:
     void edge(EdgeSource source, const EdgeRecord& edge);
     void held_by(ObjectId object, uint32_t process);
 
+    void layout(const LayoutRecord& layout);
+    void field(const FieldRecord& field);
     void call(const CallRecord& call);
     void gap(const GapRecord& gap);
     void finish();

@@ -90,6 +90,11 @@ void move_huge(uintptr_t from, uintptr_t to, size_t size) {
     }
 }
 
+void follow_declared(Block block, size_t old_size, uintptr_t address, size_t size) {
+    if (declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
+        declared::follow_realloc({block.address, block.address + old_size}, {address, address + size});
+}
+
 void* allocate_slot(size_t slot, int flags) {
     if (!kernel_would_commit(slot)) return nullptr;
     const jemalloc::ZeroingSlot zeroing(slot);
@@ -142,6 +147,7 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
     } else {
         resize_within_slot(block, old_size, record);
     }
+    follow_declared(block, old_size, block.address, size);
     if (growth::watched) growth::count(static_cast<int64_t>(size - old_size));
     return true;
 }
@@ -161,6 +167,7 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     } else {
         memcpy(moved, old, std::min(kept, size));
     }
+    follow_declared(block, block.size(), system::address_of(moved), size);
     release(block, flags);
     return moved;
 }

@@ -25,7 +25,7 @@ bool is_allocators(Range range) {
 void record_mapping(void* begin, size_t size, unwind::StackId stack) {
     const Range range = pages_at(system::address_of(begin), size);
     // Another allocator maps for all its callers, even if the profiler is the first.
-    if (stack == unwind::profilers_stack) stack = unwind::no_stack;
+    if (stack >= unwind::overhead_stack) stack = unwind::no_stack;
     const std::lock_guard guard(system::regions_lock());
     if (!is_allocators(range)) system::claim_region({range, Owner::program, stack});
 }

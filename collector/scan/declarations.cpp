@@ -78,21 +78,17 @@ void Declarations::gather() {
         const declared::Object& object = object_table[record];
         if (object.form == declared::Form::skipped) {
             skipped_.push_back({key, key + object.size});
-        } else {
+        } else if (object.form != declared::Form::plain) {
             all_.push_back({key, object.size, object.used, object.tag, record});
         }
     }
-    for (const declared::Runtime& runtime : declared::runtimes()) {
-        const Description* description = runtime.description();
-        if (description == nullptr) continue;
-        description->for_each(Description::Kind::object, [this](const Description::Entry& entry) {
-            const auto [tag, size, unused] = entry.values;
-            all_.push_back({entry.at, size, size - unused, static_cast<uint32_t>(tag), 0});
-        });
-        description->for_each(Description::Kind::heap, [this](const Description::Entry& entry) {
-            heaps_.push_back(skipped_.push_back({entry.at, entry.at + entry.values[0]}));
-        });
-    }
+    declared::for_each_described(Description::Kind::object, [this](const Description::Entry& entry) {
+        const auto [tag, size, unused] = entry.values;
+        all_.push_back({entry.at, size, size - unused, static_cast<uint32_t>(tag), 0});
+    });
+    declared::for_each_described(Description::Kind::heap, [this](const Description::Entry& entry) {
+        heaps_.push_back(skipped_.push_back({entry.at, entry.at + entry.values[0]}));
+    });
 }
 
 const Declared* Declarations::find(Key key) const {

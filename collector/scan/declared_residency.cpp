@@ -9,6 +9,12 @@ using format::ObjectId;
 DeclaredResidency::DeclaredResidency(AddressSpace& space, const Objects& objects,
                                      format::MemoryRecord& memory)
     : space_(space), objects_(objects), memory_(memory) {
+    uint64_t overhead = 0;
+    for (const Range block : objects.overhead_blocks())
+        overhead += format::usual_allocated_size(block.size());
+    memory.profiler += std::min(overhead, memory.allocator);
+    memory.allocator -= std::min(overhead, memory.allocator);
+
     if (objects.declarations().all().empty()) return;
     inside_ = system::scratch_array<uint64_t>(objects.count());
     for (const Declared& each : objects.declarations().by_address().items()) {

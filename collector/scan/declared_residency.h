@@ -8,7 +8,8 @@ namespace mi::scan {
 
 class DeclaredResidency {
 public:
-    // Moves the bytes of the objects that lie in no heap block to `memory.declared`.
+    // Moves the bytes of the objects that lie in no heap block to `memory.declared`, and those of the
+    // runtimes' overhead to `memory.profiler`.
     DeclaredResidency(AddressSpace& space, const Objects& objects, format::MemoryRecord& memory);
 
     // Of a block, without its pieces.

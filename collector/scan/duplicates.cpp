@@ -8,6 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "declared/runtimes.h"
 #include "format/schema.h"
 
 namespace mi::scan {
@@ -90,6 +91,8 @@ public:
             }
             for (const Hashed& block : std::span(batch, count)) add(block);
         }
+        declared::for_each_described(declared::Description::Kind::contents,
+                                     [this](const auto& entry) { add_described(entry); });
         return groups_;
     }
 
@@ -120,9 +123,19 @@ private:
 
     // With the size, which the hash of a string's characters does not cover.
     Hash hash_of(ObjectId id) {
-        Hash hash = hasher_.of(strings_.contents(id));
+        Hash hash = described_ != nullptr && described_[id].high64 != 0 ? described_[id]
+                                                                        : hasher_.of(strings_.contents(id));
         hash.high64 ^= objects_.blocks()[id].size() * 0x9e3779b97f4a7c15;
         return hash;
+    }
+
+    void add_described(const declared::Description::Entry& entry) {
+        const Declared* object = objects_.declarations().find(entry.at);
+        if (object == nullptr) return declared::count(format::Misuse::unknown_object);
+        if (described_ == nullptr) described_ = system::scratch_array<Hash>(objects_.blocks().size());
+        if (described_[object->id].high64 != 0 || is_comparable(object->id)) return;
+        described_[object->id] = {entry.values[0], entry.values[1] | 1};
+        add({object->id, hash_of(object->id)});
     }
 
     size_t first_slot(Hash hash) const {
@@ -154,6 +167,7 @@ private:
     Slot* slots_ = system::scratch_array<Slot>(slot_count_);
     uint32_t* groups_ = system::scratch_array<uint32_t>(objects_.blocks().size());
     uint32_t group_count_ = 0;
+    Hash* described_ = nullptr;  // by block; 0 unless a runtime has told its contents
 };
 
 }  // namespace

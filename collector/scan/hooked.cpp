@@ -43,8 +43,10 @@ private:
             edge.target = Remote::from(to).at;
         } else if (const auto target = Life::is_one(to) ? living(Life::from(to)) : object_at(to, hold)) {
             edge.target = *target;
+            if (hold == Hold::address && !Life::is_one(to) && objects_.range_of(*target).begin != to)
+                edge.hold = Hold::borrow;
         } else {
-            if (hold != Hold::weak && hold != Hold::address) count(Misuse::dangling);
+            if (hold == Hold::ref || hold == Hold::value) count(Misuse::dangling);
             return;
         }
         writer_.edge(source, edge);
@@ -52,6 +54,7 @@ private:
 
     std::optional<ObjectId> living(Life life) const {
         const Object* object = object_of(life);
+        if (object != nullptr && object->form == Form::plain) return object_at(object->key, Hold::ref);
         const Declared* found = object != nullptr ? declarations_.find(object->key) : nullptr;
         return found != nullptr ? std::optional(found->id) : std::nullopt;
     }
@@ -61,9 +64,9 @@ private:
         if (const Declared* found = declarations_.find(key)) return found->id;
         const auto target = is_address(key) ? objects_.find(key) : std::nullopt;
         if (!target) return std::nullopt;
-        const bool is_meant = hold == Hold::address
-                                  ? target->offset == 0 && target->id < objects_.blocks().size()
-                                  : target->offset == 0 || objects_.piece_bytes(target->id) == 0;
+        const bool may_be_inside =
+            hold == Hold::ref || hold == Hold::value || target->id < objects_.blocks().size();
+        const bool is_meant = target->offset == 0 || (may_be_inside && objects_.piece_bytes(target->id) == 0);
         return is_meant ? std::optional(target->id) : std::nullopt;
     }
 
@@ -83,12 +86,22 @@ void write_declared_edges(const Objects& objects, format::SnapshotWriter& writer
     for (uint32_t number = 1; number < edge_table.end(); number++) {
         if (edge_table.has(number) && edge_table[number].target != 0) edges.write(edge_table[number]);
     }
-    for (const Runtime& runtime : runtimes()) {
-        if (runtime.description() == nullptr) continue;
-        for (const auto kind : {Description::Kind::edge, Description::Kind::root})
-            runtime.description()->for_each(kind,
-                                            [&](const Description::Entry& entry) { edges.write(entry); });
-    }
+    for (const auto kind : {Description::Kind::edge, Description::Kind::root})
+        for_each_described(kind, [&](const Description::Entry& entry) { edges.write(entry); });
+}
+
+void write_layouts(format::SnapshotWriter& writer) {
+    const auto high = [](uint64_t pair) { return static_cast<uint32_t>(pair >> 32); };
+    const auto low = [](uint64_t pair) { return static_cast<uint32_t>(pair); };
+    for_each_described(Description::Kind::layout, [&](const Description::Entry& entry) {
+        const auto [sizes, alignment, is_array] = entry.values;
+        writer.layout({low(entry.at), high(sizes), low(sizes), low(alignment), is_array != 0});
+    });
+    for_each_described(Description::Kind::field, [&](const Description::Entry& entry) {
+        const auto [names, place, level] = entry.values;
+        writer.field({high(entry.at), high(names), low(names), high(place), low(place), low(level),
+                      low(entry.at) != 0});
+    });
 }
 
 void write_calls(const uint32_t* file_ids, format::SnapshotWriter& writer) {

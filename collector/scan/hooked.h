@@ -8,6 +8,7 @@ namespace mi::scan {
 
 void write_given_names(format::SnapshotWriter& writer);
 void write_declared_edges(const Objects& objects, format::SnapshotWriter& writer);
+void write_layouts(format::SnapshotWriter& writer);
 // `file_ids` is by stack.
 void write_calls(const uint32_t* file_ids, format::SnapshotWriter& writer);
 // After the edges, which add to it.

@@ -10,7 +10,7 @@ using system::Owner;
 
 ledger::Record record_of(uintptr_t block, size_t slot, bool* overrun) {
     const auto record = ledger::trailer::read(block, slot);
-    if (record && (record->stack == unwind::no_stack || record->stack == unwind::profilers_stack ||
+    if (record && (record->stack == unwind::no_stack || record->stack >= unwind::overhead_stack ||
                    unwind::stack_table.has(record->stack))) {
         return *record;
     }
@@ -48,9 +48,10 @@ void Objects::add_block(Leaf& leaf, uintptr_t address, const AddressSpace& space
     bool overrun = false;
     const ledger::Record record = record_of(address, slot, &overrun);
     if (overrun && !space.is_hidden(address + slot - 1)) overrun_blocks_++;
-    if (record.stack == unwind::profilers_stack) {
+    if (record.stack >= unwind::overhead_stack) {
         leaf.mark_dead(address);
-        profilers_blocks_.push_back({address, address + record.size});
+        (record.stack == unwind::overhead_stack ? overhead_blocks_ : profilers_blocks_)
+            .push_back({address, address + record.size});
         return;
     }
     if (overrun) unsized_.push_back(blocks_.size());

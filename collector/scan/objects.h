@@ -65,6 +65,9 @@ public:
     // links them with blocks that are.
     const ScratchVector<Range>& profilers_blocks() const { return profilers_blocks_; }
 
+    // Likewise those that runtimes allocated to describe their heaps.
+    const ScratchVector<Range>& overhead_blocks() const { return overhead_blocks_; }
+
     bool is_stack_used(unwind::StackId stack) const { return used_stacks_[stack] != 0; }
     size_t overrun_blocks() const { return overrun_blocks_; }
 
@@ -118,7 +121,7 @@ private:
     uint64_t* piece_bytes_ = nullptr;
     size_t heap_block_count_ = 0;
     ScratchVector<Range> blocks_;
-    ScratchVector<Range> profilers_blocks_;
+    ScratchVector<Range> profilers_blocks_, overhead_blocks_;
     ScratchVector<Mapping> mappings_;
     uint32_t** blocks_before_page_ = system::scratch_array<uint32_t*>(ledger::LiveMap::leaf_count);
     uint8_t* used_stacks_ = system::scratch_array<uint8_t>(unwind::stack_table.end());

@@ -109,6 +109,12 @@ void scan_roots(const AddressSpace& space, Modules& modules, const Threads& thre
     for (const uintptr_t descriptor : threads.ended()) roots.ended_thread(descriptor);
     roots.loader(threads.environment());
     for (const Range block : objects.profilers_blocks()) roots.loader(block);
+    scanner.start_root({RootKind::overhead});
+    for (const Range block : objects.overhead_blocks()) {
+        const uintptr_t origin = objects.overhead_blocks()[0].begin;
+        block.size() < Objects::may_be_untouched ? scanner.scan(block, origin, Scanner::no_object)
+                                                 : scanner.scan_written(block, origin);
+    }
     for (const Area& area : space.areas()) {
         system::for_each_piece(area.range, [&roots](const system::Region& piece) {
             if (piece.owner == system::Owner::loader) roots.loader(piece.range);

@@ -81,6 +81,7 @@ public:
         }
         if (output_.error() != 0) return;
         write_declared_edges(objects_, writer_);
+        write_layouts(writer_);
         write_calls(stacks_.ids(), writer_);
 
         if (blind_spot) writer_.gap(*blind_spot);

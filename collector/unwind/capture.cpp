@@ -50,7 +50,15 @@ constinit thread_local Phase phase = Phase::new_thread;
 constinit thread_local bool profiler_at_work = false;
 constinit thread_local StackWalker* walker_set_aside = nullptr;
 
+struct Overhead {
+    const std::atomic<uint32_t>* round = nullptr;
+    uint32_t value = 0;
+    StackWalker* walker = nullptr;
+};
+constinit thread_local Overhead overhead;
+
 void at_thread_exit(void* pooled) {
+    overhead.walker = nullptr;
     phase = Phase::ending;
     detail::idle_walker = nullptr;
     pool.give_back(static_cast<PooledWalker*>(pooled));
@@ -70,8 +78,19 @@ ProfilerAtWork::~ProfilerAtWork() {
     detail::idle_walker = walker_set_aside;
 }
 
+void count_as_overhead(const std::atomic<uint32_t>& round, uint32_t value) {
+    if (overhead.round == nullptr) overhead.walker = std::exchange(detail::idle_walker, nullptr);
+    overhead.round = &round;
+    overhead.value = value;
+}
+
 StackId detail::capture_without_walker(Caller caller) {
     if (profiler_at_work) return profilers_stack;
+    if (overhead.round != nullptr) {
+        if (*overhead.round == overhead.value) return overhead_stack;
+        idle_walker = std::exchange(overhead, {}).walker;
+        return capture(caller);
+    }
     PooledWalker* pooled = pool.take();
     if (pooled == nullptr) return no_stack;
     const uintptr_t self = system::thread_pointer();

@@ -18,6 +18,9 @@ public:
     ProfilerAtWork& operator=(const ProfilerAtWork&) = delete;
 };
 
+// The calling thread's allocations get overhead_stack for as long as `round` has this value.
+void count_as_overhead(const std::atomic<uint32_t>& round, uint32_t value);
+
 namespace detail {
 // Null before the thread's first call, after its end, and while the walker is in use.
 inline constinit thread_local StackWalker* idle_walker = nullptr;

@@ -17,6 +17,8 @@ inline constexpr int stack_id_bits = 24;
 inline constexpr StackId no_stack = 0;
 // Marks the blocks that the loader allocates on the profiler's behalf.
 inline constexpr StackId profilers_stack = (StackId{1} << stack_id_bits) - 1;
+// Marks those that a runtime allocates to describe its heap. The ids of real stacks are below this.
+inline constexpr StackId overhead_stack = profilers_stack - 1;
 
 // Whole stacks may fill half of the table. The rest is for shortened ones.
 inline constexpr StackId whole_stack_limit = StackId{1} << (stack_id_bits - 1);
@@ -43,7 +45,7 @@ public:
     }
 
     // All ids are below this.
-    StackId end() const { return std::min(end_.load(), profilers_stack); }
+    StackId end() const { return std::min(end_.load(), overhead_stack); }
     bool has(StackId id) const {
         return id != no_stack && id < end() && nodes_.has(id) && nodes_[id].site != 0;
     }
@@ -53,7 +55,7 @@ private:
     // Returns what `link` holds afterwards, which may be another thread's node.
     StackId add(std::atomic<StackId>& link, StackId parent, SiteId site, StackId limit);
 
-    system::ChunkedTable<StackNode, profilers_stack, 1 << 16> nodes_;
+    system::ChunkedTable<StackNode, overhead_stack, 1 << 16> nodes_;
     std::atomic<StackId> outermost_{no_stack};
     alignas(64) std::atomic<StackId> end_{no_stack + 1};
 };

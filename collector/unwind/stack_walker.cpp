@@ -56,8 +56,8 @@ inline StackId StackWalker::append(int outer, int fresh_count) {
 
 StackId StackWalker::shortened(int fresh_count, int kept) {
     for (const int count : {kept, kept_when_table_is_full}) {
-        const StackId limit = count > kept_when_table_is_full ? whole_stack_limit : profilers_stack;
-        StackId stack = stack_table.extend(no_stack, truncated_site, profilers_stack);
+        const StackId limit = count > kept_when_table_is_full ? whole_stack_limit : overhead_stack;
+        StackId stack = stack_table.extend(no_stack, truncated_site, overhead_stack);
         for (int index = std::min(fresh_count, count); index-- > 0 && stack != no_stack;) {
             stack = stack_table.extend(stack, fresh_[index].rule.site, limit);
         }

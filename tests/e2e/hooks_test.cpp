@@ -113,6 +113,14 @@ TEST(Hooks, ReleasePiecesWithTheirMemory) {
     EXPECT_EQ(text_from({"summary", snapshot}, "/misuse"), "{}");
 }
 
+TEST(Hooks, FollowHeapBlocksThroughFreeAndRealloc) {
+    const Path snapshot = snapshot_of({"pools", "reusing"});
+    EXPECT_EQ(leaked_bytes(snapshot), 3001);
+    EXPECT_EQ(retained(snapshot, "root:owner"), 8 + 90 + 50'000);
+    EXPECT_EQ(size_of(snapshot, "type:Resized"), 90 + 50'000);
+    EXPECT_EQ(text_from({"summary", snapshot}, "/misuse"), R"({"dangling":1})");
+}
+
 TEST(Hooks, SkipRanges) {
     Profiled program({"pools", "skipping"});
     EXPECT_EQ(leaked_bytes(program.snapshot()), 1234 + 4321);
@@ -122,8 +130,8 @@ TEST(Hooks, SkipRanges) {
 
 TEST(Hooks, LetOnlyDeclaredEdgesLeadToAndFromManagedObjects) {
     const Path snapshot = snapshot_of({"pools", "managed"});
-    EXPECT_EQ(leaked_bytes(snapshot), 16 + 111 + 444);
-    EXPECT_EQ(retained(snapshot, "root:wrapper"), 8 + 222 + 333);
+    EXPECT_EQ(leaked_bytes(snapshot), 16 + 111);
+    EXPECT_EQ(retained(snapshot, "root:wrapper"), 8 + 222 + 333 + 444);
     EXPECT_EQ(text_from({"summary", snapshot}, "/misuse"), "{}");
 }
 
@@ -171,6 +179,14 @@ TEST(Preparation, DropsHalfADescription) {
     expect_prepared(program.snapshot());
     program.finish();
 }
+
+TEST(Preparation, KeepsTheRuntimeAtItsSafePoint) {
+    Profiled program({"preparing", "safe_points"});
+    for (int round = 0; round < 15; round++) EXPECT_EQ(leaked_bytes(program.snapshot()), 0);
+    program.finish();
+}
+
+TEST(Preparation, HasEndedWhenTheRuntimeHasLeft) { validate(snapshot_of({"preparing", "leaving"})); }
 
 TEST(Preparation, DoesNotHoldUpTheExit) {
     Profiled program({"preparing", "event_loop"}, {.settings = {{"MI_AT_EXIT", "1"}}});

@@ -34,7 +34,7 @@ TEST_F(Joining, RetainsAcrossProcesses) {
         number_from({"summary", both}, "/heap/size"),
         number_from({"summary", client}, "/heap/size") + number_from({"summary", server}, "/heap/size"));
     EXPECT_EQ(text_from({"why", both, "type:Rows"}, "/paths/0/2/address"), "0x1d000000000002@2");
-    EXPECT_EQ(text_from({"show", both, "0x1d000000000002@2"}, "/stack/1/function"), "object");
+    EXPECT_EQ(text_from({"show", both, "0x1d000000000002@2"}, "/stack/0/function"), "object");
     EXPECT_EQ(text_from({"show", both, "0x1d000000000003"}, "/name"), "Forgotten");
     EXPECT_THAT(run({mi_path(), "show", both, "0x1d000000000002"}).errors, HasSubstr("several processes"));
     EXPECT_EQ(number_from({"tiers", both, "root:view"}, "/search/crossings"), 2);

@@ -32,8 +32,26 @@ typedef enum mi_hook_hold {
     MI_HOOK_VALUE,  /* copy-on-write */
     MI_HOOK_WEAK,   /* never counts */
     MI_HOOK_BORROW, /* counts only where nothing owns the target */
-    MI_HOOK_ADDRESS /* a number, which is a reference if a heap block starts there */
+    MI_HOOK_ADDRESS /* a number: it owns a block that starts there, and borrows one around it */
 } mi_hook_hold;
+
+typedef struct mi_hook_field {
+    const char* name;
+    const char* type_name;
+    uint32_t offset;
+    uint32_t size;
+    uint32_t level; /* how many base classes the class that declares it has */
+    int is_reference;
+} mi_hook_field;
+
+typedef struct mi_hook_layout {
+    uint32_t header;    /* bytes before any field */
+    uint32_t reference; /* bytes of one */
+    uint32_t alignment; /* of sizes */
+    int is_array;       /* its one field is the element, which fills the used bytes */
+    size_t field_count;
+    const mi_hook_field* fields;
+} mi_hook_layout;
 
 /* The library's side of the calls below. It only ever grows at its end. */
 struct mi_hook_calls {
@@ -59,6 +77,10 @@ struct mi_hook_calls {
     void (*describe_edge)(mi_hook_runtime, const void*, const char*, size_t, const void*, int);
     void (*describe_root)(mi_hook_runtime, const char*, const char*, const void*, int);
     void (*describe_heap)(mi_hook_runtime, const void*, size_t);
+    void (*describe_contents)(mi_hook_runtime, const void*, const void*, size_t);
+    void (*describe_layout)(mi_hook_runtime, mi_hook_tag, const mi_hook_layout*);
+    void (*overhead)(mi_hook_runtime);
+    void (*give_up)(mi_hook_runtime);
 };
 
 /* Inlined even without optimization, so that recorded stacks start in the caller. */
@@ -164,13 +186,14 @@ MI_HOOK_INLINE mi_hook_runtime mi_hook_before_snapshot(mi_hook_callback prepare,
     return MI_HOOK_GET(before_snapshot(prepare, wake, context, patience_ms), 0);
 }
 
-/* If a snapshot waits, runs `prepare`, lets the snapshot be taken, and returns 1. Otherwise returns 0 after
- * `wait_ms`, which is 0 at a safe point and -1 for no limit. Returns -1 if `runtime` is not registered. */
+/* If a snapshot waits, runs `prepare`, and returns 1 once the process is copied or another runtime is
+ * awaited. Otherwise returns 0 after `wait_ms`, which is 0 at a safe point and -1 for no limit. Returns -1 if
+ * `runtime` is not registered. */
 MI_HOOK_INLINE int mi_hook_poll(mi_hook_runtime runtime, int wait_ms) {
     return MI_HOOK_GET(poll(runtime, wait_ms), -1);
 }
 
-/* Ends the registration. No call of `prepare` or `wake` starts after it returns. */
+/* Ends the registration. It waits, within the patience, for a `prepare` that runs on another thread. */
 MI_HOOK_INLINE void mi_hook_leave(mi_hook_runtime runtime) { MI_HOOK_DO(leave(runtime)); }
 
 /* Describing a heap for one snapshot: from any thread, while `prepare` runs, in any order */
@@ -196,6 +219,24 @@ MI_HOOK_INLINE void mi_hook_describe_root(mi_hook_runtime runtime, const char* n
 MI_HOOK_INLINE void mi_hook_describe_heap(mi_hook_runtime runtime, const void* at, size_t size) {
     MI_HOOK_DO(describe_heap(runtime, at, size));
 }
+
+/* Lets `mi waste` find equal objects. The snapshot tells which are equal, and nothing of the bytes. */
+MI_HOOK_INLINE void mi_hook_describe_contents(mi_hook_runtime runtime, const void* at, const void* bytes,
+                                              size_t size) {
+    MI_HOOK_DO(describe_contents(runtime, at, bytes, size));
+}
+
+/* For `mi layout`, and for the boxes that `mi waste` finds. */
+MI_HOOK_INLINE void mi_hook_describe_layout(mi_hook_runtime runtime, mi_hook_tag type,
+                                            const mi_hook_layout* layout) {
+    MI_HOOK_DO(describe_layout(runtime, type, layout));
+}
+
+/* Until `prepare` returns, what the calling thread allocates is the profiler's memory, not the program's. */
+MI_HOOK_INLINE void mi_hook_overhead(mi_hook_runtime runtime) { MI_HOOK_DO(overhead(runtime)); }
+
+/* Drops the description so far. The snapshot says that the runtime did not answer. */
+MI_HOOK_INLINE void mi_hook_give_up(mi_hook_runtime runtime) { MI_HOOK_DO(give_up(runtime)); }
 
 #undef MI_HOOK_DO
 #undef MI_HOOK_GET

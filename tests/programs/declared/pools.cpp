@@ -97,9 +97,26 @@ void managed() {
     hold();
 }
 
+// An edge ends with its block, and a name goes with a block that is resized.
+void reusing() {
+    const void* owner = rooted("owner", object("Owner", 8));
+    void* freed = malloc(3001);
+    refer(owner, "freed", freed);
+    free(keep(freed));
+    keep(malloc(3001));
+    for (const size_t size : {90, 50'000}) {
+        void* before = malloc(100);
+        mi_hook_block(before, mi_hook_type("Resized", MI_HOOK_DATA), 100);
+        mi_hook_edge(owner, "resized", size, before, MI_HOOK_REF);
+        keep(realloc(before, size));
+    }
+    forget_pointers();
+    hold();
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words,
-                        {SCENARIO(in_memory), SCENARIO(freeing), SCENARIO(skipping), SCENARIO(managed)});
+    return run_scenario(words, {SCENARIO(in_memory), SCENARIO(freeing), SCENARIO(skipping), SCENARIO(managed),
+                                SCENARIO(reusing)});
 }

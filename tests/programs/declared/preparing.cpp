@@ -92,6 +92,36 @@ void stuck() {
     thread.join();
 }
 
+// Between two polls it has an object that no root leads to.
+void safe_points() {
+    runtime = mi_hook_before_snapshot([](void*) {}, nullptr, nullptr, long_patience);
+    std::atomic<bool> is_done{false};
+    std::thread thread([&is_done] {
+        for (; !is_done; mi_hook_poll(runtime, 0)) mi_hook_release(object(mi_hook_id(1), "Unlinked", 777));
+    });
+    hold();
+    is_done = true;
+    thread.join();
+}
+
+// It leaves while its callback runs, on a thread that a snapshot has woken.
+void leaving() {
+    static std::atomic<bool> is_running{false};
+    const auto prepare = [](void*) {
+        is_running = true;
+        usleep(100'000);
+        is_running = false;
+    };
+    runtime = mi_hook_before_snapshot(prepare, nullptr, nullptr, long_patience);
+    std::thread thread = serving_thread();
+    say("ready");
+    while (!is_running) usleep(100);
+    mi_hook_leave(runtime);
+    REQUIRE(!is_running);
+    thread.join();
+    read_line();
+}
+
 void many_requests() {
     const auto ask = [](const char* label) { REQUIRE(mi_hook_snapshot(label) == 0); };
     std::thread one(ask, "one"), two(ask, "two");
@@ -104,6 +134,7 @@ void many_requests() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(own_thread), SCENARIO(event_loop), SCENARIO(own_request),
-                                SCENARIO(deaf), SCENARIO(stuck), SCENARIO(many_requests)});
+    return run_scenario(words,
+                        {SCENARIO(own_thread), SCENARIO(event_loop), SCENARIO(own_request), SCENARIO(deaf),
+                         SCENARIO(stuck), SCENARIO(safe_points), SCENARIO(leaving), SCENARIO(many_requests)});
 }

@@ -1,0 +1,20 @@
+# The agent sees only the public hooks, so it has none of the collector's layers on its include path.
+find_program(JAVAC javac)
+if(JAVAC)
+  file(REAL_PATH "${JAVAC}" javac_file)
+  get_filename_component(javac_folder "${javac_file}" DIRECTORY)
+endif()
+find_path(JVMTI_HEADERS jvmti.h HINTS "$ENV{JAVA_HOME}/include" "${javac_folder}/../include" NO_DEFAULT_PATH)
+if(NOT JVMTI_HEADERS)
+  message(NOTICE "No JDK was found, so libmi-jvm.so is not built")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(libmi_jvm SHARED ${sources})
+set_target_properties(libmi_jvm PROPERTIES OUTPUT_NAME mi-jvm CXX_VISIBILITY_PRESET hidden)
+target_include_directories(libmi_jvm SYSTEM PRIVATE "${JVMTI_HEADERS}" "${JVMTI_HEADERS}/linux")
+target_link_libraries(libmi_jvm PRIVATE mi_hooks)
+target_link_options(libmi_jvm PRIVATE -static-libstdc++ -static-libgcc
+                    "LINKER:--exclude-libs,ALL,-z,nodelete,-z,defs,--gc-sections,--as-needed,--build-id")
+install(TARGETS libmi_jvm)

@@ -3,6 +3,7 @@
 #include "graph/borrows.h"
 #include "graph/components.h"
 #include "graph/reachability.h"
+#include "heap/declared_borrows.h"
 #include "heap/prominence.h"
 #include "heap/rewiring.h"
 #include "heap/variables.h"
@@ -88,28 +89,8 @@ Bits Heap::find_borrows() const {
                             (label.hold == Hold::pointer && is_marked(typing_.has_sharers, target));
         });
     }
-    if (has_declarations()) add_borrows_around_pools(borrows);
+    if (has_declarations()) add_borrows_near_declared(*this, borrows);
     return borrows;
-}
-
-// The rest of a pool is mostly released pieces, whose words are stale. Only its links to other pools own.
-// A word that points into the middle of a runtime's buffer is a cursor, or chance.
-void Heap::add_borrows_around_pools(Bits& borrows) const {
-    Bits is_pool(node_count()), is_runtimes(node_count());
-    for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
-        const Node target = all_references().targets[edge];
-        if (typing_.labels[edge].hold == Hold::within) is_pool[target] = true;
-        if (typing_.labels[edge].hold == Hold::ref && declaration(target) == nullptr)
-            is_runtimes[target] = true;
-    }
-    for (Node node = 0; node < node_count(); node++) {
-        const bool is_piece = is_block(node) && node >= snapshot_.heap_block_count;
-        all_references().for_edges_from(node, [&](Edge edge, Node target) {
-            if (typing_.label(edge).hold > Hold::pointer) return;
-            const bool is_cursor = is_runtimes[target] && snapshot_.references.into[edge] != 0;
-            if (is_cursor || (is_pool[target] ? is_piece : is_pool[node])) borrows[edge] = true;
-        });
-    }
 }
 
 // Within an island too, a borrow counts only where nothing owns.

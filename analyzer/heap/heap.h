@@ -101,7 +101,6 @@ private:
     void apply_hooks();
     void add_unreached_mappings_as_roots();
     Bits find_borrows() const;
-    void add_borrows_around_pools(Bits& borrows) const;
     void set_islands_apart(const Bits& borrows);
     void find_weak_holds();
 

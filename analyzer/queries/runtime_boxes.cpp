@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "graph/reachability.h"
 #include "queries/object_models.h"
 #include "support/text.h"
 
@@ -24,8 +25,14 @@ public:
         : heap_(heap), given_(heap.snapshot().hooked.names), holder_(heap.block_count()) {}
 
     std::vector<WasteRow> run() {
+        // What a runtime only borrows, such as a cache that is not in use yet, is not the program's to
+        // change.
+        Bits borrows(heap_.typing().labels.size());
+        for (Edge edge = 0; edge < borrows.size(); edge++)
+            borrows[edge] = heap_.typing().label(edge).hold == Hold::borrow;
+        is_owned_ = reachable(heap_.all_references().ignoring(borrows), heap_.roots());
         for (Node node = 0; node < heap_.node_count(); node++) {
-            if (heap_.is_live(node))
+            if (is_owned_[node])
                 heap_.all_references().for_edges_from(
                     node, [&](Edge edge, Node target) { note(node, edge, target); });
         }
@@ -89,7 +96,7 @@ private:
         }
         std::map<NameId, int64_t> growth;
         for (Node object = 0; object < heap_.block_count(); object++) {
-            const auto resizing = heap_.declaration(object) != nullptr && heap_.is_live(object)
+            const auto resizing = heap_.declaration(object) != nullptr && is_owned_[object]
                                       ? resizings.find(heap_.declaration(object)->type)
                                       : resizings.end();
             if (resizing != resizings.end())
@@ -113,6 +120,7 @@ private:
 
     const Heap& heap_;
     const std::vector<std::string>& given_;
+    Bits is_owned_;
     std::vector<NameId> holder_;  // by box: the one type that refers to it, or none
     std::map<NameId, Boxing> by_type_;
     std::map<std::tuple<NameId, PathId, NameId>, bool> is_typed_;

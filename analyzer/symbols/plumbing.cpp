@@ -78,7 +78,10 @@ bool is_plumbing_function(std::string_view name) {
                         "hashbrown::*", "<alloc::*", "<core::*", "<std::*", "<hashbrown::*", "<T as alloc::*",
                         // Wrappers that the rule for names misses
                         "PyMem_*", "_PyMem_*", "pymalloc_*", "g_slice_alloc*", "ngx_alloc", "l_alloc",
-                        "luaM_*", "Perl_safesys*"},
+                        "luaM_*", "Perl_safesys*",
+                        // HotSpot
+                        "os::malloc", "os::realloc", "os::strdup*", "AllocateHeap", "ReallocateHeap",
+                        "NMTPreInitAllocation::*", "ChunkPool::allocate*", "Arena::grow"},
                        name) ||
            is_named_like_wrapper(name) || is_in_rusts_library(name);
 }

@@ -89,6 +89,9 @@ private:
         jvmtiCapabilities capabilities{};
         capabilities.can_tag_objects = 1;
         check(jvmti_->AddCapabilities(&capabilities), "AddCapabilities");
+        // There are a few for each class. With -Xcheck:jni, the JVM would print a warning for each 33.
+        constexpr jint most_local_references = 65536;
+        if (jni->EnsureLocalCapacity(most_local_references) != JNI_OK) jni->ExceptionClear();
         return {jni, jvmti_, runtime_};
     }
 

@@ -204,7 +204,7 @@ private:
                 classes_.named(std::string("java.lang.").append(box).append("$").append(box).append("Cache"));
             if (cache == nullptr) continue;
             for (const Field& field : cache->own_fields) {
-                jobject array = field.is_static && field.name == "cache"
+                jobject array = field.is_static && field.type[0] == '['
                                     ? java_.jni->GetStaticObjectField(cache->mirror, field.id)
                                     : nullptr;
                 if (array != nullptr) box_caches_.insert(tags_.id_of(java_, array));

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "heap/heap.h"
+
+namespace mi {
+
+// Marks the scanned words that declarations show to be no owners.
+void add_borrows_near_declared(const Heap& heap, Bits& borrows);
+
+}  // namespace mi

@@ -1,6 +1,8 @@
-// An entry is one byte with its kind and which of its four numbers differ from the last entry of that kind,
+// An entry is one byte that says which of its four numbers differ from those of the last entry,
 // and then those differences, zigzagged, at seven bits to a byte.
 #include "declared/description.h"
+
+#include <utility>
 
 namespace mi::declared {
 namespace {
@@ -20,31 +22,29 @@ uint64_t Description::entry_start(uint64_t position) {
 }
 
 bool Description::append(const Entry& entry) {
-    const uint64_t position = entry_start(bytes());
-    Chunk* chunk = chunks_.provide(position / sizeof(Chunk));
+    Log& log = logs_[static_cast<size_t>(entry.kind)];
+    const uint64_t position = entry_start(log.end);
+    Chunk* chunk = log.chunks.provide(position / sizeof(Chunk));
     if (chunk == nullptr) return false;
     uint8_t *const head = chunk->data() + position % sizeof(Chunk), *next = head + 1;
-    Entry& last = last_[static_cast<size_t>(entry.kind)];
-    *head = static_cast<uint8_t>(entry.kind) << 4;
     for (unsigned index = 0; index < 4; index++) {
-        const uint64_t step = number_of(entry, index) - number_of(last, index);
+        const uint64_t step = number_of(entry, index) - number_of(log.last, index);
         if (step == 0) continue;
         *head |= 1 << index;
         uint64_t rest = step << 1 ^ -(step >> 63);
         for (; rest >= 128; rest >>= 7) *next++ = rest | 128;
         *next++ = rest;
     }
-    last = entry;
-    end_.store(position + (next - head), std::memory_order_relaxed);
+    log.last = entry;
+    log.end = position + (next - head);
+    entry_count_.store(entry_count() + 1, std::memory_order_relaxed);
     return true;
 }
 
-const Description::Entry& Description::read(uint64_t& position, Latest& latest) const {
+uint64_t Description::read(const Log& log, uint64_t position, Entry& entry) {
     position = entry_start(position);
-    const uint8_t *const head = chunks_[position / sizeof(Chunk)].data() + position % sizeof(Chunk),
+    const uint8_t *const head = log.chunks[position / sizeof(Chunk)].data() + position % sizeof(Chunk),
                          *next = head + 1;
-    Entry& entry = latest[*head >> 4];
-    entry.kind = static_cast<Kind>(*head >> 4);
     for (unsigned index = 0; index < 4; index++) {
         if ((*head >> index & 1) == 0) continue;
         uint64_t zigzag = 0;
@@ -52,14 +52,15 @@ const Description::Entry& Description::read(uint64_t& position, Latest& latest) 
             zigzag |= uint64_t{*next++ & 127U} << shift;
         number_of(entry, index) += zigzag >> 1 ^ -(zigzag & 1);
     }
-    position += next - head;
-    return entry;
+    return position + (next - head);
 }
 
 void Description::clear() {
-    end_ = 0;
-    last_ = {};
-    chunks_.clear();
+    entry_count_ = 0;
+    for (Log& log : logs_) {
+        if (std::exchange(log.end, 0) != 0) log.chunks.clear();
+        log.last = {};
+    }
 }
 
 }  // namespace mi::declared

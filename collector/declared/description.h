@@ -1,5 +1,5 @@
 // What a runtime says about its heap for one snapshot. A heap of millions is described while the program
-// stands still, so this is a plain log: a few bytes for each entry, and no lookup.
+// stands still, so this is a plain log for each kind of entry: a few bytes for each, and no lookup.
 #pragma once
 
 #include <array>
@@ -32,28 +32,30 @@ public:
     bool append(const Entry& entry);
     void clear();
 
-    uint64_t bytes() const { return end_.load(std::memory_order_relaxed); }
+    uint64_t entry_count() const { return entry_count_.load(std::memory_order_relaxed); }
 
     // Calls `visit(entry)` for each entry of that kind, in order.
     template <class Visit>
     void for_each(Kind kind, Visit visit) const {
-        if (last_[static_cast<size_t>(kind)].kind != kind || bytes() == 0) return;
-        Latest latest{};
-        for (uint64_t position = 0; position < bytes();) {
-            if (const Entry& entry = read(position, latest); entry.kind == kind) visit(entry);
-        }
+        const Log& log = logs_[static_cast<size_t>(kind)];
+        Entry entry{kind, 0};
+        for (uint64_t position = 0; position < log.end; visit(entry)) position = read(log, position, entry);
     }
 
 private:
-    using Latest = std::array<Entry, 7>;  // by kind
     using Chunk = std::array<uint8_t, 1 << 20>;
+    struct Log {
+        system::ChunkedTable<Chunk, 1 << 15, 16> chunks;
+        uint64_t end = 0;
+        Entry last{};
+    };
 
     static uint64_t entry_start(uint64_t position);
-    const Entry& read(uint64_t& position, Latest& latest) const;
+    // Turns the entry before `position` into the one there, and returns the position after it.
+    static uint64_t read(const Log& log, uint64_t position, Entry& entry);
 
-    system::ChunkedTable<Chunk, 1 << 16, 16> chunks_;
-    std::atomic<uint64_t> end_{0};
-    Latest last_{};
+    std::array<Log, static_cast<size_t>(Kind::field) + 1> logs_;
+    std::atomic<uint64_t> entry_count_{0};
 };
 
 }  // namespace mi::declared

@@ -120,7 +120,7 @@ void Runtime::ask(bool hurried) {
     is_expected_ = handle_ != 0;
     if (is_expected_ && (!hurried || waiters_ != 0)) {
         deadline_ = system::now_ns() + registration_.patience_ns;
-        bytes_seen_ = 0;
+        entries_seen_ = 0;
         is_asked_ = 1;
         system::wake(is_asked_);
         if (registration_.wake != nullptr && !hurried) registration_.wake(registration_.context);
@@ -135,7 +135,8 @@ int64_t Runtime::deadline(bool hurried) {
     const bool will_answer = phase == Phase::preparing || (is_asked && (!hurried || waiters_ != 0));
     if (!is_expected_ || handle_ == 0 || phase == Phase::ready || !will_answer) return 0;
     const int64_t now = system::now_ns();
-    if (phase == Phase::preparing && std::exchange(bytes_seen_, description_.bytes()) < description_.bytes())
+    if (phase == Phase::preparing &&
+        std::exchange(entries_seen_, description_.entry_count()) < description_.entry_count())
         deadline_ = now + registration_.patience_ns;
     return now < deadline_ ? deadline_ : 0;
 }

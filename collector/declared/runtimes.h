@@ -85,7 +85,7 @@ private:
     // These belong to the thread that is serving.
     bool is_expected_ = false;
     int64_t deadline_ = 0;
-    uint64_t bytes_seen_ = 0;
+    uint64_t entries_seen_ = 0;
 };
 
 std::span<Runtime> runtimes();

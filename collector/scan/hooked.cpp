@@ -11,6 +11,9 @@ using namespace declared;
 using format::EdgeSource;
 using format::ObjectId;
 
+// A wrapper around malloc may put a header before what it hands out, and align that to a page.
+constexpr uint64_t longest_prefix = system::page_size + 64;
+
 class EdgeWriter {
 public:
     EdgeWriter(const Objects& objects, format::SnapshotWriter& writer)
@@ -43,7 +46,8 @@ private:
             edge.target = Remote::from(to).at;
         } else if (const auto target = Life::is_one(to) ? living(Life::from(to)) : object_at(to, hold)) {
             edge.target = *target;
-            if (hold == Hold::address && !Life::is_one(to) && objects_.range_of(*target).begin != to)
+            if (hold == Hold::address && !Life::is_one(to) &&
+                to - objects_.range_of(*target).begin > longest_prefix)
                 edge.hold = Hold::borrow;
         } else {
             if (hold == Hold::ref || hold == Hold::value) count(Misuse::dangling);
@@ -66,7 +70,8 @@ private:
         if (!target) return std::nullopt;
         const bool may_be_inside =
             hold == Hold::ref || hold == Hold::value || target->id < objects_.blocks().size();
-        const bool is_meant = target->offset == 0 || (may_be_inside && objects_.piece_bytes(target->id) == 0);
+        const bool is_meant = target->offset == 0 || ((may_be_inside || target->offset <= longest_prefix) &&
+                                                      objects_.piece_bytes(target->id) == 0);
         return is_meant ? std::optional(target->id) : std::nullopt;
     }
 

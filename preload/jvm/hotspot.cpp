@@ -2,7 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <climits>
+#include <cstdio>
 #include <cstring>
+#include <memory>
 #include <string_view>
 
 namespace mi::jvm {
@@ -64,6 +67,19 @@ private:
     void* handle_ = nullptr;
 };
 
+// ZGC keeps the heap in a memory file, which it maps in many places.
+std::vector<std::span<const char>> views_of_heap_file() {
+    std::vector<std::span<const char>> views;
+    const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"), std::fclose);
+    for (char line[PATH_MAX + 128]; maps && std::fgets(line, sizeof line, maps.get()) != nullptr;) {
+        if (std::strstr(line, "/memfd:java_heap") == nullptr) continue;
+        char* dash = nullptr;
+        const uintptr_t begin = std::strtoull(line, &dash, 16), end = std::strtoull(dash + 1, nullptr, 16);
+        views.emplace_back(reinterpret_cast<const char*>(begin), end - begin);
+    }
+    return views;
+}
+
 }  // namespace
 
 Geometry measure_geometry(const Java& java) {
@@ -86,7 +102,7 @@ Geometry measure_geometry(const Java& java) {
     return geometry;
 }
 
-std::span<const char> heap_range(const Java& java) {
+std::vector<std::span<const char>> heap_ranges(const Java& java) {
     const VmFields fields(java);
     const auto heap = fields.find("Universe", "_collectedHeap", "Address"),
                reserved = fields.find("CollectedHeap", "_reserved", "Offset"),
@@ -94,7 +110,8 @@ std::span<const char> heap_range(const Java& java) {
                words = fields.find("MemRegion", "_word_size", "Offset");
     if (!heap || !reserved || !start || !words) return {};
     const char* region = read<const char*>(reinterpret_cast<const char*>(*heap)) + *reserved;
-    return {read<const char*>(region + *start), read<size_t>(region + *words) * sizeof(void*)};
+    const std::span range(read<const char*>(region + *start), read<size_t>(region + *words) * sizeof(void*));
+    return range.empty() ? views_of_heap_file() : std::vector{range};
 }
 
 }  // namespace mi::jvm

@@ -21,6 +21,6 @@ Geometry measure_geometry(const Java& java);
 inline uint32_t offset_of(jfieldID field) { return reinterpret_cast<uintptr_t>(field) >> 2; }
 
 // The addresses that are reserved for the Java heap. Empty if the JVM does not tell.
-std::span<const char> heap_range(const Java& java);
+std::vector<std::span<const char>> heap_ranges(const Java& java);
 
 }  // namespace mi::jvm

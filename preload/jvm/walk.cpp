@@ -258,7 +258,7 @@ private:
 void describe_java_heap(const Java& java, Tags& tags, const Geometry& geometry) {
     tags.start_walk();
     Walk(java, tags, geometry).run();
-    if (const std::span heap = heap_range(java); !heap.empty())
+    for (const std::span heap : heap_ranges(java))
         mi_hook_describe_heap(java.runtime, heap.data(), heap.size());
 }
 

@@ -143,6 +143,12 @@ TEST(Java, LeadsFromAStaticFieldToAnInflatersBlocks) {
     EXPECT_LT(leaked_bytes(snapshot), 10'000);
 }
 
+TEST(Java, FindsADirectBuffersBlockUnderOtherOptions) {
+    for (const char* option :
+         {"-XX:+UseZGC", "-XX:NativeMemoryTracking=summary", "-Dsun.nio.PageAlignDirectMemory=true"})
+        EXPECT_NEAR(retained(snapshot_of(java("Holdings", {option})), "direct"), 3'000'000, 5000) << option;
+}
+
 TEST(Java, SeesOneMomentOfABusyJvm) {
     Profiled program(java("Busy"));
     for (int round = 0; round < 5; round++) {

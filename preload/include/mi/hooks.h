@@ -32,7 +32,7 @@ typedef enum mi_hook_hold {
     MI_HOOK_VALUE,  /* copy-on-write */
     MI_HOOK_WEAK,   /* never counts */
     MI_HOOK_BORROW, /* counts only where nothing owns the target */
-    MI_HOOK_ADDRESS /* a number: it owns a block that starts there, and borrows one around it */
+    MI_HOOK_ADDRESS /* a number: it owns a block that starts there or just before, and borrows any other */
 } mi_hook_hold;
 
 typedef struct mi_hook_field {

@@ -90,7 +90,9 @@ void managed() {
     refer(wrapper, "buffer", static_cast<char*>(g_other) - 100);
     refer(wrapper, "handle", malloc(333), MI_HOOK_ADDRESS);
     refer(wrapper, "count", reinterpret_cast<void*>(UINT64_MAX - 5), MI_HOOK_ADDRESS);
-    refer(wrapper, "inner", static_cast<char*>(malloc(444)) + 8, MI_HOOK_ADDRESS);
+    refer(wrapper, "inner", static_cast<char*>(malloc(444)) + 16, MI_HOOK_ADDRESS);
+    g_pool = static_cast<char*>(malloc(9000));
+    refer(wrapper, "cursor", g_pool + 8000, MI_HOOK_ADDRESS);
     refer(rooted("cleaner", object("Cleaner", 8)), "buffer", static_cast<char*>(g_other) - 100,
           MI_HOOK_BORROW);
     forget_pointers();

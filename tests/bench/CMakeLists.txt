@@ -4,3 +4,7 @@ find_package(benchmark REQUIRED)
 add_executable(hooks_bench hooks_bench.cpp)
 set_target_properties(hooks_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(hooks_bench PRIVATE mi::hooks benchmark::benchmark)
+
+add_executable(shapes shapes.cpp)
+set_target_properties(shapes PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_options(shapes PRIVATE -g)

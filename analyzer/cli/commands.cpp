@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "cache/open_heap.h"
 #include "cli/gate.h"
 #include "cli/presenting.h"
 #include "control/setting_values.h"
@@ -20,6 +21,13 @@
 namespace mi {
 namespace {
 
+std::unique_ptr<Heap> open(const Request& request) {
+    const Command command = request.command;
+    const bool needs_holders = command == Command::summary || command == Command::tree ||
+                               command == Command::show || (command == Command::top && request.by == "root");
+    return open_heap(request.file, heap_options(request), needs_holders);
+}
+
 // Answers one question about one snapshot.
 class Analysis {
 public:
@@ -27,7 +35,7 @@ public:
         : request_(request),
           style_(style),
           suppressions_(read_suppressions(request.suppressions)),
-          heap_(read_snapshot(request.file), heap_options(request)),
+          opened_(open(request)),
           names_(heap_),
           context_(context_of(request, request.file, find_caveats(heap_))) {
         for (const std::string& note : suppressions_.notes) tell_user(note);
@@ -120,7 +128,8 @@ private:
     const Request& request_;
     Style style_;
     Suppressions suppressions_;
-    Heap heap_;
+    const std::unique_ptr<Heap> opened_;
+    Heap& heap_ = *opened_;
     Names names_;
     Context context_;
 };
@@ -135,9 +144,13 @@ std::string compare(const Request& request, Style style) {
     const DiffGrouping grouping = request.by == "root"   ? DiffGrouping::root
                                   : request.by == "type" ? DiffGrouping::type
                                                          : DiffGrouping::site;
-    const Diff answer = diff(timeline.size(), [&timeline](size_t index) { return timeline.read(index); },
-                             {heap_options(request), grouping, timeline.is_one_run(), row_limit(request, 5),
-                              row_limit(request, 7)});
+    const auto heap_at = [&](size_t index) {
+        const std::unique_ptr<Snapshot> piped = timeline.take_piped(index);
+        return piped ? analysed(std::move(*piped), heap_options(request))
+                     : open_heap(timeline.file(index), heap_options(request), true);
+    };
+    const Diff answer = diff(timeline.size(), heap_at,
+                             {grouping, timeline.is_one_run(), row_limit(request, 5), row_limit(request, 7)});
     Context context = context_of(request, timeline.file(timeline.size() - 1), answer.caveats);
     for (const std::string& note : timeline.notes()) context.caveats.notes.push_back(note);
     return presented(answer, request, context, style);

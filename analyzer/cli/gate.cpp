@@ -67,6 +67,7 @@ public:
         for (const std::string& note : suppressions_.notes) tell_user(note);
         if (request.baseline.empty()) return;
         Heap heap(read_snapshot(request.baseline), heap_options(request));
+        heap.analyse();
         Names names(heap);
         baseline_ = measure_baseline(heap, names, rules_);
     }
@@ -74,6 +75,7 @@ public:
     Reply judge(const std::string& file, Style style) const {
         constexpr int statuses[] = {0, 2, 1};  // by Verdict
         Heap heap(read_snapshot(file), heap_options(request_));
+        heap.analyse();
         Names names(heap);
         const Check answer =
             check(heap, names, rules_, baseline_, suppressions_.patterns, row_limit(request_, 4));

@@ -1,12 +1,29 @@
+#include <malloc.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 
 #include "cli/commands.h"
 #include "support/error.h"
+#include "support/large_pages.h"
 #include "support/messages.h"
 
+#ifndef __SANITIZE_ADDRESS__
+// NOLINTNEXTLINE(misc-new-delete-overloads): the library's delete calls free
+void* operator new(size_t size) {
+    void* block = std::malloc(size);
+    if (block == nullptr) throw std::bad_alloc();
+    mi::prefer_large_pages(block, size);
+    return block;
+}
+#endif
+
 int main(int argc, char** argv) {
+    // Left to itself, glibc keeps freed arrays of up to 32 MiB, and returns a parser's pages after each
+    // block.
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     try {
         const auto [output, status] =
             mi::execute(mi::parse_command_line({argv + 1, argv + argc}), mi::output_style());

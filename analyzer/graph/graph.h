@@ -7,11 +7,12 @@
 #include <span>
 #include <vector>
 
+#include "graph/bits.h"
+
 namespace mi {
 
 using Node = uint32_t;
 using Edge = uint32_t;
-using Bits = std::vector<bool>;
 
 inline constexpr uint32_t none = UINT32_MAX;
 
@@ -24,6 +25,8 @@ struct Graph {
     Node size() const { return static_cast<Node>(first.size() - 1); }
     bool counts(Edge edge) const { return ignored == nullptr || !(*ignored)[edge]; }
     Graph ignoring(const Bits& edges) const { return {first, targets, &edges}; }
+
+    Node source_of(Edge edge) const { return std::ranges::upper_bound(first, edge) - first.begin() - 1; }
 
     // Calls visit(edge, target).
     template <class Visit>
@@ -71,9 +74,7 @@ inline OwnedGraph reversed(const Graph& graph) {
 // The positions of the set bits, rising.
 inline std::vector<Node> members_of(const Bits& set) {
     std::vector<Node> members;
-    for (Node node = 0; node < set.size(); node++) {
-        if (set[node]) members.push_back(node);
-    }
+    set.for_each(SIZE_MAX, [&members](Node node) { members.push_back(node); });
     return members;
 }
 

@@ -11,16 +11,25 @@ Holders find_holders(const Graph& graph, const DominatorTree& tree, std::span<co
     Holders holders{std::vector<uint32_t>(graph.size(), none), {}, NumberSets(roots.size())};
     std::vector<uint32_t>& top_of = holders.of;  // until the last step
     uint32_t tops = 0;
-    for (const Node node : tree.order) {
-        top_of[node] = tree.parent[node] == none ? tops++ : tops - 1;
+    Bits is_top(graph.size());
+    for (uint32_t position = 0; position < tree.order.size(); tops++) {
+        is_top[tree.order[position]] = true;
+        for (const uint32_t end = tree.subtree_end[position]; position < end; position++)
+            top_of[tree.order[position]] = tops;
     }
 
+    std::vector<std::pair<uint32_t, uint32_t>> links;
+    for (Edge edge = 0, source = 0; edge < graph.targets.size(); edge++) {
+        const Node target = graph.targets[edge];
+        if (!is_top[target] || !graph.counts(edge)) continue;
+        while (graph.first[source + 1] <= edge) source++;
+        if (top_of[source] != none && top_of[source] != top_of[target])
+            links.emplace_back(top_of[source], top_of[target]);
+    }
     const OwnedGraph between_tops = build_graph(tops, [&](auto add) {
-        graph.for_all_edges([&](Node source, Node target) {
-            if (top_of[source] != none && top_of[source] != top_of[target])
-                add(top_of[source], top_of[target]);
-        });
+        for (const auto& [source, target] : links) add(source, target);
     });
+    links = {};
     const Components components = strong_components(between_tops.view());
     const OwnedGraph flow = condensed(between_tops.view(), components);
 

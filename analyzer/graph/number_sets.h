@@ -12,7 +12,7 @@ public:
     using Id = uint32_t;
     static constexpr Id empty = 0;
 
-    explicit NumberSets(size_t bound);
+    explicit NumberSets(size_t bound = 0);
 
     Id single(uint32_t number);
     Id united(Id a, Id b);
@@ -22,6 +22,11 @@ public:
     std::vector<uint32_t> members(Id set, size_t most = SIZE_MAX) const;
     // All ids so far are below this.
     size_t id_bound() const { return nodes_.size(); }
+
+    template <class Archive>
+    void archive(Archive& each) {
+        each(height_, nodes_, slots_);
+    }
 
 private:
     struct TrieNode {

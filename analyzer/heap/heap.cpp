@@ -15,39 +15,64 @@ namespace mi {
 Heap::Heap(Snapshot snapshot, const HeapOptions& options)
     : snapshot_(std::move(snapshot)),
       symbolizer_(snapshot_, options.symbol_paths),
-      block_count_(snapshot_.block_count()),
-      roots_(gather_roots(snapshot_, symbolizer_)),
-      types_(snapshot_, symbolizer_) {
+      every_edge_(options.every_edge),
+      block_count_(snapshot_.block_count()) {}
+
+std::unique_ptr<Heap> analysed(Snapshot snapshot, const HeapOptions& options) {
+    auto heap = std::make_unique<Heap>(std::move(snapshot), options);
+    heap->analyse();
+    return heap;
+}
+
+bool Heap::restore(const SymbolSources& sources, Classified classified, Derived derived) {
+    if (!symbolizer_.finds(sources)) return false;
+    classified_ = std::move(classified);
+    derived_ = std::move(derived);
+    find_symbols_again(classified_.roots, symbolizer_);
+    return true;
+}
+
+Types& Heap::types() {
+    if (!types_) types_.emplace(snapshot_, symbolizer_).repeat(classified_.type_requests);
+    return *types_;
+}
+
+void Heap::analyse() {
+    classified_.roots = gather_roots(snapshot_, symbolizer_);
     apply_types();
     apply_hooks();
     for (Node node = first_root(); node < node_count(); node++) {
-        if (!is_field(node)) entries_.push_back(node);
+        if (!is_field(node)) classified_.entries.push_back(node);
     }
     show_progress("Following references");
-    live_ = reachable(all_references(), entries_);
+    classified_.live = reachable(all_references(), classified_.entries);
     add_unreached_mappings_as_roots();
-    std::ranges::stable_sort(entries_, std::greater(),
+    std::ranges::stable_sort(classified_.entries, std::greater(),
                              [this](Node root) { return prominence_of(*this, root); });
-    root_count_ = entries_.size();
-    const Bits borrows = options.every_edge ? Bits(all_references().targets.size()) : find_borrows();
-    ignored_ = options.every_edge ? borrows : needless_borrows(all_references(), roots(), live_, borrows);
+    classified_.root_count = classified_.entries.size();
+    const Bits borrows = every_edge_ ? Bits(all_references().targets.size()) : find_borrows();
+    classified_.ignored =
+        every_edge_ ? borrows : needless_borrows(all_references(), roots(), classified_.live, borrows);
     set_islands_apart(borrows);
     find_weak_holds();
 }
 
 void Heap::apply_types() {
+    Slots slots(types(), classified_.typing.paths);
     bool has_types = false;
     for (ModuleId module = 0; module < snapshot_.modules.size(); module++)
-        has_types = has_types || types_.has_debug_info(module);
+        has_types = has_types || types().has_debug_info(module);
     if (!has_types) return;
-    find_types(snapshot_, types_, slots_, find_variables(snapshot_, roots_, types_), typing_);
-    rewire(snapshot_, roots_, typing_);
+    find_types(snapshot_, types(), slots, find_variables(snapshot_, classified_.roots, types()),
+               classified_.typing);
+    classified_.type_requests = types().requests();
+    rewire(snapshot_, classified_.roots, classified_.typing);
 }
 
 void Heap::apply_hooks() {
-    if (has_declarations()) name_declared_objects(snapshot_, typing_);
+    if (has_declarations()) name_declared_objects(snapshot_, classified_.typing);
     if (has_declarations() || snapshot_.hooked.edge_count() > 0)
-        edges_apart_ = add_declared_edges(snapshot_, roots_, typing_);
+        classified_.edges_apart = add_declared_edges(snapshot_, classified_.roots, classified_.typing);
 }
 
 // A mapping that another such mapping reaches is no root. Mappings are numbered after blocks, so the entry
@@ -55,17 +80,17 @@ void Heap::apply_hooks() {
 void Heap::add_unreached_mappings_as_roots() {
     std::vector<Node> unreached;
     for (Node node = block_count_; node < first_root(); node++) {
-        if (!live_[node]) unreached.push_back(node);
+        if (!classified_.live[node]) unreached.push_back(node);
     }
     if (unreached.empty()) return;
-    Bits gained = live_;
-    mark_reachable(all_references(), unreached, live_);
-    for (Node node = 0; node < node_count(); node++) gained[node] = live_[node] && !gained[node];
+    Bits gained = classified_.live;
+    mark_reachable(all_references(), unreached, classified_.live);
+    for (Node node = 0; node < node_count(); node++) gained[node] = classified_.live[node] && !gained[node];
 
     for (const Node mapping : entry_points(all_references(), gained)) {
-        entries_.push_back(node_count());
-        live_.push_back(true);
-        roots_.list.push_back({Root::Kind::mapping, mapping});
+        classified_.entries.push_back(node_count());
+        classified_.live.push_back(true);
+        classified_.roots.list.push_back({Root::Kind::mapping, mapping});
         snapshot_.references.begin_source();
         snapshot_.references.add(0, mapping, 0);
     }
@@ -74,19 +99,20 @@ void Heap::add_unreached_mappings_as_roots() {
 Bits Heap::find_borrows() const {
     Bits borrows(all_references().targets.size());
     const auto is_marked = [](const Bits& marks, Node node) { return node < marks.size() && marks[node]; };
-    for (Node node = typing_.labels.empty() ? first_root() : 0; node < node_count(); node++) {
+    for (Node node = classified_.typing.labels.empty() ? first_root() : 0; node < node_count(); node++) {
         const bool only_borrows = is_root(node) && (root(node).kind == Root::Kind::thread ||
                                                     root(node).kind == Root::Kind::overhead);
         all_references().for_edges_from(node, [&](Edge edge, Node target) {
-            const Label label = typing_.label(edge);
+            const Label label = classified_.typing.label(edge);
             if (label.hold != Hold::unknown && label.hold != Hold::pointer) {
                 borrows[edge] =
-                    !label.owns() && !(label.hold == Hold::weak_counts && typing_.expired[target]);
+                    !label.owns() && !(label.hold == Hold::weak_counts && classified_.typing.expired[target]);
                 return;
             }
             // A word of unknown type may be one more shared_ptr.
-            borrows[edge] = only_borrows || is_marked(typing_.has_sole_owner, target) ||
-                            (label.hold == Hold::pointer && is_marked(typing_.has_sharers, target));
+            borrows[edge] =
+                only_borrows || is_marked(classified_.typing.has_sole_owner, target) ||
+                (label.hold == Hold::pointer && is_marked(classified_.typing.has_sharers, target));
         });
     }
     if (has_declarations()) add_borrows_near_declared(*this, borrows);
@@ -105,59 +131,59 @@ void Heap::set_islands_apart(const Bits& borrows) {
     }
     for (const Node node : members) {
         all_references().for_edges_from(node, [&](Edge edge, Node target) {
-            const Hold hold = typing_.label(edge).hold;
+            const Hold hold = classified_.typing.label(edge).hold;
             const bool may_hold = !has_owner[target] && hold != Hold::weak && hold != Hold::stale;
-            ignored_[edge] = live_[target] || (borrows[edge] && !may_hold);
+            classified_.ignored[edge] = classified_.live[target] || (borrows[edge] && !may_hold);
         });
     }
     // In a cycle any member could be the head, but a container's part goes with its owner.
     const Components cycles = strong_components(graph(), islands);
     std::vector<Node> last_object(cycles.count, none);
     for (const Node node : members) {
-        if (!typing_.view(node).is_part()) last_object[cycles.of[node]] = node;
+        if (!classified_.typing.view(node).is_part()) last_object[cycles.of[node]] = node;
     }
     for (const Node head : entry_points(graph(), islands)) {
-        entries_.push_back(last_object[cycles.of[head]] != none ? last_object[cycles.of[head]] : head);
+        classified_.entries.push_back(last_object[cycles.of[head]] != none ? last_object[cycles.of[head]]
+                                                                           : head);
     }
 }
 
 void Heap::find_weak_holds() {
-    for (Node node = 0; node < node_count() && !typing_.labels.empty(); node++) {
-        all_references().for_edges_from(node, [&](Edge edge, Node target) {
-            if (typing_.label(edge).hold == Hold::weak_counts && ignored_[edge] && live_[node])
-                weak_holds_.push_back({target, node});
-        });
+    const Graph graph = all_references();
+    for (Edge edge = 0; edge < typing().labels.size(); edge++) {
+        if (typing().labels[edge].hold != Hold::weak_counts || !classified_.ignored[edge]) continue;
+        if (const Node source = graph.source_of(edge); is_live(source))
+            classified_.weak_holds.push_back({graph.targets[edge], source});
     }
-    std::ranges::stable_sort(weak_holds_, {}, &WeakHold::block);
+    std::ranges::stable_sort(classified_.weak_holds, {}, &WeakHold::block);
 }
 
 Bits Heap::ignored_in_cycles() const {
-    Bits edges = ignored_;
-    for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
-        if (typing_.labels[edge].hold >= Hold::weak) edges[edge] = true;
+    Bits edges = classified_.ignored;
+    for (Edge edge = 0; edge < classified_.typing.labels.size(); edge++) {
+        if (classified_.typing.labels[edge].hold >= Hold::weak) edges[edge] = true;
     }
     return edges;
 }
 
 uint64_t Heap::used_bytes(Node block) const {
-    const View& view = typing_.view(block);
+    const View& view = classified_.typing.view(block);
     const uint64_t size = snapshot_.objects.size[block];
     if (const Declaration* declared = declaration(block); declared != nullptr && declared->unused != 0)
         return size - std::min(size, declared->unused);
     if (view.role != View::Role::buffer) return size;
-    if (view.handle->part == Reach::string) return snapshot_.string_bytes(block).value_or(size);
-    const auto part = typing_.in_use.find(block);
-    return part != typing_.in_use.end() ? part->second.end - part->second.begin : size;
+    if (view.part == Reach::string) return snapshot_.string_bytes(block).value_or(size);
+    const auto part = classified_.typing.in_use.find(block);
+    return part != classified_.typing.in_use.end() ? part->second.end - part->second.begin : size;
 }
 
 uint64_t Heap::element_count(Node block) const {
-    const View& view = typing_.view(block);
+    const View& view = classified_.typing.view(block);
     if (!view.is_typed() || view.role == View::Role::support) return 0;
     if (view.role == View::Role::object || view.role == View::Role::node) return 1;
-    const uint64_t terminator =
-        view.handle != nullptr && view.handle->part == Reach::string ? view.stride : 0;
+    const uint64_t terminator = view.part == Reach::string ? view.stride : 0;
     // Each element of a flat table has a control byte, and 16 more follow.
-    const bool is_table = view.handle != nullptr && view.handle->part == Reach::control_bytes;
+    const bool is_table = view.part == Reach::control_bytes;
     const uint64_t bytes = used_bytes(block) - std::min(view.offset + terminator, used_bytes(block));
     return view.stride == 0 ? 0 : is_table ? (bytes - 16) / (view.stride + 1) : bytes / view.stride;
 }
@@ -185,23 +211,21 @@ uint32_t Heap::member_of(Node node) const {
 }
 
 Bits Heap::leaked() const {
-    Bits nodes = live_;
+    Bits nodes = classified_.live;
     nodes.flip();
     return nodes;
 }
 
 const RootSource* Heap::source_of(Edge edge) const {
     const size_t index = edge - snapshot_.references.first[first_root()];
-    const std::vector<uint32_t>& sources = roots_.source_of_reference;
+    const std::vector<uint32_t>& sources = classified_.roots.source_of_reference;
     return index < sources.size() && sources[index] != none ? &snapshot_.root_sources[sources[index]]
                                                             : nullptr;
 }
 
 Amount Heap::amount(const Bits& nodes) const {
     Amount total;
-    for (Node node = 0; node < block_count_; node++) {
-        if (nodes[node]) total += amount(node);
-    }
+    nodes.for_each(block_count_, [&](Node block) { total += amount(block); });
     return total;
 }
 
@@ -214,30 +238,30 @@ uint64_t Heap::mapped_bytes(const Bits& nodes) const {
 }
 
 const DominatorTree& Heap::dominators() {
-    if (!dominators_) {
+    if (!derived_.dominators) {
         show_progress("Finding what retains what");
-        dominators_ = dominator_tree(graph(), entries_);
+        derived_.dominators = dominator_tree(graph(), classified_.entries);
     }
-    return *dominators_;
+    return *derived_.dominators;
 }
 
 const std::vector<uint64_t>& Heap::retained_sizes() {
-    if (retained_sizes_.empty()) {
+    if (derived_.retained_sizes.empty()) {
         const DominatorTree& tree = dominators();
-        retained_sizes_.resize(node_count());
-        for (Node node = 0; node < block_count_; node++) retained_sizes_[node] = amount(node).size;
-        share_weights(weak_holds_, tree, retained_sizes_);
-        tree.accumulate(retained_sizes_);
+        derived_.retained_sizes.resize(node_count());
+        for (Node node = 0; node < block_count_; node++) derived_.retained_sizes[node] = amount(node).size;
+        share_weights(classified_.weak_holds, tree, derived_.retained_sizes);
+        tree.accumulate(derived_.retained_sizes);
     }
-    return retained_sizes_;
+    return derived_.retained_sizes;
 }
 
 const Holders& Heap::holders() {
-    if (!holders_) {
-        holders_ = find_holders(graph(), dominators(), roots());
-        share_holders(weak_holds_, *holders_);
+    if (!derived_.holders) {
+        derived_.holders = find_holders(graph(), dominators(), roots());
+        share_holders(classified_.weak_holds, *derived_.holders);
     }
-    return *holders_;
+    return *derived_.holders;
 }
 
 }  // namespace mi

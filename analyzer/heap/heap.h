@@ -28,25 +28,51 @@ struct Amount {
     bool operator==(const Amount&) const = default;
 };
 
+// What the analysis adds to a snapshot.
+struct Classified {
+    Roots roots;
+    Typing typing;
+    std::vector<TypeRequest> type_requests;
+    EdgesApart edges_apart;
+    std::vector<WeakHold> weak_holds;
+    std::vector<Node> entries;
+    size_t root_count = 0;
+    Bits live;
+    Bits ignored;
+};
+
+// What is computed from that on first use.
+struct Derived {
+    std::optional<DominatorTree> dominators;
+    std::vector<uint64_t> retained_sizes;
+    std::optional<Holders> holders;
+};
+
 // A snapshot as a graph whose references are classified. Its nodes are the blocks, then the mappings, then
-// the roots and their fields; its edges are the indexes of snapshot().references. What is costly is computed
-// on first use.
+// the roots and their fields; its edges are the indexes of snapshot().references.
 class Heap {
 public:
+    // It is ready after one call of analyse(), or of restore() with a snapshot that has been through that.
     Heap(Snapshot snapshot, const HeapOptions& options);
     Heap(const Heap&) = delete;
     Heap& operator=(const Heap&) = delete;
 
+    void analyse();
+    // False if other symbol files are found now.
+    bool restore(const SymbolSources& sources, Classified classified, Derived derived);
+    const Classified& classified() const { return classified_; }
+    const Derived& derived() const { return derived_; }
+
     const Snapshot& snapshot() const { return snapshot_; }
     Symbolizer& symbolizer() { return symbolizer_; }
-    Types& types() { return types_; }
-    const Typing& typing() const { return typing_; }
+    Types& types();
+    const Typing& typing() const { return classified_.typing; }
 
     // Every reference, and those that count.
     Graph all_references() const {
         return {snapshot_.references.first.span(), snapshot_.references.target.span()};
     }
-    Graph graph() const { return all_references().ignoring(ignored_); }
+    Graph graph() const { return all_references().ignoring(classified_.ignored); }
 
     Node node_count() const { return all_references().size(); }
     Node block_count() const { return block_count_; }
@@ -56,10 +82,10 @@ public:
     bool is_field(Node node) const { return is_root(node) && root(node).whole != none; }
     Node whole_of(Node node) const { return is_field(node) ? root(node).whole : node; }
     bool is_mapping(Node node) const { return !is_block(node) && !is_root(node); }
-    bool is_live(Node node) const { return live_[node]; }
+    bool is_live(Node node) const { return classified_.live[node]; }
     Bits leaked() const;
 
-    const Root& root(Node node) const { return roots_.list[node - first_root()]; }
+    const Root& root(Node node) const { return classified_.roots.list[node - first_root()]; }
     // Where a reference of a root lies. Null for one that leads to a field, or from a mapping's root to the
     // mapping.
     const RootSource* source_of(Edge edge) const;
@@ -67,7 +93,7 @@ public:
     // Null unless the hooks have declared it.
     const Declaration* declaration(Node node) const { return snapshot_.hooked.declaration(node); }
     bool has_declarations() const { return snapshot_.hooked.declarations.size() > 0; }
-    const EdgesApart& edges_apart() const { return edges_apart_; }
+    const EdgesApart& edges_apart() const { return classified_.edges_apart; }
     // Whose it is, among joined processes; none for a root that stands for several, or for an outside one.
     uint32_t member_of(Node node) const;
 
@@ -83,14 +109,14 @@ public:
 
     // Everything is reachable from the entries: the roots, most prominent first, then the heads of the
     // islands. A head is a leaked block that no other points at, or one member of such a cycle.
-    std::span<const Node> entries() const { return entries_; }
-    std::span<const Node> roots() const { return entries().first(root_count_); }
-    std::span<const Node> island_heads() const { return entries().subspan(root_count_); }
+    std::span<const Node> entries() const { return classified_.entries; }
+    std::span<const Node> roots() const { return entries().first(classified_.root_count); }
+    std::span<const Node> island_heads() const { return entries().subspan(classified_.root_count); }
 
     const DominatorTree& dominators();
     const std::vector<uint64_t>& retained_sizes();  // by node
     const Holders& holders();
-    std::span<const WeakHold> weak_holds() const { return weak_holds_; }
+    std::span<const WeakHold> weak_holds() const { return classified_.weak_holds; }
 
     // The edges that do not count, and those that can never own, such as the links between a container's
     // parts.
@@ -106,20 +132,13 @@ private:
 
     Snapshot snapshot_;
     Symbolizer symbolizer_;
-    Node block_count_;
-    Roots roots_;
-    Types types_;
-    Typing typing_;
-    Slots slots_{types_, typing_.paths};
-    size_t root_count_ = 0;
-    EdgesApart edges_apart_;
-    std::vector<WeakHold> weak_holds_;
-    std::vector<Node> entries_;
-    Bits live_;
-    Bits ignored_;
-    std::optional<DominatorTree> dominators_;
-    std::vector<uint64_t> retained_sizes_;
-    std::optional<Holders> holders_;
+    const bool every_edge_;
+    const Node block_count_;
+    std::optional<Types> types_;
+    Classified classified_;
+    Derived derived_;
 };
+
+std::unique_ptr<Heap> analysed(Snapshot snapshot, const HeapOptions& options);
 
 }  // namespace mi

@@ -28,7 +28,7 @@ bool Names::is_typed(Node object) const {
                                             : heap_.snapshot().objects.class_id[object] != 0;
 }
 
-KindId Names::kind_of(Node object) {
+KindId Names::kind_without_known_view(Node object) {
     if (heap_.is_root(object)) return kinds_.id_of(root_name(object));
     if (!is_typed(object)) return site_kind(site_of(object), heap_.is_mapping(object));
     if (const View& view = heap_.typing().view(object); view.is_typed()) {

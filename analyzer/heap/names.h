@@ -25,7 +25,11 @@ public:
     SiteId site_of(Node object) { return sites_.site_of(heap_.snapshot().objects.stack[object]); }
 
     // Of an object, or of a root's field.
-    KindId kind_of(Node node);
+    KindId kind_of(Node node) {
+        const std::vector<uint32_t>& view_of = heap_.typing().view_of;
+        const KindId known = node < view_of.size() ? kind_of_view_[view_of[node]] : none;
+        return known != none ? known : kind_without_known_view(node);
+    }
     bool is_typed(Node object) const;
     const std::string& kind_name(KindId kind) const { return kinds_.names()[kind]; }
     const std::vector<std::string>& kind_names() const { return kinds_.names(); }
@@ -56,6 +60,7 @@ public:
     std::string via(Node source, Edge edge);
 
 private:
+    KindId kind_without_known_view(Node object);
     KindId site_kind(SiteId site, bool mapping);
     std::string name_in_process(Node root);
     void qualify_namesakes();

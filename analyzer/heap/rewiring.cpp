@@ -1,5 +1,7 @@
 #include "heap/rewiring.h"
 
+#include "support/parallel.h"
+
 namespace mi {
 namespace {
 
@@ -22,12 +24,7 @@ public:
 
     void run() {
         typing_.labels.reserve(old_labels_.size() + typing_.memberships.size());
-        auto member = typing_.memberships.cbegin();
-        for (Node object = 0; object < first_root_; object++) {
-            references_.begin_source();
-            for (Edge edge = old_.first[object]; edge < old_.first[object + 1]; edge++)
-                member = copy(edge, member);
-        }
+        copy_objects();
         const size_t root_count = roots_.list.size();
         contents_.resize(root_count);
         for (uint32_t root = 0; root < root_count; root++) {
@@ -45,8 +42,6 @@ public:
     }
 
 private:
-    using Members = std::vector<Membership>::const_iterator;
-
     struct Contents {
         std::vector<Edge> edges;
         std::vector<uint32_t> fields;
@@ -57,11 +52,53 @@ private:
         typing_.labels.push_back(label);
     }
 
-    Members copy(Edge edge, Members member) {
+    // Calls visit(edge, none) for each old reference of an object, and then visit(edge, member) for each new
+    // one beside it.
+    template <class Visit>
+    void for_references_of_objects(Visit visit) const {
+        auto member = typing_.memberships.cbegin();
+        for (Edge edge = 0; edge < old_.first[first_root_]; edge++) {
+            visit(edge, none);
+            for (; member != typing_.memberships.end() && member->beside == edge; ++member)
+                visit(edge, member->member);
+        }
+    }
+
+    void copy_first_edges() {
+        auto member = typing_.memberships.cbegin();
+        for (Node next = 1; next <= first_root_; next++) {
+            while (member != typing_.memberships.end() && member->beside < old_.first[next]) ++member;
+            references_.first.push_back(old_.first[next] + (member - typing_.memberships.begin()));
+        }
+    }
+
+    // Each column is built apart from the others, as neighbours in memory would slow each other's thread.
+    template <class Column, class ValueOf>
+    std::function<void()> copier(Column& column, ValueOf value_of) {
+        return [this, &column, value_of] {
+            Column built = std::move(column);
+            for_references_of_objects(
+                [&](Edge edge, Node member) { built.push_back(value_of(edge, member)); });
+            column = std::move(built);
+        };
+    }
+
+    void copy_objects() {
+        run_together(
+            {copier(references_.from, [this](Edge edge, Node) { return old_.from[edge]; }),
+             copier(references_.into,
+                    [this](Edge edge, Node member) { return member == none ? old_.into[edge] : 0; }),
+             copier(references_.target,
+                    [this](Edge edge, Node member) { return member == none ? old_.target[edge] : member; }),
+             copier(typing_.labels, [this](Edge edge, Node) { return old_labels_[edge]; }),
+             [this] { copy_first_edges(); }});
+    }
+
+    void copy(Edge edge) {
         add(old_.from[edge], old_.target[edge], old_.into[edge], old_labels_[edge]);
-        for (; member != typing_.memberships.end() && member->beside == edge; ++member)
+        for (auto member = std::ranges::lower_bound(typing_.memberships, edge, {}, &Membership::beside);
+             member != typing_.memberships.end() && member->beside == edge; ++member)
             add(old_.from[edge], member->member, 0, old_labels_[edge]);
-        return member;
     }
 
     uint32_t field(uint32_t root, std::string_view path) {
@@ -85,7 +122,7 @@ private:
             roots_.source_of_reference.push_back(none);
         }
         for (const Edge edge : contents.edges) {
-            copy(edge, std::ranges::lower_bound(typing_.memberships, edge, {}, &Membership::beside));
+            copy(edge);
             roots_.source_of_reference.resize(references_.target.size() - references_.first[first_root_],
                                               old_sources_[edge - old_.first[first_root_]]);
         }

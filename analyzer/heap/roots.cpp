@@ -7,7 +7,8 @@ namespace {
 
 Root variable_at(Root::Kind kind, Place place, const SymbolTable& symbols) {
     const Symbol* symbol = symbols.covering(place.address);
-    return {kind, place.module, symbol != nullptr ? symbol->start : place.address, symbol};
+    if (symbol == nullptr) return {kind, place.module, place.address};
+    return {kind, place.module, symbol->start, symbol, static_cast<size_t>(symbol - symbols.all().data())};
 }
 
 Root root_of(const RootSource& source, uint64_t from, Symbolizer& symbolizer) {
@@ -70,6 +71,15 @@ Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer) {
         }
     }
     return roots;
+}
+
+void find_symbols_again(Roots& roots, Symbolizer& symbolizer) {
+    for (Root& root : roots.list) {
+        const auto kind =
+            root.kind == Root::Kind::global ? Symbol::Kind::variable : Symbol::Kind::thread_local_variable;
+        if (root.symbol != nullptr)
+            root.symbol = &symbolizer.symbols(root.owner, kind).all()[root.symbol_index];
+    }
 }
 
 }  // namespace mi

@@ -21,9 +21,10 @@ struct Root {
     uint32_t owner = 0;    // the module of a variable, the thread, the mapping's object, or a given name
     uint64_t address = 0;  // of a variable, in its module or its TLS segment; of a declared root, its member
     const Symbol* symbol = nullptr;  // null for a word that no symbol covers
+    size_t symbol_index = 0;
     // For a field of a root, which is a node but no root:
     Node whole = none;
-    std::string_view field = {};  // with the variable's name, for a local
+    std::string field = {};  // with the variable's name, for a local
 };
 
 struct Roots {
@@ -35,5 +36,8 @@ struct Roots {
 // Groups the snapshot's root references by variable or thread, and moves them to the end of
 // snapshot.references: each root becomes a source there, after the objects.
 Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer);
+
+// For roots that come from another process, whose pointers mean nothing here.
+void find_symbols_again(Roots& roots, Symbolizer& symbolizer);
 
 }  // namespace mi

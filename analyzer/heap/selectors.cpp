@@ -144,8 +144,7 @@ private:
             pattern_.starts_with("block from ") || pattern_.starts_with("mapping from ");
         std::set<std::string> aliased;
         for (const View& view : heap_.typing().views) {
-            if (view.role == View::Role::object && heap_.types()[view.type].alias == pattern_)
-                aliased.insert(view.name);
+            if (view.role == View::Role::object && view.type_alias == pattern_) aliased.insert(view.name);
             if (view.role == View::Role::array && view.name == pattern_ + "[]") aliased.insert(view.name);
         }
         select_objects(
@@ -195,7 +194,8 @@ private:
     void select_sites() {
         const Snapshot& snapshot = heap_.snapshot();
         Bits in_use(snapshot.frames.size());
-        for (const StackId stack : snapshot.objects.stack.span()) in_use[stack] = true;
+        for (Node object = 0; object < heap_.first_root(); object++)
+            in_use[snapshot.objects.stack[object]] = true;
         for (size_t id = in_use.size(); id-- > 1;) {
             if (in_use[id]) in_use[snapshot.frames[id].caller] = true;
         }

@@ -40,7 +40,8 @@ Timeline::Timeline(const std::vector<std::string>& files) {
         if (file != "-" && std::filesystem::is_regular_file(file, unreadable)) {
             entry.process = peek_process(file);
         } else {
-            entry.process = entry.piped.emplace(read_snapshot(file)).process;
+            entry.piped = std::make_unique<Snapshot>(read_snapshot(file));
+            entry.process = entry.piped->process;
         }
         const auto twin = std::ranges::find_if(entries_, [&](const Entry& other) {
             return other.process.run == entry.process.run && other.process.number == entry.process.number;
@@ -59,11 +60,6 @@ Timeline::Timeline(const std::vector<std::string>& files) {
         std::ranges::sort(entries_, {}, number);
         notes_.emplace_back("The snapshots were put in the order in which they were taken.");
     }
-}
-
-Snapshot Timeline::read(size_t index) {
-    Entry& entry = entries_[index];
-    return entry.piped ? std::move(*entry.piped) : read_snapshot(entry.file);
 }
 
 bool Timeline::is_one_run() const {

@@ -1,6 +1,8 @@
 // Several snapshots to compare.
 #pragma once
 
+#include <memory>
+
 #include "snapshot/snapshot.h"
 
 namespace mi {
@@ -17,8 +19,8 @@ public:
     size_t size() const { return entries_.size(); }
     const std::string& file(size_t index) const { return entries_[index].file; }
     const Process& process(size_t index) const { return entries_[index].process; }
-    // At most once for each index.
-    Snapshot read(size_t index);
+    // What came from a pipe has been read already, and can be taken once.
+    std::unique_ptr<Snapshot> take_piped(size_t index) { return std::move(entries_[index].piped); }
 
     bool is_one_run() const;
     // Sentences on files that were moved or left out.
@@ -28,7 +30,7 @@ private:
     struct Entry {
         std::string file;
         Process process;
-        std::optional<Snapshot> piped;  // a pipe can be read only once
+        std::unique_ptr<Snapshot> piped;  // a pipe can be read only once
     };
     std::vector<Entry> entries_;
     std::vector<std::string> notes_;

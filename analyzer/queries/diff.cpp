@@ -122,7 +122,8 @@ Trend trend_of(const std::vector<uint64_t>& sizes, uint64_t freed) {
     return !still_grows && difference(peak, sizes.back()) <= delta / 10 ? Trend::levelled : Trend::uneven;
 }
 
-Diff diff(size_t count, const std::function<Snapshot(size_t)>& read, const DiffOptions& options) {
+Diff diff(size_t count, const std::function<std::unique_ptr<Heap>(size_t)>& open,
+          const DiffOptions& options) {
     Diff answer;
     answer.grouping = options.grouping;
     answer.one_run = options.one_run;
@@ -130,7 +131,8 @@ Diff diff(size_t count, const std::function<Snapshot(size_t)>& read, const DiffO
     std::vector<std::vector<Census::Row>> tallies(count);
     CensusTaker taker(options.grouping, options.one_run);
 
-    Heap newest(read(count - 1), options.heap);
+    const std::unique_ptr<Heap> kept = open(count - 1);
+    Heap& newest = *kept;
     Names newest_names(newest);
     Census census = taker.take(newest, newest_names, nullptr);
     answer.snapshots.back() = describe(newest, census, answer.caveats);
@@ -140,10 +142,10 @@ Diff diff(size_t count, const std::function<Snapshot(size_t)>& read, const DiffO
     for (const Census::Block& block : census.blocks) growth.branch_of_added.push_back(block.branch);
 
     for (size_t index = count - 1; index-- > 0;) {
-        Heap heap(read(index), options.heap);
-        Names names(heap);
-        census = taker.take(heap, names, &census);
-        answer.snapshots[index] = describe(heap, census, answer.caveats);
+        const std::unique_ptr<Heap> heap = open(index);
+        Names names(*heap);
+        census = taker.take(*heap, names, &census);
+        answer.snapshots[index] = describe(*heap, census, answer.caveats);
         tallies[index] = census.rows;
     }
     growth.before = census.branches;

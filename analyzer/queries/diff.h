@@ -79,15 +79,14 @@ struct Diff {
 };
 
 struct DiffOptions {
-    HeapOptions heap;
     DiffGrouping grouping = DiffGrouping::root;
     bool one_run = true;
     size_t rows = 0;
     size_t branches = 0;
 };
 
-// read(index) gives each of `count` snapshots once; the oldest has index 0. Only the newest heap and one
+// open(index) gives each of `count` heaps once; the oldest has index 0. Only the newest heap and one
 // other are in memory at a time. Throws if one of them cannot be seen.
-Diff diff(size_t count, const std::function<Snapshot(size_t)>& read, const DiffOptions& options);
+Diff diff(size_t count, const std::function<std::unique_ptr<Heap>(size_t)>& open, const DiffOptions& options);
 
 }  // namespace mi

@@ -15,11 +15,6 @@ Owners::Owners(const Heap& heap, Names& names)
     }
 }
 
-Node Owners::source_of(Edge edge) const {
-    const auto first = heap_.graph().first;
-    return std::ranges::upper_bound(first, edge) - first.begin() - 1;
-}
-
 // A container's part is no owner to the user: the name goes on from the container's.
 uint32_t Owners::id_of(Node block, int depth) {
     constexpr int most_nested_containers = 8;
@@ -27,7 +22,7 @@ uint32_t Owners::id_of(Node block, int depth) {
     if (edge == none) return table_.id_of("");
     const Node source = source_of(edge);
     const View& view = heap_.typing().view(source);
-    const bool is_inside = view.handle != nullptr && depth < most_nested_containers;
+    const bool is_inside = view.part && depth < most_nested_containers;
     const Node named = heap_.whole_of(source);
     const uint32_t outer = is_inside ? id_of(source, depth + 1) : names_.kind_of(named);
     const auto [entry, is_new] = known_.try_emplace({is_inside, outer, heap_.typing().label(edge).path});

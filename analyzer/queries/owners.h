@@ -11,7 +11,7 @@ public:
 
     // The reference that counts and owns most clearly; none if there is none.
     Edge edge_to(Node block) const { return edges_[block]; }
-    Node source_of(Edge edge) const;
+    Node source_of(Edge edge) const { return heap_.graph().source_of(edge); }
     bool has_one_reference(Node block) const { return !has_several_[block]; }
 
     uint32_t id_of(Node block, int depth = 0);

@@ -44,13 +44,15 @@ void add_outgoing(Heap& heap, Node source, std::vector<Reference>& references) {
     heap.all_references().for_edges_from(source, [&](Edge edge, Node target) {
         if (only_says_where(heap, edge)) return;
         if (heap.is_field(target) || (!own.empty() && is_second_word(heap, own.back(), edge))) return;
-        const Handle* handle = typing.label(edge).hold == Hold::owner ? typing.view(target).handle : nullptr;
+        const std::optional<Reach>& part = typing.view(target).part;
         const auto& from = heap.snapshot().references.from;
         if (own.empty() || !own.back().length || typing.label(edge).is_declared() ||
             from[own.back().edge] != from[edge])
             own.push_back({source, edge, target, 0});
         own.back().retained += retained[target];
-        if (handle == nullptr || handle->part == Reach::buckets || handle->part == Reach::functor) return;
+        if (typing.label(edge).hold != Hold::owner || !part || part == Reach::buckets ||
+            part == Reach::functor)
+            return;
         own.back().length = own.back().length.value_or(0) + heap.element_count(target);
         containers.insert(typing.path(edge));
     });
@@ -159,7 +161,7 @@ void add_object_facts(Heap& heap, Names& names, Node object, Shown& shown) {
     if (const View& view = heap.typing().view(object);
         view.role == View::Role::array || view.role == View::Role::buffer) {
         shown.elements = heap.element_count(object);
-        shown.element_type = heap.types()[view.type].name;
+        shown.element_type = view.type_name;
     }
     shown.leaked = !heap.is_live(object);
     if (!shown.leaked) shown.holder = holder_name(heap, names, heap.holders().of[object]);

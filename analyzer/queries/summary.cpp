@@ -59,7 +59,7 @@ void add_typed_share(Heap& heap, Names& names, Summary& summary) {
         const std::string name = heap.symbolizer().module_name(module);
         if (is_runtime_module(heap.snapshot().modules[module].path))
             summary.untyped_in_runtime += std::exchange(by_module[name], 0);
-        if (by_module[name] <= most || heap.types().has_debug_info(module)) continue;
+        if (by_module[name] <= most || heap.symbolizer().has_debug_info(module)) continue;
         most = by_module[name];
         summary.untyped_module = name;
     }

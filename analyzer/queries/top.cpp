@@ -13,7 +13,7 @@ uint64_t mapped_bytes(const Heap& heap, Node object) {
 Top top_objects(Heap& heap, Names& names, const Bits& objects, size_t limit) {
     const std::vector<uint64_t>& retained = heap.retained_sizes();
     Top result;
-    result.row_count = std::count(objects.begin(), objects.begin() + heap.first_root(), true);
+    result.row_count = objects.count(heap.first_root());
     const auto included = [&](Node object) { return objects[object]; };
     for (const Node object :
          best_of(heap.first_root(), limit, included, [&](Node node) { return retained[node]; })) {
@@ -72,21 +72,22 @@ Top top_groups(Heap& heap, Names& names, const Bits& objects, Grouping grouping,
     std::vector<TopRow> rows;
     std::vector<uint64_t> bytes_of_key;
     const Node end = grouping >= Grouping::kind ? heap.block_count() : heap.first_root();
-    const auto is_ranked = [&](Node node) { return node < end && objects[node]; };
-    for (Node object = 0; object < heap.first_root(); object++) {
-        if (!is_ranked(object)) continue;
-        const uint32_t key = index.key_of(object), row = index.row_of_key(key);
+    std::vector<uint32_t> row_of(heap.node_count(), none);
+    for (Node object = 0; object < end; object++) {
+        if (!objects[object]) continue;
+        const uint32_t key = index.key_of(object), row = row_of[object] = index.row_of_key(key);
+        const Amount amount = heap.amount(object);
         if (row == rows.size()) rows.emplace_back().name = index.names()[row];
         if (key >= bytes_of_key.size()) bytes_of_key.resize(key + 1);
-        rows[row].shallow += heap.amount(object);
+        rows[row].shallow += amount;
         rows[row].mapped += mapped_bytes(heap, object);
-        bytes_of_key[key] += heap.amount(object).size + mapped_bytes(heap, object);
+        bytes_of_key[key] += amount.size + mapped_bytes(heap, object);
         if (!heap.has_declarations() || !heap.is_block(object)) continue;
         rows[row].used = rows[row].used.value_or(0) + heap.used_bytes(object);
         if (grouping == Grouping::type) add_category(category_words[names.category_of(object)], rows[row]);
     }
     heap.dominators().for_outermost(
-        rows.size(), [&](Node node) { return is_ranked(node) ? index.row_of_key(index.key_of(node)) : none; },
+        rows.size(), [&](Node node) { return row_of[node]; },
         [&](Node node, uint32_t row) { rows[row].retained += retained[node]; });
 
     if (grouping == Grouping::site) {

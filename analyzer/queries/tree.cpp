@@ -28,7 +28,8 @@ public:
 
     void fold(const std::optional<Bits>& selection) {
         std::optional<Bits> selected_roots = selection;
-        if (selected_roots) std::fill_n(selected_roots->begin(), heap_.first_root(), false);
+        if (selection)
+            selection->for_each(heap_.first_root(), [&](Node object) { (*selected_roots)[object] = false; });
         const Bits held = objects_to_rank(heap_, selected_roots);
         const DominatorTree& tree = heap_.dominators();
         const std::vector<uint64_t>& retained = heap_.retained_sizes();
@@ -117,10 +118,10 @@ private:
             row.name = names_.kind_name(paths_[id].kind);
             if (branch.is_field) row.kind = TreeRow::Kind::field;
         }
-        const Handle* handle = branch.objects > 0 ? heap_.typing().view(branch.last_object).handle : nullptr;
-        row.are_pieces =
-            handle != nullptr &&
-            (handle->part == Reach::nodes || handle->part == Reach::buckets || handle->part == Reach::deque);
+        if (branch.objects > 0) {
+            const std::optional<Reach>& part = heap_.typing().view(branch.last_object).part;
+            row.are_pieces = part == Reach::nodes || part == Reach::buckets || part == Reach::deque;
+        }
         if (branch.objects == 1) row.address = heap_.snapshot().objects.address[branch.last_object];
         return row;
     }

@@ -34,7 +34,7 @@ public:
             const bool is_declared = heap_.declaration(block) != nullptr;
             // What a described array leaves unused is its alignment.
             if (is_declared && described_layout(heap_, block) != nullptr) continue;
-            if (is_declared || (view.role == Role::buffer && view.handle->part != Reach::deque))
+            if (is_declared || (view.role == Role::buffer && view.part != Reach::deque))
                 add(is_declared ? declared : tally, block, size_of(block) - heap_.used_bytes(block));
         }
         add_rows(Kind::slack, tally, "call shrink_to_fit, or reserve less");

@@ -126,8 +126,7 @@ private:
                     way->via, heap_.typing().view(source).role == View::Role::node ? within_entry(via) : via);
             }
             way->node = node;
-            if (is_last || heap_.typing().view(node).handle == nullptr)
-                stops.push_back(*std::exchange(way, {}));
+            if (is_last || !heap_.typing().view(node).part) stops.push_back(*std::exchange(way, {}));
         }
         return stops;
     }

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "cache/open_heap.h"
 #include "report/page_data.h"
 #include "report/page_frame.h"
 #include "snapshot/reader.h"
@@ -39,7 +40,8 @@ void write_report(const std::vector<std::string>& files, const HeapOptions& opti
     if (files.empty()) throw Error("a report needs a snapshot");
     Series series;
     for (const std::string& file : files) {
-        Heap heap(read_snapshot(file), options);
+        const std::unique_ptr<Heap> opened = open_heap(file, options, true);
+        Heap& heap = *opened;
         Names names(heap);
         series.moments.push_back(moment_of(heap, file));
         const std::vector<Outline::Id> branch_of = add_by_dominator(heap, names, series.dominators);

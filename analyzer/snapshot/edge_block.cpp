@@ -26,7 +26,7 @@ void EdgeBlock::parse(pugi::xml_node block) {
     }
 }
 
-void EdgeBlock::parse_list(pugi::xml_attribute list, DeclaredEdge edge) {
+[[gnu::flatten]] void EdgeBlock::parse_list(pugi::xml_attribute list, DeclaredEdge edge) {
     for (ListReader reader(list); reader.has_next();) {
         edge.hold = static_cast<format::Hold>(reader.one_of(format::hold_letters));
         edge.field = reader.number<NameId>();

@@ -11,13 +11,14 @@ namespace {
 
 constexpr size_t most_attributes = 64;
 
-[[noreturn]] void refuse(pugi::xml_attribute attribute, std::string_view reason) {
+[[noreturn, gnu::noinline]] void refuse(pugi::xml_attribute attribute, std::string_view reason) {
     throw Error("{}=\"{:.40}\" {}", attribute.name(), attribute.value(), reason);
 }
 
 }  // namespace
 
-uint64_t number_in(pugi::xml_attribute attribute, uint64_t most, int base) {
+// Flattened, from_chars knows its base.
+[[gnu::flatten]] uint64_t number_in(pugi::xml_attribute attribute, uint64_t most, int base) {
     const auto value = base == 10 ? parse_number(attribute.value()) : parse_number(attribute.value(), 16);
     if (!value) refuse(attribute, "is not a valid number");
     if (*value > most) refuse(attribute, fmt::format("is above the limit of {}", with_commas(most)));
@@ -26,7 +27,8 @@ uint64_t number_in(pugi::xml_attribute attribute, uint64_t most, int base) {
 
 bool flag_in(pugi::xml_attribute attribute) { return !attribute.empty() && number_in(attribute, 1) == 1; }
 
-void append_references_in(pugi::xml_attribute attribute, std::vector<ParsedReference>& references) {
+[[gnu::flatten]] void append_references_in(pugi::xml_attribute attribute,
+                                           std::vector<ParsedReference>& references) {
     for (ListReader reader(attribute); reader.has_next();) {
         ParsedReference& reference = references.emplace_back();
         reference.from = reader.number<uint64_t>();

@@ -44,7 +44,7 @@ public:
     }
 
 private:
-    [[noreturn]] void refuse() const {
+    [[noreturn, gnu::noinline]] void refuse() const {
         throw Error("{}=\"{:.40}\" is not a list of references", list_.name(), list_.value());
     }
 

@@ -111,7 +111,8 @@ void ObjectBlock::append_to(Snapshot& snapshot) const {
         const uint64_t size = snapshot.extent(objects.count() - 1);
         for (const ParsedReference& reference : references) {
             if (reference.from >= size) {
-                throw Error("a reference lies outside its object, {:#x}", objects.address.back());
+                throw Error("a reference lies outside its object, {:#x}",
+                            objects.address[objects.count() - 1]);
             }
         }
         append_references(references, snapshot.references);

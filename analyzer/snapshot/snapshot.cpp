@@ -52,11 +52,10 @@ std::optional<uint64_t> Snapshot::string_bytes(ObjectId block) const {
 }
 
 std::optional<ObjectId> Snapshot::object_at(uint64_t address) const {
-    const auto starts = objects.address.span().begin();
     for (const auto& [begin, end] : {std::pair{heap_block_count, block_count()},
                                      {0U, heap_block_count},
                                      {block_count(), objects.count()}}) {
-        const auto after = std::upper_bound(starts + begin, starts + end, address) - starts;
+        const size_t after = objects.address.upper_bound(begin, end, address);
         if (after == begin) continue;
         const auto id = static_cast<ObjectId>(after - 1);
         const bool has_bytes_there = own_address(objects.address[id]) < format::id_base;

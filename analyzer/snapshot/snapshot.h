@@ -11,7 +11,7 @@
 #include "snapshot/hooked.h"
 #include "snapshot/record.h"
 #include "support/address.h"
-#include "support/flat_array.h"
+#include "support/packed_numbers.h"
 
 namespace mi {
 
@@ -96,8 +96,8 @@ struct Thread {
 struct References {
     FlatArray<uint32_t> first;  // source i has the references from first[i] up to first[i + 1]
     FlatArray<ObjectId> target;
-    PackedNumbers<uint32_t> from;
-    PackedNumbers<uint16_t> into;
+    PackedNumbers from;
+    PackedNumbers into;
 
     References() { first.push_back(0); }
     void begin_source() { first.push_back(first.back()); }
@@ -111,12 +111,12 @@ struct References {
 
 // Heap blocks, other declared objects, then mappings, each by rising address. The first two are blocks.
 struct Objects {
-    FlatArray<uint64_t> address;
-    PackedNumbers<uint32_t> size;
-    FlatArray<StackId> stack;
-    PackedNumbers<uint16_t> class_id;
-    FlatArray<uint16_t> birth;
-    FlatArray<uint32_t> equal_group;  // shared by blocks of equal size and contents; 0 for none
+    PackedNumbers address;
+    PackedNumbers size;
+    PackedNumbers stack;
+    PackedNumbers class_id;
+    PackedNumbers birth;
+    PackedNumbers equal_group;  // shared by blocks of equal size and contents; 0 for none
 
     ObjectId count() const { return static_cast<ObjectId>(address.size()); }
 };
@@ -131,7 +131,7 @@ struct UnusualBlock {
 // The buffers of strings that have room to grow.
 struct StringBuffers {
     FlatArray<ObjectId> block;  // rising
-    PackedNumbers<uint32_t> bytes;
+    PackedNumbers bytes;
 };
 
 struct Mapping {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "support/error.h"
+#include "support/parallel.h"
 #include "support/text.h"
 
 namespace mi {
@@ -243,7 +244,7 @@ void SnapshotBuilder::check_targets(const References& references) const {
         if (target >= objects.count()) {
             throw Error("damaged: a reference leads to object {}, which does not exist", target);
         }
-        if (references.into[i] != 0 && references.into[i] > snapshot_.extent(target)) {
+        if (const uint64_t into = references.into[i]; into != 0 && into > snapshot_.extent(target)) {
             throw Error("damaged: a reference leads beyond the object at {:#x}", objects.address[target]);
         }
     }
@@ -279,18 +280,20 @@ void SnapshotBuilder::check_hosts() const {
     }
 }
 
-Snapshot SnapshotBuilder::finish() {
-    if (sections_entered_ != section_order.size()) throw Error("incomplete: <end> is missing");
-    check_targets(snapshot_.references);
-    check_targets(snapshot_.root_references);
-    check_equal_groups();
-    check_hosts();
+void SnapshotBuilder::check_classes() const {
     const Objects& objects = snapshot_.objects;
     for (ObjectId id = 0; id < objects.count(); id++) {
         if (objects.class_id[id] >= snapshot_.classes.size()) {
             throw Error("damaged: the object at {:#x} has a class that does not exist", objects.address[id]);
         }
     }
+}
+
+Snapshot SnapshotBuilder::finish() {
+    if (sections_entered_ != section_order.size()) throw Error("incomplete: <end> is missing");
+    run_together({[this] { check_targets(snapshot_.references); },
+                  [this] { check_targets(snapshot_.root_references); }, [this] { check_equal_groups(); },
+                  [this] { check_hosts(); }, [this] { check_classes(); }});
     return std::move(snapshot_);
 }
 

@@ -31,6 +31,7 @@ private:
     void check_targets(const References& references) const;
     void check_equal_groups() const;
     void check_hosts() const;
+    void check_classes() const;
 
     Snapshot snapshot_;
     size_t sections_entered_ = 0;

@@ -18,6 +18,11 @@ public:
 
     const std::vector<std::string>& names() const { return names_; }
 
+    template <class Archive>
+    void archive(Archive& each) {
+        each(ids_, names_);
+    }
+
 private:
     std::unordered_map<std::string, uint32_t> ids_;
     std::vector<std::string> names_;

@@ -45,7 +45,7 @@ void create_file(const std::string& path, const std::vector<std::string>& inputs
     }
     if (fs::exists(path, absent) && !fs::is_regular_file(path, absent))
         throw Error("cannot write {}: it is no regular file", path);
-    std::string draft = fs::path(path).replace_filename(".mi-draft-XXXXXX");
+    std::string draft = fs::path(path).replace_filename(std::string(draft_prefix) + "XXXXXX");
     if (!Descriptor(mkstemp(draft.data()))) fail(path);
     try {
         fill(draft);

@@ -7,6 +7,8 @@
 
 namespace mi {
 
+inline constexpr std::string_view draft_prefix = ".mi-draft-";
+
 // Makes the file at `path`, readable only by its owner, like a snapshot. It gets that name only when `fill`
 // has returned, which is given the draft's path. Refuses to replace any of `inputs`.
 void create_file(const std::string& path, const std::vector<std::string>& inputs,

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -67,23 +68,43 @@ private:
     std::atomic<bool> failed_ = false;
 };
 
+// The calling thread is one of them.
+void on_threads(size_t count, const std::function<void()>& work) {
+    std::vector<std::jthread> others;
+    try {
+        while (others.size() + 1 < count) others.emplace_back(work);
+    } catch (const std::system_error&) {
+        // Under a limit on threads or memory, fewer do the same job.
+    }
+    work();
+}
+
 }  // namespace
 
 void run_pipeline(unsigned threads, const std::function<std::unique_ptr<PipelineWorker>()>& make_worker) {
     Pipeline pipeline;
-    const auto own_worker = make_worker();
-    {
-        std::vector<std::jthread> others;
-        try {
-            while (others.size() + 1 < threads) {
-                others.emplace_back([&pipeline, worker = make_worker()] { pipeline.run(*worker); });
-            }
-        } catch (const std::system_error&) {
-            // Under a limit on threads or memory, fewer workers do the same job.
-        }
-        pipeline.run(*own_worker);
-    }
+    std::vector<std::unique_ptr<PipelineWorker>> workers(std::max(threads, 1U));
+    std::ranges::generate(workers, make_worker);
+    std::atomic<size_t> started = 0;
+    on_threads(workers.size(), [&] { pipeline.run(*workers[started++]); });
     pipeline.throw_failure();
+}
+
+void run_together(const std::vector<std::function<void()>>& tasks) {
+    std::vector<std::exception_ptr> failures(tasks.size());
+    std::atomic<size_t> taken = 0;
+    on_threads(std::min<size_t>(tasks.size(), usable_cores()), [&] {
+        for (size_t task = taken++; task < tasks.size(); task = taken++) {
+            try {
+                tasks[task]();
+            } catch (...) {
+                failures[task] = std::current_exception();
+            }
+        }
+    });
+    for (const std::exception_ptr& failure : failures) {
+        if (failure) std::rethrow_exception(failure);
+    }
 }
 
 unsigned usable_cores() {

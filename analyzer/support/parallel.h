@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 namespace mi {
 
@@ -19,6 +20,9 @@ public:
 
 // Runs all jobs on up to `threads` threads. Throws what the earliest failing job threw.
 void run_pipeline(unsigned threads, const std::function<std::unique_ptr<PipelineWorker>()>& make_worker);
+
+// Runs the tasks on as many cores as there are. Throws what the first failing one in the list threw.
+void run_together(const std::vector<std::function<void()>>& tasks);
 
 // The cores that this process may run on.
 unsigned usable_cores();

@@ -53,6 +53,9 @@ public:
     // `file` must outlive this.
     DebugInfo(const ElfFile& file, const SymbolPaths& paths);
 
+    bool is_readable() const { return dwarf_ != nullptr; }
+    const ElfFile* shared_file() const { return shared_file_.get(); }
+
     // The functions that `address` lies in, innermost first; none if it is not described.
     std::vector<SourceFrame> frames_at(uint64_t address);
     // Their entries, outermost first.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "support/file_stamp.h"
 #include "support/messages.h"
 #include "support/text.h"
 #include "symbols/debug_info.h"
@@ -64,6 +65,30 @@ Symbolizer::OpenModule& Symbolizer::open(ModuleId module) {
 void Symbolizer::OpenModule::set_symbols(const std::vector<Symbol>& symbols) {
     for (size_t kind = 0; kind < std::size(tables); kind++)
         tables[kind] = SymbolTable(symbols, static_cast<Symbol::Kind>(kind));
+}
+
+std::optional<SymbolSources> Symbolizer::sources() {
+    SymbolSources sources;
+    for (ModuleId module = 0; module < modules_.size(); module++) {
+        if (!modules_[module]) continue;
+        sources.modules.push_back(module);
+        const DebugInfo* info = modules_[module]->debug_info.get();
+        if (info != nullptr && !info->is_readable()) return std::nullopt;
+        if (info != nullptr && info->shared_file() != nullptr)
+            sources.shared_files.push_back(info->shared_file()->path());
+    }
+    sources.stamps = stamps_of(sources);
+    return sources;
+}
+
+std::string Symbolizer::stamps_of(const SymbolSources& sources) {
+    std::string stamps;
+    for (const ModuleId module : sources.modules) {
+        for (const ElfFile* file : {open(module).files.binary.get(), open(module).files.debug.get()})
+            stamps += file != nullptr ? file_stamp(file->path()) : "none\n";
+    }
+    for (const std::string& path : sources.shared_files) stamps += file_stamp(path);
+    return stamps;
 }
 
 bool Symbolizer::has_debug_info(ModuleId id) {

@@ -10,6 +10,13 @@ namespace mi {
 
 class DebugInfo;
 
+// The files that have been read so far.
+struct SymbolSources {
+    std::vector<ModuleId> modules;
+    std::vector<std::string> shared_files;  // of DWARF that dwz has moved
+    std::string stamps;
+};
+
 // Names places in a snapshot's modules. It opens a module when first asked about it, and warns then if its
 // files are missing or have changed.
 class Symbolizer {
@@ -30,6 +37,11 @@ public:
     // Appends all that a symbolized snapshot needs. Given one, this reads no file.
     void store(std::vector<Record>& records);
 
+    // Empty if some DWARF could not be read for lack of another file, which may yet turn up.
+    std::optional<SymbolSources> sources();
+    // Whether a search finds those same files, unchanged.
+    bool finds(const SymbolSources& sources) { return stamps_of(sources) == sources.stamps; }
+
     bool has_debug_info(ModuleId module);
     // Null if the module has none, or the snapshot carries its own names.
     DebugInfo* debug_info(ModuleId module);
@@ -48,6 +60,7 @@ private:
     };
     OpenModule& open(ModuleId module);
     void load_stored();
+    std::string stamps_of(const SymbolSources& sources);
 
     const Snapshot& snapshot_;
     SymbolPaths paths_;

@@ -14,8 +14,9 @@ class DwarfTypes {
 public:
     DwarfTypes(const Snapshot& snapshot, Symbolizer& symbolizer, std::deque<Type>& types);
 
+    bool is_complete(TypeId id) const { return id >= origins_.size() || origins_[id].is_read; }
     void complete(TypeId id) {
-        if (id < origins_.size() && !origins_[id].is_read) read_parts(id);
+        if (!is_complete(id)) read_parts(id);
     }
 
     TypeId of_variable(Place place, bool thread_local_variable);

@@ -7,15 +7,16 @@
 #include "types/frame_locals.h"
 
 namespace mi {
-namespace {
+
+using Asked = TypeRequest::Kind;
 
 template <class Key, class Value, class Find>
-const Value& remembered(std::map<Key, Value>& answers, const Key& key, Find find) {
-    const auto known = answers.find(key);
-    return (known != answers.end() ? known : answers.emplace(key, find()).first)->second;
+const Value& Types::remembered(std::map<Key, Value>& answers, const Key& key, TypeRequest request,
+                               Find find) {
+    if (const auto known = answers.find(key); known != answers.end()) return known->second;
+    requests_.push_back(request);
+    return answers.emplace(key, find()).first->second;
 }
-
-}  // namespace
 
 Types::Types(const Snapshot& snapshot, Symbolizer& symbolizer)
     : dwarf_(std::make_unique<DwarfTypes>(snapshot, symbolizer, facts_.types)) {
@@ -25,7 +26,10 @@ Types::Types(const Snapshot& snapshot, Symbolizer& symbolizer)
 Types::~Types() = default;
 
 const Type& Types::operator[](TypeId id) {
-    dwarf_->complete(id);
+    if (!dwarf_->is_complete(id)) [[unlikely]] {
+        requests_.push_back({Asked::parts, id});
+        dwarf_->complete(id);
+    }
     return facts_.types[id];
 }
 
@@ -55,25 +59,42 @@ bool Types::has_virtual_base(TypeId id, int depth) {
 }
 
 TypeId Types::of_variable(Place place, bool thread_local_variable) {
-    return remembered(facts_.variables, {place.module, place.address, thread_local_variable},
-                      [&] { return dwarf_->of_variable(place, thread_local_variable); });
+    return remembered(
+        facts_.variables, {place.module, place.address, thread_local_variable},
+        {thread_local_variable ? Asked::thread_local_variable : Asked::variable, place.module, place.address},
+        [&] { return dwarf_->of_variable(place, thread_local_variable); });
 }
 
 TypeId Types::of_class(ClassId id) {
-    return remembered(facts_.classes, id, [&] { return dwarf_->of_class(id); });
+    return remembered(facts_.classes, id, {Asked::vtable, id}, [&] { return dwarf_->of_class(id); });
 }
 
 Allocation Types::allocated_at(Place place) {
     return remembered(facts_.allocations, {place.module, place.address},
+                      {Asked::allocation, place.module, place.address},
                       [&] { return dwarf_->allocated_at(place); });
 }
 
 const std::vector<Local>& Types::locals_of(ThreadId thread) {
-    return remembered(facts_.locals, thread, [&] { return find_locals(*dwarf_, thread); });
+    return remembered(facts_.locals, thread, {Asked::locals, thread},
+                      [&] { return find_locals(*dwarf_, thread); });
 }
 
 const std::vector<uint64_t>& Types::extensions_of(TypeId id) {
-    return remembered(facts_.extensions, id, [&] { return dwarf_->extensions_of(id); });
+    return remembered(facts_.extensions, id, {Asked::extensions, id},
+                      [&] { return dwarf_->extensions_of(id); });
+}
+
+void Types::repeat(const std::vector<TypeRequest>& requests) {
+    for (const auto [kind, id, address] : requests) {
+        if (kind == Asked::parts) (*this)[id];
+        if (kind == Asked::variable || kind == Asked::thread_local_variable)
+            of_variable({id, address}, kind != Asked::variable);
+        if (kind == Asked::vtable) of_class(id);
+        if (kind == Asked::allocation) allocated_at({id, address});
+        if (kind == Asked::locals) locals_of(id);
+        if (kind == Asked::extensions) extensions_of(id);
+    }
 }
 
 std::vector<TypeId> Types::named(const std::string& name) {

@@ -21,6 +21,22 @@ struct TypeFacts {
     std::map<TypeId, std::vector<uint64_t>> extensions;
 };
 
+// A question that made Types read DWARF. Asking the same ones in the same order gives each type the same id.
+struct TypeRequest {
+    enum class Kind : uint8_t {
+        parts,
+        variable,
+        thread_local_variable,
+        vtable,
+        allocation,
+        locals,
+        extensions
+    };
+    Kind kind = Kind::parts;
+    uint32_t id = 0;  // of a type, module, class or thread
+    uint64_t address = 0;
+};
+
 // The types of a snapshot's program. DWARF is read on first use, and never that of the run-time libraries.
 class Types {
 public:
@@ -49,13 +65,20 @@ public:
 
     bool has_debug_info(ModuleId module);
 
+    const std::vector<TypeRequest>& requests() const { return requests_; }
+    void repeat(const std::vector<TypeRequest>& requests);
+
     // Appends the facts, for a symbolized snapshot.
     void store(std::vector<Record>& records);
 
 private:
     void load_stored(const Snapshot& snapshot);
 
+    template <class Key, class Value, class Find>
+    const Value& remembered(std::map<Key, Value>& answers, const Key& key, TypeRequest request, Find find);
+
     TypeFacts facts_;
+    std::vector<TypeRequest> requests_;
     std::unique_ptr<DwarfTypes> dwarf_;
 };
 

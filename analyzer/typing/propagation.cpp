@@ -48,8 +48,8 @@ Walk::Walk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, D
     typing.labels.assign(snapshot.references.target.size(), Label());
     typing.memberships.clear();
     typing.in_use.clear();
-    typing.has_sole_owner.assign(block_count_, false);
-    typing.has_sharers.assign(block_count_, false);
+    typing.has_sole_owner = Bits(block_count_);
+    typing.has_sharers = Bits(block_count_);
 }
 
 // Locals come after the heap's own evidence, since a frame may hold stale copies of containers.
@@ -155,7 +155,7 @@ void Walk::visit(Pending pending) {
         part != typing_.in_use.end()) {
         used = part->second;
     }
-    const bool is_bare = view.role == Role::support && view.handle != nullptr;
+    const bool is_bare = view.role == Role::support && view.part;
     for (uint32_t index = 0; index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
         if (is_bare || !used.contains(offset)) {

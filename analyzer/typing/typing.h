@@ -22,7 +22,8 @@ struct View {
     TypeId type = no_type;
     uint64_t offset = 0;  // of the first `type` in the block
     uint64_t stride = 0;
-    const Handle* handle = nullptr;  // for a container's part whose container is known
+    std::optional<Reach> part = {};  // for a container's part whose container is known
+    std::string type_name = {}, type_alias = {};
 
     bool is_typed() const { return role > Role::prefix; }
     bool is_part() const { return role >= Role::buffer; }

@@ -7,13 +7,17 @@ using Role = View::Role;
 Views::Views(const Snapshot& snapshot, Types& types, std::deque<View>& views)
     : snapshot_(snapshot), types_(types), views_(views), allocations_(snapshot.frames.size()) {}
 
-ViewId Views::intern(View view) {
-    const auto [entry, is_new] =
-        ids_.try_emplace({view.role, view.type, view.offset, view.handle}, views_.size());
+ViewId Views::intern(View view, const Handle* handle) {
+    const auto [entry, is_new] = ids_.try_emplace({view.role, view.type, view.offset, handle}, views_.size());
     if (!is_new) return entry->second;
     view.stride = types_[view.type].size;
+    view.type_name = types_[view.type].name;
+    view.type_alias = types_[view.type].alias;
+    if (handle != nullptr) view.part = handle->part;
+    handles_.resize(views_.size());
+    handles_.push_back(handle);
     if (view.name.empty()) {
-        view.name = types_[view.handle != nullptr ? view.handle->container : view.type].name +
+        view.name = types_[handle != nullptr ? handle->container : view.type].name +
                     (view.role == Role::array ? "[]" : "");
     }
     views_.push_back(std::move(view));
@@ -23,7 +27,7 @@ ViewId Views::intern(View view) {
 ViewId Views::plain(Role role, TypeId type) { return intern({role, "", type}); }
 
 ViewId Views::part(Role role, const Handle& handle, TypeId element, uint64_t offset) {
-    return intern({role, "", element, offset, 0, &handle});
+    return intern({role, "", element, offset}, &handle);
 }
 
 ViewId Views::object(TypeId type) {

@@ -13,6 +13,9 @@ public:
 
     const View& operator[](ViewId id) const { return views_[id]; }
 
+    // Null unless it is a container's part.
+    const Handle* handle_of(ViewId id) const { return id < handles_.size() ? handles_[id] : nullptr; }
+
     // With the role prefix, object or array.
     ViewId plain(View::Role role, TypeId type);
     ViewId array(TypeId type, uint64_t offset) { return intern({View::Role::array, "", type, offset}); }
@@ -30,7 +33,7 @@ public:
     bool has_counts(ViewId id) const { return id < has_counts_.size() && has_counts_[id]; }
 
 private:
-    ViewId intern(View view);
+    ViewId intern(View view, const Handle* handle = nullptr);
 
     const Snapshot& snapshot_;
     Types& types_;
@@ -38,6 +41,7 @@ private:
     std::map<std::tuple<View::Role, TypeId, uint64_t, const Handle*>, ViewId> ids_;
     std::unordered_map<TypeId, ViewId> objects_;
     std::vector<std::optional<Allocation>> allocations_;  // by stack
+    std::vector<const Handle*> handles_;                  // by view
     Bits has_counts_;
 };
 

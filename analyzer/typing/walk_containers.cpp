@@ -75,7 +75,7 @@ bool Walk::claim(Node block, ViewId view, bool doubtful) {
     if (typing_.has_sole_owner[block]) return !doubtful;
     typing_.has_sole_owner[block] = true;
     // Where the library does not keep an end pointer, elements past the end may be left over.
-    const Handle* handle = views_[view].handle;
+    const Handle* handle = views_.handle_of(view);
     const bool may_have_leftovers =
         handle != nullptr && !handle->others[0] && views_[view].role == Role::buffer;
     if (view != 0) set_view(block, view, Certainty::certain, may_have_leftovers);

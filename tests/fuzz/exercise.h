@@ -24,6 +24,7 @@ inline bool exercise(const std::string& path) {
     }
     // The paths in the file must not lead to real ones.
     Heap heap(std::move(snapshot), {{{}, "/dev/null/"}, false});
+    heap.analyse();
     Names names(heap);
     const Context context{path, {}, find_caveats(heap)};
     const auto render = [&context](const auto& answer) {

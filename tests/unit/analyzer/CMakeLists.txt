@@ -31,7 +31,7 @@ endif()
 add_custom_target(analyzer_fixtures DEPENDS ${fixtures})
 
 add_executable(analyzer_tests
-  commands_test.cpp diff_test.cpp graph_test.cpp heap_test.cpp reader_test.cpp symbols_test.cpp sketch.cpp)
+  commands_test.cpp containers_test.cpp diff_test.cpp graph_test.cpp heap_test.cpp reader_test.cpp symbols_test.cpp sketch.cpp)
 add_dependencies(analyzer_tests analyzer_fixtures)
 target_include_directories(analyzer_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests/fuzz")
 target_compile_definitions(analyzer_tests PRIVATE

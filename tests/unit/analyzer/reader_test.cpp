@@ -105,7 +105,9 @@ TEST(Reader, KeepsEqualGroupsAndStringLengths) {
         with(with(sample(), "n=\"24\"", "n='40' d='1'"), "n=\"40\"", "n='40' d='1' u='9'");
     const Snapshot snapshot = read_snapshot(Scratch().write("equal.xml", text), 1);
     EXPECT_EQ(snapshot.equal_group_count, 1U);
-    EXPECT_THAT(snapshot.objects.equal_group.span(), testing::ElementsAre(1, 1, 0));
+    std::vector<uint64_t> groups(snapshot.objects.count());
+    for (ObjectId id = 0; id < groups.size(); id++) groups[id] = snapshot.objects.equal_group[id];
+    EXPECT_THAT(groups, testing::ElementsAre(1, 1, 0));
     EXPECT_EQ(snapshot.string_bytes(0), std::nullopt);
     EXPECT_EQ(snapshot.string_bytes(1), 9U);
     EXPECT_EQ(snapshot.string_bytes(2), std::nullopt);

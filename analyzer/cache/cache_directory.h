@@ -1,0 +1,26 @@
+// Where analysed heaps are kept, and how many.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace mi {
+
+class CacheDirectory {
+public:
+    // Empty if the user has turned the cache off, or has no private directory for it.
+    static std::optional<CacheDirectory> open();
+
+    std::filesystem::path entry(const std::string& key) const;
+
+    // Deletes the entries that were used longest ago. False if one of that size cannot fit.
+    bool make_room(uint64_t bytes) const;
+
+private:
+    CacheDirectory(std::filesystem::path path, uint64_t limit) : path_(std::move(path)), limit_(limit) {}
+
+    std::filesystem::path path_;
+    uint64_t limit_;
+};
+
+}  // namespace mi

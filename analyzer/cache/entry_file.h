@@ -1,0 +1,56 @@
+// A cache entry's bytes: chunks, each after its length and its checksum. So nothing is used before it is
+// known to be what was written, not even a count.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "support/descriptor.h"
+
+namespace mi {
+
+// Throws an Error if it cannot write.
+class EntryWriter {
+public:
+    static constexpr bool is_reading = false;
+
+    explicit EntryWriter(std::FILE* file) : file_(file) {}
+
+    void transfer(const void* bytes, size_t size);
+    void finish();
+
+private:
+    void write_chunk(const char* bytes, size_t size);
+
+    std::FILE* file_;
+    std::vector<char> small_parts_;
+    uint64_t checksum_ = 0;
+};
+
+// Throws an Error if the entry is damaged. It must be asked for the sizes that were written.
+class EntryReader {
+public:
+    static constexpr bool is_reading = true;
+
+    explicit EntryReader(Descriptor file) : file_(std::move(file)) {}
+
+    void transfer(void* bytes, size_t size);
+
+private:
+    struct Header {
+        uint64_t size, checksum;
+    };
+    friend EntryWriter;
+
+    Header read_header();
+    void read_exactly(void* bytes, size_t size);
+    void read_chunk(const Header& header, char* bytes);
+
+    Descriptor file_;
+    std::vector<char> small_parts_;
+    size_t taken_ = 0;
+    uint64_t checksum_ = 0;
+};
+
+}  // namespace mi

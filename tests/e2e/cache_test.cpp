@@ -1,0 +1,148 @@
+// The cache changes no answer.
+#include <gmock/gmock.h>
+
+#include <sys/stat.h>
+
+#include <random>
+
+#include "harness.h"
+
+namespace mi::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Cache : public testing::Test {
+protected:
+    Outcome ask(Words words, Environment environment = {}) const {
+        words.insert(words.begin(), mi_path());
+        environment.emplace("XDG_CACHE_HOME", home);
+        return run(words, environment);
+    }
+    std::string uncached(const Words& words) const { return ask(words, {{"MI_CACHE_SIZE", "0"}}).output; }
+
+    std::vector<Path> entries() const {
+        return fs::exists(directory) ? files_in(directory) : std::vector<Path>();
+    }
+
+    // A file that has only just changed is not cached.
+    Path fill_with(const Words& words) const {
+        const std::vector<Path> before = entries();
+        wait_until([&] { return ask(words).status == 0 && entries() != before; }, "a cache entry");
+        for (const Path& entry : entries()) {
+            if (std::ranges::count(before, entry) == 0) return entry;
+        }
+        return {};
+    }
+
+    const Path home = new_directory(), directory = home / "memory-inspector";
+};
+
+ino_t inode_of(const Path& file) {
+    struct stat status {};
+    stat(file.c_str(), &status);
+    return status.st_ino;
+}
+
+TEST_F(Cache, GivesTheSameAnswerToEveryQuestion) {
+    const std::string client = snapshot_of({"declared_graph", "side", "client"});
+    const std::string server = snapshot_of({"declared_graph", "side", "server"});
+    for (const std::string& file : Words{
+             snapshot_of({"office"}), snapshot_of({"pools", "in_memory", "block"}), client + "," + server}) {
+        const Path entry = fill_with({"leaks", file});
+        const ino_t written = inode_of(entry);
+        for (Words question : std::vector<Words>{{"summary"},
+                                                 {"top"},
+                                                 {"top", "--by", "type"},
+                                                 {"top", "--by", "site"},
+                                                 {"tree"},
+                                                 {"size", "root:*"},
+                                                 {"why", "type:*"},
+                                                 {"show", "type:*"},
+                                                 {"cycles"},
+                                                 {"leaks"},
+                                                 {"waste"},
+                                                 {"tiers"},
+                                                 {"layout", "Folder"},
+                                                 {"export", "--format", "heapsnapshot", "-o", "-"},
+                                                 {"report", "-o", "-"},
+                                                 {"symbolize", "-o", "-"}}) {
+            question.insert(question.begin() + 1, file);
+            EXPECT_EQ(ask(question).output, uncached(question)) << question[0] << ' ' << file;
+        }
+        EXPECT_EQ(inode_of(entry), written);
+        EXPECT_EQ(fs::status(entry).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+    }
+    EXPECT_EQ(entries().size(), 3);
+}
+
+TEST_F(Cache, RebuildsADamagedEntry) {
+    const Words question{"summary", snapshot_of({"owners"}), "--json"};
+    const Path entry = fill_with(question);
+    const std::string whole = read_file(entry), answer = uncached(question);
+    std::mt19937 random(1);
+    for (int round = 0; round < 12; round++) {
+        std::string damaged = whole;
+        const size_t at = round < 2 ? round : random() % whole.size();
+        round % 2 == 0 ? damaged.resize(at) : void(damaged[at] ^= 0x10);
+        write_file(entry, damaged);
+        const Outcome outcome = ask(question);
+        EXPECT_EQ(outcome.output + outcome.errors, answer) << at;
+        EXPECT_NE(read_file(entry), damaged) << at;
+    }
+}
+
+TEST_F(Cache, NoticesAnotherSnapshotInTheSameFile) {
+    const Path snapshot = snapshot_of({"owners"});
+    fill_with({"summary", snapshot});
+    const auto time = fs::last_write_time(snapshot);
+    std::string text = read_file(snapshot);
+    write_file(snapshot, text.replace(text.find("program=\"owners\""), 16, "program=\"others\""));
+    fs::last_write_time(snapshot, time);
+    EXPECT_THAT(ask({"summary", snapshot}).output, testing::StartsWith("others, pid"));
+}
+
+TEST_F(Cache, NoticesOtherSymbolsAndOptions) {
+    const Path program = new_directory() / "office", aside = new_directory() / "office";
+    fs::copy_file(program_path("office"), program);
+    const Words question{"top", snapshot_of({program}), "--by", "type"};
+    fill_with(question);
+    const std::string typed = ask(question).output;
+    fs::rename(program, aside);
+    EXPECT_NE(ask(question).output, typed);
+    EXPECT_THAT(ask(question).errors, testing::HasSubstr("cannot be read"));
+    fs::rename(aside, program);
+    EXPECT_EQ(ask(question).output, typed);
+    const Words every_edge{"tree", question[1], "--every-edge"};
+    EXPECT_EQ(ask(every_edge).output, uncached(every_edge));
+}
+
+TEST_F(Cache, DropsWhatWasUsedLongestAgo) {
+    const Words first{"leaks", snapshot_of({"owners"})}, second{"leaks", snapshot_of({"owners"})},
+        third{"leaks", snapshot_of({"owners"})};
+    const Path kept = fill_with(first), dropped = fill_with(second);
+    for (const Path& entry : {kept, dropped})
+        fs::last_write_time(entry, fs::last_write_time(entry) - std::chrono::hours(1));
+    ask(first);
+    const uint64_t limit = fs::file_size(kept) * 5 / 2;
+    wait_until(
+        [&] {
+            return ask(third, {{"MI_CACHE_SIZE", std::to_string(limit)}}).status == 0 && !fs::exists(dropped);
+        },
+        "room");
+    EXPECT_TRUE(fs::exists(kept));
+    EXPECT_EQ(entries().size(), 2);
+}
+
+TEST_F(Cache, IsOnlySlowerWhereItCannotBeWritten) {
+    const Words question{"summary", snapshot_of({"owners"})};
+    write_file(directory, "a file is in the way");
+    for (const std::string& place : Words{home, "/proc/nowhere"}) {
+        const Outcome outcome = ask(question, {{"XDG_CACHE_HOME", place}});
+        EXPECT_EQ(outcome.output + outcome.errors, uncached(question));
+    }
+    EXPECT_THAT(ask(question, {{"MI_CACHE_SIZE", "lots"}}).errors, testing::HasSubstr("MI_CACHE_SIZE"));
+}
+
+}  // namespace
+}  // namespace mi::test

@@ -198,6 +198,7 @@ uint32_t Heap::member_of(Node node) const {
     switch (entry.kind) {
         case Root::Kind::global:
         case Root::Kind::thread_local_variable:
+        case Root::Kind::jvm:
             return with(&Member::first_module);
         case Root::Kind::thread:
             return with(&Member::first_thread);
@@ -208,6 +209,13 @@ uint32_t Heap::member_of(Node node) const {
         default:
             return none;
     }
+}
+
+Bits Heap::reached_without_declared_borrows() const {
+    Bits borrows(all_references().targets.size());
+    for (Edge edge = 0; edge < borrows.size(); edge++)
+        borrows[edge] = typing().label(edge).hold == Hold::borrow;
+    return reachable(all_references().ignoring(borrows), roots());
 }
 
 Bits Heap::leaked() const {

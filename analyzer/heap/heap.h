@@ -84,6 +84,7 @@ public:
     bool is_mapping(Node node) const { return !is_block(node) && !is_root(node); }
     bool is_live(Node node) const { return classified_.live[node]; }
     Bits leaked() const;
+    Bits reached_without_declared_borrows() const;
 
     const Root& root(Node node) const { return classified_.roots.list[node - first_root()]; }
     // Where a reference of a root lies. Null for one that leads to a field, or from a mapping's root to the

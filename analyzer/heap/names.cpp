@@ -75,6 +75,7 @@ std::string Names::plain_root_name(Node root) {
     if (entry.kind == Root::Kind::specific) return "pthread_setspecific values";
     if (entry.kind == Root::Kind::loader) return "dynamic loader";
     if (entry.kind == Root::Kind::overhead) return "the profiler";
+    if (entry.kind == Root::Kind::jvm) return "the JVM itself";
     if (entry.kind == Root::Kind::declared) return heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind == Root::Kind::process) return "process " + heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind != Root::Kind::mapping) return variable_name(entry);
@@ -159,7 +160,7 @@ std::string Names::via(Node source, Edge edge) {
     const uint64_t from = heap_.snapshot().references.from[edge];
     if (!heap_.is_root(source)) return fmt::format("+{}", from);
     const RootSource* place = heap_.source_of(edge);
-    if (place == nullptr) return "";
+    if (place == nullptr || heap_.root(source).kind == Root::Kind::jvm) return "";
     switch (place->kind) {
         case RootSource::Kind::global:
             return fmt::format("+{}", from - heap_.root(source).address);

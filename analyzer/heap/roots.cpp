@@ -11,7 +11,9 @@ Root variable_at(Root::Kind kind, Place place, const SymbolTable& symbols) {
     return {kind, place.module, symbol->start, symbol, static_cast<size_t>(symbol - symbols.all().data())};
 }
 
-Root root_of(const RootSource& source, uint64_t from, Symbolizer& symbolizer) {
+Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, Symbolizer& symbolizer) {
+    if (source.kind <= RootSource::Kind::tls && snapshot.is_described_jvm(source.module))
+        return {Root::Kind::jvm, source.module};
     switch (source.kind) {
         case RootSource::Kind::global:
             return variable_at(Root::Kind::global, {source.module, from},
@@ -49,7 +51,7 @@ Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer) {
     std::vector<Run> runs;
     for (uint32_t source = 0; source < snapshot.root_sources.size(); source++) {
         for (Edge edge = loose.first[source]; edge < loose.first[source + 1]; edge++) {
-            const Root root = root_of(snapshot.root_sources[source], loose.from[edge], symbolizer);
+            const Root root = root_of(snapshot, snapshot.root_sources[source], loose.from[edge], symbolizer);
             if (edge == loose.first[source] || identity(runs.back().root) != identity(root)) {
                 runs.push_back({root, source, edge, edge});
             }

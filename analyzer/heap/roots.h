@@ -13,12 +13,13 @@ struct Root {
         specific,
         loader,
         overhead,
+        jvm,
         mapping,
         declared,
         process
     };
     Kind kind = Kind::global;
-    uint32_t owner = 0;    // the module of a variable, the thread, the mapping's object, or a given name
+    uint32_t owner = 0;  // the module of a variable or JVM, the thread, the mapping's object, or a given name
     uint64_t address = 0;  // of a variable, in its module or its TLS segment; of a declared root, its member
     const Symbol* symbol = nullptr;  // null for a word that no symbol covers
     size_t symbol_index = 0;

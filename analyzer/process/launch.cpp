@@ -11,6 +11,7 @@
 #include "support/error.h"
 #include "support/messages.h"
 #include "support/text.h"
+#include "symbols/elf_file.h"
 
 namespace mi {
 namespace {
@@ -63,7 +64,11 @@ void preload(const fs::path& library) {
 // After the launcher's name, since its options end at the main class.
 void add_java_agent(const fs::path& program, const fs::path& library, std::vector<std::string>& command) {
     std::error_code unreadable;
-    if (program.filename() != "java" && fs::canonical(program, unreadable).filename() != "java") return;
+    const fs::path real = fs::canonical(program, unreadable);
+    const bool is_java = program.filename() == "java" || real.filename() == "java";
+    // javac, jshell and the JDK's other tools pass options that start with -J on to their JVM.
+    const auto file = is_java ? nullptr : ElfFile::open(real);
+    if (!is_java && (!file || std::ranges::count(file->needed_libraries(), "libjli.so") == 0)) return;
     const auto names_agent = [](const std::string& text) {
         return text.find("-agent") != std::string::npos && text.find("mi-jvm") != std::string::npos;
     };
@@ -77,7 +82,7 @@ void add_java_agent(const fs::path& program, const fs::path& library, std::vecto
     // The JVM takes what follows a "=" for the agent's options.
     if (agent.string().find('=') != std::string::npos)
         return tell_user("java cannot load " + agent.string() + ": its path has a '='");
-    command.insert(command.begin() + 1, "-agentpath:" + agent.string());
+    command.insert(command.begin() + 1, (is_java ? "-agentpath:" : "-J-agentpath:") + agent.string());
 }
 
 }  // namespace

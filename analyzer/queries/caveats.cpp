@@ -65,7 +65,8 @@ Caveats find_caveats(const Heap& heap) {
             case Gap::Kind::unanswered:
                 caveats.leaks_certain = false;
                 note = fmt::format(
-                    "{} did not answer in time, so the snapshot was taken without its preparation. Garbage "
+                    "{} did not answer in time, or gave up, so the snapshot was taken without its "
+                    "preparation. Garbage "
                     "may "
                     "count as live or leaked, and objects that it describes are missing.",
                     gap.amount == 1 ? "The runtime" : counted(gap.amount, "runtime"));
@@ -76,6 +77,14 @@ Caveats find_caveats(const Heap& heap) {
         caveats.notes.push_back(note);
     }
     add_missing_sides(heap, caveats);
+    const Snapshot& snapshot = heap.snapshot();
+    if (std::ranges::any_of(snapshot.modules, &Module::is_jvm) && !heap.has_declarations() &&
+        snapshot.process.trigger != "exit" &&
+        std::ranges::count(snapshot.gaps, Gap::Kind::unanswered, &Gap::kind) == 0) {
+        caveats.notes.emplace_back(
+            "The Java heap is only a mapping here. For its objects, start java with `mi run`, or put "
+            "-agentpath:PATH/libmi-jvm.so in JAVA_TOOL_OPTIONS, and wait until it has started.");
+    }
     caveats.leaks_certain = caveats.leaks_certain && caveats.heap_visible;
     return caveats;
 }

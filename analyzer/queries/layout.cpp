@@ -68,7 +68,9 @@ void add_rows(Types& types, TypeId id, Layout& layout) {
 [[noreturn]] void refuse(Heap& heap, const std::string& name, const std::map<TypeId, uint64_t>& instances) {
     std::vector<std::string> known;
     known.reserve(instances.size());
-    for (const auto& [type, count] : instances) known.push_back(heap.types()[type].name);
+    for (const auto& [type, count] : instances) {
+        if (type != no_type) known.push_back(heap.types()[type].name);
+    }
     std::vector<std::string> near = near_names(name, known);
     for (std::string& each : near) each = shell_quoted(each);
     throw Error(

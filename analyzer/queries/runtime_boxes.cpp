@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "graph/reachability.h"
 #include "queries/object_models.h"
 #include "support/text.h"
 
@@ -27,10 +26,7 @@ public:
     std::vector<WasteRow> run() {
         // What a runtime only borrows, such as a cache that is not in use yet, is not the program's to
         // change.
-        Bits borrows(heap_.typing().labels.size());
-        for (Edge edge = 0; edge < borrows.size(); edge++)
-            borrows[edge] = heap_.typing().label(edge).hold == Hold::borrow;
-        is_owned_ = reachable(heap_.all_references().ignoring(borrows), heap_.roots());
+        is_owned_ = heap_.reached_without_declared_borrows();
         for (Node node = 0; node < heap_.node_count(); node++) {
             if (is_owned_[node])
                 heap_.all_references().for_edges_from(

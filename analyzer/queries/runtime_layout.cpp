@@ -22,6 +22,9 @@ Node find_example(Heap& heap, Names& names, const std::string& type_name, Layout
         if (const DescribedLayout* described = described_layout(heap, object))
             by_type[described] = {by_type[described].first + (heap.is_live(object) ? 1 : 0), object};
     }
+    if (by_type.empty() && heap.types().named(type_name).empty())
+        throw Error("no one layout is known for {}: none was described, or classes of that name differ",
+                    type_name);
     if (by_type.empty()) return none;
     layout.namesakes = by_type.size() - 1;
     return std::ranges::max_element(by_type, {}, [](const auto& entry) { return entry.second; })

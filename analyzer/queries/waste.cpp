@@ -49,7 +49,9 @@ public:
         for (const Node block : live_) {
             const uint32_t group = heap_.snapshot().objects.equal_group[block];
             const Role role = typing_.view(block).role;
-            if (group == 0 || role == Role::support || role == Role::node) continue;
+            if (group == 0 || role == Role::support || role == Role::node ||
+                heap_.snapshot().is_allocated_by_described_jvm(block))
+                continue;
             const KindId kind = names_.kind_of(block);
             if (first_kind[group] == none) {
                 first_kind[group] = kind;

@@ -30,6 +30,12 @@ uint64_t Snapshot::reference_count() const {
            hooked.declarations.size();
 }
 
+bool Snapshot::is_allocated_by_described_jvm(ObjectId id) const {
+    const StackId stack = hooked.layouts.empty() ? 0 : objects.stack[id];
+    return stack != 0 && frames[stack].kind == StackFrame::Kind::code &&
+           is_described_jvm(frames[stack].place.module);
+}
+
 uint64_t Snapshot::extent_among_pools(ObjectId id) const {
     const auto pool = std::ranges::lower_bound(hooked.pools, id, {}, &Pool::id);
     return pool != hooked.pools.end() && pool->id == id ? pool->extent : objects.size[id];

@@ -60,6 +60,8 @@ struct Module {
     std::optional<uint64_t> checksum;
     uint64_t base = 0;
     bool main = false;
+
+    bool is_jvm() const { return path.ends_with("/libjvm.so"); }
 };
 
 // An address as a module's ELF file has it.
@@ -196,6 +198,12 @@ struct Snapshot {
     bool is_joined() const { return members.size() > 1; }
     std::optional<uint32_t> member_named(std::string_view name) const;
     uint64_t reference_count() const;
+    // Whether the agent has described the heap of the JVM in that module. Its native memory is then beside
+    // the point.
+    bool is_described_jvm(ModuleId module) const {
+        return modules[module].is_jvm() && !hooked.layouts.empty();
+    }
+    bool is_allocated_by_described_jvm(ObjectId id) const;
 
     // Its size, with that of the pieces in it.
     uint64_t extent(ObjectId id) const {

@@ -1,5 +1,5 @@
-// libmi-jvm.so: a JVMTI agent that describes the Java heap before each snapshot. Its thread sleeps outside
-// the JVM, and is attached only while a snapshot is taken.
+// libmi-jvm.so: a JVMTI agent that describes the Java heap before each snapshot. Its thread is attached from
+// the start, since that allocates Java objects, and a snapshot is wanted most when the heap is full.
 #include <pthread.h>
 
 #include <atomic>
@@ -23,95 +23,106 @@ class Agent {
 public:
     Agent(JavaVM* vm, bool keeps_tags) : vm_(vm), keeps_tags_(keeps_tags) {}
 
-    void start() {
-        pthread_t thread{};
-        runtime_ = mi_hook_before_snapshot([](void* self) { static_cast<Agent*>(self)->prepare(); }, nullptr,
-                                           this, patience_ms);
-        if (runtime_ != 0 && pthread_create(&thread, nullptr, serve, this) == 0) {
-            pthread_setname_np(thread, "mi-jvm");
-            pthread_detach(thread);
-            // Until it has polled, mi_hook_snapshot would run the callback on this thread.
-            has_polled_.wait(false);
-            return;
-        }
-        stop();
-        complain("the Java agent cannot start, so snapshots will lack the Java heap");
+    void start(jvmtiEnv* jvmti, JNIEnv* jni) {
+        // Outside the program's thread groups, it is in none of their counts.
+        jint count = 0;
+        jthreadGroup* groups = nullptr;
+        if (jvmti->GetTopThreadGroups(&count, &groups) == JVMTI_ERROR_NONE && count > 0)
+            group_ = jni->NewGlobalRef(groups[0]);
+        jvmti->Deallocate(reinterpret_cast<unsigned char*>(groups));
+        has_thread_ = pthread_create(&thread_, nullptr, serve, this) == 0;
+        if (has_thread_) has_started_.wait(false);
+        if (runtime_ == 0) complain("the Java agent cannot start, so snapshots will lack the Java heap");
     }
 
-    // When the process exits, the JVM is gone.
+    // When the process exits, the JVM is gone. It also waits a while for any thread that is still attached.
     void before_jvm_exit() {
         const char* at_exit = std::getenv("MI_AT_EXIT");
         if (runtime_ != 0 && at_exit != nullptr && at_exit == std::string_view("1"))
             mi_hook_snapshot("JVM exit");
-        stop();
+        if (runtime_ != 0) mi_hook_leave(runtime_);
+        timespec limit{};
+        clock_gettime(CLOCK_REALTIME, &limit);
+        limit.tv_sec++;
+        if (has_thread_) pthread_timedjoin_np(thread_, nullptr, &limit);
     }
 
 private:
     static void* serve(void* self) {
         Agent& agent = *static_cast<Agent*>(self);
-        for (int outcome = 0, wait_ms = 0; outcome >= 0; wait_ms = -1) {
-            outcome = mi_hook_poll(agent.runtime_, wait_ms);
-            agent.finish();
-            agent.has_polled_ = true;
-            agent.has_polled_.notify_one();
-        }
+        pthread_setname_np(pthread_self(), "mi-jvm");
+        if (agent.attach())
+            agent.runtime_ = mi_hook_before_snapshot([](void* each) { static_cast<Agent*>(each)->prepare(); },
+                                                     nullptr, self, patience_ms);
+        agent.has_started_ = true;
+        agent.has_started_.notify_one();
+        while (mi_hook_poll(agent.runtime_, -1) >= 0) agent.finish();
+        if (agent.jni_ != nullptr) agent.vm_->DetachCurrentThread();
         return nullptr;
     }
 
-    void stop() {
-        if (const mi_hook_runtime runtime = runtime_.exchange(0)) mi_hook_leave(runtime);
+    bool attach() noexcept {
+        char name[] = "Memory Inspector";
+        JavaVMAttachArgs arguments{JNI_VERSION_1_8, name, group_};
+        if (vm_->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni_), &arguments) != JNI_OK)
+            return false;
+        try {
+            geometry_ = measure_geometry(with_jvmti());
+            return true;
+        } catch (const std::exception&) {
+            return false;
+        }
+    }
+
+    Java with_jvmti() {
+        if (jvmti_ == nullptr && vm_->GetEnv(reinterpret_cast<void**>(&jvmti_), JVMTI_VERSION_1_2) != JNI_OK)
+            throw std::runtime_error("the JVM has no JVMTI");
+        return {jni_, jvmti_, runtime_};
     }
 
     void prepare() noexcept {
+        // There are a few for each class. With -Xcheck:jni, the JVM would print a warning for each 33.
+        constexpr jint most_local_references = 65536;
         try {
             mi_hook_overhead(runtime_);
-            const Java java = attach();
-            if (!geometry_) geometry_ = measure_geometry(java);
+            const Java java = with_jvmti();
+            has_frame_ =
+                jni_->PushLocalFrame(most_local_references) == JNI_OK || jni_->PushLocalFrame(1) == JNI_OK;
+            jvmtiCapabilities capabilities{};
+            capabilities.can_tag_objects = 1;
+            check(jvmti_->AddCapabilities(&capabilities), "AddCapabilities");
             // Not with threads suspended: one of them may be in a JNI critical region, which holds
             // collections up.
-            check(java.jvmti->ForceGarbageCollection(), "ForceGarbageCollection");
+            check(jvmti_->ForceGarbageCollection(), "ForceGarbageCollection");
             suspension_.emplace(java).suspend_all();
-            describe_java_heap(java, tags_, *geometry_);
+            describe_java_heap(java, tags_, geometry_);
         } catch (const std::exception& error) {
             mi_hook_give_up(runtime_);
             complain("the snapshot lacks the Java heap: ", error.what());
         }
     }
 
-    Java attach() {
-        JNIEnv* jni = nullptr;
-        char name[] = "Memory Inspector";
-        JavaVMAttachArgs arguments{JNI_VERSION_1_8, name, nullptr};
-        is_attached_ = vm_->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&jni), &arguments) == JNI_OK;
-        if (!is_attached_) throw std::runtime_error("the JVM has no room for another thread");
-        if (jvmti_ == nullptr && vm_->GetEnv(reinterpret_cast<void**>(&jvmti_), JVMTI_VERSION_1_2) != JNI_OK)
-            throw std::runtime_error("the JVM has no JVMTI");
-        jvmtiCapabilities capabilities{};
-        capabilities.can_tag_objects = 1;
-        check(jvmti_->AddCapabilities(&capabilities), "AddCapabilities");
-        // There are a few for each class. With -Xcheck:jni, the JVM would print a warning for each 33.
-        constexpr jint most_local_references = 65536;
-        if (jni->EnsureLocalCapacity(most_local_references) != JNI_OK) jni->ExceptionClear();
-        return {jni, jvmti_, runtime_};
-    }
-
     // After the process has been copied.
     void finish() {
         suspension_.reset();
+        if (std::exchange(has_frame_, false)) jni_->PopLocalFrame(nullptr);
         if (!keeps_tags_ && jvmti_ != nullptr) std::exchange(jvmti_, nullptr)->DisposeEnvironment();
-        if (std::exchange(is_attached_, false)) vm_->DetachCurrentThread();
     }
 
     JavaVM* const vm_;
     const bool keeps_tags_;
     std::atomic<mi_hook_runtime> runtime_{0};
-    std::atomic<bool> has_polled_{false};
+    std::atomic<bool> has_started_{false};
+    jobject group_ = nullptr;
+    pthread_t thread_{};
+    bool has_thread_ = false;
 
     // These belong to the agent's thread.
+    JNIEnv* jni_ = nullptr;
     jvmtiEnv* jvmti_ = nullptr;
-    bool is_attached_ = false;
+    bool has_frame_ = false;
     Tags tags_;
-    std::optional<Geometry> geometry_;
+    Geometry geometry_;
     std::optional<Suspension> suspension_;
 };
 
@@ -136,12 +147,14 @@ jint load(JavaVM* vm, const char* options, bool is_running) {
         return JNI_OK;
     }
     jvmtiEventCallbacks callbacks{};
-    callbacks.VMInit = [](jvmtiEnv*, JNIEnv*, jthread) { agent->start(); };
+    callbacks.VMInit = [](jvmtiEnv* jvmti, JNIEnv* jni, jthread) { agent->start(jvmti, jni); };
     callbacks.VMDeath = [](jvmtiEnv*, JNIEnv*) { agent->before_jvm_exit(); };
     events->SetEventCallbacks(&callbacks, sizeof callbacks);
     for (const jvmtiEvent event : {JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH})
         events->SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
-    if (is_running) agent->start();
+    if (JNIEnv* jni = nullptr;
+        is_running && vm->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_8) == JNI_OK)
+        agent->start(events, jni);
     return JNI_OK;
 }
 

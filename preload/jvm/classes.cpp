@@ -36,9 +36,20 @@ mi_hook_kind kind_of(const Class& loaded) {
 Field::Role role_of(const std::string& field) {
     constexpr std::pair<std::string_view, Field::Role> roles[] = {
         {"java.lang.ref.Reference.referent", Field::Role::referent},
-        {"java.lang.ref.Reference.discovered", Field::Role::borrower},
-        {"jdk.internal.ref.Cleaner.thunk", Field::Role::action},
-        {"jdk.internal.ref.CleanerImpl$PhantomCleanableRef.action", Field::Role::action},
+        {"java.lang.ref.Reference.discovered", Field::Role::registry},
+        {"java.lang.ref.Reference.queue", Field::Role::registry},
+        {"java.lang.ref.Finalizer.next", Field::Role::registry},
+        {"java.lang.ref.Finalizer.prev", Field::Role::registry},
+        {"jdk.internal.ref.Cleaner.next", Field::Role::registry},
+        {"jdk.internal.ref.Cleaner.prev", Field::Role::registry},
+        {"jdk.internal.ref.PhantomCleanable.next", Field::Role::registry},
+        {"jdk.internal.ref.PhantomCleanable.prev", Field::Role::registry},
+        {"jdk.internal.ref.PhantomCleanable.list", Field::Role::registry},
+        {"jdk.internal.ref.PhantomCleanable.node", Field::Role::registry},
+        // So a cleaner's action, with its copy of an address, takes nothing from the object that it cleans up
+        // after.
+        {"jdk.internal.ref.Cleaner.thunk", Field::Role::borrower},
+        {"jdk.internal.ref.CleanerImpl$PhantomCleanableRef.action", Field::Role::borrower},
         // The JVM's own record of the thread, from which most of its memory can be reached.
         {"java.lang.Thread.eetop", Field::Role::borrower}};
     for (const auto& [name, role] : roles) {
@@ -124,12 +135,14 @@ void Classes::load_fields(Class& loaded) {
         loaded.base = &load(base);
         loaded.level = loaded.base->level + 1;
         loaded.fields = loaded.base->fields;
+        loaded.referents_root = loaded.base->referents_root;
         loaded.interfaces.insert(loaded.base->interfaces.begin(), loaded.base->interfaces.end());
     }
-    for (const Class* implemented : loaded.interfaces) {
+    for (const Class* implemented : loaded.interfaces)
         loaded.interface_fields += implemented->own_fields.size();
-        loaded.is_runnable = loaded.is_runnable || implemented->name == "java.lang.Runnable";
-    }
+    if (loaded.name == "java.lang.ref.Reference") loaded.referents_root = cleaners_root;
+    if (loaded.name == "java.lang.ref.SoftReference") loaded.referents_root = "soft references";
+    if (loaded.name == "java.lang.ref.WeakReference") loaded.referents_root = "weak references";
 
     jfieldID* ids = nullptr;
     check(java_.jvmti->GetClassFields(loaded.mirror, &count, &ids), "GetClassFields");

@@ -9,11 +9,13 @@
 
 namespace mi::jvm {
 
+inline constexpr const char* cleaners_root = "cleaners and finalizers";
+
 struct Field {
     enum class Role : uint8_t {
         owner,
         referent,  // of a weak, soft, phantom or final reference
-        action,    // what a cleaner will run
+        registry,  // links a cleaner or finalizer to all the others
         borrower
     };
     std::string name;
@@ -28,7 +30,7 @@ struct Class {
     jclass mirror = nullptr;
     std::string signature, name;
     mi_hook_tag tag = 0;
-    bool is_runnable = false;
+    const char* referents_root = nullptr;  // of a Reference: what holds a referent that nothing else does
     bool has_instances = false;
     uint32_t element_size = 0, array_base = 0;  // of an array
 
@@ -51,7 +53,7 @@ public:
     // A stand-in for a class that was loaded since.
     Class& of(jlong tag);
     std::unordered_map<Id, Class>& all() { return classes_; }
-    // Of the boot loader; null if it is not loaded.
+    // Null if it is not loaded.
     const Class* named(const std::string& name) const;
 
     void describe_layouts() const;

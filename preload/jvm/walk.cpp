@@ -5,12 +5,12 @@
 #include <unordered_set>
 
 #include "classes.h"
-#include "native_holds.h"
 #include "threads.h"
 
 namespace mi::jvm {
 namespace {
 
+bool may_be_address(jlong value) { return value % 8 == 0 && value >> 32 != 0 && value >> 47 == 0; }
 const void* as_address(jlong value) { return reinterpret_cast<const void*>(value); }
 
 class Walk {
@@ -33,7 +33,6 @@ public:
         check(java_.jvmti->FollowReferences(0, nullptr, nullptr, &callbacks, this), "FollowReferences");
         if (has_failed_) throw std::bad_alloc();
         describe_locals();
-        native_.describe(runtime_);
         classes_.describe_layouts();
     }
 
@@ -74,14 +73,16 @@ private:
         if (type != JVMTI_PRIMITIVE_TYPE_LONG || !may_be_address(value.j)) return 0;
         return guarded(walk, [&](Walk& self) {
             const bool is_static = kind == JVMTI_HEAP_REFERENCE_STATIC_FIELD;
-            const Field& field = self.classes_.of(is_static ? *tag : class_tag).field(info->field.index);
+            const Class& owner = self.classes_.of(is_static ? *tag : class_tag);
+            const Field& field = owner.field(info->field.index);
             if (is_static) {
                 mi_hook_describe_root(self.runtime_, field.root.c_str(), nullptr, as_address(value.j),
                                       MI_HOOK_ADDRESS);
-            } else if (field.role == Field::Role::borrower) {
-                self.edge(*tag, field.name.c_str(), 0, as_address(value.j), MI_HOOK_BORROW);
             } else {
-                self.native_.add_address(Tags::id_in(*tag), field.name.c_str(), value.j);
+                // A Reference that has an address is a cleaner of the program's own making.
+                const bool borrows = field.role == Field::Role::borrower || owner.referents_root != nullptr;
+                self.edge(*tag, field.name.c_str(), 0, as_address(value.j),
+                          borrows ? MI_HOOK_BORROW : MI_HOOK_ADDRESS);
             }
         });
     }
@@ -169,31 +170,39 @@ private:
     void describe_field(jlong source, const Class& type, jint index, Id target) {
         const Field& field = type.field(index);
         const char* name = field.name.c_str();
-        if (field.role == Field::Role::referent) {
-            // What only such references lead to is neither theirs nor leaked.
-            root("soft and weak references", target, MI_HOOK_BORROW);
-            edge(source, name, 0, mi_hook_id(target), MI_HOOK_WEAK);
-        } else if (field.role != Field::Role::owner) {
-            if (field.role == Field::Role::action) native_.add_action(target);
-            edge(source, name, 0, mi_hook_id(target), MI_HOOK_BORROW);
-        } else if (type.is_runnable) {
-            native_.add_edge_of_runnable(Tags::id_in(source), name, target);
-        } else {
-            edge(source, name, 0, mi_hook_id(target));
-        }
+        if (field.role == Field::Role::owner || field.role == Field::Role::borrower)
+            return edge(source, name, 0, mi_hook_id(target),
+                        field.role == Field::Role::owner ? MI_HOOK_REF : MI_HOOK_BORROW);
+        // What only such references lead to is neither theirs nor leaked.
+        root(field.role == Field::Role::referent ? type.referents_root : cleaners_root, target,
+             MI_HOOK_BORROW, type.name.c_str());
+        edge(source, name, 0, mi_hook_id(target), MI_HOOK_WEAK);
     }
 
     // The walk leaves out the fields of Class objects. It finds their targets as this thread's JNI
     // references.
+    void describe_mirror(jobject mirror, const Class& mirrors) {
+        const Id id = tags_.id_of(java_, mirror);
+        root(class_root, id);
+        for (const Field& field : mirrors.own_fields) {
+            if (field.is_static || (field.type[0] != 'L' && field.type[0] != '[')) continue;
+            if (jobject target = java_.jni->GetObjectField(mirror, field.id))
+                mi_hook_describe_edge(runtime_, mi_hook_id(id), field.name.c_str(), 0,
+                                      mi_hook_id(tags_.id_of(java_, target)), MI_HOOK_REF);
+        }
+    }
+
+    // Those of the primitive types are not among the loaded classes.
     void describe_mirrors() {
-        const Class* mirrors = classes_.named("java.lang.Class");
+        const Class& mirrors = *classes_.named("java.lang.Class");
         for (const auto& [id, loaded] : classes_.all()) {
-            root(class_root, id);
-            for (const Field& field : mirrors->own_fields) {
-                if (field.is_static || (field.type[0] != 'L' && field.type[0] != '[')) continue;
-                if (jobject target = java_.jni->GetObjectField(loaded.mirror, field.id))
-                    mi_hook_describe_edge(runtime_, mi_hook_id(id), field.name.c_str(), 0,
-                                          mi_hook_id(tags_.id_of(java_, target)), MI_HOOK_REF);
+            describe_mirror(loaded.mirror, mirrors);
+            for (const Field& field : loaded.own_fields) {
+                if (field.name != "TYPE" || !field.root.starts_with("java.lang.") ||
+                    field.type != mirrors.signature)
+                    continue;
+                if (jobject primitive = java_.jni->GetStaticObjectField(loaded.mirror, field.id))
+                    describe_mirror(primitive, mirrors);
             }
         }
     }
@@ -230,7 +239,7 @@ private:
         for (const auto& [thread, target, method] : locals_) {
             const auto named = threads_.find(thread);
             if (named != threads_.end() && named->second.empty()) {
-                root("the profiler's thread", target, MI_HOOK_BORROW);
+                root("JVM internals", target, MI_HOOK_BORROW);
                 continue;
             }
             const auto [frame, is_new] = frames.try_emplace(method);
@@ -249,7 +258,6 @@ private:
     const std::unordered_map<Id, std::string> threads_;
     std::unordered_set<Id> box_caches_;
     std::vector<Local> locals_;
-    NativeHolds native_;
     bool has_started_ = false, has_failed_ = false;
 };
 

@@ -40,17 +40,18 @@ protected:
 
 TEST_P(Collector, GivesHotSpotsSizesAndOwners) {
     const Path snapshot = program.snapshot_by_signal();
-    const std::map<std::string, uint64_t> sizes{
-        {"empty", 16},          {"references", 160},       {"bytes", 56}, {"text", 80},
-        {"empties", 20'016},    {"strong", 20'016},        {"weak", 32},  {"soft", 40},
-        {"wrapper", 16 + 5016}, {"direct", 64 + 3'000'000}};
+    const std::map<std::string, uint64_t> sizes{{"empty", 16}, {"references", 160}, {"bytes", 56},
+                                                {"text", 80},  {"empties", 20'016}, {"strong", 20'016},
+                                                {"weak", 32},  {"soft", 40},        {"wrapper", 16 + 5016}};
     for (const auto& [field, size] : sizes) EXPECT_EQ(retained(snapshot, field), size) << field;
+    EXPECT_NEAR(size_of(snapshot, "root:Holdings.direct", "deep"), 3'000'000, 200);
+    EXPECT_NEAR(retained(snapshot, "direct"), 3'000'000, 200);
     EXPECT_EQ(size_of(snapshot, "root:Holdings$Named.OF_INTERFACE", "retained"), 1016);
     EXPECT_EQ(text_from({"show", snapshot,
                          text_from({"show", snapshot, "root:Holdings.named"}, "/outgoing/rows/0/address")},
                         "/outgoing/rows/0/via"),
               "second");
-    EXPECT_GE(size_of(snapshot, "root:soft and weak references", "retained"), 30'016);
+    EXPECT_GE(size_of(snapshot, "root:soft references", "retained"), 30'016);
     EXPECT_EQ(text_from({"why", snapshot, "type:short[]"}, "/paths/0/1/via"), "local in Holdings.main");
     EXPECT_EQ(size_of(snapshot, "kind:object", "unreachable/size"), 0);
     EXPECT_EQ(text_from({"summary", snapshot}, "/misuse"), "{}");
@@ -157,6 +158,22 @@ TEST(Java, SeesOneMomentOfABusyJvm) {
         EXPECT_THAT(text_from({"leaks", snapshot}, "/rows"), testing::Not(HasSubstr("eflate")));
     }
     program.finish();
+}
+
+TEST(Java, DescribesAHeapThatIsFull) {
+    const Profiled program(java("Full", {"-Xmx16m", "-XX:+UseSerialGC"}));
+    EXPECT_GT(size_of(program.snapshot(), "root:Full.chain", "retained"), 12'000'000);
+}
+
+TEST(Java, SaysWhenTheAgentIsMissing) {
+    const Path snapshot = snapshot_of({"/usr/bin/env", "java", "-cp", program_path("java"), "Holdings"});
+    EXPECT_THAT(text_from({"summary", snapshot}, "/warnings/0"), HasSubstr("libmi-jvm.so"));
+}
+
+TEST(Java, IsAddedToTheToolsOfTheJdk) {
+    const Path directory = new_directory();
+    output_of({mi_path(), "run", "--at-exit", "--dir", directory, "--", "javac", "-version"});
+    EXPECT_GT(size_of(files_in(directory).at(0), "kind:string"), 0);
 }
 
 TEST(Java, ForgetsIdentitiesIfAsked) {

@@ -72,6 +72,7 @@ public final class Holdings {
     static byte[] strong = new byte[20_000];
     static WeakReference<byte[]> weak = new WeakReference<>(strong);
     static SoftReference<byte[]> soft = new SoftReference<>(new byte[30_000]);
+    static SoftReference<Object> softHolder = new SoftReference<>(new Object[] {strong});
     static ByteBuffer direct = ByteBuffer.allocateDirect(3_000_000);
     static ByteBuffer otherDirect = ByteBuffer.allocateDirect(4_000_000);
     static Wrapper wrapper = new Wrapper();
@@ -92,6 +93,7 @@ public final class Holdings {
         named.first = new int[100];
         named.second = new long[100];
         Named.OF_INTERFACE[0] = 1;
+        ByteBuffer.allocateDirect(5_000_000);
     }
 
     public static void main(String[] arguments) throws IOException {

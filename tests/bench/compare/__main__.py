@@ -1,0 +1,17 @@
+"""Prints what Memory Inspector costs. Run it through scripts/bench, on a quiet machine."""
+
+import argparse
+
+import recording
+import snapshots
+
+USUAL = [recording.programs, recording.recursion, recording.threads, recording.redis, snapshots.snapshots]
+PARTS = {part.__name__: part for part in [*USUAL, snapshots.shapes, snapshots.huge]}
+
+parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default all but the last two")
+names = parser.parse_args().parts
+if unknown := set(names) - set(PARTS):
+    parser.error(f"there is no part {unknown.pop()}")
+for part in [PARTS[name] for name in names] or USUAL:
+    part()

@@ -1,0 +1,144 @@
+"""What snapshots and questions cost, over the time that libxml2 takes merely to read as many elements."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from operator import attrgetter
+from pathlib import Path
+
+from measuring import MI, OURS, PROGRAMS, Cost, Runner, Table, cost, scratch, times
+
+OBJECTS = 5_000_000
+
+
+@cache
+def reading_time() -> float:
+    """The seconds that `xmllint --stream` needs for one short element for each of OBJECTS."""
+    sample = OBJECTS // 5
+    with scratch() as directory:
+        with (directory / "plain.xml").open("w") as file:
+            file.write("<all>\n")
+            for number in range(sample):
+                file.write(f'<o a="7f{number * 48:010x}" n="40" s="{number % 500}" r="0:{number} 8:{number // 3}"/>\n')
+            file.write("</all>\n")
+        best = min(cost(["xmllint", "--stream", "--noout", directory / "plain.xml"]).cpu for _ in range(3))
+    return best * OBJECTS / sample
+
+
+class Heap:
+    """The `shapes` program, under the library."""
+
+    def __init__(self, process: "subprocess.Popen[str]", directory: Path) -> None:
+        self.process = process
+        self.directory = directory
+
+    def ask(self, line: str) -> str:
+        assert self.process.stdin is not None and self.process.stdout is not None
+        if line:
+            print(line, file=self.process.stdin, flush=True)
+        return self.process.stdout.readline()
+
+    def snapshot(self) -> tuple[Path, float]:
+        """The file, and the seconds from the signal until it is whole."""
+        before = set(self.directory.glob("mi-*"))
+        start = time.monotonic()
+        self.process.send_signal(signal.SIGUSR1)
+        while not (new := set(self.directory.glob("mi-*")) - before):
+            if self.process.poll() is not None or time.monotonic() - start > 1200:
+                raise SystemExit("no snapshot came")
+            time.sleep(0.002)
+        return new.pop(), time.monotonic() - start
+
+
+@contextmanager
+def heap_of(shape: str, amount: int) -> Iterator[Heap]:
+    with scratch() as directory:
+        environment = {**os.environ, **OURS.environment, "MI_DIR": str(directory)}
+        command = [str(PROGRAMS / "shapes"), shape, str(amount)]
+        with subprocess.Popen(
+            command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as process:
+            heap = Heap(process, directory)
+            heap.ask("")
+            yield heap
+            process.kill()
+
+
+def question(directory: Path, *words: str | Path) -> Cost:
+    """`directory` holds the cache."""
+    return cost([MI, *words], Runner("mi", {"XDG_CACHE_HOME": str(directory)}))
+
+
+def first_and_later(snapshot: Path) -> tuple[Cost, Cost]:
+    with scratch() as cache_home:
+        return question(cache_home, "top", snapshot), question(cache_home, "top", snapshot, "--by", "type")
+
+
+def best_first_and_later(snapshot: Path) -> list[Cost]:
+    return [min(runs, key=attrgetter("wall")) for runs in zip(*(first_and_later(snapshot) for _ in range(3)))]
+
+
+def snapshots() -> None:
+    table = Table(f"{OBJECTS:,} objects", "measured", "ratio", "target")
+    table.row("xmllint --stream", f"{reading_time():.2f} s")
+    with heap_of("orders", OBJECTS // 10) as heap:
+        tenth = best_first_and_later(heap.snapshot()[0])[0]
+    with heap_of("orders", OBJECTS) as heap:
+        fork = sorted(float(heap.ask("fork")) for _ in range(3))[1]
+        pauses, writes = [], []
+        for _ in range(3):
+            heap.ask("pause")
+            file, seconds = heap.snapshot()
+            writes.append(seconds)
+            pauses.append(float(heap.ask("pause")))
+        heap.process.kill()
+        table.row("The pause, over a fork", f"{min(pauses):.0f} ms", times(min(pauses) / fork), "1.5x+10ms")
+        table.row(
+            "Signal to whole file, over xmllint", f"{min(writes):.2f} s", times(min(writes) / reading_time()), "0.6x"
+        )
+        table.row("The file, for each object", f"{file.stat().st_size / OBJECTS:.0f} B", "", "80 B")
+        first, later = best_first_and_later(file)
+    table.row("First question, over xmllint", f"{first.wall:.2f} s", times(first.wall / reading_time()), "1.0x")
+    table.row("Its memory, for each object", f"{first.peak / OBJECTS:.0f} B", "", "80 B")
+    table.row("A later question, over xmllint", f"{later.wall:.2f} s", times(later.wall / reading_time()), "0.15x")
+    table.row("CPU time, over a tenth of the objects", f"{first.cpu:.2f} s", times(first.cpu / tenth.cpu), "15x")
+
+
+def whole_job(name: str, shape: str, amount: int, table: Table) -> None:
+    with heap_of(shape, amount) as heap, scratch() as cache_home:
+        (old, seconds), (new, _) = heap.snapshot(), heap.snapshot()
+        heap.process.kill()
+        runs = [
+            question(cache_home, "summary", new),
+            question(cache_home, "summary", new),
+            question(cache_home, "report", new, "-o", cache_home / "page.html"),
+            question(cache_home, "diff", old, new),
+        ]
+    peak = max(run.peak for run in runs)
+    table.row(name, f"{seconds:.1f}", *(f"{run.wall:.1f}" for run in runs), f"{peak / 1e6:,.0f} MB")
+
+
+def job_table(title: str) -> Table:
+    return Table(title, "snapshot", "summary", "again", "report", "diff", "mi's peak")
+
+
+def shapes() -> None:
+    """Each at two sizes, which shows how the time grows."""
+    table = job_table("Awkward shapes: seconds")
+    for name, shape, amounts in [
+        ("A list of {:,}", "list", (1_000_000, 10_000_000)),
+        ("An array of {:,} pointers", "array", (1_000_000, 10_000_000)),
+        ("{:,} objects that each point at all", "dense", (1_000, 3_162)),
+        ("{:,} roots into one graph", "roots", (10_000, 100_000)),
+        ("A buffer of {:,} bytes", "buffer", (400_000_000, 4_000_000_000)),
+    ]:
+        for amount in amounts:
+            whole_job(name.format(amount), shape, amount, table)
+
+
+def huge() -> None:
+    whole_job("50,000,000 objects", "orders", 50_000_000, job_table("A huge heap: seconds"))

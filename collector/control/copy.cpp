@@ -9,6 +9,8 @@
 #include "ledger/blocks.h"
 #include "scan/faults.h"
 #include "scan/snapshot.h"
+#include "system/allowance.h"
+#include "system/workers.h"
 
 namespace mi::control {
 namespace {
@@ -26,6 +28,7 @@ int run_copy(Assignment& assignment) {
     system::regions_lock().unlock();
     unwind::learning_lock().unlock();
     scan::survive_faults();
+    system::allow_workers(system::affordable_threads());
     scan::AddressSpace space(assignment.process);
     yield_to_the_program();
     assignment.requests.connect();

@@ -1,6 +1,7 @@
 // Where the snapshot's bytes go: to a file, as they are or through zstd. For the copy only.
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <string_view>
 
@@ -10,11 +11,20 @@ struct ZSTD_CCtx_s;  // NOLINT(readability-identifier-naming): zstd's name
 
 namespace mi::format {
 
-class Output {
+class Sink {
+public:
+    virtual void write(std::string_view bytes) = 0;
+
+protected:
+    ~Sink() = default;
+};
+
+// One thread writes at a time. Any may ask for the error.
+class Output final : public Sink {
 public:
     Output(const system::File& file, bool compressed);
 
-    void write(std::string_view bytes);
+    void write(std::string_view bytes) override;
     void finish();
 
     // The first write's error number, or 0. After an error nothing more is written.
@@ -26,7 +36,7 @@ private:
     const system::File& file_;
     ZSTD_CCtx_s* compressor_ = nullptr;
     std::span<char> packed_;
-    int error_ = 0;
+    std::atomic<int> error_ = 0;
 };
 
 }  // namespace mi::format

@@ -13,9 +13,7 @@ constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unread
 
 }  // namespace
 
-SnapshotWriter::SnapshotWriter(Output& output, const ProcessRecord& process, uint64_t objects,
-                               const MemoryRecord& memory)
-    : output_(output), xml_(output) {
+void SnapshotWriter::header(const ProcessRecord& process, uint64_t objects, const MemoryRecord& memory) {
     xml_.raw("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n").start("snapshot");
     xml_.decimal("version", version);
     xml_.end_start_tag();
@@ -176,7 +174,7 @@ void SnapshotWriter::start_references() {
         xml_.text("kind", root_kinds[static_cast<int>(root_->kind)]);
         if (root_->module) xml_.decimal("m", *root_->module);
         if (root_->thread) xml_.decimal("thread", *root_->thread);
-    } else if (source_ == Source::listing) {
+    } else if (source_ != Source::open) {
         start(objects_block, "more");
     }
     xml_.start_attribute("r");
@@ -193,10 +191,10 @@ void SnapshotWriter::edge(EdgeSource source, const EdgeRecord& edge) {
         source_ = Source::listing;
         edge_source_ = source;
     }
-    xml_.raw({&hold_letters[static_cast<size_t>(edge.hold)], 1}).number(edge.field);
-    if (edge.index != 0) xml_.raw(".").number(edge.index);
-    xml_.raw(":").number(edge.target);
-    if (edge.process != 0) xml_.raw("@").number(edge.process);
+    xml_.number({&hold_letters[static_cast<size_t>(edge.hold)], 1}, edge.field);
+    if (edge.index != 0) xml_.number(".", edge.index);
+    xml_.number(":", edge.target);
+    if (edge.process != 0) xml_.number("@", edge.process);
     edges_++;
 }
 
@@ -248,16 +246,19 @@ void SnapshotWriter::gap(const GapRecord& gap) {
     xml_.end();
 }
 
-void SnapshotWriter::finish() {
+void SnapshotWriter::flush() {
     close_source();
     xml_.flush();
+}
+
+void SnapshotWriter::finish() {
+    flush();
     xml_.start("end");
     xml_.decimal("objects", objects_);
     xml_.decimal("references", references_);
     xml_.decimal_unless_zero("edges", edges_);
     xml_.end();
     xml_.raw("</snapshot>\n").flush();
-    output_.finish();
 }
 
 }  // namespace mi::format

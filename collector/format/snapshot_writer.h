@@ -8,9 +8,10 @@ namespace mi::format {
 
 class SnapshotWriter {
 public:
-    SnapshotWriter(Output& output, const ProcessRecord& process, uint64_t objects,
-                   const MemoryRecord& memory);
+    // Text is held back until it amounts to `held_bytes`.
+    explicit SnapshotWriter(Sink& sink, size_t held_bytes = 0) : xml_(sink, held_bytes) {}
 
+    void header(const ProcessRecord& process, uint64_t objects, const MemoryRecord& memory);
     void module(const ModuleRecord& module);
     // Returns the frame's id.
     uint32_t stack_frame(uint32_t caller, FrameKind kind, Place place);
@@ -40,16 +41,24 @@ public:
     void gap(const GapRecord& gap);
     void finish();
 
-    void reference(uint64_t from, ObjectId target, uint64_t into) {
+    [[gnu::always_inline]] void reference(uint64_t from, ObjectId target, uint64_t into) {
         if (source_ == Source::listing && !xml_.is_full()) [[likely]] {
             xml_.raw(" ");
         } else {
             start_references();
         }
-        xml_.number(from).raw(":").number(target);
-        if (into != 0) xml_.raw("+").number(into);
+        xml_.number("", from).number(":", target);
+        if (into != 0) xml_.number("+", into);
         references_++;
     }
+
+    // Runs of objects may come from other writers, with a flush at each change of writer. References that
+    // come before a run's first object belong to the object before it.
+    void flush();
+    void continue_at(ObjectId next) { objects_ = next; }
+    ObjectId next_object() const { return objects_; }
+    uint64_t reference_count() const { return references_; }
+    void count_references(uint64_t of_other_writer) { references_ += of_other_writer; }
 
 private:
     // The state of the last object's or root's element.
@@ -60,7 +69,6 @@ private:
     void start_references();
     void write_place(Place place);
 
-    Output& output_;
     XmlWriter xml_;
     Source source_ = Source::closed;
     std::optional<RootRecord> root_;

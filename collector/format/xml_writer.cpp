@@ -2,19 +2,27 @@
 
 namespace mi::format {
 
-XmlWriter::XmlWriter(Output& output)
-    : output_(output), buffer_(system::scratch_array<char>(block_size + spare_room)), next_(buffer_) {}
+XmlWriter::XmlWriter(Sink& sink, size_t held_bytes)
+    : sink_(sink),
+      held_bytes_(held_bytes),
+      buffer_(system::scratch_array<char>(held_bytes + block_size + spare_room)) {}
 
 void XmlWriter::start_block(std::string_view name) {
-    flush();
+    close_block();
+    if (next_ >= buffer_ + held_bytes_) flush();
     block_ = name;
+    block_end_ = next_ + block_size;
     start(name);
 }
 
-void XmlWriter::flush() {
+void XmlWriter::close_block() {
     if (!block_.empty()) raw("</").raw(block_).raw(">\n");
     block_ = {};
-    output_.write({buffer_, next_});
+}
+
+void XmlWriter::flush() {
+    close_block();
+    if (next_ != buffer_) sink_.write({buffer_, next_});
     next_ = buffer_;
 }
 
@@ -40,7 +48,7 @@ void XmlWriter::bytes_in_hexadecimal(std::string_view name, std::string_view val
     start_attribute(name);
     for (const char each : std::string_view(value.data(), std::min(value.size(), longest_text))) {
         const auto byte = static_cast<unsigned char>(each);
-        number(byte >> 4, 16).number(byte & 15, 16);
+        next_ = put_hexadecimal(put_hexadecimal(next_, byte >> 4), byte & 15);
     }
     raw("\"");
 }

@@ -16,9 +16,6 @@
 #include "freeze/signal_stopper.h"
 #include "system/file.h"
 
-// glibc's clone under the name that nothing interposes.
-extern "C" int __clone(int (*)(void*), void*, int, void*, ...);  // NOLINT(bugprone-reserved-identifier)
-
 namespace mi::freeze {
 namespace {
 

@@ -11,6 +11,10 @@ constexpr size_t fewest_window_pages = 128, most_window_pages = 1 << 14;
 
 }  // namespace
 
+AddressSpace::Cursor::Cursor()
+    : states(system::scratch_array<uint8_t>(most_window_pages)),
+      entries(system::scratch_array<uint64_t>(most_window_pages)) {}
+
 AddressSpace::AddressSpace(const freeze::FrozenProcess& process) {
     // All holes are filled before the first scratch memory is mapped. They are told apart afterwards, by
     // being read-only here and writable in the program.
@@ -19,15 +23,14 @@ AddressSpace::AddressSpace(const freeze::FrozenProcess& process) {
         if (area->writable) fill_hole(area->range);
     }
     pagemap_ = system::File::open("/proc/self/pagemap");
-    states_ = system::scratch_array<uint8_t>(most_window_pages);
-    entries_ = system::scratch_array<uint64_t>(most_window_pages);
+    cursors_.emplace();
 
     text = system::File::open("/proc/self/smaps").read_into_scratch();
     // Scratch memory moves as it grows, so it is claimed while it still lies where that text says.
     for (const Range& scratch : system::scratch_ranges())
         system::claim_region({scratch, system::Owner::scratch});
     while (const auto area = system::take_area(text)) areas_.push_back(*area);
-    present_in_area_ = system::scratch_array<uint64_t>(areas_.size());
+    present_in_area_ = system::scratch_array<std::atomic<uint64_t>>(areas_.size());
 
     text = process.maps;
     while (const auto programs = system::take_area(text)) {
@@ -72,7 +75,7 @@ bool AddressSpace::is_plain(Range range) {
             (hidden != hidden_.end() && hidden->range.begin < area.range.end)) {
             return false;
         }
-        plain_ = area.range;
+        cursors_->mine().plain = area.range;
         range.begin = area.range.end;
     }
     return range.empty();
@@ -88,20 +91,21 @@ uint64_t AddressSpace::resident_bytes(Range range) {
         } else if (range.covers(area.range)) {
             bytes += area.anonymous;
         } else if (const uint64_t part = present_bytes(range.within(area.range)); part > 0) {
-            uint64_t& whole = present_in_area_[&area - areas_.begin()];
+            std::atomic<uint64_t>& whole = present_in_area_[&area - areas_.begin()];
             if (whole == 0) whole = present_bytes(area.range);
             bytes += static_cast<uint64_t>(static_cast<unsigned __int128>(part) *
-                                           std::min(area.anonymous, whole) / whole);
+                                           std::min(area.anonymous, whole.load()) / whole);
         }
     }
     return bytes;
 }
 
 Range AddressSpace::next_run(const Area& area, Range range, Pages wanted) {
+    Cursor& cursor = cursors_->mine();
     const auto skip_while = [&](bool match, uintptr_t at) {
         for (; at < range.end; at = system::page_down(at) + page_size) {
-            if (!window_.contains(at)) load_window(area, {at, range.end});
-            const uint8_t state = states_[(at - window_.begin) / page_size];
+            if (!cursor.window.contains(at)) load_window(cursor, area, {at, range.end});
+            const uint8_t state = cursor.states[(at - cursor.window.begin) / page_size];
             if ((state == resident || (state == swapped && wanted == Pages::written)) != match) break;
         }
         return std::min(at, range.end);
@@ -110,30 +114,31 @@ Range AddressSpace::next_run(const Area& area, Range range, Pages wanted) {
     return {begin, skip_while(true, begin)};
 }
 
-void AddressSpace::load_window(const Area& area, Range range) {
+void AddressSpace::load_window(Cursor& cursor, const Area& area, Range range) const {
     const uintptr_t begin = system::page_down(range.begin);
     const size_t wanted =
         std::clamp((system::page_up(range.end) - begin) / page_size, fewest_window_pages, most_window_pages);
-    window_ = Range{begin, begin + wanted * page_size}.within(area.range);
-    const size_t pages = window_.size() / page_size, bytes = pages * sizeof *entries_;
+    cursor.window = Range{begin, begin + wanted * page_size}.within(area.range);
+    const size_t pages = cursor.window.size() / page_size, bytes = pages * sizeof *cursor.entries;
 
     // A copy has no page tables for shared memory, and one that is not dumpable may not open its pagemap.
-    if (!area.shared && system::call(SYS_pread64, pagemap_.descriptor(), entries_, bytes,
-                                     begin / page_size * sizeof *entries_) == static_cast<long>(bytes)) {
+    if (!area.shared &&
+        system::call(SYS_pread64, pagemap_.descriptor(), cursor.entries, bytes,
+                     begin / page_size * sizeof *cursor.entries) == static_cast<long>(bytes)) {
         constexpr int present_bit = 63, swapped_bit = 62, file_page_bit = 61;
-        std::transform(entries_, entries_ + pages, states_, [](uint64_t entry) {
+        std::transform(cursor.entries, cursor.entries + pages, cursor.states, [](uint64_t entry) {
             if ((entry >> file_page_bit & 1) != 0) return empty;
             return (entry >> present_bit & 1) != 0   ? resident
                    : (entry >> swapped_bit & 1) != 0 ? swapped
                                                      : empty;
         });
-    } else if (system::call(SYS_mincore, begin, window_.size(), states_) == 0) {
+    } else if (system::call(SYS_mincore, begin, cursor.window.size(), cursor.states) == 0) {
         // mincore cannot tell a swapped page from one that was never touched.
         const PageState otherwise = area.swapped > 0 ? swapped : empty;
-        std::transform(states_, states_ + pages, states_,
+        std::transform(cursor.states, cursor.states + pages, cursor.states,
                        [otherwise](uint8_t in) { return (in & 1) != 0 ? resident : otherwise; });
     } else {
-        std::fill_n(states_, pages, resident);
+        std::fill_n(cursor.states, pages, resident);
     }
 }
 

@@ -1,13 +1,16 @@
-// The program's address space as the copy has it, and which of its pages hold anything.
+// The program's address space as the copy has it, and which of its pages hold anything. Workers may
+// ask at the same time.
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "freeze/frozen_process.h"
 #include "scan/faults.h"
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/scratch.h"
+#include "system/workers.h"
 
 namespace mi::scan {
 
@@ -28,7 +31,9 @@ public:
     uint64_t hidden_bytes() const;
 
     // Whether the copy reads there what the program would, with absent pages being zeroes.
-    bool is_faithful(Range range) { return (plain_.covers(range) || is_plain(range)) && !has_faulted(range); }
+    bool is_faithful(Range range) {
+        return (cursors_->mine().plain.covers(range) || is_plain(range)) && !has_faulted(range);
+    }
 
     enum class Pages { resident, written };
 
@@ -62,19 +67,26 @@ private:
         Range range;
     };
 
+    // Where one worker last looked.
+    struct Cursor {
+        Cursor();
+
+        Range plain;  // the last area that was found to be private, anonymous and not hidden
+        Range window;
+        uint8_t* states;  // of the window's pages
+        uint64_t* entries;
+    };
+
     std::span<const Area> areas_in(Range range) const;
     bool is_plain(Range range);
     Range next_run(const Area& area, Range range, Pages wanted);
-    void load_window(const Area& area, Range range);
+    void load_window(Cursor& cursor, const Area& area, Range range) const;
 
     ScratchVector<Area> areas_;
     ScratchVector<Hidden> hidden_;
-    uint64_t* present_in_area_ = nullptr;  // 0 until counted
+    std::atomic<uint64_t>* present_in_area_ = nullptr;  // 0 until counted
     system::File pagemap_;
-    Range plain_;  // the last area that was found to be private, anonymous and not hidden
-    Range window_;
-    uint8_t* states_ = nullptr;  // of the window's pages
-    uint64_t* entries_ = nullptr;
+    std::optional<system::PerWorker<Cursor>> cursors_;
 };
 
 }  // namespace mi::scan

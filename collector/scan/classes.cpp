@@ -1,12 +1,18 @@
 #include "scan/classes.h"
 
 #include <cstring>
+#include <mutex>
 
 namespace mi::scan {
 
 using system::word_at;
 
 constexpr uintptr_t word = sizeof(void*);
+
+Classes::Classes(Modules& modules) : modules_(modules) {
+    if (!modules.loaded().empty())
+        in_modules_ = {modules.loaded()[0].range.begin, modules.loaded().back().range.end + word};
+}
 
 bool Classes::is_module_word(uintptr_t address) const {
     return address % word == 0 && modules_.at(address) != nullptr;
@@ -33,23 +39,35 @@ std::string_view Classes::name_in(uintptr_t type_info) const {
     return name;
 }
 
-uint32_t Classes::id_for(uintptr_t vtable) {
-    if (vtable % word != 0 || system::find_by_address(modules_.loaded(), vtable - word) == nullptr) return 0;
-    size_t slot = vtable / word % slot_count;
-    for (; ids_[slot] != 0; slot = (slot + 1) % slot_count) {
-        if (classes_[ids_[slot] - 1].vtable == vtable) return ids_[slot];
+std::pair<size_t, uint32_t> Classes::look_up(uintptr_t vtable) const {
+    for (size_t slot = vtable / word % slot_count;; slot = (slot + 1) % slot_count) {
+        const uint32_t id = ids_[slot].load(std::memory_order_acquire);
+        if (id == 0 || classes_[id - 1].vtable == vtable) return {slot, id};
     }
+}
+
+uint32_t Classes::id_for_vtable(uintptr_t vtable) {
+    if (vtable % word != 0 || system::find_by_address(modules_.loaded(), vtable - word) == nullptr) return 0;
+    if (const uint32_t id = look_up(vtable).second) return id;
     const uintptr_t type_info = type_info_of(vtable);
-    if (type_info == 0 || classes_.size() >= slot_count / 2) return 0;
+    if (type_info == 0) return 0;
     // The proof that it is a type_info is its own class: __class_type_info or one derived from that.
     const std::string_view kind = name_in(type_info_of(word_at(type_info))), name = name_in(type_info);
     if (!kind.starts_with("N10__cxxabiv1") || !kind.ends_with("class_type_infoE") || name.empty()) return 0;
-    classes_.push_back({vtable, name});
-    return ids_[slot] = classes_.size();
+    return add({vtable, name});
+}
+
+uint32_t Classes::add(const Class& found) {
+    const std::lock_guard guard(adding_);
+    const auto [slot, id] = look_up(found.vtable);
+    if (id != 0 || count_ == most_classes) return id;
+    classes_[count_++] = found;
+    ids_[slot].store(count_, std::memory_order_release);
+    return count_;
 }
 
 void Classes::write(format::SnapshotWriter& writer) const {
-    for (const Class& each : classes_) {
+    for (const Class& each : std::span(classes_, count_)) {
         const LoadedModule& module = *modules_.at(each.vtable - word);
         writer.class_name(each.name, {modules_.id_of(module.record), each.vtable - module.image.bias()});
     }

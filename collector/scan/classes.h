@@ -3,15 +3,16 @@
 #pragma once
 
 #include "scan/modules.h"
+#include "system/lock.h"
 
 namespace mi::scan {
 
 class Classes {
 public:
-    explicit Classes(Modules& modules) : modules_(modules) {}
+    explicit Classes(Modules& modules);
 
-    // The id of the class whose objects start with `word`, or 0.
-    uint32_t id_for(uintptr_t word);
+    // The id of the class whose objects start with `word`, or 0. Workers may ask at the same time.
+    uint32_t id_for(uintptr_t word) { return in_modules_.contains(word) ? id_for_vtable(word) : 0; }
 
     void write(format::SnapshotWriter& writer) const;
 
@@ -20,15 +21,23 @@ private:
         uintptr_t vtable;
         std::string_view name;
     };
-    static constexpr size_t slot_count = 1 << 20;
+    static constexpr size_t slot_count = 1 << 20, most_classes = slot_count / 2;
 
+    uint32_t id_for_vtable(uintptr_t vtable);
+    // The slot that has the vtable's id, or else the empty one that would get it, and what was in it.
+    std::pair<size_t, uint32_t> look_up(uintptr_t vtable) const;
+    uint32_t add(const Class& found);
     bool is_module_word(uintptr_t address) const;
     uintptr_t type_info_of(uintptr_t vtable) const;
     std::string_view name_in(uintptr_t type_info) const;
 
     Modules& modules_;
-    ScratchVector<Class> classes_;
-    uint32_t* ids_ = system::scratch_array<uint32_t>(slot_count);  // a hash table, by vtable
+    Range in_modules_;
+    system::Lock adding_;
+    uint32_t count_ = 0;
+    Class* classes_ = system::scratch_array<Class>(most_classes);
+    // A hash table, by vtable.
+    std::atomic<uint32_t>* ids_ = system::scratch_array<std::atomic<uint32_t>>(slot_count);
 };
 
 }  // namespace mi::scan

@@ -1,109 +1,48 @@
 #include "scan/duplicates.h"
 
-#include <sys/auxv.h>
-#include <sys/random.h>
-
 #include <cstring>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include <tuple>
 
 #include "declared/runtimes.h"
 #include "format/schema.h"
+#include "scan/hasher.h"
+#include "system/workers.h"
 
 namespace mi::scan {
 namespace {
 
 using format::ObjectId;
 using system::pointer_to;
-using Hash = XXH128_hash_t;
 
-class Hasher {
-public:
-    explicit Hasher(AddressSpace& space) : space_(space) {
-        constexpr size_t seed_size = 16;
-        unsigned char seed[seed_size];
-        // Where getrandom is refused, the bytes that the kernel gave the program at its start will do.
-        if (system::call(SYS_getrandom, seed, seed_size, GRND_NONBLOCK) != seed_size)
-            memcpy(seed, pointer_to(getauxval(AT_RANDOM)), seed_size);
-        XXH3_generateSecret(key_, sizeof key_, seed, seed_size);
-    }
-
-    Hash of(Range contents) {
-        return contents.size() < Objects::may_be_untouched
-                   ? of_bytes(pointer_to(contents.begin), contents.size())
-                   : of_large(contents);
-    }
-
-private:
-    static constexpr size_t chunk_size = 4096;
-
-    Hash of_bytes(const void* bytes, size_t size) const {
-        return XXH3_128bits_withSecret(bytes, size, key_, sizeof key_);
-    }
-
-    // Chunks count from the block's start, since equal blocks lie differently across pages. Those that
-    // are all zeroes add nothing, so it does not matter whether they were ever written.
-    Hash of_large(Range contents) {
-        Hash hash{contents.size(), 0};
-        size_t open_chunk = 0;
-        space_.for_each_run(contents, AddressSpace::Pages::written, [&](Range run) {
-            while (!run.empty()) {
-                const size_t offset = run.begin - contents.begin;
-                if (offset / chunk_size != open_chunk) add_chunk(hash, open_chunk);
-                open_chunk = offset / chunk_size;
-                const size_t size = std::min(run.size(), chunk_size - offset % chunk_size);
-                memcpy(chunk_ + offset % chunk_size, pointer_to(run.begin), size);
-                run.begin += size;
-            }
-        });
-        add_chunk(hash, open_chunk);
-        return of_bytes(&hash, sizeof hash);
-    }
-
-    void add_chunk(Hash& hash, size_t index) {
-        if (chunk_[0] == 0 && memcmp(chunk_, chunk_ + 1, chunk_size - 1) == 0) return;
-        const Hash parts[] = {hash, of_bytes(chunk_, chunk_size), {index, 0}};
-        hash = of_bytes(parts, sizeof parts);
-        memset(chunk_, 0, chunk_size);
-    }
-
-    AddressSpace& space_;
-    unsigned char key_[XXH3_SECRET_DEFAULT_SIZE] = {};
-    char* chunk_ = system::scratch_array<char>(chunk_size);
-};
+constexpr auto relaxed = std::memory_order_relaxed;
 
 class Grouping {
 public:
-    Grouping(AddressSpace& space, const Objects& objects, const Strings& strings)
-        : space_(space), objects_(objects), strings_(strings), hasher_(space) {}
+    Grouping(AddressSpace& space, const Objects& objects, const Strings& strings, uint32_t* groups)
+        : space_(space), objects_(objects), strings_(strings), hasher_(space), groups_(groups) {}
 
-    const uint32_t* run() {
-        // A batch's slots are fetched from memory while the rest of it is hashed.
-        constexpr size_t batch_size = 32;
-        Hashed batch[batch_size];
-        for (ObjectId id = 0; id < objects_.blocks().size();) {
-            size_t count = 0;
-            for (; count < batch_size && id < objects_.blocks().size(); id++) {
-                if (!is_comparable(id)) continue;
-                batch[count] = {id, hash_of(id)};
-                __builtin_prefetch(&slots_[first_slot(batch[count++].hash)]);
-            }
-            for (const Hashed& block : std::span(batch, count)) add(block);
-        }
+    void run(const Portions& portions) {
         declared::for_each_described(declared::Description::Kind::contents,
-                                     [this](const auto& entry) { add_described(entry); });
-        return groups_;
+                                     [this](const auto& entry) { note_described(entry); });
+        system::share_out(portions.size(), [&](size_t index) {
+            if (!portions[index].is_continuation()) add_small_and_described(portions[index]);
+        });
+        add_large();
     }
 
 private:
     struct Hashed {
         ObjectId id;
-        Hash hash;
+        uint64_t hash;
     };
-    struct Slot {
+    struct alignas(uint64_t) Slot {
         ObjectId id_plus_one;
         uint32_t tag;
+    };
+    struct Large {
+        uint64_t size;
+        ObjectId id;
+        Digest digest = {};
     };
 
     // A managed object is also its edges, unless it is plain data.
@@ -121,59 +60,135 @@ private:
                space_.is_faithful(block) && objects_.is_size_known(id);
     }
 
-    // With the size, which the hash of a string's characters does not cover.
-    Hash hash_of(ObjectId id) {
-        Hash hash = described_ != nullptr && described_[id].high64 != 0 ? described_[id]
-                                                                        : hasher_.of(strings_.contents(id));
-        hash.high64 ^= objects_.blocks()[id].size() * 0x9e3779b97f4a7c15;
-        return hash;
-    }
+    bool is_described(ObjectId id) const { return described_ != nullptr && described_[id].high != 0; }
 
-    void add_described(const declared::Description::Entry& entry) {
+    void note_described(const declared::Description::Entry& entry) {
         const Declared* object = objects_.declarations().find(entry.at);
         if (object == nullptr) return declared::count(format::Misuse::unknown_object);
-        if (described_ == nullptr) described_ = system::scratch_array<Hash>(objects_.blocks().size());
-        if (described_[object->id].high64 != 0 || is_comparable(object->id)) return;
-        described_[object->id] = {entry.values[0], entry.values[1] | 1};
-        add({object->id, hash_of(object->id)});
+        if (described_ == nullptr) described_ = system::scratch_array<Digest>(objects_.blocks().size());
+        if (!is_described(object->id) && !is_comparable(object->id))
+            described_[object->id] = {entry.values[0], entry.values[1] | 1};
     }
 
-    size_t first_slot(Hash hash) const {
-        return static_cast<size_t>(static_cast<unsigned __int128>(hash.high64) * slot_count_ >> 64);
+    void add_small_and_described(const Portion& portion) {
+        // A batch's slots are fetched from memory while the rest of it is hashed.
+        constexpr size_t batch_size = 32;
+        Hashed batch[batch_size];
+        const ObjectId end = std::min<size_t>(portion.end, objects_.blocks().size());
+        for (ObjectId id = portion.first; id < end;) {
+            size_t count = 0;
+            for (; count < batch_size && id < end; id++) {
+                objects_.prefetch_after(id);
+                const bool is_small = objects_.blocks()[id].size() < Objects::may_be_untouched;
+                if (!is_described(id) && !(is_small && is_comparable(id))) continue;
+                batch[count] = {id, hash_of(id)};
+                __builtin_prefetch(&slots_[first_slot(batch[count++].hash)]);
+            }
+            for (const Hashed& block : std::span(batch, count)) add(block);
+        }
+    }
+
+    // With the size, which the hash of a string's characters does not cover.
+    uint64_t hash_of(ObjectId id) const {
+        const Range contents = is_described(id) ? Range{system::address_of(described_ + id),
+                                                        system::address_of(described_ + id + 1)}
+                                                : strings_.contents(id);
+        return hasher_.quick_hash(contents) ^ objects_.blocks()[id].size() * 0x9e3779b97f4a7c15;
+    }
+
+    bool are_equal(ObjectId one, ObjectId other) const {
+        if (objects_.blocks()[one].size() != objects_.blocks()[other].size()) return false;
+        if (is_described(one) || is_described(other)) return described_[one] == described_[other];
+        const Range ones = strings_.contents(one), others = strings_.contents(other);
+        return ones.size() == others.size() &&
+               memcmp(pointer_to(ones.begin), pointer_to(others.begin), ones.size()) == 0;
+    }
+
+    size_t first_slot(uint64_t hash) const {
+        return static_cast<size_t>(static_cast<unsigned __int128>(hash) * slot_count_ >> 64);
     }
 
     void add(const Hashed& block) {
-        const auto tag = static_cast<uint32_t>(block.hash.low64);
-        size_t at = first_slot(block.hash);
-        for (; slots_[at].id_plus_one != 0; at = at + 1 < slot_count_ ? at + 1 : 0) {
-            const ObjectId other = slots_[at].id_plus_one - 1;
-            if (slots_[at].tag != tag ||
-                objects_.blocks()[other].size() != objects_.blocks()[block.id].size() ||
-                XXH128_isEqual(hash_of(other), block.hash) == 0) {
-                continue;
-            }
-            if (groups_[other] == 0) groups_[other] = ++group_count_;
-            groups_[block.id] = groups_[other];
-            return;
+        const Slot own{block.id + 1, static_cast<uint32_t>(block.hash)};
+        for (size_t at = first_slot(block.hash);; at = at + 1 < slot_count_ ? at + 1 : 0) {
+            Slot slot = slots_[at].load(relaxed);
+            if (slot.id_plus_one == 0 && slots_[at].compare_exchange_strong(slot, own, relaxed)) return;
+            if (slot.tag == own.tag && are_equal(block.id, slot.id_plus_one - 1))
+                return join(block.id, slot.id_plus_one - 1);
         }
-        slots_[at] = {block.id + 1, tag};
+    }
+
+    void join(ObjectId block, ObjectId leader) {
+        groups_[block] = leader + 1;
+        // Written only once, so that the workers can share its cache line.
+        const std::atomic_ref leaders(groups_[leader]);
+        if (leaders.load(relaxed) == 0) leaders.store(leader + 1, relaxed);
+    }
+
+    // Most have a size of their own, and are not even read.
+    ScratchVector<Large> large_blocks_of_equal_sizes() const {
+        ScratchVector<Large> all, kept;
+        for (ObjectId id = 0; id < objects_.blocks().size(); id++) {
+            const uint64_t size = objects_.blocks()[id].size();
+            if (size >= Objects::may_be_untouched && !is_described(id) && is_comparable(id))
+                all.push_back({size, id});
+        }
+        std::ranges::sort(all, {}, &Large::size);
+        for (size_t index = 0; index < all.size(); index++) {
+            if ((index > 0 && all[index - 1].size == all[index].size) ||
+                (index + 1 < all.size() && all[index + 1].size == all[index].size))
+                kept.push_back(all[index]);
+        }
+        // By address, for the sake of AddressSpace's window.
+        std::ranges::sort(kept, {}, &Large::id);
+        return kept;
+    }
+
+    void add_large() {
+        const ScratchVector<Large> large = large_blocks_of_equal_sizes();
+        system::share_out(large.size(), [&](size_t index) {
+            large[index].digest = hasher_.digest(strings_.contents(large[index].id));
+        });
+        const auto key = [](const Large& each) {
+            return std::tuple(each.size, each.digest.low, each.digest.high);
+        };
+        std::ranges::sort(large, {}, key);
+        for (size_t index = 1, leader = 0; index < large.size(); index++) {
+            if (key(large[index]) == key(large[leader])) {
+                join(large[index].id, large[leader].id);
+            } else {
+                leader = index;
+            }
+        }
     }
 
     AddressSpace& space_;
     const Objects& objects_;
     const Strings& strings_;
     Hasher hasher_;
+    uint32_t* groups_;
     size_t slot_count_ = objects_.blocks().size() * 5 / 4 + 1;
-    Slot* slots_ = system::scratch_array<Slot>(slot_count_);
-    uint32_t* groups_ = system::scratch_array<uint32_t>(objects_.blocks().size());
-    uint32_t group_count_ = 0;
-    Hash* described_ = nullptr;  // by block; 0 unless a runtime has told its contents
+    std::atomic<Slot>* slots_ = system::scratch_array<std::atomic<Slot>>(slot_count_);
+    Digest* described_ = nullptr;  // by block; 0 unless a runtime has told its contents
 };
 
 }  // namespace
 
-const uint32_t* find_equal_groups(AddressSpace& space, const Objects& objects, const Strings& strings) {
-    return Grouping(space, objects, strings).run();
+EqualGroups::EqualGroups(AddressSpace& space, const Objects& objects, const Strings& strings,
+                         const Portions& portions)
+    : groups_(system::scratch_array<uint32_t>(objects.blocks().size())) {
+    Grouping(space, objects, strings, groups_).run(portions);
+    number_groups(objects.blocks().size());
+}
+
+void EqualGroups::number_groups(size_t blocks) {
+    uint32_t count = 0;
+    for (uint32_t& group : std::span(groups_, blocks)) {
+        if (group == 0 || (group & is_numbered) != 0) continue;
+        uint32_t& leaders = groups_[group - 1];
+        if ((leaders & is_numbered) == 0) leaders = ++count | is_numbered;
+        group = leaders;
+    }
 }
 
 }  // namespace mi::scan

@@ -1,14 +1,29 @@
-// Finds the blocks that are equal in size and contents, by a 128-bit hash under a random key.
+// Finds the blocks that are equal in size and contents.
 //
-// The table keeps 8 bytes for each distinct block: its id and 32 bits of its hash. Where those bits match,
-// the earlier block is hashed again. That at most doubles the work, and saves storing every hash.
+// The workers share one table, with 8 bytes for each distinct block: its id and 32 bits of its hash. Where
+// those bits match, small blocks are compared byte by byte. Large ones, and objects whose contents a runtime
+// has described, are compared by their digests.
 #pragma once
 
 #include "scan/strings.h"
 
 namespace mi::scan {
 
-// For each block its group, from 1, or 0 if it has no equal.
-const uint32_t* find_equal_groups(AddressSpace& space, const Objects& objects, const Strings& strings);
+class EqualGroups {
+public:
+    EqualGroups(AddressSpace& space, const Objects& objects, const Strings& strings,
+                const Portions& portions);
+
+    // From 1, in the order of the groups' first blocks, or 0 if the block has no equal.
+    uint32_t of(format::ObjectId block) const { return groups_[block] & ~is_numbered; }
+
+private:
+    static constexpr uint32_t is_numbered = uint32_t{1} << 31;
+
+    void number_groups(size_t blocks);
+
+    // By block. Until it is numbered, a group is known by the id of one of its blocks, plus one.
+    uint32_t* groups_;
+};
 
 }  // namespace mi::scan

@@ -2,7 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "system/kernel.h"
+#include <mutex>
+
+#include "system/lock.h"
+#include "system/workers.h"
 
 namespace mi::scan {
 namespace {
@@ -33,20 +36,30 @@ long map_zeroes(system::Range range, int placement) {
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placement, -1, 0);
 }
 
+// Returns whether the page can be read now.
+bool repair(uintptr_t page, bool is_protected) {
+    if (is_protected && call(SYS_mprotect, page, page_size, PROT_READ) == 0 && system::is_readable(page))
+        return true;
+    if (page == 0 || system::failed(map_zeroes({page, page + page_size}, MAP_FIXED))) return false;
+    note_replaced(page);
+    return true;
+}
+
 void on_fault(int signal, siginfo_t* info, void* /*context*/) {
     if (info->si_code <= 0) return;  // sent by a process
-    static uintptr_t last_page = 0;
-    static int repeats = 0;
+    static constinit system::Lock lock;
+    // Each other worker may have faulted on a page before it was repaired. Any further fault on a readable
+    // page is a bug, and would come again forever.
+    static size_t excused_faults = 0;
+    const std::lock_guard guard(lock);
     const uintptr_t page = system::page_down(system::address_of(info->si_addr));
-    repeats = page == last_page ? repeats + 1 : 0;
-    last_page = page;
-
-    const bool is_protected = signal == SIGSEGV && info->si_code == SEGV_ACCERR;
-    if (is_protected && repeats == 0 && call(SYS_mprotect, page, page_size, PROT_READ) == 0) return;
-    if (repeats > 1 || page == 0 || system::failed(map_zeroes({page, page + page_size}, MAP_FIXED))) {
+    if (system::is_readable(page)) {
+        if (excused_faults-- == 0) system::exit_process(exit_faulted);
+    } else if (repair(page, signal == SIGSEGV && info->si_code == SEGV_ACCERR)) {
+        excused_faults += system::allowed_workers() - 1;
+    } else {
         system::exit_process(exit_faulted);
     }
-    note_replaced(page);
 }
 
 }  // namespace
@@ -61,7 +74,8 @@ void survive_faults() {
 uint64_t faulted_bytes() { return replaced; }
 
 bool has_faulted(system::Range range) {
-    return std::any_of(replaced_ranges, replaced_ranges + replaced_count,
+    return replaced_count != 0 &&
+           std::any_of(replaced_ranges, replaced_ranges + replaced_count,
                        [range](system::Range each) { return !each.within(range).empty(); });
 }
 

@@ -1,63 +1,33 @@
 #include "scan/objects.h"
 
 #include "declared/calls.h"
+#include "scan/scanner.h"
 #include "system/regions.h"
 
 namespace mi::scan {
 
-using ledger::Leaf;
 using system::Owner;
 
-ledger::Record record_of(uintptr_t block, size_t slot, bool* overrun) {
-    const auto record = ledger::trailer::read(block, slot);
-    if (record && (record->stack == unwind::no_stack || record->stack >= unwind::overhead_stack ||
-                   unwind::stack_table.has(record->stack))) {
-        return *record;
-    }
-    if (overrun != nullptr) *overrun = true;
-    return {slot - format::trailer_size, unwind::no_stack, 0};
-}
-
-Objects::Objects(const AddressSpace& space) {
-    // One table for all leaves, since scratch memory comes in a limited number of pieces.
-    size_t leaves = 0;
-    ledger::live_map.for_each_leaf([&leaves](const Leaf&, uintptr_t) { leaves++; });
-    auto* counts = system::scratch_array<uint32_t>(leaves * Leaf::pages);
-    ledger::live_map.for_each_leaf([&](Leaf& leaf, uintptr_t first) {
-        blocks_before_page_[first >> Leaf::bits] = counts;
-        for (uintptr_t page = first; page < first + Leaf::span; page += system::page_size) {
-            *counts++ = blocks_.size();
-            leaf.for_each_in_page(page, [&](uintptr_t block) { add_block(leaf, block, space); });
-        }
-    });
-    heap_block_count_ = blocks_.size();
+Objects::Objects(const AddressSpace& space) : heap_(list_heap_blocks(space, ranks_, used_stacks_)) {
     add_mappings(space);
-
-    bounds_ = blocks_.empty() ? Range{UINTPTR_MAX, 0} : Range{blocks_[0].begin, blocks_.back().end};
-    if (!mappings_.empty()) {
-        bounds_ = {std::min(bounds_.begin, mappings_[0].range.begin),
-                   std::max(bounds_.end, mappings_.back().range.end)};
-    }
-    if (count() == 0) bounds_ = {};
+    candidates_ = Candidates(bounds());
     add_declared(space);
-    declared::for_each_call([this](const declared::Call& call) { use_stack(call.stack); });
+    // Scanned pieces may lie in globals and on stacks.
+    if (has_declared_addresses_) candidates_ = Candidates(bounds());
+    declared::for_each_call([this](const declared::Call& call) { used_stacks_.mark(call.stack); });
 }
 
-void Objects::add_block(Leaf& leaf, uintptr_t address, const AddressSpace& space) {
-    const size_t slot = leaf.slot_size(address);
-    bool overrun = false;
-    const ledger::Record record = record_of(address, slot, &overrun);
-    if (overrun && !space.is_hidden(address + slot - 1)) overrun_blocks_++;
-    if (record.stack >= unwind::overhead_stack) {
-        leaf.mark_dead(address);
-        (record.stack == unwind::overhead_stack ? overhead_blocks_ : profilers_blocks_)
-            .push_back({address, address + record.size});
-        return;
+system::ValueBounds Objects::bounds() const {
+    Range all{UINTPTR_MAX, 0};
+    const auto include = [&all](Range first, Range last) {
+        all = {std::min(all.begin, first.begin), std::max(all.end, last.end)};
+    };
+    if (heap_block_count_ > 0) include(blocks_[0], blocks_[heap_block_count_ - 1]);
+    if (!mappings_.empty()) include(mappings_[0].range, mappings_.back().range);
+    for (const Declared& each : declarations_.by_address().items()) {
+        if (each.is_piece() && each.is_scanned()) include(each.range(), each.range());
     }
-    if (overrun) unsized_.push_back(blocks_.size());
-    largest_block_ = std::max(largest_block_, record.size);
-    blocks_.push_back({address, address + record.size});
-    use_stack(record.stack);
+    return {all.begin, all.size()};
 }
 
 void Objects::add_mappings(const AddressSpace& space) {
@@ -74,15 +44,33 @@ void Objects::add_mappings(const AddressSpace& space) {
             }
             mappings_.push_back(
                 {piece.range, piece.stack, area.shared, area.file && !area.name.starts_with("/dev/zero")});
-            use_stack(piece.stack);
+            used_stacks_.mark(piece.stack);
         });
     }
 }
 
-void Objects::use_stack(unwind::StackId stack) {
-    for (; stack != unwind::no_stack && used_stacks_[stack] == 0; stack = unwind::stack_table[stack].parent) {
-        used_stacks_[stack] = 1;
+void Objects::find_all(std::span<const uintptr_t> addresses, Target* targets) const {
+    constexpr Target none{Scanner::no_object, 0};
+    if (has_declared_addresses_) {
+        for (const uintptr_t address : addresses) *targets++ = find_among_declared(address).value_or(none);
+        return;
     }
+    for (const uintptr_t address : addresses) ranks_.prefetch(address);
+    // Most pointers are to a block's start. Its live bit proves that, without a look at the list of blocks.
+    uint8_t unproven[batch_size];
+    size_t unproven_count = 0;
+    for (size_t index = 0; index < addresses.size(); index++) {
+        const uintptr_t address = addresses[index];
+        const ledger::Leaf* leaf = ledger::live_map.find(address);
+        targets[index] = {static_cast<format::ObjectId>(blocks_up_to(leaf, address) - 1), 0};
+        unproven[unproven_count] = index;
+        unproven_count += leaf == nullptr || !leaf->is_live(address);
+    }
+    for (const size_t index : std::span(unproven, unproven_count)) {
+        if (targets[index].id != none.id) __builtin_prefetch(&blocks_[targets[index].id]);
+    }
+    for (const size_t index : std::span(unproven, unproven_count))
+        targets[index] = find_after(targets[index].id + 1, addresses[index]).value_or(none);
 }
 
 std::optional<Target> Objects::find_in_mappings(uintptr_t address) const {

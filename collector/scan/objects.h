@@ -1,16 +1,13 @@
 // The snapshot's objects, and which of them an address points into.
-//
-// Blocks are numbered by address. The number of the last block that starts at or before an address is the
-// count of live bits up to it: a stored count for the pages before, plus the bits of its own page.
 #pragma once
 
 #include <optional>
 
 #include "format/records.h"
-#include "ledger/live_map.h"
-#include "ledger/trailer.h"
 #include "scan/address_space.h"
+#include "scan/candidates.h"
 #include "scan/declarations.h"
+#include "scan/heap_blocks.h"
 #include "unwind/stack_table.h"
 
 namespace mi::scan {
@@ -57,57 +54,67 @@ public:
     // The bytes of the pieces in a block or mapping.
     uint64_t piece_bytes(format::ObjectId id) const { return piece_bytes_ != nullptr ? piece_bytes_[id] : 0; }
 
-    uint64_t largest_block() const { return largest_block_; }
+    uint64_t largest_block() const { return heap_.largest; }
     // False if the program has overwritten its record.
-    bool is_size_known(format::ObjectId block) const { return !std::ranges::binary_search(unsized_, block); }
+    bool is_size_known(format::ObjectId block) const {
+        return !std::ranges::binary_search(heap_.unsized, block);
+    }
 
     // Blocks that the loader allocated for the profiler's sake. They are not the program's, but the loader
     // links them with blocks that are.
-    const ScratchVector<Range>& profilers_blocks() const { return profilers_blocks_; }
+    const ScratchVector<Range>& profilers_blocks() const { return heap_.profilers; }
 
     // Likewise those that runtimes allocated to describe their heaps.
-    const ScratchVector<Range>& overhead_blocks() const { return overhead_blocks_; }
+    const ScratchVector<Range>& overhead_blocks() const { return heap_.overhead; }
 
-    bool is_stack_used(unwind::StackId stack) const { return used_stacks_[stack] != 0; }
-    size_t overrun_blocks() const { return overrun_blocks_; }
+    bool is_stack_used(unwind::StackId stack) const { return used_stacks_.has(stack); }
+    size_t overrun_blocks() const { return heap_.overrun_count; }
+
+    // For a pass over the objects in order: starts to fetch one that comes soon.
+    void prefetch_after(format::ObjectId id) const {
+        constexpr size_t distance = 24, most_bytes = 4 * system::cache_line;
+        if (id + distance >= heap_block_count_) return;
+        const Range block = blocks_[id + distance];
+        system::prefetch({block.begin, std::min(block.end + format::trailer_size, block.begin + most_bytes)});
+    }
+
+    const Candidates& candidates() const { return candidates_; }
 
     // What a scanned word refers to.
     std::optional<Target> find(uintptr_t address) const {
         return has_declared_addresses_ ? find_among_declared(address) : find_undeclared(address);
     }
 
+    // The same for up to `batch_size` words, whose cache misses then overlap. A word that refers to nothing
+    // gets the id Scanner::no_object.
+    static constexpr size_t batch_size = 128;
+    void find_all(std::span<const uintptr_t> addresses, Target* targets) const;
+
 private:
-    // A pointer just past a block's end counts: it may be the only one, as for an empty block.
     std::optional<Target> find_undeclared(uintptr_t address) const {
-        if (address - bounds_.begin > bounds_.end - bounds_.begin) [[likely]]
-            return std::nullopt;
-        const size_t before = blocks_up_to(address);
+        return candidates_.admit(address)
+                   ? find_after(blocks_up_to(ledger::live_map.find(address), address), address)
+                   : std::nullopt;
+    }
+
+    // A pointer just past a block's end counts: it may be the only one, as for an empty block.
+    std::optional<Target> find_after(size_t before, uintptr_t address) const {
         if (before != 0 && address <= blocks_[before - 1].end) {
             return Target{static_cast<format::ObjectId>(before - 1), address - blocks_[before - 1].begin};
         }
         return find_in_mappings(address);
     }
 
-    size_t blocks_up_to(uintptr_t address) const {
-        using ledger::Leaf;
-        const Leaf* leaf = ledger::live_map.find(address);
-        if (leaf == nullptr)
-            return std::ranges::upper_bound(blocks_.begin(), blocks_.begin() + heap_block_count_, address, {},
-                                            &Range::begin) -
-                   blocks_.begin();
-        size_t count = blocks_before_page_[address >> Leaf::bits][Leaf::page_index(address)];
-        const size_t last = Leaf::word_index(address);
-        for (size_t word = last - last % Leaf::words_per_page; word < last; word++) {
-            count += std::popcount(leaf->live[word].load(std::memory_order_relaxed));
-        }
-        return count +
-               std::popcount(leaf->live[last].load(std::memory_order_relaxed) & (2 * Leaf::bit(address) - 1));
+    [[gnu::always_inline]] size_t blocks_up_to(const ledger::Leaf* leaf, uintptr_t address) const {
+        if (leaf != nullptr) return ranks_.up_to(*leaf, address);
+        return std::ranges::upper_bound(blocks_.begin(), blocks_.begin() + heap_block_count_, address, {},
+                                        &Range::begin) -
+               blocks_.begin();
     }
 
     std::optional<Target> find_in_mappings(uintptr_t address) const;
-    void add_block(ledger::Leaf& leaf, uintptr_t address, const AddressSpace& space);
     void add_mappings(const AddressSpace& space);
-    void use_stack(unwind::StackId stack);
+    system::ValueBounds bounds() const;
 
     // In pieces.cpp:
     void add_declared(const AddressSpace& space);
@@ -119,19 +126,13 @@ private:
     const bool has_declared_addresses_ = !declarations_.by_address().items().empty();
     uint32_t* declared_of_ = nullptr;  // by object: its place among the declarations, from 1
     uint64_t* piece_bytes_ = nullptr;
-    size_t heap_block_count_ = 0;
-    ScratchVector<Range> blocks_;
-    ScratchVector<Range> profilers_blocks_, overhead_blocks_;
+    StackMarks used_stacks_;
+    BlockRanks ranks_;
+    HeapBlocks heap_;
+    ScratchVector<Range> blocks_ = heap_.programs;
+    size_t heap_block_count_ = blocks_.size();
     ScratchVector<Mapping> mappings_;
-    uint32_t** blocks_before_page_ = system::scratch_array<uint32_t*>(ledger::LiveMap::leaf_count);
-    uint8_t* used_stacks_ = system::scratch_array<uint8_t>(unwind::stack_table.end());
-    ScratchVector<format::ObjectId> unsized_;
-    Range bounds_;
-    uint64_t largest_block_ = 0;
-    size_t overrun_blocks_ = 0;
+    Candidates candidates_{{}};
 };
-
-// A trailer that the program has overwritten gives the whole slot, and no stack.
-ledger::Record record_of(uintptr_t block, size_t slot, bool* overrun = nullptr);
 
 }  // namespace mi::scan

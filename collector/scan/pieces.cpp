@@ -39,7 +39,7 @@ void Objects::add_declared(const AddressSpace& space) {
         if (each.id == Declared::none) each.id = heap_block_count_ + added.size();
         if (each.id >= heap_block_count_) {
             added.push_back(each.range());
-            use_stack(each.stack());
+            used_stacks_.mark(each.stack());
         }
         declared_of_[each.id] = &each - all.data() + 1;
     }

@@ -1,4 +1,7 @@
 // The conservative scan: each aligned word that points into an object is a reference.
+//
+// Looking up a word misses the cache up to three times in a row. So words are queued, across objects, and
+// looked up together.
 #pragma once
 
 #include "format/snapshot_writer.h"
@@ -7,36 +10,54 @@
 
 namespace mi::scan {
 
-class ReferenceScanner final : public Scanner {
+class ReferenceScanner : public Scanner {
 public:
-    ReferenceScanner(AddressSpace& space, const Objects& objects, format::SnapshotWriter& writer)
-        : Scanner(space), objects_(objects), writer_(writer) {}
-
-    void start_root(const format::RootRecord& root) override {
-        writer_.root(root);
-        is_overhead_ = root.kind == format::RootKind::overhead;
+    void scan(Range range, uintptr_t origin, format::ObjectId self) final {
+        objects_.candidates().for_each_in(range, [&](uintptr_t at) {
+            references_[queued_] = {at - origin, self};
+            addresses_[queued_] = system::word_at(at);
+            if (++queued_ == Objects::batch_size) drain();
+        });
     }
 
-    void scan(Range range, uintptr_t origin, format::ObjectId self) override {
-        for (uintptr_t at = first_word_in(range); at + word <= range.end; at += word) {
-            const auto target = objects_.find(system::word_at(at));
-            if (!target || target->id == self || (is_overhead_ && !is_news(target->id))) continue;
-            writer_.reference(at - origin, target->id, target->offset);
-        }
-    }
+    // Passes on the references that are still queued.
+    void drain();
+
+protected:
+    struct Reference {
+        uint64_t from;
+        format::ObjectId source;
+        Target target = {};
+    };
+
+    ReferenceScanner(AddressSpace& space, const Objects& objects) : Scanner(space), objects_(objects) {}
+    ~ReferenceScanner() = default;
+
+    // In the order in which they were scanned.
+    virtual void write(std::span<const Reference> references) = 0;
+
+    const Objects& objects_;
 
 private:
-    // A runtime's overhead has references by the million. They only keep blocks from being called leaked.
-    bool is_news(format::ObjectId target) {
-        if (target >= objects_.blocks().size()) return false;
-        if (is_told_ == nullptr) is_told_ = system::scratch_array<bool>(objects_.blocks().size());
-        return !std::exchange(is_told_[target], true);
-    }
+    size_t queued_ = 0;
+    uintptr_t addresses_[Objects::batch_size] = {};
+    Reference references_[Objects::batch_size] = {};
+};
 
+class RootReferences final : public ReferenceScanner {
+public:
+    RootReferences(AddressSpace& space, const Objects& objects, format::SnapshotWriter& writer)
+        : ReferenceScanner(space, objects), writer_(writer) {}
+
+    void start_root(const format::RootRecord& root) override;
+
+private:
+    void write(std::span<const Reference> references) override;
+    bool is_news(format::ObjectId target);
+
+    format::SnapshotWriter& writer_;
     bool is_overhead_ = false;
     bool* is_told_ = nullptr;
-    const Objects& objects_;
-    format::SnapshotWriter& writer_;
 };
 
 }  // namespace mi::scan

@@ -26,7 +26,6 @@ public:
 
 protected:
     static constexpr uintptr_t word = sizeof(void*);
-    static uintptr_t first_word_in(Range range) { return (range.begin + word - 1) & ~(word - 1); }
 
     ~Scanner() = default;
 

@@ -43,4 +43,13 @@ private:
     Scanner& scanner_;
 };
 
+// Calls `use(scanner)`, with a sieve before the scanner only if anything is set apart.
+template <class Pass, class Use>
+void with_sieve(AddressSpace& space, const Objects& objects, Pass& scanner, Use use) {
+    const Declarations& declarations = objects.declarations();
+    if (declarations.by_address().items().empty() && declarations.skipped().empty()) return use(scanner);
+    Sieve sieve(space, objects, scanner);
+    use(sieve);
+}
+
 }  // namespace mi::scan

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "system/workers.h"
+
 namespace mi::scan {
 namespace {
 
@@ -25,13 +27,27 @@ bool has_zero(Range range, uint64_t character_size) {
 
 }  // namespace
 
-void Strings::scan(Range range, uintptr_t /*origin*/, format::ObjectId /*self*/) {
-    const uint64_t largest = objects_.largest_block();
-    for (uintptr_t at = first_word_in(range); at + 3 * word <= range.end; at += word) {
+Strings::Strings(AddressSpace& space, const Objects& objects, const Portions& portions)
+    : space_(space), objects_(objects), saw_candidates_(system::scratch_array<bool>(portions.size())) {
+    system::share_out(portions.size(), [&](size_t index) {
+        // A string may lie across the end of a slice.
+        Portion portion = portions[index];
+        if (portion.window.end != UINTPTR_MAX) portion.window.end += 2 * sizeof(void*);
+        Finder finder(*this);
+        portions.scan(portion, finder);
+        saw_candidates_[index] = finder.saw_candidates();
+    });
+}
+
+void Strings::Finder::scan(Range range, uintptr_t /*origin*/, format::ObjectId /*self*/) {
+    const uint64_t largest = strings_.objects_.largest_block();
+    strings_.objects_.candidates().for_each_in(range, [&](uintptr_t at) {
+        saw_candidates_ = true;
+        if (at + 3 * word > range.end) return;
         const uint64_t length = word_at(at + word), capacity = word_at(at + 2 * word);
         if (capacity >= inner_bytes / widest_character && capacity < largest && length <= capacity)
-            consider(word_at(at), length, capacity);
-    }
+            strings_.consider(word_at(at), length, capacity);
+    });
 }
 
 void Strings::consider(uintptr_t buffer, uint64_t length, uint64_t capacity) {
@@ -40,11 +56,19 @@ void Strings::consider(uintptr_t buffer, uint64_t length, uint64_t capacity) {
     const Range block = objects_.blocks()[target->id];
     for (uint64_t size = 1; size <= widest_character; size *= 2) {
         if ((capacity + 1) * size != block.size() || block.size() <= inner_bytes) continue;
-        // A stack may keep an old copy of the three words. The longest claim overstates no saving.
         const uint64_t bytes = (length + 1) * size;
         const Range terminator{buffer + bytes - size, buffer + bytes};
-        if (bytes > uses_[target->id].bytes && can_read(block, terminator) && has_zero(terminator, size))
-            uses_[target->id] = {bytes, size};
+        if (can_read(block, terminator) && has_zero(terminator, size)) claim(target->id, {bytes, size});
+    }
+}
+
+// A stack may keep an old copy of the three words. The longest claim overstates no saving.
+void Strings::claim(format::ObjectId block, Use use) {
+    const auto rank = [](Use each) { return uint64_t{each.bytes} << 8 | each.character_size; };
+    // Writing first spares a fresh page the second fault that reading it first would bring.
+    Use known{};
+    while (rank(known) < rank(use) &&
+           !uses_[block].compare_exchange_weak(known, use, std::memory_order_relaxed)) {
     }
 }
 
@@ -54,10 +78,10 @@ bool Strings::can_read(Range block, Range part) const {
 
 // A hash table's slots, count and mask can pass for a string, and its tail matters. It has empty slots
 // among the first, or else nothing after them.
-Range Strings::contents(format::ObjectId id) const {
+Range Strings::contents_of_string(format::ObjectId id) const {
     const Range block = objects_.blocks()[id], used{block.begin, block.begin + bytes_in_use(id)};
-    if (used.empty() || !can_read(block, used)) return block;
-    const uint64_t size = uses_[id].character_size;
+    if (!can_read(block, used)) return block;
+    const uint64_t size = uses_[id].load(std::memory_order_relaxed).character_size;
     return has_zero({used.begin, used.end - size}, size) ? block : used;
 }
 

@@ -7,6 +7,7 @@
 namespace mi::system {
 
 inline constexpr uintptr_t page_size = 4096;
+inline constexpr uintptr_t cache_line = 64;
 
 // Mappings lie below this unless a program asks for more.
 inline constexpr int address_bits = 47;

@@ -14,6 +14,9 @@
 
 #include "system/range.h"
 
+// glibc's clone under the name that nothing interposes.
+extern "C" int __clone(int (*)(void*), void*, int, void*, ...);  // NOLINT(bugprone-reserved-identifier)
+
 namespace mi::system {
 
 template <class T>

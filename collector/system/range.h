@@ -31,4 +31,9 @@ T* pointer_to(uintptr_t address) {
 
 inline uintptr_t word_at(uintptr_t address) { return *pointer_to<const uintptr_t>(address); }
 
+// Starts to fetch `range` into the cache. It never faults, and makes no page resident.
+inline void prefetch(Range range) {
+    for (uintptr_t at = range.begin; at < range.end; at += cache_line) __builtin_prefetch(pointer_to(at));
+}
+
 }  // namespace mi::system

@@ -66,6 +66,8 @@ int main(int /*count*/, char** words) {
         filter(SYS_close_range, SECCOMP_RET_ERRNO | ENOSYS);
     } else if (rule == "no_fork") {
         filter(SYS_clone, SECCOMP_RET_ERRNO | EAGAIN);
+    } else if (rule == "no_threads") {
+        filter(SYS_clone, SECCOMP_RET_KILL_PROCESS, 0, CLONE_THREAD);
     } else if (rule == "no_copy") {
         filter(SYS_clone, SECCOMP_RET_ERRNO | ENOMEM, 0, CSIGNAL);
     } else if (rule == "killed_copy") {

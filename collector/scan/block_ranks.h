@@ -1,0 +1,69 @@
+// Blocks are numbered by address. The number of the last block that starts at or before an address is the
+// count of live bits up to it: a stored count for the pages before, plus the bits of its own page.
+#pragma once
+
+#include "ledger/live_map.h"
+#include "system/scratch.h"
+
+namespace mi::scan {
+
+class BlockRanks {
+    using Leaf = ledger::Leaf;
+
+public:
+    BlockRanks() {
+        // One table for all leaves, since scratch memory comes in a limited number of pieces.
+        size_t leaves = 0;
+        ledger::live_map.for_each_leaf([&leaves](const Leaf&, uintptr_t) { leaves++; });
+        auto* counts = system::scratch_array<uint32_t>(leaves * Leaf::pages);
+        ledger::live_map.for_each_leaf([&](const Leaf&, uintptr_t first) {
+            before_page_[first >> Leaf::bits] = counts;
+            counts += Leaf::pages;
+        });
+    }
+
+    // Counts the blocks that are live now. Calls `visit(page, blocks up to its end)` for each page in which
+    // some start.
+    template <class Visit>
+    void count(Visit visit) {
+        uint32_t total = 0;
+        ledger::live_map.for_each_leaf([&](const Leaf& leaf, uintptr_t first) {
+            uint32_t* counts = before_page_[first >> Leaf::bits];
+            for (uintptr_t page = first; page < first + Leaf::span; page += system::page_size) {
+                *counts++ = total;
+                // Reading the bits of a page that never had a block would only cause a fault.
+                if (leaf.slot_size(page) == 0) continue;
+                const uint32_t own = in_page_up_to(leaf, page + system::page_size - 1);
+                if (own != 0) visit(page, total += own);
+            }
+        });
+    }
+
+    // The blocks that start at or before `address`, which lies in `leaf`.
+    size_t up_to(const Leaf& leaf, uintptr_t address) const {
+        return before_page_[address >> Leaf::bits][Leaf::page_index(address)] + in_page_up_to(leaf, address);
+    }
+
+    void prefetch(uintptr_t address) const {
+        const Leaf* leaf = ledger::live_map.find(address);
+        if (leaf == nullptr) return;
+        __builtin_prefetch(&leaf->live[Leaf::word_index(address)]);
+        __builtin_prefetch(&before_page_[address >> Leaf::bits][Leaf::page_index(address)]);
+    }
+
+private:
+    // Without a branch: which word an address falls in cannot be predicted.
+    static uint32_t in_page_up_to(const Leaf& leaf, uintptr_t address) {
+        const size_t last = Leaf::word_index(address), first = last - last % Leaf::words_per_page;
+        const auto bits = [&leaf](size_t word) { return leaf.live[word].load(std::memory_order_relaxed); };
+        uint32_t count = std::popcount(bits(last) & (2 * Leaf::bit(address) - 1));
+#pragma GCC unroll 4
+        for (size_t word = 0; word < Leaf::words_per_page - 1; word++)
+            count += std::popcount(bits(first + word) & -uint64_t{first + word < last});
+        return count;
+    }
+
+    uint32_t** before_page_ = system::scratch_array<uint32_t*>(ledger::LiveMap::leaf_count);
+};
+
+}  // namespace mi::scan

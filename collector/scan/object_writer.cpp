@@ -1,0 +1,105 @@
+#include "scan/object_writer.h"
+
+#include "scan/references.h"
+#include "system/workers.h"
+
+namespace mi::scan {
+namespace {
+
+using format::ObjectId;
+
+// Enough for a portion that is all pointers. With more text, a worker waits for its turn before it goes on.
+constexpr size_t held_text = size_t{2} << 20;
+
+class PortionWriter final : public ReferenceScanner, format::Sink {
+public:
+    PortionWriter(AddressSpace& space, const ObjectFacts& facts, system::Turns& turns, format::Output& output)
+        : ReferenceScanner(space, facts.objects), facts_(facts), turns_(turns), output_(output) {}
+
+    void write_portion(const Portions& portions, size_t index) {
+        const Portion& portion = portions[index];
+        turn_ = index;
+        if (output_.error() == 0) {
+            writer_.continue_at(portion.is_continuation() ? portion.first + 1 : portion.first);
+            if (facts_.strings.saw_candidates_in(index)) portions.scan(portion, *this);
+            drain();
+            start_objects_before(portion.end);
+            writer_.flush();
+        }
+        turns_.pass_on(index);
+    }
+
+    uint64_t reference_count() const { return writer_.reference_count(); }
+
+    void start_root(const format::RootRecord& /*root*/) override {}
+
+private:
+    void write(std::string_view text) override {
+        turns_.wait_for(turn_);
+        output_.write(text);
+    }
+
+    void write(std::span<const Reference> references) override {
+        for (const Reference& each : references) {
+            start_objects_before(each.source + 1);
+            writer_.reference(each.from, each.target.id, each.target.offset);
+        }
+    }
+
+    void start_objects_before(ObjectId end) {
+        for (ObjectId id = writer_.next_object(); id < end; id++)
+            id < objects_.blocks().size() ? write_block(id) : write_mapping(id);
+    }
+
+    void write_block(ObjectId id) {
+        const Range block = objects_.blocks()[id];
+        const Declared* declaration = objects_.declaration_of(id);
+        format::BlockRecord record{};
+        record.address = block.begin;
+        record.size = block.size();
+        record.absent = facts_.residency.absent_bytes(id);
+        record.equal_group = facts_.equal_groups.of(id);
+        record.piece_bytes = objects_.piece_bytes(id);
+        record.is_heap_block = id < objects_.heap_block_count();
+        if (record.is_heap_block) {
+            objects_.prefetch_after(id);
+            record.allocated = ledger::live_map.find(block.begin)->slot_size(block.begin);
+            const ledger::Record trailer = record_of(block.begin, record.allocated);
+            record.stack = facts_.stacks.id_of(trailer.stack);
+            record.birth = trailer.birth;
+            record.string_bytes = record.piece_bytes == 0 ? facts_.strings.bytes_in_use(id) : 0;
+            if (block.size() >= sizeof(void*) && record.piece_bytes == 0)
+                record.class_id = facts_.classes.id_for(system::word_at(block.begin));
+        } else {
+            record.stack = facts_.stacks.id_of(declaration->stack());
+        }
+        writer_.block(record);
+        if (declaration != nullptr) writer_.declaration(declaration->as_record());
+    }
+
+    void write_mapping(ObjectId id) {
+        const Mapping& mapping = objects_.mappings()[id - objects_.blocks().size()];
+        writer_.mapping({mapping.range, facts_.residency.resident_bytes(id),
+                         facts_.stacks.id_of(mapping.stack), mapping.shared, mapping.file});
+    }
+
+    const ObjectFacts facts_;
+    system::Turns& turns_;
+    format::Output& output_;
+    format::SnapshotWriter writer_{*this, held_text};
+    size_t turn_ = 0;
+};
+
+}  // namespace
+
+void write_objects(AddressSpace& space, const ObjectFacts& facts, const Portions& portions,
+                   format::SnapshotWriter& writer, format::Output& output) {
+    writer.flush();
+    system::Turns turns;
+    const system::PerWorker<PortionWriter> parts(space, facts, turns, output);
+    system::share_out(portions.size(), [&](size_t index) { parts.mine().write_portion(portions, index); });
+    writer.continue_at(facts.objects.count());
+    parts.for_each([&](const PortionWriter& part) { writer.count_references(part.reference_count()); });
+}
+
+}  // namespace mi::scan

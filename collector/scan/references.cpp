@@ -1,0 +1,38 @@
+#include "scan/references.h"
+
+namespace mi::scan {
+
+void ReferenceScanner::drain() {
+    Target targets[Objects::batch_size];
+    objects_.find_all({addresses_, queued_}, targets);
+    size_t count = 0;
+    for (size_t index = 0; index < queued_; index++) {
+        const Reference reference{references_[index].from, references_[index].source, targets[index]};
+        references_[count] = reference;
+        count += reference.target.id != no_object && reference.target.id != reference.source;
+    }
+    queued_ = 0;
+    write({references_, count});
+}
+
+void RootReferences::start_root(const format::RootRecord& root) {
+    drain();
+    writer_.root(root);
+    is_overhead_ = root.kind == format::RootKind::overhead;
+}
+
+void RootReferences::write(std::span<const Reference> references) {
+    for (const Reference& each : references) {
+        if (!is_overhead_ || is_news(each.target.id))
+            writer_.reference(each.from, each.target.id, each.target.offset);
+    }
+}
+
+// A runtime's overhead has references by the million. They only keep blocks from being called leaked.
+bool RootReferences::is_news(format::ObjectId target) {
+    if (target >= objects_.blocks().size()) return false;
+    if (is_told_ == nullptr) is_told_ = system::scratch_array<bool>(objects_.blocks().size());
+    return !std::exchange(is_told_[target], true);
+}
+
+}  // namespace mi::scan

@@ -1,6 +1,6 @@
 #include "exports/samples.h"
 
-#include "queries/kind_paths.h"
+#include "queries/folding.h"
 #include "queries/top_holders.h"
 
 namespace mi {
@@ -53,33 +53,19 @@ Samples samples_by_stack(Heap& heap, Names& names, const Bits& nodes) {
 }
 
 Samples samples_by_path(Heap& heap, Names& names, const Bits& nodes) {
-    const DominatorTree& tree = heap.dominators();
+    const Folding folding = fold_dominators(heap, names, [&](Node node) { return heap.holders().of[node]; });
     SampleBuilder builder;
-    KindPaths paths;
-    std::vector<uint32_t> branch_of;                       // by path
-    std::unordered_map<uint32_t, KindPaths::Id> start_of;  // by holder, with none for the islands
-    std::vector<KindPaths::Id> path_of(heap.node_count(), none);
-    for (const Node node : tree.order) {
-        if (heap.is_root(node) && !heap.is_field(node)) continue;
-        KindPaths::Id above = tree.parent[node] != none ? path_of[tree.parent[node]] : none;
-        if (above == none) {
-            const uint32_t holder = heap.holders().of[node];
-            const auto [start, is_new] = start_of.try_emplace(holder);
-            if (is_new) {
-                start->second = paths.start();
-                branch_of.push_back(
-                    builder.branch(none, holder == none ? "(leaked)" : holder_name(heap, names, holder)));
-            }
-            above = start->second;
-        }
-        const KindPaths::Id path = path_of[node] = paths.step(above, names.kind_of(node));
-        if (path == branch_of.size()) {
-            branch_of.push_back(builder.branch(branch_of[above], paths[path].kind != none
-                                                                     ? names.kind_name(paths[path].kind)
-                                                                     : "deeper objects"));
-        }
-        if (nodes[node]) builder.samples.branches[branch_of[path]].amount += heap.amount(node);
+    std::vector<uint32_t> branch_of(folding.paths.size());
+    for (KindPaths::Id path = 0; path < branch_of.size(); path++) {
+        const uint32_t holder = folding.group[path];
+        branch_of[path] =
+            !folding.is_start(path)
+                ? builder.branch(branch_of[folding.paths[path].parent], folding.name_of(path, names))
+                : builder.branch(none, holder == none ? "(leaked)" : holder_name(heap, names, holder));
     }
+    nodes.for_each(heap.block_count(), [&](Node block) {
+        builder.samples.branches[branch_of[folding.path_of[block]]].amount += heap.amount(block);
+    });
     return std::move(builder.samples);
 }
 

@@ -4,6 +4,7 @@
 #include "graph/number_sets.h"
 
 #include <bit>
+#include <unordered_map>
 #include <utility>
 
 namespace mi {
@@ -82,6 +83,27 @@ void NumberSets::collect(Id set, uint32_t base, size_t most, std::vector<uint32_
     for (uint64_t bits = node.content; bits != 0 && members.size() < most; bits &= bits - 1) {
         members.push_back(base + std::countr_zero(bits));
     }
+}
+
+std::vector<uint64_t> NumberSets::sums(const std::vector<Id>& sets,
+                                       const std::vector<uint64_t>& weights) const {
+    std::unordered_map<uint64_t, uint64_t> known;  // by node, and where it stands
+    const auto sum = [&](auto& self, Id set, uint32_t base) -> uint64_t {
+        if (set == empty) return 0;
+        const auto [entry, is_new] = known.try_emplace(uint64_t{base} << 32 | set);
+        uint64_t& total = entry->second;
+        const TrieNode& node = nodes_[set];
+        if (is_new && node.height > 0)
+            total = self(self, low_half(node.content), base) +
+                    self(self, high_half(node.content), base + (leaf_bits << (node.height - 1)));
+        for (uint64_t bits = is_new && node.height == 0 ? node.content : 0; bits != 0; bits &= bits - 1)
+            total += weights[base + std::countr_zero(bits)];
+        return total;
+    };
+    std::vector<uint64_t> totals;
+    totals.reserve(sets.size());
+    for (const Id set : sets) totals.push_back(sum(sum, set, 0));
+    return totals;
 }
 
 std::vector<uint32_t> NumberSets::members(Id set, size_t most) const {

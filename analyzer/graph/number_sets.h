@@ -20,6 +20,8 @@ public:
     uint32_t size(Id set) const { return nodes_[set].size; }
     // Up to `most` of the lowest members, rising.
     std::vector<uint32_t> members(Id set, size_t most = SIZE_MAX) const;
+    // For each of `sets`, the sum of its members' weights.
+    std::vector<uint64_t> sums(const std::vector<Id>& sets, const std::vector<uint64_t>& weights) const;
     // All ids so far are below this.
     size_t id_bound() const { return nodes_.size(); }
 

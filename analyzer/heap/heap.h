@@ -106,6 +106,7 @@ public:
     // The part of a block that holds data, and how many elements of its view's type that is.
     uint64_t used_bytes(Node block) const;
     uint64_t element_count(Node block) const;
+    uint64_t mapped_bytes(Node node) const { return is_mapping(node) ? snapshot_.mapping(node).resident : 0; }
     uint64_t mapped_bytes(const Bits& nodes) const;  // the resident bytes of the mappings among them
 
     // Everything is reachable from the entries: the roots, most prominent first, then the heads of the
@@ -124,6 +125,7 @@ public:
     Bits ignored_in_cycles() const;
 
 private:
+    // In classification.cpp:
     void apply_types();
     void apply_hooks();
     void add_unreached_mappings_as_roots();

@@ -3,15 +3,22 @@
 namespace mi {
 
 Owners::Owners(const Heap& heap, Names& names)
-    : heap_(heap), names_(names), edges_(heap.block_count(), none), has_several_(heap.block_count()) {
+    : heap_(heap),
+      names_(names),
+      edges_(heap.block_count(), none),
+      sources_(heap.block_count(), none),
+      has_several_(heap.block_count()) {
     const Graph graph = heap.graph();
-    for (Edge edge = 0; edge < graph.targets.size(); edge++) {
-        const Node target = graph.targets[edge];
-        if (!graph.counts(edge) || !heap.is_block(target)) continue;
-        Edge& known = edges_[target];
-        if (known != none) has_several_[target] = true;
-        if (known == none || (heap.typing().label(edge).owns() && !heap.typing().label(known).owns()))
+    for (Node source = 0; source < graph.size(); source++) {
+        graph.for_edges_from(source, [&](Edge edge, Node target) {
+            if (!heap.is_block(target)) return;
+            Edge& known = edges_[target];
+            if (known != none) has_several_[target] = true;
+            if (known != none && (!heap.typing().label(edge).owns() || heap.typing().label(known).owns()))
+                return;
             known = edge;
+            sources_[target] = source;
+        });
     }
 }
 
@@ -20,7 +27,7 @@ uint32_t Owners::id_of(Node block, int depth) {
     constexpr int most_nested_containers = 8;
     const Edge edge = edges_[block];
     if (edge == none) return table_.id_of("");
-    const Node source = source_of(edge);
+    const Node source = sources_[block];
     const View& view = heap_.typing().view(source);
     const bool is_inside = view.part && depth < most_nested_containers;
     const Node named = heap_.whole_of(source);

@@ -11,7 +11,7 @@ public:
 
     // The reference that counts and owns most clearly; none if there is none.
     Edge edge_to(Node block) const { return edges_[block]; }
-    Node source_of(Edge edge) const { return heap_.graph().source_of(edge); }
+    Node owner_of(Node block) const { return sources_[block]; }
     bool has_one_reference(Node block) const { return !has_several_[block]; }
 
     uint32_t id_of(Node block, int depth = 0);
@@ -21,6 +21,7 @@ private:
     const Heap& heap_;
     Names& names_;
     std::vector<Edge> edges_;
+    std::vector<Node> sources_;
     Bits has_several_;
     NameTable table_;
     std::map<std::tuple<bool, uint32_t, PathId>, uint32_t> known_;

@@ -6,10 +6,6 @@
 namespace mi {
 namespace {
 
-uint64_t mapped_bytes(const Heap& heap, Node object) {
-    return heap.is_mapping(object) ? heap.snapshot().mapping(object).resident : 0;
-}
-
 Top top_objects(Heap& heap, Names& names, const Bits& objects, size_t limit) {
     const std::vector<uint64_t>& retained = heap.retained_sizes();
     Top result;
@@ -18,7 +14,7 @@ Top top_objects(Heap& heap, Names& names, const Bits& objects, size_t limit) {
     for (const Node object :
          best_of(heap.first_root(), limit, included, [&](Node node) { return retained[node]; })) {
         result.rows.push_back({names.name_of(object), "", heap.snapshot().objects.address[object],
-                               heap.amount(object), retained[object], mapped_bytes(heap, object),
+                               heap.amount(object), retained[object], heap.mapped_bytes(object),
                                !heap.is_live(object)});
         if (!heap.has_declarations() || !heap.is_block(object)) continue;
         result.rows.back().used = heap.used_bytes(object);
@@ -80,8 +76,8 @@ Top top_groups(Heap& heap, Names& names, const Bits& objects, Grouping grouping,
         if (row == rows.size()) rows.emplace_back().name = index.names()[row];
         if (key >= bytes_of_key.size()) bytes_of_key.resize(key + 1);
         rows[row].shallow += amount;
-        rows[row].mapped += mapped_bytes(heap, object);
-        bytes_of_key[key] += amount.size + mapped_bytes(heap, object);
+        rows[row].mapped += heap.mapped_bytes(object);
+        bytes_of_key[key] += amount.size + heap.mapped_bytes(object);
         if (!heap.has_declarations() || !heap.is_block(object)) continue;
         rows[row].used = rows[row].used.value_or(0) + heap.used_bytes(object);
         if (grouping == Grouping::type) add_category(category_words[names.category_of(object)], rows[row]);

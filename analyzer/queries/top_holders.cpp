@@ -35,7 +35,7 @@ TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t lim
         if (holder == none) continue;
         held[holder] += heap.amount(object);
         top.total += heap.amount(object);
-        if (heap.is_mapping(object)) mapped[holder] += heap.snapshot().mapping(object).resident;
+        mapped[holder] += heap.mapped_bytes(object);
     }
     const auto holds_any = [&](uint32_t holder) { return held[holder].count + mapped[holder] > 0; };
     for (uint32_t holder = 0; holder < held.size(); holder++) top.row_count += holds_any(holder) ? 1 : 0;

@@ -1,9 +1,8 @@
-// Each object goes to the branch that its path of kinds in the dominator tree leads to, which folds like
-// siblings and chains. The heaviest branches are shown, and the others are added up beside them, so that
-// each row is its own objects plus the rows one level below.
+// Of the folded dominator tree, the heaviest branches are shown, and the others are added up beside them, so
+// that each row is its own objects plus the rows one level below.
 #include "queries/tree.h"
 
-#include "queries/kind_paths.h"
+#include "queries/folding.h"
 #include "queries/ranking.h"
 #include "queries/top.h"
 #include "queries/top_holders.h"
@@ -13,8 +12,6 @@ namespace mi {
 namespace {
 
 struct Branch {
-    uint32_t holder = none;  // for a holder's own row
-    bool is_field = false;
     uint32_t objects = 0;
     Node last_object = none;
     Amount own;
@@ -24,33 +21,34 @@ struct Branch {
 
 class TreeBuilder {
 public:
-    TreeBuilder(Heap& heap, Names& names) : heap_(heap), names_(names), top_(paths_.start()) {}
+    TreeBuilder(Heap& heap, Names& names) : heap_(heap), names_(names) {}
 
     void fold(const std::optional<Bits>& selection) {
         std::optional<Bits> selected_roots = selection;
         if (selection)
             selection->for_each(heap_.first_root(), [&](Node object) { (*selected_roots)[object] = false; });
         const Bits held = objects_to_rank(heap_, selected_roots);
-        const DominatorTree& tree = heap_.dominators();
-        const std::vector<uint64_t>& retained = heap_.retained_sizes();
-        std::vector<KindPaths::Id> path_of(heap_.node_count(), none);
-        for (const Node node : tree.order) {
-            if (heap_.is_root(node) && !(heap_.is_field(node) && retained[node] > 0)) continue;
-            KindPaths::Id above = tree.parent[node] != none ? path_of[tree.parent[node]] : none;
-            if (above == none && held[node]) above = path_of_holder(heap_.holders().of[node]);
-            if (above == none && selection && (*selection)[node]) above = top_;
-            if (above != none) add(node, path_of[node] = paths_.step(above, names_.kind_of(node)));
+        folding_ = fold_dominators(heap_, names_, [&](Node node) -> std::optional<uint32_t> {
+            if (held[node]) return heap_.holders().of[node];
+            return selection && (*selection)[node] ? std::optional(selected) : std::nullopt;
+        });
+        // The selected objects start at the top, beside the holders.
+        top_ = paths_.size();
+        branches_.resize(top_ + 1);
+        for (Node object = 0; object < heap_.first_root(); object++) {
+            if (folding_.path_of[object] != none) add(object, branches_[folding_.path_of[object]]);
         }
-        branches_.resize(paths_.size());
-        for (auto id = static_cast<KindPaths::Id>(paths_.size() - 1); id > top_; id--) {
+        for (KindPaths::Id id = top_; id-- > 0;) {
             branches_[parent_of(id)].total += branches_[id].total;
             branches_[parent_of(id)].mapped += branches_[id].mapped;
         }
     }
 
     Tree lay_out(size_t limit) {
-        children_ = build_graph(paths_.size(), [&](auto add_edge) {
-            for (KindPaths::Id id = top_ + 1; id < paths_.size(); id++) add_edge(parent_of(id), id);
+        children_ = build_graph(branches_.size(), [&](auto add_edge) {
+            for (KindPaths::Id id = 0; id < top_; id++) {
+                if (is_row(id)) add_edge(parent_of(id), id);
+            }
         });
         weighs_mappings_ = mappings_matter(branches_[top_].mapped, branches_[top_].total);
         choose_shown(limit);
@@ -60,42 +58,31 @@ public:
     }
 
 private:
+    static constexpr uint32_t selected = none - 1;
+
+    bool is_row(KindPaths::Id id) const { return folding_.group[id] != selected; }
     KindPaths::Id parent_of(KindPaths::Id id) const {
-        return paths_[id].depth == 0 ? top_ : paths_[id].parent;
+        return folding_.is_start(id) || !is_row(paths_[id].parent) ? top_ : paths_[id].parent;
     }
     uint64_t weight_of(KindPaths::Id id) const {
         return branches_[id].total.size + (weighs_mappings_ ? branches_[id].mapped : 0);
     }
 
-    KindPaths::Id path_of_holder(uint32_t holder) {
-        if (holder >= holder_paths_.size()) holder_paths_.resize(holder + 1, none);
-        if (holder_paths_[holder] == none) {
-            holder_paths_[holder] = paths_.start();
-            branches_.resize(paths_.size());
-            branches_.back().holder = holder;
-        }
-        return holder_paths_[holder];
-    }
-
-    void add(Node object, KindPaths::Id path) {
-        branches_.resize(paths_.size());
-        Branch& branch = branches_[path];
-        branch.is_field = heap_.is_field(object);
-        if (branch.is_field) return;
+    void add(Node object, Branch& branch) {
         branch.objects++;
         branch.last_object = object;
         branch.own += heap_.amount(object);
         branch.total += heap_.amount(object);
-        if (heap_.is_mapping(object)) branch.mapped += heap_.snapshot().mapping(object).resident;
+        branch.mapped += heap_.mapped_bytes(object);
     }
 
     // A parent weighs at least as much as its child and has a lower number, so it is chosen first.
     void choose_shown(size_t limit) {
-        shown_children_.resize(paths_.size());
+        shown_children_.resize(branches_.size());
         size_t rows = 0;
-        const auto is_row = [this](KindPaths::Id id) { return id != top_; };
-        for (const KindPaths::Id id :
-             best_of(paths_.size(), limit, is_row, [this](auto b) { return weight_of(b); })) {
+        for (const KindPaths::Id id : best_of(
+                 paths_.size(), limit, [this](auto b) { return is_row(b); },
+                 [this](auto b) { return weight_of(b); })) {
             const KindPaths::Id parent = parent_of(id);
             std::vector<KindPaths::Id>& siblings = shown_children_[parent];
             const bool had_rest = !siblings.empty(), has_rest = siblings.size() + 1 < child_count(parent);
@@ -109,14 +96,18 @@ private:
 
     TreeRow row_of(KindPaths::Id id, uint32_t depth) {
         const Branch& branch = branches_[id];
-        TreeRow row{TreeRow::Kind::objects, depth,         "deeper objects", branch.own,
-                    branch.total,           branch.mapped, branch.objects,   {}};
-        if (branch.holder != none) {
+        TreeRow row{TreeRow::Kind::objects,
+                    depth,
+                    folding_.name_of(id, names_),
+                    branch.own,
+                    branch.total,
+                    branch.mapped,
+                    branch.objects,
+                    {}};
+        if (folding_.is_field[id]) row.kind = TreeRow::Kind::field;
+        if (folding_.is_start(id)) {
             row.kind = TreeRow::Kind::holder;
-            row.name = holder_name(heap_, names_, branch.holder);
-        } else if (paths_[id].kind != none) {
-            row.name = names_.kind_name(paths_[id].kind);
-            if (branch.is_field) row.kind = TreeRow::Kind::field;
+            row.name = holder_name(heap_, names_, folding_.group[id]);
         }
         if (branch.objects > 0) {
             const std::optional<Reach>& part = heap_.typing().view(branch.last_object).part;
@@ -151,9 +142,9 @@ private:
 
     Heap& heap_;
     Names& names_;
-    KindPaths paths_;
-    KindPaths::Id top_;
-    std::vector<KindPaths::Id> holder_paths_;
+    Folding folding_;
+    const KindPaths& paths_ = folding_.paths;
+    KindPaths::Id top_ = 0;         // stands above all starts
     std::vector<Branch> branches_;  // by path
     bool weighs_mappings_ = false;
     OwnedGraph children_;

@@ -101,7 +101,7 @@ public:
                 elements[typing_.view_of[block]] += heap_.element_count(block);
             const Edge edge = owners_.edge_to(block);
             if (size_of(block) > small || !is_box(block, edge)) continue;
-            Boxes& boxes = fields[{typing_.view_of[owners_.source_of(edge)], typing_.label(edge).path,
+            Boxes& boxes = fields[{typing_.view_of[owners_.owner_of(block)], typing_.label(edge).path,
                                    typing_.view_of[block]}];
             boxes = {boxes.count + 1,
                      boxes.gain + pointer + heap_.snapshot().allocated_size(block) - size_of(block), block};
@@ -156,7 +156,7 @@ private:
             return false;
         }
         const Hold hold = typing_.label(edge).hold;
-        const View& source = typing_.view(owners_.source_of(edge));
+        const View& source = typing_.view(owners_.owner_of(block));
         const bool leads_to_its_like =
             std::ranges::any_of(heap_.types()[view.type].fields, [&](const Field& field) {
                 return heap_.types()[field.type].name.find(view.name) != std::string::npos;

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "graph/graph.h"
+#include "graph/number_sets.h"
 #include "support/packed_numbers.h"
 
 namespace mi {
@@ -28,6 +29,23 @@ TEST(PackedNumbers, FindsAnUpperBound) {
     EXPECT_EQ(packed.upper_bound(0, 1000, 25), 9);
     EXPECT_EQ(packed.upper_bound(500, 1000, 25), 500);
     EXPECT_EQ(packed.upper_bound(0, 1000, 9999), 1000);
+}
+
+TEST(NumberSets, SumsTheWeightsOfEachSet) {
+    std::mt19937_64 random(1);
+    std::vector<uint64_t> weights(1000);
+    std::ranges::generate(weights, random);
+    NumberSets sets(weights.size());
+    std::vector<NumberSets::Id> ids{NumberSets::empty};
+    for (int step = 0; step < 300; step++)
+        ids.push_back(sets.united(sets.united(ids[random() % ids.size()], ids[random() % ids.size()]),
+                                  sets.single(random() % weights.size())));
+    const std::vector<uint64_t> sums = sets.sums(ids, weights);
+    for (size_t index = 0; index < ids.size(); index++) {
+        uint64_t sum = 0;
+        for (const uint32_t member : sets.members(ids[index])) sum += weights[member];
+        EXPECT_EQ(sums[index], sum);
+    }
 }
 
 TEST(Bits, BehavesLikeAVectorOfBool) {

@@ -2,7 +2,7 @@
 //
 // A word that points into the middle of a block that a declared edge owns is a cursor, or chance. So is an
 // unaligned one into what that block leads to: a small field beside the upper half of an old pointer. A
-// JVM's own structures are never cleared, and hold none of what Java objects do.
+// JVM's own structures are never cleared, and hold none of what Java objects do. Nothing else holds them.
 //
 // What only declared borrows lead to, such as a soft referent or a cleaner's action, takes nothing from real
 // owners.
@@ -41,8 +41,10 @@ void add_borrows_near_declared(const Heap& heap, Bits& borrows) {
             if (label.hold > Hold::pointer) return;
             const bool is_cursor =
                 is_runtimes[target] ? into[edge] != 0 : is_behind[target] && into[edge] % sizeof(void*) != 0;
+            const bool is_from_jvm = is_jvms(node) && !is_behind[node],
+                       is_to_jvm = is_jvms(target) && !is_runtimes[target];
             const bool is_left_over =
-                is_behind[target] && is_jvms(node) && (is_runtimes[target] || !is_jvms(target));
+                is_from_jvm ? is_behind[target] && !is_to_jvm : is_to_jvm && !is_behind[target];
             if (is_cursor || is_left_over || (is_pool[target] ? is_piece : is_pool[node]))
                 borrows[edge] = true;
         });

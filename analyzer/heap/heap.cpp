@@ -63,17 +63,13 @@ uint64_t Heap::element_count(Node block) const {
 uint32_t Heap::member_of(Node node) const {
     if (!is_root(node)) return mi::member_of(snapshot_.objects.address[node]);
     const Root& entry = root(node);
-    const auto with = [&](uint32_t Member::*first) {
-        return std::ranges::upper_bound(snapshot_.members, entry.owner, {}, first) -
-               snapshot_.members.begin() - 1;
-    };
     switch (entry.kind) {
         case Root::Kind::global:
         case Root::Kind::thread_local_variable:
         case Root::Kind::jvm:
-            return with(&Member::first_module);
+            return snapshot_.member_with_module(entry.owner);
         case Root::Kind::thread:
-            return with(&Member::first_thread);
+            return snapshot_.member_with_thread(entry.owner);
         case Root::Kind::mapping:
             return member_of(entry.owner);
         case Root::Kind::declared:

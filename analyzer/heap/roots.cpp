@@ -13,7 +13,7 @@ Root variable_at(Root::Kind kind, Place place, const SymbolTable& symbols) {
 
 Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, Symbolizer& symbolizer) {
     if (source.kind <= RootSource::Kind::tls && snapshot.is_described_jvm(source.module))
-        return {Root::Kind::jvm, source.module};
+        return {Root::Kind::jvm, snapshot.members[snapshot.member_with_module(source.module)].first_module};
     switch (source.kind) {
         case RootSource::Kind::global:
             return variable_at(Root::Kind::global, {source.module, from},

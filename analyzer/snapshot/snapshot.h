@@ -61,7 +61,7 @@ struct Module {
     uint64_t base = 0;
     bool main = false;
 
-    bool is_jvm() const { return path.ends_with("/libjvm.so"); }
+    bool is_jvm() const { return path.ends_with("/libjvm.so") || path.ends_with("/libmi-jvm.so"); }
 };
 
 // An address as a module's ELF file has it.
@@ -197,6 +197,12 @@ struct Snapshot {
     const Mapping& mapping(ObjectId id) const { return mappings[id - block_count()]; }
     bool is_joined() const { return members.size() > 1; }
     std::optional<uint32_t> member_named(std::string_view name) const;
+    uint32_t member_with_module(ModuleId id) const {
+        return std::ranges::upper_bound(members, id, {}, &Member::first_module) - members.begin() - 1;
+    }
+    uint32_t member_with_thread(ThreadId id) const {
+        return std::ranges::upper_bound(members, id, {}, &Member::first_thread) - members.begin() - 1;
+    }
     uint64_t reference_count() const;
     // Whether the agent has described the heap of the JVM in that module. Its native memory is then beside
     // the point.

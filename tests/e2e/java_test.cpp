@@ -142,6 +142,7 @@ TEST(Java, LeadsFromAStaticFieldToAnInflatersBlocks) {
     EXPECT_GT(zlibs, 30e6);
     EXPECT_NEAR(size_of(snapshot, "type:Inflater", "retained"), zlibs, zlibs * 0.05);
     EXPECT_LT(leaked_bytes(snapshot), 10'000);
+    EXPECT_EQ(size_of(snapshot, "root:Archive.OPEN", "deep_mapped"), 0);
 }
 
 TEST(Java, FindsADirectBuffersBlockUnderOtherOptions) {

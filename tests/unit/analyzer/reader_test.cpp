@@ -133,6 +133,27 @@ TEST(Reader, RefusesEveryTruncation) {
     }
 }
 
+TEST(Reader, NamesTheCauseOfDamageToWhatWasDeclared) {
+    const std::string text = read_file(CORPUS_DIR "/valid-hooks.xml");
+    const std::string cases[][3] = {
+        {"p=\"48\"", "p=\"257\"", "smaller than a part"},
+        {"f=\"8\"", "f=\"33\"", "smaller than a part"},
+        {"a=\"1020\"", "a=\"1018\"", "overlaps"},
+        {"t=\"1\" k=\"4\"", "t=\"6\"", "type or tier that does not exist"},
+        {"t=\"1\" k=\"4\"", "", "type or tier that does not exist"},
+        {"k=\"4\"", "k=\"5\"", "above the limit"},
+        {"h=\"7\"", "h=\"8\"", "lies in one that does not exist"},
+        {"<m a", "<o a='1d000000000009' n='1'/><m a", "comes after a declared one"},
+        {"r2:6", "r2:8", "an end or a name that does not exist"},
+        {"r2:6", "r9:6", "an end or a name that does not exist"},
+        {"<e o=\"5\"", "<e o=\"0\"", "an end or a name that does not exist"},
+        {"r2:6", "x2:6", "not a list of references"},
+        {"v2:5 ", "", "counts 10 edges"},
+        {"n=\"100\"", "n=\"144115188075855871\"", "sum of all sizes"},
+    };
+    for (const auto& [from, to, cause] : cases) EXPECT_THAT(outcome(with(text, from, to)), HasSubstr(cause));
+}
+
 TEST(Reader, NamesTheCauseOfDamage) {
     const std::string text = sample();
     const std::string too_long(limits::name_bytes + 1, 'x');

@@ -27,7 +27,7 @@ inline constinit thread_local StackWalker* idle_walker = nullptr;
 StackId capture_without_walker(Caller caller);
 }  // namespace detail
 
-inline StackId capture(Caller caller) {
+[[gnu::always_inline]] inline StackId capture(Caller caller) {
     StackWalker* walker = detail::idle_walker;
     if (walker == nullptr) [[unlikely]]
         return detail::capture_without_walker(caller);

@@ -37,6 +37,15 @@ struct Probe {
     const ElfImage& image;
     uintptr_t address;
     bool found_table = false;
+    system::Range last_segment{};
+
+    // libunwind reads a byte at a time, mostly from one segment.
+    bool is_in_image(uintptr_t byte) {
+        if (last_segment.contains(byte)) return true;
+        const ElfImage::Segment* segment = image.segment_at(byte);
+        if (segment != nullptr) last_segment = image.range(*segment);
+        return segment != nullptr;
+    }
 };
 
 int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* info, int with_rules,
@@ -69,8 +78,9 @@ int read_memory(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* valu
         return 0;
     }
     // Anything else that it reads is an unwind table, or a personality routine's address.
-    const ElfImage& image = static_cast<Probe*>(argument)->image;
-    const auto in_image = [&image](uintptr_t byte) { return image.segment_at(byte) != nullptr; };
+    const auto in_image = [argument](uintptr_t byte) {
+        return static_cast<Probe*>(argument)->is_in_image(byte);
+    };
     const uintptr_t last = address + sizeof *value - 1;
     const bool one_page = system::page_down(address) == system::page_down(last);
     if (one_page ? !in_image(address) && !in_image(last) : !in_image(address) || !in_image(last))

@@ -28,8 +28,8 @@ size_t used_entries = 0;
 
 std::span<RuleTable::Entry> entries_of(const RuleTable& table) { return {table.entries, table.mask + 1}; }
 
-// Besides addresses, the table holds places in modules, so that a module that is loaded again at another
-// address gets the same sites.
+// Besides addresses, the table holds places in unloaded modules, so that a module that is loaded again at
+// another address gets the same sites.
 uintptr_t place_key(ModuleId module, uintptr_t pc_in_file) {
     return uintptr_t{1} << 62 | uintptr_t{module} << 40 | pc_in_file;
 }
@@ -105,14 +105,25 @@ Rule learn_in_module(const link_map& loaded, uintptr_t pc) {
     const auto module = record_module(loaded, *image);
     if (!module) return unknown_code;
 
-    const uintptr_t place = place_key(*module, pc - image->bias());
-    auto rule = std::bit_cast<Rule>(detail::rule_table.load()->find(place));
-    if (rule.site == 0) {
-        rule = new_site(*module, *image, pc);
-        remember(place, rule);
-    }
+    // Another thread may have learnt it while this one waited for the lock.
+    const RuleTable& table = *detail::rule_table;
+    if (const uint64_t known = table.find(pc)) return std::bit_cast<Rule>(known);
+    auto rule = std::bit_cast<Rule>(table.find(place_key(*module, pc - image->bias())));
+    if (rule.site == 0) rule = new_site(*module, *image, pc);
     remember(pc, rule);
     return rule;
+}
+
+// Files the module's rules under their places. False if that has replaced the table before all were done.
+bool retire_addresses(ModuleId id, const Module& module) {
+    const RuleTable* table = detail::rule_table;
+    for (RuleTable::Entry& entry : entries_of(*table)) {
+        const uintptr_t pc = entry.key;
+        if (entry.rule == 0 || !module.extent.contains((pc & ~interrupted) - 1)) continue;
+        remember(place_key(id, pc - module.bias), std::bit_cast<Rule>(entry.rule.exchange(0)));
+        if (table != detail::rule_table) return false;
+    }
+    return true;
 }
 
 }  // namespace
@@ -143,8 +154,7 @@ void loader_frees(const void* block) {
     const std::lock_guard guard(lock);
     Module& module = module_record(*id);
     module.loaded = nullptr;
-    for (RuleTable::Entry& entry : entries_of(*detail::rule_table)) {
-        if (module.extent.contains((entry.key & ~interrupted) - 1)) entry.rule = 0;
+    while (!retire_addresses(*id, module)) {
     }
     code_generation++;
 }

@@ -1,112 +1,119 @@
 #include "unwind/stack_walker.h"
 
+#include <algorithm>
+
 #include "unwind/step.h"
 
 namespace mi::unwind {
 namespace {
 
-// As a bp_slot, this never confirms. A general rule reads words that are not kept, so it is always applied.
-constexpr uintptr_t unconfirmable = UINTPTR_MAX - 1;
-
+constexpr int kept_at_new_cut = 64;
 constexpr int kept_when_table_is_full = 8;
-constexpr uintptr_t further_descent = 256 << 10;
 
 }  // namespace
 
 void StackWalker::reset(uintptr_t stack_top) {
-    depth_ = 0;
+    forget_stacks();
     too_deep_ = {};
     memory_.reset(stack_top);
+    *last_word() = ExpectedWord::stop(1);
 }
 
-// Inner frames first, so that each word is read only if a full walk would read it.
-inline int StackWalker::first_changed(int index) const {
-    for (; index >= 0; index--) {
-        const Known& frame = known_[index];
-        if (frame.bp_slot != nullptr && *frame.bp_slot != frame.registers.bp) break;
-        if (system::word_at(frame.registers.sp - sizeof(void*)) != frame.registers.pc) break;
-    }
-    return index;
+void StackWalker::forget_stacks() {
+    code_generation_ = code_generation.load(std::memory_order_acquire);
+    depth_ = 0;
+    memo_.clear();
+}
+
+inline bool StackWalker::may_keep(int depth) const {
+    return is_cut_ ? depth >= fewest_of_deep_stack && depth <= most_of_deep_stack : depth <= max_depth;
+}
+
+// Finding that out took a long walk, which the next calls from about here are spared.
+void StackWalker::note_too_deep(uintptr_t sp) {
+    constexpr uintptr_t further_descent = 256 << 10;
+    const uintptr_t end = fresh_[max_depth / 8].registers.sp;
+    const bool has_descended = too_deep_.contains(fresh_[max_depth - 1].registers.sp);
+    too_deep_ = {sp - further_descent, has_descended ? std::max(too_deep_.end, end) : end};
 }
 
 inline StackId StackWalker::append(int outer, int fresh_count) {
-    StackId stack = outer >= 0 ? known_[outer].stack : no_stack;
+    StackId stack = outer >= 0 ? known_[outer].stack
+                    : is_cut_  ? stack_table.extend(no_stack, truncated_site, overhead_stack)
+                               : no_stack;
+    ExpectedWord* words = outer >= 0 ? known_[outer].outer_words : last_word();
     Known* next = known_ + outer + 1;
     for (const Fresh* frame = fresh_ + fresh_count; frame-- != fresh_; next++) {
         const Rule rule = frame->rule;
         bool bp_matters = rule.kind == Rule::from_bp || rule.kind == Rule::general;
         if (next != known_) {
-            Known& caller = next[-1];
-            const bool saved = rule.bp_words_below != 0;
-            bp_matters |= caller.bp_matters && !saved;
-            caller.bp_slot =
-                rule.kind == Rule::general ? &unconfirmable
-                : caller.bp_matters && saved
-                    ? system::pointer_to<const uintptr_t>(saved_bp_slot(rule, caller.registers.sp))
-                    : nullptr;
+            const Known& caller = next[-1];
+            // A general rule reads words that are not kept, so it is always applied.
+            *--words = rule.kind == Rule::general
+                           ? ExpectedWord::stop(1)
+                           : ExpectedWord{return_address_slot(caller.registers.sp), caller.registers.pc};
+            if (caller.bp_matters) {
+                if (rule.bp_words_below == 0) {
+                    bp_matters = true;
+                } else {
+                    *--words = {saved_bp_slot(rule, caller.registers.sp), caller.registers.bp};
+                }
+            }
         }
         stack = stack_table.extend(stack, rule.site, whole_stack_limit);
         if (stack == no_stack) [[unlikely]]
             break;
-        *next = {frame->registers, nullptr, stack, bp_matters};
+        *next = {frame->registers, words, stack, bp_matters};
     }
     depth_ = static_cast<int>(next - known_);
     return stack;
 }
 
-StackId StackWalker::shortened(int fresh_count, int kept) {
-    for (const int count : {kept, kept_when_table_is_full}) {
-        const StackId limit = count > kept_when_table_is_full ? whole_stack_limit : overhead_stack;
-        StackId stack = stack_table.extend(no_stack, truncated_site, overhead_stack);
-        for (int index = std::min(fresh_count, count); index-- > 0 && stack != no_stack;) {
-            stack = stack_table.extend(stack, fresh_[index].rule.site, limit);
-        }
-        if (stack != no_stack) return stack;
+StackId StackWalker::shortened(int fresh_count, Registers next, bool has_next) {
+    for (; has_next && fresh_count < kept_when_table_is_full; fresh_count++) {
+        fresh_[fresh_count].rule = rule_for(next.pc);
+        has_next = step(fresh_[fresh_count].rule, memory_, next);
     }
-    return no_stack;
+    StackId stack = stack_table.extend(no_stack, truncated_site, overhead_stack);
+    for (int index = std::min(fresh_count, kept_when_table_is_full); index-- > 0 && stack != no_stack;)
+        stack = stack_table.extend(stack, fresh_[index].rule.site, overhead_stack);
+    return stack;
 }
 
-StackId StackWalker::capture(Caller caller) {
-    const uint32_t generation = code_generation.load(std::memory_order_acquire);
-    if (memory_.forget_stale_pages() || generation != code_generation_) [[unlikely]] {
-        code_generation_ = generation;
-        depth_ = 0;
-    }
-
+StackId StackWalker::walk(Caller caller) {
+    const bool was_too_deep = too_deep_.contains(caller.sp);
+    const int most_fresh = was_too_deep ? kept_at_new_cut : max_depth;
     Registers frame{caller.return_address(), caller.sp, caller.bp};
-    const int most_fresh = too_deep_.contains(caller.sp) ? kept_of_deep_stack : max_depth;
-    int fresh_count = 0, outer = depth_ - 1;
+    int fresh_count = 0, outer = is_cut_ && !was_too_deep ? -1 : depth_ - 1;
     for (;;) {
         while (outer >= 0 && known_[outer].registers.sp < frame.sp) outer--;
         if (outer >= 0 && known_[outer].registers.sp == frame.sp && known_[outer].registers.pc == frame.pc &&
             (!known_[outer].bp_matters || known_[outer].registers.bp == frame.bp)) {
-            const int changed = first_changed(outer - 1);
-            if (changed < 0 && outer + fresh_count < max_depth) break;
-            outer = changed;
+            const ExpectedWord* changed = first_changed(known_[outer].outer_words);
+            if (changed == last_word() && may_keep(outer + 1 + fresh_count)) break;
+            while (outer >= 0 && known_[outer].outer_words <= changed) outer--;
         }
         if (fresh_count == most_fresh) [[unlikely]] {
-            // Finding that out took a long walk, which the next calls from about here are spared.
-            if (most_fresh == max_depth)
-                too_deep_ = {caller.sp - further_descent, fresh_[max_depth / 8].registers.sp};
-            return shortened(fresh_count, kept_of_deep_stack);
+            if (!was_too_deep) note_too_deep(caller.sp);
+            fresh_count = kept_at_new_cut;
+            outer = -1;
+            is_cut_ = true;
+            break;
         }
         const Rule rule = rule_for(frame.pc);
         fresh_[fresh_count++] = {frame, rule};
         if (!step(rule, memory_, frame)) {
             outer = -1;
+            is_cut_ = false;
             break;
         }
     }
-    if (most_fresh == max_depth) too_deep_.end = 0;
+    if (!was_too_deep && !is_cut_) too_deep_.end = 0;
     const StackId stack = append(outer, fresh_count);
-    if (stack != no_stack) [[likely]]
-        return stack;
-
-    for (bool more = outer >= 0; more && fresh_count < kept_when_table_is_full; fresh_count++) {
-        fresh_[fresh_count].rule = rule_for(frame.pc);
-        more = step(fresh_[fresh_count].rule, memory_, frame);
-    }
-    return shortened(fresh_count, kept_when_table_is_full);
+    if (stack == no_stack) [[unlikely]]
+        return shortened(fresh_count, frame, outer >= 0);
+    if (!is_cut_) memo_.note_miss(caller, stack, memory_);
+    return stack;
 }
 
 }  // namespace mi::unwind

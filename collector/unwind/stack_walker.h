@@ -1,12 +1,14 @@
 // One thread's way from a call to its interned stack.
 //
-// Most frames are the same as in the thread's previous call. The walker steps outwards only until it meets
-// one of those, at the same pc and sp. It then confirms each word that a full walk would depend on. These
-// reads do not wait for each other, so they take about a cycle each. The result equals a full walk's.
+// A frequent stack is in the memo. Of any other, most frames are the same as in the thread's previous walk.
+// The walker steps outwards only until it meets one of those, at the same pc and sp, and then confirms each
+// word that the rest of the walk would depend on. Either way, the result equals a full walk's.
 #pragma once
 
 #include <cstdint>
 
+#include "unwind/expected_word.h"
+#include "unwind/stack_memo.h"
 #include "unwind/stack_memory.h"
 #include "unwind/stack_table.h"
 
@@ -14,19 +16,29 @@ namespace mi::unwind {
 
 class StackWalker {
 public:
-    // A deeper stack keeps its innermost frames, under a truncated_site.
+    // A deeper stack keeps its innermost frames, under a truncated_site. The cut stays at one frame for as
+    // long as their number allows, so that the previous walk serves here too.
     static constexpr int max_depth = 1024;
-    static constexpr int kept_of_deep_stack = 32;
+    static constexpr int fewest_of_deep_stack = 32, most_of_deep_stack = 128;
 
     // The walker lives in zeroed memory, of which it touches only as much as the stacks are deep.
     void reset(uintptr_t stack_top);
 
-    StackId capture(Caller caller);
+    [[gnu::always_inline]] StackId capture(Caller caller) {
+        if (memory_.forget_stale_pages() ||
+            code_generation.load(std::memory_order_acquire) != code_generation_) [[unlikely]] {
+            forget_stacks();
+        }
+        const StackId stack = memo_.find(caller);
+        if (stack != no_stack) [[likely]]
+            return stack;
+        return walk(caller);
+    }
 
 private:
     struct Known {
         Registers registers;
-        const uintptr_t* bp_slot;  // where the next frame inwards saved a bp that matters; or null
+        ExpectedWord* outer_words;  // what a walk from here outwards depends on
         StackId stack;
         bool bp_matters;
     };
@@ -35,16 +47,23 @@ private:
         Rule rule;
     };
 
-    int first_changed(int index) const;
+    void forget_stacks();
+    StackId walk(Caller caller);
+    bool may_keep(int depth) const;
+    void note_too_deep(uintptr_t sp);
     StackId append(int outer, int fresh_count);
-    StackId shortened(int fresh_count, int kept);
+    StackId shortened(int fresh_count, Registers next, bool has_next);
+    ExpectedWord* last_word() { return std::end(words_) - 1; }
 
     int depth_;
+    bool is_cut_;  // whether known_ lacks outer frames
     uint32_t code_generation_;
     system::Range too_deep_;  // where sp was last found to be far past max_depth
     StackMemory memory_;
-    Known known_[max_depth];  // the previous stack, outermost first
-    Fresh fresh_[max_depth];  // innermost first
+    StackMemo memo_;
+    Fresh fresh_[max_depth];             // innermost first
+    ExpectedWord words_[2 * max_depth];  // of known_, filled from the end
+    Known known_[max_depth];             // the previous walk, outermost first
 };
 
 }  // namespace mi::unwind

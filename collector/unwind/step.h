@@ -8,9 +8,12 @@ namespace mi::unwind {
 
 bool step_generally(const GeneralRule& rule, StackMemory& memory, Registers& frame);
 
-// Where a usual rule finds the caller's bp, given the caller's sp.
-inline uintptr_t saved_bp_slot(Rule rule, uintptr_t callers_sp) {
-    return callers_sp - uintptr_t{rule.bp_words_below} * sizeof(void*);
+// Where a usual rule finds the caller's pc and bp, given the caller's sp.
+inline const uintptr_t* return_address_slot(uintptr_t callers_sp) {
+    return system::pointer_to<const uintptr_t>(callers_sp - sizeof(void*));
+}
+inline const uintptr_t* saved_bp_slot(Rule rule, uintptr_t callers_sp) {
+    return system::pointer_to<const uintptr_t>(callers_sp - uintptr_t{rule.bp_words_below} * sizeof(void*));
 }
 
 // False at the end of the stack, and then `frame` means nothing.
@@ -23,11 +26,11 @@ inline bool step(Rule rule, StackMemory& memory, Registers& frame) {
         (rule.kind == Rule::from_bp ? frame.bp : frame.sp) + uintptr_t{rule.frame_words} * sizeof(void*);
     if (sp <= frame.sp || !memory.can_read(sp - sizeof(void*))) return false;
     if (rule.bp_words_below != 0) {
-        if (!memory.can_read(saved_bp_slot(rule, sp))) return false;
-        frame.bp = system::word_at(saved_bp_slot(rule, sp));
+        if (!memory.can_read(system::address_of(saved_bp_slot(rule, sp)))) return false;
+        frame.bp = *saved_bp_slot(rule, sp);
     }
     frame.sp = sp;
-    frame.pc = system::word_at(sp - sizeof(void*));
+    frame.pc = *return_address_slot(sp);
     return frame.pc != 0 && frame.pc >> system::address_bits == 0;
 }
 

@@ -3,6 +3,7 @@
 #include <unwind.h>
 
 #include <csignal>
+#include <memory>
 #include <random>
 #include <thread>
 #include <vector>
@@ -40,8 +41,24 @@ struct Walk {
     Addresses truth;
 };
 
+// A memo apart from the walker's, so that its hits can be counted.
+struct WatchedMemo {
+    StackMemo memo;
+    StackMemory memory;
+    int hits;
+
+    StackId find_or_learn(Caller caller, StackId walked) {
+        const StackId found = memo.find(caller);
+        if (found == no_stack) memo.note_miss(caller, walked, memory);
+        hits += found != no_stack ? 1 : 0;
+        return found != no_stack ? found : walked;
+    }
+};
+thread_local WatchedMemo* watched_memo = nullptr;
+
 [[gnu::noinline]] Walk walk_both_ways() {
     Walk walk{capture(MI_CALLER()), {}};
+    if (watched_memo != nullptr) walk.stack = watched_memo->find_or_learn(MI_CALLER(), walk.stack);
     _Unwind_Backtrace(note_frame, &walk.truth);
     walk.truth.erase(walk.truth.begin());
     return walk;
@@ -50,7 +67,7 @@ struct Walk {
 void keep(const void* pointer) { asm volatile("" : : "r"(pointer) : "memory"); }
 
 thread_local std::mt19937 random;
-thread_local int walks_left, depth;
+thread_local int walks_left, depth, deepest = 24;
 
 void wander();
 
@@ -89,7 +106,7 @@ void wander() {
                                    variable, realigned, through_libc, through_signal};
     depth++;
     while (walks_left > 0 && random() % 5 < 3) {
-        if (depth < 24 && random() % 4 != 0) {
+        if (depth < deepest && random() % 4 != 0) {
             links[random() % std::size(links)]();
         } else {
             const Walk walk = walk_both_ways();
@@ -110,6 +127,33 @@ void wander_from_seed(unsigned seed) {
     Walk walk = frames == 0 ? walk_both_ways() : at_depth(frames - 1);
     keep(&walk);
     return walk;
+}
+
+// Goes down to each depth in turn without returning further than it must, and walks at every frame.
+[[gnu::noinline]] void swing(std::vector<int>& turns, int frames, std::vector<Walk>& walks) {
+    while (!turns.empty() && frames <= turns.back()) {
+        if (frames == turns.back()) {
+            turns.pop_back();
+        } else {
+            swing(turns, frames + 1, walks);
+        }
+        walks.push_back(walk_both_ways());
+    }
+}
+
+void expect_whole_or_marked_as_cut(Walk walk) {
+    Addresses found = addresses_of(walk.stack);
+    ASSERT_FALSE(found.empty());
+    if (found.back() != truncated_site) {
+        ASSERT_LE(found.size(), StackWalker::max_depth);
+    } else {
+        found.pop_back();
+        ASSERT_GT(walk.truth.size(), StackWalker::max_depth * 7 / 8);
+        ASSERT_GE(found.size(), StackWalker::fewest_of_deep_stack);
+        ASSERT_LE(found.size(), StackWalker::most_of_deep_stack);
+        walk.truth.resize(found.size());
+    }
+    ASSERT_EQ(found, walk.truth);
 }
 
 class Unwind : public testing::Test {
@@ -142,14 +186,37 @@ TEST_F(Unwind, EqualStacksAddNoNodes) {
 }
 
 TEST_F(Unwind, DeepStackKeepsItsInnermostFramesAndSaysSo) {
-    for (const int frames : {800, 5000, 1100, 20000, 800, 3}) {
-        Walk walk = at_depth(frames);
-        if (frames > StackWalker::max_depth) {
-            walk.truth.resize(StackWalker::kept_of_deep_stack);
-            walk.truth.push_back(truncated_site);
+    for (const int frames : {800, 5000, 1100, 20000, 800, 3}) expect_whole_or_marked_as_cut(at_depth(frames));
+
+    std::vector<int> turns{0, 1300, 1250, 1400, 700, 1100, 1000, 1500};
+    std::vector<Walk> walks;
+    swing(turns, 0, walks);
+    for (const Walk& walk : walks) ASSERT_NO_FATAL_FAILURE(expect_whole_or_marked_as_cut(walk));
+}
+
+TEST_F(Unwind, MemoAnswersFrequentStacksAsAFullWalkWould) {
+    const auto watched = std::make_unique<WatchedMemo>();
+    watched->memory.reset(system::glibc::main_stack_end());
+    watched_memo = watched.get();
+    deepest = 3;
+    for (unsigned seed = 0; seed < 10; seed++) wander_from_seed(seed);
+    EXPECT_GT(watched->hits, 20000);
+    deepest = 24;
+    watched_memo = nullptr;
+}
+
+TEST_F(Unwind, MemoStaysRightWhenItOverflows) {
+    const auto watched = std::make_unique<WatchedMemo>();
+    watched->memory.reset(system::glibc::main_stack_end());
+    watched_memo = watched.get();
+    // Each depth is new to the memo, and is repeated until it has been learnt.
+    for (int frames = 100; frames < 180; frames++) {
+        for (watched->hits = 0; watched->hits == 0;) {
+            const Walk walk = at_depth(frames);
+            ASSERT_EQ(addresses_of(walk.stack), walk.truth);
         }
-        EXPECT_EQ(addresses_of(walk.stack), walk.truth) << frames;
     }
+    watched_memo = nullptr;
 }
 
 TEST_F(Unwind, FullTableStillGivesTheInnermostFrames) {

@@ -1,0 +1,89 @@
+// A thread's frequent stacks, recognised without a walk.
+//
+// The words that a walk has read so far decide which it reads next, so all walks form a decision tree. The
+// memo keeps part of that tree as runs of expected words, each of which ends in a stack's id. A table of
+// forks leads to a run: from the caller's sp and return address, or from a word that differed and its actual
+// value.
+//
+//   (sp, in grow) -> [in push] [in parse] [in main] stack 7
+//                               `- (in print) -> [in main] stack 9
+#pragma once
+
+#include "unwind/expected_word.h"
+#include "unwind/stack_memory.h"
+#include "unwind/stack_table.h"
+
+namespace mi::unwind {
+
+// Lives in zeroed memory, which stays untouched in a thread that allocates little.
+class StackMemo {
+public:
+    // When return addresses or stack pages may have got another meaning.
+    void clear();
+
+    // no_stack if it is not known.
+    [[gnu::always_inline]] StackId find(Caller caller) {
+        if (!in_use_) [[unlikely]]
+            return no_stack;
+        callers_bp_ = caller.bp;
+        for (Key key{caller.sp, caller.return_address()};;) {
+            const ExpectedWord* run = fork_for(key).run;
+            if (run == nullptr) [[unlikely]]
+                return no_stack;
+            const ExpectedWord* changed = first_changed(run);
+            if (changed->is_stop()) [[likely]] {
+                hits_++;
+                return static_cast<StackId>(changed->value);
+            }
+            key = key_at(changed);
+        }
+    }
+
+    // After `find` has failed, and a walk has found the whole of `stack`.
+    void note_miss(Caller caller, StackId stack, StackMemory& memory) {
+        if (++misses_ % misses_per_round == 0) [[unlikely]]
+            end_round(caller, stack, memory);
+    }
+
+private:
+    struct Key {
+        uintptr_t place;  // the caller's sp, or the address of an ExpectedWord
+        uintptr_t value;
+        bool operator==(const Key&) const = default;
+    };
+    struct Fork {
+        Key key;
+        const ExpectedWord* run;
+    };
+
+    // A prime, so that the stack that ends a round is not always the same one of a loop's.
+    static constexpr uint32_t misses_per_round = 127;
+    static constexpr int fork_bits = 10;
+    static constexpr size_t fork_count = size_t{1} << fork_bits, word_count = 8192;
+
+    static Key key_at(const ExpectedWord* changed) { return {system::address_of(changed), *changed->at}; }
+
+    // The fork with this key, or the empty one where it belongs.
+    Fork& fork_for(Key key) {
+        for (size_t index = (key.place << 16 ^ key.value) * 0x9e3779b97f4a7c15 >> (64 - fork_bits);;
+             index = (index + 1) % fork_count) {
+            Fork& fork = forks_[index];
+            if (fork.key == key || fork.run == nullptr) [[likely]]
+                return fork;
+        }
+    }
+
+    void end_round(Caller caller, StackId stack, StackMemory& memory);
+    size_t learn(Caller caller, StackId stack, StackMemory& memory);
+
+    bool in_use_;
+    uint32_t misses_;
+    uint64_t hits_;
+    uintptr_t callers_bp_;  // here a register can be expected like any other word
+    uint32_t rounds_until_lesson_, rounds_until_trial_;
+    size_t used_forks_, used_words_;
+    Fork forks_[fork_count];
+    ExpectedWord words_[word_count];
+};
+
+}  // namespace mi::unwind

@@ -39,6 +39,19 @@ size_t product_or_too_much(size_t count, size_t size) {
     if (is_foreign(pointer)) preload::next().free(pointer);
 }
 
+[[gnu::always_inline]] inline void release(void* pointer) {
+    if (const ledger::Block block = ledger::find(pointer)) [[likely]] {
+        ledger::release(block);
+    } else if (pointer != nullptr) {
+        free_otherwise(pointer);
+    }
+}
+
+[[gnu::noinline]] void release_for_loader(void* pointer) {
+    unwind::loader_frees(pointer);
+    release(pointer);
+}
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier): glibc's names
@@ -65,12 +78,9 @@ MI_EXPORT void free(void* pointer) noexcept {
     const uintptr_t caller = system::address_of(__builtin_return_address(0));
     if (caller - preload::loader_code.begin < preload::loader_code.end - preload::loader_code.begin)
         [[unlikely]] {
-        unwind::loader_frees(pointer);
-    }
-    if (const ledger::Block block = ledger::find(pointer)) [[likely]] {
-        ledger::release(block);
-    } else if (pointer != nullptr) {
-        free_otherwise(pointer);
+        release_for_loader(pointer);
+    } else {
+        release(pointer);
     }
 }
 

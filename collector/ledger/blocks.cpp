@@ -30,7 +30,7 @@ void zero(uintptr_t begin, uintptr_t end) {
 // Moves the trailer to the end of a slot of another size, such that a snapshot sees one or the other.
 void set_slot(Block block, size_t slot, const Record& record) {
     trailer::write(block.address, slot, record);
-    block.leaf->set_slot_size(block.address, slot);
+    block.leaf->set_slot_class(block.address, class_of_slot(slot));
     std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
@@ -91,8 +91,7 @@ void move_huge(uintptr_t from, uintptr_t to, size_t size) {
 }
 
 void follow_declared(Block block, size_t old_size, uintptr_t address, size_t size) {
-    if (declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
-        declared::follow_realloc({block.address, block.address + old_size}, {address, address + size});
+    declared::follow_realloc({block.address, block.address + old_size}, {address, address + size});
 }
 
 void* allocate_slot(size_t slot, int flags) {
@@ -106,6 +105,19 @@ void* allocate_slot(size_t slot, int flags) {
 void* detail::refuse() {
     errno = ENOMEM;
     return nullptr;
+}
+
+void forget(Block block) {
+    if (growth::watched) growth::count(-static_cast<int64_t>(block.size()));
+    if (declared::has_addresses.load(std::memory_order_relaxed))
+        declared::release_within({block.address, block.address + block.slot()});
+    block.leaf->mark_dead(block.address);
+}
+
+void detail::release_watched(Block block, int flags) {
+    const size_t slot = block.slot();
+    forget(block);
+    jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);
 }
 
 bool is_in_heap(const void* pointer) {
@@ -128,7 +140,8 @@ void* allocate(size_t size, int flags, unwind::StackId stack) {
     if (slot == 0) return detail::refuse();
     void* pointer = allocate_slot(slot, flags);
     if (pointer == nullptr && jemalloc::purge()) pointer = allocate_slot(slot, flags);
-    return pointer != nullptr ? detail::record(pointer, slot, size, stack) : detail::refuse();
+    return pointer != nullptr ? detail::record(pointer, {slot, class_of_slot(slot)}, size, stack)
+                              : detail::refuse();
 }
 
 bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_stay) {
@@ -147,7 +160,8 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
     } else {
         resize_within_slot(block, old_size, record);
     }
-    follow_declared(block, old_size, block.address, size);
+    if (declared::has_addresses.load(std::memory_order_relaxed))
+        follow_declared(block, old_size, block.address, size);
     if (growth::watched) growth::count(static_cast<int64_t>(size - old_size));
     return true;
 }
@@ -155,19 +169,22 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
 void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     void* old = system::pointer_to(block.address);
     const bool aligned = block.address % (size_t{1} << (flags & jemalloc::alignment_flags)) == 0;
-    if (aligned && resize_in_place(block, size, stack)) return old;
+    const size_t old_slot = block.slot();
+    const bool is_small = old_slot <= largest_small_slot;
+    const bool outgrows_slab = is_small && size > old_slot - format::trailer_size;
+    if (aligned && !outgrows_slab && resize_in_place(block, size, stack)) return old;
 
     void* moved = flags == 0 ? allocate(size, stack) : allocate(size, flags, stack);
     if (moved == nullptr) return nullptr;
     // A small slot is copied whole, so that even an overrun that fools the trailer's check loses no data.
-    const size_t kept =
-        block.slot() <= largest_small_slot ? block.slot() - format::trailer_size : block.size();
-    if (std::min(kept, size) >= huge_block) {
-        move_huge(block.address, system::address_of(moved), std::min(kept, size));
+    const size_t kept = std::min(is_small ? old_slot - format::trailer_size : block.size(), size);
+    if (kept >= huge_block) {
+        move_huge(block.address, system::address_of(moved), kept);
     } else {
-        memcpy(moved, old, std::min(kept, size));
+        memcpy(moved, old, kept);
     }
-    follow_declared(block, block.size(), system::address_of(moved), size);
+    if (declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
+        follow_declared(block, block.size(), system::address_of(moved), size);
     release(block, flags);
     return moved;
 }

@@ -58,16 +58,54 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack);
 namespace detail {
 
 void* refuse();
+// Apart from `release`, so that the usual free needs no frame.
+void release_watched(Block block, int flags);
 
-[[gnu::always_inline]] inline void* record(void* pointer, size_t slot, size_t size, unwind::StackId stack) {
+struct Slot {
+    size_t size;
+    SlotClass slot_class;
+};
+
+inline Slot small_slot_for(size_t size) {
+    struct Entry {
+        uint16_t size;
+        SlotClass slot_class;
+    };
+    static constexpr auto by_last_granule = [] {
+        std::array<Entry, jemalloc::largest_small_slot / granule> entries{};
+        for (size_t index = 0; index < entries.size(); index++) {
+            const size_t slot = format::usual_allocated_size(index * granule);
+            entries[index] = {static_cast<uint16_t>(slot), class_of_slot(slot)};
+        }
+        return entries;
+    }();
+    const Entry& entry = by_last_granule[(size + format::trailer_size - 1) / granule];
+    return {entry.size, entry.slot_class};
+}
+
+inline void zero_slot(void* pointer, size_t slot) {
+    if (slot > 4 * granule) {
+        memset(pointer, 0, slot);
+        return;
+    }
+    // Four stores that may overlap serve the commonest sizes without a call or a further branch.
+    const size_t last = slot - granule, middle = slot / 2 & ~(granule - 1);
+    auto* bytes = static_cast<char*>(pointer);
+    memset(bytes, 0, granule);
+    memset(bytes + last - middle, 0, granule);
+    memset(bytes + middle, 0, granule);
+    memset(bytes + last, 0, granule);
+}
+
+[[gnu::always_inline]] inline void* record(void* pointer, Slot slot, size_t size, unwind::StackId stack) {
     const uintptr_t address = system::address_of(pointer);
     Leaf* leaf = live_map.provide(address);
     if (leaf == nullptr) [[unlikely]] {
-        jemalloc_sdallocx(pointer, slot, 0);
+        jemalloc_sdallocx(pointer, slot.size, 0);
         return refuse();
     }
-    trailer::write(address, slot, {size, stack, epoch.load(std::memory_order_relaxed)});
-    leaf->set_slot_size(address, slot);
+    trailer::write(address, slot.size, {size, stack, epoch.load(std::memory_order_relaxed)});
+    leaf->set_slot_class(address, slot.slot_class);
     leaf->mark_live(address);
     if (growth::watched) [[unlikely]]
         growth::count(static_cast<int64_t>(size));
@@ -79,26 +117,24 @@ void* refuse();
 [[gnu::always_inline]] inline void* allocate(size_t size, unwind::StackId stack) {
     if (size > jemalloc::largest_small_slot - format::trailer_size) [[unlikely]]
         return allocate(size, 0, stack);
-    const size_t slot = format::usual_allocated_size(size);
-    void* pointer = jemalloc_malloc(slot);
+    const detail::Slot slot = detail::small_slot_for(size);
+    void* pointer = jemalloc_malloc(slot.size);
     if (pointer == nullptr) [[unlikely]]
         return detail::refuse();
-    memset(pointer, 0, slot);
+    // Slabs are mostly handed out in order, and zeroing would wait for each new cache line.
+    __builtin_prefetch(static_cast<char*>(pointer) + 2 * slot.size, 1);
+    detail::zero_slot(pointer, slot.size);
     return detail::record(pointer, slot, size, stack);
 }
 
 // For a block whose slot jemalloc is about to drop by other means.
-inline void forget(Block block) {
-    if (growth::watched) [[unlikely]]
-        growth::count(-static_cast<int64_t>(block.size()));
-    if (declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
-        declared::release_within({block.address, block.address + block.slot()});
-    block.leaf->mark_dead(block.address);
-}
+void forget(Block block);
 
-inline void release(Block block, int flags = 0) {
+[[gnu::always_inline]] inline void release(Block block, int flags = 0) {
+    if (growth::watched || declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
+        return detail::release_watched(block, flags);
     const size_t slot = block.slot();
-    forget(block);
+    block.leaf->mark_dead(block.address);
     jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);
 }
 

@@ -44,6 +44,9 @@ bool is_limited(int resource) {
 }  // namespace
 
 void configure(const char* programs_options) {
+    // Slabs of eight pages are made and dropped less often than jemalloc's, which mostly have one. And any
+    // run of free pages may be split, however long, before fresh ones are taken.
+    jemalloc_malloc_conf = "slab_sizes:16-1024:8,lg_extent_max_active_fit:64";
     // jemalloc otherwise keeps all the address space that it has ever used, and that counts against these.
     if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) jemalloc_malloc_conf = "retain:false";
     if (programs_options != nullptr) jemalloc_malloc_conf = programs_options;

@@ -53,12 +53,11 @@ struct Leaf {
     size_t slot_size(uintptr_t block) const {
         return slot_sizes[classes[page_index(block)].load(std::memory_order_relaxed)];
     }
-    void set_slot_size(uintptr_t block, size_t slot) {
+    void set_slot_class(uintptr_t block, SlotClass slot_class) {
         // Written only on a change, so that threads can share the cache line.
         std::atomic<SlotClass>& known = classes[page_index(block)];
-        if (known.load(std::memory_order_relaxed) != class_of_slot(slot)) {
-            known.store(class_of_slot(slot), std::memory_order_release);
-        }
+        if (known.load(std::memory_order_relaxed) != slot_class) [[unlikely]]
+            known.store(slot_class, std::memory_order_release);
     }
 
     // A locked instruction costs about as much as the rest of a free, and one thread does not need it.

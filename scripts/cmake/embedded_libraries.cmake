@@ -7,9 +7,10 @@ macro(mi_in_process_options)
   set(CMAKE_CXX_VISIBILITY_PRESET hidden)
   # Exceptions from a new_handler and thread cancellation pass through, which takes only unwind tables.
   # Resuming a wait leaves a signal handler by a plain return, which a shadow stack would refuse.
+  # Pairs of words that GCC packs into vectors stall the allocation path, which has just stored them singly.
   add_compile_options(-fno-exceptions -fno-rtti -fasynchronous-unwind-tables -fno-threadsafe-statics
                       -ftls-model=initial-exec -fno-plt -fcf-protection=none -mpopcnt -U_FORTIFY_SOURCE
-                      -fno-strict-aliasing -ffunction-sections -fdata-sections)
+                      -fno-strict-aliasing -ffunction-sections -fdata-sections -fno-tree-slp-vectorize)
 endmacro()
 
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

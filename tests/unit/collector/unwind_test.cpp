@@ -211,7 +211,7 @@ TEST_F(Unwind, MemoStaysRightWhenItOverflows) {
     watched_memo = watched.get();
     // Each depth is new to the memo, and is repeated until it has been learnt.
     for (int frames = 100; frames < 180; frames++) {
-        for (watched->hits = 0; watched->hits == 0;) {
+        for (watched->hits = 0; watched->hits < 100;) {
             const Walk walk = at_depth(frames);
             ASSERT_EQ(addresses_of(walk.stack), walk.truth);
         }

@@ -185,6 +185,16 @@ TEST_F(Unwind, EqualStacksAddNoNodes) {
     EXPECT_EQ(ends[1], ends[2]);
 }
 
+TEST_F(Unwind, ModuleThatIsLoadedAgainKeepsItsStacks) {
+    StackId ends[3] = {};
+    for (StackId& end : ends) {
+        std::thread(wander_from_seed, 8).join();
+        end = stack_table.end();
+        loader_frees(system::module_at(reinterpret_cast<uintptr_t>(&wander)));
+    }
+    EXPECT_EQ(ends[1], ends[2]);
+}
+
 TEST_F(Unwind, DeepStackKeepsItsInnermostFramesAndSaysSo) {
     for (const int frames : {800, 5000, 1100, 20000, 800, 3}) expect_whole_or_marked_as_cut(at_depth(frames));
 

@@ -31,7 +31,7 @@ private:
         if constexpr (requires { value.archive(*this); }) {
             value.archive(*this);
         } else if constexpr (std::is_trivially_copyable_v<Value>) {
-            file_.transfer(&value, sizeof value);
+            file_.transfer(&value, sizeof(Value));  // NOLINT(bugprone-sizeof-expression)
         } else {
             archive_fields(*this, value);
         }

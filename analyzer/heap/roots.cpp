@@ -11,9 +11,14 @@ Root variable_at(Root::Kind kind, Place place, const SymbolTable& symbols) {
     return {kind, place.module, symbol->start, symbol, static_cast<size_t>(symbol - symbols.all().data())};
 }
 
-Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, Symbolizer& symbolizer) {
+Root jvm_with(const Snapshot& snapshot, ModuleId module) {
+    return {Root::Kind::jvm, snapshot.members[snapshot.member_with_module(module)].first_module};
+}
+
+Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, ObjectId target,
+             Symbolizer& symbolizer) {
     if (source.kind <= RootSource::Kind::tls && snapshot.is_described_jvm(source.module))
-        return {Root::Kind::jvm, snapshot.members[snapshot.member_with_module(source.module)].first_module};
+        return jvm_with(snapshot, source.module);
     switch (source.kind) {
         case RootSource::Kind::global:
             return variable_at(Root::Kind::global, {source.module, from},
@@ -23,6 +28,9 @@ Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, 
                                symbolizer.symbols(source.module, Symbol::Kind::thread_local_variable));
         case RootSource::Kind::stack:
         case RootSource::Kind::registers:
+            // What a JVM keeps for each thread is the JVM's, not the program's.
+            if (snapshot.is_allocated_by_described_jvm(target))
+                return jvm_with(snapshot, snapshot.frames[snapshot.objects.stack[target]].place.module);
             return {Root::Kind::thread, source.thread};
         case RootSource::Kind::specific:
             return {Root::Kind::specific};
@@ -51,7 +59,8 @@ Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer) {
     std::vector<Run> runs;
     for (uint32_t source = 0; source < snapshot.root_sources.size(); source++) {
         for (Edge edge = loose.first[source]; edge < loose.first[source + 1]; edge++) {
-            const Root root = root_of(snapshot, snapshot.root_sources[source], loose.from[edge], symbolizer);
+            const Root root = root_of(snapshot, snapshot.root_sources[source], loose.from[edge],
+                                      loose.target[edge], symbolizer);
             if (edge == loose.first[source] || identity(runs.back().root) != identity(root)) {
                 runs.push_back({root, source, edge, edge});
             }

@@ -27,6 +27,7 @@ public:
     template <class Visit>
     void count(Visit visit) {
         uint32_t total = 0;
+        leaves_.resize(0);
         ledger::live_map.for_each_leaf([&](const Leaf& leaf, uintptr_t first) {
             uint32_t* counts = before_page_[first >> Leaf::bits];
             for (uintptr_t page = first; page < first + Leaf::span; page += system::page_size) {
@@ -36,12 +37,18 @@ public:
                 const uint32_t own = in_page_up_to(leaf, page + system::page_size - 1);
                 if (own != 0) visit(page, total += own);
             }
+            leaves_.push_back({first, total});
         });
     }
 
-    // The blocks that start at or before `address`, which lies in `leaf`.
-    size_t up_to(const Leaf& leaf, uintptr_t address) const {
-        return before_page_[address >> Leaf::bits][Leaf::page_index(address)] + in_page_up_to(leaf, address);
+    // The blocks that start at or before `address`. `leaf` is the live map's for it, or null if there is
+    // none.
+    [[gnu::always_inline]] size_t up_to(const Leaf* leaf, uintptr_t address) const {
+        if (leaf != nullptr) [[likely]]
+            return before_page_[address >> Leaf::bits][Leaf::page_index(address)] +
+                   in_page_up_to(*leaf, address);
+        const Counted* after = std::ranges::upper_bound(leaves_, address, {}, &Counted::first_address);
+        return after != leaves_.begin() ? after[-1].blocks_up_to_end : 0;
     }
 
     void prefetch(uintptr_t address) const {
@@ -52,8 +59,13 @@ public:
     }
 
 private:
+    struct Counted {
+        uintptr_t first_address;
+        uint32_t blocks_up_to_end;
+    };
+
     // Without a branch: which word an address falls in cannot be predicted.
-    static uint32_t in_page_up_to(const Leaf& leaf, uintptr_t address) {
+    [[gnu::always_inline]] static uint32_t in_page_up_to(const Leaf& leaf, uintptr_t address) {
         const size_t last = Leaf::word_index(address), first = last - last % Leaf::words_per_page;
         const auto bits = [&leaf](size_t word) { return leaf.live[word].load(std::memory_order_relaxed); };
         uint32_t count = std::popcount(bits(last) & (2 * Leaf::bit(address) - 1));
@@ -63,6 +75,7 @@ private:
         return count;
     }
 
+    system::ScratchVector<Counted> leaves_;
     uint32_t** before_page_ = system::scratch_array<uint32_t*>(ledger::LiveMap::leaf_count);
 };
 

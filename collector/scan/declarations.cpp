@@ -39,6 +39,7 @@ format::DeclarationRecord Declared::as_record() const {
 Series::Series(std::span<Declared> items) : items_(items) {
     if (items.empty()) return;
     const uint64_t span = items.back().key - items.front().key;
+    is_dense_ = span + 1 == items.size();
     shift_ = static_cast<int>(std::bit_width(span / items.size())) + 1;
     starts_ = system::scratch_array<uint32_t>((span >> shift_) + 2);
     for (const Declared& item : items) starts_[((item.key - items.front().key) >> shift_) + 1]++;
@@ -47,6 +48,9 @@ Series::Series(std::span<Declared> items) : items_(items) {
 
 Declared* Series::at_or_before(Key key) const {
     if (items_.empty() || key < items_.front().key) return nullptr;
+    // Runtimes mostly count their ids up without gaps.
+    const uint64_t distance = key - items_.front().key;
+    if (is_dense_ && distance < items_.size()) return &items_[distance];
     const uint32_t* start = starts_ + ((std::min(key, items_.back().key) - items_.front().key) >> shift_);
     return std::ranges::upper_bound(items_.data() + start[0], items_.data() + start[1], key, {},
                                     &Declared::key) -

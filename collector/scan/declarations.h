@@ -45,6 +45,7 @@ private:
     std::span<Declared> items_;
     uint32_t* starts_ = nullptr;
     int shift_ = 0;
+    bool is_dense_ = false;
 };
 
 class Declarations {

@@ -57,7 +57,7 @@ private:
     }
 
     void prefetch_trailer_after(uint32_t index, const Run& run) const {
-        constexpr uint32_t distance = 32;
+        constexpr uint32_t distance = 128;
         if (index + distance < run.end)
             __builtin_prefetch(
                 system::pointer_to(blocks_.programs[index + distance].end - format::trailer_size));

@@ -49,10 +49,13 @@ void Objects::add_mappings(const AddressSpace& space) {
     }
 }
 
-void Objects::find_all(std::span<const uintptr_t> addresses, Target* targets) const {
+void Objects::find_all(std::span<const uintptr_t> addresses, Wanted wanted, Target* targets) const {
     constexpr Target none{Scanner::no_object, 0};
     if (has_declared_addresses_) {
-        for (const uintptr_t address : addresses) *targets++ = find_among_declared(address).value_or(none);
+        for (const uintptr_t address : addresses) {
+            const Target target = find_among_declared(address).value_or(none);
+            *targets++ = wanted == Wanted::all || target.id < blocks_.size() ? target : none;
+        }
         return;
     }
     for (const uintptr_t address : addresses) ranks_.prefetch(address);
@@ -62,15 +65,18 @@ void Objects::find_all(std::span<const uintptr_t> addresses, Target* targets) co
     for (size_t index = 0; index < addresses.size(); index++) {
         const uintptr_t address = addresses[index];
         const ledger::Leaf* leaf = ledger::live_map.find(address);
-        targets[index] = {static_cast<format::ObjectId>(blocks_up_to(leaf, address) - 1), 0};
+        targets[index] = {static_cast<format::ObjectId>(ranks_.up_to(leaf, address) - 1), 0};
         unproven[unproven_count] = index;
         unproven_count += leaf == nullptr || !leaf->is_live(address);
     }
     for (const size_t index : std::span(unproven, unproven_count)) {
         if (targets[index].id != none.id) __builtin_prefetch(&blocks_[targets[index].id]);
     }
-    for (const size_t index : std::span(unproven, unproven_count))
-        targets[index] = find_after(targets[index].id + 1, addresses[index]).value_or(none);
+    for (const size_t index : std::span(unproven, unproven_count)) {
+        auto target = find_in_last_of(targets[index].id + 1, addresses[index]);
+        if (!target && wanted == Wanted::all) target = find_in_mappings(addresses[index]);
+        targets[index] = target.value_or(none);
+    }
 }
 
 std::optional<Target> Objects::find_in_mappings(uintptr_t address) const {

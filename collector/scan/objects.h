@@ -85,31 +85,24 @@ public:
         return has_declared_addresses_ ? find_among_declared(address) : find_undeclared(address);
     }
 
+    enum class Wanted { all, blocks };
+    static constexpr size_t batch_size = 128;
+
     // The same for up to `batch_size` words, whose cache misses then overlap. A word that refers to nothing
     // gets the id Scanner::no_object.
-    static constexpr size_t batch_size = 128;
-    void find_all(std::span<const uintptr_t> addresses, Target* targets) const;
+    void find_all(std::span<const uintptr_t> addresses, Wanted wanted, Target* targets) const;
 
 private:
     std::optional<Target> find_undeclared(uintptr_t address) const {
-        return candidates_.admit(address)
-                   ? find_after(blocks_up_to(ledger::live_map.find(address), address), address)
-                   : std::nullopt;
+        if (!candidates_.admit(address)) return std::nullopt;
+        const auto block = find_in_last_of(ranks_.up_to(ledger::live_map.find(address), address), address);
+        return block ? block : find_in_mappings(address);
     }
 
     // A pointer just past a block's end counts: it may be the only one, as for an empty block.
-    std::optional<Target> find_after(size_t before, uintptr_t address) const {
-        if (before != 0 && address <= blocks_[before - 1].end) {
-            return Target{static_cast<format::ObjectId>(before - 1), address - blocks_[before - 1].begin};
-        }
-        return find_in_mappings(address);
-    }
-
-    [[gnu::always_inline]] size_t blocks_up_to(const ledger::Leaf* leaf, uintptr_t address) const {
-        if (leaf != nullptr) return ranks_.up_to(*leaf, address);
-        return std::ranges::upper_bound(blocks_.begin(), blocks_.begin() + heap_block_count_, address, {},
-                                        &Range::begin) -
-               blocks_.begin();
+    std::optional<Target> find_in_last_of(format::ObjectId blocks, uintptr_t address) const {
+        if (blocks == 0 || address > blocks_[blocks - 1].end) return std::nullopt;
+        return Target{blocks - 1, address - blocks_[blocks - 1].begin};
     }
 
     std::optional<Target> find_in_mappings(uintptr_t address) const;

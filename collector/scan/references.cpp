@@ -4,7 +4,7 @@ namespace mi::scan {
 
 void ReferenceScanner::drain() {
     Target targets[Objects::batch_size];
-    objects_.find_all({addresses_, queued_}, targets);
+    objects_.find_all({addresses_, queued_}, wanted_, targets);
     size_t count = 0;
     for (size_t index = 0; index < queued_; index++) {
         const Reference reference{references_[index].from, references_[index].source, targets[index]};
@@ -19,6 +19,7 @@ void RootReferences::start_root(const format::RootRecord& root) {
     drain();
     writer_.root(root);
     is_overhead_ = root.kind == format::RootKind::overhead;
+    wanted_ = is_overhead_ ? Objects::Wanted::blocks : Objects::Wanted::all;
 }
 
 void RootReferences::write(std::span<const Reference> references) {
@@ -30,7 +31,6 @@ void RootReferences::write(std::span<const Reference> references) {
 
 // A runtime's overhead has references by the million. They only keep blocks from being called leaked.
 bool RootReferences::is_news(format::ObjectId target) {
-    if (target >= objects_.blocks().size()) return false;
     if (is_told_ == nullptr) is_told_ = system::scratch_array<bool>(objects_.blocks().size());
     return !std::exchange(is_told_[target], true);
 }

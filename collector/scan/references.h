@@ -37,6 +37,7 @@ protected:
     virtual void write(std::span<const Reference> references) = 0;
 
     const Objects& objects_;
+    Objects::Wanted wanted_ = Objects::Wanted::all;
 
 private:
     size_t queued_ = 0;

@@ -15,6 +15,9 @@ namespace mi::declared {
 
 constexpr uint64_t scattered(uint64_t value) { return value * 0x9e3779b97f4a7c15 >> 26; }
 
+// Records go to a shard this many at a time.
+constexpr uint32_t batch = 64;
+
 template <class Record>
 class Table {
 public:
@@ -75,8 +78,6 @@ public:
     }
 
 private:
-    static constexpr uint32_t batch = 64;
-
     static uint32_t& bucket(const Shard& shard, uint64_t hash) {
         return shard.buckets_[hash & (shard.bucket_count_ - 1)];
     }

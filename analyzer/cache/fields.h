@@ -40,7 +40,7 @@ MI_FIELDS(Classified, roots, typing, type_requests, edges_apart, weak_holds, ent
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)
-MI_FIELDS(SymbolSources, modules, shared_files, stamps)
+MI_FIELDS(SymbolSources, modules, shared_files, split_modules, stamps)
 // NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace mi

@@ -157,18 +157,16 @@ std::string compare(const Request& request, Style style) {
 }
 
 void report(const Request& request) {
-    std::vector<std::string> files = request.files;
+    std::vector<std::string> files = request.files, inputs;
+    for (const std::string& path : files) std::ranges::copy(files_in(path), std::back_inserter(inputs));
     // A pipe cannot be looked into beforehand.
-    if (std::ranges::all_of(files,
+    if (std::ranges::all_of(inputs,
                             [](const std::string& file) { return std::filesystem::is_regular_file(file); })) {
         const Timeline timeline(files);
         for (const std::string& note : timeline.notes()) tell_user(note);
         files.resize(timeline.size());
         for (size_t index = 0; index < files.size(); index++) files[index] = timeline.file(index);
     }
-    std::vector<std::string> inputs;
-    for (const std::string& path : request.files)
-        std::ranges::copy(files_in(path), std::back_inserter(inputs));
     write_file(request.output, inputs,
                [&](std::FILE* out) { write_report(files, heap_options(request), out); });
 }

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <string>
+#include <set>
 
 #include "support/text.h"
 
@@ -43,6 +43,11 @@ void clear_progress() {
 void tell_user(std::string_view message) {
     clear_progress();
     std::fprintf(stderr, "mi: %s\n", printable(message).c_str());
+}
+
+void warn_once(const std::string& message) {
+    static std::set<std::string> given;
+    if (given.insert(message).second) tell_user("warning: " + message);
 }
 
 }  // namespace mi

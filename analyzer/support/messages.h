@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace mi {
@@ -12,5 +13,7 @@ void clear_progress();
 
 // Prints "mi: MESSAGE".
 void tell_user(std::string_view message);
+// Prints "mi: warning: MESSAGE", unless it already has.
+void warn_once(const std::string& message);
 
 }  // namespace mi

@@ -68,7 +68,7 @@ bool DebugInfo::attach_shared_file(const ElfFile& file, const SymbolPaths& paths
     shared_file_ = find_shared_debug_file(file, name, to_hex_digits(id, id_size), paths);
     if (shared_file_) shared_dwarf_ = open(*shared_file_);
     if (!shared_dwarf_) {
-        tell_user("warning: " + file.path() + " needs " + name + ", so its source lines are not shown");
+        warn_once(file.path() + " needs " + name + ", so its source lines are not shown");
         return false;
     }
     dwarf_setalt(dwarf_.get(), shared_dwarf_.get());
@@ -85,6 +85,17 @@ std::vector<Dwarf_Die> DebugInfo::all_units() {
         }
     }
     return units;
+}
+
+std::string DebugInfo::split_units_found() {
+    std::string found;
+    Dwarf_CU* unit = nullptr;
+    uint8_t type = 0;
+    Dwarf_Die split;
+    while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, nullptr, &split) == 0) {
+        if (type == DW_UT_skeleton) found += split.addr != nullptr ? 'y' : 'n';
+    }
+    return found;
 }
 
 std::vector<Dwarf_Die> DebugInfo::calls_at(uint64_t address) {

@@ -71,6 +71,8 @@ public:
 
     // Those that dwz has moved to a shared file too.
     std::vector<Dwarf_Die> all_units();
+    // A letter for each unit that -gsplit-dwarf has moved out, which tells whether its file is there.
+    std::string split_units_found();
 
 private:
     using DwarfHandle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;

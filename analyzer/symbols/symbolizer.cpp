@@ -52,11 +52,10 @@ Symbolizer::OpenModule& Symbolizer::open(ModuleId module) {
     const bool warned = std::ranges::find(warned_paths_, path) != warned_paths_.end();
     if (!opened.files.problem.empty() && !warned && warned_paths_.size() <= most_warnings) {
         warned_paths_.push_back(path);
-        tell_user(
-            warned_paths_.size() > most_warnings
-                ? "warning: more modules have no matching file"
-                : fmt::format("warning: {} {}; offsets stand for its names (see --sysroot, --debug-dir)",
-                              path, opened.files.problem));
+        warn_once(warned_paths_.size() > most_warnings
+                      ? "more modules have no matching file"
+                      : fmt::format("{} {}; offsets stand for its names (see --sysroot, --debug-dir)", path,
+                                    opened.files.problem));
     }
     opened.set_symbols(best_symbols(opened.files));
     return opened;
@@ -72,10 +71,11 @@ std::optional<SymbolSources> Symbolizer::sources() {
     for (ModuleId module = 0; module < modules_.size(); module++) {
         if (!modules_[module]) continue;
         sources.modules.push_back(module);
-        const DebugInfo* info = modules_[module]->debug_info.get();
-        if (info != nullptr && !info->is_readable()) return std::nullopt;
-        if (info != nullptr && info->shared_file() != nullptr)
-            sources.shared_files.push_back(info->shared_file()->path());
+        DebugInfo* info = modules_[module]->debug_info.get();
+        if (info == nullptr) continue;
+        if (!info->is_readable()) return std::nullopt;
+        if (info->shared_file() != nullptr) sources.shared_files.push_back(info->shared_file()->path());
+        if (!info->split_units_found().empty()) sources.split_modules.push_back(module);
     }
     sources.stamps = stamps_of(sources);
     return sources;
@@ -88,6 +88,9 @@ std::string Symbolizer::stamps_of(const SymbolSources& sources) {
             stamps += file != nullptr ? file_stamp(file->path()) : "none\n";
     }
     for (const std::string& path : sources.shared_files) stamps += file_stamp(path);
+    for (const ModuleId module : sources.split_modules) {
+        if (DebugInfo* info = debug_info(module)) stamps += info->split_units_found();
+    }
     return stamps;
 }
 

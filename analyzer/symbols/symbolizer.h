@@ -14,6 +14,7 @@ class DebugInfo;
 struct SymbolSources {
     std::vector<ModuleId> modules;
     std::vector<std::string> shared_files;  // of DWARF that dwz has moved
+    std::vector<ModuleId> split_modules;    // whose DWARF is in .dwo files
     std::string stamps;
 };
 

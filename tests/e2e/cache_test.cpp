@@ -46,9 +46,9 @@ ino_t inode_of(const Path& file) {
 
 TEST_F(Cache, GivesTheSameAnswerToEveryQuestion) {
     const std::string client = snapshot_of({"declared_graph", "side", "client"});
-    const std::string server = snapshot_of({"declared_graph", "side", "server"});
-    for (const std::string& file : Words{
-             snapshot_of({"office"}), snapshot_of({"pools", "in_memory", "block"}), client + "," + server}) {
+    const std::string both = client + "," + snapshot_of({"declared_graph", "side", "server"}).string();
+    for (const std::string& file :
+         Words{snapshot_of({"office"}), snapshot_of({"pools", "in_memory", "block"}), both}) {
         const Path entry = fill_with({"leaks", file});
         const ino_t written = inode_of(entry);
         for (Words question : std::vector<Words>{{"summary"},
@@ -109,12 +109,32 @@ TEST_F(Cache, NoticesOtherSymbolsAndOptions) {
     fill_with(question);
     const std::string typed = ask(question).output;
     fs::rename(program, aside);
-    EXPECT_NE(ask(question).output, typed);
-    EXPECT_THAT(ask(question).errors, testing::HasSubstr("cannot be read"));
+    const Outcome untyped = ask(question);
+    EXPECT_NE(untyped.output, typed);
+    EXPECT_THAT(untyped.errors, testing::HasSubstr("cannot be read"));
+    EXPECT_EQ(untyped.errors, ask(question, {{"MI_CACHE_SIZE", "0"}}).errors);
     fs::rename(aside, program);
     EXPECT_EQ(ask(question).output, typed);
     const Words every_edge{"tree", question[1], "--every-edge"};
     EXPECT_EQ(ask(every_edge).output, uncached(every_edge));
+}
+
+TEST_F(Cache, NoticesSplitDwarfComeAndGo) {
+    const Path folder = new_directory(), dwarf = folder / "split.dwo", aside = folder / "aside";
+    write_file(folder / "split.cpp", R"(
+        #include <stdio.h>
+        struct Item { char flag; long count; } *g_item = new Item;
+        int main() { puts("ready"); fflush(stdout); while (getchar() != EOF) {} puts("ok"); })");
+    output_of({"c++", "-g", "-gsplit-dwarf", folder / "split.cpp", "-o", folder / "split"});
+    const Words question{"top", snapshot_of({folder / "split"}), "root:g_item", "--by", "type"};
+    fill_with(question);
+    const std::string typed = ask(question).output;
+    EXPECT_THAT(typed, testing::HasSubstr("Item"));
+    fs::rename(dwarf, aside);
+    EXPECT_NE(uncached(question), typed);
+    EXPECT_EQ(ask(question).output, uncached(question));
+    fs::rename(aside, dwarf);
+    EXPECT_EQ(ask(question).output, typed);
 }
 
 TEST_F(Cache, DropsWhatWasUsedLongestAgo) {

@@ -69,6 +69,14 @@ TEST_F(Joining, RefusesWhatDoesNotGoTogether) {
     validate(server);
 }
 
+TEST_F(Joining, IsPutInOrderForTheReport) {
+    Profiled program({"declared_graph", "side", "client"});
+    const std::string old = program.snapshot().string() + "," + server;
+    const std::string recent = program.snapshot().string() + "," + server;
+    EXPECT_TRUE(output_of({mi_path(), "report", recent, old, "-o", "-"}) ==
+                output_of({mi_path(), "report", old, recent, "-o", "-"}));
+}
+
 TEST_F(Joining, WorksInEveryCommand) {
     const Path out = new_directory() / "out";
     EXPECT_EQ(run({mi_path(), "check", both, "--max-leaked", "69"}).status, 1);

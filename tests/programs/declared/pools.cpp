@@ -86,11 +86,11 @@ void managed() {
     g_list = new Cell{nullptr, malloc(111)};
     object(g_list, "Unheld", sizeof(Cell));
     const void* wrapper = rooted("wrapper", object("Wrapper", 8));
-    g_other = static_cast<char*>(malloc(222)) + 100;
+    g_other = static_cast<char*>(keep(malloc(222))) + 100;
     refer(wrapper, "buffer", static_cast<char*>(g_other) - 100);
     refer(wrapper, "handle", malloc(333), MI_HOOK_ADDRESS);
     refer(wrapper, "count", reinterpret_cast<void*>(UINT64_MAX - 5), MI_HOOK_ADDRESS);
-    refer(wrapper, "inner", static_cast<char*>(malloc(444)) + 16, MI_HOOK_ADDRESS);
+    refer(wrapper, "inner", static_cast<char*>(keep(malloc(444))) + 16, MI_HOOK_ADDRESS);
     g_pool = static_cast<char*>(malloc(9000));
     refer(wrapper, "cursor", g_pool + 8000, MI_HOOK_ADDRESS);
     refer(rooted("cleaner", object("Cleaner", 8)), "buffer", static_cast<char*>(g_other) - 100,

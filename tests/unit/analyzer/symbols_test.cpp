@@ -76,7 +76,7 @@ TEST(Symbols, AModuleThatCannotBeVerifiedGivesOneWarningAndNoName) {
     };
     const Module real = fixture.module();
     expect_warning({real.path, "00ff00ff", {}}, "has changed");
-    expect_warning({real.path, "", 1}, "has changed");
+    expect_warning({"/." + real.path, "", 1}, "has changed");  // a warning is not repeated
     expect_warning({real.path, "", {}}, "has no build id");
     expect_warning({"/nonexistent/app", real.build_id, {}}, "cannot be read");
     expect_warning({"/dev/zero", real.build_id, {}}, "cannot be read");

@@ -30,6 +30,33 @@ SELECT count(*) FROM (SELECT page, group_concat(id) FROM visits GROUP BY page OR
 """
 PERL = 'for (1 .. 3) { my %seen; push @{$seen{"key" . $_ % 90001}}, "value $_" for 1 .. 700000 }'
 JQ = '[range(250000) | {key: "k\\(. % 5003)", values: [., . + 1]}] | group_by(.key) | map(map(.values)) | length'
+TEMPLATES = """
+template <int N, int Tag> struct Sum { static constexpr long value = N + Sum<N - 1, Tag>::value; };
+template <int Tag> struct Sum<0, Tag> { static constexpr long value = Tag; };
+template <int Tag> constexpr long all = Sum<400, Tag>::value + all<Tag - 1>;
+template <> constexpr long all<0> = 0;
+long total = all<100>;
+"""
+EXPRESSIONS = """
+import ast, random
+random.seed(1)
+def nested(depth):
+    if depth == 0:
+        return f"v{random.randrange(99)}"
+    sides = random.sample([nested(depth - 1), nested(random.randrange(min(depth, 4)))], 2)
+    return random.choice(["({}+{})", "f({},{})", "[{},{}]"]).format(*sides)
+for _ in range(1000):
+    compile(ast.parse(nested(20)), "", "exec")
+"""
+TREE_WALK = """
+import copy, random
+random.seed(1)
+def tree(depth):
+    sides = [tree(depth - 1), tree(random.randrange(min(depth, 4)))] if depth else []
+    return random.choice([list, tuple, lambda sides: dict(enumerate(sides))])(random.sample(sides, len(sides)))
+for _ in range(300):
+    repr(copy.deepcopy(tree(100)))
+"""
 CLANG = ["clang++", "-std=c++20", "-fsyntax-only", "-include", "bits/stdc++.h", "-x", "c++", "/dev/null"]
 
 REAL_PROGRAMS: dict[str, Command] = {
@@ -64,8 +91,13 @@ def programs() -> None:
 
 def recursion() -> None:
     table = cpu_table("Ever-new stacks: CPU time over bare")
-    for depth in (20, 200, 2000):
-        compare(f"Tree walks {depth} deep", [PROGRAMS / "recursion", str(depth)], table)
+    os.environ["PYTHONMALLOC"] = "malloc"
+    with scratch() as directory:
+        (source := directory / "deep.cpp").write_text(TEMPLATES)
+        compare("Clang: templates 400 deep", ["clang++", "-std=c++17", "-fsyntax-only", source], table)
+    compare("Python: walk trees 100 deep", ["/usr/bin/python3", "-c", TREE_WALK], table)
+    compare("Python: compile expressions 20 deep", ["/usr/bin/python3", "-c", EXPRESSIONS], table)
+    compare("Nothing but allocating, 200 deep", [PROGRAMS / "recursion", "200"], table)
 
 
 def threads() -> None:

@@ -73,8 +73,11 @@ void write_parts(File& file, const Parts&... parts) {
 void derive(Heap& heap, bool needs_holders) {
     // Beyond this, holders may cost more than all the rest.
     constexpr size_t few_roots = 10'000;
-    heap.retained_sizes();
-    if (needs_holders || heap.roots().size() <= few_roots) heap.holders();
+    heap.dominators();
+    run_together({[&] { heap.retained_sizes(); },
+                  [&] {
+                      if (needs_holders || heap.roots().size() <= few_roots) heap.holders();
+                  }});
 }
 
 // Past that limit, the kernel would kill the process.

@@ -9,6 +9,7 @@
 #include "graph/dominators.h"
 
 #include <algorithm>
+#include <deque>
 
 namespace mi {
 namespace {
@@ -21,6 +22,11 @@ struct Search {
     std::vector<Node> node;
     std::vector<Number> parent;
     std::vector<Number> semi;
+
+    struct Descent {
+        Number from, to;
+    };
+    std::deque<Descent> descents;  // the edges to lower numbers
 };
 
 Search search_depth_first(const Graph& graph, std::span<const Node> entries) {
@@ -52,18 +58,17 @@ Search search_depth_first(const Graph& graph, std::span<const Node> entries) {
                 const Number target = search.number[graph.targets[edge]];
                 if (target == 0) current = enter(graph.targets[edge], current);
                 if (target > current) search.semi[target] = std::min(search.semi[target], current);
+                if (target != 0 && target < current) search.descents.push_back({current, target});
             }
         }
     }
     return search;
 }
 
-OwnedGraph edges_from_higher_numbers(const Graph& graph, const Search& search) {
+OwnedGraph edges_from_higher_numbers(Search& search) {
+    const auto descents = std::move(search.descents);
     return build_graph(search.node.size(), [&](auto add) {
-        graph.for_all_edges([&](Node source, Node target) {
-            const Number from = search.number[source], to = search.number[target];
-            if (from > to) add(to, from);
-        });
+        for (const auto [from, to] : descents) add(to, from);
     });
 }
 
@@ -136,7 +141,7 @@ void DominatorTree::accumulate(std::vector<uint64_t>& weights) const {
 
 DominatorTree dominator_tree(const Graph& graph, std::span<const Node> entries) {
     Search search = search_depth_first(graph, entries);
-    find_semidominators(edges_from_higher_numbers(graph, search).view(), search);
+    find_semidominators(edges_from_higher_numbers(search).view(), search);
     find_dominators(search);
     return lay_out(std::move(search), graph.size());
 }

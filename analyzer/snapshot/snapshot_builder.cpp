@@ -237,9 +237,9 @@ void SnapshotBuilder::check_totals(const Element& element) {
         throw Error("<end> counts {} edges, but the file has {}", edges, snapshot_.hooked.edge_count());
 }
 
-void SnapshotBuilder::check_targets(const References& references) const {
+void SnapshotBuilder::check_targets(const References& references, size_t begin, size_t end) const {
     const Objects& objects = snapshot_.objects;
-    for (size_t i = 0; i < references.target.size(); i++) {
+    for (size_t i = begin; i < end; i++) {
         const ObjectId target = references.target[i];
         if (target >= objects.count()) {
             throw Error("damaged: a reference leads to object {}, which does not exist", target);
@@ -291,9 +291,12 @@ void SnapshotBuilder::check_classes() const {
 
 Snapshot SnapshotBuilder::finish() {
     if (sections_entered_ != section_order.size()) throw Error("incomplete: <end> is missing");
-    run_together({[this] { check_targets(snapshot_.references); },
-                  [this] { check_targets(snapshot_.root_references); }, [this] { check_equal_groups(); },
-                  [this] { check_hosts(); }, [this] { check_classes(); }});
+    const References &of_objects = snapshot_.references, &of_roots = snapshot_.root_references;
+    const size_t count = of_objects.target.size();
+    run_together({[&] { check_targets(of_objects, 0, count / 2); },
+                  [&] { check_targets(of_objects, count / 2, count); },
+                  [&] { check_targets(of_roots, 0, of_roots.target.size()); },
+                  [this] { check_equal_groups(); }, [this] { check_hosts(); }, [this] { check_classes(); }});
     return std::move(snapshot_);
 }
 

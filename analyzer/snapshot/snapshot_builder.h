@@ -28,7 +28,7 @@ private:
     void add_gap(const Element& element);
     void add_record(pugi::xml_node node);
     void check_totals(const Element& element);
-    void check_targets(const References& references) const;
+    void check_targets(const References& references, size_t begin, size_t end) const;
     void check_equal_groups() const;
     void check_hosts() const;
     void check_classes() const;

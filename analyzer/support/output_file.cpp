@@ -27,9 +27,9 @@ void write_stream(std::FILE* stream, const std::string& name, const std::functio
     if (std::fflush(stream) != 0 || std::ferror(stream) != 0) fail(name);
 }
 
-void write_at(const std::string& path, const std::string& name,
+void write_at(const std::string& path, const char* mode, const std::string& name,
               const std::function<void(std::FILE*)>& write) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "we"),
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), mode),
                                                                  &std::fclose);
     write_stream(stream.get(), name, write);
 }
@@ -60,8 +60,9 @@ void write_file(const std::string& path, const std::vector<std::string>& inputs,
                 const std::function<void(std::FILE*)>& write) {
     std::error_code absent;
     if (path == "-" || path == "/dev/stdout") return write_stream(stdout, "to standard output", write);
-    if (fs::is_other(path, absent)) return write_at(path, path, write);
-    create_file(path, inputs, [&](const std::string& draft) { write_at(draft, path, write); });
+    if (fs::is_other(path, absent)) return write_at(path, "we", path, write);
+    // ext4 writes a file out as it is closed if it was truncated, even from no bytes.
+    create_file(path, inputs, [&](const std::string& draft) { write_at(draft, "r+e", path, write); });
 }
 
 }  // namespace mi

@@ -78,7 +78,8 @@ bool Walk::run(std::span<const Variable> variables) {
             typing_.view_of[block] = views_.plain(Role::array, type);
         }
     }
-    std::ranges::stable_sort(typing_.memberships, {}, &Membership::beside);
+    if (!std::ranges::is_sorted(typing_.memberships, {}, &Membership::beside))
+        std::ranges::stable_sort(typing_.memberships, {}, &Membership::beside);
     return is_sound_;
 }
 

@@ -122,6 +122,7 @@ bool Walk::follow_nodes(const Place& place) {
     if (element_size == 0) return false;
     if (!is_free_node(place.edge())) return !place.slot.doubtful && typing_.view_of[first] == view;
 
+    const size_t pending_before = pending_.size();
     claim(first, view, false);
     for (std::vector<Node> nodes{first}; !nodes.empty();) {
         const Words words(snapshot_.references, nodes.back());
@@ -135,9 +136,14 @@ bool Walk::follow_nodes(const Place& place) {
             if (certainty_[node] != Certainty::untyped && views_[typing_.view_of[node]].role != Role::node)
                 continue;
             claim(node, view, false);
-            typing_.memberships.push_back({place.edge(), node});
             nodes.push_back(node);
         }
+    }
+    // Links jump all over the heap. In the order of addresses, every later pass misses the cache far less.
+    const auto claimed = std::span(pending_).subspan(pending_before);
+    std::ranges::sort(claimed, {}, &Pending::block);
+    for (const Pending& node : claimed) {
+        if (node.block != first) typing_.memberships.push_back({place.edge(), node.block});
     }
     return true;
 }

@@ -165,12 +165,12 @@ void Walk::visit(Pending pending) {
                           is_bare || view.role == Role::node ? Hold::link : Hold::stale);
             continue;
         }
-        Slot slot = view.stride == 0 ? Slot{}
-                                     : slots_.at(view.type, repeats ? (offset - view.offset) % view.stride
-                                                                    : offset - view.offset);
-        if (view.role == Role::array) slot.path = slots_.joined(any_element_, slot.path);
-        slot.doubtful |= pending.doubtful;
-        visit(Place{words, index, slot});
+        const uint64_t inside =
+            repeats && view.stride != 0 ? (offset - view.offset) % view.stride : offset - view.offset;
+        Place place{words, index, view.stride == 0 ? Slot{} : slots_.at(view.type, inside)};
+        if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
+        place.slot.doubtful |= pending.doubtful;
+        visit(place);
     }
 }
 

@@ -139,11 +139,12 @@ bool Walk::follow_nodes(const Place& place) {
             nodes.push_back(node);
         }
     }
-    // Links jump all over the heap. In the order of addresses, every later pass misses the cache far less.
+    // Links jump all over the heap, and later passes miss the cache far less in the order of addresses. They
+    // go downwards, as Linux maps memory: most pointers lead to older blocks, which have then been seen.
     const auto claimed = std::span(pending_).subspan(pending_before);
     std::ranges::sort(claimed, {}, &Pending::block);
-    for (const Pending& node : claimed) {
-        if (node.block != first) typing_.memberships.push_back({place.edge(), node.block});
+    for (auto node = claimed.rbegin(); node != claimed.rend(); ++node) {
+        if (node->block != first) typing_.memberships.push_back({place.edge(), node->block});
     }
     return true;
 }

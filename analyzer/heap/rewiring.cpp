@@ -24,13 +24,14 @@ public:
 
     void run() {
         typing_.labels.reserve(old_labels_.size() + typing_.memberships.size());
+        set_roots_aside();
         copy_objects();
         const size_t root_count = roots_.list.size();
         contents_.resize(root_count);
         for (uint32_t root = 0; root < root_count; root++) {
             for (Edge edge = old_.first[first_root_ + root]; edge < old_.first[first_root_ + root + 1];
                  edge++) {
-                const Label label = old_labels_[edge];
+                const Label label = root_labels_[edge - old_.first[first_root_]];
                 const uint32_t holder = label.hold == Hold::stale
                                             ? root
                                             : field(root, field_in(typing_.paths.names()[label.path]));
@@ -72,33 +73,43 @@ private:
         }
     }
 
-    // Each column is built apart from the others, as neighbours in memory would slow each other's thread.
+    void set_roots_aside() {
+        for (Edge edge = old_.first[first_root_]; edge < old_.target.size(); edge++) {
+            root_references_.add(old_.from[edge], old_.target[edge], old_.into[edge]);
+            root_labels_.push_back(old_labels_[edge]);
+        }
+    }
+
+    // Each column is built apart from the others, as neighbours in memory would slow each other's thread. The
+    // old one is freed at once, since this is when a question needs the most memory.
     template <class Column, class ValueOf>
-    std::function<void()> copier(Column& column, ValueOf value_of) {
-        return [this, &column, value_of] {
+    std::function<void()> copier(Column& old_column, Column& column, ValueOf value_of) {
+        return [this, &old_column, &column, value_of] {
+            const Column old = std::move(old_column);
             Column built = std::move(column);
             for_references_of_objects(
-                [&](Edge edge, Node member) { built.push_back(value_of(edge, member)); });
+                [&](Edge edge, Node member) { built.push_back(value_of(old[edge], member)); });
             column = std::move(built);
         };
     }
 
     void copy_objects() {
-        run_together(
-            {copier(references_.from, [this](Edge edge, Node) { return old_.from[edge]; }),
-             copier(references_.into,
-                    [this](Edge edge, Node member) { return member == none ? old_.into[edge] : 0; }),
-             copier(references_.target,
-                    [this](Edge edge, Node member) { return member == none ? old_.target[edge] : member; }),
-             copier(typing_.labels, [this](Edge edge, Node) { return old_labels_[edge]; }),
-             [this] { copy_first_edges(); }});
+        const auto same = [](auto old, Node) { return old; };
+        run_together({copier(old_.from, references_.from, same),
+                      copier(old_.into, references_.into,
+                             [](uint64_t old, Node member) { return member == none ? old : 0; }),
+                      copier(old_.target, references_.target,
+                             [](Node old, Node member) { return member == none ? old : member; }),
+                      copier(old_labels_, typing_.labels, same), [this] { copy_first_edges(); }});
     }
 
-    void copy(Edge edge) {
-        add(old_.from[edge], old_.target[edge], old_.into[edge], old_labels_[edge]);
+    void copy_of_root(Edge edge) {
+        const Edge index = edge - old_.first[first_root_];
+        const uint64_t from = root_references_.from[index];
+        add(from, root_references_.target[index], root_references_.into[index], root_labels_[index]);
         for (auto member = std::ranges::lower_bound(typing_.memberships, edge, {}, &Membership::beside);
              member != typing_.memberships.end() && member->beside == edge; ++member)
-            add(old_.from[edge], member->member, 0, old_labels_[edge]);
+            add(from, member->member, 0, root_labels_[index]);
     }
 
     uint32_t field(uint32_t root, std::string_view path) {
@@ -122,19 +133,21 @@ private:
             roots_.source_of_reference.push_back(none);
         }
         for (const Edge edge : contents.edges) {
-            copy(edge);
+            copy_of_root(edge);
             roots_.source_of_reference.resize(references_.target.size() - references_.first[first_root_],
                                               old_sources_[edge - old_.first[first_root_]]);
         }
     }
 
-    const References old_;
+    References old_;
+    References root_references_;
+    std::vector<Label> root_labels_;
     References& references_;
     Node first_root_;
     Roots& roots_;
     const std::vector<uint32_t> old_sources_;
     Typing& typing_;
-    const std::vector<Label> old_labels_;
+    std::vector<Label> old_labels_;
     std::vector<Contents> contents_;  // by root or field
     std::map<std::pair<uint32_t, std::string_view>, uint32_t> fields_;
 };

@@ -26,15 +26,15 @@ static const struct {
     mi_hook_kind kind;
     size_t next, gclist;  // offsets; a gclist of 0 is none
 } kinds[KINDS] = {
-    [PART] = {"Lua part", MI_HOOK_DATA},  // of another object: a table's slots, a stack, code
-    [LUA_TSTRING] = {"Lua string", MI_HOOK_STRING},
+    [PART] = {"Lua part", MI_HOOK_DATA, 0, 0},  // of another object: a table's slots, a stack, code
+    [LUA_TSTRING] = {"Lua string", MI_HOOK_STRING, 0, 0},
     [LUA_TTABLE] = {"Lua table", MI_HOOK_TABLE, 0, 6 * WORD},
     [LUA_TFUNCTION] = {"Lua function", MI_HOOK_OBJECT, 0, 2 * WORD},
-    [LUA_TUSERDATA] = {"Lua userdata", MI_HOOK_OBJECT},
+    [LUA_TUSERDATA] = {"Lua userdata", MI_HOOK_OBJECT, 0, 0},
     [LUA_TTHREAD] = {"Lua thread", MI_HOOK_OBJECT, LUA_EXTRASPACE, LUA_EXTRASPACE + 9 * WORD},
-    [UPVALUE] = {"Lua upvalue", MI_HOOK_BOX},
+    [UPVALUE] = {"Lua upvalue", MI_HOOK_BOX, 0, 0},
     [PROTOTYPE] = {"Lua prototype", MI_HOOK_OBJECT, 0, 15 * WORD},
-    [STRING_TABLE] = {"Lua string table", MI_HOOK_DATA},
+    [STRING_TABLE] = {"Lua string table", MI_HOOK_DATA, 0, 0},
 };
 
 static mi_hook_tag g_tags[KINDS];

@@ -16,7 +16,7 @@ public:
 
     // With its callers.
     void mark(unwind::StackId stack) {
-        for (; stack != unwind::no_stack && !has(stack); stack = unwind::stack_table[stack].parent)
+        for (; stack != unwind::no_stack && !has(stack); stack = unwind::stack_table.caller_of(stack))
             marks_[stack].store(true, std::memory_order_relaxed);
     }
 

@@ -9,16 +9,16 @@ namespace mi::scan {
 class UsedStacks {
 public:
     UsedStacks(const Objects& objects, Modules& modules) : objects_(objects), modules_(modules) {
-        for_each([this](unwind::StackId id) { place_of(unwind::stack_table[id].site); });
+        for_each([this](unwind::StackId id) { place_of(unwind::stack_table.site_of(id)); });
     }
 
     void write(format::SnapshotWriter& writer) {
         for_each([&](unwind::StackId id) {
-            const unwind::SiteId site = unwind::stack_table[id].site;
+            const unwind::SiteId site = unwind::stack_table.site_of(id);
             const auto kind = site == unwind::generated_site   ? format::FrameKind::generated
                               : site == unwind::truncated_site ? format::FrameKind::truncated
                                                                : format::FrameKind::code;
-            ids_[id] = writer.stack_frame(ids_[unwind::stack_table[id].parent], kind, place_of(site));
+            ids_[id] = writer.stack_frame(ids_[unwind::stack_table.caller_of(id)], kind, place_of(site));
         });
     }
 

@@ -2,15 +2,16 @@
 
 namespace mi::unwind {
 
-StackId StackTable::add(std::atomic<StackId>& link, StackId parent, SiteId site, StackId limit) {
-    if (end_.load(std::memory_order_relaxed) >= limit) return no_stack;
-    const StackId id = end_.fetch_add(1, std::memory_order_relaxed);
-    StackNode* node = nodes_.provide(id);
-    if (node == nullptr) return no_stack;
-    node->site = site;
-    node->parent = parent;
-    StackId present = no_stack;
-    return link.compare_exchange_strong(present, id) ? id : present;
+StackId StackTable::reserve(uint32_t count, StackId limit) {
+    const uint32_t length = header_cells + count;
+    if (end_.load(std::memory_order_relaxed) + length >= limit) return no_stack;
+    const StackId first = end_.fetch_add(length, std::memory_order_relaxed);
+    // A run is shorter than a chunk. The cell after it is read too.
+    for (const StackId id : {first, first + length}) {
+        if (cells_.provide(id) == nullptr || branches_.provide(id / cells_per_tree) == nullptr)
+            return no_stack;
+    }
+    return first + header_cells;
 }
 
 }  // namespace mi::unwind

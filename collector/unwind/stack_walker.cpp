@@ -37,6 +37,14 @@ void StackWalker::note_too_deep(uintptr_t sp) {
     too_deep_ = {sp - further_descent, has_descended ? std::max(too_deep_.end, end) : end};
 }
 
+// By the outermost of the `count` innermost fresh frames.
+[[gnu::always_inline]] inline StackId StackWalker::extend(StackId caller, int count, StackId limit) const {
+    const auto site_at = [outermost = fresh_ + count - 1](uint32_t index) {
+        return (outermost - index)->rule.site;
+    };
+    return stack_table.extend(caller, count, site_at, limit);
+}
+
 inline StackId StackWalker::append(int outer, int fresh_count) {
     StackId stack = outer >= 0 ? known_[outer].stack
                     : is_cut_  ? stack_table.extend(no_stack, truncated_site, overhead_stack)
@@ -60,7 +68,7 @@ inline StackId StackWalker::append(int outer, int fresh_count) {
                 }
             }
         }
-        stack = stack_table.extend(stack, rule.site, whole_stack_limit);
+        stack = extend(stack, static_cast<int>(frame - fresh_) + 1, whole_stack_limit);
         if (stack == no_stack) [[unlikely]]
             break;
         *next = {frame->registers, words, stack, bp_matters};
@@ -75,8 +83,8 @@ StackId StackWalker::shortened(int fresh_count, Registers next, bool has_next) {
         has_next = step(fresh_[fresh_count].rule, memory_, next);
     }
     StackId stack = stack_table.extend(no_stack, truncated_site, overhead_stack);
-    for (int index = std::min(fresh_count, kept_when_table_is_full); index-- > 0 && stack != no_stack;)
-        stack = stack_table.extend(stack, fresh_[index].rule.site, overhead_stack);
+    for (int count = std::min(fresh_count, kept_when_table_is_full); count > 0 && stack != no_stack; count--)
+        stack = extend(stack, count, overhead_stack);
     return stack;
 }
 

@@ -51,6 +51,7 @@ private:
     StackId walk(Caller caller);
     bool may_keep(int depth) const;
     void note_too_deep(uintptr_t sp);
+    StackId extend(StackId caller, int count, StackId limit) const;
     StackId append(int outer, int fresh_count);
     StackId shortened(int fresh_count, Registers next, bool has_next);
     ExpectedWord* last_word() { return std::end(words_) - 1; }

@@ -19,8 +19,8 @@ using Addresses = std::vector<uintptr_t>;
 
 Addresses addresses_of(StackId stack) {
     Addresses addresses;
-    for (; stack != no_stack; stack = stack_table[stack].parent) {
-        const SiteId id = stack_table[stack].site;
+    for (; stack != no_stack; stack = stack_table.caller_of(stack)) {
+        const SiteId id = stack_table.site_of(stack);
         addresses.push_back(
             id <= truncated_site ? id : module_record(site_record(id).module).bias + site_record(id).offset);
     }
@@ -230,8 +230,9 @@ TEST_F(Unwind, MemoStaysRightWhenItOverflows) {
 }
 
 TEST_F(Unwind, FullTableStillGivesTheInnermostFrames) {
-    for (StackId last = no_stack; stack_table.end() < whole_stack_limit;)
-        last = stack_table.extend(last, generated_site, whole_stack_limit);
+    StackId last = no_stack;
+    while ((last = stack_table.extend(last, generated_site, whole_stack_limit)) != no_stack) {
+    }
     Walk walk = at_depth(40);
     walk.truth.resize(8);
     walk.truth.push_back(truncated_site);

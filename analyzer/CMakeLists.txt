@@ -17,7 +17,7 @@ if(MI_FUZZ)
 endif()
 
 mi_layer(support USES fmt::fmt Threads::Threads)
-mi_layer(snapshot USES mi_support mi_shared pugixml::pugixml ZLIB::ZLIB PkgConfig::libzstd)
+mi_layer(snapshot USES mi_support mi_shared pugixml::static ZLIB::ZLIB PkgConfig::libzstd)
 mi_layer(symbols USES mi_snapshot PkgConfig::elfutils PkgConfig::xxhash)
 mi_layer(types USES mi_symbols)
 mi_layer(graph)

@@ -52,6 +52,13 @@ public:
         clear_spare();
     }
 
+    // `other` has the same size.
+    Bits without(const Bits& other) const {
+        Bits rest = *this;
+        for (size_t index = 0; index < words_.size(); index++) rest.words_[index] &= ~other.words_[index];
+        return rest;
+    }
+
     // Calls visit(index) for each set bit below `end`, rising.
     template <class Visit>
     void for_each(size_t end, Visit visit) const {

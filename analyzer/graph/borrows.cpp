@@ -13,7 +13,9 @@
 namespace mi {
 namespace {
 
-void restore_lifelines(const Graph& graph, const Bits& owned, Bits& needless) {
+// `entering` are the borrows from owned nodes to others.
+void restore_lifelines(const Graph& graph, const Bits& owned, std::span<const Edge> entering,
+                       Bits& needless) {
     Bits reached = owned;
     std::vector<Node> pending;
     std::vector<Edge> spare;
@@ -25,9 +27,7 @@ void restore_lifelines(const Graph& graph, const Bits& owned, Bits& needless) {
         if (!needless[edge]) return reach(target);
         if (!reached[target]) spare.push_back(edge);
     };
-    for (Node node = 0; node < graph.size(); node++) {
-        if (owned[node]) graph.for_edges_from(node, follow);
-    }
+    for (const Edge edge : entering) follow(edge, graph.targets[edge]);
     for (size_t next_spare = 0; !pending.empty() || next_spare < spare.size();) {
         if (pending.empty()) {
             const Edge edge = spare[next_spare++];
@@ -50,15 +50,19 @@ Bits needless_borrows(const Graph& graph, std::span<const Node> roots, const Bit
     Bits needless = borrows;
     if (owned == live) return needless;
 
-    Bits borrowed(graph.size());
-    for (Node node = 0; node < graph.size(); node++) borrowed[node] = live[node] && !owned[node];
+    const Bits borrowed = live.without(owned);
     const Components components = strong_components(owning, borrowed);
     const Bits has_no_owner = source_components(owning, components);
-    for (Edge edge = 0; edge < borrows.size(); edge++) {
+    std::vector<Edge> entering;
+    Node source = 0;
+    borrows.for_each(borrows.size(), [&](Edge edge) {
         const Node target = graph.targets[edge];
-        if (borrows[edge] && borrowed[target] && has_no_owner[components.of[target]]) needless[edge] = false;
-    }
-    restore_lifelines(graph, owned, needless);
+        if (!borrowed[target]) return;
+        if (has_no_owner[components.of[target]]) needless[edge] = false;
+        while (graph.first[source + 1] <= edge) source++;
+        if (owned[source]) entering.push_back(edge);
+    });
+    restore_lifelines(graph, owned, entering, needless);
     return needless;
 }
 

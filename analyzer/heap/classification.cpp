@@ -59,11 +59,9 @@ void Heap::add_unreached_mappings_as_roots() {
         if (!classified_.live[node]) unreached.push_back(node);
     }
     if (unreached.empty()) return;
-    Bits gained = classified_.live;
+    const Bits live_before = classified_.live;
     mark_reachable(all_references(), unreached, classified_.live);
-    for (Node node = 0; node < node_count(); node++) gained[node] = classified_.live[node] && !gained[node];
-
-    for (const Node mapping : entry_points(all_references(), gained)) {
+    for (const Node mapping : entry_points(all_references(), classified_.live.without(live_before))) {
         classified_.entries.push_back(node_count());
         classified_.live.push_back(true);
         classified_.roots.list.push_back({Root::Kind::mapping, mapping});

@@ -62,6 +62,7 @@ bool Walk::run(std::span<const Variable> variables) {
         seed(locals);
     }
     for (Node block = 0; block < block_count_; block++) {
+        if (certainty_[block] == Certainty::certain) continue;
         const Allocation allocation = views_.allocation_of(block);
         if (allocation.kind == Allocation::Kind::received) note_pointer({block, allocation.type});
     }
@@ -104,6 +105,8 @@ void Walk::seed(bool with_counts) {
 // The counts that only weak pointers lead to. A word of an untyped object may be a shared_ptr too.
 Bits Walk::find_expired() const {
     Bits expired(block_count_), may_be_owned(block_count_);
+    if (std::ranges::none_of(typing_.labels, [](Label label) { return label.hold == Hold::weak_counts; }))
+        return expired;
     const Edge first_of_roots = snapshot_.references.first[snapshot_.objects.count()];
     for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
         if (!leads_to_block(edge)) continue;
@@ -120,7 +123,9 @@ Bits Walk::find_expired() const {
 void Walk::finish_pending() {
     for (;;) {
         if (!pending_.empty()) {
-            visit(take_last(pending_));
+            // Breadth first, so that a container's elements are visited in a row, wherever they point.
+            std::swap(pending_, visiting_);
+            while (!visiting_.empty()) visit(take_last(visiting_));
         } else if (!exact_pointers_.empty()) {
             weigh(take_last(exact_pointers_), true);
         } else if (!doubtful_handles_.empty()) {
@@ -147,7 +152,6 @@ void Walk::visit(const Variable& variable) {
 void Walk::visit(Pending pending) {
     const View& view = views_[typing_.view_of[pending.block]];
     const Words words(snapshot_.references, pending.block);
-    if (words.size() == 0) return;
     const bool repeats = view.role == Role::array || view.role == Role::buffer;
     const bool is_open = repeats || (view.role == Role::object && slots_.open_array_of(view.type));
     ByteRange used{view.offset, is_open ? UINT64_MAX : view.offset + view.stride};
@@ -196,14 +200,12 @@ void Walk::set_label(Edge edge, PathId path, Hold hold) {
 }
 
 void Walk::set_view(Node block, ViewId view, Certainty certainty, bool doubtful) {
-    const View& old = views_[typing_.view_of[block]];
     const bool contradicts = certainty_[block] == Certainty::guessed_from_pointer &&
-                             !slots_.starts_with(views_[view].type, old.type);
-    if (contradicts && views_[view].offset == 0 && Words(snapshot_.references, block).size() > 0) {
-        is_sound_ &= !doubts_.disputed.insert(block).second;
-    }
+                             !slots_.starts_with(views_[view].type, views_[typing_.view_of[block]].type);
     typing_.view_of[block] = view;
     certainty_[block] = certainty;
+    if (Words(snapshot_.references, block).size() == 0) return;
+    if (contradicts && views_[view].offset == 0) is_sound_ &= !doubts_.disputed.insert(block).second;
     pending_.push_back({block, doubtful});
 }
 

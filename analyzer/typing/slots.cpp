@@ -58,10 +58,13 @@ const Slots::Knowledge& Slots::knowledge_of(TypeId type) {
 
 Slot Slots::at(TypeId type, uint64_t offset) {
     // A large array's offsets are many, and each is asked for once.
-    constexpr uint64_t remembered_offsets = 1 << 16;
-    if (offset >= remembered_offsets) return find(type, offset, 0);
-    const auto [entry, is_new] = slots_.try_emplace(uint64_t{type} << 32 | offset);
-    return is_new ? entry->second = find(type, offset, 0) : entry->second;
+    constexpr uint64_t remembered_offsets = 1 << 16, word = 8;
+    if (offset >= remembered_offsets || offset % word != 0) return find(type, offset, 0);
+    if (type >= slots_.size()) slots_.resize(type + 1);
+    std::vector<std::optional<Slot>>& known = slots_[type];
+    if (offset / word >= known.size()) known.resize(offset / word + 1);
+    if (!known[offset / word]) known[offset / word] = find(type, offset, 0);
+    return *known[offset / word];
 }
 
 Slot Slots::inside(std::string_view name, Slot slot) {

@@ -57,7 +57,7 @@ private:
     Types& types_;
     NameTable& paths_;
     std::unordered_map<TypeId, Knowledge> knowledge_;
-    std::unordered_map<uint64_t, Slot> slots_;
+    std::vector<std::vector<std::optional<Slot>>> slots_;  // by type and word
     std::unordered_map<uint64_t, PathId> joins_;
 };
 

@@ -27,7 +27,8 @@ ViewId Views::intern(View view, const Handle* handle) {
 ViewId Views::plain(Role role, TypeId type) { return intern({role, "", type}); }
 
 ViewId Views::part(Role role, const Handle& handle, TypeId element, uint64_t offset) {
-    return intern({role, "", element, offset}, &handle);
+    const auto known = ids_.find({role, element, offset, &handle});
+    return known != ids_.end() ? known->second : intern({role, "", element, offset}, &handle);
 }
 
 ViewId Views::object(TypeId type) {

@@ -122,6 +122,7 @@ private:
     std::vector<Pointer> other_pointers_;
     std::vector<Pointer> byte_pointers_;
 
+    std::vector<Pending> visiting_;
     std::set<TypeId> taken_for_arrays_;
     bool is_sound_ = true;
 };

@@ -4,7 +4,20 @@
 
 namespace mi {
 
+namespace {
+
 using Role = View::Role;
+
+// They are distinct, and below `bound`.
+void sort_nodes(std::vector<Node>& nodes, Node bound) {
+    if (nodes.size() < bound / 256) return std::sort(nodes.begin(), nodes.end());
+    Bits present(bound);
+    for (const Node node : nodes) present[node] = true;
+    nodes.clear();
+    present.for_each(bound, [&nodes](Node node) { nodes.push_back(node); });
+}
+
+}  // namespace
 
 void Walk::follow_handle(const Place& place) {
     const Reach part = place.slot.handle->part;
@@ -122,11 +135,14 @@ bool Walk::follow_nodes(const Place& place) {
     if (element_size == 0) return false;
     if (!is_free_node(place.edge())) return !place.slot.doubtful && typing_.view_of[first] == view;
 
-    const size_t pending_before = pending_.size();
-    claim(first, view, false);
-    for (std::vector<Node> nodes{first}; !nodes.empty();) {
-        const Words words(snapshot_.references, nodes.back());
-        nodes.pop_back();
+    std::vector<Node> nodes;
+    const auto take = [&](Node node) {
+        typing_.has_sole_owner[node] = true;
+        nodes.push_back(node);
+    };
+    take(first);
+    for (size_t next = 0; next < nodes.size(); next++) {
+        const Words words(snapshot_.references, nodes[next]);
         for (uint32_t index = 0; index < words.size(); index++) {
             const bool is_link = handle.element_offset > 0 ? words.offset(index) < handle.element_offset
                                                            : words.offset(index) >= end;
@@ -135,16 +151,15 @@ bool Walk::follow_nodes(const Place& place) {
             const Node node = target_of(words.edge(index));
             if (certainty_[node] != Certainty::untyped && views_[typing_.view_of[node]].role != Role::node)
                 continue;
-            claim(node, view, false);
-            nodes.push_back(node);
+            take(node);
         }
     }
     // Links jump all over the heap, and later passes miss the cache far less in the order of addresses. They
     // go downwards, as Linux maps memory: most pointers lead to older blocks, which have then been seen.
-    const auto claimed = std::span(pending_).subspan(pending_before);
-    std::ranges::sort(claimed, {}, &Pending::block);
-    for (auto node = claimed.rbegin(); node != claimed.rend(); ++node) {
-        if (node->block != first) typing_.memberships.push_back({place.edge(), node->block});
+    sort_nodes(nodes, block_count_);
+    for (const Node node : nodes) set_view(node, view, Certainty::certain);
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+        if (*node != first) typing_.memberships.push_back({place.edge(), *node});
     }
     return true;
 }

@@ -15,6 +15,7 @@
 #include "freeze/ptrace_stopper.h"
 #include "freeze/signal_stopper.h"
 #include "system/file.h"
+#include "system/seccomp.h"
 
 namespace mi::freeze {
 namespace {
@@ -167,7 +168,7 @@ bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& proce
     }
     job = {{}, 0, park_signal, system::thread_id(), &context, &process};
     // A seccomp filter may kill for ptrace, and before Linux 5.16 that takes all who share the memory.
-    const Method* method = methods + (call(SYS_prctl, PR_GET_SECCOMP) > 0 ? 1 : 0);
+    const Method* method = methods + (system::is_under_filter() ? 1 : 0);
     const int64_t* patience = patiences;
     while (method != std::end(methods)) {
         job.method = *method;

@@ -1,12 +1,14 @@
 #include "system/allowance.h"
 
-#include <sys/prctl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <bit>
 
 #include "system/file.h"
+#include "system/seccomp.h"
 #include "system/text.h"
+#include "system/workers.h"
 
 namespace mi::system {
 namespace {
@@ -50,6 +52,19 @@ size_t within_task_limit() {
     return limit.rlim_cur / sliver;
 }
 
+size_t within_all_limits() {
+    char buffer[8192];
+    const std::string_view membership = File::open("/proc/self/cgroup").read(buffer);
+    return std::max<size_t>(1, std::min({processors_in_affinity_mask(), within_task_limit(),
+                                         threads_within_cgroups(membership, "/sys/fs/cgroup")}));
+}
+
+// A filter may kill only the thread that breaks it, and the others would wait for that one for ever. So this
+// also tries mprotect, the one call that a worker can be the first to make.
+bool try_workers() {
+    return within_all_limits() > 1 && call(SYS_mprotect, nullptr, 0, PROT_READ) == 0 && try_one_worker();
+}
+
 }  // namespace
 
 size_t threads_within_cgroups(std::string_view membership, std::string_view mount) {
@@ -67,13 +82,6 @@ size_t threads_within_cgroups(std::string_view membership, std::string_view moun
     return std::max<size_t>(threads, 1);
 }
 
-size_t affordable_threads() {
-    // A filter may kill for any call that the program has had no need of.
-    if (call(SYS_prctl, PR_GET_SECCOMP) > 0) return 1;
-    char buffer[8192];
-    const std::string_view membership = File::open("/proc/self/cgroup").read(buffer);
-    return std::max<size_t>(1, std::min({processors_in_affinity_mask(), within_task_limit(),
-                                         threads_within_cgroups(membership, "/sys/fs/cgroup")}));
-}
+size_t affordable_threads() { return filter_allows(try_workers) ? within_all_limits() : 1; }
 
 }  // namespace mi::system

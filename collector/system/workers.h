@@ -17,6 +17,9 @@ inline constexpr size_t most_workers = 8;
 void allow_workers(size_t count);
 size_t allowed_workers();
 
+// Starts a thread that does nothing, and tells whether it could. Maps no memory.
+bool try_one_worker();
+
 namespace detail {
 
 inline constexpr size_t worker_stack_size = size_t{256} << 10;

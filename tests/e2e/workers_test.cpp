@@ -65,8 +65,9 @@ TEST(Workers, ShareOneCompressor) {
     check_large_heap(snapshot_of(large_heap, {.settings = {{"MI_COMPRESS", "zstd"}}}));
 }
 
-TEST(Workers, AreNotStartedUnderASeccompFilter) {
-    check_large_heap(snapshot_of(large_heap, {.rule = "no_threads"}));
+TEST(Workers, RunOrAreLeftOutAsASeccompFilterAllows) {
+    for (const char* rule : {"no_ptrace", "no_threads"})
+        check_large_heap(snapshot_of(large_heap, {.rule = rule}));
 }
 
 TEST(Workers, AllStopAtAWriteError) {

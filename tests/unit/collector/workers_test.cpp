@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -49,17 +50,25 @@ bool tasks_take_turns() {
     return order == expected;
 }
 
-void refuse_threads() {
+// Applies `action` to calls of `number` whose argument `index` has any of `bits`.
+void filter(uint32_t action, uint32_t number, uint32_t index, uint32_t bits) {
     sock_filter code[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EAGAIN),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+                 static_cast<uint32_t>(offsetof(seccomp_data, args) + index * sizeof(uint64_t))),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, bits, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     const sock_fprog program{std::size(code), code};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
         _exit(2);
+}
+
+void refuse_threads(uint32_t action = SECCOMP_RET_ERRNO | EAGAIN) {
+    filter(action, SYS_clone, 0, CLONE_THREAD);
 }
 
 // Every worker reads the same pages: some protected, and as many past the end of their file.
@@ -102,6 +111,26 @@ TEST_F(Workers, EndTheCopyOnAFaultThatReadingCannotExplain) {
             *read_only = 1;
         },
         ExitedWithCode(scan::exit_faulted), "");
+}
+
+void exit_with_allowance() {
+    const size_t threads = affordable_threads();
+    _exit(prctl(PR_GET_DUMPABLE) == 1 ? static_cast<int>(std::min(threads, most_workers)) : 0);
+}
+
+TEST(Allowance, IsWholeUnderAFilterThatAllowsThreads) {
+    const auto threads = static_cast<int>(std::min(affordable_threads(), most_workers));
+    EXPECT_EXIT((filter(SECCOMP_RET_KILL_PROCESS, SYS_clone, 0, CLONE_NEWNS), exit_with_allowance()),
+                ExitedWithCode(threads), "");
+}
+
+TEST(Allowance, IsOneThreadHoweverAFilterForbidsMore) {
+    for (const uint32_t action :
+         {SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_KILL_THREAD, SECCOMP_RET_TRAP, SECCOMP_RET_ERRNO | EPERM}) {
+        EXPECT_EXIT((refuse_threads(action), exit_with_allowance()), ExitedWithCode(1), "");
+        EXPECT_EXIT((filter(action, SYS_mprotect, 2, PROT_READ), exit_with_allowance()), ExitedWithCode(1),
+                    "");
+    }
 }
 
 TEST(Allowance, LeavesTheProgramItsShareOfEachCgroup) {

@@ -10,16 +10,21 @@
 #include "scan/faults.h"
 #include "scan/snapshot.h"
 #include "system/allowance.h"
+#include "system/seccomp.h"
 #include "system/workers.h"
 
 namespace mi::control {
 namespace {
 
+// Under a real-time policy, inherited from the serving thread, the scan would starve that thread.
+bool run_as_batch() {
+    const sched_param no_priority{};
+    return system::call(SYS_sched_setscheduler, 0, SCHED_BATCH, &no_priority) == 0;
+}
+
 void yield_to_the_program() {
     system::File::open("/proc/self/oom_score_adj", O_WRONLY).write("1000");
-    // Under a real-time policy, inherited from the serving thread, the scan would starve that thread.
-    const sched_param no_priority{};
-    system::call(SYS_sched_setscheduler, 0, SCHED_BATCH, &no_priority);
+    if (system::filter_allows(run_as_batch)) run_as_batch();
 }
 
 }  // namespace

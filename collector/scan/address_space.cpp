@@ -1,6 +1,7 @@
 #include "scan/address_space.h"
 
 #include "system/regions.h"
+#include "system/seccomp.h"
 
 namespace mi::scan {
 namespace {
@@ -8,6 +9,24 @@ namespace {
 using system::page_size;
 
 constexpr size_t fewest_window_pages = 128, most_window_pages = 1 << 14;
+
+bool is_device_file(const Area& area) {
+    const auto is_named = [&area](std::string_view start) { return area.name.starts_with(start); };
+    return is_named("/dev/") && !is_named("/dev/zero") && !is_named("/dev/shm/") &&
+           !is_named("/dev/hugepages/");
+}
+
+bool is_programs_shared_memory(const Area& area) {
+    if (!area.shared || !AddressSpace::may_hold_data(area)) return false;
+    const auto region = system::region_from(area.range.begin);
+    return !region || !region->range.contains(area.range.begin) || region->owner != system::Owner::profiler;
+}
+
+// systemd's filter for services has no mincore.
+bool try_mincore() {
+    uint8_t state = 0;
+    return system::call(SYS_mincore, system::page_down(system::address_of(&state)), page_size, &state) == 0;
+}
 
 }  // namespace
 
@@ -31,13 +50,18 @@ AddressSpace::AddressSpace(const freeze::FrozenProcess& process) {
         system::claim_region({scratch, system::Owner::scratch});
     while (const auto area = system::take_area(text)) areas_.push_back(*area);
     present_in_area_ = system::scratch_array<std::atomic<uint64_t>>(areas_.size());
+    sees_shared_pages_ =
+        std::ranges::any_of(areas_, is_programs_shared_memory) && system::filter_allows(try_mincore);
+    find_hidden(process.maps);
+}
 
-    text = process.maps;
-    while (const auto programs = system::take_area(text)) {
+void AddressSpace::find_hidden(std::string_view programs_maps) {
+    while (const auto programs = system::take_area(programs_maps)) {
         const Area* copied = area_at(programs->range.begin);
-        const bool is_hidden = copied != nullptr && (!copied->writable || copied->wiped_on_fork);
         // A device's memory is left out of children too, and holds no pointers.
-        if (programs->writable && is_hidden && !programs->name.starts_with("/dev/"))
+        if (copied == nullptr || !programs->writable || is_device_file(*programs)) continue;
+        if (!copied->writable || copied->wiped_on_fork ||
+            (!sees_shared_pages_ && is_programs_shared_memory(*copied)))
             hidden_.push_back({programs->range});
     }
 }

@@ -26,7 +26,8 @@ public:
     const ScratchVector<Area>& areas() const { return areas_; }
     const Area* area_at(uintptr_t address) const { return system::find_by_address(areas_, address); }
 
-    // Memory that the program keeps from its children. In the copy it reads as zeroes.
+    // Memory that the program keeps from its children, which reads as zeroes in the copy; and its shared
+    // memory, if the kernel does not tell which pages of that exist.
     bool is_hidden(uintptr_t address) const { return system::find_by_address(hidden_, address) != nullptr; }
     uint64_t hidden_bytes() const;
 
@@ -42,7 +43,7 @@ public:
     template <class Visit>
     void for_each_run(Range range, Pages wanted, Visit visit) {
         for (const Area& area : areas_in(range)) {
-            if (!may_hold_data(area)) continue;
+            if (!may_hold_data(area) || (area.shared && !sees_shared_pages_)) continue;
             for (Range rest = range.within(area.range), run; !(run = next_run(area, rest, wanted)).empty();) {
                 rest.begin = run.end;
                 visit(run);
@@ -77,6 +78,7 @@ private:
         uint64_t* entries;
     };
 
+    void find_hidden(std::string_view programs_maps);
     std::span<const Area> areas_in(Range range) const;
     bool is_plain(Range range);
     Range next_run(const Area& area, Range range, Pages wanted);
@@ -84,6 +86,7 @@ private:
 
     ScratchVector<Area> areas_;
     ScratchVector<Hidden> hidden_;
+    bool sees_shared_pages_ = false;
     std::atomic<uint64_t>* present_in_area_ = nullptr;  // 0 until counted
     system::File pagemap_;
     std::optional<system::PerWorker<Cursor>> cursors_;

@@ -154,8 +154,15 @@ TEST(Capture, ReportsAnOverrunInPlaceOfAWrongRecord) {
 
 TEST(Capture, ReportsMemoryThatItCannotRead) {
     const Path snapshot = snapshot_of({"heaps", "hidden_from_children"});
-    EXPECT_THAT(attributes(snapshot, "//gap[@kind='unreadable']/@amount"), ElementsAre("8192"));
+    EXPECT_THAT(attributes(snapshot, "//gap[@kind='unreadable']/@amount"), ElementsAre("12288"));
     EXPECT_THAT(output_of({mi_path(), "leaks", snapshot}), HasSubstr("could not be read"));
+}
+
+TEST(Capture, LeavesSharedMemoryAloneIfAFilterHidesWhichPagesExist) {
+    const Launch hardened{.rule = "hardened_service"};
+    const Profiled sharing({"roots", "shared_mapping"}, hardened), plain({"roots", "global"}, hardened);
+    EXPECT_THAT(attributes(sharing.snapshot(), "//gap[@kind='unreadable']/@amount"), ElementsAre("262144"));
+    EXPECT_THAT(attributes(plain.snapshot(), "//gap/@kind"), IsEmpty());
 }
 
 TEST(Capture, AccountsForTheResidentSize) {

@@ -131,6 +131,8 @@ NOINLINE void hidden_from_children() {
     auto** hidden =
         static_cast<void**>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     madvise(hidden, 8192, MADV_DONTFORK);
+    madvise(mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0), 4096,
+            MADV_DONTFORK);
     std::thread([hidden] { *hidden = malloc(3333); }).join();
     hold();
 }

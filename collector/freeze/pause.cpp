@@ -151,7 +151,7 @@ int copy_main(void* argument) {
     const CopyStart& start = *static_cast<CopyStart*>(argument);
     call(SYS_close, STDIN_FILENO);
     call(SYS_close, STDOUT_FILENO);
-    system::close_descriptors_from(STDERR_FILENO + 1);
+    system::close_descriptors_from(STDERR_FILENO + (system::standard_error_is_for_messages() ? 1 : 0));
     name_self_and_forbid_core_file();
     *start.files_closed = 1;
     call(SYS_munmap, start.files_closed, system::page_size);

@@ -14,16 +14,6 @@ namespace {
 
 struct stat first_standard_error;
 
-// A daemon may close descriptor 2 and get that number again for a database or a client. A terminal or a
-// file that is appended to is taken for a log.
-bool standard_error_is_for_messages() {
-    struct stat now {};
-    if (call(SYS_fstat, STDERR_FILENO, &now) != 0) return false;
-    if (now.st_dev == first_standard_error.st_dev && now.st_ino == first_standard_error.st_ino) return true;
-    return S_ISCHR(now.st_mode) ||
-           (S_ISREG(now.st_mode) && (call(SYS_fcntl, STDERR_FILENO, F_GETFL) & O_APPEND) != 0);
-}
-
 bool standard_error_has_room() {
     pollfd output{STDERR_FILENO, POLLOUT, 0};
     timespec no_wait{};
@@ -33,6 +23,15 @@ bool standard_error_has_room() {
 }  // namespace
 
 void remember_standard_error() { call(SYS_fstat, STDERR_FILENO, &first_standard_error); }
+
+// A terminal or a file that is appended to is taken for a log.
+bool standard_error_is_for_messages() {
+    struct stat now {};
+    if (call(SYS_fstat, STDERR_FILENO, &now) != 0) return false;
+    if (now.st_dev == first_standard_error.st_dev && now.st_ino == first_standard_error.st_ino) return true;
+    return S_ISCHR(now.st_mode) ||
+           (S_ISREG(now.st_mode) && (call(SYS_fcntl, STDERR_FILENO, F_GETFL) & O_APPEND) != 0);
+}
 
 void report(std::string_view text) {
     if (!standard_error_is_for_messages() || !standard_error_has_room()) return;

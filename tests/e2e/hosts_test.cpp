@@ -144,6 +144,12 @@ TEST(Processes, NoChildIsLeftAfterASnapshot) {
     EXPECT_NO_THROW(wait_until([&] { return children_of(program.id()).empty(); }, "the copy to be reaped"));
 }
 
+TEST(Processes, TheCopyHoldsNoFileThatTookStandardErrorsNumber) {
+    Profiled program({"processes", "closing_descriptor_two"});
+    validate(program.snapshot());
+    program.finish();
+}
+
 TEST(Processes, ANewPidNamespaceIsLeftToTheProgramsFirstChild) {
     if (run({"unshare", "--user", "--pid", "true"}).status != 0) GTEST_SKIP() << "namespaces are not allowed";
     Profiled program({"processes", "unshared_namespace"});

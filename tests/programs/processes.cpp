@@ -165,6 +165,16 @@ void closing_descriptors() {
     hold();
 }
 
+// Descriptor 2 is a client's, and is closed while the copy still works.
+void closing_descriptor_two() {
+    int ends[2];
+    REQUIRE(pipe2(ends, O_NONBLOCK) == 0 && dup2(ends[1], 2) == 2 && close(ends[1]) == 0);
+    raise(SIGUSR1);
+    char byte = 0;
+    REQUIRE(close(2) == 0 && read(ends[0], &byte, 1) == 0);
+    hold();
+}
+
 void subreaper() {
     REQUIRE(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
     signal(SIGCHLD, [](int /*number*/) { REQUIRE(!"a stray SIGCHLD"); });
@@ -175,8 +185,9 @@ void subreaper() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(forking), SCENARIO(forking_without_handlers),
-                                SCENARIO(forking_in_a_handler), SCENARIO(unshared_namespace),
-                                SCENARIO(spawning), SCENARIO(forked_child), SCENARIO(replacing_itself),
-                                SCENARIO(daemon_like), SCENARIO(closing_descriptors), SCENARIO(subreaper)});
+    return run_scenario(
+        words, {SCENARIO(forking), SCENARIO(forking_without_handlers), SCENARIO(forking_in_a_handler),
+                SCENARIO(unshared_namespace), SCENARIO(spawning), SCENARIO(forked_child),
+                SCENARIO(replacing_itself), SCENARIO(daemon_like), SCENARIO(closing_descriptors),
+                SCENARIO(closing_descriptor_two), SCENARIO(subreaper)});
 }

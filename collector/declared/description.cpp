@@ -27,6 +27,7 @@ bool Description::append(const Entry& entry) {
     Chunk* chunk = log.chunks.provide(position / sizeof(Chunk));
     if (chunk == nullptr) return false;
     uint8_t *const head = chunk->data() + position % sizeof(Chunk), *next = head + 1;
+    *head = 0;
     for (unsigned index = 0; index < 4; index++) {
         const uint64_t step = number_of(entry, index) - number_of(log.last, index);
         if (step == 0) continue;
@@ -58,7 +59,7 @@ uint64_t Description::read(const Log& log, uint64_t position, Entry& entry) {
 void Description::clear() {
     entry_count_ = 0;
     for (Log& log : logs_) {
-        if (std::exchange(log.end, 0) != 0) log.chunks.clear();
+        if (std::exchange(log.end, 0) != 0) log.chunks.discard();
         log.last = {};
     }
 }

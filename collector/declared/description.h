@@ -30,6 +30,8 @@ public:
 
     // One thread at a time. False without memory.
     bool append(const Entry& entry);
+    // Safe in a signal handler: it does not wait for the regions' lock, whose holder may be in fork and
+    // waiting for a lock of the interrupted code.
     void clear();
 
     uint64_t entry_count() const { return entry_count_.load(std::memory_order_relaxed); }

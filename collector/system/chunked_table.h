@@ -1,6 +1,8 @@
 // An array that grows in chunks, so that its elements never move and readers need no lock.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <atomic>
 #include <cstdint>
 
@@ -37,11 +39,12 @@ public:
         return chunks_[index / ChunkSize].load(std::memory_order_acquire)[index % ChunkSize];
     }
 
-    // Gives the memory back. No other thread may use the table meanwhile.
-    void clear() {
-        for (std::atomic<T*>& chunk : chunks_) {
-            if (chunk.load(std::memory_order_relaxed) != nullptr)
-                unmap_table(chunk.exchange(nullptr), ChunkSize * sizeof(T));
+    // Gives the pages back, unless the program has locked them, so the elements may keep any value. It takes
+    // no lock. No other thread may use the table meanwhile.
+    void discard() {
+        for (const std::atomic<T*>& slot : chunks_) {
+            if (T* chunk = slot.load(std::memory_order_relaxed))
+                call(SYS_madvise, chunk, ChunkSize * sizeof(T), MADV_DONTNEED);
         }
     }
 

@@ -5,20 +5,32 @@
 
 #include "freeze/thread_state.h"
 #include "system/scratch.h"
+#include "system/text.h"
 
 namespace mi::freeze {
+
+struct ThreadName {
+    pid_t thread;
+    system::Text<16> text;
+};
 
 struct FrozenProcess {
     pid_t id = 0;
     system::ScratchVector<ThreadState> threads;
-    size_t running_threads = 0;  // that did not stop in time
-    std::string_view maps;       // /proc/PID/maps
-    std::string_view status;     // /proc/PID/status
+    system::ScratchVector<ThreadName> names;  // by rising id; also of threads that have not stopped
+    size_t running_threads = 0;               // that did not stop in time
+    std::string_view maps;                    // /proc/PID/maps
+    std::string_view status;                  // /proc/PID/status
 
     ThreadState& add_thread(pid_t thread) {
         threads.resize(threads.size() + 1);
         threads.back().id = thread;
         return threads.back();
+    }
+
+    std::string_view name_of(pid_t thread) const {
+        const ThreadName* found = std::ranges::lower_bound(names, thread, {}, &ThreadName::thread);
+        return found != names.end() && found->thread == thread ? found->text.view() : "";
     }
 };
 

@@ -56,10 +56,27 @@ void name_self_and_forbid_core_file() {
     call(SYS_prlimit64, 0, RLIMIT_CORE, &no_core, nullptr);
 }
 
+// By the time that the copy needs a name, its thread may have ended or taken another.
+void read_thread_names(FrozenProcess& process) {
+    const File tasks =
+        File::open(system::Text<32>("/proc/", process.id, "/task").c_str(), O_RDONLY | O_DIRECTORY);
+    tasks.for_each_entry([&](std::string_view entry) {
+        const auto thread = static_cast<pid_t>(system::leading_number(entry));
+        if (thread == 0) return;
+        char buffer[32];
+        std::string_view name =
+            File::open(system::Text<32>(entry, "/comm").c_str(), O_RDONLY, tasks.descriptor()).read(buffer);
+        if (name.ends_with('\n')) name.remove_suffix(1);
+        process.names.push_back({thread, system::Text<16>(name)});
+    });
+    std::ranges::sort(process.names, {}, &ThreadName::thread);
+}
+
 void describe_process(FrozenProcess& process) {
     ThreadState& serving = process.add_thread(job.serving_thread);
     serving.thread_pointer = system::thread_pointer();
     read_signal_context(*job.context, serving);
+    read_thread_names(process);
     // These describe the shared memory. The program's own files are empty once its main thread has ended.
     process.status = File::open("/proc/self/status").read_into_scratch();
     process.maps = File::open("/proc/self/maps").read_into_scratch();

@@ -5,7 +5,6 @@
 #include "freeze/signal_stack.h"
 #include "system/glibc_layout.h"
 #include "system/regions.h"
-#include "system/text.h"
 #include "unwind/step.h"
 
 namespace mi::scan {
@@ -144,12 +143,8 @@ void Threads::clear_signal_stack(const Thread& thread) {
 
 void Threads::write(format::SnapshotWriter& writer, Modules& modules) const {
     for (const Thread& thread : threads_) {
-        char buffer[32];
-        std::string_view name =
-            system::File::open(system::Text<64>("/proc/", process_.id, "/task/", thread.id, "/comm").c_str())
-                .read(buffer);
-        if (name.ends_with('\n')) name.remove_suffix(1);
-        writer.thread({static_cast<uint64_t>(thread.id), name, thread.main, thread.ended});
+        writer.thread(
+            {static_cast<uint64_t>(thread.id), process_.name_of(thread.id), thread.main, thread.ended});
         if (thread.state != nullptr) write_frames(thread, writer, modules);
     }
 }

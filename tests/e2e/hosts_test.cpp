@@ -118,6 +118,13 @@ TEST(Threads, OneThatCannotBeStoppedIsReportedAndItsStackStillHolds) {
     EXPECT_EQ(leaked_bytes(snapshot), 0);
 }
 
+TEST(Threads, HaveTheNamesThatTheyHadAtThePause) {
+    const Profiled program({"threads", "renamed_and_ended"});
+    wait_until([&] { return !program.files().empty(); }, "the snapshot");
+    EXPECT_THAT(attributes(program.files().at(0), "//thread/@name"),
+                ElementsAre("threads", "fifteen letters"));
+}
+
 TEST(Processes, ForkedChildTakesItsOwnSnapshots) {
     Profiled program({"processes", "forked_child"});
     const std::string child = program.read_line();

@@ -124,6 +124,16 @@ void thread_of_glibc() {
     repeat([] { REQUIRE(seteuid(geteuid()) == 0); });
 }
 
+// While the copy works, one thread ends and the other takes a new name.
+void renamed_and_ended() {
+    std::thread([] {
+        pthread_setname_np(pthread_self(), "fifteen letters");
+        raise(SIGUSR1);
+    }).join();
+    pthread_setname_np(pthread_self(), "later");
+    hold();
+}
+
 void unstoppable() {
     static std::latch blocked(1);
     std::thread([] {
@@ -140,7 +150,8 @@ void unstoppable() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(tiny_stack), SCENARIO(destructors), SCENARIO(thousands),
-                                SCENARIO(coming_and_going), SCENARIO(handing_over), SCENARIO(main_ends_first),
-                                SCENARIO(thread_of_glibc), SCENARIO(unstoppable)});
+    return run_scenario(
+        words, {SCENARIO(tiny_stack), SCENARIO(destructors), SCENARIO(thousands), SCENARIO(coming_and_going),
+                SCENARIO(handing_over), SCENARIO(main_ends_first), SCENARIO(thread_of_glibc),
+                SCENARIO(renamed_and_ended), SCENARIO(unstoppable)});
 }

@@ -85,9 +85,10 @@ MI_EXPORT void* mremap(void* begin, size_t old_size, size_t size, int flags, ...
     const Removal removal(begin, old_size);
     void* result = next().mremap(begin, old_size, size, flags, target);
     removal.finish(result != MAP_FAILED && (flags & MREMAP_DONTUNMAP) == 0);
-    if (result != MAP_FAILED) release_declared(begin, result == begin ? size : 0, old_size);
-    if (result != MAP_FAILED && is_recording())
-        ledger::record_mapping(result, size, unwind::capture(MI_CALLER()));
+    if (result == MAP_FAILED) return result;
+    release_declared(begin, result == begin ? size : 0, old_size);
+    if ((flags & MREMAP_FIXED) != 0) release_declared(result, 0, size);
+    if (is_recording()) ledger::record_mapping(result, size, unwind::capture(MI_CALLER()));
     return result;
 }
 

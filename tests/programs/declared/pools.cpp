@@ -57,11 +57,14 @@ void freeing() {
     char* freed = static_cast<char*>(malloc(100));
     char* moved = static_cast<char*>(malloc(100));
     char* unmapped = mapped(3 << 12);
+    char* replaced = mapped(4096);
     char* shrunk = static_cast<char*>(malloc(1 << 20));
-    for (char* place : {freed + 3, freed + 70, moved + 16, unmapped + 5000, shrunk + 900'000}) cell_at(place);
+    for (char* place : {freed + 3, freed + 70, moved + 16, unmapped + 5000, replaced + 64, shrunk + 900'000})
+        cell_at(place);
     g_list = cell_at(shrunk + 32);
     free(freed);
     g_other = realloc(moved, 100'000);
+    REQUIRE(mremap(mapped(4096), 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, replaced) == replaced);
     munmap(unmapped + 4096, 4096);
     g_pool = static_cast<char*>(realloc(shrunk, 500'000));
     hold();

@@ -26,7 +26,7 @@ endif()
 include(GNUInstallDirs)
 include(scripts/cmake/layers.cmake)
 
-# All that the analyzer shares with the collector.
+# All that the analyzer and the Java agent share with the collector.
 add_library(mi_shared INTERFACE)
 foreach(header format/schema.h control/protocol.h control/setting_values.h)
   mi_expose(mi_shared INTERFACE "${PROJECT_SOURCE_DIR}/collector/${header}" "${header}")

@@ -1,4 +1,4 @@
-# The agent sees only the public hooks, so it has none of the collector's layers on its include path.
+# The agent sees only the public hooks and the parsing of settings, and links none of the collector's layers.
 find_program(JAVAC javac)
 if(JAVAC)
   file(REAL_PATH "${JAVAC}" javac_file)
@@ -14,7 +14,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(libmi_jvm SHARED ${sources})
 set_target_properties(libmi_jvm PROPERTIES OUTPUT_NAME mi-jvm CXX_VISIBILITY_PRESET hidden)
 target_include_directories(libmi_jvm SYSTEM PRIVATE "${JVMTI_HEADERS}" "${JVMTI_HEADERS}/linux")
-target_link_libraries(libmi_jvm PRIVATE mi_hooks)
+target_link_libraries(libmi_jvm PRIVATE mi_hooks mi_shared)
 target_link_options(libmi_jvm PRIVATE -static-libstdc++ -static-libgcc
                     "LINKER:--exclude-libs,ALL,-z,nodelete,-z,defs,--gc-sections,--as-needed,--build-id")
 install(TARGETS libmi_jvm)

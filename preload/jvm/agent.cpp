@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 
+#include "control/setting_values.h"
 #include "threads.h"
 #include "walk.h"
 
@@ -18,6 +19,11 @@ namespace {
 constexpr unsigned patience_ms = 120'000;
 
 void complain(const char* what, const char* detail = "") { std::fprintf(stderr, "mi: %s%s\n", what, detail); }
+
+bool is_switched_on(const char* setting) {
+    const char* value = std::getenv(setting);
+    return value != nullptr && control::parse_switch(value).value_or(0) != 0;
+}
 
 class Agent {
 public:
@@ -37,9 +43,7 @@ public:
 
     // When the process exits, the JVM is gone. It also waits a while for any thread that is still attached.
     void before_jvm_exit() {
-        const char* at_exit = std::getenv("MI_AT_EXIT");
-        if (runtime_ != 0 && at_exit != nullptr && at_exit == std::string_view("1"))
-            mi_hook_snapshot("JVM exit");
+        if (runtime_ != 0 && is_wanted_at_exit_) mi_hook_snapshot("JVM exit");
         if (runtime_ != 0) mi_hook_leave(runtime_);
         timespec limit{};
         clock_gettime(CLOCK_REALTIME, &limit);
@@ -111,6 +115,7 @@ private:
 
     JavaVM* const vm_;
     const bool keeps_tags_;
+    const bool is_wanted_at_exit_ = is_switched_on("MI_AT_EXIT");
     std::atomic<mi_hook_runtime> runtime_{0};
     std::atomic<bool> has_started_{false};
     jobject group_ = nullptr;

@@ -185,7 +185,7 @@ TEST(Java, ForgetsIdentitiesIfAsked) {
 }
 
 TEST(Java, DescribesItsHeapOnceMoreBeforeTheExit) {
-    Profiled program(java("Holdings"), {.settings = {{"MI_AT_EXIT", "1"}}});
+    Profiled program(java("Holdings"), {.settings = {{"MI_AT_EXIT", "yes"}}});
     program.finish();
     ASSERT_EQ(program.files().size(), 2);
     EXPECT_EQ(retained(program.files()[0], "empties"), 20'016);

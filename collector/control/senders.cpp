@@ -1,6 +1,5 @@
 #include "control/senders.h"
 
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -56,10 +55,8 @@ bool has_library(pid_t sender) {
 void start_record_of_senders() {
     const std::lock_guard guard(system::regions_lock());
     constexpr size_t size = stamp_count * sizeof *stamps;
-    const long shared =
-        call(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (system::failed(shared)) return;
-    stamps = system::pointer_to<std::atomic<Stamp>>(shared);
+    stamps = static_cast<std::atomic<Stamp>*>(system::map_shared_pages(size));
+    if (stamps == nullptr) return;
     system::claim_region(
         {{system::address_of(stamps), system::address_of(stamps) + size}, system::Owner::profiler});
 }

@@ -1,6 +1,5 @@
 #include "control/service.h"
 
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/wait.h>
 
@@ -64,10 +63,8 @@ system::Range pages_of(const History* history) {
 }
 
 History* new_history() {
-    const long shared =
-        call(SYS_mmap, nullptr, sizeof(History), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (system::failed(shared)) return nullptr;
-    auto* history = system::pointer_to<History>(shared);
+    auto* history = static_cast<History*>(system::map_shared_pages(sizeof(History)));
+    if (history == nullptr) return nullptr;
     system::claim_region({pages_of(history), system::Owner::profiler});
     history->process = served_process;
     history->run = system::now_ns(CLOCK_REALTIME);

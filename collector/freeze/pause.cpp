@@ -5,7 +5,6 @@
 
 #include <linux/close_range.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -214,10 +213,8 @@ bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& proce
 void resume_world() { end_pause(); }
 
 pid_t make_copy(int (*work)(), int exit_signal) {
-    const long shared =
-        call(SYS_mmap, nullptr, system::page_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (system::failed(shared)) return static_cast<pid_t>(shared);
-    CopyStart start{work, system::pointer_to<std::atomic<int>>(shared)};
+    CopyStart start{work, static_cast<std::atomic<int>*>(system::map_shared_pages(system::page_size))};
+    if (start.files_closed == nullptr) return -ENOMEM;
     const pid_t copy = start_process(copy_main, exit_signal, &start);
 
     // A file that the program closes must really close, for its peer and for epoll. So the threads stay
@@ -225,7 +222,7 @@ pid_t make_copy(int (*work)(), int exit_signal) {
     const int64_t deadline = system::now_ns() + 500 * millisecond;
     while (copy > 0 && *start.files_closed == 0 && system::now_ns() < deadline)
         system::nap(20 * system::microsecond);
-    call(SYS_munmap, shared, system::page_size);
+    call(SYS_munmap, start.files_closed, system::page_size);
     return copy;
 }
 

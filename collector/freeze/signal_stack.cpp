@@ -1,5 +1,6 @@
 #include "freeze/signal_stack.h"
 
+#include "system/glibc_layout.h"
 #include "system/kernel.h"
 
 namespace mi::freeze {
@@ -17,8 +18,7 @@ constinit thread_local Frame last_frame{};
 Range signal_stack_of(const ucontext_t& context) {
     const stack_t& stack = context.uc_stack;
     // Handlers on such a stack may switch away and come back, so it can be live while no thread is on it.
-    constexpr int disarmed_in_handler = INT32_MIN;  // SS_AUTODISARM
-    if ((stack.ss_flags & disarmed_in_handler) != 0) return {};
+    if (system::is_disarmed_in_handlers(stack)) return {};
     return {address_of(stack.ss_sp), address_of(stack.ss_sp) + stack.ss_size};
 }
 
@@ -32,8 +32,7 @@ void note_signal_frame(const ucontext_t& context) {
 }
 
 Range used_signal_stack(uintptr_t thread_pointer) {
-    const auto& frame = *system::pointer_to<const Frame>(
-        thread_pointer + (address_of(&last_frame) - system::thread_pointer()));
+    const Frame& frame = system::glibc::in_thread(thread_pointer, last_frame);
     if (frame.context == nullptr || !system::is_readable(address_of(&frame.context->uc_stack.ss_sp)) ||
         !system::is_readable(address_of(&frame.context->uc_stack.ss_size))) {
         return {};

@@ -189,10 +189,8 @@ void resume_wait(ucontext_t& context, system::SignalSet own_signals) {
     // handlers run first, the call fails with EINTR, as it should.
     if (registers[REG_RAX] == SYS_restart_syscall && is_syscall(registers[REG_RIP]) &&
         saved_features(context) != 0) {
-        constexpr int disarmed_in_handler = INT32_MIN;  // SS_AUTODISARM
-        if ((context.uc_stack.ss_flags & disarmed_in_handler) != 0) {
+        if (system::is_disarmed_in_handlers(context.uc_stack))
             system::call(SYS_sigaltstack, &context.uc_stack, nullptr);
-        }
         mi_restart_syscall(registers, context.uc_mcontext.fpregs, saved_features(context), mask);
     }
 }
@@ -210,8 +208,7 @@ void resume_traced_wait(pid_t thread) {
     if (detour == nullptr) take_detour(number, static_cast<pid_t>(system::call(SYS_getppid)), registers);
     const uintptr_t its_pointer = registers.fs_base;
     if (system::is_readable(its_pointer) && system::glibc::is_descriptor(its_pointer)) {
-        const uintptr_t its_wait = its_pointer + (system::address_of(&timed_wait) - system::thread_pointer());
-        shorten_timeout(number, *system::pointer_to<TimedWait>(its_wait), registers.r10);
+        shorten_timeout(number, system::glibc::in_thread(its_pointer, timed_wait), registers.r10);
     }
     system::call(SYS_ptrace, PTRACE_SETREGS, thread, nullptr, &registers);
 }

@@ -79,11 +79,10 @@ bool has_faulted(system::Range range) {
                        [range](system::Range each) { return !each.within(range).empty(); });
 }
 
-bool fill_hole(system::Range range) {
+void fill_hole(system::Range range) {
     const long mapped = map_zeroes(range, MAP_FIXED_NOREPLACE);
     if (!system::failed(mapped) && static_cast<uintptr_t>(mapped) != range.begin)
         call(SYS_munmap, mapped, range.size());
-    return static_cast<uintptr_t>(mapped) == range.begin;
 }
 
 }  // namespace mi::scan

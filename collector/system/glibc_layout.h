@@ -47,6 +47,12 @@ Range tls_table_pointer(uintptr_t thread_pointer);
 // How far below the thread pointer the module's thread-local block starts; 0 if it is allocated on demand.
 uintptr_t static_tls_offset(const link_map& module);
 
+// Another thread's instance of one of our thread-local variables.
+template <class T>
+T& in_thread(uintptr_t its_pointer, T& own) {
+    return *pointer_to<T>(its_pointer + (address_of(&own) - thread_pointer()));
+}
+
 // The block that was allocated on demand for this module and thread, or 0.
 uintptr_t dynamic_tls_block(const link_map& module, uintptr_t thread_pointer);
 

@@ -17,6 +17,12 @@ void* map_pages(size_t size) {
     return failed(result) ? nullptr : pointer_to(result);
 }
 
+void* map_shared_pages(size_t size) {
+    const long result =
+        call(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return failed(result) ? nullptr : pointer_to(result);
+}
+
 bool is_readable(uintptr_t address) {
     // The kernel copies the set before it rejects the operation, and every seccomp profile allows this call.
     constexpr int no_such_operation = -1;

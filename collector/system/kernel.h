@@ -46,6 +46,8 @@ inline pid_t thread_id() { return static_cast<pid_t>(call(SYS_gettid)); }
 
 // Zeroed private memory that costs nothing until it is touched; null if refused.
 void* map_pages(size_t size);
+// Zeroed memory that children share; null if refused.
+void* map_shared_pages(size_t size);
 
 // Whether the word at `address` can be read without a fault.
 bool is_readable(uintptr_t address);
@@ -68,6 +70,9 @@ constexpr SignalSet signal_bit(int number) { return SignalSet{1} << (number - 1)
 // Returns the previous mask.
 SignalSet set_signal_mask(SignalSet mask, int how = SIG_SETMASK);
 SignalSet pending_signals();
+
+// SS_AUTODISARM, which glibc's headers lack.
+inline bool is_disarmed_in_handlers(const stack_t& stack) { return (stack.ss_flags & INT32_MIN) != 0; }
 
 using SignalHandler = void (*)(int, siginfo_t*, void*);
 

@@ -28,7 +28,6 @@ std::optional<Area> take_area(std::string_view& text) {
     area.range.end = leading_number(take_until(line, ' '), 16);
     const std::string_view permissions = take_until(line, ' ');
     if (permissions.size() != 4) return std::nullopt;
-    area.readable = permissions[0] == 'r';
     area.writable = permissions[1] == 'w';
     area.shared = permissions[3] == 's';
     take_until(line, ' ');  // offset

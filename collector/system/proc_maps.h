@@ -12,7 +12,6 @@ namespace mi::system {
 // One of the kernel's virtual memory areas.
 struct Area {
     Range range;
-    bool readable = false;
     bool writable = false;
     bool shared = false;
     bool file = false;

@@ -19,7 +19,7 @@ struct Region {
     uint32_t stack = 0;  // of the program's call
 };
 
-// Guards the four functions below. No other lock is taken while it is held.
+// Guards the next four functions. No other lock is taken while it is held.
 Lock& regions_lock();
 
 void claim_region(const Region& region);

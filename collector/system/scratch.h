@@ -50,7 +50,6 @@ public:
     }
 
     size_t size() const { return size_; }
-    size_t capacity() const { return capacity_; }
     bool empty() const { return size_ == 0; }
     T* begin() const { return data_; }
     T* end() const { return data_ + size_; }

@@ -59,7 +59,7 @@ TEST(ProcMaps, ReadsAreasWithAndWithoutDetails) {
     EXPECT_EQ(file.range.size(), 0x2000);
     EXPECT_EQ(file.name, "/a file (deleted)");
     EXPECT_TRUE(file.writable && file.shared && file.file && !file.device);
-    EXPECT_TRUE(!anonymous.readable && !anonymous.file && anonymous.device && anonymous.wiped_on_fork &&
+    EXPECT_TRUE(!anonymous.writable && !anonymous.file && anonymous.device && anonymous.wiped_on_fork &&
                 anonymous.name.empty());
     EXPECT_EQ(anonymous.anonymous, 12 << 10);
     EXPECT_EQ(anonymous.swapped, 4 << 10);

@@ -47,7 +47,7 @@ void on_control_signal(int number, siginfo_t* info, void* context) {
         return;
     }
     handle(*info, *static_cast<ucontext_t*>(context));
-    freeze::resume_wait(*static_cast<ucontext_t*>(context), own_signals());
+    freeze::resume_wait(number, *static_cast<ucontext_t*>(context), own_signals());
 }
 
 }  // namespace

@@ -34,14 +34,14 @@ void take_snapshot(const ucontext_t& context) {
 }
 
 // The program has no handler, so it must notice nothing.
-void on_trigger(int /*number*/, siginfo_t* info, void* context) {
+void on_trigger(int number, siginfo_t* info, void* context) {
     freeze::note_signal_frame(*static_cast<ucontext_t*>(context));
     {
         const system::ErrnoKept errno_kept;
         if (!programs.load().is_ignored() || is_from_outside(*info))
             take_snapshot(*static_cast<ucontext_t*>(context));
     }
-    freeze::resume_wait(*static_cast<ucontext_t*>(context), own_signals());
+    freeze::resume_wait(number, *static_cast<ucontext_t*>(context), own_signals());
 }
 
 // Installed with the flags and the mask of the program's handler, which it then calls.

@@ -149,6 +149,29 @@ bool programs_signal_is_due(system::SignalSet mask, system::SignalSet own_signal
     return system::has_handler_among(system::pending_signals() & ~mask & ~own_signals);
 }
 
+// The address of the mask that a call waits under, or 0.
+uintptr_t mask_of_call(long number, const greg_t* registers) {
+    switch (number) {
+        case SYS_rt_sigsuspend:
+            return registers[REG_RDI];
+        case SYS_ppoll:
+            return registers[REG_R10];
+        case SYS_epoll_pwait:
+        case SYS_epoll_pwait2:
+            return registers[REG_R8];
+        case SYS_pselect6:
+            return system::is_readable(registers[REG_R9]) ? system::word_at(registers[REG_R9]) : 0;
+        default:
+            return 0;
+    }
+}
+
+// Then a handler of the program's has ended the wait, and its return has let our signal in.
+bool call_had_blocked(int signal, long number, const greg_t* registers) {
+    const uintptr_t mask = mask_of_call(number, registers);
+    return system::is_readable(mask) && (system::word_at(mask) & system::signal_bit(signal)) != 0;
+}
+
 // Makes a thread that was caught inside mi_restart_syscall look as if it had got to the end.
 void finish_departure(greg_t* registers) {
     const system::Range last_steps{system::address_of(mi_restart_unblocked),
@@ -166,7 +189,7 @@ void finish_departure(greg_t* registers) {
 
 }  // namespace
 
-void resume_wait(ucontext_t& context, system::SignalSet own_signals) {
+void resume_wait(int signal, ucontext_t& context, system::SignalSet own_signals) {
     greg_t* registers = context.uc_mcontext.gregs;
     const system::SignalSet mask = context.uc_sigmask.__val[0];
     finish_departure(registers);
@@ -175,7 +198,9 @@ void resume_wait(ucontext_t& context, system::SignalSet own_signals) {
         const Detour* detour = detour_at(registers[REG_RIP], registers[REG_RSP]);
         const auto number =
             detour != nullptr ? detour->number : number_of_call(registers[REG_RIP] - syscall_length);
-        if (!number || !is_wait(*number) || programs_signal_is_due(mask, own_signals)) return;
+        if (!number || !is_wait(*number) || programs_signal_is_due(mask, own_signals) ||
+            call_had_blocked(signal, *number, registers))
+            return;
         if (detour == nullptr && take_detour(*number, registers)) return;
         if (detour != nullptr && detour->has_expired()) {
             registers[REG_RAX] = -EAGAIN;

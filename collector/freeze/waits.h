@@ -10,10 +10,10 @@
 
 namespace mi::freeze {
 
-// The last thing that a handler does, with all signals still blocked. It may not return. `own_signals` are
-// those that the program does not handle itself. The handler must not have slept with nanosleep, poll or a
-// timed futex wait: they overwrite the kernel's record of the interrupted one.
-void resume_wait(ucontext_t& context, system::SignalSet own_signals);
+// The last thing that the handler of `signal` does, with all signals still blocked. It may not return.
+// `own_signals` are those that the program does not handle itself. The handler must not have slept with
+// nanosleep, poll or a timed futex wait: they overwrite the kernel's record of the interrupted one.
+void resume_wait(int signal, ucontext_t& context, system::SignalSet own_signals);
 
 // For a thread in a ptrace stop, just before the helper lets it go.
 void resume_traced_wait(pid_t thread);

@@ -197,6 +197,10 @@ TEST(Signals, OwnHandlerGetsEverySignalButNoRequest) {
     program.finish();
 }
 
+TEST(Signals, AWaitThatTheProgramsHandlerHasEndedIsNotResumed) {
+    EXPECT_NO_THROW(Profiled({"signals", "woken_under_a_mask"}).finish());
+}
+
 TEST(Signals, ThoseFromTheProgramsOwnProcessesTakeNoSnapshot) {
     Profiled program({"signals", "family"});
     EXPECT_THAT(attributes(program.snapshot(), "//process/@number"), ElementsAre("1"));

@@ -185,6 +185,28 @@ void waiting_on_sockets() {
         {[&] { return recv(ends[0], &byte, 1, 0) < 0; }, [&] { return read(ends[1], &byte, 1) < 0; }});
 }
 
+// Each wait lets in only SIGALRM, so SIGUSR1 arrives just as that signal's handler has ended the wait.
+void woken_under_a_mask() {
+    signal(SIGALRM, [](int /*number*/) { raise(SIGUSR1); });
+    sigset_t only_alarm, others;
+    sigemptyset(&only_alarm);
+    sigaddset(&only_alarm, SIGALRM);
+    sigprocmask(SIG_BLOCK, &only_alarm, nullptr);
+    sigfillset(&others);
+    sigdelset(&others, SIGALRM);
+    const int poller = epoll_create1(0);
+    epoll_event event{};
+    const std::function<int()> masked_waits[] = {
+        [&] { return ppoll(nullptr, 0, nullptr, &others); },
+        [&] { return pselect(0, nullptr, nullptr, nullptr, nullptr, &others); },
+        [&] { return epoll_pwait(poller, &event, 1, -1, &others); }, [&] { return sigsuspend(&others); }};
+    for (const auto& wait : masked_waits) {
+        raise(SIGALRM);
+        REQUIRE(wait() < 0 && errno == EINTR);
+    }
+    hold();
+}
+
 void errno_and_registers() {
     const auto watch = [] {
         volatile int* error = &errno;
@@ -239,8 +261,9 @@ void timing_out_on_sockets() {
 
 int main(int /*count*/, char** words) {
     REQUIRE(errno == 0);
-    return run_scenario(words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family),
-                                SCENARIO(all_blocked), SCENARIO(waiting_alone), SCENARIO(waiting_on_threads),
-                                SCENARIO(waiting_for_ever), SCENARIO(waiting_on_sockets),
-                                SCENARIO(timing_out_on_sockets), SCENARIO(errno_and_registers)});
+    return run_scenario(
+        words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
+                SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
+                SCENARIO(waiting_on_sockets), SCENARIO(timing_out_on_sockets), SCENARIO(woken_under_a_mask),
+                SCENARIO(errno_and_registers)});
 }

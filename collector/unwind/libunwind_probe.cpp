@@ -145,8 +145,10 @@ const char* load_libunwind() {
         return dlerror();
 
     // Its pipe, for checking addresses, would take two of the program's descriptor numbers. Signals are
-    // blocked around it already, and glibc's sigprocmask would let the control signal in again.
+    // blocked around it already, and glibc's sigprocmask would let the control signal in again. A
+    // seccomp filter may kill for the mincore that it tries at its start.
     const system::Redirection stubs[] = {{"pipe2", reinterpret_cast<uintptr_t>(+[] { return -1; })},
+                                         {"mincore", reinterpret_cast<uintptr_t>(+[] { return 0; })},
                                          {"sigprocmask", reinterpret_cast<uintptr_t>(+[] { return 0; })}};
     if (!system::redirect_symbols(*first, stubs)) return "libunwind cannot be isolated";
 

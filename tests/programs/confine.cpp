@@ -63,7 +63,7 @@ int main(int /*count*/, char** words) {
     } else if (rule == "no_ptrace") {
         filter(SYS_ptrace, SECCOMP_RET_KILL_PROCESS);
     } else if (rule == "hardened_service") {
-        filter(SYS_mincore, SECCOMP_RET_ERRNO | EPERM);
+        filter(SYS_mincore, SECCOMP_RET_KILL_PROCESS);
         filter(SYS_sched_setscheduler, SECCOMP_RET_KILL_PROCESS);
     } else if (rule == "old_kernel") {
         filter(SYS_close_range, SECCOMP_RET_ERRNO | ENOSYS);

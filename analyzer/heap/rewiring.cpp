@@ -5,12 +5,6 @@
 namespace mi {
 namespace {
 
-// Up to the first library type; "orders[…]" is the field "orders", and "[…]" is the variable itself.
-std::string_view field_in(std::string_view path) {
-    if (path.ends_with(any_element)) path.remove_suffix(any_element.size());
-    return path;
-}
-
 class Rewiring {
 public:
     Rewiring(Snapshot& snapshot, Roots& roots, Typing& typing)
@@ -32,9 +26,8 @@ public:
             for (Edge edge = old_.first[first_root_ + root]; edge < old_.first[first_root_ + root + 1];
                  edge++) {
                 const Label label = root_labels_[edge - old_.first[first_root_]];
-                const uint32_t holder = label.hold == Hold::stale
-                                            ? root
-                                            : field(root, field_in(typing_.paths.names()[label.path]));
+                const uint32_t holder =
+                    label.hold == Hold::stale ? root : field(root, typing_.paths.names()[label.path]);
                 contents_[holder].edges.push_back(edge);
             }
         }
@@ -112,7 +105,9 @@ private:
             add(from, member->member, 0, root_labels_[index]);
     }
 
+    // "orders[…]" lies in the field "orders", and "[…]" in the variable itself.
     uint32_t field(uint32_t root, std::string_view path) {
+        path = without_elements(path);
         if (path.empty()) return root;
         if (const auto known = fields_.find({root, path}); known != fields_.end()) return known->second;
         const size_t dot = path.rfind('.');

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "heap/idle_variables.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "symbols/source_names.h"
@@ -51,6 +52,7 @@ public:
         // Few keyboards have the ellipsis.
         if (prefix_ == "root:") {
             for (const char* typed : {"[]", "[...]"}) replace_all(pattern_, typed, any_element);
+            pattern_ = std::string(without_elements(pattern_));
         }
     }
 
@@ -106,36 +108,7 @@ private:
             const bool by_tid = root.kind == Root::Kind::thread && plain.starts_with(pattern_ + " (");
             if (by_tid || matches(plain) || matches(names_.root_name(node))) add(node);
         }
-        if (!matched_) matched_ = is_idle_variable();
-    }
-
-    bool has_field(TypeId type, std::string_view path, int depth) {
-        constexpr int deepest = 32;
-        const std::string_view name = path.substr(0, path.find('.'));
-        return depth < deepest && std::ranges::any_of(heap_.types()[type].fields, [&](const Field& field) {
-                   if (field.kind != Field::Kind::member || field.name.empty())
-                       return has_field(field.type, path, depth + 1);
-                   return field.name == name &&
-                          (name == path || has_field(field.type, path.substr(name.size() + 1), depth + 1));
-               });
-    }
-
-    // A variable or field that points at no object is no node, but asking about it is no mistake.
-    bool is_idle_variable() {
-        const std::string variable = pattern_.substr(0, pattern_.find('.'));
-        for (ModuleId module = 0; module < heap_.snapshot().modules.size(); module++) {
-            for (const auto kind : {Symbol::Kind::variable, Symbol::Kind::thread_local_variable}) {
-                for (const Symbol& symbol : heap_.symbolizer().symbols(module, kind).all()) {
-                    if (source_name(symbol.name) != variable) continue;
-                    const bool is_thread_local = kind == Symbol::Kind::thread_local_variable;
-                    if (variable == pattern_ ||
-                        has_field(heap_.types().of_variable({module, symbol.start}, is_thread_local),
-                                  pattern_.substr(variable.size() + 1), 0))
-                        return true;
-                }
-            }
-        }
-        return false;
+        if (!matched_) matched_ = is_idle_variable(heap_, pattern_);
     }
 
     void select_types() {

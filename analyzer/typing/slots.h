@@ -12,6 +12,12 @@ using PathId = uint32_t;
 
 inline constexpr std::string_view any_element = "[…]";
 
+// The array or container that a path to its elements lies in: "grid" for "grid[…][…]".
+inline std::string_view without_elements(std::string_view path) {
+    while (path.ends_with(any_element)) path.remove_suffix(any_element.size());
+    return path;
+}
+
 // Joins two paths, with a dot where one is due.
 std::string joined_path(std::string_view outer, std::string_view inner);
 

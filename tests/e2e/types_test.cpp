@@ -57,6 +57,7 @@ TEST_P(Office, RetainedSizeIsWhatGetsFreed) {
                                "g_office",
                                "g_office.floor",
                                "g_office.floor.mail",
+                               "g_shelves.boxed",
                                "t_notes",
                                "main::desk",
                                "main::desk.pile",
@@ -78,6 +79,16 @@ TEST_P(Office, RetainedSizeIsWhatGetsFreed) {
               text_from({"summary", snapshot}, "/live/size"));
     EXPECT_EQ(size_of(snapshot, "root:g_office.nothing", "retained"), 0);
     EXPECT_LT(number_from({"size", snapshot, "root:g_recent", "--every-edge"}, "/retained"), 1000);
+}
+
+TEST_P(Office, FieldThatHoldsMemoryIsNeverCalledIdle) {
+    constexpr uint64_t letter = 24 + 3000, clerk = 41 + letter;
+    EXPECT_EQ(size_of(snapshot, "root:g_shelves.row", "retained"), 2 * clerk);
+    EXPECT_EQ(size_of(snapshot, "root:g_shelves.grid", "retained"), 4 * clerk);
+    EXPECT_EQ(size_of(snapshot, "root:g_shelves.piles", "retained"), 3 * letter);
+    EXPECT_EQ(size_of(snapshot, "root:g_shelves.row[]", "retained"), 2 * clerk);
+    EXPECT_EQ(size_of(snapshot, "root:g_shelves.grid[][].name", "retained"), 4 * 41);
+    EXPECT_EQ(run({mi_path(), "size", snapshot, "root:g_shelves.either.numbers"}).status, 2);
 }
 
 TEST_P(Office, BlocksAndPathsHaveSourceNames) {
@@ -130,7 +141,7 @@ TEST_P(Office, WasteNamesItsOwnerAndTheChange) {
     EXPECT_EQ(row("slack", "std::vector<std::shared_ptr<Clerk>>"), R"([1696,"g_staff[…]"])");
     EXPECT_THAT(row("slack", "std::string"), HasSubstr("g_roomy_text"));
     EXPECT_EQ(row("duplicates", "std::string"),
-              "[" + std::to_string(99 * 500 + 355 * 41) + R"(,"g_slogans[…]"])");
+              "[" + std::to_string(99 * 500 + 364 * 41) + R"(,"g_slogans[…]"])");
     EXPECT_EQ(row("padding", "Ragged"), R"([16000,"g_ragged[…]"])");
     EXPECT_EQ(row("padding", "Manager"), "");
     EXPECT_EQ(text_from({"layout", snapshot, "Aligned"}, "/reordered"),

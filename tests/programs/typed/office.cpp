@@ -1,5 +1,6 @@
 // Owners beside references that do not own.
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <forward_list>
 #include <list>
@@ -36,6 +37,16 @@ struct Office {
     std::forward_list<Letter> archive;
     std::set<std::string> stamps;
     int* nothing = nullptr;
+};
+
+struct Shelves {
+    Clerk row[2], grid[2][2];
+    std::array<Clerk, 3> boxed;
+    std::vector<Letter> piles[2] = {std::vector<Letter>(1), std::vector<Letter>(2)};
+    union {
+        long* numbers = new long[5];
+        char* text;
+    } either;
 };
 
 struct Ragged {
@@ -124,6 +135,7 @@ std::unique_ptr<Letter[]> g_bundle;
 std::vector<uintptr_t> g_handles;
 std::vector<const Letter*> g_on_desks;
 Office g_office;
+Shelves g_shelves;
 thread_local std::vector<Letter> t_notes;
 Engine* g_engine;
 void* g_tray;
@@ -212,8 +224,9 @@ int main(int count, char** names) {
                NAMED(g_staff), NAMED(g_visitors_book), NAMED(g_filed), NAMED(g_cleared), NAMED(g_inbox),
                NAMED(g_answered), NAMED(g_reminders), NAMED(g_maybe), NAMED(g_bundle), NAMED(g_temps),
                NAMED(g_lent), NAMED(g_handles), NAMED(g_on_desks), NAMED(g_office), NAMED(g_office.floor),
-               NAMED(g_office.floor.mail), NAMED(t_notes), std::pair("main::desk", &desk),
-               std::pair("main::desk.pile", &desk.pile), std::pair("main::pocket", &pocket));
+               NAMED(g_office.floor.mail), NAMED(g_shelves.boxed), NAMED(t_notes),
+               std::pair("main::desk", &desk), std::pair("main::desk.pile", &desk.pile),
+               std::pair("main::pocket", &pocket));
     hold();
     keep(pocket.get());
     say("ok");

@@ -29,6 +29,7 @@ void Heap::analyse() {
     const Bits borrows = every_edge_ ? Bits(all_references().targets.size()) : find_borrows();
     classified_.ignored =
         every_edge_ ? borrows : needless_borrows(all_references(), roots(), classified_.live, borrows);
+    if (!every_edge_) let_profiler_hold_last();
     set_islands_apart(borrows);
     find_weak_holds();
 }
@@ -91,6 +92,19 @@ Bits Heap::find_borrows() const {
     }
     if (has_declarations()) add_borrows_near_declared(*this, borrows);
     return borrows;
+}
+
+// What a runtime allocates to describe itself only keeps blocks from being called leaked. It shares nothing,
+// not even with another borrower.
+void Heap::let_profiler_hold_last() {
+    std::vector<Node> others(roots().begin(), roots().end());
+    if (std::erase_if(others, [this](Node node) { return root(node).kind == Root::Kind::overhead; }) == 0)
+        return;
+    const Bits is_held = reachable(graph(), others);
+    classified_.live.without(is_held).for_each(node_count(), [&](Node node) {
+        graph().for_edges_from(node,
+                               [&](Edge edge, Node target) { classified_.ignored[edge] = is_held[target]; });
+    });
 }
 
 // Within an island too, a borrow counts only where nothing owns.

@@ -130,6 +130,7 @@ private:
     void apply_hooks();
     void add_unreached_mappings_as_roots();
     Bits find_borrows() const;
+    void let_profiler_hold_last();
     void set_islands_apart(const Bits& borrows);
     void find_weak_holds();
 

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <set>
 
+#include "control/setting_values.h"
 #include "process/launch.h"
 #include "process/store.h"
 #include "process/timeline.h"
@@ -85,9 +86,13 @@ Ended supervise(const std::vector<std::string>& command, std::map<std::string, s
     ended.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     ended.status = ended.signal != 0 ? 128 + ended.signal : WEXITSTATUS(status);
     for (const StoredSnapshot& snapshot : stored_in(directory)) {
-        if (earlier.contains(snapshot.path) || peek_process(snapshot.path).trigger != "exit") continue;
+        if (earlier.contains(snapshot.path)) continue;
+        const Process process = peek_process(snapshot.path);
+        const bool has_java_heap = process.label == control::jvm_exit_label;
+        if (process.trigger != "exit" && !has_java_heap) continue;
         ended.exit_snapshots.push_back(snapshot.path);
-        if (snapshot.pid == static_cast<uint64_t>(pid)) ended.snapshot = snapshot.path;
+        if (snapshot.pid == static_cast<uint64_t>(pid) && (has_java_heap || ended.snapshot.empty()))
+            ended.snapshot = snapshot.path;
     }
     return ended;
 }

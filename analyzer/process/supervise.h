@@ -10,7 +10,7 @@ namespace mi {
 struct Ended {
     int status = 0;  // as a shell has it: 128 plus the signal if one killed it
     int signal = 0;
-    std::string snapshot;  // the one that this very process took at exit; empty if there is none
+    std::string snapshot;  // this very process's at its exit, or its JVM's; empty if there is none
     std::vector<std::string> exit_snapshots;  // with those of its children
 };
 

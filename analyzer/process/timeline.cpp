@@ -25,7 +25,8 @@ Process peek_process(const std::string& path) {
                     .pid = process.number("pid"),
                     .number = process.number("number"),
                     .epoch = process.number("epoch"),
-                    .time_ms = process.number("time")};
+                    .time_ms = process.number("time"),
+                    .label = process.has("label") ? process.text("label") : ""};
         }
     } catch (const Error&) {
         return read_snapshot(path).process;  // which explains what is wrong

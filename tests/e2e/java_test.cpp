@@ -55,6 +55,8 @@ TEST_P(Collector, GivesHotSpotsSizesAndOwners) {
     EXPECT_EQ(text_from({"why", snapshot, "type:short[]"}, "/paths/0/1/via"), "local in Holdings.main");
     EXPECT_EQ(size_of(snapshot, "kind:object", "unreachable/size"), 0);
     EXPECT_EQ(text_from({"summary", snapshot}, "/misuse"), "{}");
+    EXPECT_EQ(size_of(snapshot, "root:the profiler", "deep"),
+              size_of(snapshot, "root:the profiler", "retained"));
     program.finish();
 }
 
@@ -190,6 +192,17 @@ TEST(Java, DescribesItsHeapOnceMoreBeforeTheExit) {
     ASSERT_EQ(program.files().size(), 2);
     EXPECT_EQ(retained(program.files()[0], "empties"), 20'016);
     EXPECT_EQ(text_from({"summary", program.files()[1]}, "/warnings"), "[]");
+}
+
+TEST(Java, IsCheckedWhileItsHeapExists) {
+    for (const auto& [limit, status] : {std::pair{"20016", 0}, {"20015", 1}}) {
+        Words command = java("Holdings");
+        command.insert(command.begin() + 2,
+                       {"--max-retained", std::string("root:Holdings.empties=") + limit});
+        const Path temporary = new_directory();
+        EXPECT_EQ(run(command, {{"TMPDIR", temporary}}).status, status);
+        EXPECT_EQ(files_in(temporary).empty(), status == 0);
+    }
 }
 
 TEST(Java, RunsOnWithoutTheLibrary) {

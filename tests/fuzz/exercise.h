@@ -16,15 +16,14 @@ inline void require(bool holds, const char* what) {
 
 // Asks every question of a file. False if the reader refuses it; throws if the answers disagree.
 inline bool exercise(const std::string& path) {
-    Snapshot snapshot;
+    std::unique_ptr<Heap> opened;
     try {
-        snapshot = read_snapshot(path, 1);
+        // The paths in the file must not lead to real ones.
+        opened = analysed(read_snapshot(path, 1), {{{}, "/dev/null/"}, false});
     } catch (const Error&) {
         return false;
     }
-    // The paths in the file must not lead to real ones.
-    Heap heap(std::move(snapshot), {{{}, "/dev/null/"}, false});
-    heap.analyse();
+    Heap& heap = *opened;
     Names names(heap);
     const Context context{path, {}, find_caveats(heap)};
     const auto render = [&context](const auto& answer) {

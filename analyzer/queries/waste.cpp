@@ -78,7 +78,7 @@ public:
                 by_owner[view.type][owners_.id_of(block)] += heap_.element_count(block);
         }
         for (const auto& [id, count] : instances) {
-            if (saving(id) == 0) continue;
+            if (saving(id) == 0 || count == 0) continue;
             rows_.push_back(
                 {Kind::padding, types[id].name, saving(id) * count, count, heaviest(by_owner[id]),
                  fmt::format("order the fields {}: {} bytes in place of {}", joined(better[id]->fields, ", "),

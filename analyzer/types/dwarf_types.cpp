@@ -68,6 +68,10 @@ std::string DwarfTypes::spelled(ModuleId module, std::optional<Dwarf_Die> die, s
     const int tag = tag_of(*die);
     if (is_pointer(tag) || tag == DW_TAG_array_type) {
         const std::string target = spelled(module, type_of(*die), identity, depth + 1);
+        // A pointer's name does not tell the length of its array.
+        if (tag == DW_TAG_array_type && depth > 0) {
+            for (const uint64_t bound : bounds_of(*die)) identity += fmt::format("[{}]", bound);
+        }
         if (!own_name(*die).empty())
             return tidy_name(std::string(own_name(*die)));  // Rust names its pointers
         return target + (tag == DW_TAG_array_type ? "[]" : tag == DW_TAG_pointer_type ? "*" : "&");
@@ -119,11 +123,12 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
         type.target =
             dimension + 1 < bounds.size() ? intern(module, die, dimension + 1) : intern(module, type_of(die));
         type.size = bounds[dimension] * types_[type.target].size;
-        const std::string& element = types_[type.target].name;
-        const size_t inner =
-            types_[type.target].kind == Type::Kind::array ? element.rfind('[') : element.size();
-        type.name = std::string(element).insert(
-            inner, bounds[dimension] > 0 ? fmt::format("[{}]", bounds[dimension]) : "[]");
+        // The outermost bound is written first.
+        TypeId innermost = type.target;
+        while (types_[innermost].kind == Type::Kind::array) innermost = types_[innermost].target;
+        type.name = types_[type.target].name;
+        type.name.insert(types_[innermost].name.size(),
+                         bounds[dimension] > 0 ? fmt::format("[{}]", bounds[dimension]) : "[]");
         if (dwarf_hasattr(&die, DW_AT_GNU_vector) != 0) type.stated_alignment = type.size;
     } else if (is_record(tag)) {
         const auto scope = type.name == "std::string" || type.name == "std::wstring"
@@ -137,6 +142,7 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
         type.alias = type.name == alias ? own_name(die) : alias;
     } else {
         type.kind = is_pointer(tag) ? Type::Kind::pointer : Type::Kind::scalar;
+        if (number_of(die, DW_AT_encoding) == DW_ATE_complex_float) type.stated_alignment = type.size / 2;
         if (tag == DW_TAG_ptr_to_member_type) {
             const auto member = type_of(die);
             type.size = member && tag_of(*member) == DW_TAG_subroutine_type ? 16 : 8;

@@ -177,6 +177,18 @@ TEST(Types, OfCAreFollowedButNeverGuessed) {
     }
 }
 
+TEST(Types, OfArraysKeepTheirBounds) {
+    const Path snapshot = snapshot_of({"zoo"});
+    EXPECT_EQ(text_from({"layout", snapshot, "pond"}, "/rows/0/type"), "int[2][3][4]");
+    EXPECT_EQ(text_from({"show", snapshot, "root:g_three"}, "/outgoing/rows/0/name"), "long[3]");
+    EXPECT_EQ(text_from({"show", snapshot, "root:g_five"}, "/outgoing/rows/0/name"), "long[5]");
+    EXPECT_EQ(rows_of({"waste", snapshot}, "map(select(.saving == 0))"), "[]") << "a menu without meals";
+}
+
+TEST(Types, OfComplexNumbersAreAlignedLikeTheirParts) {
+    EXPECT_EQ(number_from({"layout", snapshot_of({"zoo"}), "pond"}, "/alignment"), 8);
+}
+
 TEST(Types, OfRust) {
     const Path snapshot = snapshot_of({"depot"});
     for (const char* type : {"depot::Label", "depot::Van", "depot::Route", "String", "Vec<u32>"})

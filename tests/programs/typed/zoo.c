@@ -55,6 +55,25 @@ struct ticket {
     long hour;
 };
 
+struct meal {
+    char first;
+    long calories;
+    char last;
+};
+struct menu {
+    long courses;
+    struct meal meals[];
+};
+
+struct pond {
+    int depths[2][3][4];
+    double _Complex ripple;
+};
+
+struct menu* g_menu;
+struct pond* g_pond;
+long (*g_three)[3];
+long (*g_five)[5];
 struct chunk* g_pool;
 struct cage* g_cages[3];
 struct animal* g_animal;
@@ -79,6 +98,13 @@ __attribute__((noinline)) void choose(void) { g_either.apple = xmalloc(sizeof(st
 
 __attribute__((noinline)) void pool(void) { g_pool = xmalloc(4096); }
 
+__attribute__((noinline)) void landscape(void) {
+    g_menu = xmalloc(sizeof *g_menu);
+    g_pond = xmalloc(sizeof *g_pond);
+    g_three = xmalloc(sizeof *g_three);
+    g_five = xmalloc(sizeof *g_five);
+}
+
 void* g_cookie;
 __attribute__((noinline)) void hide(long seat) {
     struct ticket* ticket = xmalloc(sizeof *ticket);
@@ -99,6 +125,7 @@ int main(void) {
     g_message->reply = xmalloc(sizeof *g_message + 100);
     hatch();
     pool();
+    landscape();
     hide(7);
     confuse();
     choose();

@@ -1,7 +1,5 @@
 #include "queries/suppressions.h"
 
-#include <cxxabi.h>
-
 #include <cstring>
 #include <fstream>
 #include <map>
@@ -9,6 +7,7 @@
 #include "support/error.h"
 #include "support/text.h"
 #include "symbols/plumbing.h"
+#include "symbols/source_names.h"
 
 namespace mi {
 namespace {
@@ -49,10 +48,7 @@ void read_file(const std::string& file, Suppressions& found) {
 // With its parameter list, which LeakSanitizer's names have and ours do not.
 std::string full_function_name(Symbolizer& symbolizer, Place place) {
     const Symbol* symbol = symbolizer.symbols(place.module, Symbol::Kind::function).covering(place.address);
-    if (symbol == nullptr || !symbol->name.starts_with("_Z")) return "";
-    const std::unique_ptr<char, decltype(&std::free)> name(
-        abi::__cxa_demangle(std::string(symbol->name).c_str(), nullptr, nullptr, nullptr), std::free);
-    return name ? name.get() : "";
+    return symbol != nullptr && symbol->name.starts_with("_Z") ? demangled(std::string(symbol->name)) : "";
 }
 
 // Finds the first pattern that a stack matches.

@@ -14,12 +14,6 @@ namespace {
 
 constexpr size_t missing = std::string_view::npos;
 
-std::string demangled(const std::string& mangled) {
-    const std::unique_ptr<char, decltype(&std::free)> text(
-        abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
-    return text ? text.get() : mangled;
-}
-
 bool is_word_letter(char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
@@ -173,6 +167,12 @@ std::string rust_path(std::string_view symbol) {
 
 }  // namespace
 
+std::string demangled(const std::string& mangled) {
+    const std::unique_ptr<char, decltype(&std::free)> text(
+        abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
+    return text ? text.get() : mangled;
+}
+
 std::string tidy_name(std::string name) {
     if (name.find_first_of(":<[ ") == missing) return name;
     replace_all(name, "(anonymous namespace)::", "");
@@ -236,6 +236,11 @@ std::string without_template_arguments(std::string_view name) {
         plain += name.substr(at, end - at);
     }
     return plain;
+}
+
+std::string identifier_in(std::string_view name) {
+    const std::string plain = without_template_arguments(name);
+    return plain.substr(plain.rfind(':') + 1);
 }
 
 }  // namespace mi

@@ -6,6 +6,9 @@
 
 namespace mi {
 
+// As the C++ library spells it in full; `mangled` itself if it cannot.
+std::string demangled(const std::string& mangled);
+
 // Of a function or variable: no return type, parameter list, ABI tag or compiler-made suffix.
 std::string source_name(std::string_view symbol);
 
@@ -19,5 +22,8 @@ std::string class_name(std::string_view mangled);
 std::string tidy_name(std::string name);
 
 std::string without_template_arguments(std::string_view name);
+
+// "ns::Outer<int>::Inner<char>" gives "Inner".
+std::string identifier_in(std::string_view name);
 
 }  // namespace mi

@@ -9,53 +9,6 @@
 namespace mi {
 namespace {
 
-// "ns::Outer<int>::Inner<char>" gives "Inner".
-std::string identifier_in(const std::string& name) {
-    const std::string plain = without_template_arguments(name);
-    const size_t colon = plain.rfind(':');
-    return colon == std::string::npos ? plain : plain.substr(colon + 1);
-}
-
-std::vector<Dwarf_Die> records_called(const ModuleIndex& index, const std::string& identifier) {
-    std::vector<Dwarf_Die> records;
-    for (const auto definitions : {index.named(identifier), index.starting_with(identifier + "<")}) {
-        for (const ModuleIndex::Definition& definition : definitions) records.push_back(definition.die);
-    }
-    return records;
-}
-
-// A member function's linkage name starts with its class's, whichever way the compiler spells the class.
-bool is_member_of(std::string_view symbol, std::string_view mangled) {
-    if (mangled.starts_with('N') && mangled.ends_with('E')) mangled = mangled.substr(1, mangled.size() - 2);
-    symbol.remove_prefix(std::min(symbol.find_first_not_of("_ZNKVRO"), symbol.size()));
-    return symbol.starts_with(mangled) && !symbol.substr(mangled.size()).starts_with('I');
-}
-
-bool declares_member_of(Dwarf_Die record, std::string_view mangled) {
-    Dwarf_Die member;
-    for (int status = dwarf_child(&record, &member); status == 0;
-         status = dwarf_siblingof(&member, &member)) {
-        const char* symbol =
-            tag_of(member) == DW_TAG_subprogram ? inherited_text(member, DW_AT_linkage_name) : nullptr;
-        if (symbol != nullptr) return is_member_of(symbol, mangled);
-    }
-    return false;
-}
-
-// Clang declares constructors and destructors without linkage names, but their code leads to the class.
-std::vector<Dwarf_Die> classes_with_code(DebugInfo& info, const SymbolTable& functions,
-                                         std::string_view mangled, const std::string& identifier) {
-    std::vector<Dwarf_Die> found;
-    for (const Symbol& symbol : functions.all()) {
-        if (!symbol.name.starts_with("_ZN") || symbol.folded || !is_member_of(symbol.name, mangled)) continue;
-        const std::vector<Dwarf_Die> calls = info.calls_at(symbol.start);
-        const auto scope = calls.empty() ? std::nullopt : info.scope_of(calls[0]);
-        if (scope && is_record(tag_of(*scope)) && without_template_arguments(own_name(*scope)) == identifier)
-            found.push_back(*scope);
-    }
-    return found;
-}
-
 std::optional<Dwarf_Die> first_argument_of(Dwarf_Die function) {
     std::optional<Dwarf_Die> argument;
     for (const Dwarf_Die die :
@@ -137,20 +90,10 @@ TypeId DwarfTypes::of_class(ClassId id) {
     const ModuleId module = wanted.vtable.module;
     const ModuleIndex* index = index_of(module);
     if (index == nullptr) return no_type;
-    const std::string name = type_name(wanted.mangled_name);
-    std::vector<Dwarf_Die> all = records_called(*index, identifier_in(name)), found;
-    std::erase_if(all, [](Dwarf_Die die) { return !is_record(tag_of(die)); });
-    std::ranges::copy_if(all, std::back_inserter(found),
-                         [&](Dwarf_Die die) { return declares_member_of(die, wanted.mangled_name); });
-    if (found.empty() && !all.empty()) {
-        found = classes_with_code(*debug_info(module), symbolizer_.symbols(module, Symbol::Kind::function),
-                                  wanted.mangled_name, identifier_in(name));
-    }
-    if (found.empty()) {
-        std::ranges::copy_if(all, std::back_inserter(found),
-                             [&](Dwarf_Die die) { return debug_info(module)->name_of(die) == name; });
-    }
-    return only_one(module, found);
+    const SymbolTable& functions = symbolizer_.symbols(module, Symbol::Kind::function);
+    ClassFinder& finder =
+        class_finders_.try_emplace(module, *debug_info(module), *index, functions).first->second;
+    return only_one(module, finder.definitions_of(wanted.mangled_name));
 }
 
 Allocation DwarfTypes::allocated_at(Place place) {
@@ -195,7 +138,7 @@ void DwarfTypes::read_named(const std::string& name) {
     for (ModuleId module = 0; module < indexes_.size(); module++) {
         const ModuleIndex* index = index_of(module);
         if (index == nullptr) continue;
-        for (const Dwarf_Die die : records_called(*index, identifier_in(name))) {
+        for (const Dwarf_Die die : index->with_instances(identifier_in(name))) {
             if (debug_info(module)->name_of(die) == name) intern(module, die);
         }
     }

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "symbols/symbolizer.h"
-#include "types/module_index.h"
+#include "types/class_finder.h"
 #include "types/type.h"
 
 namespace mi {
@@ -56,6 +56,7 @@ private:
     std::deque<Type>& types_;
     std::vector<Origin> origins_{1};
     std::vector<std::unique_ptr<ModuleIndex>> indexes_;
+    std::map<ModuleId, ClassFinder> class_finders_;
     std::unordered_map<const void*, TypeId> by_entry_;
     std::unordered_map<std::string, TypeId> by_identity_;
     int nesting_ = 0;

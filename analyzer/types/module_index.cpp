@@ -112,10 +112,14 @@ std::span<const ModuleIndex::Definition> ModuleIndex::named(std::string_view nam
             std::ranges::upper_bound(definitions_, name, {}, &Definition::name)};
 }
 
-std::span<const ModuleIndex::Definition> ModuleIndex::starting_with(std::string_view prefix) const {
-    const auto start_of = [prefix](const Definition& each) { return each.name.substr(0, prefix.size()); };
-    return {std::ranges::lower_bound(definitions_, prefix, {}, start_of),
-            std::ranges::upper_bound(definitions_, prefix, {}, start_of)};
+std::vector<Dwarf_Die> ModuleIndex::with_instances(const std::string& name) const {
+    std::vector<Dwarf_Die> found;
+    for (const Definition& definition : named(name)) found.push_back(definition.die);
+    const std::string prefix = name + "<";
+    for (auto at = std::ranges::lower_bound(definitions_, std::string_view(prefix), {}, &Definition::name);
+         at != definitions_.end() && at->name.starts_with(prefix); ++at)
+        found.push_back(at->die);
+    return found;
 }
 
 std::vector<Dwarf_Die> ModuleIndex::extending(std::string_view name) {

@@ -22,7 +22,8 @@ public:
 
     // A definition that many units repeat is listed once.
     std::span<const Definition> named(std::string_view name) const;
-    std::span<const Definition> starting_with(std::string_view prefix) const;
+    // Those, and the instances of a template of that name.
+    std::vector<Dwarf_Die> with_instances(const std::string& name) const;
 
     // The structures whose first member or base is a structure of this name.
     std::vector<Dwarf_Die> extending(std::string_view name);

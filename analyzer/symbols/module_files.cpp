@@ -75,10 +75,14 @@ std::unique_ptr<ElfFile> find_debug_file(const Module& module, const ElfFile* bi
     if (link) add_by_name(link->name, module, paths, candidates);
     add_by_name(fmt::format("{}.debug", base_name(module.path)), module, paths, candidates);
     add_by_name(base_name(module.path), module, paths, candidates);  // a copy that was not stripped
-    return first_that(candidates, [&](const ElfFile& file) {
+    const auto fits = [&](const ElfFile& file) {
         if (binary != nullptr && file.path() == binary->path()) return false;
         return module.build_id.empty() ? link && file.crc() == link->crc : file.build_id() == module.build_id;
-    });
+    };
+    // A stripped copy has the same build id. It is the last resort, as it may still have symbols.
+    auto found = first_that(candidates, [&](const ElfFile& file) { return file.has_dwarf() && fits(file); });
+    if (!found && !is_runtime_module(module.path)) found = download(module.build_id);
+    return found ? std::move(found) : first_that(candidates, fits);
 }
 
 }  // namespace
@@ -97,10 +101,8 @@ ModuleFiles find_module_files(const Module& module, const SymbolPaths& paths) {
         return module.build_id.empty() ? file.checksum() == module.checksum
                                        : file.build_id() == module.build_id;
     });
-    if (!files.binary || !files.binary->has_dwarf()) {
+    if (!files.binary || !files.binary->has_dwarf())
         files.debug = find_debug_file(module, files.binary.get(), paths);
-        if (!files.debug && !is_runtime_module(module.path)) files.debug = download(module.build_id);
-    }
     if (!files.binary && !files.debug) {
         files.problem = ElfFile::open(candidates[0]) ? "has changed since the snapshot" : "cannot be read";
     }

@@ -57,6 +57,16 @@ TEST(Symbols, SeparateDebugFilesAreFoundAndVerified) {
     }
 }
 
+TEST(Symbols, AStrippedCopyDoesNotHideTheDebugFile) {
+    const Fixture fixture("split");
+    const Scratch deployed, built;
+    deployed.write("split.so", read_file(fixture.module().path));
+    built.write("split.so", read_file(FIXTURE_DIR "/apart/split.dbg"));
+    EXPECT_EQ(
+        described(fixture.module(), fixture.probe("probe_inlined"), {{deployed.path(), built.path()}, ""}),
+        inlined_call);
+}
+
 TEST(Symbols, ADebugFileServesWithoutItsBinary) {
     const Fixture fixture("split");
     const std::string id = fixture.module().build_id;

@@ -1,7 +1,7 @@
 #include "exports/export.h"
 
 #include "exports/formats.h"
-#include "graph/reachability.h"
+#include "queries/size.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
 #include "support/messages.h"
@@ -11,8 +11,7 @@ namespace mi {
 namespace {
 
 Bits nodes_to_export(const Heap& heap, const ExportOptions& options) {
-    Bits nodes = options.selection ? retained_by(heap.graph(), heap.entries(), *options.selection)
-                                   : Bits(heap.node_count(), true);
+    Bits nodes = options.selection ? retained_nodes(heap, *options.selection) : Bits(heap.node_count(), true);
     for (Node node = 0; node < heap.node_count(); node++)
         nodes[node] = heap.is_root(node) || (nodes[node] && (options.leaked || heap.is_live(node)));
     return nodes;

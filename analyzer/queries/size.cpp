@@ -27,7 +27,20 @@ void find_other_roots(const Heap& heap, Names& names, const Bits& deep, const Bi
     }
 }
 
+// A weak pointer that stays keeps the block that it points at, though not what that block points at.
+Bits without_weakly_held(const Heap& heap, const Bits& dropped, const Bits& selection) {
+    Bits freed = dropped;
+    for (const auto [block, source] : heap.weak_holds()) {
+        if (!dropped[source] && !selection[block]) freed[block] = false;
+    }
+    return freed;
+}
+
 }  // namespace
+
+Bits retained_nodes(const Heap& heap, const Bits& selection) {
+    return without_weakly_held(heap, retained_by(heap.graph(), heap.entries(), selection), selection);
+}
 
 Size size_of(Heap& heap, Names& names, const Bits& selection) {
     Size size;
@@ -44,10 +57,10 @@ Size size_of(Heap& heap, Names& names, const Bits& selection) {
 
     const Bits strongly_deep = reachable(heap.graph(), members);
     const Bits dropped = retained_by(heap.graph(), heap.entries(), selection);
-    Bits deep = strongly_deep, retained = dropped;
+    const Bits retained = without_weakly_held(heap, dropped, selection);
+    Bits deep = strongly_deep;
     for (const auto [block, source] : heap.weak_holds()) {
         if (strongly_deep[source]) deep[block] = true;
-        if (!dropped[source] && !selection[block]) retained[block] = false;
     }
     size.deep = heap.amount(deep);
     size.retained = heap.amount(retained);

@@ -21,4 +21,7 @@ struct Size {
 
 Size size_of(Heap& heap, Names& names, const Bits& selection);
 
+// What dropping the selection would free, with the selection itself.
+Bits retained_nodes(const Heap& heap, const Bits& selection);
+
 }  // namespace mi

@@ -69,8 +69,10 @@ TEST_F(Export, FoldedAddsUpByStackAndByPath) {
     EXPECT_EQ(folded_bytes(by_path, "(leaked);"), bytes("unreachable"));
     EXPECT_EQ(folded_bytes(by_path, "g_office;g_office.floor;"),
               size_of(snapshot, "root:g_office.floor", "retained"));
-    EXPECT_EQ(folded_bytes(exported(snapshot, "folded", {"root:g_inbox"})),
-              size_of(snapshot, "root:g_inbox", "retained"));
+    // Weak pointers keep some of the staff's blocks.
+    for (const char* root : {"root:g_inbox", "root:g_staff"})
+        EXPECT_EQ(folded_bytes(exported(snapshot, "folded", {root})), size_of(snapshot, root, "retained"))
+            << root;
 }
 
 TEST_F(Export, PprofGivesAFunctionWhatItsSiteHas) {

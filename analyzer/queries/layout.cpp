@@ -8,10 +8,6 @@
 namespace mi {
 namespace {
 
-uint64_t rounded_up(uint64_t size, uint64_t alignment) {
-    return (size + alignment - 1) / alignment * alignment;
-}
-
 bool is_vtable_pointer(const Field& field) { return field.name.starts_with("_vptr"); }
 
 // An empty base has a size of 1, but takes no room.
@@ -135,11 +131,12 @@ std::map<TypeId, uint64_t> count_instances(Heap& heap, const std::function<uint6
     return instances;
 }
 
-Layout layout_of(Heap& heap, Names& names, const std::string& type_name) {
+Layout layout_of(Heap& heap, Names& names, const std::string& wanted) {
+    const std::string type_name = wanted.starts_with("type:") ? wanted.substr(5) : wanted;
     if (auto described = runtime_layout_of(heap, names, type_name)) return std::move(*described);
     if (type_name.empty()) throw Error("TYPE is required; `mi top FILE --by type` lists types");
     Types& types = heap.types();
-    const std::string name = tidy_name(type_name.starts_with("type:") ? type_name.substr(5) : type_name);
+    const std::string name = tidy_name(type_name);
     std::map<TypeId, uint64_t> instances = count_instances(heap);
     const std::vector<TypeId> namesakes = types.named(name);
     if (namesakes.empty()) refuse(heap, name, instances);

@@ -1,11 +1,9 @@
 #include "queries/object_models.h"
 
+#include "queries/layout.h"
+
 namespace mi {
 namespace {
-
-uint64_t rounded_up(uint64_t size, uint64_t alignment) {
-    return alignment == 0 ? size : (size + alignment - 1) / alignment * alignment;
-}
 
 class Placement {
 public:

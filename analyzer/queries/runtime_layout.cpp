@@ -11,8 +11,7 @@ namespace {
 Node find_example(Heap& heap, Names& names, const std::string& type_name, Layout& layout) {
     Bits selection;
     try {
-        selection =
-            select_nodes(heap, names, {type_name.starts_with("type:") ? type_name : "type:" + type_name});
+        selection = select_nodes(heap, names, {"type:" + type_name});
     } catch (const Error&) {
         if (heap.types().named(type_name).empty()) throw;
         return none;

@@ -91,7 +91,8 @@ private:
 
     std::string ranking() {
         const Bits objects = objects_to_rank(heap_, selection_if_any());
-        if (request_.by == "root") return present(top_holders(heap_, names_, objects, limit(11)));
+        if (request_.by == "root")
+            return present(top_holders(heap_, names_, objects, limit(11), request_.json ? SIZE_MAX : 1));
         const std::map<std::string, Grouping> groupings{
             {"object", Grouping::object}, {"type", Grouping::type}, {"site", Grouping::site},
             {"module", Grouping::module}, {"kind", Grouping::kind}, {"tier", Grouping::tier}};

@@ -1,7 +1,6 @@
 // A cycle retains what it dominates once each strong component is made one node.
 #include "queries/cycles.h"
 
-#include "graph/components.h"
 #include "queries/closing_fields.h"
 #include "queries/ranking.h"
 
@@ -29,10 +28,13 @@ void add_retained_and_entries(const Heap& heap, const Components& components,
 
 }  // namespace
 
-Cycles find_cycles(Heap& heap, Names& names, size_t limit) {
+Components owning_components(const Heap& heap) {
+    return strong_components(heap.all_references().ignoring(heap.ignored_in_cycles()));
+}
+
+Cycles find_cycles(Heap& heap, Names& names, const Components& components, size_t limit) {
     const Bits ignored = heap.ignored_in_cycles();
     const Graph owning = heap.all_references().ignoring(ignored);
-    const Components components = strong_components(owning);
     std::vector<uint32_t> members(components.count);
     for (const uint32_t component : components.of) members[component]++;
     const std::vector<uint32_t> kinds = number_by_kinds(heap, names, components.count, [&](Node object) {
@@ -55,8 +57,7 @@ Cycles find_cycles(Heap& heap, Names& names, size_t limit) {
             rows[row].leaked = !heap.is_live(object);
             rows[row].cycles++;
             result.cycles++;
-            if (members[component] > largest[row])
-                rows[row].address = heap.snapshot().objects.address[object];
+            if (members[component] > largest[row]) rows[row].example = object;
             largest[row] = std::max(largest[row], members[component]);
         }
         rows[row].shallow += heap.amount(object);
@@ -71,6 +72,7 @@ Cycles find_cycles(Heap& heap, Names& names, size_t limit) {
     auto fields = closing_fields(heap, names, owning, components, best,
                                  [&](Node object) { return row_of[components.of[object]]; });
     for (const uint32_t row : best) {
+        rows[row].address = heap.snapshot().objects.address[rows[row].example];
         rows[row].fields = std::move(fields[result.rows.size()]);
         rows[row].contents = std::move(contents[result.rows.size()]);
         result.rows.push_back(std::move(rows[row]));

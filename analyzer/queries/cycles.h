@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/components.h"
 #include "queries/contents.h"
 
 namespace mi {
@@ -11,7 +12,8 @@ struct CycleRow {
     uint64_t retained = 0;
     uint64_t entries = 0;  // references from outside that count
     bool leaked = false;
-    uint64_t address = 0;  // of a member of the largest
+    Node example = none;   // a member of the largest
+    uint64_t address = 0;  // of that
     std::vector<Part> contents;
     std::vector<std::string> fields;  // that close the cycles, where types tell
 };
@@ -22,6 +24,12 @@ struct Cycles {
     uint64_t cycles = 0;
 };
 
-Cycles find_cycles(Heap& heap, Names& names, size_t limit);
+// The strong components of the references that can own. On a tangled heap they are the costly part.
+Components owning_components(const Heap& heap);
+
+Cycles find_cycles(Heap& heap, Names& names, const Components& components, size_t limit);
+inline Cycles find_cycles(Heap& heap, Names& names, size_t limit) {
+    return find_cycles(heap, names, owning_components(heap), limit);
+}
 
 }  // namespace mi

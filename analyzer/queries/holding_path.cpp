@@ -1,6 +1,6 @@
 #include "queries/holding_path.h"
 
-#include "heap/prominence.h"
+#include "queries/steps.h"
 #include "support/text.h"
 
 namespace mi {
@@ -8,9 +8,7 @@ namespace {
 
 // From a root or its field to the object. Empty if there is no way.
 std::vector<Node> search(const Heap& heap, const std::function<bool(Node)>& wanted) {
-    std::vector<Node> queue(heap.node_count() - heap.first_root());
-    std::iota(queue.begin(), queue.end(), heap.first_root());
-    std::ranges::stable_sort(queue, std::greater(), [&heap](Node root) { return prominence_of(heap, root); });
+    std::vector<Node> queue = ranked_roots(heap);
     std::vector<Node> previous(heap.node_count(), none);
     for (const Node root : queue) previous[root] = root;
 
@@ -30,18 +28,10 @@ std::vector<Node> search(const Heap& heap, const std::function<bool(Node)>& want
     return nodes;
 }
 
-Edge owning_edge(const Heap& heap, Node source, Node node) {
-    Edge best = none;
-    heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
-        if (target == node && (best == none || heap.typing().label(edge).owns())) best = edge;
-    });
-    return best;
-}
-
 // The positions of the nodes to name. A run of one kind and field keeps its start, and a long path its ends.
 std::vector<size_t> telling_steps(const Heap& heap, const std::vector<Node>& nodes, Names& names) {
-    const size_t kept_at_each_end =
-        heap.has_declarations() ? 6 : 4;  // a runtime spends steps on its own parts
+    // A runtime spends steps on its own parts.
+    const size_t kept_at_each_end = heap.has_declarations() ? 6 : 4;
     std::vector<size_t> steps;
     PathId field = none;
     for (size_t i = 1, run = 0; i < nodes.size(); i++) {

@@ -97,7 +97,7 @@ Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::
     auto fields = closing_fields(heap, names, owning, strong, best, row_of_block);
     for (const uint32_t row : best) {
         const Island& example = *largest[row];
-        leaks.rows.push_back({rows[row].islands, rows[row].amount, example.cyclic,
+        leaks.rows.push_back({rows[row].islands, rows[row].amount, example.cyclic, example.head,
                               objects.address[example.head],
                               names.sites().short_stack(objects.stack[example.head], most_frames),
                               std::move(contents[leaks.rows.size()]), std::move(fields[leaks.rows.size()])});

@@ -11,6 +11,7 @@ struct LeakRow {
     Amount amount;
     bool cyclic = false;
     // The head of the largest island:
+    Node example = none;
     uint64_t address = 0;
     std::vector<CallFrame> stack;  // without plumbing
     std::vector<Part> contents;

@@ -85,7 +85,7 @@ Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
     }
     summary.resident = heap.snapshot().resident.total;
     summary.parts = split_resident(heap, summary);
-    summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit);
+    summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit, SIZE_MAX);
     Suspects found = find_suspects(heap, names, summary.holders);
     summary.suspects = std::move(found.sentences);
     summary.accumulation = std::move(found.accumulation);

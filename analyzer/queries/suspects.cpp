@@ -5,7 +5,6 @@
 #include "queries/caveats.h"
 #include "queries/holding_path.h"
 #include "queries/leaks.h"
-#include "queries/top.h"
 #include "support/text.h"
 
 namespace mi {
@@ -165,11 +164,6 @@ Suspects find_suspects(Heap& heap, Names& names, const TopHolders& holders) {
     if (!holders.rows.empty()) add_top_holder(heap, names, holders, found);
     add_leak(heap, names, holders.total.size, caveats.leaks_certain, found);
     return found;
-}
-
-std::vector<std::string> suspects(Heap& heap, Names& names) {
-    return find_suspects(heap, names, top_holders(heap, names, objects_to_rank(heap, std::nullopt), 1))
-        .sentences;
 }
 
 }  // namespace mi

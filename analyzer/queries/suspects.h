@@ -17,12 +17,9 @@ struct Suspects {
     std::optional<Accumulation> accumulation;  // of the top holder
 };
 
-// `holders` ranks the whole live heap.
-Suspects find_suspects(Heap& heap, Names& names, const TopHolders& holders);
-
 // A few sentences: where memory accumulates, how much, of what and through which path, and any leak that
-// matters. None if the heap is empty or cannot be seen.
-std::vector<std::string> suspects(Heap& heap, Names& names);
+// matters. None if the heap is empty or cannot be seen. `holders` ranks the whole live heap.
+Suspects find_suspects(Heap& heap, Names& names, const TopHolders& holders);
 
 // "Account (2,000 objects)", or "2,000 blocks from open_accounts (shop.cpp:53)". A container's nodes bear its
 // name without being containers, so they are "2,000 blocks of std::set<int>".

@@ -6,7 +6,7 @@
 namespace mi {
 namespace {
 
-std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most = SIZE_MAX) {
+std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most) {
     std::vector<Node> roots = heap.holders().sets.members(heap.holders().roots[holder], most);
     for (Node& root : roots) root = heap.roots()[root];
     return roots;
@@ -24,7 +24,7 @@ std::string holder_name(Heap& heap, Names& names, uint32_t holder) {
     return joined(words, " + ");
 }
 
-TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit) {
+TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit, size_t most_roots) {
     const Holders& holders = heap.holders();
     const auto holder_of = [&](Node object) { return objects[object] ? holders.of[object] : none; };
     std::vector<Amount> held(holders.roots.size());
@@ -45,9 +45,14 @@ TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t lim
     });
     std::vector<std::vector<Part>> contents = contents_of(heap, names, best, holder_of);
     for (const uint32_t holder : best) {
-        HolderRow row{holder,         holder_name(heap, names, holder),    {}, held[holder],
-                      mapped[holder], std::move(contents[top.rows.size()])};
-        for (const Node root : roots_of(heap, holder)) row.roots.push_back(names.root_name(root));
+        HolderRow row{holder,
+                      holder_name(heap, names, holder),
+                      {},
+                      holders.sets.size(holders.roots[holder]),
+                      held[holder],
+                      mapped[holder],
+                      std::move(contents[top.rows.size()])};
+        for (const Node root : roots_of(heap, holder, most_roots)) row.roots.push_back(names.root_name(root));
         top.rows.push_back(std::move(row));
     }
     top.mapped = heap.mapped_bytes(objects);

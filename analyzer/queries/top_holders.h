@@ -4,10 +4,14 @@
 
 namespace mi {
 
+// Stands in for the holder of what has none.
+inline constexpr const char* leaked_holder = "(leaked)";
+
 struct HolderRow {
     uint32_t holder = 0;
     std::string name;
-    std::vector<std::string> roots;
+    std::vector<std::string> roots;  // the first of them
+    uint64_t root_count = 0;
     Amount held;
     uint64_t mapped = 0;  // resident bytes of mappings
     std::vector<Part> contents;
@@ -26,10 +30,11 @@ struct TopHolders {
 // Whether mappings are worth a column beside these blocks. A stray page is not.
 inline bool mappings_matter(uint64_t mapped, Amount blocks) { return mapped > blocks.size / 20; }
 
-// Ranks the holders of the live objects among `objects`.
-TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit);
+// Ranks the holders of the live objects among `objects`. Each row may have nearly all of a program's roots,
+// so it lists up to `most_roots`.
+TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit, size_t most_roots);
 
-// "g_cache", "g_left + g_right" or "server + a + b + 12 more".
+// "g_cache", "g_left + g_right" or "server + a + 12 more".
 std::string holder_name(Heap& heap, Names& names, uint32_t holder);
 
 }  // namespace mi

@@ -1,17 +1,9 @@
 #pragma once
 
 #include "queries/stack_borrows.h"
+#include "queries/steps.h"
 
 namespace mi {
-
-struct Step {
-    std::string name;
-    std::string via;                  // where the step before it keeps the reference
-    bool via_is_field = false;        // as opposed to an offset or a frame
-    std::optional<uint64_t> address;  // of an object; of the first if the step stands for several
-    uint64_t count = 1;               // more than 1 for a folded chain
-    uint64_t retained = 0;
-};
 
 struct Path {
     std::vector<Step> steps;  // from a root, or from the head of an island
@@ -31,5 +23,8 @@ struct Why {
 };
 
 Why why(Heap& heap, Names& names, const Bits& selection, size_t limit);
+
+// A shortest path to each of `objects`, however alike they are. It is empty for none.
+std::vector<std::vector<Step>> paths_to(Heap& heap, Names& names, std::span<const Node> objects);
 
 }  // namespace mi

@@ -20,13 +20,13 @@ std::string with_place(const std::string& name, const std::string& via, bool via
 }
 
 // A path that joins one above it stops there.
-void add_path(const Path& path, bool from_root, std::set<uint64_t>& printed, std::vector<Row>& rows) {
+void add_path(const Path& path, bool from_root, std::set<Node>& printed, std::vector<Row>& rows) {
     const bool joins_later = path.like.count == 0;
     for (const Step& step : path.steps) {
         const bool is_first = &step == path.steps.data(), is_last = &step == &path.steps.back();
         std::string text = is_first ? "" : "  → ";
         if (step.count > 1) text += "chain of " + with_commas(step.count) + " x ";
-        const bool known = step.address && !printed.insert(*step.address).second;
+        const bool known = step.address && !printed.insert(step.node).second;
         const bool stops = known && joins_later && !is_last;
         text +=
             is_last || stops ? step.name : with_place(step.name, (&step + 1)->via, (&step + 1)->via_is_field);
@@ -44,7 +44,7 @@ void add_path(const Path& path, bool from_root, std::set<uint64_t>& printed, std
 // Returns how many it wrote: at least one, and no more than fit in `most_rows`.
 size_t write_paths(const std::vector<Path>& paths, bool from_root, size_t most_rows, Page& page) {
     std::vector<Row> rows;
-    std::set<uint64_t> printed;
+    std::set<Node> printed;
     size_t written = 0;
     for (; written < paths.size(); written++) {
         const size_t before = rows.size();

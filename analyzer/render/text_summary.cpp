@@ -70,7 +70,7 @@ void write_holders(const TopHolders& top, Page& page) {
     for (const HolderRow& row : top.rows) {
         rows.push_back(
             {{human_bytes(row.held.size), percent(row.held.size, top.total.size), with_commas(row.held.count),
-              mapped_cell(row.mapped), row.name + (row.roots.size() > 1 ? " (jointly)" : "")}});
+              mapped_cell(row.mapped), row.name + (row.root_count > 1 ? " (jointly)" : "")}});
         const std::string contents =
             contents_phrase(row.contents, page.width() - std::min(page.width(), figures_width));
         if (!contents.empty()) rows.push_back({{"", "", "", "", "  " + contents}, Tone::faint});

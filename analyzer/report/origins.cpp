@@ -95,30 +95,6 @@ std::vector<Node> choose_examples(Heap& heap, const Outline::Folded& tree,
     return examples;
 }
 
-// One search serves all examples. It merges paths that are alike, so the examples that it left out get
-// another, as long as that is cheap.
-void add_paths(Heap& heap, Names& names, const std::vector<Node>& examples, Origins& origins) {
-    constexpr size_t most_visits = 30'000'000, fewest_searches = 2, most_searches = 100;
-    Bits wanted(heap.node_count());
-    std::unordered_map<uint64_t, uint32_t> row_at;
-    for (uint32_t row = 0; row < examples.size(); row++) {
-        if (examples[row] == none) continue;
-        wanted[examples[row]] = true;
-        row_at[heap.snapshot().objects.address[examples[row]]] = row;
-    }
-    size_t searches =
-        std::clamp(most_visits / (heap.node_count() + size_t{1}), fewest_searches, most_searches);
-    for (; searches > 0 && !row_at.empty(); searches--) {
-        for (Path& path : why(heap, names, wanted, row_at.size()).paths) {
-            const auto entry = row_at.find(path.steps.back().address.value_or(0));
-            if (entry == row_at.end()) continue;
-            origins.of_row[entry->second].path = std::move(path.steps);
-            wanted[examples[entry->second]] = false;
-            row_at.erase(entry);
-        }
-    }
-}
-
 }  // namespace
 
 Origins find_origins(Heap& heap, Names& names, const Outline::Folded& tree,
@@ -126,7 +102,8 @@ Origins find_origins(Heap& heap, Names& names, const Outline::Folded& tree,
     Origins origins;
     origins.of_row.resize(tree.rows.size());
     add_stacks(heap, names, tree, branch_of, origins);
-    add_paths(heap, names, choose_examples(heap, tree, branch_of), origins);
+    auto paths = paths_to(heap, names, choose_examples(heap, tree, branch_of));
+    for (size_t row = 0; row < paths.size(); row++) origins.of_row[row].path = std::move(paths[row]);
     return origins;
 }
 

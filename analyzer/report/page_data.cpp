@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "queries/suspects.h"
 #include "render/json.h"
 #include "report/origins.h"
 #include "report/shapes.h"
@@ -84,13 +83,16 @@ void add_dominators(const Outline::Folded& tree, const Origins& origins, Json& d
     data["frames"] = origins.frames.names();
 }
 
+Json summary_json(Heap& heap, Names& names) {
+    Summary summary = summarize(heap, names, 1);  // the suspects are about the top holder
+    summary.holders.rows.clear();
+    return as_printed(summary);
+}
+
 void add_rankings(Heap& heap, Names& names, size_t limit, Json& data) {
     const Bits live = objects_to_rank(heap, std::nullopt);
-    TopHolders holders = top_holders(heap, names, live, limit);
-    for (HolderRow& row : holders.rows) {
-        row.roots.clear();
-        keep_first(1, row.contents);
-    }
+    TopHolders holders = top_holders(heap, names, live, limit, 0);
+    for (HolderRow& row : holders.rows) keep_first(1, row.contents);
     data["holders"] = as_printed(holders);
     for (const auto& [key, grouping] : {std::pair{"types", Grouping::type},
                                         {"sites", Grouping::site},
@@ -119,6 +121,15 @@ Json with_shapes(Answer answer, const std::vector<Shape>& shapes) {
     return fields;
 }
 
+void add_cycles_and_leaks(Heap& heap, Names& names, size_t limit, Json& data) {
+    const Components strong = owning_components(heap);
+    const Cycles cycles = find_cycles(heap, names, strong, limit);
+    const Leaks leaks = find_leaks(heap, names, limit);
+    const Shapes shapes = find_shapes(heap, names, strong, cycles, leaks);
+    data["cycles"] = with_shapes(cycles, shapes.cycles);
+    data["leaks"] = with_shapes(leaks, shapes.islands);
+}
+
 // Names come from the program: they can hold any bytes, and a template's can have any length.
 void make_presentable(Json& value) {
     constexpr size_t longest = 1000;
@@ -144,8 +155,7 @@ std::string page_data(Heap& heap, Names& names, const Series& series, std::span<
     const size_t listed = std::max<size_t>(rows / 4, 1), drawn = std::max<size_t>(rows / 100, 1);
     Json data;
     for (const Series::Moment& moment : series.moments) data["snapshots"].push_back(moment_json(moment));
-    data["suspects"] = suspects(heap, names);
-    data["summary"] = as_printed(summarize(heap, names, 0));
+    data["summary"] = summary_json(heap, names);
 
     const Outline::Folded tree = series.dominators.folded(rows);
     add_dominators(tree, find_origins(heap, names, tree, branch_of), data);
@@ -153,11 +163,7 @@ std::string page_data(Heap& heap, Names& names, const Series& series, std::span<
     data["kinds"] = rows_json(series.kinds.folded(listed));
     add_rankings(heap, names, listed, data);
 
-    const Cycles cycles = find_cycles(heap, names, drawn);
-    const Leaks leaks = find_leaks(heap, names, drawn);
-    const Shapes shapes = find_shapes(heap, names, cycles, leaks);
-    data["cycles"] = with_shapes(cycles, shapes.cycles);
-    data["leaks"] = with_shapes(leaks, shapes.islands);
+    add_cycles_and_leaks(heap, names, drawn, data);
     data["waste"] = as_printed(find_waste(heap, names, listed));
 
     make_presentable(data);

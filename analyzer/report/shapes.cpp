@@ -19,29 +19,22 @@ std::vector<Part> folded(std::vector<Part> kinds) {
 
 class ShapeFinder {
 public:
-    ShapeFinder(const Heap& heap, Names& names)
-        : heap_(heap),
-          names_(names),
-          ignored_(heap.ignored_in_cycles()),
-          strong_(strong_components(heap.all_references().ignoring(ignored_))) {}
+    ShapeFinder(const Heap& heap, Names& names, const Components& strong)
+        : heap_(heap), names_(names), ignored_(heap.ignored_in_cycles()), strong_(strong) {}
 
-    const Components& cycles() const { return strong_; }
-
-    // The shapes of those among `groups` that the rows' addresses are in.
+    // The shapes of those among `groups` that the rows' examples are in.
     template <class Row>
     std::vector<Shape> shapes_of(const std::vector<Row>& rows, const Components& groups) {
-        std::vector<uint32_t> examples, row_of(groups.count, none);
-        for (const Row& row : rows) {
-            const std::optional<Node> member = heap_.snapshot().object_at(row.address);
-            examples.push_back(member ? groups.of[*member] : none);
-            if (examples.back() != none) row_of[examples.back()] = examples.size() - 1;
+        std::vector<uint32_t> every_row, row_of(groups.count, none);
+        for (uint32_t row = 0; row < rows.size(); row++) {
+            row_of[groups.of[rows[row].example]] = row;
+            every_row.push_back(row);
         }
         const auto row_of_object = [&](Node object) {
             return groups.of[object] == none ? none : row_of[groups.of[object]];
         };
-        std::iota(examples.begin(), examples.end(), 0);
 
-        std::vector<std::vector<Part>> contents = contents_of(heap_, names_, examples, row_of_object);
+        std::vector<std::vector<Part>> contents = contents_of(heap_, names_, every_row, row_of_object);
         for (Node mapping = heap_.block_count(); mapping < heap_.first_root(); mapping++) {
             if (row_of_object(mapping) == none) continue;
             std::vector<Part>& kinds = contents[row_of_object(mapping)];
@@ -90,15 +83,16 @@ private:
     const Heap& heap_;
     Names& names_;
     Bits ignored_;
-    Components strong_;
+    const Components& strong_;
 };
 
 }  // namespace
 
-Shapes find_shapes(const Heap& heap, Names& names, const Cycles& cycles, const Leaks& leaks) {
+Shapes find_shapes(const Heap& heap, Names& names, const Components& strong, const Cycles& cycles,
+                   const Leaks& leaks) {
     if (cycles.rows.empty() && leaks.rows.empty()) return {};
-    ShapeFinder finder(heap, names);
-    return {finder.shapes_of(cycles.rows, finder.cycles()),
+    ShapeFinder finder(heap, names, strong);
+    return {finder.shapes_of(cycles.rows, strong),
             finder.shapes_of(leaks.rows, weak_components(heap.all_references(), heap.leaked()))};
 }
 

@@ -23,6 +23,8 @@ struct Shapes {
     std::vector<Shape> islands;
 };
 
-Shapes find_shapes(const Heap& heap, Names& names, const Cycles& cycles, const Leaks& leaks);
+// `strong` is what owning_components() gives.
+Shapes find_shapes(const Heap& heap, Names& names, const Components& strong, const Cycles& cycles,
+                   const Leaks& leaks);
 
 }  // namespace mi

@@ -107,6 +107,18 @@ TEST_P(Pool, HasPiecesThatAreScannedLikeBlocks) {
 INSTANTIATE_TEST_SUITE_P(Hooks, Pool, testing::Values("block", "named", "mapping", "static"),
                          [](const auto& each) { return each.param; });
 
+TEST(Hooks, KeepAPoolApartFromAPieceAtItsAddress) {
+    const std::string page = output_of({mi_path(), "report", snapshot_of({"pools", "at_starts"}), "-o", "-"});
+    const size_t start = page.find('{', page.find("id=\"data\""));
+    const Path data = new_directory() / "data.json";
+    write_file(data, page.substr(start, page.find('<', start) - start));
+    EXPECT_EQ(
+        output_of({"jq", "-cj",
+                   "[.dominators[] | select(.own_count > 0 and .name != .path[-1].name) | .name]", data}),
+        "[]");
+    EXPECT_EQ(output_of({"jq", "-cj", "[.cycles.rows[].shape.kinds[].size]", data}), "[48,16]");
+}
+
 TEST(Hooks, ReleasePiecesWithTheirMemory) {
     const Path snapshot = snapshot_of({"pools", "freeing"});
     EXPECT_EQ(size_of(snapshot, "type:ListCell", "count"), 1);

@@ -57,9 +57,8 @@
 /**
  * @typedef {object} Report
  * @property {Snapshot[]} snapshots the rest describes the last
- * @property {string[]} suspects
  * @property {{live: Amount, unreachable: Amount, resident: number,
- *             resident_parts: Record<string, number>}} summary
+ *             resident_parts: Record<string, number>, suspects: string[]}} summary
  * @property {Row[]} dominators
  * @property {Row[]} callers
  * @property {Row[]} kinds

@@ -53,8 +53,7 @@ function pathSection(branch) {
   if (branch.kind === 'holder')
     return [note('A holder: the root, or set of roots, that reaches these objects.')];
   if (branch.kind === 'field') return [note('A field of a root.')];
-  if (branch.own_count === 0 && path.length === 0) return [];
-  if (path.length === 0) return [note('This page has no path for it. Ask mi why.')];
+  if (path.length === 0) return [];
   const expression = expressionOf(path);
   const steps = path.map(({ name, via, count }) =>
     html(

@@ -69,9 +69,8 @@ function growthSentence(top) {
 
 /** @param {Branch} top */
 function suspectsCard(top) {
-  const sentences = [...(showsGrowth ? [growthSentence(top)] : []), ...report.suspects].map((sentence) =>
-    html('li', {}, sentence),
-  );
+  const growth = showsGrowth ? [growthSentence(top)] : [];
+  const sentences = [...growth, ...report.summary.suspects].map((sentence) => html('li', {}, sentence));
   return card(
     'Suspects',
     [],

@@ -52,6 +52,21 @@ void in_memory() {
     hold();
 }
 
+// Each pool has the address of its first piece. The lost one is in a cycle that its piece is not part of.
+NOINLINE void fill_at_starts() {
+    g_list = cell_at(static_cast<char*>(calloc(1, 4096)));
+    g_list->payload = malloc(1000);
+    char* lost = static_cast<char*>(calloc(1, 64));
+    cell_at(lost);
+    *new (lost + 32) Cell = {keep(new Cell{nullptr, lost + 32}), nullptr};
+}
+
+void at_starts() {
+    fill_at_starts();
+    forget_pointers();
+    hold();
+}
+
 // Only the piece that a shrinking block keeps is left.
 void freeing() {
     char* freed = static_cast<char*>(malloc(100));
@@ -122,6 +137,6 @@ void reusing() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(in_memory), SCENARIO(freeing), SCENARIO(skipping), SCENARIO(managed),
-                                SCENARIO(reusing)});
+    return run_scenario(words, {SCENARIO(in_memory), SCENARIO(at_starts), SCENARIO(freeing),
+                                SCENARIO(skipping), SCENARIO(managed), SCENARIO(reusing)});
 }

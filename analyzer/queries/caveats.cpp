@@ -66,9 +66,8 @@ Caveats find_caveats(const Heap& heap) {
                 caveats.leaks_certain = false;
                 note = fmt::format(
                     "{} did not answer in time, or gave up, so the snapshot was taken without its "
-                    "preparation. Garbage "
-                    "may "
-                    "count as live or leaked, and objects that it describes are missing.",
+                    "preparation. Garbage may count as live or leaked, and objects that it describes are "
+                    "missing.",
                     gap.amount == 1 ? "The runtime" : counted(gap.amount, "runtime"));
                 break;
             case Gap::Kind::misuse:

@@ -11,7 +11,7 @@ namespace {
 Caveats require_visible(const Heap& heap) {
     Caveats caveats = find_caveats(heap);
     if (!caveats.heap_visible)
-        throw Error("{}: nothing can be checked. {}", heap.snapshot().path, caveats.notes[0]);
+        throw Error("{}: nothing can be checked. {}", heap.snapshot().path, joined(caveats.notes, " "));
     return caveats;
 }
 
@@ -19,7 +19,7 @@ Caveats require_visible(const Heap& heap) {
 uint64_t measure(Heap& heap, Names& names, const std::string& selector) {
     if (selector.empty()) return heap.amount(Bits(heap.node_count(), true)).size;
     try {
-        return size_of(heap, names, select_nodes(heap, names, {selector})).retained.size;
+        return heap.amount(retained_nodes(heap, select_nodes(heap, names, {selector}))).size;
     } catch (const Error& error) {
         throw Error("{}: {}", heap.snapshot().path, error.what());
     }

@@ -7,6 +7,7 @@
 #include "queries/holding_path.h"
 #include "queries/ranking.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace mi {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 Compared describe(const Heap& heap, const Census& census, Caveats& all) {
     const Snapshot& snapshot = heap.snapshot();
     const Caveats caveats = find_caveats(heap);
-    if (!caveats.heap_visible) throw Error("{}: {}", snapshot.path, caveats.notes[0]);
+    if (!caveats.heap_visible) throw Error("{}: {}", snapshot.path, joined(caveats.notes, " "));
     all.leaks_certain = all.leaks_certain && caveats.leaks_certain;
     for (const std::string& note : caveats.notes) {
         const auto tells_it = [&](const std::string& known) { return known.ends_with(note); };

@@ -161,8 +161,7 @@ void report(const Request& request) {
     std::vector<std::string> files = request.files, inputs;
     for (const std::string& path : files) std::ranges::copy(files_in(path), std::back_inserter(inputs));
     // A pipe cannot be looked into beforehand.
-    if (std::ranges::all_of(inputs,
-                            [](const std::string& file) { return std::filesystem::is_regular_file(file); })) {
+    if (std::ranges::none_of(files, is_piped)) {
         const Timeline timeline(files);
         for (const std::string& note : timeline.notes()) tell_user(note);
         files.resize(timeline.size());

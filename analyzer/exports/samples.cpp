@@ -61,7 +61,7 @@ Samples samples_by_path(Heap& heap, Names& names, const Bits& nodes) {
         branch_of[path] =
             !folding.is_start(path)
                 ? builder.branch(branch_of[folding.paths[path].parent], folding.name_of(path, names))
-                : builder.branch(none, holder == none ? "(leaked)" : holder_name(heap, names, holder));
+                : builder.branch(none, holder == none ? leaked_holder : holder_name(heap, names, holder));
     }
     nodes.for_each(heap.block_count(), [&](Node block) {
         builder.samples.branches[branch_of[folding.path_of[block]]].amount += heap.amount(block);

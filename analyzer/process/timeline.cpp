@@ -34,18 +34,33 @@ Process peek_process(const std::string& path) {
     return read_snapshot(path).process;
 }
 
+bool is_piped(const std::string& file) {
+    return std::ranges::any_of(files_in(file), [](const std::string& part) {
+        std::error_code unreadable;
+        return part == "-" || !std::filesystem::is_regular_file(part, unreadable);
+    });
+}
+
+Timeline::Entry Timeline::look_into(const std::string& file) {
+    Entry entry{file, {}, {}, {}};
+    const auto add = [&entry](const Process& process) {
+        entry.runs.push_back(process.run);
+        entry.numbers.push_back(process.number);
+    };
+    if (is_piped(file)) {
+        entry.piped = std::make_unique<Snapshot>(read_snapshot(file));
+        for (const Member& member : entry.piped->members) add(member.process);
+    } else {
+        for (const std::string& part : files_in(file)) add(peek_process(part));
+    }
+    return entry;
+}
+
 Timeline::Timeline(const std::vector<std::string>& files) {
     for (const std::string& file : files) {
-        Entry entry{file, {}, {}};
-        std::error_code unreadable;
-        if (file != "-" && std::filesystem::is_regular_file(file, unreadable)) {
-            entry.process = peek_process(file);
-        } else {
-            entry.piped = std::make_unique<Snapshot>(read_snapshot(file));
-            entry.process = entry.piped->process;
-        }
+        Entry entry = look_into(file);
         const auto twin = std::ranges::find_if(entries_, [&](const Entry& other) {
-            return other.process.run == entry.process.run && other.process.number == entry.process.number;
+            return other.runs == entry.runs && other.numbers == entry.numbers;
         });
         if (twin == entries_.end()) {
             entries_.push_back(std::move(entry));
@@ -56,16 +71,15 @@ Timeline::Timeline(const std::vector<std::string>& files) {
                     : fmt::format("{} is the same snapshot as {}, and counts once.", file, twin->file));
         }
     }
-    const auto number = [](const Entry& entry) { return entry.process.number; };
-    if (is_one_run() && !std::ranges::is_sorted(entries_, {}, number)) {
-        std::ranges::sort(entries_, {}, number);
+    if (is_one_run() && !std::ranges::is_sorted(entries_, {}, &Entry::numbers)) {
+        std::ranges::sort(entries_, {}, &Entry::numbers);
         notes_.emplace_back("The snapshots were put in the order in which they were taken.");
     }
 }
 
 bool Timeline::is_one_run() const {
     return std::ranges::all_of(entries_,
-                               [this](const Entry& entry) { return entry.process.run == process(0).run; });
+                               [this](const Entry& entry) { return entry.runs == entries_[0].runs; });
 }
 
 }  // namespace mi

@@ -10,6 +10,9 @@ namespace mi {
 // The <process> block of a regular file, without reading on.
 Process peek_process(const std::string& path);
 
+// Whether it, or one that it joins, can be read only once.
+bool is_piped(const std::string& file);
+
 // The snapshots in `files`, oldest first, none read before it is needed. Those of one run are put in the
 // order in which they were taken. Those of several runs stay as given, since a baseline may be made last.
 class Timeline {
@@ -18,7 +21,6 @@ public:
 
     size_t size() const { return entries_.size(); }
     const std::string& file(size_t index) const { return entries_[index].file; }
-    const Process& process(size_t index) const { return entries_[index].process; }
     // What came from a pipe has been read already, and can be taken once.
     std::unique_ptr<Snapshot> take_piped(size_t index) { return std::move(entries_[index].piped); }
 
@@ -29,9 +31,13 @@ public:
 private:
     struct Entry {
         std::string file;
-        Process process;
+        // Of each process that it joins:
+        std::vector<std::string> runs;
+        std::vector<uint64_t> numbers;
         std::unique_ptr<Snapshot> piped;  // a pipe can be read only once
     };
+    static Entry look_into(const std::string& file);
+
     std::vector<Entry> entries_;
     std::vector<std::string> notes_;
 };

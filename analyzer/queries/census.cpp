@@ -1,6 +1,7 @@
 #include "queries/census.h"
 
 #include "queries/top_holders.h"
+#include "support/text.h"
 
 namespace mi {
 namespace {
@@ -80,18 +81,24 @@ std::string name_across_runs(std::string_view name) {
     return kept;
 }
 
-std::string CensusTaker::comparable(const std::string& name) const {
-    return one_run_ ? name : name_across_runs(name);
+std::string CensusTaker::comparable(const Heap& heap, std::string name) const {
+    if (one_run_) return name;
+    // A joined process without a name goes by its pid.
+    for (const Member& member : heap.snapshot().members) {
+        if (member.process.name.empty())
+            replace_all(name, member.title() + "/", member.process.program + "/");
+    }
+    return name_across_runs(name);
 }
 
 const std::string& CensusTaker::name_of(KindPaths::Id branch) const {
-    static const std::string too_deep = "deeper objects";
+    static const std::string too_deep = KindPaths::too_deep;
     if (branches_[branch].depth == 0) return holder_names_.at(branch);
     return branches_[branch].kind != none ? kinds_.names()[branches_[branch].kind] : too_deep;
 }
 
-KindPaths::Id CensusTaker::branch_of_holder(const std::string& name) {
-    const auto [entry, is_new] = holder_branches_.try_emplace(comparable(name));
+KindPaths::Id CensusTaker::branch_of_holder(const Heap& heap, const std::string& name) {
+    const auto [entry, is_new] = holder_branches_.try_emplace(comparable(heap, name));
     if (is_new) holder_names_[entry->second = branches_.start()] = entry->first;
     return entry->second;
 }
@@ -129,11 +136,11 @@ void CensusTaker::sort_into_branches(Heap& heap, Names& names, const Bits& survi
     const auto branch_of = [&](Node node) -> KindPaths::Id& {
         return heap.is_block(node) ? census.blocks[node].branch : of_other_nodes[node - heap.block_count()];
     };
-    const KindPaths::Id leaked = branch_of_holder(leaked_holder);
+    const KindPaths::Id leaked = branch_of_holder(heap, leaked_holder);
     const auto holder_branch = [&](uint32_t holder) {
         if (holder == none) return leaked;
         KindPaths::Id& branch = slot(of_holder, holder, none);
-        return branch != none ? branch : branch = branch_of_holder(holder_name(heap, names, holder));
+        return branch != none ? branch : branch = branch_of_holder(heap, holder_name(heap, names, holder));
     };
     std::vector<uint32_t> row_of_branch;
 
@@ -145,7 +152,7 @@ void CensusTaker::sort_into_branches(Heap& heap, Names& names, const Bits& survi
         const bool has_branch_above = holder != none && parent != none && branch_of(parent) != none;
         const KindId own_kind = names.kind_of(node);
         uint32_t& kind = slot(kinds, own_kind, none);
-        if (kind == none) kind = kinds_.id_of(comparable(names.kind_name(own_kind)));
+        if (kind == none) kind = kinds_.id_of(comparable(heap, names.kind_name(own_kind)));
         branch_of(node) = branches_.step(has_branch_above ? branch_of(parent) : holder_branch(holder), kind);
         if (heap.is_field(node)) {
             is_field_.resize(branches_.size());
@@ -174,7 +181,8 @@ void CensusTaker::sort_into_rows(Heap& heap, Names& names, Census& census) {
         const uint32_t key = by_type ? names.kind_of(node) : names.site_of(node);
         uint32_t& row = slot(rows, key, none);
         if (row == none)
-            row = rows_.id_of(comparable(by_type ? names.kind_name(key) : names.sites().site(key).function));
+            row = rows_.id_of(
+                comparable(heap, by_type ? names.kind_name(key) : names.sites().site(key).function));
         census.blocks[node].row = row;
     }
 }

@@ -48,14 +48,12 @@ public:
     const std::string& name_of(KindPaths::Id branch) const;
     bool is_field(KindPaths::Id branch) const { return branch < is_field_.size() && is_field_[branch]; }
 
-    static constexpr const char* leaked_holder = "(leaked)";
-
 private:
     Bits match(const Heap& heap, const Census* next, Census& census) const;
     void sort_into_branches(Heap& heap, Names& names, const Bits& survives, Census& census);
     void sort_into_rows(Heap& heap, Names& names, Census& census);
-    KindPaths::Id branch_of_holder(const std::string& name);
-    std::string comparable(const std::string& name) const;
+    KindPaths::Id branch_of_holder(const Heap& heap, const std::string& name);
+    std::string comparable(const Heap& heap, std::string name) const;
 
     DiffGrouping grouping_;
     bool one_run_;

@@ -17,7 +17,7 @@ struct Folding {
     bool is_start(KindPaths::Id path) const { return paths[path].depth == 0; }
     // Of a path that is no start.
     std::string name_of(KindPaths::Id path, const Names& names) const {
-        return paths[path].kind != none ? names.kind_name(paths[path].kind) : "deeper objects";
+        return paths[path].kind != none ? names.kind_name(paths[path].kind) : KindPaths::too_deep;
     }
 };
 

@@ -16,6 +16,8 @@ public:
         uint32_t depth = 0;
     };
 
+    static constexpr const char* too_deep = "deeper objects";
+
     Id start();
     Id step(Id from, KindId kind);
 

@@ -38,7 +38,7 @@ void write_rows(const Diff& diff, Page& page) {
         rows.push_back({{signed_bytes(row.delta), with_commas(row.added), with_commas(row.freed),
                          human_bytes(row.sizes.back()), trend_names[static_cast<size_t>(row.trend)],
                          has_rate ? bytes_per_time(*row.rate) : "", row.name},
-                        row.name == CensusTaker::leaked_holder ? Tone::alert : Tone::plain});
+                        row.name == leaked_holder ? Tone::alert : Tone::plain});
         rest.delta -= row.delta;
         rest.added -= row.added;
         rest.freed -= row.freed;

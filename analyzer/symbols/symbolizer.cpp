@@ -35,7 +35,8 @@ Symbolizer::~Symbolizer() = default;
 
 std::string Symbolizer::module_name(ModuleId module) const {
     const Module& entry = snapshot_.modules[module];
-    return entry.main ? snapshot_.process.program : std::string(base_name(entry.path));
+    if (!entry.main) return std::string(base_name(entry.path));
+    return snapshot_.members[snapshot_.member_with_module(module)].process.program;
 }
 
 std::string Symbolizer::place_name(Place place) const {

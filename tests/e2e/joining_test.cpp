@@ -77,6 +77,12 @@ TEST_F(Joining, IsPutInOrderForTheReport) {
                 output_of({mi_path(), "report", old, recent, "-o", "-"}));
 }
 
+TEST_F(Joining, NamesEachProgramsOwnModule) {
+    const std::string owners = snapshot_of({"owners"}), zoo = snapshot_of({"zoo"});
+    EXPECT_EQ(size_of(owners + "," + zoo, "module:owners"), size_of(owners, "module:owners"));
+    EXPECT_EQ(size_of(owners + "," + zoo, "module:zoo"), size_of(zoo, "module:zoo"));
+}
+
 TEST_F(Joining, WorksInEveryCommand) {
     const Path out = new_directory() / "out";
     EXPECT_EQ(run({mi_path(), "check", both, "--max-leaked", "69"}).status, 1);

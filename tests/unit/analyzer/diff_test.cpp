@@ -26,6 +26,7 @@ protected:
         replace_all(xml, "run='1' number='1' epoch='0' time='0'",
                     fmt::format("run='{}' number='{}' epoch='{}' time='{}'", run, number, number - 1,
                                 number * 10'000));
+        replace_all(xml, "pid='70'", fmt::format("pid='{}'", 69 + run));
         return scratch.write(fmt::format("{}-{}.xml", run, number), xml);
     }
 
@@ -119,6 +120,21 @@ TEST_F(Compare, RunsAreComparedByName) {
     EXPECT_EQ(name_across_runs("std::array<int, 3> lib.so+0x10"), "std::array<int, 3> lib.so+0x10");
 }
 
+TEST_F(Compare, JoinedSnapshotsDifferIfAnyOfTheirPartsDo) {
+    after.global("g_left", after.block(10, {"make_job"}, "b='1'"));
+    const std::string idle = save(before, 1, 1) + ",";
+    EXPECT_THAT(rows_of({idle + save(after, 2, 2), idle + save(before, 1, 2)}),
+                ElementsAre("app-71/g_left 1 0 10"));
+}
+
+TEST_F(Compare, JoinedRunsAreComparedWithoutTheirPids) {
+    before.global("g_left", before.block(100));
+    after.global("g_left", after.block(130));
+    EXPECT_THAT(
+        rows_of({save(before, 1, 1) + "," + save(before, 1, 2), save(after, 1, 3) + "," + save(after, 1, 4)}),
+        ElementsAre("app/g_left 0 0 60"));
+}
+
 TEST(Trends, TellSteadyGrowthFromTheRest) {
     EXPECT_EQ(trend_of({1000, 2000, 3100}, 0), Trend::steady);
     EXPECT_EQ(trend_of({1000, 1010, 1020, 1030, 1040}, 4000), Trend::steady);
@@ -154,9 +170,11 @@ TEST_F(Compare, WhatWasNotSeenNeitherPassesNorFails) {
     after.gap("kind='unreadable' amount='4096'");
     EXPECT_EQ(status_of({"check", save(after, 2), "--max-leaked", "0"}), 2);
     EXPECT_EQ(status_of({"check", save(after, 2), "--max-leaked", "100"}), 0);
+    before.gap("kind='unreadable' amount='4096'");
     before.gap("kind='sanitizer' name='libasan.so.8'");
-    EXPECT_THAT(run_mi({"check", save(before, 1), "--max-leaked", "0"}), StartsWith("error: "));
-    EXPECT_THAT(run_mi({"diff", save(before, 1), save(after, 2)}), StartsWith("error: "));
+    const auto names_the_cause = testing::AllOf(StartsWith("error: "), HasSubstr("the sanitizer"));
+    EXPECT_THAT(run_mi({"check", save(before, 1), "--max-leaked", "0"}), names_the_cause);
+    EXPECT_THAT(run_mi({"diff", save(before, 1), save(after, 2)}), names_the_cause);
 }
 
 TEST_F(Compare, ASuppressedBlockTakesAllThatItReaches) {

@@ -4,6 +4,7 @@
 
 #include "cli/request.h"
 #include "control/setting_values.h"
+#include "exports/export.h"
 #include "heap/selectors.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -274,7 +275,7 @@ private:
         add_choice(exported, "--by", request_.stacks_by, {"stack", "path"},
                    "A profile by allocation stack or by retaining path (default: stack)");
         exported.add_flag("--leaked", request_.leaked, "Include leaked objects");
-        add_limit(exported, "Nodes for dot to draw");
+        add_limit(exported, "Nodes for dot to draw", std::to_string(readable_nodes));
         exported.remove_option(exported.get_option("--json"));
 
         CLI::App& symbolize =
@@ -355,8 +356,8 @@ private:
         return sub.add_option("SELECTOR", request_.selectors, help)->type_name("");
     }
 
-    void add_limit(CLI::App& sub, const std::string& help) {
-        sub.add_option("--limit", request_.limit, help + " (default: one screen)")
+    void add_limit(CLI::App& sub, const std::string& help, const std::string& usual = "one screen") {
+        sub.add_option("--limit", request_.limit, help + " (default: " + usual + ")")
             ->type_name("N")
             ->check(accepted_by(parse_positive, "a number above 0"));
     }

@@ -26,11 +26,11 @@ void export_heap(Heap& heap, Names& names, const ExportOptions& options) {
     };
     show_progress("Exporting");
     if (options.format == "dot") {
-        constexpr size_t readable = 40;
         if (!options.selection)
             throw Error("dot draws the neighbourhood of a selection, so it needs a selector");
         return write([&](std::FILE* out) {
-            write_dot(heap, names, *options.selection, options.limit > 0 ? options.limit : readable, out);
+            write_dot(heap, names, *options.selection, options.limit > 0 ? options.limit : readable_nodes,
+                      out);
         });
     }
     if (options.format == "heapsnapshot" && options.selection)

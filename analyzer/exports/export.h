@@ -4,6 +4,8 @@
 
 namespace mi {
 
+inline constexpr size_t readable_nodes = 40;  // in a drawing
+
 struct ExportOptions {
     std::string format;  // pprof, folded, heapsnapshot, sqlite or dot
     std::string output;

@@ -7,6 +7,18 @@
 namespace mi {
 namespace {
 
+// Between components. A cycle's own members count in full, whatever weak pointers lead to them.
+std::vector<WeakHold> weak_holds_outside_cycles(const Heap& heap, const Components& components,
+                                                const std::vector<uint32_t>& row_of) {
+    std::vector<WeakHold> holds;
+    for (const auto [block, source] : heap.weak_holds()) {
+        if (row_of[components.of[block]] == none)
+            holds.push_back({components.of[block], components.of[source]});
+    }
+    std::ranges::sort(holds, {}, &WeakHold::block);
+    return holds;
+}
+
 void add_retained_and_entries(const Heap& heap, const Components& components,
                               const std::vector<uint32_t>& row_of, std::vector<CycleRow>& rows) {
     const OwnedGraph between = condensed(heap.graph(), components);
@@ -20,6 +32,7 @@ void add_retained_and_entries(const Heap& heap, const Components& components,
     std::vector<uint64_t> retained(components.count);
     for (Node block = 0; block < heap.block_count(); block++)
         retained[components.of[block]] += heap.amount(block).size;
+    share_weights(weak_holds_outside_cycles(heap, components, row_of), tree, retained);
     tree.accumulate(retained);
     tree.for_outermost(
         rows.size(), [&](uint32_t component) { return row_of[component]; },

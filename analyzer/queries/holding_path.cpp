@@ -63,6 +63,9 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
         if (names.via_is_field(source, edge)) {
             const bool is_entry = heap.typing().view(source).role == View::Role::node;
             parts.back() = joined_path(parts.back(), is_entry ? within_entry(via) : via);
+            // A mapping is mostly a pool, so the field has little to do with what comes after it.
+            if (heap.is_mapping(nodes[step]) && step + 1 < nodes.size())
+                parts.push_back(names.name_of(nodes[step]));
         } else if (heap.is_root(source) && heap.typing().label(edge).path != 0) {
             parts.back() = via;
         } else {

@@ -121,6 +121,7 @@ Why why(Heap& heap, Names& names, const Bits& selection, size_t limit) {
     answer.paths = finder.best_paths(true, limit);
     answer.path_count = finder.count(true);
     answer.island_paths = finder.best_paths(false, limit);
+    answer.island_path_count = finder.count(false);
     return answer;
 }
 

@@ -19,6 +19,7 @@ struct Why {
     std::vector<Path> paths;
     uint64_t path_count = 0;  // listed or not
     std::vector<Path> island_paths;
+    uint64_t island_path_count = 0;
     std::vector<StackBorrow> stack_borrows;
 };
 

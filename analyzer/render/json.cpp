@@ -388,6 +388,7 @@ void add(const Why& why, Fields& fields) {
         .number("path_count", why.path_count)
         .set("unreachable", json_of(why.leaked))
         .set("island_paths", json_of(why.island_paths))
+        .number("island_path_count", why.island_path_count)
         .set("stack_borrows", json_of(why.stack_borrows));
 }
 

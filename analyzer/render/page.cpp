@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "support/text.h"
 
@@ -68,6 +69,7 @@ Style output_style() {
 void Page::put(std::string_view line, Tone tone) {
     constexpr std::string_view codes[] = {"", "\x1b[1m", "\x1b[2m", "\x1b[33m"};
     const bool coloured = style_.colour && tone != Tone::plain;
+    if (std::exchange(has_gap_, false)) text_ += '\n';
     if (coloured) text_ += codes[static_cast<size_t>(tone)];
     text_ += line.substr(0, line.find_last_not_of(' ') + 1);
     text_ += coloured ? "\x1b[0m\n" : "\n";
@@ -86,10 +88,6 @@ void Page::prose(std::string_view text, Tone tone) {
         rest.remove_prefix(end + 1);
     }
     put(cut_in_middle(std::string(rest), style_.width), tone);
-}
-
-void Page::gap() {
-    if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
 }
 
 void Page::table(const std::vector<Column>& columns, std::vector<Row> rows) {

@@ -1,6 +1,7 @@
 // Lays out text for people. Every string that passes through here is made printable.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,14 +38,15 @@ public:
     void line(std::string_view text, Tone tone = Tone::plain);
     // Wrapped at blanks.
     void prose(std::string_view text, Tone tone = Tone::plain);
-    // One empty line, unless there is one already.
-    void gap();
+    // One empty line, if there is text before and after it.
+    void gap() { has_gap_ = !text_.empty(); }
     // Columns without any content are left out, and so is a heading without any title.
     void table(const std::vector<Column>& columns, std::vector<Row> rows);
     // A command to paste, so it is never cut.
     void suggest(const std::vector<std::string>& words);
 
     size_t width() const { return style_.width; }
+    std::ptrdiff_t height() const { return std::ranges::count(text_, '\n') + (has_gap_ ? 1 : 0); }
     const std::string& text() const { return text_; }
 
 private:
@@ -52,6 +54,7 @@ private:
 
     Style style_;
     std::string text_;
+    bool has_gap_ = false;
     bool has_suggested_ = false;
 };
 

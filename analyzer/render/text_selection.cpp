@@ -165,7 +165,8 @@ void write_text(const Why& why, const Context& context, Page& page) {
             fmt::format("{}, {}: no root that the snapshot saw leads there.", objects_and_bytes(why.leaked),
                         context.caveats.leaks_certain ? "leaked" : "possibly leaked"),
             Tone::alert);
-        write_paths(why.island_paths, false, most_rows, page);
+        write_rows_left_out(write_paths(why.island_paths, false, most_rows, page), why.island_path_count,
+                            page);
         suggest("leaks", {}, context, page);
     } else if (const Step& end = why.paths[0].steps.back(); end.address && live.count <= 1) {
         suggest(end.retained > live.size ? "tree" : "show", {hex_address(*end.address)}, context, page);

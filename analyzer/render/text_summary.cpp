@@ -90,7 +90,7 @@ void write_holders(const TopHolders& top, Page& page) {
 // Long suspects leave room for fewer holders, which take two lines each.
 TopHolders fitted(TopHolders top, const Page& page) {
     constexpr ptrdiff_t screen = 30, lines_after = 6;
-    const ptrdiff_t room = screen - lines_after - std::ranges::count(page.text(), '\n');
+    const ptrdiff_t room = screen - lines_after - page.height();
     top.rows.resize(std::min<size_t>(top.rows.size(), std::max<ptrdiff_t>(room / 2, 1)));
     return top;
 }

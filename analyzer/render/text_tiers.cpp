@@ -108,7 +108,7 @@ void write_text(const Tiers& tiers, const Context& context, Page& page) {
     if (tiers.search) return;
     write_islands(tiers, page);
     constexpr ptrdiff_t screen = 30, lines_around = 5;
-    const ptrdiff_t room = screen - lines_around - std::ranges::count(page.text(), '\n');
+    const ptrdiff_t room = screen - lines_around - page.height();
     write_calls(tiers, context.one_screen ? std::max<ptrdiff_t>(room / 2, 1) : SIZE_MAX, page);
     if (!tiers.island_rows.empty())
         suggest("show", {hex_address(tiers.island_rows[0].address)}, context, page);

@@ -126,7 +126,10 @@ TEST_P(Office, ContainersHaveLengthsAndSharedObjectsCounts) {
 TEST_P(Office, OnlyOwningFieldsCloseCycles) {
     EXPECT_EQ(
         rows_of({"cycles", snapshot}, "map([.cycles, .leaked, (.fields | sort)])"),
-        R"([[3,true,["Club.members[…]","Member.club"]],[1,false,["Club.members[…]","Member.club"]],[1,true,["Echo.heard[…]"]]])");
+        R"([[3,true,["Club.members[…]","Member.club"]],[1,false,["Club.members[…]","Member.club"]],[1,true,["Echo.heard[…]"]],[1,false,["Ring.next"]]])");
+    EXPECT_EQ(number_from({"cycles", snapshot}, "/rows/3/retained"),
+              size_of(snapshot, "type:Ring", "retained"))
+        << "a weak pointer keeps the seal's block";
     EXPECT_EQ(rows_of({"leaks", snapshot}, "map([.islands, .count, .cyclic, (.fields | length)]) | sort"),
               "[[1,2,true,1],[1,4,false,0],[1,4,false,0],[3,33,true,2]]");
     EXPECT_EQ(size_of(snapshot, "type:Echo", "retained"), 48 + 9 * 16);

@@ -60,6 +60,13 @@ inline bool exercise(const std::string& path) {
         render(show(heap, names, selection, limit));
         render(folded_tree(heap, names, selection, limit));
     }
+    for (const View& view : heap.typing().views) {
+        try {
+            render(layout_of(heap, names, view.name));
+        } catch (const Error&) {
+            continue;  // it has no layout
+        }
+    }
     for (const char* selector : {"root:*a*", "type:*c*", "site:*+0x1*", "module:lib*"}) {
         try {
             select_nodes(heap, names, {selector});

@@ -112,6 +112,13 @@ struct Echo {
     long volume = 0;
 };
 
+struct Ring {
+    std::shared_ptr<Ring> next;
+    std::shared_ptr<std::array<char, 9000>> seal;
+};
+
+std::shared_ptr<Ring> g_ring;
+std::weak_ptr<std::array<char, 9000>> g_seal;
 Badge* g_badge;
 std::unique_ptr<Badge> g_owned_badge;
 std::unique_ptr<Manager> g_manager;
@@ -197,6 +204,9 @@ NOINLINE void furnish() {
     g_roomy_text.reserve(100000);
     g_roomy_text = "short";
     g_clubs.push_back(found_club());
+    g_ring = std::make_shared<Ring>();
+    g_ring->next = std::make_shared<Ring>(Ring{g_ring, std::make_shared<std::array<char, 9000>>()});
+    g_seal = g_ring->next->seal;
     std::thread([] {
         for (int i = 0; i < 3; i++) found_club();
         const auto echo = std::make_shared<Echo>();

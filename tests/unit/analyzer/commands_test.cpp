@@ -78,6 +78,14 @@ TEST_F(Text, Why) {
 )");
 }
 
+TEST_F(Text, WhySaysThatItLeftOutPathsInIslands) {
+    for (const char* holder : {"make_note", "serve"}) {
+        const Id head = block(16, {holder});
+        link(head, instance(8, "4Memo"));
+    }
+    EXPECT_THAT(text("why", {"type:Memo", "--limit", "1"}), HasSubstr("1 more"));
+}
+
 TEST_F(Text, Tree) {
     fill();
     link(1, block(5, {"make_job"}));

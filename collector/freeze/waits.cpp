@@ -88,6 +88,9 @@ static_assert(sizeof(Departure) == 176 && SYS_restart_syscall == 219 && SYS_rt_s
 static_assert(REG_R8 == 0 && REG_R10 == 2 && REG_RDI == 8 && REG_RDX == 12 && REG_RSP == 15 && REG_RIP == 16);
 
 constexpr int syscall_length = 2;
+// Tells our next handler, whose signal may be pending already, that a wait is to stay ended. It goes in rcx,
+// which each system call overwrites.
+constexpr greg_t ended_for_good = -EINTR;
 
 // Calls that have done nothing when they fail with EINTR. Those on sockets do so only under a timeout.
 bool is_wait(long number) {
@@ -198,9 +201,11 @@ void resume_wait(int signal, ucontext_t& context, system::SignalSet own_signals)
         const Detour* detour = detour_at(registers[REG_RIP], registers[REG_RSP]);
         const auto number =
             detour != nullptr ? detour->number : number_of_call(registers[REG_RIP] - syscall_length);
-        if (!number || !is_wait(*number) || programs_signal_is_due(mask, own_signals) ||
-            call_had_blocked(signal, *number, registers))
+        if (!number || !is_wait(*number) || registers[REG_RCX] == ended_for_good) return;
+        if (programs_signal_is_due(mask, own_signals) || call_had_blocked(signal, *number, registers)) {
+            registers[REG_RCX] = ended_for_good;
             return;
+        }
         if (detour == nullptr && take_detour(*number, registers)) return;
         if (detour != nullptr && detour->has_expired()) {
             registers[REG_RAX] = -EAGAIN;

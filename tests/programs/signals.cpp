@@ -4,6 +4,7 @@
 #include <sys/select.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -185,9 +186,18 @@ void waiting_on_sockets() {
         {[&] { return recv(ends[0], &byte, 1, 0) < 0; }, [&] { return read(ends[1], &byte, 1) < 0; }});
 }
 
+// As when a snapshot's copy ends while the profiler's handler runs.
+void queue_control_signal_behind_trigger() {
+    constexpr int control_signal = 33;
+    const uint64_t mask = uint64_t{1} << (control_signal - 1);
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &mask, nullptr, sizeof mask);
+    sigqueue(getpid(), control_signal, {});
+    raise(SIGUSR1);
+}
+
 // Each wait lets in only SIGALRM, so SIGUSR1 arrives just as that signal's handler has ended the wait.
 void woken_under_a_mask() {
-    signal(SIGALRM, [](int /*number*/) { raise(SIGUSR1); });
+    signal(SIGALRM, [](int /*number*/) { queue_control_signal_behind_trigger(); });
     sigset_t only_alarm, others;
     sigemptyset(&only_alarm);
     sigaddset(&only_alarm, SIGALRM);

@@ -12,7 +12,7 @@
 #include "control/setting_values.h"
 #include "process/launch.h"
 #include "process/store.h"
-#include "process/timeline.h"
+#include "snapshot/reader.h"
 #include "support/error.h"
 #include "support/messages.h"
 

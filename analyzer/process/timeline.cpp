@@ -1,38 +1,13 @@
 #include "process/timeline.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 
-#include "snapshot/block_scanner.h"
-#include "snapshot/element.h"
 #include "snapshot/reader.h"
-#include "support/error.h"
 
 namespace mi {
-
-Process peek_process(const std::string& path) {
-    try {
-        Input input(path);
-        BlockScanner scanner(input);
-        scanner.root_tag();
-        Block block;
-        pugi::xml_document document;
-        if (scanner.next(block) && document.load_buffer(block.text.data(), block.text.size())) {
-            const Element process(document.first_child());
-            return {.program = process.text("program"),
-                    .run = process.hex_digits("run"),
-                    .trigger = process.text("trigger"),
-                    .pid = process.number("pid"),
-                    .number = process.number("number"),
-                    .epoch = process.number("epoch"),
-                    .time_ms = process.number("time"),
-                    .label = process.has("label") ? process.text("label") : ""};
-        }
-    } catch (const Error&) {
-        return read_snapshot(path).process;  // which explains what is wrong
-    }
-    return read_snapshot(path).process;
-}
 
 bool is_piped(const std::string& file) {
     return std::ranges::any_of(files_in(file), [](const std::string& part) {

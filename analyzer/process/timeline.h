@@ -7,9 +7,6 @@
 
 namespace mi {
 
-// The <process> block of a regular file, without reading on.
-Process peek_process(const std::string& path);
-
 // Whether it, or one that it joins, can be read only once.
 bool is_piped(const std::string& file);
 

@@ -115,6 +115,20 @@ std::vector<std::string> files_in(const std::string& path) {
     return files;
 }
 
+Process peek_process(const std::string& path) {
+    try {
+        Input input(path);
+        BlockScanner scanner(input);
+        check_version(scanner.root_tag());
+        Block block;
+        pugi::xml_document document;
+        if (!scanner.next(block)) throw Error("<process> is missing");
+        return process_in(Element(parse(block, document)));
+    } catch (const Error&) {
+        return read_snapshot(path).process;  // which explains what is wrong
+    }
+}
+
 Snapshot read_snapshot(const std::string& path, unsigned threads) {
     std::vector<Snapshot> parts;
     for (const std::string& file : files_in(path)) parts.push_back(read_one(file, threads));

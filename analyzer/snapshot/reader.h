@@ -11,6 +11,9 @@ namespace mi {
 // names the file and the cause. "a.xml,b.xml" joins the snapshots of several processes.
 Snapshot read_snapshot(const std::string& path, unsigned threads = usable_cores());
 
+// The <process> block of a regular file, without reading on.
+Process peek_process(const std::string& path);
+
 // The files that such a path stands for.
 std::vector<std::string> files_in(const std::string& path);
 

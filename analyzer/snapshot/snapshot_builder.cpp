@@ -27,6 +27,18 @@ void check_room(size_t count, std::string_view what) {
 
 }  // namespace
 
+Process process_in(const Element& element) {
+    return {.program = element.text("program"),
+            .run = element.hex_digits("run"),
+            .trigger = element.text("trigger"),
+            .pid = element.number("pid", UINT32_MAX),
+            .number = element.number("number", UINT32_MAX),
+            .epoch = element.number("epoch", UINT32_MAX),
+            .time_ms = element.number("time", latest_time_ms),
+            .label = element.has("label") ? element.text("label") : "",
+            .name = element.has("name") ? element.text("name") : ""};
+}
+
 void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, const EdgeBlock& edges) {
     const Element outer(block);
     const std::string_view name = outer.name();
@@ -75,15 +87,7 @@ Place SnapshotBuilder::place_of(const Element& element) const {
 }
 
 void SnapshotBuilder::add_process(const Element& element) {
-    snapshot_.process = {.program = element.text("program"),
-                         .run = element.hex_digits("run"),
-                         .trigger = element.text("trigger"),
-                         .pid = element.number("pid", UINT32_MAX),
-                         .number = element.number("number", UINT32_MAX),
-                         .epoch = element.number("epoch", UINT32_MAX),
-                         .time_ms = element.number("time", latest_time_ms)};
-    if (element.has("label")) snapshot_.process.label = element.text("label");
-    if (element.has("name")) snapshot_.process.name = element.text("name");
+    snapshot_.process = process_in(element);
     snapshot_.members = {{snapshot_.process}};
     element.number("objects", limits::objects);  // only a hint, but it refuses a huge file at once
 }

@@ -5,6 +5,8 @@
 
 namespace mi {
 
+Process process_in(const Element& element);
+
 // Takes a file's blocks in order, and checks what they say against each other.
 class SnapshotBuilder {
 public:

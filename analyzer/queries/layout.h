@@ -44,10 +44,6 @@ struct Layout {
     std::vector<LayoutEstimate> estimates;
 };
 
-inline uint64_t rounded_up(uint64_t size, uint64_t alignment) {
-    return alignment == 0 ? size : (size + alignment - 1) / alignment * alignment;
-}
-
 // `wanted` is a type's name, with or without "type:".
 Layout layout_of(Heap& heap, Names& names, const std::string& wanted);
 

@@ -1,6 +1,6 @@
 #include "queries/object_models.h"
 
-#include "queries/layout.h"
+#include "support/address.h"
 
 namespace mi {
 namespace {

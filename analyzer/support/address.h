@@ -16,4 +16,8 @@ constexpr uint64_t in_member(uint64_t address, uint32_t member) {
 constexpr uint32_t member_of(uint64_t address) { return std::max<uint32_t>(address >> member_shift, 1) - 1; }
 constexpr uint64_t own_address(uint64_t address) { return address % (uint64_t{1} << member_shift); }
 
+inline uint64_t rounded_up(uint64_t size, uint64_t alignment) {
+    return alignment == 0 ? size : (size + alignment - 1) / alignment * alignment;
+}
+
 }  // namespace mi

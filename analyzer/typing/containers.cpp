@@ -147,8 +147,7 @@ std::optional<Handle> handle_for(Types& types, TypeId type, const Row& row) {
     handle.is_array = name.find("<" + types[handle.element].name + "[]") != std::string::npos ||
                       name == "Box<str>" ||
                       (name.starts_with("Box<[") && types[type].kind != Type::Kind::pointer);
-    const uint64_t alignment = types.alignment_of(handle.element);
-    handle.element_offset = (row.link_bytes + alignment - 1) / alignment * alignment;
+    handle.element_offset = rounded_up(row.link_bytes, types.alignment_of(handle.element));
     for (size_t index = 0; index < row.others.size() && !row.others[index].empty(); index++) {
         const auto other = member_at(types, type, row.others[index], true);
         if (!other) return std::nullopt;

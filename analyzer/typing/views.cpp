@@ -7,9 +7,10 @@ using Role = View::Role;
 Views::Views(const Snapshot& snapshot, Types& types, std::deque<View>& views)
     : snapshot_(snapshot), types_(types), views_(views), allocations_(snapshot.frames.size()) {}
 
-ViewId Views::intern(View view, const Handle* handle) {
-    const auto [entry, is_new] = ids_.try_emplace({view.role, view.type, view.offset, handle}, views_.size());
+ViewId Views::intern(Role role, TypeId type, uint64_t offset, const Handle* handle, std::string_view name) {
+    const auto [entry, is_new] = ids_.try_emplace({role, type, offset, handle}, views_.size());
     if (!is_new) return entry->second;
+    View view{role, std::string(name), type, offset};
     view.stride = types_[view.type].size;
     view.type_name = types_[view.type].name;
     view.type_alias = types_[view.type].alias;
@@ -24,11 +25,10 @@ ViewId Views::intern(View view, const Handle* handle) {
     return entry->second;
 }
 
-ViewId Views::plain(Role role, TypeId type) { return intern({role, "", type}); }
+ViewId Views::plain(Role role, TypeId type) { return intern(role, type, 0); }
 
 ViewId Views::part(Role role, const Handle& handle, TypeId element, uint64_t offset) {
-    const auto known = ids_.find({role, element, offset, &handle});
-    return known != ids_.end() ? known->second : intern({role, "", element, offset}, &handle);
+    return intern(role, element, offset, &handle);
 }
 
 ViewId Views::object(TypeId type) {
@@ -40,13 +40,13 @@ ViewId Views::object(TypeId type) {
 
     const Type& inner = types_[wrapping->inner];
     if (wrapping->kind == Wrapping::Kind::node) {
-        return entry->second =
-                   intern({Role::node, "container node of " + inner.name, wrapping->inner, wrapping->offset});
+        return entry->second = intern(Role::node, wrapping->inner, wrapping->offset, nullptr,
+                                      "container node of " + inner.name);
     }
-    entry->second =
-        wrapping->kind == Wrapping::Kind::counts
-            ? intern({Role::support, "std::shared_ptr<" + types_[inner.target].name + "> counts", type})
-            : intern({Role::object, "", wrapping->inner, wrapping->offset});
+    entry->second = wrapping->kind == Wrapping::Kind::counts
+                        ? intern(Role::support, type, 0, nullptr,
+                                 "std::shared_ptr<" + types_[inner.target].name + "> counts")
+                        : intern(Role::object, wrapping->inner, wrapping->offset);
     has_counts_.resize(views_.size());
     has_counts_[entry->second] = true;
     return entry->second;

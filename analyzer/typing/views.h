@@ -18,7 +18,7 @@ public:
 
     // With the role prefix, object or array.
     ViewId plain(View::Role role, TypeId type);
-    ViewId array(TypeId type, uint64_t offset) { return intern({View::Role::array, "", type, offset}); }
+    ViewId array(TypeId type, uint64_t offset) { return intern(View::Role::array, type, offset); }
     // A block that is one `type`, or is named after the object that `type` wraps.
     ViewId object(TypeId type);
     ViewId part(View::Role role, const Handle& handle, TypeId element, uint64_t offset);
@@ -33,7 +33,9 @@ public:
     bool has_counts(ViewId id) const { return id < has_counts_.size() && has_counts_[id]; }
 
 private:
-    ViewId intern(View view, const Handle* handle = nullptr);
+    // Without a `name`, it bears that of its container or type.
+    ViewId intern(View::Role role, TypeId type, uint64_t offset, const Handle* handle = nullptr,
+                  std::string_view name = "");
 
     const Snapshot& snapshot_;
     Types& types_;

@@ -13,8 +13,7 @@ void sort_nodes(std::vector<Node>& nodes, Node bound) {
     if (nodes.size() < bound / 256) return std::sort(nodes.begin(), nodes.end());
     Bits present(bound);
     for (const Node node : nodes) present[node] = true;
-    nodes.clear();
-    present.for_each(bound, [&nodes](Node node) { nodes.push_back(node); });
+    nodes = members_of(present);
 }
 
 }  // namespace

@@ -30,8 +30,8 @@ inline constexpr StackId whole_stack_limit = StackId{3} << (stack_id_bits - 2);
 
 class StackTable {
 public:
-    // The stack of a call at `site_at(0)` under `caller`. If that is new, the stacks of the further `count -
-    // 1` calls are stored with it. no_stack if their ids would reach `limit`.
+    // The stack of a call at `site_at(0)` under `caller`. If that is new, all `count` calls are stored as one
+    // run. no_stack if their ids would reach `limit`.
     template <class SiteAt>
     [[gnu::always_inline]] StackId extend(StackId caller, uint32_t count, SiteAt site_at, StackId limit) {
         const SiteId site = site_at(0);

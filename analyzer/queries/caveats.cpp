@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "format/schema.h"
 #include "queries/missing_sides.h"
 #include "support/text.h"
 
@@ -12,6 +13,15 @@ namespace {
 bool has_next_to_no_heap(const Heap& heap) {
     const Amount seen = heap.amount(Bits(heap.node_count(), true));
     return seen.count < 100 || seen.size < heap.snapshot().resident.mappings / 100;
+}
+
+std::string_view unknown_of_glibc(std::string_view part) {
+    if (part == format::glibc_thread_results)
+        return "marks a thread as joined or detached. What an ended thread was given or returned counts as "
+               "held, even if it is leaked.";
+    if (part == format::glibc_thread_locals)
+        return "keeps thread-local variables. They may hold objects that seem leaked.";
+    return "lays out its threads. Their data may count as mappings, and may hold objects that seem leaked.";
 }
 
 void add_missing_sides(const Heap& heap, Caveats& caveats) {
@@ -69,6 +79,12 @@ Caveats find_caveats(const Heap& heap) {
                     "preparation. Garbage may count as live or leaked, and objects that it describes are "
                     "missing.",
                     gap.amount == 1 ? "The runtime" : counted(gap.amount, "runtime"));
+                break;
+            case Gap::Kind::glibc:
+                // Results that are all taken for held can hide a leak, but cannot make one up.
+                caveats.leaks_certain = caveats.leaks_certain && gap.name == format::glibc_thread_results;
+                note = fmt::format("The profiler does not know how the program's glibc {}",
+                                   unknown_of_glibc(gap.name));
                 break;
             case Gap::Kind::misuse:
                 continue;

@@ -157,7 +157,8 @@ struct Gap {
         running_threads,
         overrun,
         unanswered,
-        misuse
+        misuse,
+        glibc
     };
     Kind kind = Kind::unreadable;
     uint64_t amount = 0;

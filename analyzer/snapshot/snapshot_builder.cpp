@@ -210,9 +210,9 @@ void SnapshotBuilder::add_gap(const Element& element) {
     element.expect_leaf("gap");
     check_room(snapshot_.gaps.size(), "gaps");
     Gap& gap = snapshot_.gaps.emplace_back();
-    gap.kind = static_cast<Gap::Kind>(element.choice(
-        "kind",
-        {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun", "unanswered", "misuse"}));
+    gap.kind = static_cast<Gap::Kind>(
+        element.choice("kind", {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun",
+                                "unanswered", "misuse", "glibc"}));
     if (element.has("amount")) gap.amount = element.number("amount");
     if (element.has("name")) gap.name = element.text("name");
 }

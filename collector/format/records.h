@@ -107,7 +107,16 @@ struct RootRecord {
     std::optional<uint32_t> thread = std::nullopt;
 };
 
-enum class GapKind { own_allocator, sanitizer, unreadable, running_threads, overrun, unanswered, misuse };
+enum class GapKind {
+    own_allocator,
+    sanitizer,
+    unreadable,
+    running_threads,
+    overrun,
+    unanswered,
+    misuse,
+    glibc
+};
 
 struct GapRecord {
     GapKind kind;

@@ -9,7 +9,7 @@
 namespace mi::format {
 
 // Each version only adds to the one before it, so one reader serves them all.
-inline constexpr unsigned version = 2;
+inline constexpr unsigned version = 3;
 
 // A snapshot's name is mi-PROGRAM-PID-NNNN.xml, or .xml.zst; NNNN has at least four digits.
 inline constexpr std::string_view file_prefix = "mi-";
@@ -42,6 +42,11 @@ inline constexpr std::string_view hold_letters = "rvwb";
 enum class Misuse : uint8_t { unknown_object, overlap, outside, dangling, bad_call, no_room };
 inline constexpr std::string_view misuse_names[] = {"unknown-object", "overlap",  "outside",
                                                     "dangling",       "bad-call", "no-room"};
+
+// The parts of glibc's private data that a `glibc` gap can name.
+inline constexpr std::string_view glibc_threads = "threads";
+inline constexpr std::string_view glibc_thread_locals = "thread-locals";
+inline constexpr std::string_view glibc_thread_results = "thread-results";
 
 // What jemalloc sets aside for a block of `size` bytes and its trailer: a multiple of 16 up to 128,
 // then four classes for each doubling. An over-aligned block may get more, and then says so.

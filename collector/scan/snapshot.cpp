@@ -41,6 +41,7 @@ public:
         write_gap(GapKind::unreadable, space_.hidden_bytes() + faulted_bytes());
         write_gap(GapKind::running_threads, process_.running_threads);
         write_gap(GapKind::overrun, objects_.overrun_blocks());
+        write_glibc_gaps(writer_);
         write_misuse(writer_);
         writer_.finish();
     }

@@ -149,4 +149,8 @@ void Threads::write(format::SnapshotWriter& writer, Modules& modules) const {
     }
 }
 
+void write_glibc_gaps(format::SnapshotWriter& writer) {
+    if (!glibc::is_layout_known()) writer.gap({format::GapKind::glibc, 0, format::glibc_threads});
+}
+
 }  // namespace mi::scan

@@ -51,4 +51,7 @@ private:
     Range environment_;
 };
 
+// Says which parts of this glibc's private data the scan had to do without.
+void write_glibc_gaps(format::SnapshotWriter& writer);
+
 }  // namespace mi::scan

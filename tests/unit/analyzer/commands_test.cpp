@@ -177,6 +177,16 @@ TEST_F(Text, LeaksAreNoFactWhenMemoryWasUnreadable) {
     EXPECT_EQ(json("leaks").at("leaks_certain"), false);
 }
 
+TEST_F(Text, AnUnknownGlibcHidesLeaksOrMakesThemUnsure) {
+    block(100);
+    gap("kind='glibc' name='thread-results'");
+    EXPECT_THAT(text("leaks"), HasSubstr("marks a thread as joined or detached"));
+    EXPECT_EQ(json("leaks").at("leaks_certain"), true);
+    gap("kind='glibc' name='thread-locals'");
+    EXPECT_THAT(text("leaks"), HasSubstr("keeps thread-local variables"));
+    EXPECT_EQ(json("leaks").at("leaks_certain"), false);
+}
+
 TEST(Words, AreFormattedForPeopleAndShells) {
     EXPECT_EQ(human_bytes(1023) + human_bytes(1536) + human_bytes((1 << 20) - 1), "1023 B1.5 KiB1.0 MiB");
     EXPECT_EQ(with_commas(999) + " " + with_commas(1234567), "999 1,234,567");

@@ -154,6 +154,16 @@ TEST(Reader, NamesTheCauseOfDamageToWhatWasDeclared) {
     for (const auto& [from, to, cause] : cases) EXPECT_THAT(outcome(with(text, from, to)), HasSubstr(cause));
 }
 
+TEST(Reader, OpensEveryVersionSoFar) {
+    const std::string text = sample();
+    for (const std::string version : {"1", "2", "3"}) {
+        EXPECT_EQ(outcome(with(text, "snapshot version=\"1\"", "snapshot version=\"" + version + "\"")),
+                  outcome(text));
+    }
+    EXPECT_THAT(outcome(with(text, "snapshot version=\"1\"", "snapshot version=\"4\"")),
+                HasSubstr("versions 1 to 3"));
+}
+
 TEST(Reader, NamesTheCauseOfDamage) {
     const std::string text = sample();
     const std::string too_long(limits::name_bytes + 1, 'x');

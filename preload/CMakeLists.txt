@@ -9,7 +9,8 @@ target_include_directories(libmi PRIVATE include)
 target_compile_options(libmi PRIVATE -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-builtin-realloc)
 # initfirst: start before any other library can allocate or register a fork handler.
 # now: lazy binding needs more stack than a small thread has.
-target_link_options(libmi PRIVATE -static-libstdc++ -static-libgcc
+# wrap: jemalloc's own system calls must not pass our interposer; see raw_calls.cpp.
+target_link_options(libmi PRIVATE -static-libstdc++ -static-libgcc "LINKER:--wrap=syscall"
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
                     "LINKER:-z,initfirst,-z,now,-z,relro,-z,nodelete,-z,defs,--gc-sections,--as-needed,--build-id")
 install(TARGETS libmi)

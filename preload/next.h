@@ -1,24 +1,69 @@
 // The definitions that ours stand in front of: mostly glibc's.
 #pragma once
 
+#include <aio.h>
+#include <fcntl.h>
 #include <malloc.h>
+#include <netdb.h>
+#include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/random.h>
 #include <sys/sem.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <termios.h>
+#include <threads.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 
 #define MI_EXPORT [[gnu::visibility("default")]]
 
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's names
+extern "C" {
+// What _FORTIFY_SOURCE calls.
+int __poll_chk(pollfd*, nfds_t, int, size_t);
+int __ppoll_chk(pollfd*, nfds_t, const timespec*, const sigset_t*, size_t);
+ssize_t __read_chk(int, void*, size_t, size_t);
+ssize_t __recv_chk(int, void*, size_t, size_t, int);
+ssize_t __recvfrom_chk(int, void*, size_t, size_t, int, sockaddr*, socklen_t*);
+// Since glibc 2.39.
+int pidfd_spawn(int*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*, char* const*,
+                char* const*);
+int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*, char* const*,
+                 char* const*);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 // clang-format off
+// Those that keep the program from noticing a snapshot.
+#define MI_NEXT_WAITS_AND_SIGNALS(EACH) \
+    EACH(sleep) EACH(usleep) EACH(nanosleep) EACH(clock_nanosleep) EACH(thrd_sleep) EACH(pause) \
+    EACH(poll) EACH(ppoll) EACH(__poll_chk) EACH(__ppoll_chk) EACH(select) EACH(pselect) \
+    EACH(epoll_wait) EACH(epoll_pwait) EACH(epoll_pwait2) EACH(sigsuspend) EACH(sigwaitinfo) EACH(sigtimedwait) \
+    EACH(msgrcv) EACH(msgsnd) EACH(semop) EACH(semtimedop) EACH(sem_timedwait) EACH(sem_clockwait) \
+    EACH(aio_suspend) EACH(aio_suspend64) EACH(gai_suspend) EACH(getrandom) EACH(tcdrain) EACH(syscall) \
+    EACH(read) EACH(readv) EACH(preadv2) EACH(preadv64v2) EACH(recv) EACH(recvfrom) EACH(recvmsg) EACH(recvmmsg) \
+    EACH(__read_chk) EACH(__recv_chk) EACH(__recvfrom_chk) EACH(accept) EACH(accept4) EACH(connect) \
+    EACH(write) EACH(writev) EACH(pwritev2) EACH(pwritev64v2) EACH(send) EACH(sendto) EACH(sendmsg) EACH(sendmmsg) \
+    EACH(sendfile) EACH(sendfile64) EACH(splice) \
+    EACH(sigaction) EACH(signal) EACH(sysv_signal) \
+    EACH(posix_spawn) EACH(posix_spawnp) EACH(pidfd_spawn) EACH(pidfd_spawnp) EACH(system) EACH(popen) EACH(wordexp)
+
 #define MI_NEXT_FUNCTIONS(EACH) \
     EACH(free) EACH(realloc) EACH(malloc_usable_size) \
     EACH(mmap) EACH(mmap64) EACH(munmap) EACH(mremap) \
-    EACH(sigaction) EACH(signal) EACH(sysv_signal) EACH(kill) EACH(killpg) EACH(sigqueue) \
-    EACH(epoll_wait) EACH(epoll_pwait) EACH(epoll_pwait2) EACH(sigtimedwait) EACH(semtimedop) \
+    EACH(kill) EACH(killpg) EACH(sigqueue) \
+    MI_NEXT_WAITS_AND_SIGNALS(EACH) \
     EACH(pthread_create) \
     EACH(execve) EACH(execveat) EACH(fexecve) EACH(execvpe)
 // clang-format on
@@ -31,7 +76,16 @@ struct Next {
 #undef MI_DECLARE
 };
 
+namespace detail {
+inline constinit Next functions{};
+void look_up_functions();
+}  // namespace detail
+
 // The first call, at start-up, looks them all up: dlsym is not safe in a signal handler or after vfork.
-const Next& next();
+inline const Next& next() {
+    if (detail::functions.execvpe == nullptr) [[unlikely]]
+        detail::look_up_functions();
+    return detail::functions;
+}
 
 }  // namespace mi::preload

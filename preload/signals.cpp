@@ -1,9 +1,8 @@
-// Every way that glibc offers to set the trigger signal's handler, and to send that signal to a process.
-#include "signals.h"
-
+// Every way that glibc offers to set a signal's handler, and to send the trigger signal to a process.
 #include "control/senders.h"
 #include "control/trigger_signal.h"
 #include "next.h"
+#include "waits/programs_handlers.h"
 
 namespace {
 
@@ -11,15 +10,10 @@ using namespace mi;
 using control::is_trigger_signal;
 using preload::next;
 
-// A handler may be gone again by the time the wait that it interrupted returns.
-constinit std::atomic<system::SignalSet> ever_handled{0};
+// Those for which siginterrupt has said that `signal` is not to set SA_RESTART.
+constinit std::atomic<system::SignalSet> interrupting{0};
 
-void note_handler(int number, sighandler_t handler) {
-    if (number > 0 && number < NSIG && handler != SIG_DFL && handler != SIG_IGN)
-        ever_handled |= system::signal_bit(number);
-}
-
-sighandler_t set_handler(int number, sighandler_t handler, int flags) {
+sighandler_t set_handler(int number, sighandler_t handler, int flags, bool masks_itself = false) {
     if (handler == SIG_ERR) {
         errno = EINVAL;
         return SIG_ERR;
@@ -28,7 +22,7 @@ sighandler_t set_handler(int number, sighandler_t handler, int flags) {
     }, previous{};
     action.sa_handler = handler;
     action.sa_flags = flags;
-    if ((flags & SA_RESTART) != 0) sigaddset(&action.sa_mask, number);
+    if (masks_itself) sigaddset(&action.sa_mask, number);
     return sigaction(number, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
 }
 
@@ -38,33 +32,38 @@ void before_sending(int number) {
 
 }  // namespace
 
-bool preload::a_handler_can_run(const sigset_t* mask) {
-    using system::signal_bit;
-    constexpr system::SignalSet faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) |
-                                         signal_bit(SIGFPE) | signal_bit(SIGABRT);
-    const system::SignalSet open =
-        ~faults & ~(mask != nullptr ? mask->__val[0] : system::set_signal_mask(0, SIG_BLOCK));
-    return (ever_handled & open) != 0 || system::has_handler_among(open & ~control::own_signals());
-}
-
 extern "C" {
 
 MI_EXPORT int sigaction(int number, const struct sigaction* action, struct sigaction* previous) noexcept {
-    if (action != nullptr) note_handler(number, action->sa_handler);
-    return is_trigger_signal(number) ? control::set_programs_action(action, previous)
-                                     : next().sigaction(number, action, previous);
+    if (is_trigger_signal(number)) return control::set_programs_action(action, previous);
+    struct sigaction watched {};
+    if (action != nullptr) watched = *action;
+    waits::watch(watched);
+    const int result = next().sigaction(number, action != nullptr ? &watched : nullptr, previous);
+    if (result == 0 && previous != nullptr) waits::show_unwatched(*previous);
+    return result;
 }
 
 MI_EXPORT sighandler_t signal(int number, sighandler_t handler) noexcept {
-    note_handler(number, handler);
-    return is_trigger_signal(number) ? set_handler(number, handler, SA_RESTART)
-                                     : next().signal(number, handler);
+    const bool interrupts = number > 0 && number < NSIG && (interrupting & system::signal_bit(number)) != 0;
+    return set_handler(number, handler, interrupts ? 0 : SA_RESTART, true);
 }
 
 MI_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) noexcept {
-    note_handler(number, handler);
-    return is_trigger_signal(number) ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER)
-                                     : next().sysv_signal(number, handler);
+    return set_handler(number, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+MI_EXPORT int siginterrupt(int number, int interrupts) noexcept {
+    struct sigaction action {};
+    if (sigaction(number, nullptr, &action) != 0) return -1;
+    if (interrupts != 0) {
+        interrupting |= system::signal_bit(number);
+        action.sa_flags &= ~SA_RESTART;
+    } else {
+        interrupting &= ~system::signal_bit(number);
+        action.sa_flags |= SA_RESTART;
+    }
+    return sigaction(number, &action, nullptr);
 }
 
 MI_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) noexcept {

@@ -5,11 +5,11 @@
 #include "control/requests.h"
 #include "control/service.h"
 #include "control/settings.h"
-#include "control/trigger_signal.h"
 #include "freeze/signal_stack.h"
 #include "freeze/signal_stopper.h"
-#include "freeze/waits.h"
 #include "system/message.h"
+#include "waits/main_thread.h"
+#include "waits/programs_handlers.h"
 
 namespace mi::control {
 namespace {
@@ -18,6 +18,7 @@ constinit std::atomic<system::SignalHandler> glibcs_handler{nullptr};
 int timer = -1;
 
 void handle(const siginfo_t& info, const ucontext_t& context) {
+    const waits::Disturbance disturbance(context);
     const system::ErrnoKept errno_kept;
     const uint64_t value = info.si_code == SI_QUEUE ? system::address_of(info.si_value.sival_ptr) : 0;
     const bool is_request = (value & token_mark) != 0;
@@ -47,7 +48,7 @@ void on_control_signal(int number, siginfo_t* info, void* context) {
         return;
     }
     handle(*info, *static_cast<ucontext_t*>(context));
-    freeze::resume_wait(number, *static_cast<ucontext_t*>(context), own_signals());
+    waits::resume_wait(*static_cast<ucontext_t*>(context));
 }
 
 }  // namespace

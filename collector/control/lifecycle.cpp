@@ -13,6 +13,7 @@
 #include "declared/forks.h"
 #include "ledger/growth.h"
 #include "ledger/jemalloc.h"
+#include "waits/main_thread.h"
 
 namespace mi::control {
 namespace {
@@ -43,6 +44,8 @@ void start_child() {
     if (allocator.in_child != nullptr) allocator.in_child();
     declared::after_fork_in_child();
     ledger::growth::start_over();
+    waits::forget_disturbances();
+    reset_trigger_after_fork();
     start_timer();
 }
 
@@ -75,20 +78,16 @@ void start(char** environment, const std::optional<format::GapRecord>& blind_spo
     if (settings().growth != 0) ledger::growth::watch(settings().growth, on_growth);
 }
 
-LeavingByExec::LeavingByExec()
-    : is_served_(is_served_process()), ignores_trigger_(program_ignores_trigger()) {
+LeavingByExec::LeavingByExec() : is_served_(is_served_process()) {
     if (is_served_) {
         stop_timer();
         finish_snapshots(10 * system::second);
         system::set_signal_action(control_signal, system::SignalAction::ignoring());
     }
-    if (ignores_trigger_)
-        trigger_action_ = system::set_signal_action(settings().signal, system::SignalAction::ignoring());
 }
 
 LeavingByExec::~LeavingByExec() {
     const system::ErrnoKept errno_kept;
-    if (ignores_trigger_) system::set_signal_action(settings().signal, trigger_action_);
     if (is_served_) {
         take_control_signal();
         start_timer();

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "control/trigger_signal.h"
 #include "format/records.h"
-#include "system/kernel.h"
 
 namespace mi::control {
 
@@ -22,8 +22,7 @@ public:
 
 private:
     bool is_served_;
-    bool ignores_trigger_;
-    system::SignalAction trigger_action_;
+    IgnoredTrigger ignored_trigger_;
 };
 
 }  // namespace mi::control

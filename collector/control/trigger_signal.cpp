@@ -5,7 +5,8 @@
 #include "control/service.h"
 #include "control/settings.h"
 #include "freeze/signal_stack.h"
-#include "freeze/waits.h"
+#include "waits/main_thread.h"
+#include "waits/programs_handlers.h"
 
 // glibc's sigaction under the name that nothing interposes.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -26,6 +27,7 @@ struct Disposition {
 
 constinit std::atomic<Disposition> programs{Disposition{}};
 int trigger = 0;
+constinit std::atomic<int> starting_programs{0};
 
 void take_snapshot(const ucontext_t& context) {
     if (!is_served_process()) return;
@@ -34,20 +36,22 @@ void take_snapshot(const ucontext_t& context) {
 }
 
 // The program has no handler, so it must notice nothing.
-void on_trigger(int number, siginfo_t* info, void* context) {
+void on_trigger(int /*number*/, siginfo_t* info, void* context) {
     freeze::note_signal_frame(*static_cast<ucontext_t*>(context));
     {
+        const waits::Disturbance disturbance(*static_cast<ucontext_t*>(context));
         const system::ErrnoKept errno_kept;
         if (!programs.load().is_ignored() || is_from_outside(*info))
             take_snapshot(*static_cast<ucontext_t*>(context));
     }
-    freeze::resume_wait(number, *static_cast<ucontext_t*>(context), own_signals());
+    waits::resume_wait(*static_cast<ucontext_t*>(context));
 }
 
 // Installed with the flags and the mask of the program's handler, which it then calls.
 void on_shared_trigger(int number, siginfo_t* info, void* context) {
     freeze::note_signal_frame(*static_cast<ucontext_t*>(context));
     const Disposition disposition = programs;
+    if (!waits::before_programs_handler(number, *info, *static_cast<ucontext_t*>(context))) return;
     {
         const system::ErrnoKept errno_kept;
         if (disposition.once != 0) {
@@ -56,6 +60,7 @@ void on_shared_trigger(int number, siginfo_t* info, void* context) {
         }
         if (is_from_outside(*info)) {
             const system::SignalsBlocked blocked;
+            const waits::Disturbance disturbance(*static_cast<ucontext_t*>(context));
             take_snapshot(*static_cast<ucontext_t*>(context));
         }
     }
@@ -64,16 +69,31 @@ void on_shared_trigger(int number, siginfo_t* info, void* context) {
         reinterpret_cast<system::SignalHandler>(disposition.handler)(number, info, context);
 }
 
+struct sigaction own_action() {
+    struct sigaction action {};
+    action.sa_sigaction = on_trigger;
+    action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+    action.sa_mask.__val[0] = system::all_signals;
+    return action;
+}
+
+struct sigaction ignoring_action() {
+    struct sigaction action {};
+    action.sa_handler = SIG_IGN;
+    return action;
+}
+
+void replace_trigger_action(const struct sigaction& expected, const struct sigaction& wanted) {
+    if (system::signal_action(trigger).handler == reinterpret_cast<uintptr_t>(expected.sa_handler))
+        __sigaction(trigger, &wanted, nullptr);
+}
+
 struct sigaction in_place_of(const struct sigaction& wanted, Disposition disposition) {
+    if (disposition.is_ignored() && starting_programs != 0) return ignoring_action();
+    if (!disposition.has_handler()) return own_action();
     struct sigaction action = wanted;
-    if (disposition.has_handler()) {
-        action.sa_sigaction = on_shared_trigger;
-        action.sa_flags = (wanted.sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
-    } else {
-        action.sa_sigaction = on_trigger;
-        action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
-        action.sa_mask.__val[0] = system::all_signals;
-    }
+    action.sa_sigaction = on_shared_trigger;
+    action.sa_flags = (wanted.sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
     return action;
 }
 
@@ -119,14 +139,24 @@ int set_programs_action(const struct sigaction* action, struct sigaction* previo
     return result;
 }
 
-bool program_ignores_trigger() {
-    return trigger != 0 && programs.load().is_ignored() &&
-           system::signal_action(trigger).handler == reinterpret_cast<uintptr_t>(on_trigger);
+IgnoredTrigger::IgnoredTrigger() {
+    is_active_ = trigger != 0 && programs.load().is_ignored();
+    // A child of vfork has handlers of its own, and must leave its parent's count alone.
+    is_counted_ = is_active_ && is_served_process();
+    if (is_counted_) starting_programs++;
+    if (is_active_) replace_trigger_action(own_action(), ignoring_action());
 }
 
-system::SignalSet own_signals() {
-    const bool trigger_is_ours = trigger != 0 && !programs.load().has_handler();
-    return system::signal_bit(control_signal) | (trigger_is_ours ? system::signal_bit(trigger) : 0);
+IgnoredTrigger::~IgnoredTrigger() {
+    const system::ErrnoKept errno_kept;
+    if (!is_active_ || (is_counted_ && --starting_programs != 0)) return;
+    replace_trigger_action(ignoring_action(), own_action());
+    // Another thread may have begun meanwhile, and found the signal still ignored.
+    if (is_counted_ && starting_programs != 0) replace_trigger_action(own_action(), ignoring_action());
+}
+
+void reset_trigger_after_fork() {
+    if (starting_programs.exchange(0) != 0) replace_trigger_action(ignoring_action(), own_action());
 }
 
 }  // namespace mi::control

@@ -3,8 +3,6 @@
 
 #include <csignal>
 
-#include "system/kernel.h"
-
 namespace mi::control {
 
 // At start-up.
@@ -15,10 +13,20 @@ bool is_trigger_signal(int number);
 // sigaction for that signal.
 int set_programs_action(const struct sigaction* action, struct sigaction* previous);
 
-// Ignoring a signal outlasts exec, but a handler does not.
-bool program_ignores_trigger();
+// Lives while the program starts another. That one inherits an ignored signal but no handler, so if the
+// program ignores the trigger, the kernel is told to ignore it too.
+class IgnoredTrigger {
+public:
+    IgnoredTrigger();
+    ~IgnoredTrigger();
+    IgnoredTrigger(const IgnoredTrigger&) = delete;
+    IgnoredTrigger& operator=(const IgnoredTrigger&) = delete;
 
-// The signals whose handlers run none of the program's code.
-system::SignalSet own_signals();
+private:
+    bool is_active_, is_counted_;
+};
+
+// The child does not have the threads that were starting programs.
+void reset_trigger_after_fork();
 
 }  // namespace mi::control

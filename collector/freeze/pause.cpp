@@ -103,7 +103,7 @@ int helper_main(void* /*argument*/) {
         system::wake(phase);
         while (phase == stopped) system::wait_while(phase, stopped);
     }
-    by_ptrace.release();
+    by_ptrace.release(process.id);
     return result == StopResult::stopped ? 0 : result == StopResult::refused ? exit_refused : exit_no_proc;
 }
 

@@ -3,7 +3,8 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "freeze/waits.h"
+#include "system/glibc_layout.h"
+#include "waits/in_place.h"
 
 namespace mi::freeze {
 
@@ -18,15 +19,22 @@ void PtraceStopper::collect(FrozenProcess& process) {
         if (!WIFSTOPPED(status)) continue;
         const auto thread = static_cast<pid_t>(found);
         const bool for_a_signal = status >> 16 == 0;
-        stopped_.push_back({thread, for_a_signal ? WSTOPSIG(status) : 0});
-        if (!read_traced_thread(process.add_thread(thread)))
-            process.threads.resize(process.threads.size() - 1);
+        ThreadState& state = process.add_thread(thread);
+        const bool is_alive = read_traced_thread(state);
+        stopped_.push_back({thread, for_a_signal ? WSTOPSIG(status) : 0, state.thread_pointer});
+        if (!is_alive) process.threads.resize(process.threads.size() - 1);
     }
 }
 
-void PtraceStopper::release() {
+void PtraceStopper::release(pid_t process) {
+    waits::note_disturbance();
     for (const Stopped& each : stopped_) {
-        resume_traced_wait(each.thread);
+        const bool has_our_data =
+            system::is_readable(each.thread_pointer) && system::glibc::is_descriptor(each.thread_pointer);
+        waits::CurrentWait* wait =
+            has_our_data ? &system::glibc::in_thread(each.thread_pointer, waits::current_wait) : nullptr;
+        if (wait != nullptr) wait->was_disturbed = true;
+        waits::repeat_traced_call(process, each.thread, wait);
         system::call(SYS_ptrace, PTRACE_DETACH, each.thread, nullptr, each.signal);
     }
 }

@@ -9,12 +9,13 @@ class PtraceStopper final : public Stopper {
 public:
     bool ask(pid_t thread) override;
     void collect(FrozenProcess& process) override;
-    void release();
+    void release(pid_t process);
 
 private:
     struct Stopped {
         pid_t thread;
         int signal;  // that it was about to get
+        uintptr_t thread_pointer;
     };
     system::ScratchVector<Stopped> stopped_;
 };

@@ -14,7 +14,7 @@ namespace mi::freeze {
 namespace {
 
 // The standard form of the XSAVE area, which signal frames and ptrace both use (Intel SDM volume 1, 13.4).
-constexpr size_t xmm_offset = 160, xmm_size = 256, software_bytes_offset = 464, in_use_offset = 512;
+constexpr size_t xmm_offset = 160, xmm_size = 256, in_use_offset = 512;
 
 struct Component {
     unsigned feature;
@@ -44,13 +44,6 @@ uint64_t features_in_use(const char* area) {
 
 }  // namespace
 
-uint64_t saved_features(const ucontext_t& context) {
-    _fpx_sw_bytes software{};
-    memcpy(&software, reinterpret_cast<const char*>(context.uc_mcontext.fpregs) + software_bytes_offset,
-           sizeof software);
-    return software.magic1 == FP_XSTATE_MAGIC1 ? software.xstate_bv : 0;
-}
-
 void read_signal_context(const ucontext_t& context, ThreadState& state) {
     constexpr int dwarf_order[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
                                    REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
@@ -58,7 +51,7 @@ void read_signal_context(const ucontext_t& context, ThreadState& state) {
                            [&](int index) { return context.uc_mcontext.gregs[index]; });
     state.pc = context.uc_mcontext.gregs[REG_RIP];
     if (const auto* area = reinterpret_cast<const char*>(context.uc_mcontext.fpregs)) {
-        read_vectors(area, saved_features(context) != 0 ? features_in_use(area) : 0, state);
+        read_vectors(area, system::saved_features(context) != 0 ? features_in_use(area) : 0, state);
     }
 }
 

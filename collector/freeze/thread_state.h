@@ -33,7 +33,4 @@ void read_signal_context(const ucontext_t& context, ThreadState& state);
 // `state` is zeroed, apart from its id. False if the thread has gone.
 bool read_traced_thread(ThreadState& state);
 
-// The parts of the XSAVE area that a signal frame holds; 0 if it has only the FXSAVE area.
-uint64_t saved_features(const ucontext_t& context);
-
 }  // namespace mi::freeze

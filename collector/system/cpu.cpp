@@ -1,5 +1,8 @@
 #include "system/cpu.h"
 
+#include <csignal>
+#include <cstring>
+
 // Unwinders recognise a signal frame by the exact bytes of mi_signal_return, provided that no unwind
 // table covers the byte before it.
 asm(R"(
@@ -30,3 +33,15 @@ mi_signal_return:
     .size mi_signal_return, . - mi_signal_return
     .popsection
 )");
+
+namespace mi::system {
+
+uint64_t saved_features(const ucontext_t& context) {
+    constexpr size_t software_bytes_offset = 464;
+    _fpx_sw_bytes software{};
+    memcpy(&software, reinterpret_cast<const char*>(context.uc_mcontext.fpregs) + software_bytes_offset,
+           sizeof software);
+    return software.magic1 == FP_XSTATE_MAGIC1 ? software.xstate_bv : 0;
+}
+
+}  // namespace mi::system

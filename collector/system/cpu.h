@@ -1,6 +1,8 @@
 // What the rest of the collector needs from the processor. This is the x86-64 version.
 #pragma once
 
+#include <ucontext.h>
+
 #include <cstddef>
 #include <cstdint>
 
@@ -32,6 +34,9 @@ inline long trap(long number, long a, long b, long c, long d, long e, long f) {
 
 // The address of glibc's descriptor of this thread. Static thread-local data lies just below it.
 inline uintptr_t thread_pointer() { return reinterpret_cast<uintptr_t>(__builtin_thread_pointer()); }
+
+// The parts of the XSAVE area that a signal frame holds; 0 if it has only the FXSAVE area.
+uint64_t saved_features(const ucontext_t& context);
 
 extern "C" {
 // Runs `function(argument)` on the stack that ends at `top`. Signals must be blocked.

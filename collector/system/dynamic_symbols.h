@@ -9,8 +9,10 @@
 
 namespace mi::system {
 
-// The address of the module's own definition of `name`, or 0. It reads the whole table.
+// The address of the module's own definition of `name`, or 0.
 uintptr_t find_definition(const link_map& module, std::string_view name);
+// The same for a function: its default version, and for an indirect function the variant that it chooses.
+uintptr_t find_function(const link_map& module, std::string_view name);
 
 struct Redirection {
     std::string_view name;

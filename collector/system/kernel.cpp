@@ -3,8 +3,6 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
-#include <bit>
-
 namespace mi::system {
 
 void exit_process(int status) {
@@ -66,13 +64,6 @@ SignalAction signal_action(int number) {
     SignalAction action;
     call(SYS_rt_sigaction, number, nullptr, &action, sizeof(SignalSet));
     return action;
-}
-
-bool has_handler_among(SignalSet signals) {
-    for (; signals != 0; signals &= signals - 1) {
-        if (signal_action(std::countr_zero(signals) + 1).has_handler()) return true;
-    }
-    return false;
 }
 
 SignalAction set_signal_action(int number, const SignalAction& action) {

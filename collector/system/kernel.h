@@ -56,7 +56,7 @@ inline constexpr int64_t microsecond = 1000, millisecond = 1000 * microsecond, s
 int64_t now_ns(clockid_t clock = CLOCK_MONOTONIC);
 inline timespec as_timespec(int64_t ns) { return {ns / second, ns % second}; }
 
-// Unlike nanosleep, this keeps the kernel's record of an interrupted wait, which freeze/waits.h needs.
+// Unlike nanosleep, this keeps the kernel's record of an interrupted wait, which waits/restart_block.h needs.
 void nap(int64_t ns);
 
 // Returns when `word` may no longer hold `value`.
@@ -88,7 +88,6 @@ struct SignalAction {
 };
 
 SignalAction signal_action(int number);
-bool has_handler_among(SignalSet signals);
 // Returns the previous action.
 SignalAction set_signal_action(int number, const SignalAction& action);
 

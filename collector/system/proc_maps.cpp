@@ -43,12 +43,18 @@ std::optional<Area> take_area(std::string_view& text) {
     return area;
 }
 
-uint64_t status_bytes(std::string_view status, std::string_view field) {
+std::string_view status_field(std::string_view status, std::string_view field) {
     while (!status.empty()) {
         std::string_view line = take_until(status, '\n');
-        if (take_until(line, ':') == field) return leading_number(line) * 1024;
+        if (take_until(line, ':') != field) continue;
+        skip_blanks(line);
+        return line;
     }
-    return 0;
+    return {};
+}
+
+uint64_t status_bytes(std::string_view status, std::string_view field) {
+    return leading_number(status_field(status, field)) * 1024;
 }
 
 }  // namespace mi::system

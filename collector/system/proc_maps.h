@@ -28,7 +28,10 @@ struct Area {
 // Removes the first area from `text`.
 std::optional<Area> take_area(std::string_view& text);
 
-// The value of a line such as "RssAnon:  1234 kB" in /proc/PID/status, in bytes.
+// What follows "FIELD:" in /proc/PID/status or /proc/meminfo; empty if there is no such line.
+std::string_view status_field(std::string_view status, std::string_view field);
+
+// The value of a line such as "RssAnon:  1234 kB", in bytes.
 uint64_t status_bytes(std::string_view status, std::string_view field);
 
 }  // namespace mi::system

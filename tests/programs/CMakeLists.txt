@@ -16,6 +16,8 @@ endfunction()
 foreach(name confine contents heaps large_heap loader owners processes roots signals threads unwinding)
   test_program(${name} ${name}.cpp)
 endforeach()
+test_program(wait_matrix waits/matrix.cpp)
+target_sources(wait_matrix PRIVATE waits/descriptor_calls.cpp waits/sleeping_calls.cpp)
 target_link_libraries(heaps PRIVATE jemalloc)
 target_compile_options(owners PRIVATE -g0)  # so that its figures owe nothing to types
 test_program(owners_counting owners.cpp -DCOUNT_FREES)

@@ -1,0 +1,64 @@
+// What is known of the wait that a thread is in. An interposer describes the wait, and the signal handlers
+// that run during it, ours and the program's, record that they have.
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "system/kernel.h"
+
+namespace mi::waits {
+
+enum class Resumer : uint8_t {
+    // No interposer is involved, so our handler has to work out which call it has interrupted.
+    handler,
+    // Our handler, which knows that glibc waits on a futex.
+    handler_of_futex,
+    interposer,
+};
+
+struct CurrentWait {
+    Resumer resumer = Resumer::handler;
+    const sigset_t* mask = nullptr;  // that the call waits under, if it takes one
+    bool was_disturbed = false;      // by a handler of ours, or by the helper's ptrace
+    bool was_ended = false;          // by a handler of the program's
+    bool restarts = false;           // a handler with SA_RESTART does not end the repeated call
+    int64_t deadline = 0;            // of a call that is repeated in place
+
+    std::optional<system::SignalSet> read_mask() const {
+        const uintptr_t address = system::address_of(mask);
+        return system::is_readable(address) ? std::optional(system::word_at(address)) : std::nullopt;
+    }
+};
+
+inline constinit thread_local CurrentWait current_wait{};
+
+// When a thread of this process was last disturbed, on CLOCK_MONOTONIC; 0 for never.
+inline constinit std::atomic<int64_t> last_disturbance{0};
+
+inline void note_disturbance() { last_disturbance = system::now_ns(); }
+inline bool has_disturbed_threads() { return last_disturbance.load(std::memory_order_relaxed) != 0; }
+
+// A handler may wait too, so the outer wait's state is put back. Nothing points at this object, so a longjmp
+// past it does no harm.
+class DescribedWait {
+public:
+    explicit DescribedWait(Resumer resumer, const sigset_t* mask = nullptr)
+        : outer_(std::exchange(current_wait, {resumer, mask})) {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+    ~DescribedWait() {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        current_wait = outer_;
+    }
+    DescribedWait(const DescribedWait&) = delete;
+    DescribedWait& operator=(const DescribedWait&) = delete;
+
+private:
+    CurrentWait outer_;
+};
+
+}  // namespace mi::waits

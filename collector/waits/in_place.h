@@ -1,0 +1,33 @@
+// Blocking calls that pass no interposer: those that glibc makes for itself, and a library's own `syscall`
+// instructions, as in liburing. They are resumed by changing the thread's registers, so that it runs the same
+// instruction again. This is the x86-64 version.
+#pragma once
+
+#include <sys/types.h>
+#include <ucontext.h>
+
+#include "waits/current_wait.h"
+
+namespace mi::waits {
+
+// The last thing that a handler of ours does. It may not return. The handler must not have slept with
+// nanosleep, poll or a timed futex wait: they overwrite the kernel's record of the interrupted one.
+void repeat_interrupted_call(ucontext_t& context);
+
+// For a thread in a ptrace stop, just before the helper lets it go. `wait` is that thread's, or null if it
+// has none.
+void repeat_traced_call(pid_t process, pid_t thread, CurrentWait* wait);
+
+// Whether the thread is about to run a `syscall` instruction for the second time. The kernel arranges that
+// for an interrupted call, and so do the two functions above.
+bool is_about_to_repeat(const ucontext_t& context);
+
+// Whether a handler would have ended that call, had it found the thread inside.
+bool would_end_repeated_call(const ucontext_t& context, bool handler_restarts_calls);
+
+void fail_repeated_call(ucontext_t& context);
+
+// Keeps a later handler of ours from taking an EINTR that the program has caused for its own work.
+void keep_call_failed(ucontext_t& context);
+
+}  // namespace mi::waits

@@ -1,0 +1,71 @@
+#include "waits/interposed.h"
+
+#include <linux/aio_abi.h>
+
+#include "waits/descriptors.h"
+
+namespace mi::waits {
+namespace {
+
+// For a call that has done `count` units of its work. True if it would have waited for more, and `call` is
+// then the rest.
+bool advance(Call& call, long count) {
+    long* arguments = call.arguments;
+    switch (call.number) {
+        case SYS_getrandom:
+            arguments[0] += count;
+            return (arguments[1] -= count) > 0;
+        case SYS_io_getevents:
+        case SYS_io_pgetevents:
+            arguments[2] -= count;
+            arguments[3] += count * static_cast<long>(sizeof(io_event));
+            return (arguments[1] -= count) > 0;
+        case SYS_io_uring_enter: {
+            // It returns the count of its submissions, however the wait for completions has ended.
+            constexpr int waits_for_events = 1;
+            return std::exchange(arguments[1], 0) == count && (arguments[3] & waits_for_events) != 0 &&
+                   call.integer(2) > 0;
+        }
+        default:
+            return false;
+    }
+}
+
+// Where a sleep reports the time that it had left.
+timespec* remainder_of(const Call& call) {
+    if (call.number == SYS_nanosleep) return call.pointer<timespec>(1);
+    return call.number == SYS_clock_nanosleep ? call.pointer<timespec>(3) : nullptr;
+}
+
+long finish_wait(Call call, long result, const Start& start, Repeater& repeater) {
+    const bool is_partial = result > 0 && advance(call, result);
+    if (result > 0 && !is_partial) return result;
+
+    const bool may_be_idle = is_partial || interruption_of(call.number) == Interruption::by_any_wake_up;
+    const auto timeout = timeout_argument(call).is_updated ? start.timeout : read_timeout(call);
+    ShorterTimeout shorter;
+    long done = is_partial ? result : 0;
+    while (repeater.was_interrupted_by_us(may_be_idle)) {
+        if (timeout) {
+            const int64_t left = std::max<int64_t>(start.time + *timeout - system::now_ns(clock_of(call)), 0);
+            shorter.apply(call, left);
+            if (timespec* remainder = remainder_of(call)) *remainder = system::as_timespec(left);
+        }
+        result = repeater.make(call);
+        if (result > 0) done += result;
+        if (result != -EINTR && !(result > 0 && advance(call, result))) break;
+    }
+    return done > 0 ? done : result;
+}
+
+}  // namespace
+
+long detail::finish(const Call& call, long result, const Start& start, Cancellation cancellation) {
+    if (current_wait.was_ended) return result;
+    Repeater repeater(cancellation == Cancellation::acts);
+    return interruption_of(call.number) == Interruption::of_descriptor
+               ? finish_on_descriptor(call, result, start, repeater)
+               : finish_wait(call, result, start, repeater);
+}
+
+}  // namespace mi::waits

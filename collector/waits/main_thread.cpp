@@ -1,0 +1,126 @@
+#include "waits/main_thread.h"
+
+#include <sys/single_threaded.h>
+#include <sys/wait.h>
+
+#include <optional>
+
+#include "system/file.h"
+#include "system/lock.h"
+#include "system/proc_maps.h"
+#include "system/text.h"
+#include "waits/current_wait.h"
+
+namespace mi::waits {
+namespace {
+
+using system::SignalSet;
+
+// A thread that has taken a signal may wait this long for a processor before its handler starts.
+constexpr int64_t aftermath = 200 * system::millisecond;
+
+// The signals that the main thread had open, while it is in a handler of ours. SIGKILL is always among them.
+constinit std::atomic<SignalSet> open_in_main_thread{0};
+
+// Only a thread itself may queue a signal with the kernel's own details, so they travel here. Real-time
+// signals stay where they are, since their order matters.
+struct Passed {
+    std::atomic<bool> is_under_way;
+    siginfo_t info;
+};
+Passed passed[__SIGRTMIN];
+
+bool is_callers_child(pid_t child) {
+    siginfo_t unused{};
+    constexpr int any_state = WEXITED | WSTOPPED | WCONTINUED;
+    return system::call(SYS_waitid, P_PID, child, &unused, any_state | WNOHANG | WNOWAIT | __WNOTHREAD,
+                        nullptr) == 0;
+}
+
+bool is_for_main_thread(int signal, const siginfo_t& info) {
+    switch (info.si_code) {
+        case SI_USER:  // also what a thread's failed write sends to that thread
+            return signal != SIGPIPE && signal != SIGXFSZ;
+        case SI_QUEUE:
+            return info.si_pid != system::process_id();
+        case SI_KERNEL:
+            return signal == SIGALRM || signal == SIGINT || signal == SIGQUIT || signal == SIGHUP ||
+                   signal == SIGWINCH || signal == SIGTSTP || signal == SIGCONT;
+        default:
+            return signal == SIGCHLD && info.si_code > 0 && !is_callers_child(info.si_pid);
+    }
+}
+
+// Empty if another thread is asking.
+std::optional<SignalSet> mask_of_main_thread() {
+    static constinit system::Lock lock;
+    static char buffer[8192];  // a handler's stack may be small
+    if (!lock.try_lock()) return std::nullopt;
+    const std::string_view status = system::File::open("/proc/self/status").read(buffer);
+    const std::string_view blocked = system::status_field(status, "SigBlk");
+    const bool has_ended = blocked.empty() || system::status_field(status, "State").starts_with('Z');
+    const SignalSet mask =
+        has_ended ? ~system::signal_bit(__SIGRTMIN + 1) : system::leading_number(blocked, 16);
+    lock.unlock();
+    return mask;
+}
+
+bool main_thread_takes(int signal) {
+    for (int tries = 0; tries < 50; tries++, system::nap(100 * system::microsecond)) {
+        if (const SignalSet open = open_in_main_thread; open != 0)
+            return (open & system::signal_bit(signal)) != 0;
+        // Programs cannot block glibc's second signal. The thread is then on its way into or out of our
+        // handler.
+        const auto mask = mask_of_main_thread();
+        if (mask && (*mask & system::signal_bit(__SIGRTMIN + 1)) == 0)
+            return (*mask & system::signal_bit(signal)) == 0;
+    }
+    return false;
+}
+
+}  // namespace
+
+Disturbance::Disturbance(const ucontext_t& context)
+    : is_main_thread_(system::thread_id() == system::process_id()) {
+    if (is_main_thread_)
+        open_in_main_thread =
+            ~current_wait.read_mask().value_or(context.uc_sigmask.__val[0]) | system::signal_bit(SIGKILL);
+    note_disturbance();
+}
+
+Disturbance::~Disturbance() {
+    note_disturbance();
+    if (is_main_thread_) open_in_main_thread = 0;
+}
+
+void forget_disturbances() {
+    last_disturbance = 0;
+    open_in_main_thread = 0;
+    for (Passed& slot : passed) {
+        if (slot.is_under_way) slot.is_under_way = false;
+    }
+}
+
+bool pass_to_main_thread(int signal, siginfo_t& info) {
+    if (!has_disturbed_threads() || __libc_single_threaded != 0 || signal >= __SIGRTMIN) return false;
+    Passed& slot = passed[signal];
+    if (info.si_code == SI_QUEUE && info.si_value.sival_ptr == &slot) {
+        info = slot.info;
+        slot.is_under_way = false;
+        return false;
+    }
+    if (!is_for_main_thread(signal, info)) return false;
+    const pid_t process = system::process_id();
+    const bool is_recent = open_in_main_thread != 0 || system::now_ns() - last_disturbance < aftermath;
+    // Under SA_RESETHAND, the handler is gone by now.
+    if (!is_recent || system::thread_id() == process || !system::signal_action(signal).has_handler() ||
+        !main_thread_takes(signal) || slot.is_under_way.exchange(true)) {
+        return false;
+    }
+    slot.info = info;
+    if (system::queue_signal(process, process, signal, system::address_of(&slot)) == 0) return true;
+    slot.is_under_way = false;
+    return false;
+}
+
+}  // namespace mi::waits

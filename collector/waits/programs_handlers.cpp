@@ -1,0 +1,167 @@
+#include "waits/programs_handlers.h"
+
+#include <bit>
+
+#include "system/elf_image.h"
+#include "waits/in_place.h"
+#include "waits/main_thread.h"
+#include "waits/repeater.h"
+
+// The stub leaves the stack as the kernel made it, so the handler's backtrace has no frame of ours.
+extern "C" const char mi_handler_stubs[];
+
+asm(R"(
+    .pushsection .text
+    .globl mi_handler_stubs
+    .hidden mi_handler_stubs
+    .type mi_handler_stubs, @function
+    .balign 16
+mi_handler_stubs:
+    .cfi_startproc
+    .set mi_stub_index, 0
+    .rept 512
+    mov $mi_stub_index, %ecx
+    jmp 1f
+    .balign 16
+    .set mi_stub_index, mi_stub_index + 1
+    .endr
+1:  lea 8(%rsp), %r8
+    push %rdi
+    .cfi_adjust_cfa_offset 8
+    push %rsi
+    .cfi_adjust_cfa_offset 8
+    push %rdx
+    .cfi_adjust_cfa_offset 8
+    call mi_enter_handler
+    mov %rax, %r11
+    pop %rdx
+    .cfi_adjust_cfa_offset -8
+    pop %rsi
+    .cfi_adjust_cfa_offset -8
+    pop %rdi
+    .cfi_adjust_cfa_offset -8
+    xor %eax, %eax
+    jmp *%r11
+    .cfi_endproc
+    .size mi_handler_stubs, . - mi_handler_stubs
+    .popsection
+)");
+
+namespace mi::waits {
+namespace {
+
+using system::address_of;
+using system::SignalSet;
+
+constexpr size_t stub_count = 512, stub_size = 16;
+
+// A stub always needs the signal's details, so it remembers whether its handler has asked for them.
+struct Watched {
+    uintptr_t handler : 63;
+    uintptr_t wants_info : 1;
+};
+constinit std::atomic<Watched> watched[stub_count] = {};
+
+uintptr_t stub(size_t index) { return address_of(mi_handler_stubs) + index * stub_size; }
+bool is_stub(uintptr_t address) { return system::Range{stub(0), stub(stub_count)}.contains(address); }
+
+void do_nothing() {}
+
+bool is_outside_mask_of_call(int signal) {
+    return !has_disturbed_threads() ||
+           (current_wait.read_mask().value_or(0) & system::signal_bit(signal)) == 0;
+}
+
+bool restarts_calls(int signal) { return (system::signal_action(signal).flags & SA_RESTART) != 0; }
+
+// Returns false if the wait goes on after the handler.
+bool end_wait(int signal, ucontext_t& context) {
+    if (!is_outside_mask_of_call(signal)) return false;
+    if (is_in_repeater(context)) {
+        if (current_wait.restarts && restarts_calls(signal)) return false;
+        leave_repeater(context);
+    } else if (is_about_to_repeat(context)) {
+        if (!has_disturbed_threads() || !would_end_repeated_call(context, restarts_calls(signal)))
+            return false;
+        fail_repeated_call(context);
+    }
+    keep_call_failed(context);
+    return true;
+}
+
+void note_handler(int signal, ucontext_t& context) {
+    if (end_wait(signal, context)) {
+        current_wait.was_ended = true;
+        current_wait.mask = nullptr;
+    }
+    // The handler's own waits are not described, and it may never return.
+    current_wait.resumer = Resumer::handler;
+}
+
+SignalSet unwatched_among(SignalSet signals) {
+    // glibc's two signals cancel a thread and change its user. The program expects EINTR from neither.
+    signals &= ~(system::signal_bit(__SIGRTMIN) | system::signal_bit(__SIGRTMIN + 1));
+    SignalSet unwatched = 0;
+    for (; signals != 0; signals &= signals - 1) {
+        const int signal = std::countr_zero(signals) + 1;
+        const system::SignalAction action = system::signal_action(signal);
+        if (action.has_handler() && system::module_at(action.handler) != &system::own_module())
+            unwatched |= system::signal_bit(signal);
+    }
+    return unwatched;
+}
+
+}  // namespace
+
+// Returns the function to jump to. A handler that chains to the previous one may pass any arguments, so they
+// are trusted only if `context` lies where the kernel puts it.
+extern "C" [[gnu::used]] uintptr_t mi_enter_handler(int signal, siginfo_t* info, ucontext_t* context,
+                                                    size_t index, const void* above_return_address) {
+    if (context == above_return_address && !before_programs_handler(signal, *info, *context))
+        return reinterpret_cast<uintptr_t>(do_nothing);
+    return watched[index].load().handler;
+}
+
+void watch(struct sigaction& action) {
+    const Watched wanted{reinterpret_cast<uintptr_t>(action.sa_handler), (action.sa_flags & SA_SIGINFO) != 0};
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
+    if (is_stub(wanted.handler)) action.sa_flags |= SA_SIGINFO;
+    for (size_t index = 0; index < stub_count && !is_stub(wanted.handler); index++) {
+        Watched found = watched[index];
+        if (found.handler == 0 && watched[index].compare_exchange_strong(found, wanted)) found = wanted;
+        if (found.handler != wanted.handler || found.wants_info != wanted.wants_info) continue;
+        action.sa_handler = system::pointer_to<void(int)>(stub(index));
+        action.sa_flags |= SA_SIGINFO;
+        return;
+    }
+}
+
+void show_unwatched(struct sigaction& action) {
+    const auto address = reinterpret_cast<uintptr_t>(action.sa_handler);
+    if (!is_stub(address)) return;
+    const Watched found = watched[(address - stub(0)) / stub_size];
+    action.sa_handler = system::pointer_to<void(int)>(found.handler);
+    if (found.wants_info == 0) action.sa_flags &= ~SA_SIGINFO;
+}
+
+bool has_unwatched_handler_among(SignalSet signals) { return unwatched_among(signals) != 0; }
+
+bool before_programs_handler(int signal, siginfo_t& info, ucontext_t& context) {
+    if (pass_to_main_thread(signal, info)) {
+        system::set_signal_mask(system::all_signals);
+        resume_wait(context);
+        return false;
+    }
+    note_handler(signal, context);
+    return true;
+}
+
+void resume_wait(ucontext_t& context) {
+    current_wait.was_disturbed = true;
+    // Such a handler runs as soon as ours returns, with no stub to end the wait.
+    const SignalSet due = unwatched_among(system::pending_signals() & ~context.uc_sigmask.__val[0]);
+    if (due != 0) note_handler(std::countr_zero(due) + 1, context);
+    repeat_interrupted_call(context);
+}
+
+}  // namespace mi::waits

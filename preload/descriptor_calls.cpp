@@ -1,0 +1,147 @@
+// The functions of libc that wait on a descriptor, and that a signal can cut short even under SA_RESTART.
+// Each names a system call that does the same, with which waits/interposed.h finishes it. Most are not
+// noexcept: a thread may be cancelled in them.
+#include "libc_results.h"
+#include "next.h"
+
+namespace {
+
+using namespace mi;
+using preload::call_libc;
+using preload::next;
+using waits::Call;
+
+// For a function that takes the system call's own arguments, or the first of them.
+template <class Function, class... Arguments>
+[[gnu::always_inline]] inline long pass_on(long number, Function function, Arguments... arguments) {
+    return call_libc(Call::of(number, arguments...), [=] { return function(arguments...); });
+}
+
+// The system call takes the offset's upper half in an argument of its own, which is 0 here.
+template <class Function>
+ssize_t pass_on_with_offset(long number, Function function, int file, const iovec* parts, int count,
+                            off_t offset, int flags) {
+    return call_libc(Call::of(number, file, parts, count, offset, 0, flags),
+                     [=] { return function(file, parts, count, offset, flags); });
+}
+
+ssize_t send_file(decltype(&sendfile) function, int output, int input, off_t* offset, size_t size) {
+    return call_libc(
+        Call::of(SYS_sendfile, output, input, offset, size),
+        [=] { return function(output, input, offset, size); }, nullptr, waits::Cancellation::is_deferred);
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's names
+extern "C" {
+
+MI_EXPORT ssize_t read(int file, void* buffer, size_t size) {
+    return pass_on(SYS_read, next().read, file, buffer, size);
+}
+
+MI_EXPORT ssize_t __read_chk(int file, void* buffer, size_t size, size_t room) {
+    return pass_on(SYS_read, next().__read_chk, file, buffer, size, room);
+}
+
+MI_EXPORT ssize_t readv(int file, const iovec* parts, int count) {
+    return pass_on(SYS_readv, next().readv, file, parts, count);
+}
+
+MI_EXPORT ssize_t preadv2(int file, const iovec* parts, int count, off_t offset, int flags) {
+    return pass_on_with_offset(SYS_preadv2, next().preadv2, file, parts, count, offset, flags);
+}
+
+MI_EXPORT ssize_t preadv64v2(int file, const iovec* parts, int count, off_t offset, int flags) {
+    return pass_on_with_offset(SYS_preadv2, next().preadv64v2, file, parts, count, offset, flags);
+}
+
+MI_EXPORT ssize_t recv(int socket, void* buffer, size_t size, int flags) {
+    return pass_on(SYS_recvfrom, next().recv, socket, buffer, size, flags);
+}
+
+MI_EXPORT ssize_t __recv_chk(int socket, void* buffer, size_t size, size_t room, int flags) {
+    return call_libc(Call::of(SYS_recvfrom, socket, buffer, size, flags),
+                     [=] { return next().__recv_chk(socket, buffer, size, room, flags); });
+}
+
+MI_EXPORT ssize_t recvfrom(int socket, void* buffer, size_t size, int flags, sockaddr* sender,
+                           socklen_t* length) {
+    return pass_on(SYS_recvfrom, next().recvfrom, socket, buffer, size, flags, sender, length);
+}
+
+MI_EXPORT ssize_t __recvfrom_chk(int socket, void* buffer, size_t size, size_t room, int flags,
+                                 sockaddr* sender, socklen_t* length) {
+    return call_libc(Call::of(SYS_recvfrom, socket, buffer, size, flags, sender, length), [=] {
+        return next().__recvfrom_chk(socket, buffer, size, room, flags, sender, length);
+    });
+}
+
+MI_EXPORT ssize_t recvmsg(int socket, msghdr* message, int flags) {
+    return pass_on(SYS_recvmsg, next().recvmsg, socket, message, flags);
+}
+
+MI_EXPORT int recvmmsg(int socket, mmsghdr* messages, unsigned count, int flags, timespec* timeout) {
+    return pass_on(SYS_recvmmsg, next().recvmmsg, socket, messages, count, flags, timeout);
+}
+
+MI_EXPORT int accept(int listener, sockaddr* peer, socklen_t* length) {
+    return pass_on(SYS_accept, next().accept, listener, peer, length);
+}
+
+MI_EXPORT int accept4(int listener, sockaddr* peer, socklen_t* length, int flags) {
+    return pass_on(SYS_accept4, next().accept4, listener, peer, length, flags);
+}
+
+MI_EXPORT int connect(int socket, const sockaddr* peer, socklen_t length) {
+    return pass_on(SYS_connect, next().connect, socket, peer, length);
+}
+
+MI_EXPORT ssize_t write(int file, const void* data, size_t size) {
+    return pass_on(SYS_write, next().write, file, data, size);
+}
+
+MI_EXPORT ssize_t writev(int file, const iovec* parts, int count) {
+    return pass_on(SYS_writev, next().writev, file, parts, count);
+}
+
+MI_EXPORT ssize_t pwritev2(int file, const iovec* parts, int count, off_t offset, int flags) {
+    return pass_on_with_offset(SYS_pwritev2, next().pwritev2, file, parts, count, offset, flags);
+}
+
+MI_EXPORT ssize_t pwritev64v2(int file, const iovec* parts, int count, off_t offset, int flags) {
+    return pass_on_with_offset(SYS_pwritev2, next().pwritev64v2, file, parts, count, offset, flags);
+}
+
+MI_EXPORT ssize_t send(int socket, const void* data, size_t size, int flags) {
+    return pass_on(SYS_sendto, next().send, socket, data, size, flags);
+}
+
+MI_EXPORT ssize_t sendto(int socket, const void* data, size_t size, int flags, const sockaddr* receiver,
+                         socklen_t length) {
+    return pass_on(SYS_sendto, next().sendto, socket, data, size, flags, receiver, length);
+}
+
+MI_EXPORT ssize_t sendmsg(int socket, const msghdr* message, int flags) {
+    return pass_on(SYS_sendmsg, next().sendmsg, socket, message, flags);
+}
+
+MI_EXPORT int sendmmsg(int socket, mmsghdr* messages, unsigned count, int flags) {
+    return pass_on(SYS_sendmmsg, next().sendmmsg, socket, messages, count, flags);
+}
+
+MI_EXPORT ssize_t sendfile(int output, int input, off_t* offset, size_t size) noexcept {
+    return send_file(next().sendfile, output, input, offset, size);
+}
+
+MI_EXPORT ssize_t sendfile64(int output, int input, off_t* offset, size_t size) noexcept {
+    return send_file(next().sendfile64, output, input, offset, size);
+}
+
+MI_EXPORT ssize_t splice(int input, off_t* input_offset, int output, off_t* output_offset, size_t size,
+                         unsigned flags) {
+    return pass_on(SYS_splice, next().splice, input, input_offset, output, output_offset, size, flags);
+}
+
+}  // extern "C"
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,85 @@
+#include "stream_calls.h"
+
+#include <sys/mman.h>
+
+#include <cstdio>
+
+#include "libc_results.h"
+#include "system/dynamic_symbols.h"
+#include "system/elf_image.h"
+
+namespace mi::preload {
+namespace {
+
+using waits::Call;
+using waits::Cancellation;
+using Transfer = ssize_t(FILE*, char*, ssize_t);
+
+Transfer *glibcs_read = nullptr, *glibcs_write = nullptr;
+
+Cancellation cancellation_of(const FILE& stream) {
+    constexpr int is_no_cancellation_point = 2;  // the mode "c" of fopen
+    return (stream._flags2 & is_no_cancellation_point) != 0 ? Cancellation::is_deferred : Cancellation::acts;
+}
+
+ssize_t read_stream(FILE* stream, char* buffer, ssize_t size) {
+    return call_libc(
+        Call::of(SYS_read, stream->_fileno, buffer, size), [=] { return glibcs_read(stream, buffer, size); },
+        nullptr, cancellation_of(*stream));
+}
+
+// glibc's function goes on after a short count. After a failure it marks the stream, and returns what it has
+// written. The system call in `call` starts at the first byte, so it may be repeated only if that is nothing.
+ssize_t write_stream(FILE* stream, char* data, ssize_t size) {
+    const int had_failed = stream->_flags & _IO_ERR_SEEN;
+    for (ssize_t done = 0;;) {
+        const Call call = Call::of(SYS_write, stream->_fileno, data + done, size - done);
+        int error = 0;
+        const long repeated = waits::make_call(call, nullptr, cancellation_of(*stream), [&]() -> long {
+            const ssize_t written = glibcs_write(stream, data + done, size - done);
+            done += written;
+            if (done == size) return 0;
+            if (written == 0) return -errno;
+            const waits::CurrentWait& wait = waits::current_wait;
+            if (errno != EINTR || !wait.was_disturbed || wait.was_ended) error = errno;
+            return 0;
+        });
+        if (repeated < 0) error = static_cast<int>(-repeated);
+        if (error != 0) {
+            errno = error;
+            return done;
+        }
+        stream->_flags = (stream->_flags & ~_IO_ERR_SEEN) | had_failed;
+        done += repeated;
+        if (done == size) return done;
+    }
+}
+
+void replace_entries(const system::ElfImage& libc, uintptr_t table) {
+    constexpr size_t entry_count = 21;
+    const std::span entries(system::pointer_to<Transfer*>(table), entry_count);
+    const system::Range pages{system::page_down(table), system::page_up(table + entries.size_bytes())};
+    const auto* sealed = libc.find(PT_GNU_RELRO);
+    const bool is_sealed = sealed != nullptr && libc.range(*sealed).contains(table);
+    if (system::call(SYS_mprotect, pages.begin, pages.size(), PROT_READ | PROT_WRITE) != 0) return;
+    std::ranges::replace(entries, glibcs_read, &read_stream);
+    std::ranges::replace(entries, glibcs_write, &write_stream);
+    if (is_sealed) {
+        const system::Range whole_pages = pages.within({0, system::page_down(libc.range(*sealed).end)});
+        system::call(SYS_mprotect, whole_pages.begin, whole_pages.size(), PROT_READ);
+    }
+}
+
+}  // namespace
+
+void interpose_stream_calls(const link_map& libc) {
+    glibcs_read = system::pointer_to<Transfer>(system::find_function(libc, "_IO_file_read"));
+    glibcs_write = system::pointer_to<Transfer>(system::find_function(libc, "_IO_file_write"));
+    const auto image = system::ElfImage::of(libc);
+    if (glibcs_read == nullptr || glibcs_write == nullptr || !image) return;
+    for (const char* name : {"_IO_file_jumps", "_IO_wfile_jumps"}) {
+        if (const uintptr_t table = system::find_definition(libc, name)) replace_entries(*image, table);
+    }
+}
+
+}  // namespace mi::preload

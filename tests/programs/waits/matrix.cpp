@@ -1,0 +1,193 @@
+// wait_matrix PLACE [snapshots]: makes each blocking call in a child, ends it in several ways, and prints how
+// it has ended. With "snapshots", the child takes some during each call, and the output must be the same.
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "../host.h"
+#include "calls.h"
+
+namespace {
+
+using namespace std::chrono_literals;
+
+// The waiting thread is the only one, the main one beside an idle one, or a second one.
+enum class Place { alone, main, second };
+enum class Ending { satisfied, timed_out, alarm, restarting_alarm };
+constexpr const char* ending_names[] = {"satisfied", "timed out", "alarm", "alarm with SA_RESTART"};
+
+// The parent's last resort, which ends any call.
+constexpr int rescue = SIGUSR2;
+
+Place place = Place::alone;
+bool takes_snapshots = false;
+
+struct Shared {
+    std::atomic<pid_t> waiter, handling_thread;
+    std::atomic<int> last_signal;
+    std::atomic<bool> has_returned, may_exit;
+    long result;
+    int error, signal_at_return;
+    double seconds;
+} * shared;
+
+void note_signal(int number) {
+    shared->handling_thread = gettid();
+    shared->last_signal = number;
+}
+
+void wait_and_report(const Blocking& blocking) {
+    const double start = seconds_now();
+    errno = 0;
+    shared->waiter = gettid();
+    shared->result = blocking.wait();
+    shared->error = shared->result < 0 ? errno : 0;
+    shared->signal_at_return = shared->last_signal;
+    shared->seconds = seconds_now() - start;
+    shared->has_returned = true;
+    while (!shared->may_exit) usleep(200);
+}
+
+[[noreturn]] void be_child(const Blocking& blocking, Ending ending) {
+    struct sigaction action {};
+    action.sa_handler = note_signal;
+    sigaction(rescue, &action, nullptr);
+    action.sa_flags = ending == Ending::restarting_alarm ? SA_RESTART : 0;
+    sigaction(SIGALRM, &action, nullptr);
+    if (place == Place::main) {
+        std::thread([] {
+            for (;;) pause();
+        }).detach();
+    }
+    place == Place::second ? std::thread(wait_and_report, blocking).join() : wait_and_report(blocking);
+    _exit(0);
+}
+
+template <class Condition>
+void wait_until(Condition condition) {
+    for (const double start = seconds_now(); !condition(); usleep(100)) REQUIRE(seconds_now() - start < 60);
+}
+
+class Child {
+public:
+    Child(const Blocking& blocking, Ending ending) : id_(fork()) {
+        if (id_ == 0) be_child(blocking, ending);
+        wait_until([] { return shared->waiter != 0; });
+        settle();
+    }
+
+    ~Child() {
+        shared->may_exit = true;
+        int status = 0;
+        REQUIRE(waitpid(id_, &status, 0) == id_ && status == 0);
+    }
+
+    // Until the call has returned, or sleeps with no signal on its way. Our handlers block every signal.
+    void settle() const {
+        wait_until([this] {
+            return shared->has_returned || (is_asleep(shared->waiter) && is_asleep(id_) && is_asleep(shared->waiter));
+        });
+    }
+
+    void start_snapshot() const {
+        if (takes_snapshots) kill(id_, SIGUSR1);
+    }
+
+    void await_snapshot() {
+        if (!takes_snapshots) return;
+        char name[100];
+        snprintf(name, sizeof name, "mi-wait_matrix-%d-%04d.xml", id_, ++snapshots_);
+        wait_until([&name] { return std::filesystem::remove(name); });
+    }
+
+    void send(int signal) const {
+        place == Place::second ? tgkill(id_, shared->waiter, signal) : kill(id_, signal);
+        wait_until([signal] { return shared->last_signal == signal; });
+    }
+
+private:
+    bool is_asleep(pid_t thread) const {
+        std::ostringstream status;
+        status << std::ifstream("/proc/" + std::to_string(id_) + "/task/" + std::to_string(thread) +
+                                "/status")
+                      .rdbuf();
+        const auto has = [text = status.str()](const char* line) {
+            return text.find(line) != std::string::npos;
+        };
+        return has("State:\tS") && has("SigPnd:\t0000000000000000") && has("ShdPnd:\t0000000000000000") &&
+               has("SigBlk:\t0000000000000000");
+    }
+
+    pid_t id_;
+    int snapshots_ = 0;
+};
+
+void end_by_alarm(Child& child) {
+    // The alarm comes just before the pause, at some point in it, or just after it.
+    static int round = 0;
+    child.start_snapshot();
+    if (const int delay = round++ % 7 * 200; delay > 0) usleep(delay);
+    child.send(SIGALRM);
+    child.await_snapshot();
+}
+
+void try_call(const BlockingCall& call, std::chrono::milliseconds timeout, Ending ending) {
+    memset(static_cast<void*>(shared), 0, sizeof *shared);
+    Blocking blocking = call.prepare(timeout);
+    if (place != Place::alone && call.sees_idle_wake_ups()) {
+        if (ending == Ending::alarm || ending == Ending::restarting_alarm) return;
+        blocking.wait = [wait = blocking.wait] {
+            long result = 0;
+            while ((result = wait()) < 0 && errno == EINTR && shared->last_signal == 0) {
+            }
+            return result;
+        };
+    }
+    Child child(blocking, ending);
+    do {
+        child.start_snapshot();
+        child.await_snapshot();
+        child.settle();
+    } while (ending == Ending::timed_out && !shared->has_returned);
+
+    if (ending == Ending::alarm || ending == Ending::restarting_alarm) end_by_alarm(child);
+    if (ending == Ending::satisfied && blocking.satisfy && !shared->has_returned) {
+        blocking.satisfy();
+        wait_until([] { return shared->has_returned.load(); });
+    }
+    child.settle();
+    if (!shared->has_returned) child.send(rescue);
+    wait_until([] { return shared->has_returned.load(); });
+
+    // A socket's timeout is counted in the kernel's ticks.
+    const bool is_early = ending == Ending::timed_out &&
+                          shared->seconds < std::chrono::duration<double>(timeout - 10ms).count();
+    const bool went_astray = shared->handling_thread != 0 && shared->handling_thread != shared->waiter;
+    dprintf(1, "%s%s, %s: %ld, errno %d, after signal %d%s%s\n", call.name.c_str(),
+            timeout > 0ms ? " with a timeout" : "", ending_names[static_cast<int>(ending)], shared->result,
+            shared->error, shared->signal_at_return, is_early ? ", early" : "",
+            went_astray ? ", on another thread" : "");
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+    const std::string_view where = words[1];
+    place = where == "alone" ? Place::alone : where == "main" ? Place::main : Place::second;
+    takes_snapshots = count > 2;
+    shared = static_cast<Shared*>(
+        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+    for (const auto& calls : {sleeping_calls(), descriptor_calls()}) {
+        for (const BlockingCall& call : calls) {
+            for (const Ending ending : {Ending::satisfied, Ending::alarm, Ending::restarting_alarm}) {
+                try_call(call, 0ms, ending);
+                if (call.can_time_out) try_call(call, 1000s, ending);
+            }
+            if (call.can_time_out) try_call(call, 50ms, Ending::timed_out);
+        }
+    }
+}

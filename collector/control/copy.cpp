@@ -1,8 +1,10 @@
 #include "control/copy.h"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "control/memory_budget.h"
 #include "control/protocol.h"
 #include "control/settings.h"
 #include "declared/calls.h"
@@ -27,17 +29,27 @@ void yield_to_the_program() {
     if (system::filter_allows(run_as_batch)) run_as_batch();
 }
 
-}  // namespace
+// Whichever of the copy's two processes ends last takes their memory apart, and only the scanner's time is
+// hidden from the program. The watcher still needs its stack, its thread-local data and the modules.
+void give_pages_back(const scan::AddressSpace& space) {
+    const char on_stack = 0;
+    const auto discard = [&on_stack](system::Range range) {
+        if (!range.contains(system::address_of(&on_stack)) && !range.contains(system::thread_pointer()))
+            system::call(SYS_madvise, range.begin, range.size(), MADV_DONTNEED);
+    };
+    for (const system::Area& area : space.areas()) {
+        if (area.anonymous < size_t{1} << 20) continue;
+        system::for_each_piece(area.range, [&discard](const system::Region& piece) {
+            using system::Owner;
+            if (piece.owner == Owner::allocator || piece.owner == Owner::program ||
+                piece.owner == Owner::nobody)
+                discard(piece.range);
+        });
+    }
+    std::ranges::for_each(system::scratch_ranges(), discard);
+}
 
-int run_copy(Assignment& assignment) {
-    system::regions_lock().unlock();
-    unwind::learning_lock().unlock();
-    scan::survive_faults();
-    system::allow_workers(system::affordable_threads());
-    scan::AddressSpace space(assignment.process);
-    yield_to_the_program();
-    assignment.requests.connect();
-
+void write_file(Assignment& assignment, scan::AddressSpace& space) {
     SnapshotFile file(*assignment.history);
     if (file.create()) {
         const format::ProcessRecord header{
@@ -53,12 +65,41 @@ int run_copy(Assignment& assignment) {
         format::Output output(file.file(), settings().compress);
         scan::write_snapshot(assignment.process, space, header, assignment.blind_spot, output);
         if (file.publish(output.error())) {
-            assignment.requests.answer(reply_written, file.path().view());
-            return 0;
+            assignment.history->copy.has_reported = true;
+            return assignment.requests.answer(reply_written, file.path().view());
         }
     }
-    report_failure(assignment, file.failure().view());
+    report_failure_of_copy(assignment, file.failure().view());
+}
+
+}  // namespace
+
+int run_copy(Assignment& assignment) {
+    system::regions_lock().unlock();
+    unwind::learning_lock().unlock();
+    scan::survive_faults();
+    const MemoryBudget budget(assignment.process);
+    // The program waits for this step, so the true number of workers is found after it.
+    system::allow_workers(system::most_workers);
+    scan::AddressSpace space(assignment.process, MemoryBudget::bytes_for_files(assignment.process.headroom),
+                             freeze::let_program_resume);
+    system::allow_workers(system::affordable_threads());
+    yield_to_the_program();
+    assignment.requests.connect();
+
+    if (const auto reason = budget.reason_not_to_scan(system::measure_headroom())) {
+        report_failure_of_copy(assignment, reason->view());
+    } else {
+        write_file(assignment, space);
+    }
+    give_pages_back(space);
     return 0;
+}
+
+void report_failure_of_copy(Assignment& assignment, std::string_view reason) {
+    assignment.history->copy.failure.set(reason);
+    assignment.history->copy.has_reported = true;
+    assignment.requests.answer(reply_failed, reason);
 }
 
 void report_failure(Assignment& assignment, std::string_view reason) {

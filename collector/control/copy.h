@@ -6,7 +6,7 @@
 #include "control/requests.h"
 #include "control/snapshot_file.h"
 #include "format/records.h"
-#include "freeze/frozen_process.h"
+#include "freeze/pause.h"
 
 namespace mi::control {
 
@@ -20,11 +20,14 @@ struct Assignment {
     std::optional<format::GapRecord> blind_spot;
 };
 
-// Returns the exit status: 0 if the outcome, good or bad, has been reported.
+// Runs in the scanner; see watcher.h. Returns the exit status: 0 if the outcome, good or bad, has been
+// reported.
 int run_copy(Assignment& assignment);
 
-// One line on standard error, and an answer for whoever asked.
+// For the process: one line on standard error, and an answer for whoever asked.
 void report_failure(Assignment& assignment, std::string_view reason);
+// The same for the copy. The line appears when the process has reaped it.
+void report_failure_of_copy(Assignment& assignment, std::string_view reason);
 
 // Why a copy that ended with this wait status reported nothing.
 system::Message describe_end_of_copy(int status);

@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 
 #include "control/copy.h"
+#include "control/memory_budget.h"
 #include "control/preparation.h"
 #include "control/protocol.h"
+#include "control/watcher.h"
 #include "freeze/pause.h"
 #include "ledger/blocks.h"
 #include "system/glibc_layout.h"
@@ -72,22 +74,76 @@ History* new_history() {
     return history;
 }
 
+// For the thread that has stopped the world. A supervisor may take a longer silence for a hang.
+void hold_until_copy_ends() {
+    constexpr int64_t longest = 20 * system::second;
+    CopyState& state = assignment.history->copy;
+    state.hold = CopyState::Hold::held;
+    if (!hurried) {
+        system::report(
+            system::Message("the program stays stopped until the snapshot is written: ", state.reason_to_hold)
+                .view());
+    }
+    if (!freeze::await_end_of_copy(copy, longest)) state.hold = CopyState::Hold::given_up;
+}
+
+// Returns false if a SIGSTOP has cut the pause short.
+bool copy_stopped_process(system::Message& failure) {
+    const MemoryBudget budget(assignment.process);
+    if (const auto reason = budget.reason_not_to_copy(assignment.process.headroom)) {
+        failure = *reason;
+        return true;
+    }
+    CopyState& state = *new (&assignment.history->copy) CopyState{};
+    if (const auto reason = budget.reason_to_keep_stopped(assignment.process.headroom)) {
+        state.reason_to_hold = *reason;
+        state.hold = CopyState::Hold::wanted;
+    }
+    number_before = assignment.history->last_number;
+    assignment.time_ns = system::now_ns(CLOCK_REALTIME);
+    const pid_t started = freeze::make_copy([] { return watch_copy(assignment); }, control_signal);
+    failure.set("cannot copy the process: ", system::describe_error(-started));
+    if (started < 0) return started != -EINTR;
+    ledger::epoch = (ledger::epoch + 1) % format::birth_modulus;
+    copy = started;
+    if (state.hold == CopyState::Hold::wanted) hold_until_copy_ends();
+    return true;
+}
+
 void start_copy(const ucontext_t& context, system::Message& failure) {
     if (assignment.history == nullptr) assignment.history = new_history();
     if (!system::glibc::is_layout_known()) {
         failure.set("this C library does not say where its threads keep their data");
     } else if (assignment.history == nullptr) {
         failure.set("out of memory");
-    } else if (freeze::stop_world(context, control_signal, assignment.process, failure)) {
-        number_before = assignment.history->last_number;
-        assignment.time_ns = system::now_ns(CLOCK_REALTIME);
-        const pid_t started = freeze::make_copy([] { return run_copy(assignment); }, control_signal);
-        ledger::epoch = (ledger::epoch + 1) % format::birth_modulus;
+    } else {
+        for (bool is_done = false; !is_done; system::release_all_scratch()) {
+            is_done = !freeze::stop_world(context, control_signal, assignment.process, failure);
+            if (is_done) continue;
+            is_done = copy_stopped_process(failure);
+            freeze::resume_world();
+        }
+    }
+}
+
+// Memory has become short while the copy runs.
+void stop_for_copy(const ucontext_t& context) {
+    const Locking locking = take_locks();
+    if (locking == Locking::put_off) return;
+    freeze::FrozenProcess process;
+    system::Message unused;
+    if (locking == Locking::done && freeze::stop_world(context, control_signal, process, unused)) {
+        hold_until_copy_ends();
         freeze::resume_world();
-        copy = std::max(started, 0);
-        failure.set("cannot copy the process: ", system::describe_error(-started));
+    } else {
+        assignment.history->copy.hold = CopyState::Hold::given_up;
     }
     system::release_all_scratch();
+    if (locking == Locking::done) release_locks();
+}
+
+bool copy_wants_program_stopped() {
+    return copy != 0 && assignment.history->copy.hold == CopyState::Hold::wanted;
 }
 
 void take_snapshot(const ucontext_t& context) {
@@ -113,7 +169,16 @@ void reap_copy() {
     int status = 0;
     // It also fails if the program has reaped the copy itself, with __WALL.
     if (call(SYS_wait4, copy.load(), &status, __WCLONE | WNOHANG, nullptr) == 0) return;
-    if (status != 0) {
+    const CopyState& state = assignment.history->copy;
+    if (status != 0 && state.scanner != 0) {
+        // A program that adopts orphans has inherited the watcher's child.
+        siginfo_t unused{};
+        if (call(SYS_waitid, P_PID, state.scanner, &unused, WEXITED | WNOHANG | WNOWAIT, nullptr) == 0)
+            call(SYS_wait4, state.scanner, nullptr, 0, nullptr);
+    }
+    if (!state.failure.empty()) {
+        system::report(system::Message("no snapshot: ", state.failure).view());
+    } else if (status != 0 && !state.has_reported) {
         remove_draft(*assignment.history);
         report_failure(assignment, describe_end_of_copy(status).view());
     }
@@ -155,6 +220,7 @@ void serve(const ucontext_t& context) {
         needs_service = false;
         serving_stack.run([&context] {
             if (copy != 0) reap_copy();
+            if (copy_wants_program_stopped()) stop_for_copy(context);
             if (copy == 0 && pending != 0 && are_runtimes_prepared(hurried)) take_snapshot(context);
         });
         serving = false;
@@ -224,7 +290,7 @@ void after_fork_in_child() {
 }
 
 void catch_up() {
-    if (pending != 0 && copy == 0) serve_now();
+    if ((pending != 0 && copy == 0) || copy_wants_program_stopped()) serve_now();
 }
 
 }  // namespace mi::control

@@ -7,6 +7,18 @@
 
 namespace mi::control {
 
+// What the running copy and the process tell each other. The copy has no standard error, so the process
+// prints its messages.
+struct CopyState {
+    // Whether the program is kept stopped, for lack of memory.
+    enum class Hold : uint8_t { none, wanted, held, given_up };
+
+    std::atomic<Hold> hold;
+    std::atomic<bool> has_reported;
+    pid_t scanner;
+    system::Message reason_to_hold, failure;
+};
+
 // The snapshots of one process. It lies in memory that the process shares with its copies.
 struct History {
     struct Written {
@@ -17,6 +29,7 @@ struct History {
     uint64_t run;
     uint64_t last_number;
     uint64_t count;
+    CopyState copy;
     Written newest[max_keep];  // a ring of MI_KEEP entries
 };
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "freeze/thread_state.h"
+#include "system/headroom.h"
 #include "system/scratch.h"
 #include "system/text.h"
 
@@ -21,6 +22,7 @@ struct FrozenProcess {
     size_t running_threads = 0;               // that did not stop in time
     std::string_view maps;                    // /proc/PID/maps
     std::string_view status;                  // /proc/PID/status
+    system::Headroom headroom;
 
     ThreadState& add_thread(pid_t thread) {
         threads.resize(threads.size() + 1);

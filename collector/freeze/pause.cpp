@@ -4,6 +4,7 @@
 #include "freeze/pause.h"
 
 #include <linux/close_range.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -34,7 +35,7 @@ constexpr Method methods[] = {{true, true}, {false, true}, {false, false}};
 constexpr int64_t patiences[] = {20 * millisecond, 100 * millisecond, 500 * millisecond};
 
 enum Phase : int { helper_gone, stopping, stopped, resuming };
-enum HelperExit : int { exit_refused = 10, exit_no_proc };
+enum HelperExit : int { exit_refused = 10, exit_no_proc, exit_program_stopped };
 
 struct Job {
     Method method;
@@ -47,6 +48,16 @@ struct Job {
 
 constinit std::atomic<int> phase{helper_gone};
 pid_t helper = 0;
+
+// In a page that the helper, the program and the copy share. The copy counts only if it was made before the
+// helper gave up, so the first of the two to change this decides.
+enum Handover : int { awaited, abandoned, copied, has_let_go };
+std::atomic<int>* handover = nullptr;
+
+bool settle_handover(Handover outcome) {
+    int expected = awaited;
+    return handover->compare_exchange_strong(expected, outcome);
+}
 
 void name_self_and_forbid_core_file() {
     call(SYS_prctl, PR_SET_NAME, process_name);
@@ -76,9 +87,30 @@ void describe_process(FrozenProcess& process) {
     serving.thread_pointer = system::thread_pointer();
     read_signal_context(*job.context, serving);
     read_thread_names(process);
+    process.headroom = system::measure_headroom();
     // These describe the shared memory. The program's own files are empty once its main thread has ended.
     process.status = File::open("/proc/self/status").read_into_scratch();
     process.maps = File::open("/proc/self/maps").read_into_scratch();
+}
+
+bool is_serving_thread_stopped() {
+    char buffer[512];
+    const system::Text<64> path("/proc/", job.process->id, "/task/", job.serving_thread, "/stat");
+    return File::open(path.c_str()).read(buffer).find(") T ") != std::string_view::npos;
+}
+
+// SIGSTOP stops the serving thread at once, but a traced one only when it is let go. The parent hears of the
+// stop only when all have stopped, so the helper must not wait for the serving thread then. Returns false in
+// that case.
+bool await_end_of_pause() {
+    const timespec patience = system::as_timespec(5 * millisecond);
+    while (phase == stopped) {
+        call(SYS_futex, &phase, FUTEX_WAIT, stopped, job.method.ptrace ? &patience : nullptr);
+        if (phase != stopped || !job.method.ptrace || !is_serving_thread_stopped()) continue;
+        settle_handover(abandoned);
+        return false;
+    }
+    return true;
 }
 
 // Shares the serving thread's thread-local data, errno included, so it makes only raw system calls.
@@ -87,6 +119,8 @@ int helper_main(void* /*argument*/) {
     call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     if (call(SYS_getppid) != process.id) return exit_no_proc;
     name_self_and_forbid_core_file();
+    // A SIGSTOP for the program's process group must not leave its threads traced.
+    if (job.method.ptrace) call(SYS_setpgid, 0, 0);
     if (!job.method.shares_descriptors) system::close_descriptors_from(0);
     const auto leave_descriptors = [] {
         return !job.method.shares_descriptors || call(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0;
@@ -97,22 +131,22 @@ int helper_main(void* /*argument*/) {
     Stopper& stopper = job.method.ptrace ? static_cast<Stopper&>(by_ptrace) : by_signal;
     const StopResult result =
         stop_threads(stopper, job.serving_thread, job.patience, leave_descriptors, process);
+    int status = result == StopResult::refused ? exit_refused : exit_no_proc;
     if (result == StopResult::stopped) {
         describe_process(process);
         phase = stopped;
         system::wake(phase);
-        while (phase == stopped) system::wait_while(phase, stopped);
+        status = await_end_of_pause() ? 0 : exit_program_stopped;
     }
     by_ptrace.release(process.id);
-    return result == StopResult::stopped ? 0 : result == StopResult::refused ? exit_refused : exit_no_proc;
+    return status;
 }
 
 pid_t start_process(int (*function)(void*), int flags, void* argument) {
-    constexpr size_t stack_size = size_t{512} << 10;
-    auto* stack = static_cast<char*>(system::try_map_scratch(stack_size));
+    auto* stack = static_cast<char*>(system::try_map_scratch(copy_stack_size));
     if (stack == nullptr) return -ENOMEM;
-    const pid_t child =
-        __clone(function, stack + stack_size, flags | CLONE_UNTRACED, argument, nullptr, nullptr, &phase);
+    const pid_t child = __clone(function, stack + copy_stack_size, flags | CLONE_UNTRACED, argument, nullptr,
+                                nullptr, &phase);
     return child > 0 ? child : -errno;
 }
 
@@ -131,6 +165,7 @@ int try_to_stop() {
     *job.process = {};
     job.process->id = system::process_id();
     phase = stopping;
+    *handover = awaited;
     if (!job.method.ptrace) open_parking();
     // The kernel sets `phase` to helper_gone when the helper ends, however it does.
     helper = start_process(
@@ -158,31 +193,31 @@ bool children_go_to_another_namespace() {
     return std::string_view(own) != childrens;
 }
 
-struct CopyStart {
-    int (*work)();
-    std::atomic<int>* files_closed;
-};
-
-int copy_main(void* argument) {
-    const CopyStart& start = *static_cast<CopyStart*>(argument);
-    call(SYS_close, STDIN_FILENO);
-    call(SYS_close, STDOUT_FILENO);
-    system::close_descriptors_from(STDERR_FILENO + (system::standard_error_is_for_messages() ? 1 : 0));
+int copy_main(void* work) {
+    if (!settle_handover(copied)) return 0;
+    system::close_descriptors_from(0);
+    call(SYS_chdir, "/");
     name_self_and_forbid_core_file();
-    *start.files_closed = 1;
-    call(SYS_munmap, start.files_closed, system::page_size);
-    return start.work();
+    return (*static_cast<int (**)()>(work))();
 }
 
-}  // namespace
+bool has_ended(pid_t copy) {
+    siginfo_t end{};
+    return call(SYS_waitid, P_PID, copy, &end, WEXITED | WNOHANG | WNOWAIT | __WCLONE, nullptr) != 0 ||
+           end.si_pid != 0;
+}
 
-bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& process,
-                system::Message& failure) {
-    if (children_go_to_another_namespace()) {
-        failure.set("the program starts its children in another PID namespace");
-        return false;
+template <class Condition>
+bool await_copy(pid_t copy, int64_t patience, Condition is_done) {
+    for (const int64_t start = system::now_ns(); !is_done() && !has_ended(copy);) {
+        const int64_t waited = system::now_ns() - start;
+        if (waited > patience) return false;
+        system::nap(std::clamp(waited / 16, 20 * system::microsecond, 2 * millisecond));
     }
-    job = {{}, 0, park_signal, system::thread_id(), &context, &process};
+    return true;
+}
+
+bool try_each_method(system::Message& failure) {
     // A seccomp filter may kill for ptrace, and before Linux 5.16 that takes all who share the memory.
     const Method* method = methods + (system::is_under_filter() ? 1 : 0);
     const int64_t* patience = patiences;
@@ -191,12 +226,14 @@ bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& proce
         job.patience = *patience;
         const int result = try_to_stop();
         if (result == 0) {
-            if (process.running_threads == 0 || ++patience == std::end(patiences)) return true;
+            if (job.process->running_threads == 0 || ++patience == std::end(patiences)) return true;
             end_pause();
             system::nap(millisecond);
         } else if (result < 0) {
             failure.set("cannot start a process: ", system::describe_error(-result));
             return false;
+        } else if (result == W_EXITCODE(exit_program_stopped, 0)) {
+            // It has been continued by now, so the same method gets another try.
         } else if (result == W_EXITCODE(exit_no_proc, 0)) {
             failure.set("/proc is not mounted where the program runs, or does not list its threads");
             return false;
@@ -210,20 +247,48 @@ bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& proce
     return false;
 }
 
-void resume_world() { end_pause(); }
+}  // namespace
+
+bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& process,
+                system::Message& failure) {
+    if (children_go_to_another_namespace()) {
+        failure.set("the program starts its children in another PID namespace");
+        return false;
+    }
+    job = {{}, 0, park_signal, system::thread_id(), &context, &process};
+    handover = static_cast<std::atomic<int>*>(system::map_shared_pages(system::page_size));
+    if (handover == nullptr) {
+        failure.set("out of memory");
+        return false;
+    }
+    if (try_each_method(failure)) return true;
+    call(SYS_munmap, handover, system::page_size);
+    return false;
+}
+
+void resume_world() {
+    end_pause();
+    call(SYS_munmap, handover, system::page_size);
+}
 
 pid_t make_copy(int (*work)(), int exit_signal) {
-    CopyStart start{work, static_cast<std::atomic<int>*>(system::map_shared_pages(system::page_size))};
-    if (start.files_closed == nullptr) return -ENOMEM;
-    const pid_t copy = start_process(copy_main, exit_signal, &start);
-
+    const pid_t copy = start_process(copy_main, exit_signal, &work);
+    if (copy < 0) return copy;
     // A file that the program closes must really close, for its peer and for epoll. So the threads stay
     // stopped until the copy has let go of them all.
-    const int64_t deadline = system::now_ns() + 500 * millisecond;
-    while (copy > 0 && *start.files_closed == 0 && system::now_ns() < deadline)
-        system::nap(20 * system::microsecond);
-    call(SYS_munmap, start.files_closed, system::page_size);
-    return copy;
+    await_copy(copy, 5 * system::second, [] { return *handover == has_let_go; });
+    if (*handover != abandoned) return copy;
+    call(SYS_wait4, copy, nullptr, __WCLONE, nullptr);
+    return -EINTR;
+}
+
+void let_program_resume() {
+    *handover = has_let_go;
+    call(SYS_munmap, handover, system::page_size);
+}
+
+bool await_end_of_copy(pid_t copy, int64_t patience) {
+    return await_copy(copy, patience, [] { return false; });
 }
 
 }  // namespace mi::freeze

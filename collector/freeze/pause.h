@@ -19,9 +19,17 @@ inline constexpr char process_name[] = "mi-snapshot";
 bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& process, system::Message& failure);
 void resume_world();
 
+inline constexpr size_t copy_stack_size = size_t{640} << 10;
+
 // Makes a copy of the process that runs `work` on a stack of its own, with all signals blocked and no
-// descriptor but standard error. When it ends, the program gets `exit_signal` in place of SIGCHLD, and only
-// a wait with __WCLONE sees it. Returns its id, or a negative error number.
+// descriptors. When it ends, the program gets `exit_signal` in place of SIGCHLD, and only a wait with
+// __WCLONE sees it. Returns its id, or a negative error number: -EINTR if a SIGSTOP has cut the pause short.
 pid_t make_copy(int (*work)(), int exit_signal);
+
+// For the copy, once it holds none of the program's files. make_copy waits for this.
+void let_program_resume();
+
+// Leaves the copy to be reaped. False if it still runs after `patience` nanoseconds.
+bool await_end_of_copy(pid_t copy, int64_t patience);
 
 }  // namespace mi::freeze

@@ -40,6 +40,9 @@ long map_zeroes(system::Range range, int placement) {
 bool repair(uintptr_t page, bool is_protected) {
     if (is_protected && call(SYS_mprotect, page, page_size, PROT_READ) == 0 && system::is_readable(page))
         return true;
+    // A guard page that madvise has made is empty. Before Linux 6.15, pagemap calls it swapped.
+    constexpr int remove_guard = 103;  // MADV_GUARD_REMOVE
+    if (call(SYS_madvise, page, page_size, remove_guard) == 0 && system::is_readable(page)) return true;
     if (page == 0 || system::failed(map_zeroes({page, page + page_size}, MAP_FIXED))) return false;
     note_replaced(page);
     return true;
@@ -79,10 +82,11 @@ bool has_faulted(system::Range range) {
                        [range](system::Range each) { return !each.within(range).empty(); });
 }
 
-void fill_hole(system::Range range) {
+bool fill_hole(system::Range range) {
     const long mapped = map_zeroes(range, MAP_FIXED_NOREPLACE);
-    if (!system::failed(mapped) && static_cast<uintptr_t>(mapped) != range.begin)
-        call(SYS_munmap, mapped, range.size());
+    if (static_cast<uintptr_t>(mapped) == range.begin) return true;
+    if (!system::failed(mapped)) call(SYS_munmap, mapped, range.size());
+    return false;
 }
 
 }  // namespace mi::scan

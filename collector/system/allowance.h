@@ -7,6 +7,9 @@
 
 namespace mi::system {
 
+// At least 1.
+size_t processors_in_affinity_mask();
+
 // At least 1, the caller. Maps no memory.
 size_t affordable_threads();
 

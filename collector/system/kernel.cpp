@@ -77,6 +77,7 @@ long queue_signal(pid_t process, pid_t thread, int number, uint64_t value) {
     info.si_code = SI_QUEUE;
     info.si_pid = process;
     info.si_value.sival_ptr = pointer_to(value);
+    if (thread == 0) return call(SYS_rt_sigqueueinfo, process, number, &info);
     return call(SYS_rt_tgsigqueueinfo, process, thread, number, &info);
 }
 

@@ -91,6 +91,7 @@ SignalAction signal_action(int number);
 // Returns the previous action.
 SignalAction set_signal_action(int number, const SignalAction& action);
 
+// For any thread of the process, if `thread` is 0.
 long queue_signal(pid_t process, pid_t thread, int number, uint64_t value);
 
 class SignalsBlocked {

@@ -16,6 +16,7 @@ void read_detail(std::string_view line, Area& area) {
         area.device = has_flag(" io") || has_flag(" pf");
         area.huge_tlb = has_flag(" ht");
         area.wiped_on_fork = has_flag(" wf");
+        area.droppable = has_flag(" dp");
     }
 }
 
@@ -30,10 +31,10 @@ std::optional<Area> take_area(std::string_view& text) {
     if (permissions.size() != 4) return std::nullopt;
     area.writable = permissions[1] == 'w';
     area.shared = permissions[3] == 's';
-    take_until(line, ' ');  // offset
+    area.offset = leading_number(take_until(line, ' '), 16);
     const std::string_view device = take_until(line, ' ');
     area.file = device != "00:00";
-    take_until(line, ' ');  // inode
+    area.inode = leading_number(take_until(line, ' '));
     skip_blanks(line);
     area.name = line;
 

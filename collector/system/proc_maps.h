@@ -15,7 +15,10 @@ struct Area {
     bool writable = false;
     bool shared = false;
     bool file = false;
+    uint64_t offset = 0, inode = 0;
     std::string_view name;
+    // In the copy: private memory has taken the file's place.
+    bool is_detached = false;
 
     // Only from smaps:
     uint64_t anonymous = 0;  // resident bytes that no file backs
@@ -23,6 +26,7 @@ struct Area {
     bool device = false;  // reading it may have effects
     bool huge_tlb = false;
     bool wiped_on_fork = false;
+    bool droppable = false;  // the kernel may zero it at any time
 };
 
 // Removes the first area from `text`.

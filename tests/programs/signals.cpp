@@ -1,6 +1,8 @@
 // Programs with their own use for signals, and waits that must not notice ours.
 #include <semaphore.h>
+#include <spawn.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -239,10 +241,10 @@ void time_out_on_a_socket() {
         char byte = 0;
         double start = 0;
         ssize_t result = 0;
-        do {  // with threads, two signals that race can still cause an EINTR
+        do {
             start = seconds_now();
             result = option == SO_RCVTIMEO ? recv(ends[0], &byte, 1, 0) : write(ends[0], &byte, 1);
-        } while (result == 1 || errno == EINTR);
+        } while (result == 1);
         REQUIRE(errno == EAGAIN && seconds_now() - start >= 0.29);
     }
 }
@@ -259,12 +261,98 @@ void timing_out_on_sockets() {
         const timeval timeout{1000, 0};
         REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 &&
                 setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0);
-        for (char byte = 0;;) REQUIRE(read(ends[0], &byte, 1) < 0 && errno == EINTR);
+        char byte = 0;
+        REQUIRE(read(ends[0], &byte, 1) == 1);
     });
     std::thread(time_out_on_a_socket).join();
     pthread_cancel(cancelled.native_handle());
     cancelled.join();
     REQUIRE(was_unwound);
+}
+
+// The kernel's view, as a runtime that installs its handlers itself has it.
+struct KernelAction {
+    void (*handler)(int, siginfo_t*, void*);
+    unsigned long flags;
+    void (*restorer)();
+    uint64_t mask;
+};
+
+// A handler that was read past libc is called as the previous one, and put back through libc.
+void chained_handlers() {
+    static KernelAction first{};
+    signal(SIGHUP, count_signal);
+    REQUIRE(syscall(SYS_rt_sigaction, SIGHUP, nullptr, &first, sizeof first.mask) == 0);
+    REQUIRE(signal(SIGHUP, [](int number) { first.handler(number, nullptr, nullptr), handled += 10; }) ==
+            count_signal);
+    REQUIRE(raise(SIGHUP) == 0 && handled == 11);
+    struct sigaction action {};
+    action.sa_sigaction = first.handler;
+    REQUIRE(sigaction(SIGHUP, &action, nullptr) == 0 && raise(SIGHUP) == 0 && handled == 12);
+    REQUIRE(sigaction(SIGHUP, nullptr, &action) == 0 && (action.sa_flags & SA_SIGINFO) == 0);
+    hold();
+}
+
+// Its signal comes right behind a snapshot's, and must end the wait.
+void handler_past_libc() {
+    KernelAction action{};
+    signal(SIGHUP, count_signal);
+    REQUIRE(syscall(SYS_rt_sigaction, SIGHUP, nullptr, &action, sizeof action.mask) == 0);
+    action.handler = [](int /*number*/, siginfo_t* /*info*/, void* /*context*/) { handled++; };
+    action.flags &= ~SA_RESTART;
+    REQUIRE(syscall(SYS_rt_sigaction, SIGALRM, &action, nullptr, sizeof action.mask) == 0);
+    sigset_t both, none;
+    sigemptyset(&none);
+    both = none;
+    sigaddset(&both, SIGUSR1);
+    sigaddset(&both, SIGALRM);
+    sigprocmask(SIG_BLOCK, &both, nullptr);
+    raise(SIGALRM);
+    REQUIRE(sigsuspend(&none) < 0 && handled == 1);
+    raise(SIGUSR1);
+    raise(SIGALRM);
+    REQUIRE(ppoll(nullptr, 0, nullptr, &none) < 0 && handled == 2);
+    hold();
+}
+
+// Each shell sends itself the signal, and survives only if it has inherited that it is ignored.
+void ignoring_the_trigger() {
+    signal(SIGUSR1, SIG_IGN);
+    unsetenv("LD_PRELOAD");
+    const char* survives = "kill -USR1 $$";
+    REQUIRE(system(survives) == 0 && pclose(popen(survives, "r")) == 0);
+    const char* words[] = {"sh", "-c", survives, nullptr};
+    for (const auto spawn : {posix_spawn, posix_spawnp}) {
+        pid_t child = 0;
+        int status = -1;
+        REQUIRE(spawn(&child, "/bin/sh", nullptr, nullptr, const_cast<char**>(words), environ) == 0);
+        REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    }
+    hold();
+}
+
+// Its parent stops it at ever other moments of a snapshot, and must hear of each stop.
+void stopped_during_snapshots() {
+    const pid_t child = fork();
+    if (child == 0) {
+        setpgid(0, 0);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        memset(keep(malloc(100 << 20)), 1, 100 << 20);
+        const Background threads{churn, pause, pause};
+        raise(SIGSTOP);
+        for (;;) pause();
+    }
+    int status = 0;
+    for (int round = 0; round < 150; round++) {
+        REQUIRE(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
+        kill(-child, SIGCONT);
+        usleep(round % 2 == 0 ? 20'000 : 0);
+        kill(child, SIGUSR1);
+        usleep(round % 30 * 100);
+        kill(round % 3 == 0 ? -child : child, round % 4 == 0 ? SIGTSTP : SIGSTOP);
+    }
+    REQUIRE(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
+    kill(-child, SIGKILL);
 }
 
 }  // namespace
@@ -275,5 +363,6 @@ int main(int /*count*/, char** words) {
         words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
                 SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
                 SCENARIO(waiting_on_sockets), SCENARIO(timing_out_on_sockets), SCENARIO(woken_under_a_mask),
-                SCENARIO(errno_and_registers)});
+                SCENARIO(errno_and_registers), SCENARIO(chained_handlers), SCENARIO(handler_past_libc),
+                SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots)});
 }

@@ -1,0 +1,39 @@
+// Keeps a snapshot from running the program out of memory. The copy needs tables of its own, and each page
+// that the program writes meanwhile is duplicated. An OOM kill may take a whole container, so none may happen
+// at all.
+#pragma once
+
+#include <optional>
+
+#include "freeze/frozen_process.h"
+#include "system/headroom.h"
+#include "system/message.h"
+
+namespace mi::control {
+
+// Each question is answered with the reason, or with nothing if there is none.
+class MemoryBudget {
+public:
+    using Reason = std::optional<system::Message>;
+
+    explicit MemoryBudget(const freeze::FrozenProcess& process);
+
+    Reason reason_not_to_copy(const system::Headroom& room) const;
+    // For the copy, before it builds its tables.
+    Reason reason_not_to_scan(const system::Headroom& room) const;
+    // The program could use up the room before the copy would notice.
+    Reason reason_to_keep_stopped(const system::Headroom& room) const;
+    Reason reason_to_give_up(const system::Headroom& room) const;
+
+    // How long the room is sure to last.
+    int64_t time_to_next_look(const system::Headroom& room) const;
+
+    // How much of the program's mapped files the copy may keep in memory of its own.
+    static uint64_t bytes_for_files(const system::Headroom& room);
+
+private:
+    uint64_t page_tables_, writable_;
+    uint64_t processors_;  // on which the program can write
+};
+
+}  // namespace mi::control

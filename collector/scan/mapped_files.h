@@ -1,0 +1,45 @@
+// A mapping keeps its file open: its flock stays locked, and a program that was written through it cannot be
+// run. So the copy replaces the program's file mappings before the program resumes, and keeps only the pages
+// that the scan needs. It keeps modules, which the loader has opened for itself, and anonymous memory.
+#pragma once
+
+#include "scan/page_states.h"
+#include "system/scratch.h"
+
+namespace mi::scan {
+
+// Whether the kernel may be asked which pages of shared memory exist. systemd's filter for services has no
+// mincore.
+bool can_see_shared_pages();
+
+// A device's memory holds no pointers, and reading it may have effects.
+bool is_device_file(const Area& area);
+
+class MappedFiles {
+public:
+    struct Replaced {
+        Range range;
+        Area area;     // as the program has it
+        bool is_lost;  // the pages could not be kept
+    };
+
+    // At most `budget` bytes are copied, since the program waits for that.
+    MappedFiles(PageStates& pages, uint64_t budget) : pages_(pages), budget_(budget) {}
+
+    // For each of the program's areas that the copy has, by rising address.
+    void let_go_of(const Area& area);
+
+    const system::ScratchVector<Replaced>& replaced() const { return replaced_; }
+
+private:
+    bool is_kept(const Area& area);
+    bool keep_pages(Area& area);
+    bool copy_pages(Area& area, uint64_t bytes);
+
+    PageStates& pages_;
+    uint64_t budget_;
+    Area last_module_;
+    system::ScratchVector<Replaced> replaced_;
+};
+
+}  // namespace mi::scan

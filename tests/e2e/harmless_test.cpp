@@ -1,0 +1,164 @@
+// A snapshot changes nothing that the program can see: its waits, its signals, its files and its memory.
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "harness.h"
+
+namespace mi::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::MatchesRegex;
+
+const Launch silent{.says_ready = false};
+
+struct Setting {
+    const char *place, *rule;
+};
+
+class WaitMatrix : public testing::TestWithParam<Setting> {};
+
+TEST_P(WaitMatrix, EachCallEndsAsItDoesWithoutTheLibrary) {
+    const auto [place, rule] = GetParam();
+    Launch launch{.rule = rule, .says_ready = false};
+    Profiled disturbed({"wait_matrix", place, "snapshots"}, launch);
+    launch.settings["PRELOAD"] = "";
+    Profiled bare({"wait_matrix", place}, launch);
+    const std::string expected = bare.read_to_end();
+    ASSERT_EQ(bare.wait(), 0) << expected;
+    EXPECT_EQ(disturbed.read_to_end(), expected);
+    EXPECT_EQ(disturbed.errors(), "");
+}
+
+INSTANTIATE_TEST_SUITE_P(, WaitMatrix,
+                         testing::Values(Setting{"alone", "free"}, Setting{"main", "free"},
+                                         Setting{"second", "free"}, Setting{"main", "no_ptrace"},
+                                         Setting{"second", "no_ptrace"}),
+                         [](const auto& each) {
+                             return std::string(each.param.place) + "_" + each.param.rule;
+                         });
+
+TEST(Handlers, WorkWhenTheyAreInstalledOrReadPastLibc) {
+    EXPECT_NO_THROW(Profiled({"signals", "chained_handlers"}, {.settings = {{"PRELOAD", ""}}}).finish());
+    for (const char* scenario : {"chained_handlers", "handler_past_libc"})
+        EXPECT_NO_THROW(Profiled({"signals", scenario}).finish());
+}
+
+TEST(IgnoredTrigger, IsInheritedAndStillTakesSnapshots) {
+    validate(snapshot_of({"signals", "ignoring_the_trigger"}));
+}
+
+TEST(Stop, DuringASnapshotIsReportedToTheParent) {
+    for (const char* rule : {"free", "no_ptrace"}) {
+        Profiled program({"signals", "stopped_during_snapshots"},
+                         {.settings = {{"MI_KEEP", "2"}}, .rule = rule, .says_ready = false});
+        program.finish();
+        EXPECT_EQ(program.errors(), "");
+        EXPECT_THAT(program.files(), testing::Not(IsEmpty()));
+    }
+}
+
+TEST(Copy, HoldsNoFileOfTheProgram) {
+    Profiled program({"resources", "letting_go"}, {.settings = {{"MI_KEEP", "1"}}, .says_ready = false});
+    program.finish();
+    EXPECT_THAT(attributes(program.files().at(0), "//process/@number"), ElementsAre("12"));
+}
+
+TEST(Copy, StillFindsPointersInMappedFiles) {
+    const Path snapshot = Profiled({"resources", "pointers_in_files"}).snapshot();
+    EXPECT_EQ(attributes(snapshot, "//o[@n>1000 and @n<1005]/@a").size(), 4);
+    EXPECT_EQ(leaked_bytes(snapshot), 0);
+    EXPECT_THAT(attributes(snapshot, "//gap/@kind"), IsEmpty());
+}
+
+TEST(Copy, SaysWhatItCouldNotKeep) {
+    const Path snapshot = snapshot_of({"resources", "large_nameless_file"});
+    EXPECT_THAT(attributes(snapshot, "//gap[@kind='unreadable']/@amount"),
+                ElementsAre(std::to_string(80 << 20)));
+}
+
+TEST(Copy, TakesDroppableAndGuardPagesForEmpty) {
+    EXPECT_THAT(attributes(snapshot_of({"resources", "special_pages"}), "//gap/@kind"), IsEmpty());
+}
+
+// Its tables alone have 20,000 pages, or 40 huge ones and several thousand others.
+TEST(Copy, IsNotCountedAmongTheProgramsChildren) {
+    Profiled program({"resources", "counting_children"}, silent);
+    EXPECT_LT(std::stoi(program.read_line()), 200);
+    program.finish();
+    EXPECT_EQ(program.files().size(), 1);
+}
+
+// A cgroup below this process's own, for one program.
+class MemoryLimit : public testing::Test {
+protected:
+    void SetUp() override {
+        std::ifstream membership("/proc/self/cgroup");
+        for (std::string line; std::getline(membership, line) && limit_.empty();) {
+            const bool is_version_1 = line.find(":memory:") != std::string::npos;
+            if (!is_version_1 && !line.starts_with("0::")) continue;
+            group_ = (is_version_1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup") +
+                     line.substr(line.rfind(':') + 1) + "/mi-test-" + std::to_string(getpid());
+            limit_ = group_ / (is_version_1 ? "memory.limit_in_bytes" : "memory.max");
+            events_ = group_ / (is_version_1 ? "memory.oom_control" : "memory.events");
+        }
+        std::error_code refused;
+        if (!fs::create_directory(group_, refused) || !fs::exists(limit_))
+            GTEST_SKIP() << "no memory cgroup can be made here";
+        write_file(group_ / "memory.swappiness", "0");
+        write_file(group_ / "memory.swap.max", "0");
+    }
+
+    void TearDown() override {
+        std::error_code ignored;
+        wait_until([&] { return fs::remove(group_, ignored) || !fs::exists(group_); }, "the cgroup to empty");
+    }
+
+    // The program keeps writing to `mebibytes` of memory. The limit leaves it `room` more.
+    std::unique_ptr<Profiled> start(int mebibytes, int blocks, int room) {
+        auto program = std::make_unique<Profiled>(
+            Words{"/bin/sh", "-c", R"(echo $$ > "$0/cgroup.procs" && exec "$@")", group_,
+                  program_path("resources"), "rewriting", std::to_string(mebibytes), std::to_string(blocks)});
+        const Path usage =
+            group_ / (limit_.filename() == "memory.max" ? "memory.current" : "memory.usage_in_bytes");
+        write_file(limit_, std::to_string(std::stoll(read_file(usage)) + (int64_t{room} << 20)));
+        return program;
+    }
+
+    void expect_no_kill(Profiled& program) {
+        program.finish();
+        EXPECT_THAT(read_file(events_), HasSubstr("oom_kill 0"));
+    }
+
+private:
+    Path group_, limit_, events_;
+};
+
+TEST_F(MemoryLimit, KeepsTheProgramStoppedWhereItsPagesWouldNotFit) {
+    // With the larger room it runs at first, and is stopped when that has shrunk.
+    for (const int room : {100, 300}) {
+        const auto program = start(600, 1'000'000, room);
+        EXPECT_GT(number_from({"summary", program->snapshot()}, "/live/size"), 600 << 20);
+        EXPECT_THAT(program->errors(), MatchesRegex("(mi: the program stays stopped[^\n]*cgroup[^\n]*\n)?"));
+        expect_no_kill(*program);
+    }
+}
+
+TEST_F(MemoryLimit, GivesUpWhereTheCopyOrItsTablesWouldNotFit) {
+    for (const auto& [room, cause] :
+         std::map<int, std::string>{{4, "a copy of the process"}, {40, "the scan"}}) {
+        const auto program = start(100, 3'000'000, room);
+        EXPECT_THAT(program->try_snapshot().errors, HasSubstr(cause + " needs"));
+        wait_until([&] { return program->errors().find("no snapshot") != std::string::npos; }, "the message");
+        expect_no_kill(*program);
+        EXPECT_THAT(program->files(), IsEmpty());
+    }
+}
+
+}  // namespace
+}  // namespace mi::test

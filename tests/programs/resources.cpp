@@ -1,0 +1,194 @@
+// Programs that would notice what a snapshot's copy holds or uses: files, CPU time and memory.
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "host.h"
+
+void *g_list, *g_views[4];
+
+namespace {
+
+constexpr size_t mebibyte = 1 << 20;
+
+// Keeps the copy busy for long enough.
+void fill_heap(int blocks) {
+    for (int count = 0; count < blocks; count++) {
+        auto** node = static_cast<void**>(malloc(32));
+        *node = g_list;
+        g_list = node;
+    }
+}
+
+bool has_copy() {
+    siginfo_t unused{};
+    return waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT | __WCLONE) == 0;
+}
+
+void await_end_of_copy() {
+    while (has_copy()) usleep(1000);
+}
+
+int new_file(const char* name, size_t size) {
+    const int file = open(name, O_RDWR | O_CREAT | O_CLOEXEC, 0700);
+    REQUIRE(file >= 0 && ftruncate(file, static_cast<off_t>(size)) == 0);
+    return file;
+}
+
+void* view_of(int file, size_t size, int protection, int sharing) {
+    void* view = mmap(nullptr, size, protection, sharing, file, 0);
+    REQUIRE(view != MAP_FAILED);
+    return view;
+}
+
+// `hold` takes something, and returns a function that lets go of it and checks that nobody else has it.
+void let_go_during_a_snapshot(const std::function<std::function<void()>()>& hold) {
+    const auto let_go = hold();
+    raise(SIGUSR1);
+    let_go();
+    await_end_of_copy();
+}
+
+std::function<void()> lock_through_a_view(size_t size, int protection, int sharing) {
+    const int file = new_file("locked", size);
+    REQUIRE(flock(file, LOCK_EX) == 0);
+    void* view = view_of(file, size, protection, sharing);
+    if ((protection & PROT_WRITE) != 0) memset(view, 1, 10000);
+    return [=] {
+        munmap(view, size);
+        close(file);
+        const int again = new_file("locked", size);
+        REQUIRE(flock(again, LOCK_EX | LOCK_NB) == 0);
+        close(again);
+        unlink("locked");
+    };
+}
+
+// As a linker does.
+std::function<void()> write_a_program() {
+    const int original = open("/bin/true", O_RDONLY | O_CLOEXEC);
+    const off_t size = lseek(original, 0, SEEK_END);
+    const int file = new_file("linked", size);
+    void* view = view_of(file, size, PROT_READ | PROT_WRITE, MAP_SHARED);
+    REQUIRE(pread(original, view, size, 0) == size);
+    return [=] {
+        munmap(view, size);
+        close(file);
+        REQUIRE(system("LD_PRELOAD= exec ./linked") == 0);
+        unlink("linked");
+    };
+}
+
+std::function<void()> fill_a_file_to_seal() {
+    const int file = memfd_create("sealed", MFD_ALLOW_SEALING);
+    REQUIRE(ftruncate(file, mebibyte) == 0);
+    void* view = memset(view_of(file, mebibyte, PROT_READ | PROT_WRITE, MAP_SHARED), 1, mebibyte);
+    return [=] { REQUIRE(munmap(view, mebibyte) == 0 && fcntl(file, F_ADD_SEALS, F_SEAL_WRITE) == 0); };
+}
+
+std::function<void()> attach_a_segment() {
+    const int segment = shmget(IPC_PRIVATE, mebibyte, 0600);
+    const void* view = shmat(segment, nullptr, 0);
+    shmctl(segment, IPC_RMID, nullptr);
+    return [=] {
+        shmid_ds state{};
+        REQUIRE(shmctl(segment, IPC_STAT, &state) == 0 && state.shm_nattch == 1 && shmdt(view) == 0);
+    };
+}
+
+std::function<void()> give_standard_error_a_reader() {
+    int ends[2];
+    const int before = dup(STDERR_FILENO);
+    REQUIRE(pipe2(ends, O_NONBLOCK) == 0 && dup2(ends[1], STDERR_FILENO) >= 0 && close(ends[1]) == 0);
+    return [=] {
+        char byte = 0;
+        REQUIRE(dup2(before, STDERR_FILENO) >= 0 && read(ends[0], &byte, 1) == 0);
+    };
+}
+
+void letting_go() {
+    fill_heap(500'000);
+    for (const size_t size : {mebibyte, 1024 * mebibyte}) {
+        for (const int sharing : {MAP_SHARED, MAP_PRIVATE}) {
+            for (const int protection : {PROT_READ, PROT_READ | PROT_WRITE})
+                let_go_during_a_snapshot([=] { return lock_through_a_view(size, protection, sharing); });
+        }
+    }
+    for (const auto hold :
+         {write_a_program, fill_a_file_to_seal, attach_a_segment, give_standard_error_a_reader})
+        let_go_during_a_snapshot(hold);
+}
+
+NOINLINE void hold_block_in(void*& view, size_t file_size, int sharing, size_t block_size) {
+    const int file = new_file(("data-" + std::to_string(block_size)).c_str(), file_size);
+    view = view_of(file, file_size, PROT_READ | PROT_WRITE, sharing);
+    close(file);
+    static_cast<void**>(view)[file_size / sizeof(void*) - 1] = malloc(block_size);
+}
+
+void pointers_in_files() {
+    hold_block_in(g_views[0], mebibyte, MAP_SHARED, 1001);
+    hold_block_in(g_views[1], 1024 * mebibyte, MAP_SHARED, 1002);
+    hold_block_in(g_views[2], mebibyte, MAP_PRIVATE, 1003);
+    hold_block_in(g_views[3], mebibyte, MAP_PRIVATE, 1004);
+    mprotect(g_views[3], mebibyte, PROT_READ);
+    forget_pointers();
+    hold();
+}
+
+// It is too large to be copied in the pause, and has no name to be opened by.
+void large_nameless_file() {
+    const int file = memfd_create("large", 0);
+    REQUIRE(ftruncate(file, 80 * mebibyte) == 0);
+    g_views[0] = memset(view_of(file, 80 * mebibyte, PROT_READ | PROT_WRITE, MAP_SHARED), 1, 80 * mebibyte);
+    hold();
+}
+
+// Older kernels refuse both kinds, and the pages are then ordinary.
+void special_pages() {
+    constexpr int droppable = 0x08, install_guard = 102;
+    for (const int kind : {droppable, MAP_PRIVATE}) {
+        auto* pages =
+            static_cast<char*>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, kind | MAP_ANONYMOUS, -1, 0));
+        if (pages == MAP_FAILED) continue;
+        pages[0] = 1;
+        madvise(pages + 4096, 4096, install_guard);
+    }
+    hold();
+}
+
+// Prints the page faults of its children. Unlike their CPU time, which comes with them, those hardly vary.
+void counting_children() {
+    fill_heap(2'000'000);
+    raise(SIGUSR1);
+    await_end_of_copy();
+    rusage children{};
+    getrusage(RUSAGE_CHILDREN, &children);
+    say(std::to_string(children.ru_minflt));
+}
+
+// Writes to all of its memory, again and again.
+void rewriting() {
+    const size_t size = atoi(arguments[2]) * mebibyte;
+    fill_heap(atoi(arguments[3]));
+    auto* bytes = static_cast<char*>(malloc(size));
+    char round = 0;
+    repeat([&] {
+        round++;
+        for (size_t offset = 0; offset < size; offset += 4096) keep(bytes)[offset] = round;
+    });
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) {
+    return run_scenario(words,
+                        {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
+                         SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting)});
+}

@@ -44,6 +44,13 @@ add_library(zstd::embedded STATIC IMPORTED GLOBAL)
 set_target_properties(zstd::embedded PROPERTIES IMPORTED_LOCATION "${ZSTD_ARCHIVE}")
 
 # libunwind is loaded at run time, into a namespace of its own.
-find_path(LIBUNWIND_HEADERS libunwind-x86_64.h REQUIRED)
+# scripts/setup unpacks its headers where their package is not installed.
+if(NOT EXISTS "${LIBUNWIND_HEADERS}/libunwind-x86_64.h")
+  unset(LIBUNWIND_HEADERS CACHE)
+endif()
+find_path(LIBUNWIND_HEADERS libunwind-x86_64.h PATHS "${PROJECT_SOURCE_DIR}/build/libunwind/usr/include/x86_64-linux-gnu")
+if(NOT LIBUNWIND_HEADERS)
+  message(FATAL_ERROR "libunwind's headers are missing; run scripts/setup")
+endif()
 add_library(libunwind::headers INTERFACE IMPORTED GLOBAL)
 target_include_directories(libunwind::headers INTERFACE "${LIBUNWIND_HEADERS}")

@@ -44,7 +44,9 @@ Words confined(const Words& command, const std::string& rule) {
     return words;
 }
 
-Environment with_library(Environment settings, const Path& directory) {
+Environment with_library(const Launch& launch, const Path& directory) {
+    Environment settings = launch.settings;
+    if (!launch.glibc.empty()) settings["GLIBC"] = launch.glibc;
     settings.insert({{"PRELOAD", library_path()}, {"MI_DIR", directory}});
     return settings;
 }
@@ -61,6 +63,18 @@ Path mi_path() { return Path(MI_BUILD_DIR) / "bin/mi"; }
 Path library_path() { return Path(MI_BUILD_DIR) / "lib/libmi.so"; }
 Path source_path(const std::string& name) { return Path(MI_SOURCE_DIR) / name; }
 Path program_path(const std::string& name) { return Path(MI_BUILD_DIR) / "tests/programs" / name; }
+
+Path other_glibc() {
+    if (const char* chosen = getenv("MI_TEST_GLIBC")) return fs::canonical(chosen);
+    const Path unpacked = source_path("build/debian13");
+    return fs::exists(unpacked) && can_replace_libraries() ? unpacked : Path();
+}
+
+bool can_replace_libraries() {
+    static const bool can =
+        run({program_path("confine"), "free", "/bin/true"}, {{"GLIBC", new_directory()}}).status == 0;
+    return can;
+}
 
 Path new_directory() {
     static const Scratch scratch;
@@ -199,7 +213,7 @@ std::string output_of(const Words& command, const Environment& environment) {
 }
 
 Profiled::Profiled(const Words& command, const Launch& launch, const Path& directory)
-    : Process(confined(command, launch.rule), with_library(launch.settings, directory), directory),
+    : Process(confined(command, launch.rule), with_library(launch, directory), directory),
       directory_(directory) {
     if (!launch.says_ready) return;
     const std::string line = read_line();

@@ -21,6 +21,11 @@ Path library_path();
 Path source_path(const std::string& name);
 Path program_path(const std::string& name);
 
+// A folder with Debian 13's glibc, or the one that MI_TEST_GLIBC names. Empty if scripts/setup has unpacked
+// none, or if this machine allows no mount namespace.
+Path other_glibc();
+bool can_replace_libraries();
+
 // A new directory that any user may write to. It is removed when the test program ends.
 Path new_directory();
 std::vector<Path> files_in(const Path& directory);
@@ -73,6 +78,9 @@ struct Launch {
     Environment settings = {};
     std::string rule = "free";  // of the `confine` program
     bool says_ready = true;
+    // A folder such as other_glibc(). Its libraries replace the system's for the program and all that it
+    // runs.
+    Path glibc = {};
 };
 
 // A program under the library, with a snapshot directory of its own.

@@ -50,22 +50,29 @@ TEST_P(Host, PassesAlone) {
     EXPECT_NO_THROW(program.finish());
 }
 
-TEST_P(Host, NoticesNothingAndLeaksNothing) {
+void expect_no_harm_and_no_leak(const Words& command, const Path& glibc, size_t rounds) {
     for (const char* rule : {"free", "no_ptrace"}) {
         SCOPED_TRACE(rule);
-        Profiled program(GetParam(), {.rule = rule});
-        for (int round = 0; round < 3; round++) {
+        Profiled program(command, {.rule = rule, .glibc = glibc});
+        for (size_t round = 0; round < rounds; round++) {
             program.snapshot();
             program.snapshot_by_signal();
         }
         program.finish();
         EXPECT_EQ(program.errors(), "");
-        ASSERT_EQ(program.files().size(), 6);
+        ASSERT_EQ(program.files().size(), 2 * rounds);
         for (const Path& snapshot : program.files()) {
             EXPECT_EQ(leaked_bytes(snapshot), 0) << output_of({mi_path(), "leaks", snapshot});
             EXPECT_THAT(attributes(snapshot, "//gap/@kind"), IsEmpty());
         }
     }
+}
+
+TEST_P(Host, NoticesNothingAndLeaksNothing) { expect_no_harm_and_no_leak(GetParam(), {}, 3); }
+
+TEST_P(Host, DoesSoOnAnotherGlibc) {
+    if (other_glibc().empty()) GTEST_SKIP() << "no other glibc can be used here";
+    expect_no_harm_and_no_leak(GetParam(), other_glibc(), 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Host, testing::ValuesIn(hosts),

@@ -1,15 +1,18 @@
 // confine RULE PROGRAM ARGUMENT...: runs the program under a seccomp filter or a tracer. It passes its own
-// PRELOAD variable on as LD_PRELOAD.
+// PRELOAD variable on as LD_PRELOAD. If GLIBC names a folder, the libraries in it replace the system's.
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <cstddef>
+#include <filesystem>
+#include <fstream>
 
 #include "host.h"
 
@@ -54,10 +57,33 @@ void start_tracer() {
     REQUIRE(read(attached[0], &byte, 1) == 0);
 }
 
+void enter_mount_namespace() {
+    const uid_t user = geteuid();
+    const gid_t group = getegid();
+    if (unshare(CLONE_NEWNS) != 0) {
+        REQUIRE(unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0);
+        std::ofstream("/proc/self/setgroups") << "deny";
+        std::ofstream("/proc/self/uid_map") << user << ' ' << user << " 1";
+        std::ofstream("/proc/self/gid_map") << group << ' ' << group << " 1";
+    }
+    REQUIRE(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0);
+}
+
+// The loader is replaced too, so the program and all that it runs start as they would on the other system.
+void replace_libraries(const char* folder) {
+    enter_mount_namespace();
+    for (const auto& library : std::filesystem::directory_iterator(folder)) {
+        const auto replaced = "/usr/lib/x86_64-linux-gnu" / library.path().filename();
+        if (exists(replaced))
+            REQUIRE(mount(library.path().c_str(), replaced.c_str(), nullptr, MS_BIND, nullptr) == 0);
+    }
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
     const std::string_view rule = words[1];
+    if (const char* folder = getenv("GLIBC")) replace_libraries(folder);
     if (rule == "traced") {
         start_tracer();
     } else if (rule == "no_ptrace") {

@@ -1,26 +1,20 @@
 // glibc's ways to look at its heap and to shrink it, answered for the heap that is in use.
-#include <algorithm>
-#include <cstdint>
-
 #include "ledger/jemalloc.h"
+#include "ledger/statistics.h"
 #include "next.h"
 
 namespace {
 
-size_t statistic(const char* name) {
-    size_t value = 0, size = sizeof value;
-    jemalloc_mallctl(name, &value, &size, nullptr, 0);
-    return value;
-}
-
-struct mallinfo2 heap_totals() {
-    uint64_t refresh = 1;
-    jemalloc_mallctl("epoch", nullptr, nullptr, &refresh, sizeof refresh);
-    struct mallinfo2 totals {};
-    totals.uordblks = statistic("stats.allocated");
-    totals.arena = std::max(statistic("stats.active"), totals.uordblks);
-    totals.fordblks = totals.arena - totals.uordblks;
-    return totals;
+template <class Info>
+Info heap_info() {
+    using Count = decltype(Info::arena);
+    const mi::ledger::HeapTotals totals = mi::ledger::heap_totals();
+    Info info{};
+    info.arena = static_cast<Count>(totals.held);
+    info.uordblks = static_cast<Count>(totals.in_use);
+    info.fordblks = static_cast<Count>(totals.held - totals.in_use);
+    info.keepcost = static_cast<Count>(totals.trimmable);
+    return info;
 }
 
 }  // namespace
@@ -29,15 +23,8 @@ extern "C" {
 
 MI_EXPORT int malloc_trim(size_t /*pad*/) noexcept { return mi::ledger::jemalloc::purge() ? 1 : 0; }
 
-MI_EXPORT struct mallinfo2 mallinfo2() noexcept { return heap_totals(); }
+MI_EXPORT struct mallinfo2 mallinfo2() noexcept { return heap_info<struct mallinfo2>(); }
 
-MI_EXPORT struct mallinfo mallinfo() noexcept {
-    const struct mallinfo2 totals = heap_totals();
-    struct mallinfo narrow {};
-    narrow.arena = static_cast<int>(totals.arena);
-    narrow.uordblks = static_cast<int>(totals.uordblks);
-    narrow.fordblks = static_cast<int>(totals.fordblks);
-    return narrow;
-}
+MI_EXPORT struct mallinfo mallinfo() noexcept { return heap_info<struct mallinfo>(); }
 
 }  // extern "C"

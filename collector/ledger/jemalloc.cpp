@@ -55,6 +55,11 @@ void configure(const char* programs_options) {
 // 4096 is MALLCTL_ARENAS_ALL.
 bool purge() { return jemalloc_mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0) == 0; }
 
+void refresh_statistics() {
+    uint64_t next_epoch = 1;
+    jemalloc_mallctl("epoch", nullptr, nullptr, &next_epoch, sizeof next_epoch);
+}
+
 ZeroingSlot::ZeroingSlot(size_t size) { slot_being_zeroed = size; }
 ZeroingSlot::~ZeroingSlot() { slot_being_zeroed = 0; }
 

@@ -41,6 +41,9 @@ void configure(const char* programs_options);
 // Gives all free pages back to the kernel. False if that fails.
 bool purge();
 
+// jemalloc's statistics are those of the last call of this.
+void refresh_statistics();
+
 // jemalloc's fork handlers, for the library to call in its own lock order. Null until it has started.
 struct ForkHandlers {
     void (*before)();

@@ -4,6 +4,8 @@
 
 #include <mutex>
 
+#include "ledger/heap_errors.h"
+
 namespace mi::ledger {
 namespace {
 
@@ -114,8 +116,9 @@ void forget(Block block) {
     block.leaf->mark_dead(block.address);
 }
 
-void detail::release_watched(Block block, int flags) {
+void detail::release_with_care(Block block, int flags) {
     const size_t slot = block.slot();
+    if (!trailer::read(block.address, slot)) note_overrun(block.address, slot);
     forget(block);
     jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);
 }
@@ -125,6 +128,20 @@ bool is_in_heap(const void* pointer) {
     const std::lock_guard guard(system::regions_lock());
     const auto region = system::region_from(address);
     return region && region->range.contains(address) && region->owner == system::Owner::allocator;
+}
+
+Block find_around(uintptr_t address) {
+    for (uintptr_t page = system::page_down(address); is_in_heap(system::pointer_to(page));
+         page -= system::page_size) {
+        Leaf* leaf = live_map.find(page);
+        if (leaf == nullptr) continue;
+        Block last;
+        leaf->for_each_in_page(page, [&](uintptr_t block) {
+            if (block <= address) last = {block, leaf};
+        });
+        if (last) return address - last.address < last.slot() ? last : Block{};
+    }
+    return {};
 }
 
 size_t slot_for(size_t size, int flags) {
@@ -149,7 +166,8 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
     const bool own_pages = slot > largest_small_slot && old_slot > largest_small_slot;
     if (slot == 0 || (slot != old_slot && !own_pages && !(must_stay && slot < old_slot))) return false;
 
-    const size_t old_size = block.size();
+    const auto old = trailer::read(block.address, old_slot);
+    const size_t old_size = old ? old->size : old_slot - format::trailer_size;
     const Record record{size, stack, epoch.load(std::memory_order_relaxed)};
     if (declared::has_addresses.load(std::memory_order_relaxed))
         declared::release_within({block.address + std::max<size_t>(size, 1), block.address + old_size});
@@ -160,6 +178,7 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
     } else {
         resize_within_slot(block, old_size, record);
     }
+    if (!old) note_overrun(block.address, old_slot);
     if (declared::has_addresses.load(std::memory_order_relaxed))
         follow_declared(block, old_size, block.address, size);
     if (growth::watched) growth::count(static_cast<int64_t>(size - old_size));

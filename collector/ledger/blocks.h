@@ -43,6 +43,9 @@ inline Block find(const void* pointer) {
 // Whether `pointer` is in jemalloc's memory, and so not another allocator's.
 bool is_in_heap(const void* pointer);
 
+// The live block whose slot holds `address`. It searches, so it is for rare paths.
+Block find_around(uintptr_t address);
+
 // The slot that mallocx would use; 0 for an impossible request.
 size_t slot_for(size_t size, int flags);
 
@@ -59,7 +62,7 @@ namespace detail {
 
 void* refuse();
 // Apart from `release`, so that the usual free needs no frame.
-void release_watched(Block block, int flags);
+void release_with_care(Block block, int flags);
 
 struct Slot {
     size_t size;
@@ -131,9 +134,10 @@ inline void zero_slot(void* pointer, size_t slot) {
 void forget(Block block);
 
 [[gnu::always_inline]] inline void release(Block block, int flags = 0) {
-    if (growth::watched || declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
-        return detail::release_watched(block, flags);
     const size_t slot = block.slot();
+    if (growth::watched || declared::has_addresses.load(std::memory_order_relaxed) ||
+        !trailer::looks_intact(block.address, slot)) [[unlikely]]
+        return detail::release_with_care(block, flags);
     block.leaf->mark_dead(block.address);
     jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);
 }

@@ -41,14 +41,15 @@ struct Leaf {
 
     static size_t page_index(uintptr_t address) { return address % span / system::page_size; }
     static size_t word_index(uintptr_t address) { return address % span / granule / 64; }
-    static uint64_t bit(uintptr_t address) { return uint64_t{1} << (address / granule % 64); }
+    static int bit_index(uintptr_t address) { return static_cast<int>(address / granule % 64); }
+    static uint64_t bit(uintptr_t address) { return uint64_t{1} << bit_index(address); }
 
     std::atomic<uint64_t> live[pages * words_per_page];
     std::atomic<SlotClass> classes[pages];
 
     bool is_live(uintptr_t block) const {
         return block % granule == 0 &&
-               (live[word_index(block)].load(std::memory_order_relaxed) & bit(block)) != 0;
+               (live[word_index(block)].load(std::memory_order_relaxed) >> bit_index(block) & 1) != 0;
     }
     size_t slot_size(uintptr_t block) const {
         return slot_sizes[classes[page_index(block)].load(std::memory_order_relaxed)];

@@ -2,7 +2,8 @@
 // pointer just past one block is never the address of the next.
 //
 //   bits  0-23  stack        bits 38-51  slack: the slot's bytes after the size and before the trailer
-//   bits 24-37  birth        bits 52-63  check, over the other bits and the address
+//   bits 24-37  birth        bit  52     always 1, so that zeroes are no trailer
+//                            bits 53-63  check, over the other bits and the address
 //
 // Where the slack does not fit, the word before the trailer holds the size.
 #pragma once
@@ -24,18 +25,22 @@ struct Record {
 
 namespace trailer {
 
-inline constexpr int birth_shift = unwind::stack_id_bits, slack_shift = 38, check_shift = 52;
-inline constexpr uint64_t long_slack = (uint64_t{1} << (check_shift - slack_shift)) - 1;
+inline constexpr int birth_shift = unwind::stack_id_bits, slack_shift = 38, mark_shift = 52, check_shift = 53;
+inline constexpr uint64_t long_slack = (uint64_t{1} << (mark_shift - slack_shift)) - 1;
 static_assert(format::birth_modulus == 1U << (slack_shift - birth_shift));
 
-// Never 0, so that a trailer that was overwritten with zeroes fails.
-inline uint64_t check(uintptr_t block, uint64_t fields) {
-    return ((fields ^ block << 8) * 0x9e3779b97f4a7c15 >> check_shift | 1) << check_shift;
+// The check is chosen to make this 0, which is cheap for `free` to test. The factor ends in the
+// bits 00000000001, so what is subtracted from the check is subtracted from the result.
+inline uint64_t mismatch(uintptr_t block, uint64_t stored) {
+    return (stored ^ block) * 0x9e3779b97f4a7801 >> check_shift;
 }
 
 inline uint64_t* word(uintptr_t block, size_t slot) {
     return system::pointer_to<uint64_t>(block + slot - format::trailer_size);
 }
+
+// Misses one in 2,048 overwritten trailers, and none of which only the first byte has changed.
+inline bool looks_intact(uintptr_t block, size_t slot) { return mismatch(block, *word(block, slot)) == 0; }
 
 inline bool has_size_word(size_t slot, size_t size) {
     return slot - format::trailer_size - size >= long_slack;
@@ -48,15 +53,16 @@ inline void write(uintptr_t block, size_t slot, const Record& record) {
         word(block, slot)[-1] = record.size;
         std::atomic_signal_fence(std::memory_order_release);
     }
-    const uint64_t fields = record.stack | uint64_t{record.birth} << birth_shift | slack << slack_shift;
-    *word(block, slot) = fields | check(block, fields);
+    const uint64_t fields = record.stack | uint64_t{record.birth} << birth_shift | slack << slack_shift |
+                            uint64_t{1} << mark_shift;
+    *word(block, slot) = fields - (mismatch(block, fields) << check_shift);
 }
 
 // Empty if the program has overwritten it.
 inline std::optional<Record> read(uintptr_t block, size_t slot) {
-    const uint64_t stored = *word(block, slot), fields = stored & ((uint64_t{1} << check_shift) - 1);
+    const uint64_t stored = *word(block, slot), fields = stored & ((uint64_t{1} << mark_shift) - 1);
     const uint64_t room = slot - format::trailer_size, slack = fields >> slack_shift;
-    if (stored != (fields | check(block, fields)) || slack > room) return std::nullopt;
+    if (mismatch(block, stored) != 0 || (stored >> mark_shift & 1) == 0 || slack > room) return std::nullopt;
     const uint64_t size = slack == long_slack ? word(block, slot)[-1] : room - slack;
     if (size > room - slack) return std::nullopt;
     return Record{size, static_cast<unwind::StackId>(fields % (uint64_t{1} << birth_shift)),

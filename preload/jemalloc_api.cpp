@@ -4,29 +4,56 @@
 #include <span>
 
 #include "heap.h"
+#include "ledger/extent_hooks.h"
 #include "next.h"
+#include "system/text.h"
 
 namespace {
 
 using namespace mi;
+namespace extent_hooks = ledger::extent_hooks;
 
-// "arena.N.reset" and "arena.N.destroy" free all of an arena's blocks at once.
-bool discards_arena(std::span<const size_t> mib) {
-    for (const char* name : {"arena.0.reset", "arena.0.destroy"}) {
+// One call of mallctl, with its name as jemalloc's numbers.
+struct Control {
+    std::span<const size_t> mib;
+    void* old_value;
+    size_t* old_size;
+    void* new_value;
+    size_t new_size;
+
+    // In a name that starts with "arena.0.", the 0 stands for any arena.
+    bool is(const char* name) const {
         size_t known[3] = {}, length = std::size(known);
-        if (mib.size() == length && jemalloc_mallctlnametomib(name, known, &length) == 0 &&
-            mib[0] == known[0] && mib[2] == known[2]) {
-            return true;
-        }
+        if (jemalloc_mallctlnametomib(name, known, &length) != 0 || length != mib.size()) return false;
+        if (std::string_view(name).starts_with("arena.0.")) known[1] = mib[1];
+        return std::ranges::equal(mib, std::span(known, length));
     }
-    return false;
+    int run() const {
+        return jemalloc_mallctlbymib(mib.data(), mib.size(), old_value, old_size, new_value, new_size);
+    }
+};
+
+template <class T>
+T value_of(const char* name) {
+    T value{};
+    size_t size = sizeof value;
+    jemalloc_mallctl(name, &value, &size, nullptr, 0);
+    return value;
+}
+
+// jemalloc's own arenas come first. It has one more of them, for huge blocks, unless the threshold is 0.
+bool is_made_by_program(size_t arena) {
+    return arena >=
+           value_of<unsigned>("opt.narenas") + (value_of<size_t>("opt.oversize_threshold") != 0 ? 1 : 0);
+}
+
+bool has_threads(size_t arena) {
+    ledger::jemalloc::refresh_statistics();
+    return value_of<unsigned>(system::Text<64>("stats.arenas.", arena, ".nthreads").c_str()) != 0;
 }
 
 void forget_blocks_of_arena(size_t arena) {
-    // jemalloc refuses this for the arenas that it chose itself.
-    unsigned automatic = 0;
-    size_t size = sizeof automatic;
-    if (jemalloc_mallctl("opt.narenas", &automatic, &size, nullptr, 0) != 0 || arena <= automatic) return;
+    size_t size = sizeof(unsigned);
     ledger::live_map.for_each_leaf([&](ledger::Leaf& leaf, uintptr_t first) {
         for (uintptr_t page = first; page < first + ledger::Leaf::span; page += system::page_size) {
             leaf.for_each_in_page(page, [&](uintptr_t block) {
@@ -38,6 +65,57 @@ void forget_blocks_of_arena(size_t arena) {
             });
         }
     });
+}
+
+// The ledger must let go of the blocks before jemalloc does, and so must foresee whether jemalloc will
+// refuse.
+int discard_arena(const Control& control, bool destroys) {
+    const size_t arena = control.mib[1];
+    const bool has_values = control.old_value != nullptr || control.old_size != nullptr ||
+                            control.new_value != nullptr || control.new_size != 0;
+    if (!has_values && is_made_by_program(arena) && !(destroys && has_threads(arena)))
+        forget_blocks_of_arena(arena);
+    const int error = control.run();
+    if (destroys && error == 0) extent_hooks::end_loans_to(arena);
+    return error;
+}
+
+// `Setting` is what the call takes, and starts with the pointer to the hooks.
+template <class Setting>
+int run_with_wrapped_hooks(Control control) {
+    Setting setting{};
+    if (control.new_value != nullptr && control.new_size == sizeof setting) {
+        memcpy(&setting, control.new_value, sizeof setting);
+        setting.hooks = extent_hooks::wrapped(setting.hooks);
+        control.new_value = &setting;
+    }
+    return control.run();
+}
+
+struct HooksAlone {
+    extent_hooks::Hooks* hooks;
+};
+struct ArenaConfig {
+    extent_hooks::Hooks* hooks;
+    bool metadata_use_hooks;
+};
+
+int exchange_hooks(const Control& control) {
+    const int error = run_with_wrapped_hooks<HooksAlone>(control);
+    auto* old = static_cast<HooksAlone*>(control.old_value);
+    if (error == 0 && old != nullptr && control.old_size != nullptr)
+        old->hooks = extent_hooks::unwrapped(old->hooks);
+    return error;
+}
+
+// Those of the calls that concern the ledger go through it.
+std::optional<int> run_for_ledger(const Control& control) {
+    if (control.is("arena.0.reset")) return discard_arena(control, false);
+    if (control.is("arena.0.destroy")) return discard_arena(control, true);
+    if (control.is("arena.0.extent_hooks")) return exchange_hooks(control);
+    if (control.is("arenas.create")) return run_with_wrapped_hooks<HooksAlone>(control);
+    if (control.is("experimental.arenas_create_ext")) return run_with_wrapped_hooks<ArenaConfig>(control);
+    return std::nullopt;
 }
 
 // It would hand out blocks without a record.
@@ -92,16 +170,17 @@ MI_EXPORT int mallctlnametomib(const char* name, size_t* mib, size_t* length) no
 
 MI_EXPORT int mallctlbymib(const size_t* mib, size_t length, void* old_value, size_t* old_size,
                            void* new_value, size_t new_size) noexcept {
-    if (discards_arena({mib, length})) forget_blocks_of_arena(mib[1]);
-    return jemalloc_mallctlbymib(mib, length, old_value, old_size, new_value, new_size);
+    const Control control{{mib, length}, old_value, old_size, new_value, new_size};
+    const auto result = run_for_ledger(control);
+    return result ? *result : control.run();
 }
 
 MI_EXPORT int mallctl(const char* name, void* old_value, size_t* old_size, void* new_value,
                       size_t new_size) noexcept {
     size_t mib[8] = {}, length = std::size(mib);
     if (const int error = mallctlnametomib(name, mib, &length)) return error;
-    if (discards_arena({mib, length})) forget_blocks_of_arena(mib[1]);
-    return jemalloc_mallctl(name, old_value, old_size, new_value, new_size);
+    const auto result = run_for_ledger({{mib, length}, old_value, old_size, new_value, new_size});
+    return result ? *result : jemalloc_mallctl(name, old_value, old_size, new_value, new_size);
 }
 
 MI_EXPORT void malloc_stats_print(void (*write)(void*, const char*), void* argument,

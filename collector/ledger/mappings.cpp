@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "ledger/extent_hooks.h"
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/regions.h"
@@ -16,8 +17,10 @@ Range pages_at(uintptr_t begin, size_t size) { return {begin, system::page_up(be
 
 // Memory that the program maps over its own heap block is still that block.
 bool is_allocators(Range range) {
-    const auto region = system::region_from(range.begin);
-    return region && region->owner == Owner::allocator && region->range.covers(range);
+    bool all = true;
+    system::for_each_piece(
+        range, [&all](const system::Region& piece) { all = all && piece.owner == Owner::allocator; });
+    return all;
 }
 
 }  // namespace
@@ -36,8 +39,8 @@ std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
         range.begin % system::page_size != 0 || range.end > uintptr_t{1} << system::address_bits;
     if (range.empty() || kernel_refuses) return std::nullopt;
     const std::lock_guard guard(system::regions_lock());
-    if (is_allocators(range)) return std::nullopt;
     const auto region = system::region_from(range.begin);
+    if (is_allocators(range) && !extent_hooks::is_lent(*region)) return std::nullopt;
     system::drop_regions(range);
     const bool was_one = region && region->owner == Owner::program && region->range.covers(range);
     return was_one ? std::optional(region->stack) : std::nullopt;

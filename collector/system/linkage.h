@@ -1,0 +1,75 @@
+// What a loaded module exports and imports, and how to change what its imports are bound to. Nothing here
+// takes a lock or allocates, so the copy may ask too.
+#pragma once
+
+#include <link.h>
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "system/range.h"
+
+namespace mi::system {
+
+class Linkage {
+public:
+    using Symbol = ElfW(Sym);
+
+    explicit Linkage(const link_map& module);
+
+    // Whether it exports a function of this name.
+    bool defines(std::string_view name) const;
+    // Whether it names `library` as one that it needs.
+    bool needs(const link_map& library) const;
+
+    // Calls `visit(name, address)` for each exported function. Indirect functions have the address 0.
+    template <class Visit>
+    void for_each_function(Visit visit) const {
+        for (const Symbol& symbol : std::span(symbols_, symbol_count())) {
+            if (is_function(symbol))
+                visit(name_of(symbol),
+                      ELF64_ST_TYPE(symbol.st_info) == STT_FUNC ? bias_ + symbol.st_value : 0);
+        }
+    }
+
+    struct Binding {
+        std::string_view name;
+        uintptr_t slot;  // the word that holds the symbol's address, or will after the first call
+        bool is_import;  // false if the module has a definition of its own
+    };
+
+    // Calls `visit(binding)` for each word that the loader fills with the address of a symbol.
+    template <class Visit>
+    void for_each_binding(Visit visit) const {
+        for (const auto table : relocations_) {
+            for (const ElfW(Rela) & relocation : table) {
+                if (!stores_address(relocation)) continue;
+                const Symbol& symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
+                visit(Binding{name_of(symbol), bias_ + relocation.r_offset, symbol.st_shndx == SHN_UNDEF});
+            }
+        }
+    }
+
+private:
+    static bool is_function(const Symbol& symbol);
+    static bool stores_address(const ElfW(Rela) & relocation);
+    std::string_view name_of(const Symbol& symbol) const { return names_ + symbol.st_name; }
+    size_t symbol_count() const;
+
+    uintptr_t bias_;
+    const ElfW(Dyn) * entries_;
+    const Symbol* symbols_;
+    const char* names_;
+    const uint32_t *gnu_hash_, *old_hash_;
+    std::array<std::span<const ElfW(Rela)>, 2> relocations_;
+};
+
+// At start-up only. Stores a word in the module's data, even if the loader has made that read-only since.
+void store_in_module(const link_map& module, uintptr_t slot, uintptr_t value);
+
+// At start-up only. Replaces an address throughout the data that the loader has made read-only. That reaches
+// pointers for which no relocation names a symbol.
+void replace_in_sealed_data(const link_map& module, uintptr_t from, uintptr_t to);
+
+}  // namespace mi::system

@@ -1,15 +1,33 @@
 // The malloc family, with glibc's answers in the edge cases.
 #include "control/control_signal.h"
 #include "heap.h"
+#include "ledger/extent_hooks.h"
+#include "ledger/heap_errors.h"
 #include "next.h"
+#include "system/elf_image.h"
 
 namespace {
 
 using namespace mi;
+using preload::product_or_too_much;
 
-// A block from before our start, or from an allocator that the program calls by its own name. A pointer into
-// our heap that is no live block is a double or invalid free, and is ignored.
-bool is_foreign(const void* pointer) { return pointer != nullptr && !ledger::is_in_heap(pointer); }
+// Whether a pointer that is no block of ours may be another allocator's: a block from before our start, from
+// another linker namespace, or from a library that the program calls by its own name. The allocator behind
+// ours then judges it, as it would if the program ran alone.
+bool may_be_foreign(const void* pointer) {
+    if (pointer == nullptr || ledger::is_in_heap(pointer)) return false;
+    if (!preload::glibc_is_next) return true;
+    // glibc's blocks are aligned, have a header, and are not static data.
+    const uintptr_t address = system::address_of(pointer);
+    return address % ledger::granule == 0 && system::is_readable(address - sizeof(size_t)) &&
+           system::module_at(address) == nullptr;
+}
+
+[[gnu::noinline]] void* reallocate_otherwise(void* pointer, size_t size) {
+    if (may_be_foreign(pointer)) return preload::next().realloc(pointer, size);
+    if (ledger::extent_hooks::is_lent_block(pointer)) return ledger::detail::refuse();
+    ledger::abort_for_bad_pointer("realloc", pointer);
+}
 
 void* allocate_aligned(size_t alignment, size_t size, unwind::Caller caller) {
     if (alignment > SIZE_MAX / 2 + 1) {
@@ -24,19 +42,15 @@ void* allocate_aligned(size_t alignment, size_t size, unwind::Caller caller) {
     if (pointer == nullptr) return ledger::allocate(size, unwind::capture(caller));
     const ledger::Block block = ledger::find(pointer);
     if (!block) [[unlikely]]
-        return is_foreign(pointer) ? preload::next().realloc(pointer, size) : ledger::detail::refuse();
+        return reallocate_otherwise(pointer, size);
     if (size != 0) return ledger::reallocate(block, size, 0, unwind::capture(caller));
     ledger::release(block);
     return nullptr;
 }
 
-size_t product_or_too_much(size_t count, size_t size) {
-    size_t product = 0;
-    return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
-}
-
 [[gnu::noinline]] void free_otherwise(void* pointer) {
-    if (is_foreign(pointer)) preload::next().free(pointer);
+    if (may_be_foreign(pointer)) return preload::next().free(pointer);
+    if (!ledger::extent_hooks::is_lent_block(pointer)) ledger::abort_for_bad_pointer("free", pointer);
 }
 
 [[gnu::always_inline]] inline void release(void* pointer) {
@@ -76,8 +90,7 @@ MI_EXPORT void* reallocarray(void* pointer, size_t count, size_t size) noexcept 
 
 MI_EXPORT void free(void* pointer) noexcept {
     const uintptr_t caller = system::address_of(__builtin_return_address(0));
-    if (caller - preload::loader_code.begin < preload::loader_code.end - preload::loader_code.begin)
-        [[unlikely]] {
+    if (caller - preload::loader_code.begin < preload::loader_code.size) [[unlikely]] {
         release_for_loader(pointer);
     } else {
         release(pointer);
@@ -114,7 +127,7 @@ MI_EXPORT int posix_memalign(void** result, size_t alignment, size_t size) noexc
 // The requested size, so that no program keeps pointers where the scan does not look.
 MI_EXPORT size_t malloc_usable_size(void* pointer) noexcept {
     if (const ledger::Block block = ledger::find(pointer)) return block.size();
-    return is_foreign(pointer) ? preload::next().malloc_usable_size(pointer) : 0;
+    return may_be_foreign(pointer) ? preload::next().malloc_usable_size(pointer) : 0;
 }
 
 // A program that wraps malloc reaches glibc's by these names.

@@ -3,8 +3,11 @@
 #include <sys/auxv.h>
 
 #include "control/lifecycle.h"
+#include "control/setting_values.h"
 #include "heap.h"
 #include "ledger/mappings.h"
+#include "ledger/other_heaps.h"
+#include "linked_allocator.h"
 #include "next.h"
 #include "other_allocators.h"
 #include "system/dynamic_symbols.h"
@@ -36,6 +39,34 @@ std::string_view name_of(const link_map& module) {
         .view();
 }
 
+// `mi run` asks for this. It cannot tell from the program's file, and other users expect silence.
+void warn_of_hidden_heap(std::string_view library, std::string_view call) {
+    const char* wanted = getenv("MI_WARN");
+    if (wanted == nullptr || !control::parse_switch(wanted).value_or(0)) return;
+    const auto* program = system::pointer_to<const char>(getauxval(AT_EXECFN));
+    system::report(system::Message("the heap of ", program != nullptr ? program : "the program",
+                                   " cannot be seen: ", library,
+                                   " has to serve it, since the program can reach that heap through ", call)
+                       .view());
+}
+
+// Returns the gap if the heap is left to an allocator that the program links.
+std::optional<format::GapRecord> settle_with_linked_allocator() {
+    const link_map* library = linked_allocator();
+    const auto call = library != nullptr ? call_that_needs_heap_of(*library) : std::nullopt;
+    glibc_is_next = library == nullptr;
+    if (!call) {
+        if (library != nullptr) serve_in_place_of(*library);
+        ledger::other_heaps::note_start(library);
+        return std::nullopt;
+    }
+    withdraw_allocation_functions();
+    malloc_is_ours = false;
+    const std::string_view name = name_of(*library);
+    warn_of_hidden_heap(name, *call);
+    return format::GapRecord{format::GapKind::other_heap, 0, name};
+}
+
 // Returns what hides the heap, if anything does.
 std::optional<format::GapRecord> take_over_heap(char** arguments, char** environment) {
     if (const link_map* sanitizer = sanitizer_runtime()) {
@@ -46,19 +77,21 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     const link_map& provider = malloc_provider();
     malloc_is_ours = &provider == &system::own_module();
     ledger::jemalloc::configure(&malloc_conf != nullptr ? malloc_conf : nullptr);
+    const auto gap = malloc_is_ours ? settle_with_linked_allocator()
+                                    : format::GapRecord{format::GapKind::own_allocator, 0, name_of(provider)};
     unwind::recycle_walkers_at_thread_exit();
     // Loading calls malloc, and any other than ours may need its constructors first.
     if (malloc_is_ours) load_unwinder();
     ledger::claim_loader_memory();
 
-    if (!malloc_is_ours) {
+    if (gap) {
         // Its free may pass the loader's calls on to ours.
         loader_code = {0, UINTPTR_MAX};
-        return format::GapRecord{format::GapKind::own_allocator, 0, name_of(provider)};
+        return gap;
     }
     const link_map* loader = system::module_at(_r_debug.r_brk);
     if (const auto image = loader != nullptr ? system::ElfImage::of(*loader) : std::nullopt)
-        loader_code = image->extent();
+        loader_code = {image->extent().begin, image->extent().size()};
     redirect_glibc_allocator(libc());
     return std::nullopt;
 }

@@ -79,9 +79,13 @@ public:
         Names names(heap);
         const Check answer =
             check(heap, names, rules_, baseline_, suppressions_.patterns, row_limit(request_, 4));
-        if (answer.verdict == Verdict::unsure)
-            tell_user("cannot tell whether the leaks are real: the snapshot did not see all memory");
-        return {presented(answer, request_, context_of(request_, file, find_caveats(heap)), style),
+        const Caveats caveats = find_caveats(heap);
+        if (answer.verdict == Verdict::unsure) {
+            tell_user(caveats.heap_whole && baseline_.heap_whole
+                          ? "cannot tell whether the leaks are real: the snapshot did not see all memory"
+                          : "cannot tell whether the rules hold: another allocator serves part of the heap");
+        }
+        return {presented(answer, request_, context_of(request_, file, caveats), style),
                 statuses[static_cast<size_t>(answer.verdict)]};
     }
 

@@ -94,6 +94,8 @@ void launch(std::vector<std::string> command, const std::map<std::string, std::s
     if (!obstacle || obstacle->preload_anyway) preload(library);
     if (!obstacle) add_java_agent(program, library, command);
     for (const auto& [name, value] : settings) setenv(name.c_str(), value.c_str(), 1);
+    // Only the library can tell whether a linked allocator has to serve the heap.
+    setenv("MI_WARN", "1", 0);
 
     if (obstacle) {
         tell_user(fmt::format("the heap of {} cannot be seen: {}", command[0], obstacle->reason));

@@ -49,7 +49,17 @@ Caveats find_caveats(const Heap& heap) {
                 note = fmt::format(
                     "The heap cannot be seen: the sanitizer {} serves it. Profile a build without it.", name);
                 break;
+            case Gap::Kind::other_heap:
+                caveats.heap_whole = caveats.leaks_certain = false;
+                caveats.heap_visible = caveats.heap_visible && !has_next_to_no_heap(heap);
+                note = fmt::format(
+                    "{} cannot be seen: {} serves it, because the program can call that allocator's own "
+                    "functions. Its memory counts as mappings, and leaks in it are not found. Profile a "
+                    "build that uses only malloc and new.",
+                    caveats.heap_visible ? "Part of the heap" : "The heap", name);
+                break;
             case Gap::Kind::own_allocator:
+                caveats.heap_whole = false;
                 caveats.heap_visible = caveats.heap_visible && !has_next_to_no_heap(heap);
                 note = fmt::format(
                     "{} cannot be seen: {} has its own malloc. The memory that it serves counts as "
@@ -68,8 +78,8 @@ Caveats find_caveats(const Heap& heap) {
                 break;
             case Gap::Kind::overrun:
                 note = fmt::format(
-                    "The program wrote past the end of {}. Such a block has no stack, and counts "
-                    "with the size of its slot.",
+                    "The program wrote past the end of {}. Until it is freed, such a block has no stack, "
+                    "and counts with the size of its slot.",
                     counted(gap.amount, "block"));
                 break;
             case Gap::Kind::unanswered:

@@ -7,6 +7,7 @@ namespace mi {
 // How far a snapshot's gaps limit what can be said.
 struct Caveats {
     bool heap_visible = true;
+    bool heap_whole = true;  // false if another allocator serves blocks too
     bool leaks_certain = true;
     std::vector<std::string> notes;  // whole sentences
 };

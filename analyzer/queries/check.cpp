@@ -30,11 +30,17 @@ int64_t capped(double bytes) {
     return static_cast<int64_t>(std::min(bytes, most));
 }
 
+int64_t count_overruns(const Snapshot& snapshot) {
+    double blocks = 0;
+    for (const Gap& gap : snapshot.gaps)
+        blocks += gap.kind == Gap::Kind::overrun ? static_cast<double>(gap.amount) : 0;
+    return capped(blocks);
+}
+
 }  // namespace
 
 Baseline measure_baseline(Heap& heap, Names& names, const std::vector<Rule>& rules) {
-    require_visible(heap);
-    Baseline baseline{heap.snapshot().path, {}};
+    Baseline baseline{heap.snapshot().path, {}, require_visible(heap).heap_whole};
     for (const Rule& rule : rules) {
         if (rule.kind == Rule::Kind::growth)
             baseline.sizes[rule.selector] = measure(heap, names, rule.selector);
@@ -44,11 +50,14 @@ Baseline measure_baseline(Heap& heap, Names& names, const std::vector<Rule>& rul
 
 Check check(Heap& heap, Names& names, const std::vector<Rule>& rules, const Baseline& baseline,
             const std::vector<std::string>& suppressions, size_t leak_rows) {
-    const bool leaks_certain = require_visible(heap).leaks_certain;
+    const Caveats caveats = require_visible(heap);
+    const bool leaks_certain = caveats.leaks_certain;
     Check answer;
     answer.baseline = baseline.file;
     for (const Rule& rule : rules) {
         RuleResult result{rule.kind, rule.selector, "", 0, capped(static_cast<double>(rule.bytes))};
+        // Blocks that cannot be seen may break any rule.
+        if (!caveats.heap_whole) result.verdict = Verdict::unsure;
         Verdict if_over = Verdict::failed;
         if (rule.kind == Rule::Kind::leaked) {
             Leaks leaks = find_leaks(heap, names, leak_rows, suppressions);
@@ -64,6 +73,7 @@ Check check(Heap& heap, Names& names, const std::vector<Rule>& rules, const Base
         if (rule.kind == Rule::Kind::retained) result.what = "retained by " + result.what;
         if (rule.kind == Rule::Kind::growth) {
             const uint64_t before = baseline.sizes.at(rule.selector);
+            if (!caveats.heap_whole || !baseline.heap_whole) result.verdict = if_over = Verdict::unsure;
             result.found -= static_cast<int64_t>(before);
             result.what = fmt::format("growth of {} from {}", result.what, human_bytes(before));
             if (rule.percent) {
@@ -74,6 +84,11 @@ Check check(Heap& heap, Names& names, const std::vector<Rule>& rules, const Base
         if (result.found > result.limit) result.verdict = if_over;
         answer.verdict = std::max(answer.verdict, result.verdict);
         answer.rules.push_back(std::move(result));
+    }
+    if (const int64_t overruns = count_overruns(heap.snapshot()); overruns > 0) {
+        answer.rules.push_back(
+            {Rule::Kind::overrun, "", "blocks written past their end", overruns, 0, Verdict::failed});
+        answer.verdict = Verdict::failed;
     }
     return answer;
 }

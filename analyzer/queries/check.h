@@ -7,7 +7,8 @@
 namespace mi {
 
 struct Rule {
-    enum class Kind : uint8_t { leaked, retained, growth };
+    // The last is never asked for: it always applies, and counts blocks.
+    enum class Kind : uint8_t { leaked, retained, growth, overrun };
     Kind kind = Kind::leaked;
     std::string selector;  // empty for the whole heap
     uint64_t bytes = 0;
@@ -29,6 +30,7 @@ struct RuleResult {
 struct Baseline {
     std::string file;
     std::map<std::string, uint64_t> sizes;  // by selector
+    bool heap_whole = true;
 };
 
 struct Check {

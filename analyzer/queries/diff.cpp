@@ -16,6 +16,7 @@ Compared describe(const Heap& heap, const Census& census, Caveats& all) {
     const Snapshot& snapshot = heap.snapshot();
     const Caveats caveats = find_caveats(heap);
     if (!caveats.heap_visible) throw Error("{}: {}", snapshot.path, joined(caveats.notes, " "));
+    all.heap_whole = all.heap_whole && caveats.heap_whole;
     all.leaks_certain = all.leaks_certain && caveats.leaks_certain;
     for (const std::string& note : caveats.notes) {
         const auto tells_it = [&](const std::string& known) { return known.ends_with(note); };

@@ -233,7 +233,7 @@ Json json_of(Verdict verdict) {
 }
 
 Json json_of(const RuleResult& rule) {
-    constexpr const char* kinds[] = {"leaked", "retained", "growth"};
+    constexpr const char* kinds[] = {"leaked", "retained", "growth", "overrun"};
     Fields fields;
     fields.text("kind", kinds[static_cast<size_t>(rule.kind)]).text_if_any("selector", rule.selector);
     return fields.set("found", rule.found)

@@ -107,8 +107,9 @@ void write_text(const Check& check, const Context& context, Page& page) {
         constexpr const char* verdicts[] = {"ok", "UNSURE", "FAILED"};
         // Rounding must not make a figure look like the limit that it breaks.
         const bool looks_equal =
-            rule.verdict != Verdict::passed && human_bytes(rule.found) == human_bytes(rule.limit);
+            rule.found > rule.limit && human_bytes(rule.found) == human_bytes(rule.limit);
         const auto bytes = [&](int64_t value) {
+            if (rule.kind == Rule::Kind::overrun) return with_commas(value);
             return looks_equal ? with_commas(value) + " B"
                    : value < 0 ? signed_bytes(value)
                                : human_bytes(value);

@@ -39,9 +39,9 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
     write_suppressed(leaks.suppressed, page);
     if (leaks.rows.empty()) {
         const auto is_used = [](const Suppressed& row) { return row.amount.count > 0; };
-        return page.prose(std::ranges::any_of(leaks.suppressed, is_used)
-                              ? "No other leaks."
-                              : "No leaks: a root reaches every object.");
+        return page.prose(std::ranges::any_of(leaks.suppressed, is_used) ? "No other leaks."
+                          : !context.caveats.heap_whole ? "A root reaches every object that can be seen."
+                                                        : "No leaks: a root reaches every object.");
     }
     page.prose(fmt::format("{}: {} in {}. An island is a connected group that no root reaches.",
                            context.caveats.leaks_certain ? "Leaked" : "Possibly leaked",

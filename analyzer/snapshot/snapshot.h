@@ -158,7 +158,8 @@ struct Gap {
         overrun,
         unanswered,
         misuse,
-        glibc
+        glibc,
+        other_heap,
     };
     Kind kind = Kind::unreadable;
     uint64_t amount = 0;

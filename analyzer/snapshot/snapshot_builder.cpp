@@ -212,7 +212,7 @@ void SnapshotBuilder::add_gap(const Element& element) {
     Gap& gap = snapshot_.gaps.emplace_back();
     gap.kind = static_cast<Gap::Kind>(
         element.choice("kind", {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun",
-                                "unanswered", "misuse", "glibc"}));
+                                "unanswered", "misuse", "glibc", "other-heap"}));
     if (element.has("amount")) gap.amount = element.number("amount");
     if (element.has("name")) gap.name = element.text("name");
 }

@@ -115,7 +115,8 @@ enum class GapKind {
     overrun,
     unanswered,
     misuse,
-    glibc
+    glibc,
+    other_heap,
 };
 
 struct GapRecord {

@@ -8,8 +8,9 @@ namespace {
 constexpr std::string_view objects_block = "objects";
 constexpr std::string_view root_kinds[] = {"global",    "tls",    "specific", "stack",
                                            "registers", "loader", "overhead"};
-constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unreadable", "running-threads",
-                                          "overrun",       "unanswered", "misuse",     "glibc"};
+constexpr std::string_view gap_kinds[] = {"own-allocator",   "sanitizer", "unreadable",
+                                          "running-threads", "overrun",   "unanswered",
+                                          "misuse",          "glibc",     "other-heap"};
 
 }  // namespace
 

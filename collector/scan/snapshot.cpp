@@ -1,11 +1,15 @@
 #include "scan/snapshot.h"
 
+#include "ledger/heap_errors.h"
+#include "ledger/other_heaps.h"
 #include "scan/faults.h"
 #include "scan/hooked.h"
+#include "scan/lent_memory.h"
 #include "scan/object_writer.h"
 #include "scan/references.h"
 #include "scan/resident.h"
 #include "scan/roots.h"
+#include "system/text.h"
 
 namespace mi::scan {
 namespace {
@@ -20,7 +24,7 @@ public:
           space_(space),
           output_(output),
           threads_(process, space, modules_),
-          memory_(measure_resident(process, space)),
+          memory_(divide_memory()),
           objects_(space),
           residency_(space, objects_, memory_),
           stacks_(objects_, modules_),
@@ -38,15 +42,29 @@ public:
         write_calls(stacks_.ids(), writer_);
 
         if (blind_spot) writer_.gap(*blind_spot);
+        write_other_heaps(blind_spot ? blind_spot->name : "");
         write_gap(GapKind::unreadable, space_.hidden_bytes() + faulted_bytes());
         write_gap(GapKind::running_threads, process_.running_threads);
-        write_gap(GapKind::overrun, objects_.overrun_blocks());
+        write_gap(GapKind::overrun, objects_.overrun_blocks() + ledger::past_overruns);
         write_glibc_gaps(writer_);
         write_misuse(writer_);
         writer_.finish();
     }
 
 private:
+    format::MemoryRecord divide_memory() {
+        lent_.claim_again();
+        return measure_resident(process_, space_);
+    }
+
+    void write_other_heaps(std::string_view already_named) {
+        for (const LoadedModule& module : modules_.loaded()) {
+            const std::string_view name = system::base_name(module.map->l_name);
+            if (name != already_named && ledger::other_heaps::is_in_use(*module.map))
+                writer_.gap({GapKind::other_heap, 0, name});
+        }
+    }
+
     void write_graph() {
         const Portions portions(space_, objects_, roots_inside_objects(modules_, threads_));
         Strings strings(space_, objects_, portions);
@@ -66,8 +84,10 @@ private:
     }
 
     void pass_over_roots(Scanner& pass) {
-        with_sieve(space_, objects_, pass,
-                   [this](Scanner& sieved) { scan_roots(space_, modules_, threads_, objects_, sieved); });
+        with_sieve(space_, objects_, pass, [this](Scanner& sieved) {
+            LentMemory::Filter filter(space_, lent_, sieved);
+            scan_roots(space_, modules_, threads_, objects_, filter);
+        });
     }
 
     void write_gap(GapKind kind, uint64_t amount) {
@@ -78,6 +98,7 @@ private:
     const freeze::FrozenProcess& process_;
     AddressSpace& space_;
     format::Output& output_;
+    LentMemory lent_;
     Modules modules_;
     Threads threads_;
     format::MemoryRecord memory_;

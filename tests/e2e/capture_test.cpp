@@ -149,7 +149,8 @@ TEST(Capture, LeaksAgreeWithValgrind) {
 TEST(Capture, ReportsAnOverrunInPlaceOfAWrongRecord) {
     const Path snapshot = snapshot_of({"heaps", "overrun"});
     validate(snapshot);
-    EXPECT_THAT(attributes(snapshot, "//gap[@kind='overrun']/@amount"), ElementsAre("1"));
+    EXPECT_THAT(attributes(snapshot, "//gap[@kind='overrun']/@amount"), ElementsAre("2"))
+        << "one block is live, and realloc has moved the other";
 }
 
 TEST(Capture, ReportsMemoryThatItCannotRead) {

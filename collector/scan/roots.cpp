@@ -69,11 +69,10 @@ public:
         loader(glibc::tls_table_pointer(descriptor.begin));
     }
 
-    void ended_thread(uintptr_t descriptor) {
+    void ended_thread(const EndedThread& thread) {
         // Until it is joined, its descriptor holds its result.
-        loader(glibc::thread_id_in(descriptor) == 0 && glibc::is_joinable(descriptor)
-                   ? glibc::descriptor(descriptor)
-                   : glibc::tls_table_pointer(descriptor));
+        loader(thread.is_unjoined ? glibc::descriptor(thread.thread_pointer)
+                                  : glibc::tls_table_pointer(thread.thread_pointer));
     }
 
     void loader(Range range) {
@@ -106,7 +105,7 @@ void scan_roots(const AddressSpace& space, Modules& modules, const Threads& thre
     RootWalk roots(modules, scanner);
     roots.globals();
     for (uint32_t id = 0; id < threads.all().size(); id++) roots.thread(threads.all()[id], id);
-    for (const uintptr_t descriptor : threads.ended()) roots.ended_thread(descriptor);
+    for (const EndedThread& thread : threads.ended()) roots.ended_thread(thread);
     roots.loader(threads.environment());
     for (const Range block : objects.profilers_blocks()) roots.loader(block);
     scanner.start_root({RootKind::overhead});

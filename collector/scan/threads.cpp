@@ -33,7 +33,7 @@ void write_frames(const Thread& thread, format::SnapshotWriter& writer, Modules&
 }  // namespace
 
 Threads::Threads(const freeze::FrozenProcess& process, AddressSpace& space, const Modules& modules)
-    : process_(process), space_(space) {
+    : process_(process), space_(space), unjoined_(process.id) {
     for (const LoadedModule& module : modules.loaded()) {
         static_tls_size_ = std::max(static_tls_size_, glibc::static_tls_offset(*module.map));
     }
@@ -88,12 +88,12 @@ void Threads::add_stack(Range range, uintptr_t descriptor) {
     const bool is_main = descriptor == glibc::main_thread_pointer();
     if (id > 0 && process_.running_threads > 0) {
         threads_.push_back({id, descriptor, nullptr, range, id == process_.id, false});
-    } else if (is_main && id <= 0) {
+    } else if (is_main && (id <= 0 || id == process_.id)) {  // glibc 2.43 leaves its id in place
         // Above main's frames lie the arguments and the environment, into which putenv stores pointers.
         threads_.push_back(
             {process_.id, descriptor, nullptr, {glibc::main_stack_end(), range.end}, true, true});
     } else {
-        ended_.push_back(descriptor);
+        ended_.push_back({descriptor, unjoined_.contains(descriptor)});
     }
 }
 
@@ -106,7 +106,9 @@ void Threads::set_stack(Thread& thread, Range whole) const {
 // Its descriptor lies in the loader's memory, and its stack is the kernel's.
 void Threads::add_main_thread() {
     const uintptr_t descriptor = glibc::main_thread_pointer();
-    system::claim_region({{descriptor - static_tls_size_, glibc::descriptor(descriptor).end}, Owner::stack});
+    if (glibc::knowledge().descriptors)
+        system::claim_region(
+            {{descriptor - static_tls_size_, glibc::descriptor(descriptor).end}, Owner::stack});
     const Area* area = space_.area_at(glibc::main_stack_end());
     if (area == nullptr) return;
     // A change of protection splits the stack into several areas.
@@ -117,9 +119,17 @@ void Threads::add_main_thread() {
     if (area + 1 != space_.areas().end() && area[1].range.begin == stack.end && area[1].writable)
         stack.end = area[1].range.end;
     system::claim_region({stack, Owner::stack});
+    if (!glibc::knowledge().descriptors) {
+        // The other threads' stacks count as mappings, which their registers hold.
+        for (Thread& thread : threads_) {
+            if (thread.state->thread_pointer == descriptor) set_stack(thread, stack);
+        }
+        return;
+    }
     add_stack(stack, descriptor);
     // In the child of another thread's fork, the environment outlives the thread.
-    if (!ended_.empty() && ended_.back() == descriptor) environment_ = {glibc::main_stack_end(), stack.end};
+    if (!ended_.empty() && ended_.back().thread_pointer == descriptor)
+        environment_ = {glibc::main_stack_end(), stack.end};
 }
 
 // The program supplied the stack, so it is part of a block or a mapping.
@@ -150,7 +160,11 @@ void Threads::write(format::SnapshotWriter& writer, Modules& modules) const {
 }
 
 void write_glibc_gaps(format::SnapshotWriter& writer) {
-    if (!glibc::is_layout_known()) writer.gap({format::GapKind::glibc, 0, format::glibc_threads});
+    const glibc::Knowledge& known = glibc::knowledge();
+    if (!known.stack_blocks) writer.gap({format::GapKind::glibc, 0, format::glibc_threads});
+    if (!known.descriptors) return;
+    if (!known.thread_locals) writer.gap({format::GapKind::glibc, 0, format::glibc_thread_locals});
+    if (!known.thread_lists) writer.gap({format::GapKind::glibc, 0, format::glibc_thread_results});
 }
 
 }  // namespace mi::scan

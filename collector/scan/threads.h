@@ -4,6 +4,7 @@
 
 #include "scan/address_space.h"
 #include "scan/modules.h"
+#include "system/glibc_layout.h"
 
 namespace mi::scan {
 
@@ -15,6 +16,11 @@ struct Thread {
     bool main, ended;
 };
 
+struct EndedThread {
+    uintptr_t thread_pointer;
+    bool is_unjoined;
+};
+
 class Threads {
 public:
     // Claims the stacks' memory.
@@ -22,8 +28,7 @@ public:
 
     // The main thread first.
     const ScratchVector<Thread>& all() const { return threads_; }
-    // The descriptors of ended threads.
-    const ScratchVector<uintptr_t>& ended() const { return ended_; }
+    const ScratchVector<EndedThread>& ended() const { return ended_; }
 
     // Those that lie in the program's blocks or mappings.
     const ScratchVector<Range>& supplied_stacks() const { return supplied_stacks_; }
@@ -43,10 +48,11 @@ private:
 
     const freeze::FrozenProcess& process_;
     AddressSpace& space_;
+    system::glibc::UnjoinedThreads unjoined_;
     uintptr_t static_tls_size_ = 0;
     ScratchVector<Thread> threads_;
     size_t stopped_count_ = 0;  // they lead threads_, by thread pointer, until all are found
-    ScratchVector<uintptr_t> ended_;
+    ScratchVector<EndedThread> ended_;
     ScratchVector<Range> supplied_stacks_;
     Range environment_;
 };

@@ -1,7 +1,9 @@
 #include "system/glibc_layout.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
+#include "system/elf_image.h"
 #include "system/kernel.h"
 
 extern "C" void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier): glibc's name
@@ -21,16 +23,23 @@ struct Field {
 
 struct Layout {
     uint32_t descriptor_size;
-    Field thread_id, specific, tls_table;
+    Field thread_id, specific, tls_table, exit_flags;
     Field table_entry, entry_block, entry_counter;
     Field module_id, module_offset;
     Field slot_list, list_length, list_next, list_slot, slot_generation;
     Field own_stacks, supplied_stacks, thread_link, next_link;
     uintptr_t loader_globals;
+    uintptr_t stack_block_offset;
 } layout;
 
 uintptr_t main_thread = 0;
-bool is_known = false;
+pid_t first_process = 0;
+Knowledge known;
+
+constexpr size_t first_keys = 32, bytes_per_key = 16;
+
+// A wrong offset must not lead to a fault.
+uintptr_t word_or_zero(uintptr_t address) { return is_readable(address) ? word_at(address) : 0; }
 
 template <class T>
 bool read_description(const char* symbol, T& value) {
@@ -39,55 +48,160 @@ bool read_description(const char* symbol, T& value) {
     return description != nullptr;
 }
 
+// Describes a field of the descriptor.
+bool read_field(const char* symbol, Field& field) {
+    return read_description(symbol, field) && field.in(0, field.count) <= layout.descriptor_size;
+}
+
 // When the module that now has this id was loaded, on the scale of a TLS table's counter.
 uintptr_t generation_of(uintptr_t module_id) {
-    for (uintptr_t list = word_at(layout.slot_list.in(layout.loader_globals)); list != 0;
-         list = word_at(layout.list_next.in(list))) {
-        const uintptr_t length = word_at(layout.list_length.in(list));
+    for (uintptr_t list = word_or_zero(layout.slot_list.in(layout.loader_globals)); list != 0;
+         list = word_or_zero(layout.list_next.in(list))) {
+        const uintptr_t length = word_or_zero(layout.list_length.in(list));
+        if (length == 0) break;
         if (module_id < length)
-            return word_at(layout.slot_generation.in(layout.list_slot.in(list, module_id)));
+            return word_or_zero(layout.slot_generation.in(layout.list_slot.in(list, module_id)));
         module_id -= length;
     }
     return UINTPTR_MAX;
+}
+
+uintptr_t described_tls_offset(const link_map& module) {
+    const auto offset = static_cast<intptr_t>(word_or_zero(layout.module_offset.in(address_of(&module))));
+    return offset > 0 ? offset : 0;
+}
+
+uintptr_t described_tls_block(const link_map& module, uintptr_t thread_pointer) {
+    const uintptr_t id = word_or_zero(layout.module_id.in(address_of(&module)));
+    const uintptr_t table = word_at(layout.tls_table.in(thread_pointer));
+    const uintptr_t length_entry = table - layout.table_entry.bits / 8;
+    if (id == 0 || id > word_or_zero(layout.entry_counter.in(length_entry))) return 0;
+    // An older table may still hold the block of an unloaded module that had this id.
+    if (word_or_zero(layout.entry_counter.in(table)) < generation_of(id)) return 0;
+    const uintptr_t block = word_or_zero(layout.entry_block.in(layout.table_entry.in(table, id)));
+    constexpr uintptr_t not_allocated = UINTPTR_MAX;
+    return block == not_allocated ? 0 : block;
+}
+
+bool has_descriptors_shape(uintptr_t address) {
+    return word_at(address) == address && word_at(address + 2 * sizeof(void*)) == address &&
+           // An empty list's head can look the same, but its second word points to itself too.
+           word_at(address + sizeof(void*)) != address && word_at(address + sizeof(void*)) != 0 &&
+           descriptor(address).contains(word_or_zero(layout.specific.in(address)));
+}
+
+// Visits the descriptors of the threads that run, or have ended and wait to be joined.
+template <class Visit>
+void for_each_listed_thread(Visit visit) {
+    constexpr size_t most_threads = 1 << 20;
+    for (const Field& list : {layout.own_stacks, layout.supplied_stacks}) {
+        const uintptr_t head = list.in(layout.loader_globals);
+        uintptr_t link = word_or_zero(layout.next_link.in(head));
+        // A thread that ends meanwhile may lead the walk into the list of cached stacks, where it stops.
+        for (size_t steps = 0; link != head && steps < most_threads;
+             steps++, link = word_at(layout.next_link.in(link))) {
+            const uintptr_t thread = link - layout.thread_link.offset;
+            if (!is_readable(link) || !is_readable(thread) || !is_descriptor(thread)) break;
+            visit(thread);
+        }
+    }
+}
+
+// Each of the following reads some descriptions, and tries them on the main thread.
+
+bool finds_specific_value() {
+    pthread_key_t key = 0;
+    if (pthread_key_create(&key, nullptr) != 0) return false;
+    pthread_setspecific(key, &layout);
+    const Range values = first_specific_values(main_thread);
+    const bool found = key < first_keys && descriptor(main_thread).contains(values.end - 1) &&
+                       word_at(values.begin + key * bytes_per_key + sizeof(void*)) == address_of(&layout);
+    pthread_setspecific(key, nullptr);
+    pthread_key_delete(key);
+    return found;
+}
+
+bool learn_descriptors() {
+    return read_description("_thread_db_sizeof_pthread", layout.descriptor_size) &&
+           is_readable(descriptor(main_thread).end - sizeof(void*)) &&
+           read_field("_thread_db_pthread_tid", layout.thread_id) &&
+           read_field("_thread_db_pthread_specific", layout.specific) &&
+           read_field("_thread_db_pthread_dtvp", layout.tls_table) &&
+           main_thread % descriptor_alignment == 0 && has_descriptors_shape(main_thread) &&
+           thread_id_in(main_thread) == thread_id() && finds_specific_value();
+}
+
+// No description covers these two fields, a start and a size. The main thread's reach from 0 to its stack's
+// end.
+bool learn_stack_blocks() {
+    int matches = 0;
+    for (uintptr_t at = specific_blocks(main_thread).end;
+         at + 2 * sizeof(void*) <= descriptor(main_thread).end; at += sizeof(void*)) {
+        if (word_at(at) != 0 || word_at(at + sizeof(void*)) != main_stack_end()) continue;
+        layout.stack_block_offset = at - main_thread;
+        matches++;
+    }
+    return matches == 1;
+}
+
+bool learn_thread_locals() {
+    if (!read_description("_thread_db_dtv_dtv", layout.table_entry) ||
+        !read_description("_thread_db_dtv_t_pointer_val", layout.entry_block) ||
+        !read_description("_thread_db_dtv_t_counter", layout.entry_counter) ||
+        !read_description("_thread_db_link_map_l_tls_modid", layout.module_id) ||
+        !read_description("_thread_db_link_map_l_tls_offset", layout.module_offset) ||
+        !read_description("_thread_db_rtld_global__dl_tls_dtv_slotinfo_list", layout.slot_list) ||
+        !read_description("_thread_db_dtv_slotinfo_list_len", layout.list_length) ||
+        !read_description("_thread_db_dtv_slotinfo_list_next", layout.list_next) ||
+        !read_description("_thread_db_dtv_slotinfo_list_slotinfo", layout.list_slot) ||
+        !read_description("_thread_db_dtv_slotinfo_gen", layout.slot_generation) ||
+        !read_description("__nptl_rtld_global", layout.loader_globals)) {
+        return false;
+    }
+    // Both ways to our own block must lead where the loader says that it is. A handle is a link_map.
+    const link_map& module = own_module();
+    void* block = nullptr;
+    return dlinfo(const_cast<link_map*>(&module), RTLD_DI_TLS_DATA, &block) == 0 && block != nullptr &&
+           main_thread - described_tls_offset(module) == address_of(block) &&
+           described_tls_block(module, main_thread) == address_of(block);
+}
+
+bool learn_thread_lists() {
+    if (!read_description("_thread_db_rtld_global__dl_stack_used", layout.own_stacks) ||
+        !read_description("_thread_db_rtld_global__dl_stack_user", layout.supplied_stacks) ||
+        !read_field("_thread_db_pthread_list", layout.thread_link) ||
+        !read_field("_thread_db_pthread_cancelhandling", layout.exit_flags) ||
+        !read_description("_thread_db_list_t_next", layout.next_link) ||
+        !read_description("__nptl_rtld_global", layout.loader_globals)) {
+        return false;
+    }
+    // The main thread is alone in the second list, and the first is empty.
+    const uintptr_t own = layout.own_stacks.in(layout.loader_globals);
+    const uintptr_t supplied = layout.supplied_stacks.in(layout.loader_globals);
+    const auto next = [](uintptr_t link) { return word_or_zero(layout.next_link.in(link)); };
+    return next(own) == own && next(supplied) == layout.thread_link.in(main_thread) &&
+           next(next(supplied)) == supplied;
 }
 
 }  // namespace
 
 void learn_layout() {
     main_thread = thread_pointer();
-    is_known = read_description("_thread_db_sizeof_pthread", layout.descriptor_size) &&
-               read_description("_thread_db_pthread_tid", layout.thread_id) &&
-               read_description("_thread_db_pthread_specific", layout.specific) &&
-               read_description("_thread_db_pthread_dtvp", layout.tls_table) &&
-               read_description("_thread_db_dtv_dtv", layout.table_entry) &&
-               read_description("_thread_db_dtv_t_pointer_val", layout.entry_block) &&
-               read_description("_thread_db_dtv_t_counter", layout.entry_counter) &&
-               read_description("_thread_db_link_map_l_tls_modid", layout.module_id) &&
-               read_description("_thread_db_link_map_l_tls_offset", layout.module_offset) &&
-               read_description("_thread_db_rtld_global__dl_tls_dtv_slotinfo_list", layout.slot_list) &&
-               read_description("_thread_db_dtv_slotinfo_list_len", layout.list_length) &&
-               read_description("_thread_db_dtv_slotinfo_list_next", layout.list_next) &&
-               read_description("_thread_db_dtv_slotinfo_list_slotinfo", layout.list_slot) &&
-               read_description("_thread_db_dtv_slotinfo_gen", layout.slot_generation) &&
-               read_description("_thread_db_rtld_global__dl_stack_used", layout.own_stacks) &&
-               read_description("_thread_db_rtld_global__dl_stack_user", layout.supplied_stacks) &&
-               read_description("_thread_db_pthread_list", layout.thread_link) &&
-               read_description("_thread_db_list_t_next", layout.next_link) &&
-               read_description("__nptl_rtld_global", layout.loader_globals);
+    first_process = process_id();
+    known.descriptors = learn_descriptors();
+    known.stack_blocks = known.descriptors && learn_stack_blocks();
+    known.thread_locals = known.descriptors && learn_thread_locals();
+    known.thread_lists = known.descriptors && learn_thread_lists();
+    // The program would otherwise find the error of a missing description.
+    dlerror();
 }
 
-bool is_layout_known() { return is_known; }
+const Knowledge& knowledge() { return known; }
 
 uintptr_t main_thread_pointer() { return main_thread != 0 ? main_thread : thread_pointer(); }
 uintptr_t main_stack_end() { return address_of(__libc_stack_end); }
 
-bool is_descriptor(uintptr_t address) {
-    return word_at(address) == address && word_at(address + 2 * sizeof(void*)) == address &&
-           // An empty list's head can look the same, but its second word points to itself too.
-           word_at(address + sizeof(void*)) != address && word_at(address + sizeof(void*)) != 0 &&
-           is_readable(layout.specific.in(address)) &&
-           descriptor(address).contains(word_at(layout.specific.in(address)));
-}
+bool is_descriptor(uintptr_t address) { return known.descriptors && has_descriptors_shape(address); }
 
 Range descriptor(uintptr_t thread_pointer) {
     return {thread_pointer, thread_pointer + layout.descriptor_size};
@@ -97,46 +211,37 @@ int thread_id_in(uintptr_t thread_pointer) {
     return *pointer_to<const int>(layout.thread_id.in(thread_pointer));
 }
 
-// glibc marks a detached thread as joined by itself, in a field that it does not describe.
-bool is_joinable(uintptr_t thread_pointer) {
-    for (uintptr_t at = specific_blocks(thread_pointer).end; at < descriptor(thread_pointer).end;
-         at += sizeof(void*)) {
-        if (word_at(at) == thread_pointer) return false;
-    }
-    return true;
+UnjoinedThreads::UnjoinedThreads(pid_t process) : was_forked_(process != first_process) {
+    if (known.thread_lists) for_each_listed_thread([this](uintptr_t thread) { listed_.push_back(thread); });
+    std::ranges::sort(listed_);
 }
 
-// Not described either: a start and a size side by side, of a block that the descriptor is at the top of.
+// The fields that say so have changed between releases. All take a thread off the lists when they release it.
+bool UnjoinedThreads::contains(uintptr_t thread_pointer) const {
+    if (!known.thread_lists || std::ranges::binary_search(listed_, thread_pointer)) return true;
+    // So does fork, to the threads that the child lacks. Only a release sets TERMINATED_BITMASK.
+    constexpr int released = 1 << 5;
+    return was_forked_ && (*pointer_to<const int>(layout.exit_flags.in(thread_pointer)) & released) == 0;
+}
+
 Range stack_block(uintptr_t thread_pointer) {
-    const uintptr_t end = descriptor(thread_pointer).end;
-    for (uintptr_t at = specific_blocks(thread_pointer).end; at + 2 * sizeof(void*) <= end;
-         at += sizeof(void*)) {
-        const Range block{word_at(at), word_at(at) + word_at(at + sizeof(void*))};
-        if (block.begin != 0 && block.begin < thread_pointer && block.end - end < page_size) return block;
-    }
-    return {};
+    if (!known.stack_blocks) return {};
+    const uintptr_t start = word_at(thread_pointer + layout.stack_block_offset);
+    const Range block{start, start + word_at(thread_pointer + layout.stack_block_offset + sizeof(void*))};
+    return start != 0 && block.contains(thread_pointer) ? block : Range{};
 }
 
 void list_threads(ScratchVector<pid_t>& threads) {
-    constexpr size_t most_threads = 1 << 20;
     threads.resize(0);
-    for (const Field& list : {layout.own_stacks, layout.supplied_stacks}) {
-        const uintptr_t head = list.in(layout.loader_globals);
-        uintptr_t link = word_at(layout.next_link.in(head));
-        // A thread that ends meanwhile may lead the walk into the list of cached stacks, where it stops.
-        for (size_t steps = 0; link != head && steps < most_threads;
-             steps++, link = word_at(layout.next_link.in(link))) {
-            const uintptr_t thread = link - layout.thread_link.offset;
-            if (!is_readable(link) || !is_readable(thread) || !is_descriptor(thread)) break;
-            if (const pid_t id = thread_id_in(thread); id > 0) threads.push_back(id);
-        }
-    }
+    if (!known.thread_lists) return;
+    for_each_listed_thread([&threads](uintptr_t thread) {
+        if (const pid_t id = thread_id_in(thread); id > 0) threads.push_back(id);
+    });
 }
 
 Range first_specific_values(uintptr_t thread_pointer) {
-    constexpr size_t keys = 32, bytes_per_key = 16;
     const uintptr_t values = word_at(layout.specific.in(thread_pointer));
-    return {values, values + keys * bytes_per_key};
+    return {values, values + first_keys * bytes_per_key};
 }
 
 Range specific_blocks(uintptr_t thread_pointer) {
@@ -148,21 +253,11 @@ Range tls_table_pointer(uintptr_t thread_pointer) {
 }
 
 uintptr_t static_tls_offset(const link_map& module) {
-    const auto offset = static_cast<intptr_t>(word_at(layout.module_offset.in(address_of(&module))));
-    return offset > 0 ? offset : 0;
+    return known.thread_locals ? described_tls_offset(module) : 0;
 }
 
 uintptr_t dynamic_tls_block(const link_map& module, uintptr_t thread_pointer) {
-    const uintptr_t id = word_at(layout.module_id.in(address_of(&module)));
-    const uintptr_t table = word_at(layout.tls_table.in(thread_pointer));
-    const uintptr_t length_entry = table - layout.table_entry.bits / 8;
-    if (id == 0 || !is_readable(length_entry) || id > word_at(layout.entry_counter.in(length_entry)))
-        return 0;
-    // An older table may still hold the block of an unloaded module that had this id.
-    if (word_at(layout.entry_counter.in(table)) < generation_of(id)) return 0;
-    const uintptr_t block = word_at(layout.entry_block.in(layout.table_entry.in(table, id)));
-    constexpr uintptr_t not_allocated = UINTPTR_MAX;
-    return block == not_allocated ? 0 : block;
+    return known.thread_locals ? described_tls_block(module, thread_pointer) : 0;
 }
 
 }  // namespace mi::system::glibc

@@ -11,10 +11,18 @@
 
 namespace mi::system::glibc {
 
-// At start-up, on the main thread.
+// At start-up, on the main thread, while it is the only one.
 void learn_layout();
-// False if this glibc does not describe itself. Only the next two functions work then.
-bool is_layout_known();
+
+// The parts that this glibc describes, and that were found as described on the main thread.
+struct Knowledge {
+    bool descriptors;    // without these, no address is a descriptor, and nothing else is known
+    bool stack_blocks;   // without these, stack_block is empty
+    bool thread_locals;  // without these, no module has a thread-local block
+    bool thread_lists;   // without these, no thread is listed, and none counts as joined
+};
+const Knowledge& knowledge();
+inline bool is_layout_known() { return knowledge().descriptors; }
 
 uintptr_t main_thread_pointer();
 uintptr_t main_stack_end();
@@ -24,11 +32,20 @@ bool is_descriptor(uintptr_t address);
 inline constexpr uintptr_t descriptor_alignment = 64;
 Range descriptor(uintptr_t thread_pointer);
 
-// Positive while the thread runs, 0 once it has ended, and negative after it was joined.
+// Positive while the thread runs. Only the main thread may keep it after its end.
 int thread_id_in(uintptr_t thread_pointer);
 
-// False for a detached thread, whose result nobody can ask for.
-bool is_joinable(uintptr_t thread_pointer);
+// The threads that were neither joined nor ended detached, whose descriptors still hold their argument and
+// result. For the copy.
+class UnjoinedThreads {
+public:
+    explicit UnjoinedThreads(pid_t process);
+    bool contains(uintptr_t thread_pointer) const;
+
+private:
+    ScratchVector<uintptr_t> listed_;
+    bool was_forked_;
+};
 
 // The memory that was allocated or supplied as the thread's stack; empty for the main thread.
 Range stack_block(uintptr_t thread_pointer);

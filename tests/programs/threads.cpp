@@ -2,6 +2,7 @@
 #include <aio.h>
 #include <pthread.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <climits>
 #include <csignal>
@@ -134,6 +135,50 @@ void renamed_and_ended() {
     hold();
 }
 
+// Each thread returns a block whose size tells what became of the thread. Their stacks differ in size, so
+// that none is reused.
+void ended_in_every_way() {
+    static std::atomic<pid_t> ended;
+    static std::atomic<bool> may_end;
+    const auto run = [](size_t size, bool detach_first) {
+        ended = 0;
+        may_end = false;
+        const pthread_t thread = start_small(
+            size << 8,
+            [](void* bytes) {
+                while (!may_end) usleep(100);
+                ended = gettid();
+                return keep(malloc(reinterpret_cast<size_t>(bytes)));
+            },
+            reinterpret_cast<void*>(size));
+        if (detach_first) REQUIRE(pthread_detach(thread) == 0);
+        may_end = true;
+        while (ended == 0 || syscall(SYS_tgkill, getpid(), ended.load(), 0) == 0) usleep(100);
+        return thread;
+    };
+    REQUIRE(pthread_join(run(1000, false), nullptr) == 0);
+    run(2000, true);
+    REQUIRE(pthread_detach(run(4000, false)) == 0);
+    const pthread_t unjoined = run(8000, false);
+    thread_local void* own = nullptr;
+    *keep(&own) = malloc(16000);
+    forget_pointers();
+    if (arguments[2] != nullptr) {
+        const pid_t child = fork();
+        if (child == 0) {
+            say("ready");
+            say(std::to_string(getpid()));
+            while (read_line()) {
+            }
+            _exit(0);
+        }
+        REQUIRE(waitpid(child, nullptr, 0) == child);
+    } else {
+        hold();
+    }
+    REQUIRE(pthread_join(unjoined, nullptr) == 0);
+}
+
 void unstoppable() {
     static std::latch blocked(1);
     std::thread([] {
@@ -153,5 +198,5 @@ int main(int /*count*/, char** words) {
     return run_scenario(
         words, {SCENARIO(tiny_stack), SCENARIO(destructors), SCENARIO(thousands), SCENARIO(coming_and_going),
                 SCENARIO(handing_over), SCENARIO(main_ends_first), SCENARIO(thread_of_glibc),
-                SCENARIO(renamed_and_ended), SCENARIO(unstoppable)});
+                SCENARIO(renamed_and_ended), SCENARIO(ended_in_every_way), SCENARIO(unstoppable)});
 }

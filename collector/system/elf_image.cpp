@@ -1,11 +1,11 @@
 #include "system/elf_image.h"
 
-#include <dlfcn.h>
 #include <sys/auxv.h>
 
 #include <cstring>
 
 #include "system/kernel.h"
+#include "system/module_search.h"
 
 namespace mi::system {
 namespace {
@@ -21,6 +21,10 @@ std::span<const ElfImage::Segment> segments_after_header(uintptr_t address) {
 }  // namespace
 
 std::optional<ElfImage> ElfImage::of(const link_map& module) {
+    return by_header(module, find_module(address_of(module.l_ld)).start);
+}
+
+std::optional<ElfImage> ElfImage::by_header(const link_map& module, uintptr_t likely_header) {
     const auto if_it_matches = [&module](std::span<const Segment> segments) {
         const ElfImage image(module.l_addr, segments);
         const Segment* dynamic = image.find(PT_DYNAMIC);
@@ -28,10 +32,7 @@ std::optional<ElfImage> ElfImage::of(const link_map& module) {
         return matches ? std::optional(image) : std::nullopt;
     };
     // A module with gaps is found segment by segment, and one that is being loaded is not found yet.
-    dl_find_object found{};
-    if (_dl_find_object(module.l_ld, &found) == 0) {
-        if (auto image = if_it_matches(segments_after_header(address_of(found.dlfo_map_start)))) return image;
-    }
+    if (auto image = if_it_matches(segments_after_header(likely_header))) return image;
     if (auto image = if_it_matches(segments_after_header(module.l_addr))) return image;
     return if_it_matches({pointer_to<const Segment>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)});
 }
@@ -78,10 +79,7 @@ std::string_view ElfImage::build_id() const {
     return {};
 }
 
-const link_map* module_at(uintptr_t address) {
-    dl_find_object found{};
-    return _dl_find_object(pointer_to(address), &found) == 0 ? found.dlfo_link_map : nullptr;
-}
+const link_map* module_at(uintptr_t address) { return find_module(address).module; }
 
 const link_map& own_module() { return *module_at(reinterpret_cast<uintptr_t>(&own_module)); }
 

@@ -17,6 +17,9 @@ public:
 
     // Empty if the module is not mapped, as in the middle of dlclose.
     static std::optional<ElfImage> of(const link_map& module);
+    // The same without a search for the module's ELF header. The usual places are tried after
+    // `likely_header`.
+    static std::optional<ElfImage> by_header(const link_map& module, uintptr_t likely_header);
 
     uintptr_t bias() const { return bias_; }
     std::span<const Segment> segments() const { return segments_; }

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "system/dynamic_symbols.h"
+#include "system/module_search.h"
 #include "system/regions.h"
 
 namespace mi::unwind {
@@ -143,6 +144,7 @@ const char* load_libunwind() {
     if (libc == nullptr || dlinfo(libc, RTLD_DI_LMID, &own_namespace) != 0 ||
         dlinfo(libc, RTLD_DI_LINKMAP, &first) != 0)
         return dlerror();
+    system::learn_namespaces(*first, own_namespace);
 
     // Its pipe, for checking addresses, would take two of the program's descriptor numbers. Signals are
     // blocked around it already, and glibc's sigprocmask would let the control signal in again. A

@@ -1,0 +1,164 @@
+#include "system/module_search.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+
+#include <atomic>
+#include <optional>
+#include <utility>
+
+#include "system/dynamic_symbols.h"
+#include "system/elf_image.h"
+#include "system/kernel.h"
+#include "system/text.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for this module's header
+extern "C" [[gnu::visibility("hidden")]] const ElfW(Ehdr) __ehdr_start;
+
+namespace mi::system {
+
+// glibc's dl_find_object, which the headers of 2.34 lack.
+struct FoundObject {
+    uint64_t flags;
+    uintptr_t start, end;
+    const link_map* module;
+    uintptr_t unwind_index;
+    uint64_t reserved[7];
+};
+
+namespace {
+
+using FindObject = int(uintptr_t, FoundObject*);
+
+constinit std::atomic<bool> has_learnt{false};
+constinit std::atomic<FindObject*> glibcs_search{nullptr};
+constinit std::atomic<size_t> extent_offset{0};  // of the private l_map_start and l_map_end in a link_map
+
+// The loader's globals start with an array of namespaces, each of which starts with its first module.
+constexpr size_t most_namespaces = 16;
+constinit std::atomic<uintptr_t> namespaces{0};
+constinit std::atomic<size_t> namespace_size{0};
+
+size_t find_extent_offset(const link_map& own) {
+    constexpr size_t longest_link_map = 2048;
+    const auto image = ElfImage::by_header(own, address_of(&__ehdr_start));
+    for (size_t offset = sizeof own; image && offset < longest_link_map; offset += sizeof(void*)) {
+        const uintptr_t at = address_of(&own) + offset;
+        if (!is_readable(at + sizeof(void*))) break;
+        if (word_at(at) == image->extent().begin &&
+            page_up(word_at(at + sizeof(void*))) == image->extent().end)
+            return offset;
+    }
+    return 0;
+}
+
+// Its first call comes before the program has a second thread. An import of _dl_find_object, even a weak one,
+// would keep the library from loading on glibc 2.34, and dlsym may allocate.
+void learn_once() {
+    if (has_learnt) return;
+    for (const link_map* module = _r_debug.r_map; module != nullptr; module = module->l_next) {
+        if (module->l_ld == _DYNAMIC) extent_offset = find_extent_offset(*module);
+        if (base_name(module->l_name) == LIBC_SO)
+            glibcs_search = pointer_to<FindObject>(find_definition(*module, "_dl_find_object"));
+    }
+    has_learnt = true;
+}
+
+// dlclose unmaps a module before it unlinks it, so its own headers are only the last resort.
+Range extent_of(const link_map& module) {
+    if (const size_t offset = extent_offset) {
+        const uintptr_t at = address_of(&module) + offset;
+        return {word_at(at), word_at(at + sizeof(void*))};
+    }
+    const auto image = ElfImage::by_header(module, 0);
+    return image ? image->extent() : Range{};
+}
+
+// Another thread's dlclose may free a link_map during the walk. So after a module was read, a strict search
+// checks that it and the one before it still point at each other, and gives up if not.
+std::optional<FoundModule> search_list(const link_map* module, uintptr_t address, bool is_strict) {
+    constexpr size_t most_modules = 1 << 16;
+    const link_map* previous = nullptr;
+    // Those up to the loader itself came with the program, and stay.
+    bool may_be_freed = module != _r_debug.r_map;
+    for (size_t steps = 0; module != nullptr && steps < most_modules; steps++) {
+        if (may_be_freed && !(is_readable(address_of(module)) &&
+                              is_readable(address_of(module) + extent_offset + sizeof(void*)))) {
+            return std::nullopt;
+        }
+        const Range extent = extent_of(*module);
+        const link_map* next = module->l_next;
+        std::atomic_thread_fence(std::memory_order_acquire);
+        const bool is_linked =
+            module->l_prev == previous && (previous == nullptr || previous->l_next == module);
+        if (is_strict && !is_linked) return std::nullopt;
+        if (extent.contains(address) && extent.contains(address_of(module->l_ld)))
+            return FoundModule{module, extent.begin};
+        may_be_freed = may_be_freed || module->l_addr == _r_debug.r_ldbase;
+        previous = std::exchange(module, next);
+    }
+    return FoundModule{};
+}
+
+const link_map* first_module_of(size_t number) {
+    if (number == 0) return _r_debug.r_map;
+    return namespace_size != 0 ? pointer_to<const link_map>(word_at(namespaces + number * namespace_size))
+                               : nullptr;
+}
+
+}  // namespace
+
+FoundModule find_module(uintptr_t address) {
+    learn_once();
+    FindObject* const search = glibcs_search;
+    if (search == nullptr) return search_loaders_lists(address);
+    FoundObject found{};
+    return search(address, &found) == 0 ? FoundModule{found.module, found.start} : FoundModule{};
+}
+
+FoundModule search_loaders_lists(uintptr_t address) {
+    // A thread that was stopped halfway through unlinking leaves a link wrong for good, so the last try
+    // accepts that.
+    constexpr int strict_tries = 4;
+    learn_once();
+    for (size_t number = 0; number < most_namespaces; number++) {
+        std::optional<FoundModule> found;
+        for (int tries = 0; !found && tries <= strict_tries; tries++)
+            found = search_list(first_module_of(number), address, tries < strict_tries);
+        if (found && found->module != nullptr) return *found;
+    }
+    return {};
+}
+
+void learn_namespaces(const link_map& first, long number) {
+    constexpr size_t longest_namespace = 512;
+    const uintptr_t globals = address_of(dlsym(RTLD_DEFAULT, "_rtld_global"));
+    if (globals == 0 || word_at(globals) != address_of(_r_debug.r_map)) return;
+    for (size_t size = sizeof(void*);
+         size <= longest_namespace && is_readable(globals + most_namespaces * size); size += sizeof(void*)) {
+        if (word_at(globals + number * size) != address_of(&first)) continue;
+        namespaces = globals;
+        namespace_size = size;
+        return;
+    }
+}
+
+// The copy of libgcc's unwinder that is linked in would import glibc's.
+[[gnu::visibility("hidden")]] int find_object_for_libgcc(uintptr_t address,
+                                                         FoundObject* found) asm("_dl_find_object");
+
+int find_object_for_libgcc(uintptr_t address, FoundObject* found) {
+    const link_map* module = find_module(address).module;
+    const auto image = module != nullptr ? ElfImage::of(*module) : std::nullopt;
+    if (!image) return -1;
+    const ElfImage::Segment* index = image->find(PT_GNU_EH_FRAME);
+    *found = {0,
+              image->extent().begin,
+              image->extent().end,
+              module,
+              index != nullptr ? image->range(*index).begin : 0,
+              {}};
+    return 0;
+}
+
+}  // namespace mi::system

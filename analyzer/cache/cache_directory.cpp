@@ -74,7 +74,7 @@ bool CacheDirectory::make_room(uint64_t bytes) const {
     std::vector<Entry> entries;
     uint64_t total = 0;
     for (fs::directory_iterator file(path_, gone), end; file != end; file.increment(gone)) {
-        // A draft stays if `mi` is killed.
+        // A draft that needed a name stays after SIGKILL.
         if (file->path().extension() != entry_mark &&
             !file->path().filename().string().starts_with(draft_prefix))
             continue;

@@ -42,7 +42,7 @@ void export_heap(Heap& heap, Names& names, const ExportOptions& options) {
     if (options.format == "sqlite") {
         if (options.output == "-") throw Error("a database cannot go to standard output");
         return create_file(options.output, inputs,
-                           [&](const std::string& draft) { write_sqlite(heap, names, nodes, draft); });
+                           [&](int draft) { write_sqlite(heap, names, nodes, draft); });
     }
     const Samples samples =
         options.by == "path" ? samples_by_path(heap, names, nodes) : samples_by_stack(heap, names, nodes);

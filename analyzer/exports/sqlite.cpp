@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "exports/formats.h"
+#include "exports/sqlite_file.h"
 #include "queries/top_holders.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -43,9 +44,9 @@ Value id_or_null(uint32_t id, uint32_t absent = none) { return id == absent ? Va
 
 class Database {
 public:
-    explicit Database(const std::string& path) {
+    explicit Database(int descriptor) {
         sqlite3* opened = nullptr;
-        const int status = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
+        const int status = open_database_in(descriptor, &opened);
         handle_.reset(opened);
         check(status);
     }
@@ -124,8 +125,8 @@ void add_stacks(Heap& heap, Sites& sites, Database& database) {
 
 }  // namespace
 
-void write_sqlite(Heap& heap, Names& names, const Bits& nodes, const std::string& path) {
-    Database database(path);
+void write_sqlite(Heap& heap, Names& names, const Bits& nodes, int descriptor) {
+    Database database(descriptor);
     database.execute(schema);
     std::map<KindId, bool> kinds;
     Bits holders(heap.holders().roots.size());

@@ -74,6 +74,13 @@ private:
     ZSTD_DStream* stream_ = ZSTD_createDStream();
 };
 
+// pzstd, for one, starts with a skippable frame.
+bool starts_like_zstd(std::string_view bytes) {
+    uint32_t magic = 0;
+    bytes.copy(reinterpret_cast<char*>(&magic), sizeof magic);
+    return magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
 }  // namespace
 
 Input::Input(const std::string& path) : raw_(raw_buffer_bytes, '\0') {
@@ -84,7 +91,7 @@ Input::Input(const std::string& path) : raw_(raw_buffer_bytes, '\0') {
 
     pending_ = {raw_.data(), read_file(raw_)};
     if (pending_.starts_with("\x1f\x8b")) decoder_ = std::make_unique<GzipDecoder>();
-    if (pending_.starts_with("\x28\xb5\x2f\xfd")) decoder_ = std::make_unique<ZstdDecoder>();
+    if (starts_like_zstd(pending_)) decoder_ = std::make_unique<ZstdDecoder>();
 }
 
 Input::~Input() = default;

@@ -10,9 +10,9 @@ namespace mi {
 inline constexpr std::string_view draft_prefix = ".mi-draft-";
 
 // Makes the file at `path`, readable only by its owner, like a snapshot. It gets that name only when `fill`
-// has returned, which is given the draft's path. Refuses to replace any of `inputs`.
+// has returned, which is given the draft's descriptor. Refuses to replace any of `inputs`.
 void create_file(const std::string& path, const std::vector<std::string>& inputs,
-                 const std::function<void(const std::string&)>& fill);
+                 const std::function<void(int)>& fill);
 
 // The same through a stream. "-" is standard output, and a device or pipe is written in place.
 void write_file(const std::string& path, const std::vector<std::string>& inputs,

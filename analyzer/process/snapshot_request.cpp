@@ -3,7 +3,6 @@
 
 #include <poll.h>
 #include <sys/random.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <cstring>
@@ -11,6 +10,7 @@
 #include <thread>
 
 #include "control/protocol.h"
+#include "process/reply_channel.h"
 #include "process/target.h"
 #include "support/error.h"
 #include "support/messages.h"
@@ -35,19 +35,6 @@ uint64_t draw_token() {
     return token | control::token_mark;
 }
 
-Descriptor listen_for(uint64_t token) {
-    const auto name = control::socket_name(token);
-    sockaddr_un address{AF_UNIX, {}};
-    std::ranges::copy(name, address.sun_path + 1);
-    const socklen_t length = offsetof(sockaddr_un, sun_path) + 1 + name.size();
-    Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (!listener || bind(listener.get(), reinterpret_cast<sockaddr*>(&address), length) != 0 ||
-        listen(listener.get(), SOMAXCONN) != 0) {
-        throw Error("cannot open a socket for the answer: {}", std::strerror(errno));
-    }
-    return listener;
-}
-
 // A tracer stops a process for moments, and that is no reason to give up.
 void check_running(const Target& target) {
     for (const auto deadline = Clock::now() + 1s; target.is_stopped(); std::this_thread::sleep_for(10ms)) {
@@ -58,24 +45,55 @@ void check_running(const Target& target) {
     }
 }
 
+// A process may take minutes to start on a request, while a runtime prepares or an earlier snapshot is
+// written. So silence alone proves nothing, but an unanswered probe does.
+class Probe {
+public:
+    explicit Probe(Target& target) : target_(target) {}
+
+    // Throws once it is clear that no answer can come.
+    void check() {
+        if (is_answered_) return;
+        if (target_.has_request_pending() || target_.is_stopped()) quiet_since_ = Clock::now();
+        if (channel_ && channel_->accept(0ms)) {
+            is_answered_ = true;
+        } else if (Clock::now() - quiet_since_ > 3s) {
+            channel_ ? give_up() : send();
+        }
+    }
+
+private:
+    void send() {
+        const uint64_t token = draw_token() & ~control::snapshot_bits;
+        channel_.emplace(target_, token);
+        target_.send_request(token);
+        quiet_since_ = Clock::now();
+    }
+
+    [[noreturn]] void give_up() const {
+        throw Error(
+            "process {} does not answer: {}it can reach mi through neither a Unix socket, /dev/shm nor /tmp. "
+            "If it has taken the snapshot, the file is in its MI_DIR",
+            target_.pid(), target_.is_known_to_be_profiled() ? "" : "it has not loaded libmi.so, or ");
+    }
+
+    Target& target_;
+    std::optional<ReplyChannel> channel_;
+    Clock::time_point quiet_since_ = Clock::now();
+    bool is_answered_ = false;
+};
+
 class Answer {
 public:
-    Answer(const Target& target, std::chrono::milliseconds timeout) : target_(target), timeout_(timeout) {}
+    Answer(Target& target, std::chrono::milliseconds timeout) : target_(target), timeout_(timeout) {}
 
-    Descriptor accept_from(const Descriptor& listener) const {
+    Descriptor accept_from(ReplyChannel& channel) const {
+        Probe probe(target_);
         std::optional<Clock::time_point> ended;
         while (true) {
-            if (wait_for(listener)) {
-                Descriptor connection(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-                ucred peer{};
-                socklen_t length = sizeof peer;
-                if (connection &&
-                    getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-                    target_.is_process_or_copy(peer)) {
-                    return connection;
-                }
-            }
+            if (Descriptor connection = channel.accept(next_wait())) return connection;
             if (!ended && is_readable(target_.end_descriptor(), 0ms)) ended = Clock::now();
+            if (!ended) probe.check();
             // Its copy may outlive it, and be about to connect.
             if (ended && Clock::now() - *ended > 500ms)
                 throw Error("process {} ended before it answered", target_.pid());
@@ -86,27 +104,28 @@ public:
         constexpr size_t longest = 16 << 10;
         std::string reply;
         while (reply.size() < longest) {
-            if (!wait_for(connection)) continue;
+            if (!is_readable(connection.get(), next_wait())) continue;
             char chunk[4096];
             const ssize_t count = read(connection.get(), chunk, sizeof chunk);
             if (count <= 0) break;
             reply.append(chunk, count);
         }
-        return reply;
+        return reply.erase(0, reply.find_first_not_of(control::reply_opened));
     }
 
 private:
-    bool wait_for(const Descriptor& socket) const {
+    // Throws when the time is up.
+    std::chrono::milliseconds next_wait() const {
         if (std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started_) > timeout_) {
             throw Error("no snapshot from process {} within {:g} s{}; it may still write one (see --timeout)",
                         target_.pid(), std::chrono::duration<double>(timeout_).count(),
                         target_.is_stopped() ? ", as it has been stopped" : "");
         }
         show_progress("Waiting for the snapshot");
-        return is_readable(socket.get(), std::min(tick, timeout_));
+        return std::min(tick, timeout_);
     }
 
-    const Target& target_;
+    Target& target_;
     std::chrono::milliseconds timeout_;
     Clock::time_point started_ = Clock::now();
 };
@@ -117,12 +136,12 @@ std::string request_snapshot(pid_t pid, std::chrono::milliseconds timeout) {
     Target target(pid);
     check_running(target);
     target.enter_network();
-    const uint64_t token = draw_token();
-    const Descriptor listener = listen_for(token);
+    const uint64_t token = draw_token() | 1;  // which makes it no probe
+    ReplyChannel channel(target, token);
     target.send_request(token);
 
     const Answer answer(target, timeout);
-    const std::string reply = answer.read_from(answer.accept_from(listener));
+    const std::string reply = answer.read_from(answer.accept_from(channel));
     if (reply.starts_with(control::reply_written)) return target.outside_path(reply.substr(1));
     if (reply.starts_with(control::reply_failed))
         throw Error("the snapshot of process {} failed: {}", pid, reply.substr(1));

@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -37,6 +40,44 @@ bool runs_as(const std::string& directory, uid_t user) {
     return false;
 }
 
+// `field` is Uid or Gid.
+unsigned effective_id(const std::string& directory, const std::string& field) {
+    unsigned real = 0, effective = 0;
+    return std::istringstream(status_field(directory, field)) >> real >> effective ? effective : UINT_MAX;
+}
+
+// `field` is a set of signals, such as SigCgt. Empty if the process is gone.
+std::optional<bool> has_control_signal(const std::string& directory, const std::string& field) {
+    const std::optional<uint64_t> signals = parse_number(status_field(directory, field), 16);
+    return signals ? std::optional((*signals >> (control::control_signal - 1) & 1) != 0) : std::nullopt;
+}
+
+// Root in a container lacks CAP_SYS_PTRACE, so it sees the /proc files of another user's process only as that
+// user.
+Descriptor open_in_proc(const std::string& directory, const std::string& name, int flags) {
+    const std::string path = directory + "/" + name;
+    Descriptor file(open(path.c_str(), flags | O_CLOEXEC));
+    if (file || errno != EACCES) return file;
+    const unsigned its_user = effective_id(directory, "Uid"), its_group = effective_id(directory, "Gid");
+    const int own_group = setfsgid(its_group), own_user = setfsuid(its_user);
+    file = Descriptor(open(path.c_str(), flags | O_CLOEXEC));
+    const int cause = errno;
+    setfsuid(own_user);
+    setfsgid(own_group);
+    errno = cause;
+    return file;
+}
+
+// Empty if the thread has ended, and absent if it is closed to the caller.
+std::optional<std::string> memory_map_of(const std::string& task) {
+    const Descriptor file = open_in_proc(task, "maps", O_RDONLY);
+    if (!file && errno == EACCES) return std::nullopt;
+    std::string text;
+    char chunk[4096];
+    for (ssize_t count = 0; (count = read(file.get(), chunk, sizeof chunk)) > 0;) text.append(chunk, count);
+    return text;
+}
+
 std::vector<std::string> tasks_of(pid_t pid) {
     std::vector<std::string> tasks;
     std::error_code gone;
@@ -47,7 +88,8 @@ std::vector<std::string> tasks_of(pid_t pid) {
     return tasks;
 }
 
-bool maps_library_code(std::istream& maps) {
+bool maps_library_code(const std::string& memory_map) {
+    std::istringstream maps(memory_map);
     for (std::string line; std::getline(maps, line);) {
         const bool executable = line.compare(line.find(' ') + 1, 3, "r-x") == 0;
         const std::string_view file = base_name(line);
@@ -90,23 +132,19 @@ void Target::check_profiled() {
         throw Error("process {} is the profiler's own helper; ask the program instead", pid_);
     }
     for (const std::string& task : tasks_of(pid_)) {
-        std::ifstream maps(task + "/maps");
-        if (!maps && errno == EACCES) {
-            throw Error(
-                "cannot tell whether process {} has loaded libmi.so: its memory map is protected; try as "
-                "root",
-                pid_);
-        }
-        if (maps.peek() == EOF) continue;  // the thread has ended
-        if (!maps_library_code(maps)) {
+        const std::optional<std::string> maps = memory_map_of(task);
+        // Anyone may read this, and it comes last, so that little time is left for an exec.
+        const std::optional<bool> is_caught = has_control_signal(task, "SigCgt");
+        const bool has_ended = maps ? maps->empty() : status_field(task, "State").starts_with('Z');
+        if (has_ended || !is_caught) continue;
+        if (maps ? !maps_library_code(*maps) : !*is_caught) {
             throw Error("process {} has not loaded libmi.so; start it with `mi run -- PROGRAM`", pid_);
         }
-        const std::optional<uint64_t> caught = parse_number(status_field(task, "SigCgt"), 16);
-        if (!caught) continue;
-        if ((*caught >> (control::control_signal - 1) & 1) == 0) {
+        if (!*is_caught) {
             throw Error(
                 "process {} has loaded libmi.so, but does not take requests; it may still be starting", pid_);
         }
+        is_known_to_be_profiled_ = maps.has_value();
         task_ = task;
         return;
     }
@@ -123,6 +161,17 @@ bool Target::is_stopped() const {
     }
     return any_stopped;
 }
+
+bool Target::has_request_pending() const { return has_control_signal(task_, "ShdPnd").value_or(false); }
+
+bool Target::may_lack_sockets() const {
+    const auto has_filter = [](const std::string& task) { return status_field(task, "Seccomp") == "2"; };
+    return access((task_ + "/ns/net").c_str(), F_OK) != 0 || std::ranges::any_of(tasks_of(pid_), has_filter);
+}
+
+uid_t Target::user() const { return effective_id(task_, "Uid"); }
+
+Descriptor Target::open_root() const { return open_in_proc(task_, "root", O_PATH | O_DIRECTORY); }
 
 void Target::enter_network() const {
     const std::string network = task_ + "/ns/net";
@@ -151,7 +200,8 @@ bool Target::is_process_or_copy(const ucred& peer) const {
     if (peer.pid == pid_) return true;
     const std::string parent = status_field(proc_directory(peer.pid), "PPid");
     if (parent == std::to_string(pid_)) return true;
-    // A quick copy is gone by now, and one that outlives the process has another parent. Its user is known.
+    // The copy that writes is a grandchild. A quick one is gone by now, and one that outlives the process has
+    // other ancestors. Its user is known.
     const bool is_copy =
         parent.empty() || parent == "0" || status_field(proc_directory(peer.pid), "Name") == "mi-snapshot";
     return is_copy && (peer.uid == geteuid() || runs_as(proc_directory(pid_), peer.uid));

@@ -19,6 +19,16 @@ public:
     // Readable once the process has ended.
     int end_descriptor() const { return pidfd_.get(); }
     bool is_stopped() const;
+    bool has_request_pending() const;
+    // False if its memory map is closed to the caller. Then only its answer shows that it has the library.
+    bool is_known_to_be_profiled() const { return is_known_to_be_profiled_; }
+    // Whether a seccomp filter, or a network namespace that the caller cannot see, may keep it from the
+    // caller's socket.
+    bool may_lack_sockets() const;
+    // Its effective user.
+    uid_t user() const;
+    // For use with openat; not open if it is closed to the caller.
+    Descriptor open_root() const;
 
     // Moves the caller into the process's network namespace, if that is another.
     void enter_network() const;
@@ -33,6 +43,7 @@ private:
     pid_t pid_;
     Descriptor pidfd_;
     std::string task_;  // the /proc directory of a thread that is alive; the main one may not be
+    bool is_known_to_be_profiled_ = false;
 };
 
 }  // namespace mi

@@ -1,15 +1,17 @@
 // How `mi snapshot` asks a profiled process for a snapshot.
 //
 // 1. `mi` draws a random token and listens on the abstract Unix stream socket named by it, in the
-//    process's network namespace.
+//    process's network namespace. If the process may be unable to reach that, as under a seccomp filter,
+//    `mi` also makes a FIFO of that name in one of `fifo_directories`, which belongs to the process's user.
 // 2. It queues `control_signal` to the process, with SI_QUEUE and the token as the signal's value. The
 //    kernel lets only the process's user or root do that.
-// 3. The process's copy (its child), or the process itself if it could make no copy, connects and
-//    checks the listener's user.
+// 3. The process's copy (its child or grandchild), or the process itself if it could make no copy, opens
+//    the FIFO and writes `reply_opened`, or else connects. It checks whose the FIFO or the listener is.
 // 4. When the snapshot is whole or has failed, it sends a status byte, then the absolute path or the
 //    reason, and closes. An end without a status byte means that the copy was killed.
 //
 // A request that arrives during a snapshot is answered by the next one. A repeated token counts once.
+// A probe is a request that is refused at once. It tells a process that is busy from one that cannot answer.
 #pragma once
 
 #include <array>
@@ -26,10 +28,17 @@ inline constexpr int control_signal = 33;
 // Every token has this bit set. Values without it are the library's messages to itself.
 inline constexpr uint64_t token_mark = uint64_t{1} << 63;
 
+// A probe's token has none of these bits.
+inline constexpr uint64_t snapshot_bits = UINT32_MAX;
+
+// systemd's PrivateTmp leaves the first shared. A FIFO can be written even on a read-only mount.
+inline constexpr std::string_view fifo_directories[] = {"/dev/shm", "/tmp"};
+
+inline constexpr char reply_opened = 'O';
 inline constexpr char reply_written = 'W';
 inline constexpr char reply_failed = 'F';
 
-// The socket's name, without the leading zero byte that makes it abstract.
+// The FIFO's name, and the socket's without the leading zero byte that makes it abstract.
 constexpr std::array<char, 28> socket_name(uint64_t token) {
     constexpr std::string_view prefix = "mi-snapshot-";
     std::array<char, 28> name{};

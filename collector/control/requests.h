@@ -18,7 +18,7 @@ struct Request {
 // More requests than this during one snapshot are refused.
 inline constexpr size_t max_requests = 64;
 
-// Safe in any signal handler. False if there is no room.
+// Safe in any signal handler. False if there is no room, and for a probe.
 bool queue_request(Request request);
 
 // The requests that one snapshot answers.
@@ -32,7 +32,7 @@ public:
 
 private:
     Request requests_[max_requests] = {};
-    int sockets_[max_requests] = {};
+    int channels_[max_requests] = {};
     size_t count_ = 0;
 };
 

@@ -91,6 +91,13 @@ int main(int /*count*/, char** words) {
     } else if (rule == "hardened_service") {
         filter(SYS_mincore, SECCOMP_RET_KILL_PROCESS);
         filter(SYS_sched_setscheduler, SECCOMP_RET_KILL_PROCESS);
+    } else if (rule == "no_sockets") {
+        filter(SYS_socket, SECCOMP_RET_ERRNO | EAFNOSUPPORT);
+    } else if (rule == "killed_for_sockets") {
+        filter(SYS_socket, SECCOMP_RET_KILL_PROCESS);
+    } else if (rule == "no_sockets_and_no_fork") {
+        filter(SYS_socket, SECCOMP_RET_ERRNO | EAFNOSUPPORT);
+        filter(SYS_clone, SECCOMP_RET_ERRNO | EAGAIN);
     } else if (rule == "old_kernel") {
         filter(SYS_close_range, SECCOMP_RET_ERRNO | ENOSYS);
     } else if (rule == "no_fork") {

@@ -19,13 +19,15 @@ const Launch silent{.says_ready = false};
 
 struct Setting {
     const char *place, *rule;
+    bool is_on_other_glibc = false;
 };
 
 class WaitMatrix : public testing::TestWithParam<Setting> {};
 
 TEST_P(WaitMatrix, EachCallEndsAsItDoesWithoutTheLibrary) {
-    const auto [place, rule] = GetParam();
-    Launch launch{.rule = rule, .says_ready = false};
+    const auto [place, rule, is_on_other_glibc] = GetParam();
+    Launch launch{.rule = rule, .says_ready = false, .glibc = is_on_other_glibc ? other_glibc() : Path()};
+    if (is_on_other_glibc && launch.glibc.empty()) GTEST_SKIP() << "no other glibc can be used here";
     Profiled disturbed({"wait_matrix", place, "snapshots"}, launch);
     launch.settings["PRELOAD"] = "";
     Profiled bare({"wait_matrix", place}, launch);
@@ -35,13 +37,19 @@ TEST_P(WaitMatrix, EachCallEndsAsItDoesWithoutTheLibrary) {
     EXPECT_EQ(disturbed.errors(), "");
 }
 
-INSTANTIATE_TEST_SUITE_P(, WaitMatrix,
-                         testing::Values(Setting{"alone", "free"}, Setting{"main", "free"},
-                                         Setting{"second", "free"}, Setting{"main", "no_ptrace"},
-                                         Setting{"second", "no_ptrace"}),
-                         [](const auto& each) {
-                             return std::string(each.param.place) + "_" + each.param.rule;
-                         });
+const Setting settings[] = {{"alone", "free"},
+                            {"main", "free"},
+                            {"second", "free"},
+                            {"second", "no_ptrace"},
+                            {"alone", "no_ptrace", true},
+                            {"main", "no_ptrace", true},
+                            {"second", "no_ptrace", true}};
+
+INSTANTIATE_TEST_SUITE_P(, WaitMatrix, testing::ValuesIn(settings), [](const auto& each) {
+    const Setting& setting = each.param;
+    return std::string(setting.place) + "_" + setting.rule +
+           (setting.is_on_other_glibc ? "_other_glibc" : "");
+});
 
 TEST(Handlers, WorkWhenTheyAreInstalledOrReadPastLibc) {
     EXPECT_NO_THROW(Profiled({"signals", "chained_handlers"}, {.settings = {{"PRELOAD", ""}}}).finish());

@@ -44,6 +44,7 @@ void forking_without_handlers() {
             mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
         REQUIRE(memory != MAP_FAILED && munmap(memory, size) == 0);
     };
+    map_and_unmap();  // A wrapper of munmap may allocate the first time, which a child of _Fork may not.
     const Background busy{map_and_unmap};
     repeat([&] {
         for (int round = 0; round < 20; round++) {

@@ -1,6 +1,7 @@
 // wait_matrix PLACE [snapshots]: makes each blocking call in a child, ends it in several ways, and prints how
 // it has ended. With "snapshots", the child takes some during each call, and the output must be the same.
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -53,15 +54,19 @@ void wait_and_report(const Blocking& blocking) {
 }
 
 [[noreturn]] void be_child(const Blocking& blocking, Ending ending) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     struct sigaction action {};
     action.sa_handler = note_signal;
     sigaction(rescue, &action, nullptr);
     action.sa_flags = ending == Ending::restarting_alarm ? SA_RESTART : 0;
     sigaction(SIGALRM, &action, nullptr);
     if (place == Place::main) {
+        // A thread that is still starting unblocks its signals, and would take one that is meant for main.
+        static std::atomic<bool> has_started;
         std::thread([] {
-            for (;;) pause();
+            for (has_started = true;;) pause();
         }).detach();
+        while (!has_started) usleep(50);
     }
     place == Place::second ? std::thread(wait_and_report, blocking).join() : wait_and_report(blocking);
     _exit(0);
@@ -89,7 +94,8 @@ public:
     // Until the call has returned, or sleeps with no signal on its way. Our handlers block every signal.
     void settle() const {
         wait_until([this] {
-            return shared->has_returned || (is_asleep(shared->waiter) && is_asleep(id_) && is_asleep(shared->waiter));
+            return shared->has_returned ||
+                   (is_asleep(shared->waiter) && is_asleep(id_) && is_asleep(shared->waiter));
         });
     }
 

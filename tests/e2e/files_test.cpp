@@ -37,10 +37,10 @@ TEST(Output, ThatIsInterruptedLeavesOnlyTheOldFile) {
 TEST(Input, MayHaveSkippableAndConcatenatedFrames) {
     const Path snapshot = snapshot_of({"service", "plain"}), packed = new_directory() / "packed";
     const std::string skipped = R"(printf '\137\052\115\030\003\0\0\0abc';)";
-    for (const std::string& script :
-         Words{"pzstd -q -c $0", skipped + skipped + "zstd -c $0;" + skipped,
-               "head -c 700 $0 | zstd;" + skipped + "zstd </dev/null; tail -c +701 $0 | zstd",
-               "head -c 700 $0 | gzip; tail -c +701 $0 | gzip"}) {
+    const Words scripts{"pzstd -q -c $0", skipped + skipped + "zstd -c $0;" + skipped,
+                        "head -c 700 $0 | zstd;" + skipped + "zstd </dev/null; tail -c +701 $0 | zstd",
+                        "head -c 700 $0 | gzip; tail -c +701 $0 | gzip"};
+    for (const std::string& script : scripts) {
         write_file(packed, output_of({"sh", "-ec", script, snapshot}));
         EXPECT_EQ(size_of(packed, "root:g_state", "retained"), 4321) << script;
     }

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(memory-inspector VERSION 0.2.0 LANGUAGES C CXX
+project(memory-inspector VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Tells who holds a native program's memory")
 
 option(MI_TESTS "Build the tests" OFF)

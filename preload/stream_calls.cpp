@@ -1,12 +1,10 @@
 #include "stream_calls.h"
 
-#include <sys/mman.h>
-
 #include <cstdio>
 
 #include "libc_results.h"
 #include "system/dynamic_symbols.h"
-#include "system/elf_image.h"
+#include "system/linkage.h"
 
 namespace mi::preload {
 namespace {
@@ -55,18 +53,12 @@ ssize_t write_stream(FILE* stream, char* data, ssize_t size) {
     }
 }
 
-void replace_entries(const system::ElfImage& libc, uintptr_t table) {
+void replace_entries(const link_map& libc, uintptr_t table) {
     constexpr size_t entry_count = 21;
-    const std::span entries(system::pointer_to<Transfer*>(table), entry_count);
-    const system::Range pages{system::page_down(table), system::page_up(table + entries.size_bytes())};
-    const auto* sealed = libc.find(PT_GNU_RELRO);
-    const bool is_sealed = sealed != nullptr && libc.range(*sealed).contains(table);
-    if (system::call(SYS_mprotect, pages.begin, pages.size(), PROT_READ | PROT_WRITE) != 0) return;
-    std::ranges::replace(entries, glibcs_read, &read_stream);
-    std::ranges::replace(entries, glibcs_write, &write_stream);
-    if (is_sealed) {
-        const system::Range whole_pages = pages.within({0, system::page_down(libc.range(*sealed).end)});
-        system::call(SYS_mprotect, whole_pages.begin, whole_pages.size(), PROT_READ);
+    for (Transfer* const& entry : std::span(system::pointer_to<Transfer* const>(table), entry_count)) {
+        Transfer* ours = entry == glibcs_read ? read_stream : entry == glibcs_write ? write_stream : nullptr;
+        if (ours != nullptr)
+            system::store_in_module(libc, system::address_of(&entry), reinterpret_cast<uintptr_t>(ours));
     }
 }
 
@@ -75,10 +67,9 @@ void replace_entries(const system::ElfImage& libc, uintptr_t table) {
 void interpose_stream_calls(const link_map& libc) {
     glibcs_read = system::pointer_to<Transfer>(system::find_function(libc, "_IO_file_read"));
     glibcs_write = system::pointer_to<Transfer>(system::find_function(libc, "_IO_file_write"));
-    const auto image = system::ElfImage::of(libc);
-    if (glibcs_read == nullptr || glibcs_write == nullptr || !image) return;
+    if (glibcs_read == nullptr || glibcs_write == nullptr) return;
     for (const char* name : {"_IO_file_jumps", "_IO_wfile_jumps"}) {
-        if (const uintptr_t table = system::find_definition(libc, name)) replace_entries(*image, table);
+        if (const uintptr_t table = system::find_definition(libc, name)) replace_entries(libc, table);
     }
 }
 

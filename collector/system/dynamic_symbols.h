@@ -24,7 +24,7 @@ struct Redirection {
 bool redirect_symbols(const link_map& module, std::span<const Redirection> redirections);
 
 // Makes `module` call the functions of `provider` directly, where another module has interposed them.
-// `module` must have been linked with -z now and -z relro.
+// `module` must have been linked with -z now.
 void bind_imports(const link_map& module, const link_map& provider);
 
 }  // namespace mi::system

@@ -15,10 +15,10 @@ uintptr_t value_of(const ElfW(Dyn) * entry, long tag) {
 }
 
 template <class T>
-const T* table_of(const link_map& module, long tag) {
+T* table_of(const link_map& module, long tag) {
     // The loader relocates these in place, unless the section is read-only.
     const uintptr_t value = value_of(module.l_ld, tag);
-    return pointer_to<const T>(value != 0 && value < module.l_addr ? value + module.l_addr : value);
+    return pointer_to<T>(value != 0 && value < module.l_addr ? value + module.l_addr : value);
 }
 
 std::span<const ElfW(Rela)> relocations_of(const link_map& module, long table_tag, long size_tag) {
@@ -51,6 +51,7 @@ Linkage::Linkage(const link_map& module)
     : bias_(module.l_addr),
       entries_(module.l_ld),
       symbols_(table_of<Symbol>(module, DT_SYMTAB)),
+      versions_(table_of<ElfW(Half)>(module, DT_VERSYM)),
       names_(table_of<char>(module, DT_STRTAB)),
       gnu_hash_(table_of<uint32_t>(module, DT_GNU_HASH)),
       old_hash_(table_of<uint32_t>(module, DT_HASH)),
@@ -73,19 +74,25 @@ size_t Linkage::symbol_count() const {
     return table.buckets.empty() ? 0 : table.end_of_chain(std::ranges::max(table.buckets));
 }
 
-bool Linkage::defines(std::string_view name) const {
-    const auto is_among = [&](size_t first, size_t end) {
-        return std::any_of(symbols_ + first, symbols_ + end, [&](const Symbol& symbol) {
-            return is_function(symbol) && name_of(symbol) == name;
-        });
-    };
-    if (gnu_hash_ == nullptr) return is_among(0, symbol_count());
+std::span<Linkage::Symbol> Linkage::symbols_hashed_like(std::string_view name) const {
+    if (gnu_hash_ == nullptr) return symbols();
     const GnuHash table(gnu_hash_);
-    if (table.buckets.empty()) return false;
+    if (table.buckets.empty()) return {};
     uint32_t hash = 5381;
     for (const char byte : name) hash = hash * 33 + static_cast<unsigned char>(byte);
     const uint32_t first = table.buckets[hash % table.buckets.size()];
-    return is_among(first, table.end_of_chain(first));
+    return {symbols_ + first, symbols_ + table.end_of_chain(first)};
+}
+
+bool Linkage::defines(std::string_view name) const {
+    bool is_defined = false;
+    for_each_definition(name, [&](const Symbol& symbol) { is_defined = is_defined || is_function(symbol); });
+    return is_defined;
+}
+
+bool Linkage::is_default_version(const Symbol& symbol) const {
+    constexpr ElfW(Half) hidden = 0x8000;
+    return versions_ == nullptr || (versions_[&symbol - symbols_] & hidden) == 0;
 }
 
 bool Linkage::needs(const link_map& library) const {

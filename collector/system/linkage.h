@@ -23,10 +23,22 @@ public:
     // Whether it names `library` as one that it needs.
     bool needs(const link_map& library) const;
 
+    std::span<Symbol> symbols() const { return {symbols_, symbol_count()}; }
+
+    // Calls `visit(symbol)` for each version of `name` that it exports.
+    template <class Visit>
+    void for_each_definition(std::string_view name, Visit visit) const {
+        for (Symbol& symbol : symbols_hashed_like(name)) {
+            if (symbol.st_shndx != SHN_UNDEF && name_of(symbol) == name) visit(symbol);
+        }
+    }
+    // False for a version that is kept for old programs.
+    bool is_default_version(const Symbol& symbol) const;
+
     // Calls `visit(name, address)` for each exported function. Indirect functions have the address 0.
     template <class Visit>
     void for_each_function(Visit visit) const {
-        for (const Symbol& symbol : std::span(symbols_, symbol_count())) {
+        for (const Symbol& symbol : symbols()) {
             if (is_function(symbol))
                 visit(name_of(symbol),
                       ELF64_ST_TYPE(symbol.st_info) == STT_FUNC ? bias_ + symbol.st_value : 0);
@@ -37,6 +49,7 @@ public:
         std::string_view name;
         uintptr_t slot;  // the word that holds the symbol's address, or will after the first call
         bool is_import;  // false if the module has a definition of its own
+        bool is_function;
     };
 
     // Calls `visit(binding)` for each word that the loader fills with the address of a symbol.
@@ -46,7 +59,8 @@ public:
             for (const ElfW(Rela) & relocation : table) {
                 if (!stores_address(relocation)) continue;
                 const Symbol& symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
-                visit(Binding{name_of(symbol), bias_ + relocation.r_offset, symbol.st_shndx == SHN_UNDEF});
+                visit(Binding{name_of(symbol), bias_ + relocation.r_offset, symbol.st_shndx == SHN_UNDEF,
+                              ELF64_ST_TYPE(symbol.st_info) == STT_FUNC});
             }
         }
     }
@@ -56,10 +70,12 @@ private:
     static bool stores_address(const ElfW(Rela) & relocation);
     std::string_view name_of(const Symbol& symbol) const { return names_ + symbol.st_name; }
     size_t symbol_count() const;
+    std::span<Symbol> symbols_hashed_like(std::string_view name) const;
 
     uintptr_t bias_;
     const ElfW(Dyn) * entries_;
-    const Symbol* symbols_;
+    Symbol* symbols_;
+    const ElfW(Half) * versions_;
     const char* names_;
     const uint32_t *gnu_hash_, *old_hash_;
     std::array<std::span<const ElfW(Rela)>, 2> relocations_;

@@ -282,9 +282,9 @@ TEST(Library, NeedsOnlyGlibcAndExportsOnlyWhatItInterposes) {
     for (std::sregex_iterator match(dynamic.begin(), dynamic.end(), needed), end; match != end; ++match) {
         EXPECT_THAT(match->str(1), testing::AnyOf("libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"));
     }
-    // All but the hooks' entry point and the two C23 functions, which this glibc may lack, must be defined by
+    // All but the hooks' entry point and the newest functions, which this glibc may lack, must be defined by
     // a library that programs link.
-    std::string others = " free_sized\n free_aligned_sized\n mi_hook_entry\n";
+    std::string others = " free_sized\n free_aligned_sized\n pidfd_spawn\n pidfd_spawnp\n mi_hook_entry\n";
     for (const std::string name : {"libc.so.6", "libjemalloc.so.2"}) {
         const std::string path = output_of({"cc", "-print-file-name=" + name});
         others += output_of(

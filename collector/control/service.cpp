@@ -10,7 +10,6 @@
 #include "control/watcher.h"
 #include "freeze/pause.h"
 #include "ledger/blocks.h"
-#include "system/glibc_layout.h"
 
 namespace mi::control {
 namespace {
@@ -112,9 +111,7 @@ bool copy_stopped_process(system::Message& failure) {
 
 void start_copy(const ucontext_t& context, system::Message& failure) {
     if (assignment.history == nullptr) assignment.history = new_history();
-    if (!system::glibc::is_layout_known()) {
-        failure.set("this C library does not say where its threads keep their data");
-    } else if (assignment.history == nullptr) {
+    if (assignment.history == nullptr) {
         failure.set("out of memory");
     } else {
         for (bool is_done = false; !is_done; system::release_all_scratch()) {

@@ -22,7 +22,6 @@ struct Knowledge {
     bool thread_lists;   // without these, no thread is listed, and none counts as joined
 };
 const Knowledge& knowledge();
-inline bool is_layout_known() { return knowledge().descriptors; }
 
 uintptr_t main_thread_pointer();
 uintptr_t main_stack_end();

@@ -65,6 +65,13 @@ TEST(UnknownLayout, OfThreadLocalsMakesLeaksUnsure) {
     }
 }
 
+TEST(UnknownLayout, OfDescriptorsStillGivesASnapshot) {
+    const Path snapshot = snapshot_with_false("pthread_tid");
+    EXPECT_THAT(attributes(snapshot, "//gap/@name"), ElementsAre("threads"));
+    EXPECT_THAT(attributes(snapshot, "//o[@n=16000]/@n"), ElementsAre("16000"));
+    EXPECT_EQ(text_from({"leaks", snapshot}, "/leaks_certain"), "false");
+}
+
 TEST(OldGlibc, HasEverySymbolVersionThatWeNeed) {
     // Those of RHEL 9 and Amazon Linux 2023.
     const std::map<std::string, int> newest{{"GLIBC_2", 34}, {"GLIBCXX_3.4", 29}, {"CXXABI_1.3", 13}};

@@ -8,8 +8,8 @@
 #include "heap/prominence.h"
 #include "heap/rewiring.h"
 #include "heap/variables.h"
+#include "inference/propagation.h"
 #include "support/messages.h"
-#include "typing/propagation.h"
 
 namespace mi {
 

@@ -6,7 +6,7 @@
 #include "heap/declared.h"
 #include "heap/roots.h"
 #include "heap/weak_holds.h"
-#include "typing/typing.h"
+#include "inference/typing.h"
 
 namespace mi {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "heap/roots.h"
-#include "typing/typing.h"
+#include "inference/typing.h"
 
 namespace mi {
 

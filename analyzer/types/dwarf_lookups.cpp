@@ -117,7 +117,7 @@ Allocation DwarfTypes::allocated_at(Place place) {
 }
 
 std::vector<uint64_t> DwarfTypes::extensions_of(TypeId id) {
-    const Origin origin = id < origins_.size() ? origins_[id] : Origin();
+    const Origin origin = origin_of(id);
     ModuleIndex* index = origin.die.addr != nullptr ? index_of(origin.module) : nullptr;
     if (index == nullptr) return {};
     std::set<uint64_t> sizes;

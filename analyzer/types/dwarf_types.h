@@ -34,7 +34,6 @@ public:
     Symbolizer& symbolizer() { return symbolizer_; }
     DebugInfo* debug_info(ModuleId module);
 
-private:
     struct Origin {
         ModuleId module = 0;
         Dwarf_Die die{};
@@ -42,6 +41,10 @@ private:
     };
 
     ModuleIndex* index_of(ModuleId module);
+    // Its entry is null for a type that DWARF does not describe.
+    Origin origin_of(TypeId id) const { return id < origins_.size() ? origins_[id] : Origin(); }
+
+private:
     std::vector<ModuleId> modules_from(ModuleId first) const;
     TypeId define(ModuleId module, Dwarf_Die declaration);
     TypeId only_one(ModuleId module, const std::vector<Dwarf_Die>& candidates);

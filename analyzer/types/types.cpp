@@ -14,6 +14,7 @@ template <class Key, class Value, class Find>
 const Value& Types::remembered(std::map<Key, Value>& answers, const Key& key, TypeRequest request,
                                Find find) {
     if (const auto known = answers.find(key); known != answers.end()) return known->second;
+    if (!dwarf_) return answers[key];
     requests_.push_back(request);
     return answers.emplace(key, find()).first->second;
 }
@@ -23,10 +24,12 @@ Types::Types(const Snapshot& snapshot, Symbolizer& symbolizer)
     load_stored(snapshot);
 }
 
+Types::Types(TypeFacts facts) : facts_(std::move(facts)) {}
+
 Types::~Types() = default;
 
 const Type& Types::operator[](TypeId id) {
-    if (!dwarf_->is_complete(id)) [[unlikely]] {
+    if (dwarf_ && !dwarf_->is_complete(id)) [[unlikely]] {
         requests_.push_back({Asked::parts, id});
         dwarf_->complete(id);
     }
@@ -85,6 +88,12 @@ const std::vector<uint64_t>& Types::extensions_of(TypeId id) {
                       [&] { return dwarf_->extensions_of(id); });
 }
 
+const Releases& Types::releases_of(TypeId id) { return facts_.releases[id]; }
+
+const Releases& Types::releases_of_method(ClassId id, uint64_t offset, uint32_t slot) {
+    return facts_.releases_of_methods[{id, offset, slot}];
+}
+
 void Types::repeat(const std::vector<TypeRequest>& requests) {
     for (const auto [kind, id, address] : requests) {
         if (kind == Asked::parts) (*this)[id];
@@ -98,7 +107,7 @@ void Types::repeat(const std::vector<TypeRequest>& requests) {
 }
 
 std::vector<TypeId> Types::named(const std::string& name) {
-    dwarf_->read_named(name);
+    if (dwarf_) dwarf_->read_named(name);
     std::vector<TypeId> found;
     for (TypeId id = 1; id < facts_.types.size(); id++) {
         const Type& type = facts_.types[id];
@@ -108,7 +117,7 @@ std::vector<TypeId> Types::named(const std::string& name) {
 }
 
 bool Types::has_debug_info(ModuleId module) {
-    return !is_runtime_module(dwarf_->snapshot().modules[module].path) &&
+    return dwarf_ && !is_runtime_module(dwarf_->snapshot().modules[module].path) &&
            dwarf_->symbolizer().has_debug_info(module);
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "symbols/symbolizer.h"
+#include "types/releases.h"
 #include "types/type.h"
 
 namespace mi {
@@ -19,6 +20,8 @@ struct TypeFacts {
     std::map<std::pair<ModuleId, uint64_t>, Allocation> allocations;
     std::map<ThreadId, std::vector<Local>> locals;
     std::map<TypeId, std::vector<uint64_t>> extensions;
+    std::map<TypeId, Releases> releases;
+    std::map<std::tuple<ClassId, uint64_t, uint32_t>, Releases> releases_of_methods;
 };
 
 // A question that made Types read DWARF. Asking the same ones in the same order gives each type the same id.
@@ -42,6 +45,8 @@ class Types {
 public:
     // Both must outlive this.
     Types(const Snapshot& snapshot, Symbolizer& symbolizer);
+    // Without DWARF: whatever `facts` lacks is unknown.
+    explicit Types(TypeFacts facts);
     ~Types();
 
     // The reference stays valid.
@@ -60,6 +65,11 @@ public:
     const std::vector<Local>& locals_of(ThreadId thread);
     // The sizes of the other structures that start with this one, as derived classes do.
     const std::vector<uint64_t>& extensions_of(TypeId id);
+    // What ends an object's life: its destructor, or the functions that take a pointer to one and free that.
+    const Releases& releases_of(TypeId id);
+    // The function in `slot` of the vtable that lies `offset` bytes into an object of this class. Its
+    // argument points at that place.
+    const Releases& releases_of_method(ClassId id, uint64_t offset, uint32_t slot);
     // The structures of exactly this name.
     std::vector<TypeId> named(const std::string& name);
 
@@ -79,7 +89,7 @@ private:
 
     TypeFacts facts_;
     std::vector<TypeRequest> requests_;
-    std::unique_ptr<DwarfTypes> dwarf_;
+    std::unique_ptr<DwarfTypes> dwarf_;  // may be null
 };
 
 }  // namespace mi

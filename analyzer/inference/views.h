@@ -1,6 +1,6 @@
 #pragma once
 
-#include "typing/typing.h"
+#include "inference/typing.h"
 
 namespace mi {
 

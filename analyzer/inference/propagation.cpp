@@ -7,10 +7,10 @@
 //     of any larger size                                               a prefix: followed, but not a name
 //
 // Raw pointers that disagree leave a block untyped. If its type has spread by then, the pass is run again.
-#include "typing/propagation.h"
+#include "inference/propagation.h"
 
+#include "inference/walk.h"
 #include "support/messages.h"
-#include "typing/walk.h"
 
 namespace mi {
 namespace {

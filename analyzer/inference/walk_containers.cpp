@@ -1,6 +1,6 @@
 // Following a container's or a smart pointer's handle. Each follow_ function first checks that what the
 // handle leads to has the right shape: the container may be stale, or stopped in the middle of a change.
-#include "typing/walk.h"
+#include "inference/walk.h"
 
 namespace mi {
 

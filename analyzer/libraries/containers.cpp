@@ -1,6 +1,6 @@
 // A row names a template and its members. Their offsets come from DWARF, so that stateful allocators and
 // comparators need no rows of their own. To add a library, add rows.
-#include "typing/containers.h"
+#include "libraries/containers.h"
 
 #include "symbols/source_names.h"
 

@@ -1,4 +1,4 @@
-#include "typing/views.h"
+#include "inference/views.h"
 
 namespace mi {
 

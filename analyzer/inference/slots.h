@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
+#include "libraries/containers.h"
 #include "support/name_table.h"
-#include "typing/containers.h"
 
 namespace mi {
 

@@ -1,4 +1,4 @@
-#include "typing/slots.h"
+#include "inference/slots.h"
 
 namespace mi {
 namespace {

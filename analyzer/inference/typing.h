@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "typing/slots.h"
+#include "inference/slots.h"
 
 namespace mi {
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "typing/views.h"
+#include "inference/views.h"
 
 namespace mi {
 

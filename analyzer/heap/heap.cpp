@@ -2,6 +2,7 @@
 
 #include "graph/reachability.h"
 #include "support/messages.h"
+#include "symbols/vtable_names.h"
 
 namespace mi {
 
@@ -9,7 +10,9 @@ Heap::Heap(Snapshot snapshot, const HeapOptions& options)
     : snapshot_(std::move(snapshot)),
       symbolizer_(snapshot_, options.symbol_paths),
       every_edge_(options.every_edge),
-      block_count_(snapshot_.block_count()) {}
+      block_count_(snapshot_.block_count()) {
+    name_classes_without_rtti(snapshot_, symbolizer_);
+}
 
 std::unique_ptr<Heap> analysed(Snapshot snapshot, const HeapOptions& options) {
     auto heap = std::make_unique<Heap>(std::move(snapshot), options);

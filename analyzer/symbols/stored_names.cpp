@@ -23,6 +23,7 @@ void Symbolizer::store(std::vector<Record>& records) {
         add("described", module).set("dwarf", has_debug_info(module) ? 1 : 0);
         for (const auto kind : {Symbol::Kind::variable, Symbol::Kind::thread_local_variable}) {
             for (const Symbol& symbol : symbols(module, kind).all()) {
+                if (symbol.folded && symbol.name.starts_with("_ZTV")) continue;  // it names no one class
                 add("symbol", module)
                     .set("at", symbol.start)
                     .set("size", symbol.size)

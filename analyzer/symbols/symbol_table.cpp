@@ -20,7 +20,7 @@ SymbolTable::SymbolTable(const std::vector<Symbol>& symbols, Symbol::Kind kind) 
     const auto is_alias = [](const Symbol& a, const Symbol& b) {
         return a.start == b.start && a.size == b.size;
     };
-    for (size_t index = symbols_.size(); kind == Symbol::Kind::function && index-- > 1;) {
+    for (size_t index = symbols_.size(); index-- > 1;) {
         Symbol &earlier = symbols_[index - 1], &later = symbols_[index];
         // The variants of a constructor or destructor differ in one character.
         const auto rest = std::ranges::mismatch(earlier.name, later.name);

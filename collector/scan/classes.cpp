@@ -18,6 +18,27 @@ bool Classes::is_module_word(uintptr_t address) const {
     return address % word == 0 && modules_.at(address) != nullptr;
 }
 
+// In a read-only segment, or in the part that the loader protects once it has relocated it.
+bool Classes::is_constant(uintptr_t address) const {
+    if (!is_module_word(address)) return false;
+    const system::ElfImage& image = modules_.at(address)->image;
+    const system::ElfImage::Segment* relocated = image.find(PT_GNU_RELRO);
+    return (image.segment_at(address)->p_flags & PF_W) == 0 ||
+           (relocated != nullptr && image.range(*relocated).contains(address));
+}
+
+// Two zeros and a function, all constant. A C library's table of callbacks can look the same, so this is no
+// proof.
+bool Classes::looks_like_vtable_without_rtti(uintptr_t vtable) const {
+    for (const uintptr_t address : {vtable - word, vtable - 2 * word}) {
+        if (!is_module_word(address) || word_at(address) != 0) return false;
+    }
+    if (!is_constant(vtable)) return false;
+    const uintptr_t function = word_at(vtable);
+    const LoadedModule* module = modules_.at(function);
+    return module != nullptr && (module->image.segment_at(function)->p_flags & PF_X) != 0;
+}
+
 // Before the address that objects point at lie the offset to the whole object, 0 for a primary vtable,
 // and the type_info. That in turn starts with a vtable and a name.
 uintptr_t Classes::type_info_of(uintptr_t vtable) const {
@@ -50,7 +71,7 @@ uint32_t Classes::id_for_vtable(uintptr_t vtable) {
     if (vtable % word != 0 || system::find_by_address(modules_.loaded(), vtable - word) == nullptr) return 0;
     if (const uint32_t id = look_up(vtable).second) return id;
     const uintptr_t type_info = type_info_of(vtable);
-    if (type_info == 0) return 0;
+    if (type_info == 0) return looks_like_vtable_without_rtti(vtable) ? add({vtable, ""}) : 0;
     // The proof that it is a type_info is its own class: __class_type_info or one derived from that.
     const std::string_view kind = name_in(type_info_of(word_at(type_info))), name = name_in(type_info);
     if (!kind.starts_with("N10__cxxabiv1") || !kind.ends_with("class_type_infoE") || name.empty()) return 0;

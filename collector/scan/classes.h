@@ -1,5 +1,6 @@
 // Class names from vtables, by the Itanium C++ ABI. They are in the binary's read-only data, so they
-// survive stripping, and reading them reveals none of the program's data.
+// survive stripping, and reading them reveals none of the program's data. A class without RTTI is recorded
+// without a name, which the analyzer takes from the vtable's symbol.
 #pragma once
 
 #include "scan/modules.h"
@@ -28,6 +29,8 @@ private:
     std::pair<size_t, uint32_t> look_up(uintptr_t vtable) const;
     uint32_t add(const Class& found);
     bool is_module_word(uintptr_t address) const;
+    bool is_constant(uintptr_t address) const;
+    bool looks_like_vtable_without_rtti(uintptr_t vtable) const;
     uintptr_t type_info_of(uintptr_t vtable) const;
     std::string_view name_in(uintptr_t type_info) const;
 

@@ -208,6 +208,23 @@ Path copy_of(const std::string& program) {
     return copy;
 }
 
+TEST(Types, WithoutRttiComeFromTheSymbolsOfVtables) {
+    const Path program = copy_of("without_rtti"), named = new_directory() / "named.xml";
+    const Path snapshot = snapshot_of({program});
+    output_of({mi_path(), "symbolize", snapshot, "-o", named});
+    for (const Path& file : {snapshot, named}) {
+        EXPECT_EQ(path_to(file, "type:farm::Cow"), "g_animals […] farm::Cow");
+        EXPECT_EQ(path_to(file, "type:long[]"), "g_animals […] farm::Cow milk long[]");
+        EXPECT_EQ(count_of(file, "Mule"), 1) << "with a virtual base";
+        EXPECT_THAT(text_from({"show", file, "site:open_device"}, "/name"),
+                    testing::StartsWith("block from"));
+    }
+    output_of({"strip", "--strip-debug", program});
+    EXPECT_EQ(count_of(snapshot_of({program}), "farm::Cow"), 1);
+    output_of({"strip", program});
+    EXPECT_EQ(number_from({"summary", snapshot_of({program})}, "/typed"), 0);
+}
+
 TEST(Types, TravelInASymbolizedCopy) {
     const Path program = copy_of("office_clang"), named = new_directory() / "named.xml",
                again = new_directory() / "again.xml";

@@ -35,8 +35,10 @@ MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, has_sole_o
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)
 MI_FIELDS(Roots, list, source_of_reference)
 MI_FIELDS(EdgesApart, weak, loose)
+MI_FIELDS(Reason, rule, function)
+MI_FIELDS(Reasons, list, of_edge)
 MI_FIELDS(Classified, roots, typing, type_requests, edges_apart, weak_holds, entries, root_count, live,
-          ignored)
+          reasons, ignored)
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)

@@ -60,7 +60,7 @@ Samples samples_by_path(Heap& heap, Names& names, const Bits& nodes) {
         const uint32_t holder = folding.group[path];
         branch_of[path] =
             !folding.is_start(path)
-                ? builder.branch(branch_of[folding.paths[path].parent], folding.name_of(path, names))
+                ? builder.branch(branch_of[folding.paths[path].parent], folding.name_with_via(path, names))
                 : builder.branch(none, holder == none ? leaked_holder : holder_name(heap, names, holder));
     }
     nodes.for_each(heap.block_count(), [&](Node block) {

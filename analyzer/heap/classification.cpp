@@ -1,7 +1,6 @@
 // Heap::analyse: finds the roots and the types, and from those which references count and what is live.
 #include "heap/heap.h"
 
-#include "graph/borrows.h"
 #include "graph/components.h"
 #include "graph/reachability.h"
 #include "heap/declared_borrows.h"
@@ -9,13 +8,14 @@
 #include "heap/rewiring.h"
 #include "heap/variables.h"
 #include "inference/propagation.h"
+#include "ownership/resolver.h"
 #include "support/messages.h"
 
 namespace mi {
 
 void Heap::analyse() {
     classified_.roots = gather_roots(snapshot_, symbolizer_);
-    apply_types();
+    const bool has_types = apply_types();
     apply_hooks();
     for (Node node = first_root(); node < node_count(); node++) {
         if (!is_field(node)) classified_.entries.push_back(node);
@@ -26,24 +26,36 @@ void Heap::analyse() {
     std::ranges::stable_sort(classified_.entries, std::greater(),
                              [this](Node root) { return prominence_of(*this, root); });
     classified_.root_count = classified_.entries.size();
-    const Bits borrows = every_edge_ ? Bits(all_references().targets.size()) : find_borrows();
-    classified_.ignored =
-        every_edge_ ? borrows : needless_borrows(all_references(), roots(), classified_.live, borrows);
-    if (!every_edge_) let_profiler_hold_last();
-    set_islands_apart(borrows);
+    apply_ownership(has_types);
+    find_island_heads();
     find_weak_holds();
 }
 
-void Heap::apply_types() {
+bool Heap::apply_types() {
     Slots slots(types(), classified_.typing.paths);
     bool has_types = false;
     for (ModuleId module = 0; module < snapshot_.modules.size(); module++)
         has_types = has_types || types().has_debug_info(module);
-    if (!has_types) return;
+    if (!has_types) return false;
     find_types(snapshot_, types(), slots, find_variables(snapshot_, classified_.roots, types()),
                classified_.typing);
-    classified_.type_requests = types().requests();
     rewire(snapshot_, classified_.roots, classified_.typing);
+    return true;
+}
+
+void Heap::apply_ownership(bool has_types) {
+    TypedGraph typed{snapshot_, typing(), {}};
+    for (const Root& each : classified_.roots.list) {
+        typed.root_kinds.push_back(each.kind == Root::Kind::thread     ? RootKind::thread
+                                   : each.kind == Root::Kind::overhead ? RootKind::profiler
+                                                                       : RootKind::variable);
+    }
+    classified_.reasons = find_reasons(
+        typed, types(),
+        has_types ? find_variables(snapshot_, classified_.roots, types()) : std::vector<Variable>());
+    classified_.type_requests = types().requests();
+    if (has_declarations()) add_borrows_near_declared(*this, classified_.reasons);
+    classified_.ignored = find_ignored(typed, classified_.reasons, roots(), classified_.live, every_edge_);
 }
 
 void Heap::apply_hooks() {
@@ -71,59 +83,10 @@ void Heap::add_unreached_mappings_as_roots() {
     }
 }
 
-Bits Heap::find_borrows() const {
-    Bits borrows(all_references().targets.size());
-    const auto is_marked = [](const Bits& marks, Node node) { return node < marks.size() && marks[node]; };
-    for (Node node = classified_.typing.labels.empty() ? first_root() : 0; node < node_count(); node++) {
-        const bool only_borrows = is_root(node) && (root(node).kind == Root::Kind::thread ||
-                                                    root(node).kind == Root::Kind::overhead);
-        all_references().for_edges_from(node, [&](Edge edge, Node target) {
-            const Label label = classified_.typing.label(edge);
-            if (label.hold != Hold::unknown && label.hold != Hold::pointer) {
-                borrows[edge] =
-                    !label.owns() && !(label.hold == Hold::weak_counts && classified_.typing.expired[target]);
-                return;
-            }
-            // A word of unknown type may be one more shared_ptr.
-            borrows[edge] =
-                only_borrows || is_marked(classified_.typing.has_sole_owner, target) ||
-                (label.hold == Hold::pointer && is_marked(classified_.typing.has_sharers, target));
-        });
-    }
-    if (has_declarations()) add_borrows_near_declared(*this, borrows);
-    return borrows;
-}
-
-// What a runtime allocates to describe itself only keeps blocks from being called leaked. It shares nothing,
-// not even with another borrower.
-void Heap::let_profiler_hold_last() {
-    std::vector<Node> others(roots().begin(), roots().end());
-    if (std::erase_if(others, [this](Node node) { return root(node).kind == Root::Kind::overhead; }) == 0)
-        return;
-    const Bits is_held = reachable(graph(), others);
-    classified_.live.without(is_held).for_each(node_count(), [&](Node node) {
-        graph().for_edges_from(node,
-                               [&](Edge edge, Node target) { classified_.ignored[edge] = is_held[target]; });
-    });
-}
-
-// Within an island too, a borrow counts only where nothing owns.
-void Heap::set_islands_apart(const Bits& borrows) {
+void Heap::find_island_heads() {
     const Bits islands = leaked();
     const std::vector<Node> members = members_of(islands);
     if (members.empty()) return;
-    Bits has_owner(node_count());
-    for (const Node node : members) {
-        all_references().ignoring(borrows).for_edges_from(
-            node, [&](Edge, Node target) { has_owner[target] = true; });
-    }
-    for (const Node node : members) {
-        all_references().for_edges_from(node, [&](Edge edge, Node target) {
-            const Hold hold = classified_.typing.label(edge).hold;
-            const bool may_hold = !has_owner[target] && hold != Hold::weak && hold != Hold::stale;
-            classified_.ignored[edge] = classified_.live[target] || (borrows[edge] && !may_hold);
-        });
-    }
     // In a cycle any member could be the head, but a container's part goes with its owner.
     const Components cycles = strong_components(graph(), islands);
     std::vector<Node> last_object(cycles.count, none);

@@ -12,7 +12,11 @@
 
 namespace mi {
 
-void add_borrows_near_declared(const Heap& heap, Bits& borrows) {
+void add_borrows_near_declared(const Heap& heap, Reasons& reasons) {
+    const auto demote = [&reasons](Edge edge) {
+        if (reasons.strength(edge) >= Strength::unknown)
+            reasons.of_edge[edge] = Reasons::plain(EdgeRule::beside_declared_owner);
+    };
     const Graph graph = heap.all_references();
     const auto& into = heap.snapshot().references.into;
     Bits is_pool(heap.node_count()), is_runtimes(heap.node_count()),
@@ -37,7 +41,7 @@ void add_borrows_near_declared(const Heap& heap, Bits& borrows) {
         graph.for_edges_from(node, [&](Edge edge, Node target) {
             const Label label = heap.typing().label(edge);
             if (label.is_declared() && heap.is_live(node) && !is_owned[node] && is_owned[target])
-                borrows[edge] = true;
+                demote(edge);
             if (label.hold > Hold::pointer) return;
             const bool is_cursor =
                 is_runtimes[target] ? into[edge] != 0 : is_behind[target] && into[edge] % sizeof(void*) != 0;
@@ -45,8 +49,7 @@ void add_borrows_near_declared(const Heap& heap, Bits& borrows) {
                        is_to_jvm = is_jvms(target) && !is_runtimes[target];
             const bool is_left_over =
                 is_from_jvm ? is_behind[target] && !is_to_jvm : is_to_jvm && !is_behind[target];
-            if (is_cursor || is_left_over || (is_pool[target] ? is_piece : is_pool[node]))
-                borrows[edge] = true;
+            if (is_cursor || is_left_over || (is_pool[target] ? is_piece : is_pool[node])) demote(edge);
         });
     }
 }

@@ -5,6 +5,6 @@
 namespace mi {
 
 // Marks the scanned words that declarations show to be no owners.
-void add_borrows_near_declared(const Heap& heap, Bits& borrows);
+void add_borrows_near_declared(const Heap& heap, Reasons& reasons);
 
 }  // namespace mi

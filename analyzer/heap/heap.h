@@ -7,6 +7,7 @@
 #include "heap/roots.h"
 #include "heap/weak_holds.h"
 #include "inference/typing.h"
+#include "ownership/reasons.h"
 
 namespace mi {
 
@@ -38,6 +39,7 @@ struct Classified {
     std::vector<Node> entries;
     size_t root_count = 0;
     Bits live;
+    Reasons reasons;
     Bits ignored;
 };
 
@@ -67,6 +69,7 @@ public:
     Symbolizer& symbolizer() { return symbolizer_; }
     Types& types();
     const Typing& typing() const { return classified_.typing; }
+    const Reasons& reasons() const { return classified_.reasons; }
 
     // Every reference, and those that count.
     Graph all_references() const {
@@ -126,12 +129,11 @@ public:
 
 private:
     // In classification.cpp:
-    void apply_types();
+    bool apply_types();
     void apply_hooks();
     void add_unreached_mappings_as_roots();
-    Bits find_borrows() const;
-    void let_profiler_hold_last();
-    void set_islands_apart(const Bits& borrows);
+    void apply_ownership(bool has_types);
+    void find_island_heads();
     void find_weak_holds();
 
     Snapshot snapshot_;

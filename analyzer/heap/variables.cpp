@@ -15,10 +15,20 @@ public:
           types_(types) {}
 
     std::vector<Variable> find() {
+        // A root's fields may have taken its references over.
+        std::map<uint32_t, std::vector<Edge>> edges_of_root;
         for (uint32_t index = 0; index < roots_.list.size(); index++) {
             const Root& root = roots_.list[index];
-            if (root.symbol != nullptr) add_global(root, first_root_ + index);
-            if (root.kind == Root::Kind::thread) add_locals(root.owner, first_root_ + index);
+            if (root.symbol == nullptr && root.kind != Root::Kind::thread) continue;
+            std::vector<Edge>& edges = edges_of_root[root.whole != none ? root.whole - first_root_ : index];
+            const Node node = first_root_ + index;
+            for (Edge edge = references_.first[node]; edge < references_.first[node + 1]; edge++) {
+                if (references_.target[edge] < first_root_) edges.push_back(edge);
+            }
+        }
+        for (const auto& [index, edges] : edges_of_root) {
+            const Root& root = roots_.list[index];
+            root.symbol != nullptr ? add_global(root, edges) : add_locals(root.owner, edges);
         }
         return std::move(variables_);
     }
@@ -34,19 +44,19 @@ private:
     }
 
     // A thread-local variable is one for each thread.
-    void add_global(const Root& root, Node node) {
+    void add_global(const Root& root, std::span<const Edge> edges) {
         const TypeId type =
             types_.of_variable({root.owner, root.address}, root.kind == Root::Kind::thread_local_variable);
         if (type == no_type) return;
         std::map<ThreadId, Variable> by_thread;
-        for (Edge edge = references_.first[node]; edge < references_.first[node + 1]; edge++)
+        for (const Edge edge : edges)
             by_thread[source_of(edge).thread].words.push_back({references_.from[edge] - root.address, edge});
         for (auto& [thread, variable] : by_thread) add({type, "", std::move(variable.words)});
     }
 
-    void add_locals(ThreadId thread, Node node) {
+    void add_locals(ThreadId thread, std::span<const Edge> edges) {
         std::vector<Word> stack, registers;
-        for (Edge edge = references_.first[node]; edge < references_.first[node + 1]; edge++) {
+        for (const Edge edge : edges) {
             (source_of(edge).kind == RootSource::Kind::stack ? stack : registers)
                 .push_back({references_.from[edge], edge});
         }

@@ -1,1 +1,175 @@
-namespace mi {}
+#include "ownership/resolver.h"
+
+#include "graph/borrows.h"
+#include "graph/reachability.h"
+#include "ownership/destructors.h"
+
+namespace mi {
+namespace {
+
+bool is_marked(const Bits& marks, Node node) { return node < marks.size() && marks[node]; }
+
+EdgeRule rule_by_type(Hold hold, bool has_expired) {
+    switch (hold) {
+        case Hold::unknown:
+            return EdgeRule::untyped_word;
+        case Hold::pointer:
+            return EdgeRule::raw_pointer;
+        case Hold::owner:
+            return EdgeRule::sole_owner;
+        case Hold::shared:
+        case Hold::counts:
+            return EdgeRule::sharer;
+        case Hold::ref:
+        case Hold::value:
+            return EdgeRule::declared;
+        case Hold::weak:
+            return EdgeRule::weak_pointer;
+        case Hold::weak_counts:
+            return has_expired ? EdgeRule::last_weak_pointer : EdgeRule::weak_pointer;
+        case Hold::link:
+            return EdgeRule::link;
+        case Hold::borrow:
+            return EdgeRule::declared_borrow;
+        case Hold::within:
+            return EdgeRule::place_in_pool;
+        case Hold::stale:
+            break;
+    }
+    return EdgeRule::unused_slot;
+}
+
+// A reference of unknown strength gives way to an owner. Two kinds do not, as they may be owners themselves:
+// an untyped word beside shared pointers, and what a destructor may free beside what another does free.
+void let_owners_prevail(const TypedGraph& graph, Reasons& reasons) {
+    const Graph all = graph.all();
+    const Typing& typing = graph.typing;
+    Bits is_released(all.size());
+    for (Edge edge = 0; edge < typing.labels.size(); edge++) {
+        if (reasons[edge].rule == EdgeRule::released) is_released[all.targets[edge]] = true;
+    }
+    for (Node node = typing.labels.empty() ? graph.snapshot.objects.count() : 0; node < all.size(); node++) {
+        const RootKind kind = graph.kind_of(node);
+        all.for_edges_from(node, [&](Edge edge, Node target) {
+            const EdgeRule rule = reasons[edge].rule;
+            const bool is_plain = rule == EdgeRule::untyped_word || rule == EdgeRule::raw_pointer;
+            const bool is_unknown = is_plain || rule == EdgeRule::may_be_released;
+            if (kind != RootKind::variable && (is_unknown || rule == EdgeRule::left_alone)) {
+                reasons.of_edge[edge] = Reasons::plain(kind == RootKind::thread ? EdgeRule::stack_word
+                                                                                : EdgeRule::profilers_word);
+            } else if (is_unknown &&
+                       (is_marked(typing.has_sole_owner, target) || (is_plain && is_released[target]) ||
+                        (typing.label(edge).hold == Hold::pointer &&
+                         is_marked(typing.has_sharers, target)))) {
+                reasons.of_edge[edge] = Reasons::plain(EdgeRule::owned_elsewhere);
+            }
+        });
+    }
+}
+
+Bits borrows_among(const Reasons& reasons) {
+    Bits is_borrow(reasons.list.size()), borrows(reasons.of_edge.size());
+    for (size_t id = 0; id < reasons.list.size(); id++)
+        is_borrow[id] = strength_of(reasons.list[id].rule) < Strength::unknown;
+    for (Edge edge = 0; edge < borrows.size(); edge++) {
+        if (is_borrow[reasons.of_edge[edge]]) borrows[edge] = true;
+    }
+    return borrows;
+}
+
+std::vector<Node> roots_other_than(RootKind kind, const TypedGraph& graph, std::span<const Node> roots) {
+    std::vector<Node> others;
+    std::ranges::copy_if(roots, std::back_inserter(others),
+                         [&](Node root) { return graph.kind_of(root) != kind; });
+    return others;
+}
+
+// Where nothing owns an object, a field that points at it says more than a word that a stack happens to have.
+void let_stacks_yield_to_fields(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
+                                Bits& ignored) {
+    const Graph all = graph.all();
+    const auto is_field = [&](Edge edge) {
+        return reasons[edge].rule == EdgeRule::left_alone ||
+               reasons[edge].rule == EdgeRule::unreleased_element;
+    };
+    Bits is_no_way = ignored;
+    bool has_fields = false;
+    for (Edge edge = 0; edge < ignored.size(); edge++) {
+        if (ignored[edge] || reasons.strength(edge) >= Strength::unknown) continue;
+        is_no_way[edge] = !is_field(edge);
+        has_fields = has_fields || is_field(edge);
+    }
+    if (!has_fields) return;
+    const Bits is_held = reachable(all.ignoring(is_no_way), roots_other_than(RootKind::thread, graph, roots));
+    for (Edge edge = all.first[graph.snapshot.objects.count()]; edge < ignored.size(); edge++) {
+        if (reasons[edge].rule == EdgeRule::stack_word && is_held[all.targets[edge]]) ignored[edge] = true;
+    }
+}
+
+// What a runtime allocates to describe itself only keeps blocks from being called leaked. It shares nothing,
+// not even with another borrower.
+void let_profiler_hold_last(const TypedGraph& graph, std::span<const Node> roots, const Bits& live,
+                            Bits& ignored) {
+    const std::vector<Node> others = roots_other_than(RootKind::profiler, graph, roots);
+    if (others.size() == roots.size()) return;
+    const Graph counted = graph.all().ignoring(ignored);
+    const Bits is_held = reachable(counted, others);
+    live.without(is_held).for_each(counted.size(), [&](Node node) {
+        counted.for_edges_from(node, [&](Edge edge, Node target) { ignored[edge] = is_held[target]; });
+    });
+}
+
+// Within an island too, a borrow counts only where nothing owns.
+void set_islands_apart(const TypedGraph& graph, const Reasons& reasons, const Bits& borrows, const Bits& live,
+                       Bits& ignored) {
+    const Graph all = graph.all();
+    Bits islands = live;
+    islands.flip();
+    const std::vector<Node> members = members_of(islands);
+    if (members.empty()) return;
+    Bits has_owner(all.size());
+    for (const Node node : members)
+        all.ignoring(borrows).for_edges_from(node, [&](Edge, Node target) { has_owner[target] = true; });
+    for (const Node node : members) {
+        all.for_edges_from(node, [&](Edge edge, Node target) {
+            // A weak pointer does hold the block with the counts.
+            const bool holds = reasons.strength(edge) >= Strength::borrow ||
+                               graph.typing.label(edge).hold == Hold::weak_counts;
+            const bool may_hold = !has_owner[target] && holds;
+            ignored[edge] = live[target] || (borrows[edge] && !may_hold);
+        });
+    }
+}
+
+}  // namespace
+
+Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Variable> variables) {
+    const Graph all = graph.all();
+    const Typing& typing = graph.typing;
+    Reasons reasons;
+    reasons.of_edge.resize(all.targets.size(), Reasons::plain(EdgeRule::untyped_word));
+    for (Edge edge = 0; edge < typing.labels.size(); edge++) {
+        const Hold hold = typing.labels[edge].hold;
+        reasons.of_edge[edge] = Reasons::plain(
+            rule_by_type(hold, hold == Hold::weak_counts && typing.expired[all.targets[edge]]));
+    }
+    if (typing.has_sole_owner.size() > 0)
+        weigh_destructors(graph.snapshot, typing, types, variables, reasons);
+    let_owners_prevail(graph, reasons);
+    return reasons;
+}
+
+Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
+                  const Bits& live, bool every_edge) {
+    const Bits borrows = every_edge ? Bits(reasons.of_edge.size()) : borrows_among(reasons);
+    Bits ignored = borrows;
+    if (!every_edge) {
+        ignored = needless_borrows(graph.all(), roots, live, borrows);
+        let_stacks_yield_to_fields(graph, reasons, roots, ignored);
+        let_profiler_hold_last(graph, roots, live, ignored);
+    }
+    set_islands_apart(graph, reasons, borrows, live, ignored);
+    return ignored;
+}
+
+}  // namespace mi

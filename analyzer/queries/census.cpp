@@ -1,5 +1,6 @@
 #include "queries/census.h"
 
+#include "queries/leading_fields.h"
 #include "queries/top_holders.h"
 #include "support/text.h"
 
@@ -132,7 +133,9 @@ void CensusTaker::sort_into_branches(Heap& heap, Names& names, const Bits& survi
     const DominatorTree& tree = heap.dominators();
     const Holders& holders = heap.holders();
     std::vector<KindPaths::Id> of_holder, of_other_nodes(heap.node_count() - heap.block_count(), none);
-    std::vector<uint32_t> kinds;
+    const LeadingFields leading(heap);
+    std::vector<uint32_t> kinds, fields;
+    for (const std::string& field : leading.names()) fields.push_back(fields_.id_of(field));
     const auto branch_of = [&](Node node) -> KindPaths::Id& {
         return heap.is_block(node) ? census.blocks[node].branch : of_other_nodes[node - heap.block_count()];
     };
@@ -153,7 +156,8 @@ void CensusTaker::sort_into_branches(Heap& heap, Names& names, const Bits& survi
         const KindId own_kind = names.kind_of(node);
         uint32_t& kind = slot(kinds, own_kind, none);
         if (kind == none) kind = kinds_.id_of(comparable(heap, names.kind_name(own_kind)));
-        branch_of(node) = branches_.step(has_branch_above ? branch_of(parent) : holder_branch(holder), kind);
+        branch_of(node) = has_branch_above ? branches_.step(branch_of(parent), kind, fields[leading.of(node)])
+                                           : branches_.step(holder_branch(holder), kind);
         if (heap.is_field(node)) {
             is_field_.resize(branches_.size());
             is_field_[branch_of(node)] = true;

@@ -38,7 +38,9 @@ struct Census {
 // neither a new holder nor a new name looks like growth.
 class CensusTaker {
 public:
-    CensusTaker(DiffGrouping grouping, bool one_run) : grouping_(grouping), one_run_(one_run) {}
+    CensusTaker(DiffGrouping grouping, bool one_run) : grouping_(grouping), one_run_(one_run) {
+        fields_.id_of("");
+    }
 
     // `next` is the census of the snapshot after this one, or null.
     Census take(Heap& heap, Names& names, const Census* next);
@@ -46,6 +48,7 @@ public:
     const std::vector<std::string>& row_names() const { return rows_.names(); }
     const KindPaths& branches() const { return branches_; }
     const std::string& name_of(KindPaths::Id branch) const;
+    const std::string& via(KindPaths::Id branch) const { return fields_.names()[branches_[branch].field]; }
     bool is_field(KindPaths::Id branch) const { return branch < is_field_.size() && is_field_[branch]; }
 
 private:
@@ -57,7 +60,7 @@ private:
 
     DiffGrouping grouping_;
     bool one_run_;
-    NameTable rows_, kinds_;
+    NameTable rows_, kinds_, fields_;
     KindPaths branches_;
     std::map<std::string, KindPaths::Id> holder_branches_;
     std::map<KindPaths::Id, std::string> holder_names_;

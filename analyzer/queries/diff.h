@@ -30,6 +30,7 @@ struct GrowthBranch {
     int64_t delta = 0;  // with all below it, shown or not
     int64_t own_delta = 0;
     int64_t own_count = 0;
+    std::string via = {};  // the field that leads to it
 };
 
 // The branch that grew most under one holder, or under one field of a root.

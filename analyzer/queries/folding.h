@@ -1,9 +1,10 @@
-// The dominator tree with like objects folded: each goes to the path of kinds that leads to it.
+// The dominator tree with like objects folded: each goes to the path of kinds and fields that leads to it.
 #pragma once
 
 #include <functional>
 
 #include "queries/kind_paths.h"
+#include "queries/leading_fields.h"
 
 namespace mi {
 
@@ -13,11 +14,16 @@ struct Folding {
     // By path:
     std::vector<uint32_t> group;  // of a start
     Bits is_field;
+    std::vector<std::string> field_names;  // by FieldId
 
     bool is_start(KindPaths::Id path) const { return paths[path].depth == 0; }
     // Of a path that is no start.
     std::string name_of(KindPaths::Id path, const Names& names) const {
         return paths[path].kind != none ? names.kind_name(paths[path].kind) : KindPaths::too_deep;
+    }
+    const std::string& via(KindPaths::Id path) const { return field_names[paths[path].field]; }
+    std::string name_with_via(KindPaths::Id path, const Names& names) const {
+        return after_field(via(path), name_of(path, names));
     }
 };
 

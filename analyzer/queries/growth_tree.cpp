@@ -22,8 +22,12 @@ GrowthTree::GrowthTree(const CensusTaker& taker, Growth growth)
 }
 
 GrowthBranch GrowthTree::describe(Id branch) const {
-    return {branches_[branch].depth, taker_.name_of(branch), total_[branch], own_[branch],
-            difference(growth_.after[branch].count, growth_.before[branch].count)};
+    return {branches_[branch].depth,
+            taker_.name_of(branch),
+            total_[branch],
+            own_[branch],
+            difference(growth_.after[branch].count, growth_.before[branch].count),
+            taker_.via(branch)};
 }
 
 std::vector<GrowthBranch> GrowthTree::largest_branches(size_t limit) const {

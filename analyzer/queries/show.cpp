@@ -139,6 +139,7 @@ Links links_of(Heap& heap, Names& names, const std::vector<Reference>& reference
         if (target.role == View::Role::object) link.into -= std::min(link.into, target.offset);
         if (!heap.is_root(other)) link.address = heap.snapshot().objects.address[other];
         if (!heap.graph().counts(edge)) link.ignored_as = why_ignored(heap, source, edge);
+        link.reason = heap.reasons()[edge];
         links.listed.push_back(link);
     }
     return links;

@@ -14,6 +14,7 @@ struct Link {
     uint64_t retained = 0;
     std::optional<uint64_t> length;  // of the container that this reference belongs to
     std::string ignored_as;          // "borrow", "weak" or "from a leak"; empty if the reference counts
+    std::optional<Reason> reason = {};
 };
 
 struct Links {

@@ -51,6 +51,7 @@ Step step_by(Heap& heap, Names& names, std::span<const Node> way) {
         const Node source = way[index - 1];
         const Edge edge = owning_edge(heap, source, way[index]);
         const std::string via = heap.is_field(way[index]) ? "" : names.via(source, edge);
+        step.reason = heap.reasons()[edge];
         if (index == 1) {
             step.via = via;
             step.via_is_field = names.via_is_field(source, edge);
@@ -94,7 +95,7 @@ Edge owning_edge(const Heap& heap, Node source, Node target) {
     Edge first = none;
     for (Edge edge = graph.first[source]; edge < graph.first[source + 1]; edge++) {
         if (graph.targets[edge] != target || !graph.counts(edge)) continue;
-        if (heap.typing().label(edge).owns()) return edge;
+        if (heap.reasons().strength(edge) == Strength::owning) return edge;
         first = std::min(first, edge);
     }
     return first;

@@ -13,6 +13,7 @@ struct Step {
     std::optional<uint64_t> address;  // of an object
     uint64_t count = 1;               // more than 1 for a folded chain
     uint64_t retained = 0;
+    Reason reason = {};  // of the reference that leads to it; none for the first step
 };
 
 // A dozen steps at most, however many `nodes` there are. Each node must have a reference to the next.

@@ -4,7 +4,9 @@
 
 #include "queries/caveats.h"
 #include "queries/holding_path.h"
+#include "queries/leading_fields.h"
 #include "queries/leaks.h"
+#include "queries/places.h"
 #include "support/text.h"
 
 namespace mi {
@@ -46,6 +48,13 @@ std::string share(uint64_t part, uint64_t whole) {
     return percent > 99 ? "nearly all" : percent < 1 ? "under 1%" : fmt::format("{:.0f}%", percent);
 }
 
+// "a", "a and b", "a, b and c".
+std::string listed(std::vector<std::string> items) {
+    const std::string last = items.back();
+    items.pop_back();
+    return items.empty() ? last : joined(items, ", ") + " and " + last;
+}
+
 // The place where a holder's memory accumulates, and what it retains.
 struct Point {
     Node node = none;  // none if the memory is spread over the holder
@@ -77,16 +86,23 @@ std::string describe_contents(Heap& heap, Names& names, const Point& point, cons
                                   [&](Node block) { return point.blocks[block] ? group : none; })[0][0];
     const KindId kind = std::ranges::find(names.kind_names(), most.name) - names.kind_names().begin();
 
-    // Objects of one type may come from many places. The busiest one gives the example.
+    // Objects of one type may lie in many fields and come from many sites. The field with the most bytes
+    // gives the example.
+    const LeadingFields fields(heap);
     std::map<SiteId, uint64_t> by_site;
+    std::vector<uint64_t> by_field(fields.names().size());
     const auto is_of_kind = [&](Node node) { return point.blocks[node] && names.kind_of(node) == kind; };
     for (Node block = 0; block < heap.block_count(); block++) {
-        if (is_of_kind(block)) by_site[names.site_of(block)] += heap.amount(block).size;
+        if (!is_of_kind(block)) continue;
+        by_site[names.site_of(block)] += heap.amount(block).size;
+        by_field[fields.of(block)] += heap.amount(block).size;
     }
     const auto [site, bytes] =
         *std::ranges::max_element(by_site, {}, [](const auto& entry) { return entry.second; });
-    const HoldingPath example = holding_path(
-        heap, names, [&, site = site](Node node) { return is_of_kind(node) && names.site_of(node) == site; });
+    const FieldId field = std::ranges::max_element(by_field) - by_field.begin();
+    const HoldingPath example = holding_path(heap, names, [&, site = site](Node node) {
+        return is_of_kind(node) && (field != 0 ? fields.of(node) == field : names.site_of(node) == site);
+    });
 
     const bool are_nodes = heap.typing().view(example.end).role == View::Role::node;
     std::string sentence = fmt::format("{} of that is {}", share(most.amount.size, point.amount.size),
@@ -101,6 +117,31 @@ std::string describe_contents(Heap& heap, Names& names, const Point& point, cons
                                 names.sites().site(site).text());
     }
     return sentence + '.';
+}
+
+// The places within the point, if it has several, and then those beside it.
+void add_other_places(Heap& heap, Names& names, const TopHolders& holders, const Point& point,
+                      Suspects& found) {
+    constexpr size_t most_told = 3;
+    const auto is_within_point = [&](const HeavyPlace& place) {
+        if (place.node == none) return place.name == holders.rows[0].name;
+        if (point.node == none) return heap.holders().of[place.node] == holders.rows[0].holder;
+        const auto dominates = [&](Node above, Node node) {
+            while (node != none && node != above) node = heap.dominators().parent[node];
+            return node == above;
+        };
+        return dominates(point.node, place.node) || dominates(place.node, point.node);
+    };
+    std::vector<std::string> within, beside;
+    for (const HeavyPlace& place : find_heavy_places(heap, names, holders)) {
+        std::vector<std::string>& list = is_within_point(place) ? within : beside;
+        if (list.size() < most_told && !place.name.empty())
+            list.push_back(fmt::format("{} ({}, {})", place.name, human_bytes(place.size),
+                                       share(place.size, holders.total.size)));
+    }
+    if (within.size() > 1) found.sentences.push_back("Its largest parts are " + listed(within) + ".");
+    if (!beside.empty())
+        found.sentences.push_back((beside.size() > 1 ? "Next are " : "Next is ") + listed(beside) + ".");
 }
 
 void add_top_holder(Heap& heap, Names& names, const TopHolders& holders, Suspects& found) {
@@ -127,6 +168,7 @@ void add_top_holder(Heap& heap, Names& names, const TopHolders& holders, Suspect
                                           human_bytes(point.amount.size), share(point.amount.size, live),
                                           way));
     found.sentences.push_back(describe_contents(heap, names, point, path));
+    add_other_places(heap, names, holders, point, found);
 }
 
 void add_leak(Heap& heap, Names& names, uint64_t live, bool certain, Suspects& found) {

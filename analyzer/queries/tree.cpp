@@ -104,6 +104,7 @@ private:
                     branch.mapped,
                     branch.objects,
                     {}};
+        row.via = folding_.via(id);
         if (folding_.is_field[id]) row.kind = TreeRow::Kind::field;
         if (folding_.is_start(id)) {
             row.kind = TreeRow::Kind::holder;

@@ -20,6 +20,7 @@ struct TreeRow {
     uint64_t objects = 0;             // blocks or mappings of this row
     std::optional<uint64_t> address;  // if that is 1
     bool are_pieces = false;          // of containers that take several blocks each
+    std::string via = {};             // the field through which the row above leads to them
 };
 
 struct Tree {

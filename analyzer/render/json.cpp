@@ -56,6 +56,7 @@ Json json_of(const TreeRow& row) {
         .number("depth", row.depth)
         .text("kind", kinds[static_cast<size_t>(row.kind)])
         .text("name", row.name)
+        .text("via", row.via)
         .address(row.address)
         .amount("shallow", row.own)
         .set("total", json_of(row.total))
@@ -73,22 +74,30 @@ Json json_of(const Step& step) {
         .done();
 }
 
+void add(const Reason& reason, Json& object) {
+    object["strength"] = name_of(strength_of(reason.rule));
+    object["reason"] = reason.text();
+}
+
 Json json_of(const Path& path) {
     Json steps = json_of(path.steps);
+    for (size_t index = 1; index < path.steps.size(); index++) add(path.steps[index].reason, steps[index]);
     steps.back()["like"] = json_of(path.like);
     return steps;
 }
 
 Json json_of(const Link& link) {
-    return Fields()
-        .text("name", link.name)
-        .address(link.address)
-        .text("via", link.via)
-        .number("into", link.into)
-        .number("retained", link.retained)
-        .number_if_any("length", link.length)
-        .text_if_any("ignored_as", link.ignored_as)
-        .done();
+    Json object = Fields()
+                      .text("name", link.name)
+                      .address(link.address)
+                      .text("via", link.via)
+                      .number("into", link.into)
+                      .number("retained", link.retained)
+                      .number_if_any("length", link.length)
+                      .text_if_any("ignored_as", link.ignored_as)
+                      .done();
+    if (link.reason) add(*link.reason, object);
+    return object;
 }
 
 Json json_of(const Links& links) {
@@ -162,7 +171,10 @@ Json json_of(const DiffRow& row) {
 
 Json json_of(const GrowthBranch& branch) {
     Fields fields;
-    fields.number("depth", branch.depth).text("name", branch.name).set("delta", branch.delta);
+    fields.number("depth", branch.depth)
+        .text("name", branch.name)
+        .text("via", branch.via)
+        .set("delta", branch.delta);
     return fields.set("own_delta", branch.own_delta).set("own_count", branch.own_count).done();
 }
 

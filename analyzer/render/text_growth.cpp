@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "queries/growth_sentences.h"
+#include "queries/leading_fields.h"
 #include "render/phrases.h"
 #include "support/text.h"
 
@@ -65,7 +66,8 @@ void write_tree(const std::vector<GrowthBranch>& tree, Page& page) {
     for (const GrowthBranch& branch : tree) {
         rows.push_back(
             {{signed_bytes(branch.delta), branch.own_delta != 0 ? signed_bytes(branch.own_delta) : "",
-              signed_count(branch.own_count), std::string(size_t{branch.depth} * 2, ' ') + branch.name},
+              signed_count(branch.own_count),
+              std::string(size_t{branch.depth} * 2, ' ') + after_field(branch.via, branch.name)},
              branch.depth == 0 ? Tone::strong : Tone::plain});
     }
     page.table({{"Growth"}, {"Own"}, {"Objects"}, {"Where: what retains what", Kind::name}}, rows);

@@ -71,6 +71,7 @@ void write_text(const Tree& tree, const Context& /*context*/, Page& page) {
         const bool has_objects = row.kind == TreeRow::Kind::objects;
         std::string name = prefixes[rows.size()];
         if (row.kind == TreeRow::Kind::rest) name += "... ";
+        if (!row.via.empty()) name += row.via + ": ";
         if (row.objects > 1) name += with_commas(row.objects) + (row.are_pieces ? " blocks of " : " x ");
         const Tone tone = has_objects || row.kind == TreeRow::Kind::field ? Tone::plain
                           : row.kind == TreeRow::Kind::holder             ? Tone::strong

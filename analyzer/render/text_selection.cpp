@@ -30,6 +30,8 @@ void add_path(const Path& path, bool from_root, std::set<Node>& printed, std::ve
         const bool stops = known && joins_later && !is_last;
         text +=
             is_last || stops ? step.name : with_place(step.name, (&step + 1)->via, (&step + 1)->via_is_field);
+        if (!is_last && !stops && (&step + 1)->reason.is_from_code())
+            text += " (" + (&step + 1)->reason.text() + ")";
         if (is_first && !from_root) text += ", the head of an island";
         rows.push_back(
             {{human_bytes(step.retained), address_or_blank(step.address), text + (stops ? ", as above" : "")},
@@ -69,6 +71,7 @@ void write_links(const std::string& title, const Links& links, bool outgoing, Pa
         if (link.length) text += ", length " + with_commas(*link.length);
         if (link.into != 0) text += fmt::format(", to byte {}", link.into);
         if (!link.ignored_as.empty()) text += ", not counted: " + link.ignored_as;
+        if (link.reason && link.reason->is_from_code()) text += " (" + link.reason->text() + ")";
         rows.push_back({{"  " + address_or_blank(link.address), text,
                          outgoing && link.ignored_as != "weak" && link.ignored_as != "missing"
                              ? "retains " + human_bytes(link.retained)

@@ -44,7 +44,7 @@ std::vector<Outline::Id> add_by_dominator(Heap& heap, Names& names, Outline& out
                                               identities[holder])
                               : outline.child(branch_of[folding.paths[path].parent],
                                               folding.is_field[path] ? Kind::field : Kind::objects,
-                                              folding.name_of(path, names));
+                                              folding.name_with_via(path, names));
     }
     for (Node node = 0; node < heap.node_count(); node++) {
         KindPaths::Id& path = folding.path_of[node];

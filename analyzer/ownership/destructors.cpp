@@ -1,0 +1,229 @@
+// A raw pointer owns if the destructor frees it, and only borrows if the destructor is known to leave it
+// alone:
+//
+//     struct Storage { ~Storage() { delete table; }  Table* table;  Server* server; };
+//
+// Here `table` owns and `server` borrows. A class without a destructor of its own leaves its raw pointers
+// alone, and so do the libraries' containers with their elements. Where a destructor's code is missing, or
+// was not followed to its end, the pointers that it can see stay unknown.
+#include "ownership/destructors.h"
+
+#include "ownership/release_walk.h"
+#include "support/messages.h"
+
+namespace mi {
+namespace {
+
+using Role = View::Role;
+
+// What is known of the code that destroys the objects around a word.
+struct Destruction {
+    enum class Kind : uint8_t {
+        unknown,
+        implicit,  // none of them has a destructor of the program's
+        read,      // all of it has been played through
+    };
+    Kind kind = Kind::unknown;
+    const Releases* function = nullptr;
+    TypeId holder = no_type;         // the innermost of them that is no library's
+    bool is_element = false;         // of a container, and not a field of one
+    bool is_librarys_field = false;  // whose meaning the catalog has not explained
+};
+
+class Examination {
+public:
+    Examination(const Snapshot& snapshot, const Typing& typing, Types& types, Reasons& reasons)
+        : snapshot_(snapshot),
+          typing_(typing),
+          types_(types),
+          evidence_(reasons),
+          walk_(snapshot, typing, types, evidence_),
+          is_examined_(snapshot.block_count()) {
+        find_blocks_that_matter();
+    }
+
+    void run(std::span<const Variable> variables) {
+        for (const Variable& variable : variables) {
+            examine({none, Pointers(variable), 0, variable.type, 0}, variable.type,
+                    around_whole(variable.type));
+            examine_pending_parts();
+        }
+        // A part whose container was not found still has elements with destructors of their own.
+        for (const bool parts : {false, true}) {
+            matters_.for_each(snapshot_.block_count(), [&](Node block) {
+                const View& view = typing_.view(block);
+                if (!view.is_typed() || view.is_part() != parts) return;
+                examine_block(block, parts ? Destruction{} : around_whole(view.type));
+                examine_pending_parts();
+            });
+        }
+    }
+
+private:
+    bool is_open_question(Edge edge) const {
+        const Label label = typing_.labels[edge];
+        const Node target = snapshot_.references.target[edge];
+        return (label.hold == Hold::pointer || label.hold == Hold::unknown) &&
+               !(target < typing_.has_sole_owner.size() && typing_.has_sole_owner[target]);
+    }
+
+    bool leads_to_question(Edge edge) const {
+        const Node target = snapshot_.references.target[edge];
+        return is_open_question(edge) ||
+               (typing_.labels[edge].owns() && target < matters_.size() && matters_[target]);
+    }
+
+    // Most objects of a large heap hold no raw pointer, not even through their containers. No code is read
+    // for them.
+    void find_blocks_that_matter() {
+        constexpr int deepest_owner = 4;
+        const References& references = snapshot_.references;
+        matters_ = Bits(snapshot_.block_count());
+        bool has_grown = true;
+        for (int pass = 0; pass < deepest_owner && std::exchange(has_grown, false); pass++) {
+            for (Node block = 0; block < snapshot_.block_count(); block++) {
+                for (Edge edge = references.first[block];
+                     edge < references.first[block + 1] && !matters_[block]; edge++) {
+                    if (leads_to_question(edge)) matters_[block] = has_grown = true;
+                }
+            }
+        }
+    }
+
+    // A lone pointer, or an array of them, has no destructor that could tell anything.
+    Destruction around_whole(TypeId type) {
+        while (types_[type].kind == Type::Kind::array) type = types_[type].target;
+        return {types_[type].fields.empty() ? Destruction::Kind::unknown : Destruction::Kind::implicit};
+    }
+
+    void examine_pending_parts() {
+        while (!pending_parts_.empty()) {
+            const auto [block, around] = pending_parts_.back();
+            pending_parts_.pop_back();
+            examine_block(block, around);
+        }
+    }
+
+    void examine_block(Node block, const Destruction& around) {
+        const View& view = typing_.view(block);
+        if (is_examined_[block] || view.type == no_type) return;
+        is_examined_[block] = true;
+        const Position start = walk_.position_in(block, view.offset);
+        const bool repeats = view.role == Role::array || view.role == Role::buffer;
+        repeats ? examine_elements(start, view.type, UINT64_MAX, around) : examine(start, view.type, around);
+    }
+
+    void examine_elements(Position first, TypeId element, uint64_t end, const Destruction& around) {
+        const uint64_t stride = types_[element].size, begin = first.offset;
+        if (stride < sizeof(void*)) return examine_words(first, end, around);
+        const Pointers& pointers = first.pointers;
+        for (uint32_t index = pointers.first_from(begin);
+             index < pointers.size() && pointers.offset(index) < end;) {
+            first.offset = pointers.offset(index) - (pointers.offset(index) - begin) % stride;
+            examine(first, element, around);
+            while (index < pointers.size() && pointers.offset(index) < first.offset + stride) index++;
+        }
+    }
+
+    bool has_question(const Position& position, uint64_t end) const {
+        const Pointers& pointers = position.pointers;
+        for (uint32_t index = pointers.first_from(position.offset);
+             index < pointers.size() && pointers.offset(index) < end; index++) {
+            if (leads_to_question(pointers.edge(index))) return true;
+        }
+        return false;
+    }
+
+    void examine(const Position& position, TypeId id, Destruction around, int depth = 0) {
+        constexpr int deepest = 64;
+        const Type& type = types_[id];
+        const uint64_t end = position.offset + type.size;
+        if (depth > deepest || !has_question(position, end)) return;
+        if (type.kind == Type::Kind::array) return examine_elements(position, type.target, end, around);
+        if (type.fields.empty()) return examine_words(position, end, around);
+
+        if (!type.library) {
+            around.holder = id;
+            around.is_element = false;
+        }
+        if (around.kind != Destruction::Kind::read) around = within(position, id, around);
+        if (around.kind == Destruction::Kind::read) return examine_words(position, end, around);
+        // Which member of a union is in use is unknown.
+        if (type.kind == Type::Kind::alternatives) {
+            around.is_librarys_field = true;
+            return examine_words(position, end, around);
+        }
+        for (const Field& field : type.fields) {
+            Position inner = position;
+            inner.offset += field.offset;
+            if (field.kind != Field::Kind::virtual_base && field.bits == 0)
+                examine(inner, field.type, around, depth + 1);
+        }
+    }
+
+    Destruction within(const Position& position, TypeId id, Destruction around) {
+        const Releases& releases = types_.releases_of(id);
+        if (releases.source == Releases::Source::code) {
+            walk_.run(releases, position);
+            if (!releases.values[0].is_lost) {
+                around.kind = Destruction::Kind::read;
+                around.function = &releases;
+                around.is_librarys_field = false;
+                return around;
+            }
+        }
+        if (releases.source == Releases::Source::implicit) return around;
+        if (types_[id].library) {
+            around.is_librarys_field = true;
+        } else {
+            around.kind = Destruction::Kind::unknown;
+        }
+        return around;
+    }
+
+    // The nodes of a list or tree are often freed by a loop elsewhere, so a pointer to another object of the
+    // holder's type stays unknown. So does one to untyped memory, if no destructor was written that could
+    // have freed it.
+    bool says_borrow(const Destruction& around, Node target) const {
+        const View& view = typing_.view(target);
+        if (around.kind == Destruction::Kind::unknown || around.is_librarys_field) return false;
+        if (view.role == Role::object && view.type == around.holder) return false;
+        return around.kind == Destruction::Kind::read || around.is_element || view.role == Role::object ||
+               view.is_part();
+    }
+
+    void examine_words(const Position& position, uint64_t end, const Destruction& around) {
+        const Pointers& pointers = position.pointers;
+        for (uint32_t index = pointers.first_from(position.offset);
+             index < pointers.size() && pointers.offset(index) < end; index++) {
+            const Edge edge = pointers.edge(index);
+            const Node target = snapshot_.references.target[edge];
+            const Label label = typing_.labels[edge];
+            if (label.hold == Hold::pointer && says_borrow(around, target)) {
+                around.is_element ? evidence_.note(edge, EdgeRule::unreleased_element, nullptr)
+                                  : evidence_.note(edge, EdgeRule::left_alone, around.function);
+            } else if (label.hold == Hold::owner && typing_.view(target).is_part() && matters_[target]) {
+                pending_parts_.emplace_back(target,
+                                            Destruction{around.kind, around.function, around.holder, true});
+            }
+        }
+    }
+
+    const Snapshot& snapshot_;
+    const Typing& typing_;
+    Types& types_;
+    Evidence evidence_;
+    ReleaseWalk walk_;
+    Bits matters_, is_examined_;  // by block
+    std::vector<std::pair<Node, Destruction>> pending_parts_;
+};
+
+}  // namespace
+
+void weigh_destructors(const Snapshot& snapshot, const Typing& typing, Types& types,
+                       std::span<const Variable> variables, Reasons& reasons) {
+    show_progress("Reading destructors");
+    Examination(snapshot, typing, types, reasons).run(variables);
+}
+
+}  // namespace mi

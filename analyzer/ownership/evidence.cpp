@@ -1,0 +1,61 @@
+#include "ownership/evidence.h"
+
+namespace mi {
+namespace {
+
+// -1 for a reference that is not up for debate, such as a container's.
+int weight_of(EdgeRule rule) {
+    switch (rule) {
+        case EdgeRule::untyped_word:
+        case EdgeRule::raw_pointer:
+            return 0;
+        case EdgeRule::left_alone:
+        case EdgeRule::unreleased_element:
+            return 1;
+        case EdgeRule::may_be_released:
+            return 2;
+        case EdgeRule::released:
+            return 3;
+        default:
+            return -1;
+    }
+}
+
+template <class IsBefore>
+uint32_t count_leading(uint32_t size, IsBefore is_before) {
+    uint32_t low = 0;
+    for (uint32_t high = size; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (is_before(middle)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+}  // namespace
+
+// Declared edges come after the scanned ones.
+Pointers::Pointers(const References& references, const Typing& typing, Node block)
+    : references_(&references), first_(references.first[block]) {
+    size_ = count_leading(references.first[block + 1] - first_, [&](uint32_t index) {
+        const Label label = typing.label(first_ + index);
+        return !label.is_declared() && label.hold != Hold::within;
+    });
+}
+
+uint32_t Pointers::first_from(uint64_t wanted) const {
+    return count_leading(size_, [&](uint32_t index) { return offset(index) < wanted; });
+}
+
+void Evidence::note(Edge edge, EdgeRule rule, const Releases* function) {
+    const int known = weight_of(reasons_[edge].rule);
+    if (known < 0 || known >= weight_of(rule)) return;
+    const auto [entry, is_new] = ids_.try_emplace({rule, function}, Reasons::plain(rule));
+    if (is_new && function != nullptr) entry->second = reasons_.add(rule, function->function);
+    reasons_.of_edge[edge] = entry->second;
+}
+
+}  // namespace mi

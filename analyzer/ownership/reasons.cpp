@@ -1,0 +1,72 @@
+#include "ownership/reasons.h"
+
+#include <limits>
+
+namespace mi {
+namespace {
+
+struct Meaning {
+    EdgeRule rule;
+    Strength strength;
+    const char* text;
+    const char* before_function = nullptr;
+};
+
+// clang-format off
+constexpr Meaning meanings[] = {
+    {EdgeRule::untyped_word,          Strength::unknown, "a word of unknown type"},
+    {EdgeRule::raw_pointer,           Strength::unknown, "a raw pointer, with no evidence either way"},
+    {EdgeRule::may_be_released,       Strength::unknown, "passed to code that may free it", "passed to code that may free it, in "},
+    {EdgeRule::sole_owner,            Strength::owning,  "a container or a unique pointer"},
+    {EdgeRule::sharer,                Strength::owning,  "a shared pointer"},
+    {EdgeRule::last_weak_pointer,     Strength::owning,  "a weak pointer to a destroyed object"},
+    {EdgeRule::released,              Strength::owning,  "freed with its holder", "freed in "},
+    {EdgeRule::declared,              Strength::owning,  "declared through the hooks"},
+    {EdgeRule::stack_word,            Strength::borrow,  "a word of a stack or register"},
+    {EdgeRule::profilers_word,        Strength::borrow,  "the profiler's own pointer"},
+    {EdgeRule::left_alone,            Strength::borrow,  "no destructor frees it", "not freed in "},
+    {EdgeRule::unreleased_element,    Strength::borrow,  "a raw element that nothing frees"},
+    {EdgeRule::owned_elsewhere,       Strength::borrow,  "something else owns its target"},
+    {EdgeRule::link,                  Strength::borrow,  "a link between a container's parts"},
+    {EdgeRule::declared_borrow,       Strength::borrow,  "declared as a borrow"},
+    {EdgeRule::place_in_pool,         Strength::borrow,  "a piece lies in this pool"},
+    {EdgeRule::beside_declared_owner, Strength::borrow,  "a runtime has declared its target's owner"},
+    {EdgeRule::weak_pointer,          Strength::weak,    "a weak pointer"},
+    {EdgeRule::unused_slot,           Strength::dead,    "an unused slot, padding or a number"},
+};
+// clang-format on
+
+constexpr bool is_in_order() {
+    for (size_t index = 0; index < std::size(meanings); index++) {
+        if (static_cast<size_t>(meanings[index].rule) != index) return false;
+    }
+    return meanings[std::size(meanings) - 1].rule == EdgeRule::unused_slot;
+}
+static_assert(is_in_order());
+
+}  // namespace
+
+Strength strength_of(EdgeRule rule) { return meanings[static_cast<size_t>(rule)].strength; }
+
+const char* name_of(Strength strength) {
+    constexpr const char* names[] = {"dead", "weak", "borrow", "unknown", "owning"};
+    return names[static_cast<size_t>(strength)];
+}
+
+std::string Reason::text() const {
+    const Meaning& meaning = meanings[static_cast<size_t>(rule)];
+    return function.empty() || meaning.before_function == nullptr ? meaning.text
+                                                                  : meaning.before_function + function;
+}
+
+Reasons::Reasons() {
+    for (const Meaning& meaning : meanings) list.push_back({meaning.rule});
+}
+
+Reasons::Id Reasons::add(EdgeRule rule, const std::string& function) {
+    if (list.size() > std::numeric_limits<Id>::max()) return plain(rule);
+    list.push_back({rule, function});
+    return static_cast<Id>(list.size() - 1);
+}
+
+}  // namespace mi

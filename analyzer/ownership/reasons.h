@@ -1,0 +1,70 @@
+// How strongly each reference holds its target, and why. An object is held through the strongest references
+// that reach it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace mi {
+
+enum class Strength : uint8_t { dead, weak, borrow, unknown, owning };
+
+enum class EdgeRule : uint8_t {
+    untyped_word,
+    raw_pointer,
+    may_be_released,
+    sole_owner,
+    sharer,
+    last_weak_pointer,
+    released,
+    declared,
+    stack_word,
+    profilers_word,
+    left_alone,
+    unreleased_element,
+    owned_elsewhere,
+    link,
+    declared_borrow,
+    place_in_pool,
+    beside_declared_owner,
+    weak_pointer,
+    unused_slot,
+};
+
+Strength strength_of(EdgeRule rule);
+const char* name_of(Strength strength);
+
+struct Reason {
+    EdgeRule rule = EdgeRule::untyped_word;
+    std::string function = {};  // whose code is the evidence, if there is one
+
+    // Such as "freed in Storage::~Storage".
+    std::string text() const;
+    // Whether it comes from the code that frees. The others follow from a field's declared type.
+    bool is_from_code() const {
+        return rule == EdgeRule::released || rule == EdgeRule::may_be_released ||
+               rule == EdgeRule::left_alone || rule == EdgeRule::unreleased_element;
+    }
+};
+
+// The reason of each edge. Edges that have the same one share it.
+struct Reasons {
+    using Id = uint16_t;
+
+    Reasons();
+
+    // The first entries are the rules without a function, in their order.
+    std::vector<Reason> list;
+    std::vector<Id> of_edge;
+
+    static Id plain(EdgeRule rule) { return static_cast<Id>(rule); }
+    // Once the ids have run out, the function is dropped.
+    Id add(EdgeRule rule, const std::string& function);
+
+    const Reason& operator[](Edge edge) const { return list[of_edge[edge]]; }
+    Strength strength(Edge edge) const { return strength_of((*this)[edge].rule); }
+};
+
+}  // namespace mi

@@ -1,0 +1,183 @@
+#include "ownership/release_walk.h"
+
+namespace mi {
+namespace {
+
+using Role = View::Role;
+
+constexpr ByteRange everywhere{0, UINT64_MAX};
+
+// The outermost array that `offset` lies in, or just past.
+std::optional<ByteRange> array_in(Types& types, TypeId id, uint64_t offset, int depth = 0) {
+    constexpr int deepest = 64;
+    const Type& type = types[id];
+    if (type.kind == Type::Kind::array) {
+        const bool is_open = type.size <= types[type.target].size;
+        return ByteRange{0, is_open ? UINT64_MAX / 2 : type.size};
+    }
+    for (const uint64_t slack : {0, 1}) {
+        for (const Field& field : type.fields) {
+            const Type& part = types[field.type];
+            const bool is_inside = offset >= field.offset && (offset - field.offset < part.size + slack ||
+                                                              &field == &type.fields.back());
+            const auto found = is_inside && depth < deepest
+                                   ? array_in(types, field.type, offset - field.offset, depth + 1)
+                                   : std::nullopt;
+            if (found && offset - field.offset <= found->end)
+                return ByteRange{field.offset + found->begin, field.offset + found->end};
+            if (is_inside && slack == 0) return std::nullopt;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+Position ReleaseWalk::position_in(Node block, uint64_t offset) const {
+    const View& view = typing_.view(block);
+    return {block, Pointers(snapshot_.references, typing_, block), offset,
+            view.is_typed() ? view.type : no_type, view.offset};
+}
+
+void ReleaseWalk::run(const Releases& function, const Position& object) {
+    outermost_ = &function;
+    pending_.push_back({object, &function, 0});
+    while (!pending_.empty()) {
+        const Visit next = pending_.back();
+        pending_.pop_back();
+        visit(next);
+    }
+}
+
+void ReleaseWalk::enter(Node block, uint64_t offset, const Releases& function, uint32_t value) {
+    if (block >= snapshot_.block_count() ||
+        snapshot_.references.first[block] == snapshot_.references.first[block + 1])
+        return;
+    const auto [entry, is_new] = first_state_.try_emplace(&function, state_count_);
+    if (is_new) state_count_ += function.values.size();
+    const uint32_t state = entry->second + value;
+    state_of_block_.resize(snapshot_.block_count());
+    if (offset == 0 && state_of_block_[block] == state) return;
+    if (offset == 0 && state_of_block_[block] == 0) {
+        state_of_block_[block] = state;
+    } else if (!further_visits_.insert((uint64_t{state} << 32 | block) ^ offset * 0x9e3779b97f4a7c15)
+                    .second) {
+        return;
+    }
+    pending_.push_back({position_in(block, offset), &function, value});
+}
+
+const Releases* ReleaseWalk::method_called(Node block, uint64_t offset, const Releases::VirtualCall& call) {
+    const ClassId id = block < snapshot_.block_count() ? snapshot_.objects.class_id[block] : 0;
+    // An object that make_shared has put behind its counts has another class than its block.
+    if (id == 0 || (typing_.view(block).offset != 0 && offset + call.offset != 0)) return nullptr;
+    const Releases& method = types_.releases_of_method(id, offset + call.offset, call.slot);
+    return method.source == Releases::Source::code ? &method : nullptr;
+}
+
+void ReleaseWalk::visit(const Visit& visit) {
+    const Releases::Value& value = visit.function->values[visit.value];
+    const Position& position = visit.position;
+    // Any other object has a destructor of its own to speak for it.
+    const bool is_storage = position.block != none && typing_.view(position.block).role != Role::object;
+    if (value.is_lost && is_storage) return doubt_all_in(visit, false);
+    if (value.reaches_callback) doubt_all_in(visit, !is_storage);
+    for (const Releases::Load& load : value.loads) follow_load(visit, load);
+    for (const Releases::VirtualCall& call : value.virtual_calls) {
+        if (const Releases* method = method_called(position.block, position.offset, call))
+            enter(position.block, position.offset + call.offset, *method, 0);
+    }
+    // An array of pointers is a container too.
+    const bool is_pointer_array = is_storage && typing_.view(position.block).role == Role::array &&
+                                  types_[position.type].kind == Type::Kind::pointer;
+    for (uint32_t index = 0; value.is_freed && is_pointer_array && index < position.pointers.size(); index++)
+        evidence_.note(position.pointers.edge(index), EdgeRule::unreleased_element, nullptr);
+}
+
+// A callback can free what a type-erasing wrapper keeps in a void*. It is not taken to free typed fields.
+void ReleaseWalk::doubt_all_in(const Visit& visit, bool only_untyped) {
+    const Pointers& pointers = visit.position.pointers;
+    for (uint32_t index = 0; index < pointers.size(); index++) {
+        const Edge edge = pointers.edge(index);
+        const Node target = snapshot_.references.target[edge];
+        if (!only_untyped || !typing_.view(target).is_typed())
+            evidence_.note(edge, EdgeRule::may_be_released, outermost_);
+    }
+}
+
+// A loop's bounds are numbers, which a snapshot lacks. In a typed object, the array's type tells them.
+ByteRange ReleaseWalk::array_around(const Position& position, uint64_t offset, uint64_t stride) {
+    const uint64_t size = types_[position.type].size;
+    const Role role = position.block != none ? typing_.view(position.block).role : Role::object;
+    const bool repeats = role == Role::array || role == Role::buffer;
+    if (size == 0 || role == Role::support || (repeats && stride % size == 0)) return everywhere;
+    if (offset < position.type_offset) return {};
+    const uint64_t start = repeats ? offset - (offset - position.type_offset) % size : position.type_offset;
+    const auto array = array_in(types_, position.type, offset - start);
+    if (array) return {start + array->begin, start + array->end};
+    // A loop that the compiler has unrolled takes several elements at a time.
+    return repeats && size % stride == 0 && types_[position.type].fields.empty() ? everywhere : ByteRange{};
+}
+
+void ReleaseWalk::follow_load(const Visit& visit, const Releases::Load& load) {
+    const Pointers& pointers = visit.position.pointers;
+    const uint64_t wanted = visit.position.offset + load.offset;
+    const ByteRange array =
+        load.stride != 0 ? array_around(visit.position, wanted, load.stride) : ByteRange{};
+    if (array.begin >= array.end) {
+        for (uint32_t index = pointers.first_from(wanted);
+             index < pointers.size() && pointers.offset(index) == wanted; index++)
+            follow(visit, index, load.value);
+        return;
+    }
+    const auto stride = static_cast<int64_t>(load.stride);
+    for (uint32_t index = pointers.first_from(array.begin);
+         index < pointers.size() && pointers.offset(index) < array.end; index++) {
+        if (static_cast<int64_t>(pointers.offset(index) - wanted) % stride == 0)
+            follow(visit, index, load.value);
+    }
+}
+
+ReleaseWalk::Fate ReleaseWalk::fate_of(Edge edge, const Releases::Value& value) {
+    if (value.is_freed) return Fate::freed;
+    Fate fate = value.is_lost || value.reaches_callback ? Fate::may_be_freed : Fate::kept;
+    for (const Releases::VirtualCall& call : value.virtual_calls) {
+        const Releases* method =
+            method_called(snapshot_.references.target[edge], snapshot_.references.into[edge], call);
+        if (method != nullptr && method->values[0].is_freed) return Fate::freed;
+        if (method == nullptr || method->values[0].is_lost) fate = Fate::may_be_freed;
+    }
+    return fate;
+}
+
+// As a home-made vector's `end` has in its `begin`.
+bool ReleaseWalk::has_owning_neighbour(const Pointers& pointers, uint32_t index) const {
+    constexpr uint32_t reach = 4;
+    const Node target = snapshot_.references.target[pointers.edge(index)];
+    for (uint32_t other = index - std::min(index, reach);
+         other < std::min(index + reach + 1, pointers.size()); other++) {
+        const Edge edge = pointers.edge(other);
+        if (snapshot_.references.target[edge] == target && evidence_.is_released(edge)) return true;
+    }
+    return false;
+}
+
+void ReleaseWalk::follow(const Visit& visit, uint32_t index, uint32_t value) {
+    const Pointers& pointers = visit.position.pointers;
+    const Edge edge = pointers.edge(index);
+    const Label label = typing_.label(edge);
+    if (label.hold == Hold::stale || label.hold == Hold::weak || label.hold == Hold::weak_counts) return;
+    const Node target = snapshot_.references.target[edge];
+    const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;
+    // A container's own pointer is better evidence, so this one only leads there, as an iterator does.
+    const bool is_claimed = target < typing_.has_sole_owner.size() && typing_.has_sole_owner[target];
+    const Fate fate =
+        label.owns() || is_claimed || is_itself ? Fate::kept : fate_of(edge, visit.function->values[value]);
+    if (fate != Fate::kept)
+        evidence_.note(edge, fate == Fate::freed ? EdgeRule::released : EdgeRule::may_be_released,
+                       outermost_);
+    if (fate == Fate::freed || label.owns() || is_part || is_itself || has_owning_neighbour(pointers, index))
+        enter(target, snapshot_.references.into[edge], *visit.function, value);
+}
+
+}  // namespace mi

@@ -1,0 +1,66 @@
+// Plays a function that frees through on the snapshot's references, and notes those that it would free.
+//
+// The walk goes on only through what the object owns. So a destructor that calls `parent->remove(this)`,
+// which frees a node of the parent's list, gives the object neither that node nor its parent.
+#pragma once
+
+#include <unordered_set>
+
+#include "ownership/evidence.h"
+
+namespace mi {
+
+// Where a pointer of the function points.
+struct Position {
+    Node block = none;  // none for a variable
+    Pointers pointers;
+    uint64_t offset = 0;
+    // The first object of a known type there. It may repeat.
+    TypeId type = no_type;
+    uint64_t type_offset = 0;
+};
+
+class ReleaseWalk {
+public:
+    ReleaseWalk(const Snapshot& snapshot, const Typing& typing, Types& types, Evidence& evidence)
+        : snapshot_(snapshot), typing_(typing), types_(types), evidence_(evidence) {}
+
+    Position position_in(Node block, uint64_t offset) const;
+
+    // `object` is the function's argument.
+    void run(const Releases& function, const Position& object);
+
+private:
+    struct Visit {
+        Position position;
+        const Releases* function;
+        uint32_t value;
+    };
+    enum class Fate : uint8_t { kept, may_be_freed, freed };
+
+    void visit(const Visit& visit);
+    void follow_load(const Visit& visit, const Releases::Load& load);
+    void follow(const Visit& visit, uint32_t index, uint32_t value);
+    Fate fate_of(Edge edge, const Releases::Value& value);
+    const Releases* method_called(Node block, uint64_t offset, const Releases::VirtualCall& call);
+    bool has_owning_neighbour(const Pointers& pointers, uint32_t index) const;
+    void doubt_all_in(const Visit& visit, bool only_untyped);
+    ByteRange array_around(const Position& position, uint64_t offset, uint64_t stride);
+    void enter(Node block, uint64_t offset, const Releases& function, uint32_t value);
+
+    const Snapshot& snapshot_;
+    const Typing& typing_;
+    Types& types_;
+    Evidence& evidence_;
+    const Releases* outermost_ = nullptr;  // which the reasons name
+    std::vector<Visit> pending_;
+
+    // A block is visited once as each value of each function, however many objects lead to it. Otherwise a
+    // list whose nodes each free the next would take quadratic time. Most blocks are only ever one value.
+    std::unordered_map<const Releases*, uint32_t> first_state_;
+    uint32_t state_count_ = 1;
+    std::vector<uint32_t> state_of_block_;
+    std::unordered_set<uint64_t> further_visits_;
+};
+
+}  // namespace mi

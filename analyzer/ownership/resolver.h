@@ -1,0 +1,32 @@
+// Decides which references count. It is the only place that does.
+#pragma once
+
+#include "inference/typing.h"
+#include "ownership/reasons.h"
+
+namespace mi {
+
+// The nodes after the objects: roots and their fields.
+enum class RootKind : uint8_t { variable, thread, profiler };
+
+struct TypedGraph {
+    const Snapshot& snapshot;
+    const Typing& typing;
+    std::vector<RootKind> root_kinds;
+
+    Graph all() const { return {snapshot.references.first.span(), snapshot.references.target.span()}; }
+    RootKind kind_of(Node node) const {
+        return node < snapshot.objects.count() ? RootKind::variable
+                                               : root_kinds[node - snapshot.objects.count()];
+    }
+};
+
+// Each reference's reason, from its type, from the code that frees, and from what else points at its target.
+Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Variable> variables);
+
+// The references that do not count. Every `live` node is reached from `roots` without them, so no reason ever
+// makes a leak. With `every_edge`, only those from a leaked block to a live one are left out.
+Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
+                  const Bits& live, bool every_edge);
+
+}  // namespace mi

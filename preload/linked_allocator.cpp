@@ -7,6 +7,7 @@
 #include "system/dynamic_symbols.h"
 #include "system/elf_image.h"
 #include "system/linkage.h"
+#include "system/rebinding.h"
 
 namespace mi::preload {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 using ledger::other_heaps::is_allocator;
 using system::Linkage;
 using system::own_module;
+using system::Rebinding;
 
 template <class Test>
 const link_map* first_module(const link_map* module, Test test) {
@@ -57,45 +59,6 @@ std::optional<std::string_view> first_import(const link_map& library, Test test)
     }
     return found;
 }
-
-// Changes to the functions that one module exports.
-class Rebinding {
-public:
-    explicit Rebinding(const link_map& definer) : definer_(definer) {}
-
-    // With `to` as 0, the module no longer defines the name.
-    void add(std::string_view name, uintptr_t from, uintptr_t to) {
-        if (count_ == std::size(changes_)) return;
-        // The loader skips a symbol whose value is 0.
-        for_table_[count_] = {name, to != 0 ? to : definer_.l_addr};
-        changes_[count_++] = {from, to};
-    }
-
-    // For what the loader binds from now on: first calls, plugins and dlsym.
-    void change_symbol_table() const { system::redirect_symbols(definer_, {for_table_, count_}); }
-
-    // For what it has bound already.
-    void change_bindings_in(const link_map& user) const {
-        Linkage(user).for_each_binding([&](const Linkage::Binding& binding) {
-            for (size_t index = 0; index < count_; index++) {
-                if (system::word_at(binding.slot) == changes_[index].from &&
-                    binding.name == for_table_[index].name)
-                    system::store_in_module(user, binding.slot, changes_[index].to);
-            }
-        });
-    }
-
-private:
-    static constexpr size_t capacity = 400;
-    struct Change {
-        uintptr_t from, to;
-    };
-
-    const link_map& definer_;
-    system::Redirection for_table_[capacity];
-    Change changes_[capacity] = {};
-    size_t count_ = 0;
-};
 
 // The library's calls of its own functions must stay within its heap: tcmalloc starts by calling tc_malloc.
 void bind_calls_to_itself(const link_map& library) {

@@ -7,11 +7,10 @@
 #include "stream_calls.h"
 #include "system/dynamic_symbols.h"
 #include "system/elf_image.h"
+#include "system/rebinding.h"
 
 namespace mi::preload {
 namespace {
-
-using system::Redirection;
 
 // Null if this glibc lacks the function. dlsym is not asked then, since its failure would show in dlerror.
 void* look_up(const link_map& libc, const char* name) {
@@ -23,22 +22,50 @@ void* look_up(const link_map& libc, const char* name) {
 
 // A library that is opened with RTLD_DEEPBIND, or a foreign function interface, finds functions in glibc's
 // symbol table, so that is made to name ours. A program that probes for a function that this glibc lacks must
-// not find ours: the loader skips a symbol whose value is 0.
-void adjust_symbol_tables(const link_map& libc) {
-#define MI_ENTRY(name) Redirection{#name, reinterpret_cast<uintptr_t>(detail::functions.name)},
-    const Redirection all[] = {MI_NEXT_WAITS_AND_SIGNALS(MI_ENTRY)};
-    Redirection to_ours[std::size(all)], hidden[std::size(all)];
-    size_t redirected_count = 0, hidden_count = 0;
-    const link_map& own = system::own_module();
-    for (const auto& [name, next_definition] : all) {
-        if (next_definition == 0) hidden[hidden_count++] = {name, own.l_addr};
-        // Another interposer behind ours looks its own next definition up in that table.
-        if (system::module_at(next_definition) == &libc)
-            to_ours[redirected_count++] = {name, system::find_definition(own, name)};
+// not find ours.
+class SymbolTables {
+public:
+    explicit SymbolTables(const link_map& libc) : libc_(libc), glibcs_(libc), ours_(system::own_module()) {}
+
+    void stand_before(std::string_view name, uintptr_t next_definition) {
+        const uintptr_t ours = system::find_definition(system::own_module(), name);
+        if (next_definition == 0) ours_.add(name, ours, 0);
+        // A wrapper behind ours looks its own next definition up in glibc's table.
+        if (system::module_at(next_definition) == &libc_) glibcs_.add(name, next_definition, ours);
     }
-    system::redirect_symbols(libc, {to_ours, redirected_count});
-    system::redirect_symbols(own, {hidden, hidden_count});
-}
+
+    // A wait is finished with system calls that take our interposer's arguments. A wrapper behind that would
+    // be left out, although it may change them, as libfaketime shifts a deadline. So the wrapper gets the
+    // program's calls first, and finds ours where it looks for glibc's.
+    template <class Function>
+    void stand_last(std::string_view name, Function*& next) {
+        next = system::pointer_to<Function>(go_behind(name, reinterpret_cast<uintptr_t>(next)));
+    }
+
+    void change() const {
+        glibcs_.change_symbol_table();
+        ours_.change_symbol_table();
+        if (!has_wrappers_) return;
+        for (const link_map* user = &system::main_module(); user != nullptr; user = user->l_next)
+            ours_.change_bindings_in(*user);
+    }
+
+private:
+    // Returns glibc's definition.
+    uintptr_t go_behind(std::string_view name, uintptr_t next_definition) {
+        const uintptr_t glibcs = system::find_function(libc_, name);
+        stand_before(name, glibcs);
+        if (next_definition != glibcs) {
+            ours_.add(name, system::find_definition(system::own_module(), name), next_definition);
+            has_wrappers_ = true;
+        }
+        return glibcs;
+    }
+
+    const link_map& libc_;
+    system::Rebinding glibcs_, ours_;
+    bool has_wrappers_ = false;
+};
 
 }  // namespace
 
@@ -46,7 +73,12 @@ void detail::look_up_functions() {
     const link_map& libc = *system::module_at(system::address_of(gnu_get_libc_version()));
 #define MI_LOOK_UP(name) functions.name = reinterpret_cast<decltype(functions.name)>(look_up(libc, #name));
     MI_NEXT_FUNCTIONS(MI_LOOK_UP)
-    adjust_symbol_tables(libc);
+    SymbolTables tables(libc);
+#define MI_STAND_BEFORE(name) tables.stand_before(#name, reinterpret_cast<uintptr_t>(functions.name));
+    MI_NEXT_SIGNALS(MI_STAND_BEFORE)
+#define MI_STAND_LAST(name) tables.stand_last(#name, functions.name);
+    MI_NEXT_WAITS(MI_STAND_LAST)
+    tables.change();
     pass_raw_calls_to(functions.syscall);
     interpose_stream_calls(libc);
 }

@@ -45,8 +45,8 @@ int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const pos
 // NOLINTEND(bugprone-reserved-identifier)
 
 // clang-format off
-// Those that keep the program from noticing a snapshot.
-#define MI_NEXT_WAITS_AND_SIGNALS(EACH) \
+// These two lists keep the program from noticing a snapshot.
+#define MI_NEXT_WAITS(EACH) \
     EACH(sleep) EACH(usleep) EACH(nanosleep) EACH(clock_nanosleep) EACH(thrd_sleep) EACH(pause) \
     EACH(poll) EACH(ppoll) EACH(__poll_chk) EACH(__ppoll_chk) EACH(select) EACH(pselect) \
     EACH(epoll_wait) EACH(epoll_pwait) EACH(epoll_pwait2) EACH(sigsuspend) EACH(sigwaitinfo) EACH(sigtimedwait) \
@@ -55,7 +55,9 @@ int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const pos
     EACH(read) EACH(readv) EACH(preadv2) EACH(preadv64v2) EACH(recv) EACH(recvfrom) EACH(recvmsg) EACH(recvmmsg) \
     EACH(__read_chk) EACH(__recv_chk) EACH(__recvfrom_chk) EACH(accept) EACH(accept4) EACH(connect) \
     EACH(write) EACH(writev) EACH(pwritev2) EACH(pwritev64v2) EACH(send) EACH(sendto) EACH(sendmsg) EACH(sendmmsg) \
-    EACH(sendfile) EACH(sendfile64) EACH(splice) \
+    EACH(sendfile) EACH(sendfile64) EACH(splice)
+
+#define MI_NEXT_SIGNALS(EACH) \
     EACH(sigaction) EACH(signal) EACH(sysv_signal) \
     EACH(posix_spawn) EACH(posix_spawnp) EACH(pidfd_spawn) EACH(pidfd_spawnp) EACH(system) EACH(popen) EACH(wordexp)
 
@@ -63,7 +65,7 @@ int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const pos
     EACH(free) EACH(realloc) EACH(malloc_usable_size) \
     EACH(mmap) EACH(mmap64) EACH(munmap) EACH(mremap) \
     EACH(kill) EACH(killpg) EACH(sigqueue) \
-    MI_NEXT_WAITS_AND_SIGNALS(EACH) \
+    MI_NEXT_WAITS(EACH) MI_NEXT_SIGNALS(EACH) \
     EACH(pthread_create) \
     EACH(execve) EACH(execveat) EACH(fexecve) EACH(execvpe)
 // clang-format on

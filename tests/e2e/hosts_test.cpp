@@ -188,6 +188,16 @@ TEST(OtherPreloads, AWrapperOfMunmapBehindOursIsCalledAndMayAllocate) {
               64 << 20);
 }
 
+TEST(OtherPreloads, AWrapperThatShortensAWaitIsHeededAfterASnapshot) {
+    const Path wrappers = program_path("plugins/liblibc_wrappers.so");
+    for (Launch launch : {preloading(wrappers, library_path()), preloading(library_path(), wrappers)}) {
+        launch.settings["MI_EVERY"] = "20ms";
+        launch.settings["MI_KEEP"] = "1";
+        launch.says_ready = false;
+        EXPECT_NO_THROW(Profiled({"signals", "waiting_for_an_hour"}, launch).finish());
+    }
+}
+
 TEST(OtherPreloads, AnAllocatorAheadOfOursWorksAndIsReported) {
     for (const Path& other : {program_path("plugins/libmalloc_wrappers.so"), Path("libjemalloc.so.2")}) {
         const Path snapshot = snapshot_of({"plain_heap"}, preloading(other, library_path()));

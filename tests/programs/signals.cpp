@@ -270,6 +270,9 @@ void timing_out_on_sockets() {
     REQUIRE(was_unwound);
 }
 
+// For a wrapper that makes time pass quickly.
+void waiting_for_an_hour() { REQUIRE(poll(nullptr, 0, 3'600'000) == 0); }
+
 // The kernel's view, as a runtime that installs its handlers itself has it.
 struct KernelAction {
     void (*handler)(int, siginfo_t*, void*);
@@ -360,9 +363,10 @@ void stopped_during_snapshots() {
 int main(int /*count*/, char** words) {
     REQUIRE(errno == 0);
     return run_scenario(
-        words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
-                SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
-                SCENARIO(waiting_on_sockets), SCENARIO(timing_out_on_sockets), SCENARIO(woken_under_a_mask),
-                SCENARIO(errno_and_registers), SCENARIO(chained_handlers), SCENARIO(handler_past_libc),
-                SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots)});
+        words,
+        {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
+         SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
+         SCENARIO(waiting_on_sockets), SCENARIO(timing_out_on_sockets), SCENARIO(woken_under_a_mask),
+         SCENARIO(errno_and_registers), SCENARIO(chained_handlers), SCENARIO(handler_past_libc),
+         SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots), SCENARIO(waiting_for_an_hour)});
 }

@@ -138,6 +138,12 @@ MI_EXPORT ssize_t sendfile64(int output, int input, off_t* offset, size_t size) 
     return send_file(next().sendfile64, output, input, offset, size);
 }
 
+MI_EXPORT ssize_t copy_file_range(int input, off_t* input_offset, int output, off_t* output_offset,
+                                  size_t size, unsigned flags) {
+    return pass_on(SYS_copy_file_range, next().copy_file_range, input, input_offset, output, output_offset,
+                   size, flags);
+}
+
 MI_EXPORT ssize_t splice(int input, off_t* input_offset, int output, off_t* output_offset, size_t size,
                          unsigned flags) {
     return pass_on(SYS_splice, next().splice, input, input_offset, output, output_offset, size, flags);

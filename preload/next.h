@@ -55,7 +55,7 @@ int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const pos
     EACH(read) EACH(readv) EACH(preadv2) EACH(preadv64v2) EACH(recv) EACH(recvfrom) EACH(recvmsg) EACH(recvmmsg) \
     EACH(__read_chk) EACH(__recv_chk) EACH(__recvfrom_chk) EACH(accept) EACH(accept4) EACH(connect) \
     EACH(write) EACH(writev) EACH(pwritev2) EACH(pwritev64v2) EACH(send) EACH(sendto) EACH(sendmsg) EACH(sendmmsg) \
-    EACH(sendfile) EACH(sendfile64) EACH(splice)
+    EACH(sendfile) EACH(sendfile64) EACH(splice) EACH(copy_file_range)
 
 #define MI_NEXT_SIGNALS(EACH) \
     EACH(sigaction) EACH(signal) EACH(sysv_signal) \

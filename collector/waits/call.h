@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include <cstdint>
 
@@ -36,6 +37,8 @@ enum class Interruption : uint8_t {
     // The kernel starts the call again, unless a handler without SA_RESTART runs. On a socket with a timeout,
     // or once some data has been moved, any wake-up ends it.
     of_descriptor,
+    // The call does not wait, but returns a short count if any signal comes while it works.
+    of_work,
 };
 
 constexpr Interruption interruption_of(long number) {
@@ -52,8 +55,10 @@ constexpr Interruption interruption_of(long number) {
         case SYS_msgrcv:
         case SYS_msgsnd:
         case SYS_io_pgetevents:
-        case SYS_getrandom:
             return Interruption::by_handler;
+        case SYS_getrandom:
+        case SYS_copy_file_range:
+            return Interruption::of_work;
         case SYS_rt_sigtimedwait:
         case SYS_epoll_wait:
         case SYS_epoll_pwait:
@@ -91,6 +96,9 @@ constexpr bool is_output(long number) {
            number == SYS_sendmsg || number == SYS_sendmmsg || number == SYS_sendfile || number == SYS_connect;
 }
 
+// No call moves more bytes at once (MAX_RW_COUNT).
+inline constexpr size_t most_in_one_call = 0x7ffff000;
+
 // Which argument has the MSG_* flags; 0 for none.
 constexpr int index_of_message_flags(long number) {
     if (number == SYS_sendmsg || number == SYS_recvmsg) return 2;
@@ -102,6 +110,11 @@ constexpr int index_of_message_flags(long number) {
 inline int message_flags(const Call& call) {
     const int index = index_of_message_flags(call.number);
     return index != 0 ? call.integer(index) : 0;
+}
+
+inline bool asks_not_to_wait(const Call& call) {
+    if (call.number == SYS_preadv2 || call.number == SYS_pwritev2) return (call.integer(5) & RWF_NOWAIT) != 0;
+    return (message_flags(call) & MSG_DONTWAIT) != 0;
 }
 
 inline bool is_futex_wait(const Call& call) {

@@ -24,8 +24,10 @@ struct CurrentWait {
     Resumer resumer = Resumer::handler;
     const sigset_t* mask = nullptr;  // that the call waits under, if it takes one
     bool was_disturbed = false;      // by a handler of ours, or by the helper's ptrace
+    bool was_cut_short = false;      // by one of those; otherwise the kernel may have gone on with the call
     bool was_ended = false;          // by a handler of the program's
     bool restarts = false;           // a handler with SA_RESTART does not end the repeated call
+    int64_t began = 0;               // an interposed call on a descriptor, on the coarse clock
     int64_t deadline = 0;            // of a call that is repeated in place
 
     std::optional<system::SignalSet> read_mask() const {

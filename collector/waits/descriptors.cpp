@@ -1,14 +1,13 @@
 #include "waits/descriptors.h"
 
-#include <asm/termbits.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "waits/remainder.h"
+#include "waits/terminals.h"
 
 namespace mi::waits {
 namespace {
@@ -20,7 +19,9 @@ int socket_option(long socket, int name) {
     return value;
 }
 
-bool blocks(long descriptor) { return (system::call(SYS_fcntl, descriptor, F_GETFL) & O_NONBLOCK) == 0; }
+bool blocks(const Call& call) {
+    return !asks_not_to_wait(call) && (system::call(SYS_fcntl, call.integer(0), F_GETFL) & O_NONBLOCK) == 0;
+}
 
 // The end of the call at which it waits.
 struct Endpoint {
@@ -52,10 +53,8 @@ size_t least_from_device(const Endpoint& device, size_t total) {
     constexpr unsigned memory_devices = 1, kernel_log = 11;  // /dev/zero, /dev/urandom and their like
     if (major(device.status.st_rdev) == memory_devices)
         return minor(device.status.st_rdev) != kernel_log ? total : 0;
-    termios terminal{};
-    const bool counts_bytes = system::call(SYS_ioctl, device.descriptor, TCGETS, &terminal) == 0 &&
-                              (terminal.c_lflag & ICANON) == 0 && terminal.c_cc[VTIME] == 0;
-    return counts_bytes ? std::min<size_t>(terminal.c_cc[VMIN], total) : 0;
+    const auto rule = rule_of_terminal(device.descriptor);
+    return rule && rule->timeout == 0 ? std::min(rule->least, total) : 0;
 }
 
 // How much the call moves before it returns, unless a signal, a timeout or an error comes first.
@@ -63,6 +62,8 @@ size_t goal_of(const Call& call, const Endpoint& end, const Remainder& remainder
     const size_t total = remainder.total();
     const int flags = message_flags(call);
     if (S_ISFIFO(end.status.st_mode)) return end.output && remainder.has_buffers() ? total : 0;
+    // Any signal stops a sendfile between two parts, even where it never waits.
+    if (call.number == SYS_sendfile && !end.is_socket()) return current_wait.was_disturbed ? total : 0;
     // A driver may take less for reasons of its own.
     if (S_ISCHR(end.status.st_mode) && current_wait.was_disturbed && remainder.has_buffers())
         return end.output ? total : least_from_device(end, total);
@@ -186,10 +187,7 @@ private:
 long finish_on_descriptor(const Call& call, long result, const Start& start, Repeater& repeater) {
     Remainder remainder(call, start.control_size);
     // Short counts are routine for a server, so they are sorted out with at most one system call.
-    if (result > 0 && (static_cast<size_t>(result) >= remainder.total() ||
-                       (message_flags(call) & MSG_DONTWAIT) != 0 || !blocks(call.integer(0)))) {
-        return result;
-    }
+    if (result > 0 && (static_cast<size_t>(result) >= remainder.total() || !blocks(call))) return result;
     return Continuation(call, remainder, start, repeater).run(result);
 }
 

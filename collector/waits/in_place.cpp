@@ -10,6 +10,7 @@
 #include "system/file.h"
 #include "waits/call_site.h"
 #include "waits/restart_block.h"
+#include "waits/terminals.h"
 #include "waits/timeouts.h"
 
 namespace mi::waits {
@@ -52,6 +53,17 @@ bool is_overdue(const Call& call, long own_descriptor, greg_t flags, CurrentWait
     return false;
 }
 
+// The kernel repeats a read from a terminal with its whole timeout, so frequent snapshots would keep it from
+// ever ending. The first one after its deadline ends it. `get_descriptor` is called only if it may be due.
+template <class GetDescriptor>
+bool is_overdue_read(long number, const CurrentWait& wait, GetDescriptor get_descriptor) {
+    constexpr int64_t shortest_timeout = 100 * system::millisecond, longest_tick = 10 * system::millisecond;
+    if (wait.began == 0 || (number != SYS_read && number != SYS_readv && number != SYS_preadv2)) return false;
+    const int64_t waited = system::now_ns() - wait.began - longest_tick;
+    const auto rule = waited >= shortest_timeout ? rule_of_terminal(get_descriptor()) : std::nullopt;
+    return rule && rule->least == 0 && rule->timeout != 0 && waited >= rule->timeout;
+}
+
 bool can_block(int descriptor) {
     struct stat status {};
     return system::call(SYS_fstat, descriptor, &status) == 0 && !S_ISREG(status.st_mode) &&
@@ -85,8 +97,8 @@ bool can_block(const Call& call) {
         case SYS_ioctl:
             return can_block(call.integer(0));
         default:
-            return interruption_of(call.number) == Interruption::of_descriptor &&
-                   (message_flags(call) & MSG_DONTWAIT) == 0 && can_block(call.integer(0));
+            return interruption_of(call.number) == Interruption::of_descriptor && !asks_not_to_wait(call) &&
+                   can_block(call.integer(0));
     }
 }
 
@@ -108,6 +120,12 @@ void repeat_interrupted_call(ucontext_t& context) {
         registers[REG_RAX] = kernel_keeps_deadline(call) ? SYS_restart_syscall : call.number;
         registers[REG_RIP] -= syscall_length;
         registers[REG_EFL] |= repetition_mark;
+    } else if (is_about_to_repeat(context) &&
+               is_overdue_read(registers[REG_RAX], current_wait,
+                               [&] { return static_cast<int>(registers[REG_RDI]); }) &&
+               is_syscall_at(registers[REG_RIP])) {
+        registers[REG_RAX] = 0;
+        registers[REG_RIP] += syscall_length;
     }
     // Also where the thread was about to make that call when the signal came.
     if (registers[REG_RAX] == SYS_restart_syscall && is_syscall_at(registers[REG_RIP]))
@@ -119,22 +137,30 @@ void repeat_traced_call(pid_t process, pid_t thread, CurrentWait* wait) {
     if (system::call(SYS_ptrace, PTRACE_GETREGS, thread, nullptr, &r) != 0) return;
     const Call call = Call::of(static_cast<long>(r.orig_rax), r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9);
     const auto result = static_cast<long>(r.rax);
-    // With this result, the kernel starts a call again unless a handler has to run.
-    constexpr long restart_unless_handled = -514;  // ERESTARTNOHAND
+    // With these results the kernel starts a call again; with the second, only unless a handler has to run.
+    constexpr long restart = -512, restart_unless_handled = -514;  // ERESTARTSYS, ERESTARTNOHAND
+    // The helper has none of the program's descriptors.
+    system::File borrowed;
+    const auto borrow_descriptor = [&] {
+        const system::File handle(system::call(SYS_pidfd_open, process, 0));
+        borrowed = system::File(system::call(SYS_pidfd_getfd, handle.descriptor(), r.rdi, 0));
+        return borrowed.descriptor();
+    };
 
-    if (wait != nullptr && wait->resumer == Resumer::interposer) {
+    if (result == restart) {
+        if (wait == nullptr || !is_overdue_read(call.number, *wait, borrow_descriptor)) return;
+        r.rax = 0;
+    } else if (wait != nullptr && wait->resumer == Resumer::interposer) {
         // The kernel would leave the pause out of the time that select and ppoll have waited.
-        if (result != restart_unless_handled || !timeout_argument(call).is_updated) return;
+        const bool is_late = result == restart_unless_handled && timeout_argument(call).is_updated;
+        if (is_late || result == -EINTR || result > 0) wait->was_cut_short = true;
+        if (!is_late) return;
         r.rax = -EINTR;
     } else {
         if (result != -EINTR || interruption_of(call.number) == Interruption::none) return;
-        // The helper has none of the program's descriptors.
-        system::File socket;
-        if (interruption_of(call.number) == Interruption::of_descriptor) {
-            const system::File handle(system::call(SYS_pidfd_open, process, 0));
-            socket = system::File(system::call(SYS_pidfd_getfd, handle.descriptor(), r.rdi, 0));
-        }
-        if (wait != nullptr && is_overdue(call, socket.descriptor(), static_cast<greg_t>(r.eflags), *wait)) {
+        const int socket =
+            interruption_of(call.number) == Interruption::of_descriptor ? borrow_descriptor() : -1;
+        if (wait != nullptr && is_overdue(call, socket, static_cast<greg_t>(r.eflags), *wait)) {
             r.rax = result_of_timeout(call.number);
         } else {
             r.rax = restart_unless_handled;
@@ -156,8 +182,8 @@ bool would_end_repeated_call(const ucontext_t& context, bool handler_restarts_ca
     if (!is_syscall_at(registers[REG_RIP])) return false;
     const Call call = call_in(registers, registers[REG_RAX]);
     if (call.number == SYS_restart_syscall) return true;
-    if (call.number == SYS_getrandom) return false;
     const Interruption kind = interruption_of(call.number);
+    if (kind == Interruption::of_work) return false;
     const bool is_restartable = call.number == SYS_futex ? !is_futex_wait(call) || call.arguments[3] == 0
                                 : kind == Interruption::of_descriptor ? !is_repetition(registers[REG_EFL])
                                                                       : kind == Interruption::none;

@@ -15,6 +15,9 @@ bool advance(Call& call, long count) {
         case SYS_getrandom:
             arguments[0] += count;
             return (arguments[1] -= count) > 0;
+        case SYS_copy_file_range:
+            arguments[4] = static_cast<long>(std::min<size_t>(arguments[4], most_in_one_call));
+            return (arguments[4] -= count) > 0;
         case SYS_io_getevents:
         case SYS_io_pgetevents:
             arguments[2] -= count;

@@ -59,11 +59,13 @@ template <class FirstTry>
     const system::ErrnoKept errno_kept;
     const DescribedWait described(Resumer::interposer, mask);
     const Start start = detail::start_of(call);
+    current_wait.began = start.time;
     const int64_t disturbance_before = last_disturbance.load(std::memory_order_relaxed);
     const long result = first_try();
     std::atomic_signal_fence(std::memory_order_seq_cst);
     // The kernel may have woken this thread for a signal that another then took.
-    if (last_disturbance.load(std::memory_order_relaxed) != disturbance_before) current_wait.was_disturbed = true;
+    if (last_disturbance.load(std::memory_order_relaxed) != disturbance_before)
+        current_wait.was_disturbed = true;
     if (result == -EINTR || (result > 0 && detail::may_be_short(call))) [[unlikely]]
         return detail::finish(call, result, start, cancellation);
     return result;

@@ -94,6 +94,8 @@ void note_handler(int signal, ucontext_t& context) {
         current_wait.was_ended = true;
         current_wait.mask = nullptr;
     }
+    // A call that the kernel repeats after this handler starts its timeout again.
+    if (current_wait.began != 0) current_wait.began = system::now_ns();
     // The handler's own waits are not described, and it may never return.
     current_wait.resumer = Resumer::handler;
 }
@@ -158,6 +160,7 @@ bool before_programs_handler(int signal, siginfo_t& info, ucontext_t& context) {
 
 void resume_wait(ucontext_t& context) {
     current_wait.was_disturbed = true;
+    if (!is_about_to_repeat(context)) current_wait.was_cut_short = true;
     // Such a handler runs as soon as ours returns, with no stub to end the wait.
     const SignalSet due = unwatched_among(system::pending_signals() & ~context.uc_sigmask.__val[0]);
     if (due != 0) note_handler(std::countr_zero(due) + 1, context);

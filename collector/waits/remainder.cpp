@@ -46,7 +46,6 @@ Remainder::Remainder(const Call& call, size_t control_size) : call_(call), contr
             break;
     }
     for (const iovec& buffer : buffers_) total_ += buffer.iov_len;
-    constexpr size_t most_in_one_call = 0x7ffff000;  // MAX_RW_COUNT
     total_ = std::min(total_, most_in_one_call);
 }
 

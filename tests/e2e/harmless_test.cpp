@@ -57,6 +57,24 @@ TEST(Handlers, WorkWhenTheyAreInstalledOrReadPastLibc) {
         EXPECT_NO_THROW(Profiled({"signals", scenario}).finish());
 }
 
+TEST(Handlers, ThatAreInstalledPastLibcEndAWaitLongAfterASnapshot) {
+    Profiled program({"signals", "reading_until_an_alarm"});
+    const Path call = Path("/proc") / std::to_string(program.id()) / "syscall";
+    const auto is_reading = [&] {
+        return children_of(program.id()).empty() && read_file(call).starts_with("0 ");
+    };
+    wait_until(is_reading, "the read");
+    program.snapshot();
+    wait_until(is_reading, "the read to go on");
+    kill(program.id(), SIGALRM);
+    EXPECT_NO_THROW(program.finish());
+}
+
+TEST(Transfers, BetweenFilesAreWhole) {
+    const Launch often_disturbed{.settings = {{"MI_EVERY", "20ms"}, {"MI_KEEP", "1"}}, .says_ready = false};
+    EXPECT_NO_THROW(Profiled({"signals", "copying_files"}, often_disturbed).finish());
+}
+
 TEST(IgnoredTrigger, IsInheritedAndStillTakesSnapshots) {
     validate(snapshot_of({"signals", "ignoring_the_trigger"}));
 }

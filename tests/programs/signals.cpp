@@ -2,13 +2,16 @@
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/select.h>
+#include <sys/sendfile.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <climits>
 #include <csignal>
 
 #include "host.h"
@@ -296,14 +299,42 @@ void chained_handlers() {
     hold();
 }
 
-// Its signal comes right behind a snapshot's, and must end the wait.
-void handler_past_libc() {
+void count_alarms_past_libc() {
     KernelAction action{};
     signal(SIGHUP, count_signal);
     REQUIRE(syscall(SYS_rt_sigaction, SIGHUP, nullptr, &action, sizeof action.mask) == 0);
     action.handler = [](int /*number*/, siginfo_t* /*info*/, void* /*context*/) { handled++; };
     action.flags &= ~SA_RESTART;
     REQUIRE(syscall(SYS_rt_sigaction, SIGALRM, &action, nullptr, sizeof action.mask) == 0);
+}
+
+// The kernel repeats this read after each snapshot. The signal that comes later must end it.
+void reading_until_an_alarm() {
+    count_alarms_past_libc();
+    int ends[2];
+    char byte = 0;
+    REQUIRE(pipe(ends) == 0);
+    say("ready");
+    REQUIRE(read(ends[0], &byte, 1) < 0 && errno == EINTR && handled == 1);
+}
+
+// Each takes long enough for snapshots to come in between.
+void copying_files() {
+    constexpr ssize_t size = 100 << 20;
+    const int source = memfd_create("source", 0), target = memfd_create("target", 0);
+    REQUIRE(ftruncate(source, size) == 0);
+    for (int round = 0; round < 3; round++) {
+        off_t sent = 0, copied = 0;
+        REQUIRE(ftruncate(target, 0) == 0 && lseek(target, 0, SEEK_SET) == 0);
+        REQUIRE(sendfile(target, source, &sent, INT32_MAX) == size && sent == size);
+        REQUIRE(ftruncate(target, 0) == 0 && lseek(target, 0, SEEK_SET) == 0);
+        REQUIRE(copy_file_range(source, &copied, target, nullptr, SSIZE_MAX, 0) == size && copied == size);
+    }
+}
+
+// Its signal comes right behind a snapshot's, and must end the wait.
+void handler_past_libc() {
+    count_alarms_past_libc();
     sigset_t both, none;
     sigemptyset(&none);
     both = none;
@@ -363,10 +394,10 @@ void stopped_during_snapshots() {
 int main(int /*count*/, char** words) {
     REQUIRE(errno == 0);
     return run_scenario(
-        words,
-        {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
-         SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
-         SCENARIO(waiting_on_sockets), SCENARIO(timing_out_on_sockets), SCENARIO(woken_under_a_mask),
-         SCENARIO(errno_and_registers), SCENARIO(chained_handlers), SCENARIO(handler_past_libc),
-         SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots), SCENARIO(waiting_for_an_hour)});
+        words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
+                SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
+                SCENARIO(waiting_on_sockets), SCENARIO(timing_out_on_sockets), SCENARIO(woken_under_a_mask),
+                SCENARIO(errno_and_registers), SCENARIO(chained_handlers), SCENARIO(handler_past_libc),
+                SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots),
+                SCENARIO(waiting_for_an_hour), SCENARIO(reading_until_an_alarm), SCENARIO(copying_files)});
 }

@@ -160,6 +160,12 @@ Blocking write_to_stream(milliseconds time) {
             [channel] { REQUIRE(read(channel->far, received, total) > 0); }};
 }
 
+Blocking writing_without_waiting(milliseconds time) {
+    const auto channel = std::make_shared<Channel>(Medium::local, true, time);
+    const iovec all{data(), total};
+    return {[=] { return short_or_whole(pwritev2(channel->near, &all, 1, -1, RWF_NOWAIT), total); }};
+}
+
 long receive_parts(int socket) {
     auto parts = parts_of(received, wanted);
     msghdr message = message_of(parts);
@@ -194,6 +200,25 @@ long splice_and_read(int socket) {
     REQUIRE(pipe(ends) == 0);
     const long count = splice(socket, nullptr, ends[1], nullptr, wanted, 0);
     return count > 0 ? read(ends[0], received, wanted) : count;
+}
+
+// A terminal counts its timeout in tenths of a second, up to 255.
+Blocking reading_keys(milliseconds time) {
+    const auto channel = std::make_shared<Channel>(Medium::terminal, false, time);
+    termios settings{};
+    REQUIRE(tcgetattr(channel->near, &settings) == 0);
+    settings.c_cc[VMIN] = time.count() == 0 ? 1 : 0;
+    settings.c_cc[VTIME] = std::min<long>((time.count() + 99) / 100, 255);
+    REQUIRE(tcsetattr(channel->near, TCSANOW, &settings) == 0);
+    return {[channel] { return read(channel->near, received, 1); },
+            [channel] { REQUIRE(write(channel->far, "k", 1) == 1); }};
+}
+
+// It returns the first byte, although its slave waits for more.
+Blocking reading_from_master(milliseconds time) {
+    const auto channel = std::make_shared<Channel>(Medium::terminal, false, time);
+    return {[channel] { return read(channel->far, received, wanted); },
+            [channel] { REQUIRE(write(channel->near, "k", 1) == 1); }};
 }
 
 struct Listener {
@@ -250,6 +275,7 @@ std::vector<BlockingCall> descriptor_calls() {
         sending("sendfile", Medium::local, send_from_file),
         sending("syscall write", Medium::pipe,
                 [](int file) { return syscall(SYS_write, file, data(), total); }),
+        {"pwritev2 without waiting", writing_without_waiting, false},
         {"fflush", write_to_stream},
         receiving("read from a pipe", Medium::pipe, 0, read_some),
         receiving("read from a terminal", Medium::terminal, 5, read_some),
@@ -267,6 +293,8 @@ std::vector<BlockingCall> descriptor_calls() {
         receiving("fread from a socket", Medium::local, 0, read_from_stream),
         receiving("inline read", Medium::local, 0,
                   [](int file) { return inline_call<SYS_read>(file, word(received), wanted); }),
+        {"read of a key", reading_keys},
+        {"read from a terminal's master", reading_from_master, false},
         {"accept", accepting},
         {"connect", connecting},
     };

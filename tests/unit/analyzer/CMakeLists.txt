@@ -30,8 +30,8 @@ if(MI_CLANG)
 endif()
 add_custom_target(analyzer_fixtures DEPENDS ${fixtures})
 
-add_executable(analyzer_tests
-  commands_test.cpp containers_test.cpp diff_test.cpp graph_test.cpp heap_test.cpp reader_test.cpp symbols_test.cpp sketch.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(analyzer_tests ${test_sources} sketch.cpp)
 add_dependencies(analyzer_tests analyzer_fixtures)
 target_include_directories(analyzer_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests/fuzz")
 target_compile_definitions(analyzer_tests PRIVATE

@@ -71,6 +71,9 @@ void ModuleIndex::add_children(Dwarf_Die parent, uint64_t scope, int depth) {
             add_children(child, inner, depth + 1);
         } else if (tag == DW_TAG_lexical_block ||
                    (tag == DW_TAG_subprogram && dwarf_hasattr(&child, DW_AT_declaration) == 0)) {
+            if (tag == DW_TAG_subprogram &&
+                (dwarf_hasattr(&child, DW_AT_low_pc) != 0 || dwarf_hasattr(&child, DW_AT_ranges) != 0))
+                functions_.push_back(child);
             add_children(child, scope, depth + 1);
         }
     });

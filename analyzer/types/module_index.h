@@ -25,6 +25,9 @@ public:
     // Those, and the instances of a template of that name.
     std::vector<Dwarf_Die> with_instances(const std::string& name) const;
 
+    // The functions that have code of their own.
+    const std::vector<Dwarf_Die>& functions() const { return functions_; }
+
     // The structures whose first member or base is a structure of this name.
     std::vector<Dwarf_Die> extending(std::string_view name);
 
@@ -34,6 +37,7 @@ private:
     void add_definition(Dwarf_Die die, uint64_t identity);
 
     std::vector<Definition> definitions_;  // by name
+    std::vector<Dwarf_Die> functions_;
     std::unordered_set<uint64_t> identities_;
     std::unordered_map<uint64_t, Dwarf_Die> variables_[2];
     std::optional<std::unordered_multimap<std::string_view, Dwarf_Die>> by_first_part_;

@@ -1,6 +1,7 @@
 // The facts of a Types as the records of a symbolized snapshot; see docs/snapshot-format.md.
 #include "support/error.h"
 #include "types/dwarf_types.h"
+#include "types/stored_releases.h"
 #include "types/types.h"
 
 namespace mi {
@@ -33,6 +34,7 @@ void check_nesting(const std::deque<Type>& types) {
 
 void Types::store(std::vector<Record>& records) {
     const auto add = [&records](const char* name) -> Record& { return records.emplace_back(Record{name}); };
+    for (const TypeRequest request : std::exchange(postponed_, {})) ask(request);
     // This reads what each type holds by value, which adds types. What no pointer was followed to is left
     // out.
     for (TypeId id = 1; id < facts_.types.size(); id++) {
@@ -90,11 +92,13 @@ void Types::store(std::vector<Record>& records) {
     for (const auto& [type, sizes] : facts_.extensions) {
         for (const uint64_t size : sizes) add("extension").set("type", type).set("size", size);
     }
+    store_releases(facts_, records);
 }
 
 void Types::load_stored(const Snapshot& snapshot) {
     const uint64_t type_count = 1 + std::ranges::count(snapshot.names, "type", &Record::name);
     Local* local = nullptr;
+    ReleasesLoader releases(facts_);
     snapshot.read_names([&](const Record& record) {
         const auto id = static_cast<TypeId>(record.number("type", type_count));
         const auto module = [&] {
@@ -134,8 +138,12 @@ void Types::load_stored(const Snapshot& snapshot) {
                                      record.number("register") != 0, record.number("from", UINT64_MAX)});
         } else if (record.name == "extension") {
             facts_.extensions[id].push_back(record.number("size"));
+        } else {
+            releases.read(record, id);
         }
-        if (&record == &snapshot.names.back()) check_nesting(facts_.types);
+        if (&record != &snapshot.names.back()) return;
+        check_nesting(facts_.types);
+        releases.check();
     });
 }
 

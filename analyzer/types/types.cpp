@@ -5,6 +5,7 @@
 #include "symbols/plumbing.h"
 #include "types/dwarf_types.h"
 #include "types/frame_locals.h"
+#include "types/release_finder.h"
 
 namespace mi {
 
@@ -20,7 +21,8 @@ const Value& Types::remembered(std::map<Key, Value>& answers, const Key& key, Ty
 }
 
 Types::Types(const Snapshot& snapshot, Symbolizer& symbolizer)
-    : dwarf_(std::make_unique<DwarfTypes>(snapshot, symbolizer, facts_.types)) {
+    : dwarf_(std::make_unique<DwarfTypes>(snapshot, symbolizer, facts_.types)),
+      release_finder_(std::make_unique<ReleaseFinder>(*dwarf_)) {
     load_stored(snapshot);
 }
 
@@ -88,21 +90,37 @@ const std::vector<uint64_t>& Types::extensions_of(TypeId id) {
                       [&] { return dwarf_->extensions_of(id); });
 }
 
-const Releases& Types::releases_of(TypeId id) { return facts_.releases[id]; }
+const Releases& Types::releases_of(TypeId id) {
+    return remembered(facts_.releases, id, {Asked::releases, id},
+                      [&] { return release_finder_->of_type(id); });
+}
 
 const Releases& Types::releases_of_method(ClassId id, uint64_t offset, uint32_t slot) {
-    return facts_.releases_of_methods[{id, offset, slot}];
+    return remembered(facts_.releases_of_methods, {id, offset, slot},
+                      {Asked::releases_of_method, id, uint64_t{slot} << 32 | static_cast<uint32_t>(offset)},
+                      [&] { return release_finder_->of_method(id, offset, slot); });
+}
+
+void Types::ask(TypeRequest request) {
+    const auto [kind, id, address] = request;
+    if (kind == Asked::parts) (*this)[id];
+    if (kind == Asked::variable || kind == Asked::thread_local_variable)
+        of_variable({id, address}, kind != Asked::variable);
+    if (kind == Asked::vtable) of_class(id);
+    if (kind == Asked::allocation) allocated_at({id, address});
+    if (kind == Asked::locals) locals_of(id);
+    if (kind == Asked::extensions) extensions_of(id);
+    if (kind == Asked::releases) releases_of(id);
+    if (kind == Asked::releases_of_method) releases_of_method(id, address & UINT32_MAX, address >> 32);
 }
 
 void Types::repeat(const std::vector<TypeRequest>& requests) {
-    for (const auto [kind, id, address] : requests) {
-        if (kind == Asked::parts) (*this)[id];
-        if (kind == Asked::variable || kind == Asked::thread_local_variable)
-            of_variable({id, address}, kind != Asked::variable);
-        if (kind == Asked::vtable) of_class(id);
-        if (kind == Asked::allocation) allocated_at({id, address});
-        if (kind == Asked::locals) locals_of(id);
-        if (kind == Asked::extensions) extensions_of(id);
+    for (const TypeRequest request : requests) {
+        if (request.kind == Asked::releases || request.kind == Asked::releases_of_method) {
+            postponed_.push_back(request);
+        } else {
+            ask(request);
+        }
     }
 }
 

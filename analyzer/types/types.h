@@ -11,6 +11,7 @@
 namespace mi {
 
 class DwarfTypes;
+class ReleaseFinder;
 
 // Every answer that has been read so far.
 struct TypeFacts {
@@ -33,7 +34,9 @@ struct TypeRequest {
         vtable,
         allocation,
         locals,
-        extensions
+        extensions,
+        releases,
+        releases_of_method,  // the address is the offset, with the slot above it
     };
     Kind kind = Kind::parts;
     uint32_t id = 0;  // of a type, module, class or thread
@@ -82,6 +85,7 @@ public:
     void store(std::vector<Record>& records);
 
 private:
+    void ask(TypeRequest request);
     void load_stored(const Snapshot& snapshot);
 
     template <class Key, class Value, class Find>
@@ -89,7 +93,10 @@ private:
 
     TypeFacts facts_;
     std::vector<TypeRequest> requests_;
-    std::unique_ptr<DwarfTypes> dwarf_;  // may be null
+    std::unique_ptr<DwarfTypes> dwarf_;              // may be null
+    std::unique_ptr<ReleaseFinder> release_finder_;  // null if that is
+    // Reading code gives no type an id, so repeat() leaves these until their answers are to be stored.
+    std::vector<TypeRequest> postponed_;
 };
 
 }  // namespace mi

@@ -1,0 +1,71 @@
+// Where control can go in machine code: a function's instructions, the function that a call really reaches,
+// whether it comes back, and the targets of a switch. None of this depends on what the registers hold.
+#pragma once
+
+#include <map>
+
+#include "code/instruction.h"
+#include "code/known_functions.h"
+#include "code/program.h"
+
+namespace mi {
+
+// The instructions of one Extent, in order.
+struct Body {
+    Extent extent;
+    std::vector<Instruction> instructions;
+    std::vector<bool> is_jumped_to;
+
+    std::optional<size_t> index_of(uint64_t address) const;
+};
+
+struct Callee {
+    Behaviour behaviour = Behaviour::missing;
+    Place place;  // if it has code
+    // Within a module, GCC keeps values in the registers that it knows a callee to leave alone.
+    RegisterSet overwrites = caller_saved;
+};
+
+class ControlFlow {
+public:
+    // `program` must outlive this.
+    explicit ControlFlow(Program& program) : program_(program) {}
+
+    Program& program() { return program_; }
+    // Null if there is no code, or too much.
+    std::shared_ptr<const Body> body_around(Place place);
+    // Looks through the linker's stubs.
+    Callee callee_at(Place place, int depth = 0);
+    // The function whose address a word of data holds.
+    Callee callee_in(Place slot, int depth = 0);
+    // Whether a jump to there leaves for another function, rather than for another part of the same one.
+    bool starts_function(Place place);
+
+    // For the indirect jump at `jump`, through a table of addresses or of distances from the table. Empty if
+    // there is no such table.
+    std::vector<uint64_t> switch_targets(ModuleId module, const Body& body, size_t jump, uint64_t table,
+                                         bool holds_addresses);
+
+    uint64_t decoded_count() const { return decoded_count_; }
+
+private:
+    Instruction instruction_at(Place place);
+    std::optional<Place> slot_of_stub(Place place);
+    Callee outline(Place place, int depth);
+    bool is_cold_part(Place place);
+
+    using Key = std::pair<ModuleId, uint64_t>;
+    Program& program_;
+    std::map<Key, Callee> callees_;
+    std::map<Key, Callee> callees_by_slot_;
+    std::map<Key, std::shared_ptr<const Body>> bodies_;
+    uint64_t kept_count_ = 0;
+    uint64_t decoded_count_ = 0;
+};
+
+// GCC guesses the target of a virtual call, compares the vtable's slot with the guess, and inlines it. That
+// code is wrong for any other class, and the call on the other side covers all. If the branch at `branch` is
+// such a test, this gives the address of the side with the call.
+std::optional<uint64_t> side_without_guess(const Body& body, size_t branch);
+
+}  // namespace mi

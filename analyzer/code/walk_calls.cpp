@@ -1,0 +1,231 @@
+// How the walk passes a call: by the callee's summary, by what its name says, or, if the target is not known,
+// by noting what it was given.
+#include <algorithm>
+
+#include "code/walk.h"
+
+namespace mi {
+namespace {
+
+constexpr int64_t largest_local = 256;
+constexpr int64_t stack_argument_bytes = 32;
+constexpr int32_t longest_vtable = 8 * 4096;
+
+}  // namespace
+
+bool Walk::call(const Instruction& instruction) {
+    if (instruction.has_direct_target()) return call(flow_.callee_at({module_, instruction.target()}));
+    if (instruction.operands[0].is_at_fixed_address())
+        return call(flow_.callee_in({module_, instruction.target()}));
+    const Value target = read(instruction.operands[0]);
+    if (target.number.is_constant()) {
+        const Place place{module_, static_cast<uint64_t>(target.number.offset & ~imported)};
+        Callee callee =
+            (target.number.offset & imported) != 0 ? flow_.callee_in(place) : flow_.callee_at(place);
+        callee.overwrites = caller_saved;
+        // On this path the pointer is null, and the code has tested that.
+        return target.number.offset != 0 && call(callee);
+    }
+    call_unknown(target, Use::Kind::callback);
+    return true;
+}
+
+bool Walk::call(const Callee& callee) {
+    const Value first = state_.registers[rdi];
+    const Number size = state_.registers[rdx].number;
+    switch (callee.behaviour) {
+        case Behaviour::has_code:
+            call_code(callee);
+            break;
+        case Behaviour::frees:
+            note(first, {Use::Kind::freed});
+            return_with({}, callee.overwrites);
+            break;
+        case Behaviour::copies:
+            copy(first, state_.registers[rsi], size);
+            return_with(first);
+            break;
+        case Behaviour::fills:
+            if (size.is_constant()) overwrite(first, size.offset);
+            return_with(first);
+            break;
+        case Behaviour::resizes:
+            return_with(first.vague());
+            break;
+        case Behaviour::searches:
+            return_with(first.moved(0, 1));
+            break;
+        case Behaviour::only_looks:
+            return_with({});
+            break;
+        case Behaviour::never_returns:
+            return false;
+        case Behaviour::opaque:
+            call_unknown({}, Use::Kind::callback);
+            break;
+        case Behaviour::missing:
+            call_unknown({}, Use::Kind::lost);
+            break;
+    }
+    return true;
+}
+
+Walk::Arguments Walk::arguments() const {
+    Arguments passed;
+    for (size_t i = 0; i < argument_registers.size(); i++) {
+        // The second half of a result may be passed on where it is.
+        const Register witness = argument_registers[i] == rdx && (state_.set_registers & only(rdx)) == 0
+                                     ? rsi
+                                     : argument_registers[i];
+        if ((state_.set_registers & only(witness)) != 0) passed[i] = state_.registers[argument_registers[i]];
+    }
+    passed[stack_arguments] = state_.registers[rsp];
+    return passed;
+}
+
+void Walk::return_with(Value result, RegisterSet overwrites) {
+    for (int number = 0; number < register_count; number++) {
+        if ((overwrites & only(number)) != 0) state_.registers[number] = {};
+    }
+    std::erase_if(state_.cells, [&](const Cell& cell) {
+        return cell.node == vector_node &&
+               (overwrites & only(register_count + cell.offset / 64 % register_count)) != 0;
+    });
+    state_.set_registers &= ~overwrites;
+    if ((overwrites & only(rax)) != 0) set_register(rax, std::move(result));
+}
+
+// A callee that is not followed may have written to the local variable.
+void Walk::blur_locals(const Value& address) {
+    for (const Pointer pointer : address.pointers) {
+        const Cell* cell = pointer.node == frame_node ? state_.cell_at(frame_node, pointer.offset) : nullptr;
+        if (cell != nullptr) state_.write(frame_node, pointer.offset, cell->value.vague(), true);
+    }
+}
+
+void Walk::call_code(const Callee& callee) {
+    const Arguments passed = arguments();
+    ArgumentSet followed = 0;
+    bool matters = leads_out_of_frame(passed[stack_arguments], stack_argument_bytes);
+    for (int i = 0; i < stack_arguments; i++) {
+        if (passed[i].is_followed()) followed |= 1 << i;
+        matters = matters || leads_out_of_frame(passed[i], largest_local);
+    }
+    const SummaryId id = matters ? reader_.summarise(callee.place, followed) : 0;
+    if (const Summary* summary = matters ? reader_.summary(id) : nullptr)
+        return apply(*summary, passed, callee.overwrites);
+    Value result;
+    for (int i = 0; i < stack_arguments; i++) {
+        if (matters) {
+            note(passed[i], {Use::Kind::recursion, recursion_detail(id, i)});
+            result.add_all(passed[i].vague());
+        }
+        blur_locals(passed[i]);
+    }
+    return_with(result, callee.overwrites);
+}
+
+void Walk::apply(const Summary& summary, const Arguments& passed, RegisterSet overwrites) {
+    // What each of the callee's nodes is here.
+    std::vector<Value> values(summary.nodes.size());
+    std::set<NodeId> pending;
+    const auto reach = [&](NodeId id, const Value& value) {
+        if (!value.is_followed()) return;
+        if (!values[id].is_followed()) {
+            values[id] = value;
+        } else if (!values[id].join(value, false)) {
+            return;
+        }
+        pending.insert(id);
+    };
+    for (int i = 0; i < argument_count; i++) {
+        // Unread code is not taken to have arguments on the stack, where the caller's own variables are.
+        if (i != stack_arguments || !summary.nodes[summary.arguments[i]].loads.empty() ||
+            (state_.set_registers & only(r9)) != 0)
+            reach(summary.arguments[i], passed[i]);
+    }
+    while (!pending.empty()) {
+        const NodeId id = pending.extract(pending.begin()).value();
+        for (const Link link : summary.nodes[id].loads)
+            reach(link.node, load(values[id].moved(link.offset, link.stride), link.node));
+    }
+
+    std::vector<Value> outputs(summary.outputs.size());
+    for (NodeId id = 0; id < values.size(); id++) {
+        for (const Use& use : summary.nodes[id].uses) {
+            if (use.kind != Use::Kind::output) {
+                note(values[id], use);
+                continue;
+            }
+            Value& output = outputs[use.detail];
+            const Value part = use.pointer.is_vague
+                                   ? vaguely_behind(values[id])
+                                   : values[id].moved(use.pointer.offset, use.pointer.stride);
+            if (!part.is_followed()) continue;
+            if (output.is_followed()) {
+                output.join(part, false);
+            } else {
+                output = part;
+            }
+        }
+    }
+    return_with({}, overwrites);
+    for (size_t i = 0; i < outputs.size(); i++) {
+        const Output& where = summary.outputs[i];
+        outputs[i].may_be_other = outputs[i].may_be_other || where.may_be_other;
+        if (!where.is_register) {
+            store(passed[where.number].moved(where.offset), outputs[i], !where.may_be_unwritten);
+        } else if ((overwrites & only(where.number)) != 0) {
+            state_.registers[where.number] = outputs[i];
+        }
+    }
+}
+
+Value Walk::vaguely_behind(const Value& value) const {
+    Value result;
+    for (const Pointer pointer : value.pointers) {
+        result.add(pointer.vague());
+        if (pointer.node == frame_node) result.add_all(local_contents(pointer).vague());
+    }
+    return result;
+}
+
+// The call is virtual if its target was loaded through a word that was itself loaded from where `object`
+// points.
+void Walk::note_virtual_call(const Value& target, const Value& object) {
+    for (const Pointer self : object.pointers) {
+        std::vector<uint32_t> slots;
+        for (const Pointer function : target.pointers) {
+            for (const Pointer entry : loaded_from_[function.node]) {
+                const std::vector<Pointer>& holders = loaded_from_[entry.node];
+                if (entry.is_exact() && entry.offset >= 0 && entry.offset < longest_vtable &&
+                    entry.offset % 8 == 0 && std::ranges::find(holders, self) != holders.end())
+                    slots.push_back(entry.offset / 8);
+            }
+        }
+        for (const uint32_t slot : slots) note(self, {Use::Kind::virtual_call, slot});
+        if (slots.empty()) note(self, {Use::Kind::callback});
+    }
+}
+
+void Walk::call_unknown(const Value& target, Use::Kind kind) {
+    const Arguments passed = arguments();
+    Value result;
+    // The number of arguments is not known, but they leave no register out.
+    for (int i = 0; i < stack_arguments && (state_.set_registers & only(argument_registers[i])) != 0; i++) {
+        if (target.is_followed() && passed[i].pointers == target.pointers) continue;
+        // `this` comes second if the first is the place for the result.
+        if (i < 2 && target.is_followed()) {
+            note_virtual_call(target, passed[i]);
+        } else {
+            note(passed[i], {kind});
+        }
+        for (const Pointer pointer : passed[i].pointers) {
+            if (pointer.node != frame_node) result.add(pointer.vague());
+        }
+        blur_locals(passed[i]);
+    }
+    return_with(result);
+}
+
+}  // namespace mi

@@ -1,0 +1,173 @@
+// How the walk loads and stores. It remembers the words that the function writes in its frame and directly
+// behind its arguments, since each of those is one place. A pointer that is written anywhere else is out of
+// sight, and is noted as stored.
+#include <algorithm>
+
+#include "code/walk.h"
+
+namespace mi {
+namespace {
+
+// The code does not say how large a local variable is.
+constexpr int most_words_in_local = 4;
+constexpr int deepest_local = 3;
+constexpr int64_t longest_exact_copy = 256;
+
+template <class Item>
+void add_once(std::vector<Item>& items, const Item& item) {
+    if (std::ranges::find(items, item) == items.end()) items.push_back(item);
+}
+
+bool has_cells(Pointer pointer) { return pointer.node < first_loaded_node && pointer.is_exact(); }
+
+}  // namespace
+
+NodeId Walk::node_for(uint32_t part) {
+    const auto [entry, is_new] = nodes_.try_emplace({address_, part}, graph_.nodes.size());
+    if (is_new) {
+        graph_.nodes.emplace_back();
+        loaded_from_.emplace_back();
+    }
+    return entry->second;
+}
+
+Value Walk::load(const Value& address, uint32_t part) {
+    if (const Pointer* place = address.certain()) {
+        const Cell* cell = state_.cell_at(place->node, place->offset);
+        if (cell != nullptr && !cell->may_be_unwritten) return cell->value;
+    }
+    Value result;
+    result.may_be_other = address.may_be_other;
+    for (const Pointer pointer : address.pointers) load_through(pointer, part, result);
+    steps_ += address.pointers.size();
+    if (!result.is_followed()) result.may_be_other = true;
+    return result;
+}
+
+void Walk::load_through(Pointer pointer, uint32_t part, Value& result) {
+    if (pointer.is_vague) {
+        result.add(pointer);
+        return;
+    }
+    if (has_cells(pointer)) {
+        if (const Cell* cell = state_.cell_at(pointer.node, pointer.offset)) {
+            result.add_all(cell->value);
+            result.may_be_other = result.may_be_other || cell->value.may_be_other;
+            if (!cell->may_be_unwritten) return;
+        }
+    } else if (pointer.node == frame_node) {
+        result.add_all(local_contents(pointer).vague());
+    } else if (pointer.node < first_loaded_node) {
+        for (const Cell& cell : state_.cells_in(pointer.node, pointer.offset, INT32_MAX)) {
+            if ((int64_t{cell.offset} - pointer.offset) % pointer.stride == 0)
+                result.add_all(cell.value.vague());
+        }
+    }
+    if (pointer.node == frame_node) {
+        result.may_be_other = true;
+        if (pointer.offset < 8) return;
+        pointer = pointer.moved(-8);
+        pointer.node = first_argument_node + stack_arguments;
+    }
+    // With such a stride it may be any word, so nothing is certain about what is loaded.
+    const bool is_any_word = pointer.stride % 8 != 0;
+    const NodeId node = node_for(2 * part + (is_any_word ? 1 : 0));
+    has_strides_ = has_strides_ || pointer.stride != 0;
+    add_once(graph_.nodes[pointer.node].loads,
+             is_any_word ? Link{pointer.offset & ~7, 8, node} : Link{pointer.offset, pointer.stride, node});
+    add_once(loaded_from_[node], pointer);
+    result.add({node, is_any_word});
+}
+
+// As in `previous->next = next`: the pointer goes to the same field that it came from, so it is not handed
+// over.
+bool Walk::is_relinking(Pointer target, Pointer pointer) const {
+    return target.node != frame_node && !target.is_vague &&
+           std::ranges::any_of(loaded_from_[pointer.node], [&](Pointer source) {
+               return source.offset == target.offset || (source.stride != 0 && target.stride != 0);
+           });
+}
+
+void Walk::store(const Value& address, const Value& value, bool is_certain) {
+    if (const Pointer* place = address.certain(); place != nullptr && has_cells(*place))
+        return state_.write(place->node, place->offset, value, is_certain);
+    if (!address.is_followed()) note(value, {Use::Kind::stored});
+    for (const Pointer target : address.pointers) {
+        if (has_cells(target)) {
+            state_.write(target.node, target.offset, value, false);
+            continue;
+        }
+        for (const Pointer pointer : value.pointers) {
+            if (!is_relinking(target, pointer)) note(pointer, {Use::Kind::stored});
+        }
+    }
+}
+
+void Walk::overwrite(const Value& address, int64_t size) {
+    const Pointer* place = address.certain();
+    if (place == nullptr || !has_cells(*place) || size <= 0 || size > INT32_MAX) return;
+    if (place->node == frame_node) return state_.erase(frame_node, place->offset, place->offset + size);
+    for (int64_t at = 0; at + 8 <= std::min(size, longest_exact_copy); at += 8) store(address.moved(at), {});
+}
+
+void Walk::copy(const Value& to, const Value& from, Number size) {
+    if (size.is_constant() && size.offset <= longest_exact_copy) {
+        std::vector<Value> words;
+        for (int at = 0; at + 8 <= size.offset; at += 8) words.push_back(load(from.moved(at), at));
+        for (size_t word = 0; word < words.size(); word++)
+            store(to.moved(static_cast<int64_t>(8 * word)), words[word]);
+    } else {
+        store(to.moved(0, 8), load(from.moved(0, 8), 0));
+    }
+}
+
+// What the local variable at `pointer` may hold.
+Value Walk::local_contents(Pointer pointer) const {
+    Value contents;
+    for (const Cell& cell :
+         state_.cells_in(frame_node, pointer.offset, int64_t{pointer.offset} + 8 * most_words_in_local))
+        contents.add_all(cell.value);
+    return contents;
+}
+
+// Whether it may lead to a pointer that came from an argument, through locals of up to `reach` bytes.
+bool Walk::leads_out_of_frame(const Value& value, int64_t reach, int depth) const {
+    return std::ranges::any_of(value.pointers, [&](Pointer pointer) {
+        if (pointer.node != frame_node) return true;
+        return depth < deepest_local &&
+               std::ranges::any_of(state_.cells_in(frame_node, pointer.offset, pointer.offset + reach),
+                                   [&](const Cell& cell) {
+                                       return leads_out_of_frame(cell.value, 8 * most_words_in_local,
+                                                                 depth + 1);
+                                   });
+    });
+}
+
+void Walk::note(const Value& value, Use use) {
+    for (const Pointer pointer : value.pointers) note(pointer, use);
+}
+
+void Walk::note(Pointer pointer, Use use, int depth) {
+    using Kind = Use::Kind;
+    steps_++;
+    if (pointer.node == frame_node) {
+        // A container with a buffer of its own compares before it frees, so a local is never freed.
+        if (use.kind == Kind::freed || depth >= deepest_local) return;
+        if (use.kind == Kind::virtual_call || use.kind == Kind::stored) use = {Kind::callback};
+        if (use.kind == Kind::recursion) use = {Kind::stored};
+        for (const Pointer inner : local_contents(pointer).pointers) note(inner, use, depth + 1);
+        return;
+    }
+    if (pointer.is_vague) {
+        // Most vague values are numbers that a call has returned.
+        if (use.kind == Kind::stored) return;
+        use = {use.kind == Kind::freed || use.kind == Kind::lost ? Kind::lost : Kind::callback};
+    } else if (use.kind == Kind::virtual_call || use.kind == Kind::recursion) {
+        use.pointer = pointer.moved(use.pointer.offset, use.pointer.stride);
+        use.pointer.node = 0;
+        if (use.kind == Kind::virtual_call && !use.pointer.is_exact()) use = {Kind::callback};
+    }
+    add_once(graph_.nodes[pointer.node].uses, use);
+}
+
+}  // namespace mi

@@ -1,0 +1,50 @@
+// Finds the code that ends an object's life, and has it read.
+//
+//     C++     the class's destructor, by its symbol or by the DWARF of `this`
+//     Rust    core::ptr::drop_in_place<T>
+//     C       the functions that take a pointer to the structure and free it; also C++ without a destructor
+//
+// It looks only at DWARF entries and makes no Type, so asking changes no type's id.
+#pragma once
+
+#include "code/code_reader.h"
+#include "types/dwarf_types.h"
+#include "types/function_index.h"
+#include "types/releases.h"
+
+namespace mi {
+
+class ReleaseFinder {
+public:
+    // `types` must outlive this.
+    explicit ReleaseFinder(DwarfTypes& types)
+        : types_(types), reader_(types.snapshot(), types.symbolizer()) {}
+
+    Releases of_type(TypeId id);
+    Releases of_method(ClassId id, uint64_t offset, uint32_t slot);
+
+private:
+    using Origin = DwarfTypes::Origin;
+    enum class Language : uint8_t { c, cxx, rust };
+
+    struct Function {
+        Place entry;
+        int argument = 0;
+    };
+
+    Language language_of(const Origin& type);
+    Releases of_class(const Origin& type);
+    Releases of_free_functions(const Origin& type);
+    std::optional<Function> destructor_by_symbol(ModuleId home, std::string_view declared_symbol);
+    std::vector<Function> functions_taking(const Origin& type, ModuleId module,
+                                           bool (*accepts)(std::string_view));
+    Releases read(const std::vector<Function>& functions);
+
+    DwarfTypes& types_;
+    CodeReader reader_;
+    std::map<ModuleId, FunctionIndex> function_indexes_;
+    std::map<ModuleId, std::unordered_map<std::string_view, uint64_t>> destructors_;  // by symbol
+    std::map<ModuleId, Language> usual_languages_;
+};
+
+}  // namespace mi

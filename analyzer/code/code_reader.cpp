@@ -7,24 +7,26 @@ namespace {
 
 constexpr SummaryId unread = 0;
 constexpr int deepest_call = 100;
-// A question may start to read new callees until it has taken this many steps. Once all questions together
-// have taken `most_steps`, each gets only enough for a small function.
-constexpr uint64_t steps_per_question = 3'000'000;
-constexpr uint64_t most_steps = 20'000'000;
-constexpr uint64_t steps_per_late_question = 2000;
+
+Summary with_one_argument() { return {std::vector<PathNode>(2), {0, 1, 1, 1, 1, 1, 1}, {}}; }
 
 }  // namespace
 
 SummaryId CodeReader::summarise(Place function, ArgumentSet followed) {
     const auto key = std::tuple(function.module, function.address, followed);
     if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
-    if (depth_ >= deepest_call || is_exhausted()) return unread;
+    if (depth_ >= deepest_call || flow_.budget().is_exhausted()) return unread;
     const SummaryId id = ids_[key] = summaries_.size();
     summaries_.emplace_back();
     depth_++;
     summaries_[id] = finished(Walk(*this, function.module).read_function(function.address, followed), id);
     depth_--;
     return id;
+}
+
+const Summary* CodeReader::summary(SummaryId id) const {
+    const std::optional<Summary>& entry = summaries_[id];
+    return entry ? &*entry : nullptr;
 }
 
 Summary CodeReader::finished(Summary graph, std::optional<SummaryId> self, std::vector<Alias> aliases) {
@@ -46,13 +48,12 @@ Summary CodeReader::finished(Summary graph, std::optional<SummaryId> self, std::
         }
         graph.nodes[id].uses = std::move(kept);
     }
-    spend(graph.nodes.size() + aliases.size());
+    flow_.budget().spend(graph.nodes.size() + aliases.size());
     return simplified(std::move(graph), aliases);
 }
 
 Summary CodeReader::read(const std::vector<std::pair<Callee, int>>& functions) {
-    step_limit_ = steps() + (steps() < most_steps ? steps_per_question : steps_per_late_question);
-    Summary all{std::vector<PathNode>(2), {0, 1, 1, 1, 1, 1, 1}, {}};
+    Summary all = with_one_argument();
     for (const auto& [callee, argument] : functions) {
         std::vector<Use>& uses = all.nodes[0].uses;
         if (callee.behaviour == Behaviour::has_code) {
@@ -65,6 +66,17 @@ Summary CodeReader::read(const std::vector<std::pair<Callee, int>>& functions) {
         }
     }
     return finished(std::move(all), std::nullopt);
+}
+
+Summary CodeReader::read(const std::vector<InlinedCopy>& copies) {
+    Summary all = with_one_argument();
+    std::vector<Alias> aliases;
+    for (const InlinedCopy& copy : copies) {
+        if (flow_.budget().is_exhausted()) break;
+        const Summary part = Walk(*this, copy.start.module).read_copy(copy);
+        aliases.push_back({{}, all.append(part) + part.arguments[0]});
+    }
+    return finished(std::move(all), std::nullopt, std::move(aliases));
 }
 
 }  // namespace mi

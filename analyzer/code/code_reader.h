@@ -1,8 +1,8 @@
-// Reads functions into summaries, each once for each set of followed arguments, and within a budget. The
-// budget counts steps rather than time, so that the same questions always get the same answers.
+// Reads functions into summaries, each once for each set of followed arguments.
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "code/control_flow.h"
 #include "code/summary.h"
@@ -12,35 +12,47 @@ namespace mi {
 // A bit for each of a function's arguments.
 using ArgumentSet = uint8_t;
 
+// A function that the compiler has copied into another.
+struct InlinedCopy {
+    std::vector<Extent> extents;
+    Place start;  // where its argument is known to be `offset` bytes from what a register holds
+    uint8_t base = no_register;
+    int32_t offset = 0;
+};
+
 class CodeReader {
 public:
-    // Both must outlive this.
-    CodeReader(const Snapshot& snapshot, Symbolizer& symbolizer)
-        : program_(snapshot, symbolizer), flow_(program_) {}
-
-    Program& program() { return program_; }
-    ControlFlow& flow() { return flow_; }
+    // `flow` must outlive this.
+    explicit CodeReader(ControlFlow& flow) : flow_(flow) {}
+    // A quick reader, which follows only the arguments themselves and nothing that they lead to. It takes the
+    // functions at `skipped` to do nothing when they are called.
+    CodeReader(ControlFlow& flow, std::set<std::pair<ModuleId, uint64_t>> skipped)
+        : flow_(flow), skipped_(std::move(skipped)), follows_loads_(false) {}
 
     // What any of these functions does with the argument beside it. In the result that is the first argument,
     // and there are no outputs and no recursion.
     Summary read(const std::vector<std::pair<Callee, int>>& functions);
+    // The same for copies. A copy may have been fitted to its surroundings, so what it does not do proves
+    // nothing.
+    Summary read(const std::vector<InlinedCopy>& copies);
 
-    // For the walk. A summary is null while its function is still being read.
+    // For the walk
+    ControlFlow& flow() { return flow_; }
+    bool follows_loads() const { return follows_loads_; }
+    bool skips(Place function) const { return skipped_.contains({function.module, function.address}); }
     SummaryId summarise(Place function, ArgumentSet followed);
-    const Summary* summary(SummaryId id) const { return summaries_[id] ? &*summaries_[id] : nullptr; }
-    // Replaces each use by recursion whose callee has been read since, or is `self`.
-    Summary finished(Summary summary, std::optional<SummaryId> self, std::vector<Alias> aliases = {});
-    void spend(uint64_t steps) { steps_ += steps; }
-    uint64_t steps() const { return steps_ + flow_.decoded_count(); }
-    bool is_exhausted() const { return steps() > step_limit_; }
+    // Null while its function is still being read.
+    const Summary* summary(SummaryId id) const;
 
 private:
-    Program program_;
-    ControlFlow flow_;
+    // Replaces each use by recursion whose callee has been read since, or is `self`.
+    Summary finished(Summary graph, std::optional<SummaryId> self, std::vector<Alias> aliases = {});
+
+    ControlFlow& flow_;
+    std::set<std::pair<ModuleId, uint64_t>> skipped_;
+    bool follows_loads_ = true;
     std::map<std::tuple<ModuleId, uint64_t, ArgumentSet>, SummaryId> ids_;
     std::deque<std::optional<Summary>> summaries_{Summary::of_unread_code()};
-    uint64_t steps_ = 0;
-    uint64_t step_limit_ = 0;
     int depth_ = 0;
 };
 

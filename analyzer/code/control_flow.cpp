@@ -16,6 +16,10 @@ constexpr int deepest_outline = 6;
 constexpr uint64_t most_cases = 4096;
 constexpr size_t longest_idiom = 12;  // instructions
 
+bool keeps_flags(const Instruction& instruction) {
+    return instruction.mnemonic == ZYDIS_MNEMONIC_MOV || instruction.mnemonic == ZYDIS_MNEMONIC_LEA;
+}
+
 // A switch usually starts with `cmp $last, index; ja default`.
 std::optional<uint64_t> checked_case_count(const Body& body, size_t jump) {
     for (size_t at = jump; at-- > 1 && jump - at < longest_idiom;) {
@@ -51,7 +55,7 @@ std::optional<size_t> Body::index_of(uint64_t address) const {
 }
 
 Instruction ControlFlow::instruction_at(Place place) {
-    decoded_count_++;
+    budget_.spend(1);
     return decode(program_.bytes_at(place), place.address);
 }
 
@@ -200,11 +204,52 @@ std::vector<uint64_t> ControlFlow::switch_targets(ModuleId module, const Body& b
     return targets;
 }
 
+bool ControlFlow::serves_only_to_call(Place function, const std::set<uint64_t>& entries) {
+    const std::shared_ptr<const Body> body = body_around(function);
+    if (!body) return false;
+    bool calls_one = false;
+    // An instruction, and whether other code was called on the way there.
+    std::set<std::pair<size_t, bool>> seen;
+    std::vector<std::pair<size_t, bool>> pending{{0, false}};
+    while (!pending.empty()) {
+        auto [index, has_called] = pending.back();
+        pending.pop_back();
+        if (index >= body->instructions.size() || !seen.emplace(index, has_called).second) continue;
+        const Instruction& instruction = body->instructions[index];
+        const Flow flow = instruction.flow;
+        if (flow == Flow::leave && has_called) return false;
+        if (flow == Flow::next || flow == Flow::branch) pending.emplace_back(index + 1, has_called);
+        if (flow != Flow::call && flow != Flow::jump && flow != Flow::branch) continue;
+        const Place target{function.module, instruction.target()};
+        const bool is_direct = instruction.has_direct_target();
+        if (const auto inside =
+                is_direct && flow != Flow::call ? body->index_of(target.address) : std::nullopt) {
+            pending.emplace_back(*inside, has_called);
+            continue;
+        }
+        if (is_direct && is_cold_part(target)) continue;
+        const Callee callee = is_direct                                       ? callee_at(target)
+                              : instruction.operands[0].is_at_fixed_address() ? callee_in(target)
+                                                                              : Callee();
+        if (callee.place.module == function.module && entries.contains(callee.place.address)) {
+            calls_one = true;
+        } else if (callee.behaviour != Behaviour::never_returns) {
+            has_called = has_called || callee.behaviour == Behaviour::has_code ||
+                         callee.behaviour == Behaviour::missing;
+            if (flow != Flow::call && has_called) return false;
+            if (flow == Flow::call) pending.emplace_back(index + 1, has_called);
+        }
+    }
+    return calls_one;
+}
+
 std::optional<uint64_t> side_without_guess(const Body& body, size_t branch) {
     const Instruction& jump = body.instructions[branch];
     if (branch == 0 || (jump.mnemonic != ZYDIS_MNEMONIC_JZ && jump.mnemonic != ZYDIS_MNEMONIC_JNZ))
         return std::nullopt;
-    const Instruction& test = body.instructions[branch - 1];
+    size_t before = branch - 1;
+    while (before > 0 && branch - before < longest_idiom && keeps_flags(body.instructions[before])) before--;
+    const Instruction& test = body.instructions[before];
     const bool is_with_null = test.operands[1].is(Kind::immediate) && test.operands[1].value <= 1;
     if (test.mnemonic != ZYDIS_MNEMONIC_CMP || test.operands[0].size != 8 || is_with_null)
         return std::nullopt;

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 
+#include "code/budget.h"
 #include "code/instruction.h"
 #include "code/known_functions.h"
 #include "code/program.h"
@@ -32,6 +34,7 @@ public:
     explicit ControlFlow(Program& program) : program_(program) {}
 
     Program& program() { return program_; }
+    Budget& budget() { return budget_; }
     // Null if there is no code, or too much.
     std::shared_ptr<const Body> body_around(Place place);
     // Looks through the linker's stubs.
@@ -46,7 +49,8 @@ public:
     std::vector<uint64_t> switch_targets(ModuleId module, const Body& body, size_t jump, uint64_t table,
                                          bool holds_addresses);
 
-    uint64_t decoded_count() const { return decoded_count_; }
+    // Whether every path through the function that calls any of the program's code calls one of these.
+    bool serves_only_to_call(Place function, const std::set<uint64_t>& entries);
 
 private:
     Instruction instruction_at(Place place);
@@ -60,7 +64,7 @@ private:
     std::map<Key, Callee> callees_by_slot_;
     std::map<Key, std::shared_ptr<const Body>> bodies_;
     uint64_t kept_count_ = 0;
-    uint64_t decoded_count_ = 0;
+    Budget budget_;
 };
 
 // GCC guesses the target of a virtual call, compares the vtable's slot with the guess, and inlines it. That

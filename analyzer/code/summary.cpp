@@ -19,17 +19,6 @@ void sort_uniquely(std::vector<Item>& items) {
     items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
-// What `use` becomes when its node is reached through `pointer`.
-std::optional<Use> seen_from(Pointer pointer, Use use) {
-    // The walk took the result of a recursive call for vague, and did not see its writes.
-    if (use.kind == Use::Kind::output) return std::nullopt;
-    if (use.kind == Use::Kind::virtual_call || use.kind == Use::Kind::recursion) {
-        use.pointer = use.pointer.moved(pointer.offset, pointer.stride);
-        if (use.kind == Use::Kind::virtual_call && !use.pointer.is_exact()) return Use{Use::Kind::callback};
-    }
-    return use;
-}
-
 void resolve_aliases(Summary& summary, const std::vector<Alias>& aliases) {
     std::multimap<NodeId, Alias> by_node;
     for (const Alias& alias : aliases) by_node.emplace(alias.pointer.node, alias);
@@ -51,7 +40,8 @@ void resolve_aliases(Summary& summary, const std::vector<Alias>& aliases) {
                 if (word.stride % 8 == 0) node.loads.push_back({word.offset, word.stride, link.node});
             }
             for (const Use use : summary.nodes[at.node].uses) {
-                if (const auto seen = seen_from(at, use)) node.uses.push_back(*seen);
+                // The walk took the result of a recursive call for vague.
+                if (use.kind != Use::Kind::output) node.uses.push_back(use.through(at));
             }
             for (auto [entry, end] = by_node.equal_range(at.node); entry != end; ++entry) {
                 Pointer further = at.moved(entry->second.pointer.offset, entry->second.pointer.stride);
@@ -151,6 +141,20 @@ Summary deterministic(const Summary& summary) {
 }
 
 }  // namespace
+
+Use Use::through(Pointer argument) const {
+    if (!has_pointer()) return *this;
+    if (argument.is_vague) return {kind == Kind::virtual_call ? Kind::callback : Kind::lost};
+    Use use{kind, detail, argument.moved(pointer.offset, pointer.stride)};
+    use.pointer.node = 0;
+    if (kind == Kind::freed && use.pointer.stride != 0) return {Kind::freed, 0, {0, false, 1, 0}};
+    return kind == Kind::virtual_call && !use.pointer.is_exact() ? Use{Kind::callback} : use;
+}
+
+bool PathNode::is_freed() const {
+    return std::ranges::any_of(
+        uses, [](const Use& use) { return use.kind == Use::Kind::freed && use.pointer.offset <= 0; });
+}
 
 bool PathNode::has(Use::Kind kind) const { return std::ranges::find(uses, kind, &Use::kind) != uses.end(); }
 

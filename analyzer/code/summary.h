@@ -28,6 +28,10 @@ struct Use {
     Pointer pointer = {};  // from the node that has this use, so its own `node` is 0
 
     auto operator<=>(const Use&) const = default;
+    // For the other kinds, `pointer` is left empty.
+    bool has_pointer() const { return kind != Kind::lost && kind != Kind::callback && kind != Kind::stored; }
+    // The same use, made by a callee that is given `argument`.
+    Use through(Pointer argument) const;
 };
 
 constexpr uint32_t recursion_detail(SummaryId callee, int argument) {
@@ -48,6 +52,9 @@ struct PathNode {
 
     auto operator<=>(const PathNode&) const = default;
     bool has(Use::Kind kind) const;
+    // A block cannot start after a pointer into it. Code that seems to free such an address has compared it
+    // with a list's head or a string's own buffer first.
+    bool is_freed() const;
 };
 
 // Where a function leaves a value for its caller: in a register, or in a word behind an argument.

@@ -39,6 +39,30 @@ Summary Walk::read_function(uint64_t entry, ArgumentSet followed) {
     return std::move(graph_);
 }
 
+Summary Walk::read_copy(const InlinedCopy& copy) {
+    copy_ = &copy;
+    State state;
+    // Far enough down that no slot is taken for an argument.
+    state.registers[rsp] = Value::of(Pointer{frame_node}.moved(-(1 << 24)));
+    state.registers[copy.base] = Value::of(Pointer{first_argument_node}.moved(-int64_t{copy.offset}));
+    run_to_fixed_point(copy.start.address, state);
+    return std::move(graph_);
+}
+
+// The compiler mixes a copy with the instructions around it, and may share jumps between the two. But a call
+// belongs to one of them.
+bool Walk::has_left_copy(const Instruction& instruction) const {
+    const auto holds = [&](uint64_t address) {
+        return std::ranges::any_of(copy_->extents, [&](Extent extent) { return extent.holds(address); });
+    };
+    if (holds(instruction.address)) return false;
+    if (instruction.flow == Flow::jump)
+        return !instruction.has_direct_target() || flow_.starts_function({module_, instruction.target()});
+    // A loop around the copy moves on to the next object.
+    if (instruction.flow == Flow::branch) return true;
+    return instruction.flow != Flow::next;
+}
+
 void Walk::run_to_fixed_point(uint64_t entry, const State& state) {
     graph_.nodes.resize(first_loaded_node);
     loaded_from_.resize(first_loaded_node);
@@ -58,7 +82,7 @@ void Walk::run_pending() {
     while (!pending_.empty() && steps_ < most_steps_in_function)
         run_block(pending_.extract(pending_.begin()).value());
     if (!pending_.empty()) lose_everything();
-    reader_.spend(std::exchange(steps_, 0));
+    flow_.budget().spend(std::exchange(steps_, 0));
 }
 
 const Body* Walk::body_around(uint64_t address) {
@@ -80,6 +104,7 @@ void Walk::run_block(uint64_t start) {
     for (size_t index = *first; index < body->instructions.size(); index++) {
         const Instruction& instruction = body->instructions[index];
         if (index != *first && body->is_jumped_to[index]) return continue_at(instruction.address);
+        if (copy_ != nullptr && has_left_copy(instruction)) return;
         address_ = instruction.address;
         steps_++;
         switch (instruction.flow) {
@@ -113,6 +138,7 @@ void Walk::run_block(uint64_t start) {
 }
 
 void Walk::continue_at(uint64_t address) {
+    if (copy_ != nullptr && address == copy_->start.address) return;
     steps_ += 2 + state_.cells.size() / 4;
     const auto [entry, is_new] = states_.try_emplace(address, state_);
     // Every cycle has a jump backwards.
@@ -125,7 +151,8 @@ bool Walk::has_left_frame() const {
 }
 
 void Walk::jump_to(uint64_t target, const Body& body) {
-    if (body.extent.holds(target) || !has_left_frame() || !flow_.starts_function({module_, target}))
+    if (body.extent.holds(target) || (copy_ == nullptr && !has_left_frame()) ||
+        !flow_.starts_function({module_, target}))
         return continue_at(target);
     // The callee finds the arguments on the stack above the return address, which is already there.
     state_.registers[rsp] = state_.registers[rsp].moved(8);
@@ -148,7 +175,7 @@ void Walk::jump_indirectly(const Body& body, size_t index) {
     }
     for (const uint64_t target : targets) continue_at(target);
     if (!targets.empty()) return;
-    if (is_switch || !has_left_frame()) return lose_everything();
+    if (is_switch || (copy_ == nullptr && !has_left_frame())) return lose_everything();
     state_.registers[rsp] = state_.registers[rsp].moved(8);
     if (call(jump)) leave();
 }

@@ -25,6 +25,7 @@ public:
 
     // The graph as it was found, not yet simplified.
     Summary read_function(uint64_t entry, ArgumentSet followed);
+    Summary read_copy(const InlinedCopy& copy);
 
 private:
     using Arguments = std::array<Value, argument_count>;
@@ -38,6 +39,7 @@ private:
     void jump_to(uint64_t target, const Body& body);
     void jump_indirectly(const Body& body, size_t index);
     bool has_left_frame() const;
+    bool has_left_copy(const Instruction& instruction) const;
     void leave();
     void lose_everything();
     void add_outputs(const State& state);
@@ -73,7 +75,7 @@ private:
     bool call(const Callee& callee);
     void call_code(const Callee& callee);
     void call_unknown(const Value& target, Use::Kind kind);
-    void note_virtual_call(const Value& target, const Value& object);
+    Value note_virtual_call(const Value& target, const Value& object);
     Arguments arguments() const;
     void apply(const Summary& summary, const Arguments& passed, RegisterSet overwrites);
     void return_with(Value result, RegisterSet overwrites = caller_saved);
@@ -87,6 +89,7 @@ private:
     ControlFlow& flow_;
     ModuleId module_;
     std::vector<std::shared_ptr<const Body>> bodies_;
+    const InlinedCopy* copy_ = nullptr;  // if that is all that is read
 
     Summary graph_;
     std::map<std::pair<uint64_t, uint32_t>, NodeId> nodes_;  // by instruction, and which of its loads

@@ -111,6 +111,7 @@ void Walk::call_code(const Callee& callee) {
         if (passed[i].is_followed()) followed |= 1 << i;
         matters = matters || leads_out_of_frame(passed[i], largest_local);
     }
+    matters = matters && !reader_.skips(callee.place);
     const SummaryId id = matters ? reader_.summarise(callee.place, followed) : 0;
     if (const Summary* summary = matters ? reader_.summary(id) : nullptr)
         return apply(*summary, passed, callee.overwrites);
@@ -192,7 +193,9 @@ Value Walk::vaguely_behind(const Value& value) const {
 
 // The call is virtual if its target was loaded through a word that was itself loaded from where `object`
 // points.
-void Walk::note_virtual_call(const Value& target, const Value& object) {
+// A method's summary does not count what it returns as freed, so this gives what the result may be.
+Value Walk::note_virtual_call(const Value& target, const Value& object) {
+    Value result;
     for (const Pointer self : object.pointers) {
         std::vector<uint32_t> slots;
         for (const Pointer function : target.pointers) {
@@ -205,7 +208,9 @@ void Walk::note_virtual_call(const Value& target, const Value& object) {
         }
         for (const uint32_t slot : slots) note(self, {Use::Kind::virtual_call, slot});
         if (slots.empty()) note(self, {Use::Kind::callback});
+        if (!slots.empty()) result.add(self.vague());
     }
+    return result;
 }
 
 void Walk::call_unknown(const Value& target, Use::Kind kind) {
@@ -216,12 +221,9 @@ void Walk::call_unknown(const Value& target, Use::Kind kind) {
         if (target.is_followed() && passed[i].pointers == target.pointers) continue;
         // `this` comes second if the first is the place for the result.
         if (i < 2 && target.is_followed()) {
-            note_virtual_call(target, passed[i]);
+            result.add_all(note_virtual_call(target, passed[i]));
         } else {
             note(passed[i], {kind});
-        }
-        for (const Pointer pointer : passed[i].pointers) {
-            if (pointer.node != frame_node) result.add(pointer.vague());
         }
         blur_locals(passed[i]);
     }

@@ -69,6 +69,7 @@ void Walk::load_through(Pointer pointer, uint32_t part, Value& result) {
         pointer = pointer.moved(-8);
         pointer.node = first_argument_node + stack_arguments;
     }
+    if (!reader_.follows_loads()) return;
     // With such a stride it may be any word, so nothing is certain about what is loaded.
     const bool is_any_word = pointer.stride % 8 != 0;
     const NodeId node = node_for(2 * part + (is_any_word ? 1 : 0));
@@ -158,16 +159,9 @@ void Walk::note(Pointer pointer, Use use, int depth) {
         for (const Pointer inner : local_contents(pointer).pointers) note(inner, use, depth + 1);
         return;
     }
-    if (pointer.is_vague) {
-        // Most vague values are numbers that a call has returned.
-        if (use.kind == Kind::stored) return;
-        use = {use.kind == Kind::freed || use.kind == Kind::lost ? Kind::lost : Kind::callback};
-    } else if (use.kind == Kind::virtual_call || use.kind == Kind::recursion) {
-        use.pointer = pointer.moved(use.pointer.offset, use.pointer.stride);
-        use.pointer.node = 0;
-        if (use.kind == Kind::virtual_call && !use.pointer.is_exact()) use = {Kind::callback};
-    }
-    add_once(graph_.nodes[pointer.node].uses, use);
+    // Most vague values are numbers that a call has returned.
+    if (pointer.is_vague && use.kind == Kind::stored) return;
+    add_once(graph_.nodes[pointer.node].uses, use.through(pointer));
 }
 
 }  // namespace mi

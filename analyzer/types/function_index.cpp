@@ -3,8 +3,15 @@
 namespace mi {
 namespace {
 
-// The six argument registers, as DWARF numbers them.
-constexpr int argument_numbers[] = {5, 4, 1, 2, 8, 9};
+// The general registers in the order that DWARF numbers them.
+constexpr uint8_t dwarf_registers[] = {rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, 8, 9, 10, 11, 12, 13, 14, 15};
+
+constexpr size_t most_copies = 4;
+constexpr size_t most_copies_tried = 64;
+// Inlined code makes up most of DWARF's entries. Past the first figure only the units that define a wanted
+// structure are searched, and past the second none.
+constexpr uint64_t entries_for_any_unit = 1'000'000;
+constexpr uint64_t entries_for_home_units = 3'000'000;
 
 // The first range is the one with the entry, even if a cold part lies lower.
 uint64_t entry_of(Dwarf_Die function) {
@@ -23,16 +30,46 @@ bool takes_one_register(Dwarf_Die type) {
            tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_enumeration_type;
 }
 
-}  // namespace
-
-FunctionIndex::FunctionIndex(DebugInfo& info, const ModuleIndex& index) : info_(info) {
-    for (const Dwarf_Die function : index.functions()) add(function);
+// A value that is a register's, or a fixed distance from it.
+std::optional<std::pair<uint8_t, int32_t>> register_in(std::span<const Dwarf_Op> location) {
+    if (location.size() == 1 && location[0].atom >= DW_OP_reg0 && location[0].atom <= DW_OP_reg15)
+        return std::pair(dwarf_registers[location[0].atom - DW_OP_reg0], 0);
+    if (location.size() == 2 && location[0].atom >= DW_OP_breg0 && location[0].atom <= DW_OP_breg15 &&
+        location[1].atom == DW_OP_stack_value)
+        return std::pair(dwarf_registers[location[0].atom - DW_OP_breg0],
+                         static_cast<int32_t>(location[0].number));
+    return std::nullopt;
 }
 
-void FunctionIndex::add(Dwarf_Die function) {
-    // Linkers leave code that they discarded at address 0 or 1.
-    const uint64_t entry = entry_of(function);
-    if (entry <= 1) return;
+// The two may be from different units or modules.
+bool is_same_record(Dwarf_Die first, DebugInfo& first_info, Dwarf_Die second, DebugInfo& second_info) {
+    if (first.addr == second.addr) return true;
+    const bool are_defined =
+        dwarf_hasattr(&first, DW_AT_declaration) == 0 && dwarf_hasattr(&second, DW_AT_declaration) == 0;
+    for (const unsigned attribute : {DW_AT_byte_size, DW_AT_decl_line, DW_AT_decl_column}) {
+        if (are_defined && number_of(first, attribute) != number_of(second, attribute)) return false;
+    }
+    if (own_name(first).empty() && first_info.alias_of(first) != second_info.alias_of(second)) return false;
+    return !first_info.is_local_to_its_unit(first) &&
+           first_info.name_of(first) == second_info.name_of(second);
+}
+
+}  // namespace
+
+FunctionIndex::FunctionIndex(ModuleId module, DebugInfo& info, const ModuleIndex& index, Program& program)
+    : module_(module), info_(info), index_(index), program_(program) {
+    // Each unit that has a copy of an inline function describes the one that the linker kept, or puts it at
+    // address 0 or 1.
+    std::set<std::pair<uint64_t, std::string_view>> seen;
+    for (const Dwarf_Die function : index.functions()) {
+        const uint64_t entry = entry_of(function);
+        if (entry > 1 && seen.emplace(entry, own_name(function)).second)
+            add_parameters(function, of_functions_);
+    }
+}
+
+void FunctionIndex::add_parameters(Dwarf_Die function, ByRecordName& parameters) {
+    // A structure may be returned through a hidden first argument.
     const std::optional<Dwarf_Die> result = type_of(function);
     int position = result && is_record(tag_of(*result)) ? -1 : 0;
     Dwarf_Die child;
@@ -44,60 +81,97 @@ void FunctionIndex::add(Dwarf_Die function) {
         const std::optional<Dwarf_Die> type = type_of(child);
         const auto target = type && tag_of(*type) == DW_TAG_pointer_type ? type_of(*type) : std::nullopt;
         if (target && is_record(tag_of(*target)))
-            by_name_[own_name(*target)].push_back({function, child, position, entry});
+            parameters[own_name(*target)].push_back({function, child, *target, position});
         position = position >= 0 && type && takes_one_register(*type) ? position + 1 : -1;
     }
 }
 
-std::vector<FunctionIndex::Taker> FunctionIndex::taking(Dwarf_Die record, DebugInfo& its_info,
-                                                        bool (*accepts)(std::string_view name)) {
-    const auto candidates = by_name_.find(own_name(record));
-    if (candidates == by_name_.end()) return {};
+bool FunctionIndex::is_wanted(const Parameter& parameter, const Wanted& wanted) {
+    if (!wanted.accepts(own_name(parameter.function))) return false;
+    const auto [known, is_new] = are_same_records_.try_emplace({wanted.record.addr, parameter.record.addr});
+    if (is_new) known->second = is_same_record(wanted.record, wanted.info, parameter.record, info_);
+    return known->second;
+}
+
+// An optimiser may have changed a local function's parameters. Then only their locations can be trusted.
+std::optional<int> FunctionIndex::argument_of(const Parameter& parameter, uint64_t entry) {
+    if (const auto held = register_in(location_at(parameter.die, DW_AT_location, entry));
+        held && held->second == 0) {
+        const auto* found = std::ranges::find(argument_registers, held->first);
+        if (found != argument_registers.end()) return found - argument_registers.begin();
+    }
+    // GCC adds a suffix such as .isra.0. LLVM keeps the name, but says that the function is not to be called.
+    const std::string_view symbol = program_.symbol_at({module_, entry});
+    const bool is_changed =
+        number_of(parameter.function, DW_AT_calling_convention) == DW_CC_nocall ||
+        std::ranges::any_of(std::array{".isra.", ".constprop.", ".part."}, [&](const char* suffix) {
+            return symbol.find(suffix) != std::string_view::npos;
+        });
+    if (is_changed || parameter.position < 0 || parameter.position >= std::ssize(argument_registers))
+        return std::nullopt;
+    return parameter.position;
+}
+
+std::vector<Taker> FunctionIndex::taking(const Wanted& wanted) {
     std::vector<Taker> found;
-    std::unordered_map<const void*, bool> is_same;
-    std::unordered_set<uint64_t> entries;
-    for (const Taker& taker : candidates->second) {
-        // Each unit that has a copy of an inline function describes the one that the linker kept.
-        if (entries.contains(taker.entry * 8 + taker.position) || !accepts(own_name(taker.function)))
-            continue;
-        const auto target = type_of(type_of(taker.parameter).value_or(record)).value_or(record);
-        const auto [known, is_new] = is_same.try_emplace(target.addr);
-        if (is_new) known->second = is_same_record(record, its_info, target, info_);
-        if (!known->second) continue;
-        found.push_back(taker);
-        entries.insert(taker.entry * 8 + taker.position);
+    for (const Parameter& parameter : of_functions_[own_name(wanted.record)]) {
+        if (!is_wanted(parameter, wanted)) continue;
+        const Place entry{module_, entry_of(parameter.function)};
+        const std::optional<int> argument = argument_of(parameter, entry.address);
+        if (argument && program_.is_code(entry)) found.push_back({parameter.function, entry, *argument});
     }
     return found;
 }
 
-std::optional<int> argument_of(const FunctionIndex::Taker& taker, std::string_view symbol) {
-    if (symbol.find(".part.") != std::string_view::npos) return std::nullopt;
-    const std::span<const Dwarf_Op> location = location_at(taker.parameter, DW_AT_location, taker.entry);
-    const bool is_clone = symbol.find(".isra.") != std::string_view::npos ||
-                          symbol.find(".constprop.") != std::string_view::npos ||
-                          symbol.find(".argprom") != std::string_view::npos;
-    if (location.size() == 1) {
-        const auto* number = std::ranges::find(argument_numbers, location[0].atom - DW_OP_reg0);
-        if (number != std::end(argument_numbers)) return number - argument_numbers;
-    }
-    // LLVM changes a function's parameters without renaming it, but says that it is not to be called.
-    const bool is_changed = is_clone || number_of(taker.function, DW_AT_calling_convention) == DW_CC_nocall;
-    if (is_changed || taker.position < 0 || taker.position >= std::ssize(argument_numbers))
-        return std::nullopt;
-    return taker.position;
+void FunctionIndex::add_inlined(Dwarf_Die code, int depth) {
+    for_children(code, [&](Dwarf_Die child) {
+        searched_entries_++;
+        const int tag = tag_of(child);
+        if (tag == DW_TAG_inlined_subroutine && is_destructor(own_name(child)))
+            add_parameters(child, of_copies_);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && depth < deepest_nesting)
+            add_inlined(child, depth + 1);
+    });
 }
 
-bool is_same_record(Dwarf_Die first, DebugInfo& first_info, Dwarf_Die second, DebugInfo& second_info) {
-    if (first.addr == second.addr) return true;
-    if (own_name(first) != own_name(second)) return false;
-    const bool are_defined =
-        dwarf_hasattr(&first, DW_AT_declaration) == 0 && dwarf_hasattr(&second, DW_AT_declaration) == 0;
-    for (const unsigned attribute : {DW_AT_byte_size, DW_AT_decl_line, DW_AT_decl_column}) {
-        if (are_defined && number_of(first, attribute) != number_of(second, attribute)) return false;
+void FunctionIndex::search_unit(const Dwarf_CU* unit) {
+    if (!searched_units_.insert(unit).second) return;
+    for (const Dwarf_Die function : index_.functions()) {
+        if (function.cu == unit && entry_of(function) > 1) add_inlined(function, 0);
     }
-    if (own_name(first).empty() && first_info.alias_of(first) != second_info.alias_of(second)) return false;
-    return first_info.name_of(first) == second_info.name_of(second) &&
-           !first_info.is_local_to_its_unit(first);
+}
+
+std::optional<InlinedCopy> FunctionIndex::copy_with(const Parameter& parameter) const {
+    InlinedCopy copy;
+    Dwarf_Die function = parameter.function;
+    Dwarf_Addr base = 0, start = 0, end = 0;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(&function, next, &base, &start, &end)) > 0;) {
+        if (start < end) copy.extents.push_back({start, end});
+    }
+    if (copy.extents.empty()) return std::nullopt;
+    if (dwarf_entrypc(&function, &start) != 0) start = copy.extents[0].start;
+    const auto held = register_in(location_at(parameter.die, DW_AT_location, start));
+    if (!held || held->first == rsp) return std::nullopt;
+    copy.start = {module_, start};
+    std::tie(copy.base, copy.offset) = *held;
+    return copy;
+}
+
+std::vector<InlinedCopy> FunctionIndex::inlined_destructors(const Wanted& wanted) {
+    if (searched_entries_ < entries_for_home_units) search_unit(wanted.record.cu);
+    for (const Dwarf_Die function : index_.functions()) {
+        if (searched_entries_ >= entries_for_any_unit) break;
+        search_unit(function.cu);
+    }
+    std::vector<InlinedCopy> copies;
+    size_t tried = 0;
+    for (const Parameter& parameter : of_copies_[own_name(wanted.record)]) {
+        std::optional<InlinedCopy> copy = copy_with(parameter);
+        if (!copy) continue;
+        if (is_wanted(parameter, wanted)) copies.push_back(std::move(*copy));
+        if (copies.size() == most_copies || ++tried == most_copies_tried) break;
+    }
+    return copies;
 }
 
 }  // namespace mi

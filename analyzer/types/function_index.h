@@ -3,37 +3,64 @@
 
 #include <unordered_map>
 
+#include "code/code_reader.h"
 #include "types/module_index.h"
 
 namespace mi {
 
-class FunctionIndex {
-public:
-    struct Taker {
-        Dwarf_Die function;
-        Dwarf_Die parameter;
-        int position = 0;  // among the argument registers by the ABI; -1 if that is not certain
-        uint64_t entry = 0;
-    };
-
-    // `info` must outlive this.
-    FunctionIndex(DebugInfo& info, const ModuleIndex& index);
-
-    // Those whose name `accepts`. `record` may be from another module.
-    std::vector<Taker> taking(Dwarf_Die record, DebugInfo& its_info, bool (*accepts)(std::string_view name));
-
-private:
-    void add(Dwarf_Die function);
-
-    DebugInfo& info_;
-    std::unordered_map<std::string_view, std::vector<Taker>> by_name_;
+// A function that takes a pointer to some structure.
+struct Taker {
+    Dwarf_Die function;
+    Place entry;
+    int argument = 0;  // which of the argument registers holds the pointer
 };
 
-// The index of the argument register that holds the parameter. An optimiser may have changed a local
-// function's parameters, or split it. There is no answer then.
-std::optional<int> argument_of(const FunctionIndex::Taker& taker, std::string_view symbol);
+class FunctionIndex {
+public:
+    // The structure that is asked about, which may be from another module, and the functions that count.
+    struct Wanted {
+        Dwarf_Die record;
+        DebugInfo& info;
+        bool (*accepts)(std::string_view function_name);
+    };
 
-// Whether two entries, perhaps from different units or modules, describe one structure.
-bool is_same_record(Dwarf_Die first, DebugInfo& first_info, Dwarf_Die second, DebugInfo& second_info);
+    // All must outlive this.
+    FunctionIndex(ModuleId module, DebugInfo& info, const ModuleIndex& index, Program& program);
+
+    std::vector<Taker> taking(const Wanted& wanted);
+    // A few copies of destructors, as far as DWARF says where they have their pointer. In a large module, not
+    // all the code is searched.
+    std::vector<InlinedCopy> inlined_destructors(const Wanted& wanted);
+
+private:
+    struct Parameter {
+        Dwarf_Die function;
+        Dwarf_Die die;
+        Dwarf_Die record;
+        int position = 0;  // among the argument registers by the ABI; -1 if that is not certain
+    };
+    using ByRecordName = std::unordered_map<std::string_view, std::vector<Parameter>>;
+
+    static void add_parameters(Dwarf_Die function, ByRecordName& parameters);
+    void add_inlined(Dwarf_Die code, int depth);
+    void search_unit(const Dwarf_CU* unit);
+    std::optional<int> argument_of(const Parameter& parameter, uint64_t entry);
+    std::optional<InlinedCopy> copy_with(const Parameter& parameter) const;
+    bool is_wanted(const Parameter& parameter, const Wanted& wanted);
+
+    ModuleId module_;
+    DebugInfo& info_;
+    const ModuleIndex& index_;
+    Program& program_;
+    ByRecordName of_functions_, of_copies_;
+    std::map<std::pair<const void*, const void*>, bool> are_same_records_;
+    std::unordered_set<const Dwarf_CU*> searched_units_;
+    uint64_t searched_entries_ = 0;
+};
+
+// C++'s, or the function that Rust's compiler writes to drop a value.
+inline bool is_destructor(std::string_view name) {
+    return name.starts_with('~') || name.starts_with("drop_in_place<");
+}
 
 }  // namespace mi

@@ -1,14 +1,15 @@
 #include "types/release_finder.h"
 
 #include "symbols/source_names.h"
+#include "types/free_functions.h"
 
 namespace mi {
 namespace {
 
 using Source = Releases::Source;
 
-bool is_destructor(std::string_view name) { return name.starts_with('~'); }
-bool is_drop(std::string_view name) { return name.starts_with("drop_in_place<"); }
+constexpr uint64_t largest_with_inlined_destructor = 8192;
+
 bool is_ordinary(std::string_view name) { return !is_destructor(name); }
 
 std::optional<Dwarf_Die> destructor_in(Dwarf_Die record) {
@@ -23,6 +24,26 @@ bool is_written_by_user(Dwarf_Die destructor) {
     return number_of(destructor, DW_AT_defaulted).value_or(DW_DEFAULTED_no) == DW_DEFAULTED_no &&
            dwarf_hasattr(&destructor, DW_AT_artificial) == 0 &&
            dwarf_hasattr(&destructor, DW_AT_deleted) == 0;
+}
+
+// What a destructor's symbol starts with: "_ZN4Shop" for Shop. Clang gives only other members a symbol.
+std::optional<std::string> symbol_stem_of(Dwarf_Die record) {
+    std::optional<std::string> stem;
+    for_children(record, [&](Dwarf_Die member) {
+        const char* text = tag_of(member) == DW_TAG_subprogram && !stem
+                               ? inherited_text(member, DW_AT_linkage_name)
+                               : nullptr;
+        const std::string_view symbol = text != nullptr ? text : "", name = own_name(member);
+        if (!symbol.starts_with("_ZN")) return;
+        const std::string mangled = std::to_string(name.size()) + std::string(name) + "E";
+        const size_t start = symbol.find_first_not_of("KVRO", 3),
+                     end = is_destructor(name) ? (symbol.ends_with("D4Ev") ? symbol.size() - 4 : 0)
+                                               : symbol.find(mangled);
+        const bool is_ambiguous = !is_destructor(name) && end != symbol.rfind(mangled);
+        if (start < end && end != std::string_view::npos && !is_ambiguous)
+            stem = "_ZN" + std::string(symbol.substr(start, end - start));
+    });
+    return stem;
 }
 
 // `budget` bounds the number of parts that are looked at.
@@ -62,7 +83,7 @@ Releases releases_in(const Summary& summary, std::string function) {
         }
         // Whoever gets the dying object itself can only end it by this same code.
         const bool is_stored = node.has(Use::Kind::stored);
-        value.is_freed = node.has(Use::Kind::freed);
+        value.is_freed = node.is_freed();
         value.reaches_callback = node.has(Use::Kind::callback) || (is_stored && next == 0);
         value.is_lost = node.has(Use::Kind::lost) || (is_stored && next != 0);
     }
@@ -75,11 +96,14 @@ Releases ReleaseFinder::of_type(TypeId id) {
     const Origin type = types_.origin_of(id);
     if (type.die.addr == nullptr || !is_record(tag_of(type.die)) || types_[id].kind == Type::Kind::unknown)
         return {};
+    flow_.budget().start_question();
     switch (language_of(type)) {
         case Language::cxx:
             return of_class(type);
-        case Language::rust:
-            return read(functions_taking(type, type.module, is_drop));
+        case Language::rust: {
+            const Releases releases = of_destructor(type);
+            return releases.source == Source::code ? releases : of_inlined_destructor(type);
+        }
         case Language::c:
             break;
     }
@@ -93,10 +117,14 @@ Releases ReleaseFinder::of_type(TypeId id) {
 Releases ReleaseFinder::of_method(ClassId id, uint64_t offset, uint32_t slot) {
     const std::vector<Class>& classes = types_.snapshot().classes;
     if (id == 0 || id >= classes.size() || !types_.snapshot().names.empty()) return {};
-    const std::optional<Place> entry = reader_.program().vtable_slot(classes[id].vtable, offset, slot);
-    const Callee callee = entry ? reader_.flow().callee_in(*entry) : Callee();
-    if (callee.behaviour == Behaviour::missing || callee.behaviour == Behaviour::opaque) return {};
-    return releases_in(reader_.read({{callee, 0}}), source_name(reader_.program().symbol_at(callee.place)));
+    flow_.budget().start_question();
+    const std::optional<Place> entry = program_.vtable_slot(classes[id].vtable, offset, slot);
+    return entry ? of_function(flow_.callee_in(*entry)) : Releases();
+}
+
+Releases ReleaseFinder::of_function(const Callee& function) {
+    if (function.behaviour == Behaviour::missing || function.behaviour == Behaviour::opaque) return {};
+    return releases_in(reader_.read({{function, 0}}), source_name(program_.symbol_at(function.place)));
 }
 
 ReleaseFinder::Language ReleaseFinder::language_of(const Origin& type) {
@@ -130,77 +158,83 @@ Releases ReleaseFinder::of_class(const Origin& type) {
         if (releases.source == Source::unknown) releases.source = Source::implicit;
         return releases;
     }
+    const std::optional<std::string> stem = symbol_stem_of(type.die);
+    const std::optional<Place> entry = stem ? destructor_by_symbol(type.module, *stem) : std::nullopt;
+    Releases releases = entry ? of_function(flow_.callee_at(*entry)) : of_destructor(type);
+    if (releases.source == Source::code) return releases;
     const std::optional<Dwarf_Die> declared = destructor_in(type.die);
-    const char* symbol = declared ? inherited_text(*declared, DW_AT_linkage_name) : nullptr;
-    if (symbol != nullptr) {
-        if (const auto function = destructor_by_symbol(type.module, symbol)) return read({*function});
-    }
-    std::vector<Function> variants = functions_taking(type, type.module, is_destructor);
-    const auto rank = [&](const Function& function) {
-        const std::string_view name = reader_.program().symbol_at(function.entry);
-        return name.ends_with("D1Ev") ? 0 : name.ends_with("D0Ev") ? 2 : 1;
-    };
-    if (!variants.empty()) return read({std::ranges::min(variants, {}, rank)});
-    return {declared && is_written_by_user(*declared) ? Source::unknown : Source::implicit, "", {}};
+    return declared && is_written_by_user(*declared) ? of_inlined_destructor(type)
+                                                     : Releases{Source::implicit, "", {}};
 }
 
-// GCC declares a destructor as D4. Its code is D1 for a whole object, D2 for a base, and D0 if it also
-// deletes.
-std::optional<ReleaseFinder::Function> ReleaseFinder::destructor_by_symbol(ModuleId home,
-                                                                           std::string_view declared_symbol) {
-    if (!declared_symbol.ends_with("Ev") || declared_symbol.size() < 4) return std::nullopt;
-    std::string symbol(declared_symbol);
-    for (const ModuleId module : reader_.program().modules_beside(home)) {
+// A destructor's code is D1 for a whole object, D2 for a base, and D0 if it also deletes.
+std::optional<Place> ReleaseFinder::destructor_by_symbol(ModuleId home, const std::string& stem) {
+    for (const ModuleId module : program_.modules_beside(home)) {
         const auto [entry, is_new] = destructors_.try_emplace(module);
         if (is_new) {
             for (const Symbol& function : types_.symbolizer().symbols(module, Symbol::Kind::function).all()) {
                 const std::string_view name = function.name;
-                if (name.ends_with("D0Ev") || name.ends_with("D1Ev") || name.ends_with("D2Ev"))
+                // Another unit may have another class of the same name in its anonymous namespace.
+                if ((name.ends_with("D0Ev") || name.ends_with("D1Ev") || name.ends_with("D2Ev")) &&
+                    name.find("_GLOBAL__N") == std::string_view::npos)
                     entry->second.emplace(name, function.start);
             }
         }
-        for (const char variant : {'1', '2', '0'}) {
-            symbol[symbol.size() - 3] = variant;
-            if (const auto found = entry->second.find(symbol); found != entry->second.end())
-                return Function{{module, found->second}};
+        for (const char* variant : {"D1Ev", "D2Ev", "D0Ev"}) {
+            if (const auto found = entry->second.find(stem + variant); found != entry->second.end())
+                return Place{module, found->second};
         }
     }
     return std::nullopt;
 }
 
-std::vector<ReleaseFinder::Function> ReleaseFinder::functions_taking(const Origin& type, ModuleId module,
-                                                                     bool (*accepts)(std::string_view)) {
-    const ModuleIndex* definitions = types_.index_of(module);
-    if (definitions == nullptr) return {};
-    FunctionIndex& index =
-        function_indexes_.try_emplace(module, *types_.debug_info(module), *definitions).first->second;
-    std::vector<Function> functions;
-    for (const FunctionIndex::Taker& taker :
-         index.taking(type.die, *types_.debug_info(type.module), accepts)) {
-        const Place entry{module, taker.entry};
-        if (const auto argument = argument_of(taker, reader_.program().symbol_at(entry)))
-            functions.push_back({entry, *argument});
-    }
-    return functions;
+FunctionIndex& ReleaseFinder::functions_of(ModuleId module) {
+    return function_indexes_
+        .try_emplace(module, module, *types_.debug_info(module), *types_.index_of(module), program_)
+        .first->second;
+}
+
+Releases ReleaseFinder::of_destructor(const Origin& type) {
+    DebugInfo& info = *types_.debug_info(type.module);
+    std::vector<Taker> variants = functions_of(type.module).taking({type.die, info, is_destructor});
+    const auto symbol_of = [&](const Taker& variant) { return program_.symbol_at(variant.entry); };
+    std::erase_if(variants, [&](const Taker& variant) {
+        return symbol_of(variant).find(".part.") != std::string_view::npos;
+    });
+    if (variants.empty()) return {};
+    const Taker best = std::ranges::min(variants, {}, [&](const Taker& variant) {
+        return symbol_of(variant).ends_with("D1Ev") ? 0 : symbol_of(variant).ends_with("D0Ev") ? 2 : 1;
+    });
+    return releases_in(read_takers({best}, reader_), info.name_of(best.function));
+}
+
+// A copy proves what it frees. It may lack what the compiler knew to be null there, so each word is also
+// lost.
+Releases ReleaseFinder::of_inlined_destructor(const Origin& type) {
+    const uint64_t size = number_of(type.die, DW_AT_byte_size).value_or(0);
+    if (size > largest_with_inlined_destructor) return {};
+    DebugInfo& info = *types_.debug_info(type.module);
+    const std::optional<Dwarf_Die> declared = destructor_in(type.die);
+    Releases releases = releases_in(
+        reader_.read(functions_of(type.module).inlined_destructors({type.die, info, is_destructor})),
+        declared ? info.name_of(*declared) : "drop_in_place<" + info.name_of(type.die) + ">");
+    std::vector<Releases::Load>& loads = releases.values[0].loads;
+    std::erase_if(loads,
+                  [&](const Releases::Load& load) { return static_cast<uint64_t>(load.offset) >= size; });
+    if (loads.empty()) return {};
+    for (int64_t offset = 0; offset + 8 <= static_cast<int64_t>(size); offset += 8)
+        loads.push_back({offset, 0, static_cast<uint32_t>(releases.values.size())});
+    releases.values.emplace_back().is_lost = true;
+
+    return releases;
 }
 
 Releases ReleaseFinder::of_free_functions(const Origin& type) {
-    std::vector<Function> freeing;
-    for (const Function& function : functions_taking(type, type.module, is_ordinary)) {
-        const Releases releases = read({function});
-        if (!releases.values.empty() && releases.values[0].is_freed) freeing.push_back(function);
-    }
-    return read(freeing);
-}
-
-Releases ReleaseFinder::read(const std::vector<Function>& functions) {
-    std::vector<std::pair<Callee, int>> callees;
-    for (const auto& [entry, argument] : functions) {
-        const Callee callee = reader_.flow().callee_at(entry);
-        if (callee.behaviour != Behaviour::missing) callees.emplace_back(callee, argument);
-    }
-    if (callees.empty()) return {};
-    return releases_in(reader_.read(callees), source_name(reader_.program().symbol_at(functions[0].entry)));
+    DebugInfo& info = *types_.debug_info(type.module);
+    const std::vector<Taker> functions =
+        free_functions_among(functions_of(type.module).taking({type.die, info, is_ordinary}), reader_);
+    if (functions.empty()) return {};
+    return releases_in(read_takers(functions, reader_), info.name_of(functions[0].function));
 }
 
 }  // namespace mi

@@ -18,7 +18,7 @@ class ReleaseFinder {
 public:
     // `types` must outlive this.
     explicit ReleaseFinder(DwarfTypes& types)
-        : types_(types), reader_(types.snapshot(), types.symbolizer()) {}
+        : types_(types), program_(types.snapshot(), types.symbolizer()) {}
 
     Releases of_type(TypeId id);
     Releases of_method(ClassId id, uint64_t offset, uint32_t slot);
@@ -27,21 +27,19 @@ private:
     using Origin = DwarfTypes::Origin;
     enum class Language : uint8_t { c, cxx, rust };
 
-    struct Function {
-        Place entry;
-        int argument = 0;
-    };
-
     Language language_of(const Origin& type);
     Releases of_class(const Origin& type);
+    Releases of_destructor(const Origin& type);
+    Releases of_inlined_destructor(const Origin& type);
     Releases of_free_functions(const Origin& type);
-    std::optional<Function> destructor_by_symbol(ModuleId home, std::string_view declared_symbol);
-    std::vector<Function> functions_taking(const Origin& type, ModuleId module,
-                                           bool (*accepts)(std::string_view));
-    Releases read(const std::vector<Function>& functions);
+    Releases of_function(const Callee& function);
+    std::optional<Place> destructor_by_symbol(ModuleId home, const std::string& stem);
+    FunctionIndex& functions_of(ModuleId module);
 
     DwarfTypes& types_;
-    CodeReader reader_;
+    Program program_;
+    ControlFlow flow_{program_};
+    CodeReader reader_{flow_};
     std::map<ModuleId, FunctionIndex> function_indexes_;
     std::map<ModuleId, std::unordered_map<std::string_view, uint64_t>> destructors_;  // by symbol
     std::map<ModuleId, Language> usual_languages_;

@@ -1,0 +1,27 @@
+// Bounds the work of reading code. It counts steps rather than time, so that the same questions always get
+// the same answers. A step is about one instruction, decoded or followed. Code that is not read loses its
+// arguments.
+#pragma once
+
+#include <cstdint>
+
+namespace mi {
+
+class Budget {
+public:
+    // Once all questions together have taken many steps, each gets only enough for a small function.
+    void start_question() { limit_ = spent_ + (spent_ < for_all ? for_each : for_each_late); }
+    void spend(uint64_t steps) { spent_ += steps; }
+    uint64_t spent() const { return spent_; }
+    bool is_exhausted() const { return spent_ > limit_; }
+
+private:
+    static constexpr uint64_t for_all = 15'000'000;
+    static constexpr uint64_t for_each = 3'000'000;
+    static constexpr uint64_t for_each_late = 2000;
+
+    uint64_t spent_ = 0;
+    uint64_t limit_ = for_each;
+};
+
+}  // namespace mi

@@ -1,0 +1,76 @@
+#include "types/free_functions.h"
+
+namespace mi {
+namespace {
+
+constexpr int most_wrapper_levels = 3;
+
+bool frees_its_argument(const Taker& taker, CodeReader& reader) {
+    const Summary summary = read_takers({taker}, reader);
+    return summary.nodes[summary.arguments[0]].is_freed();
+}
+
+bool has_copy_of(Dwarf_Die code, const std::set<std::string_view>& names, std::string_view own,
+                 int depth = 0) {
+    bool found = false;
+    for_children(code, [&](Dwarf_Die child) {
+        const int tag = tag_of(child);
+        if (found || depth > deepest_nesting ||
+            (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block))
+            return;
+        found = (own_name(child) != own && names.contains(own_name(child))) ||
+                has_copy_of(child, names, own, depth + 1);
+    });
+    return found;
+}
+
+std::vector<Taker> freeing_directly(const std::vector<Taker>& takers, ControlFlow& flow) {
+    std::set<std::pair<ModuleId, uint64_t>> entries;
+    for (const Taker& taker : takers) entries.emplace(taker.entry.module, taker.entry.address);
+    CodeReader quick_reader(flow, std::move(entries));
+    std::vector<Taker> found;
+    std::set<std::string_view> names;
+    for (const Taker& taker : takers) {
+        if (!frees_its_argument(taker, quick_reader)) continue;
+        found.push_back(taker);
+        names.insert(own_name(taker.function));
+    }
+    std::erase_if(found, [&](const Taker& taker) {
+        return has_copy_of(taker.function, names, own_name(taker.function));
+    });
+    return found;
+}
+
+}  // namespace
+
+Summary read_takers(const std::vector<Taker>& takers, CodeReader& reader) {
+    std::vector<std::pair<Callee, int>> callees;
+    callees.reserve(takers.size());
+    for (const Taker& taker : takers)
+        callees.emplace_back(reader.flow().callee_at(taker.entry), taker.argument);
+    return reader.read(callees);
+}
+
+std::vector<Taker> free_functions_among(const std::vector<Taker>& takers, CodeReader& reader) {
+    std::vector<Taker> picked = freeing_directly(takers, reader.flow());
+    reader.flow().budget().start_question();
+    std::set<uint64_t> entries;
+    std::set<std::string_view> names;
+    for (int level = 0; level < most_wrapper_levels && entries.size() < picked.size(); level++) {
+        for (const Taker& taker : picked) {
+            entries.insert(taker.entry.address);
+            names.insert(own_name(taker.function));
+        }
+        for (const Taker& taker : takers) {
+            if (entries.contains(taker.entry.address) || reader.flow().budget().is_exhausted()) continue;
+            // The compiler may have split one function in two.
+            const bool is_other_part = names.contains(own_name(taker.function));
+            if ((is_other_part || reader.flow().serves_only_to_call(taker.entry, entries)) &&
+                frees_its_argument(taker, reader))
+                picked.push_back(taker);
+        }
+    }
+    return picked;
+}
+
+}  // namespace mi

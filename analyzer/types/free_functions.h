@@ -1,0 +1,19 @@
+// Which of the functions that take a pointer to a structure are the ones that end its life. Many more may
+// free it: in a server, any function that handles a client may close it. What else those do says nothing
+// about what a client owns. So this picks
+//
+//   - those that free it themselves, and not through another of them: `table_free`
+//   - those that exist only to call one that was picked: `table_unref`
+#pragma once
+
+#include "code/code_reader.h"
+#include "types/function_index.h"
+
+namespace mi {
+
+std::vector<Taker> free_functions_among(const std::vector<Taker>& takers, CodeReader& reader);
+
+// What any of them does with its pointer.
+Summary read_takers(const std::vector<Taker>& takers, CodeReader& reader);
+
+}  // namespace mi

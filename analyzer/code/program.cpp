@@ -161,6 +161,12 @@ std::string_view Program::symbol_at(Place place) {
     return symbol != nullptr && symbol->start == place.address ? symbol->name : "";
 }
 
+bool Program::is_global(Place function) {
+    const Symbol* symbol =
+        symbolizer_.symbols(function.module, Symbol::Kind::function).covering(function.address);
+    return symbol != nullptr && symbol->start == function.address && symbol->global;
+}
+
 std::vector<ModuleId> Program::modules_beside(ModuleId module) const {
     std::vector<ModuleId> modules{module};
     for (ModuleId other = 0; other < images_.size(); other++) {

@@ -39,6 +39,7 @@ public:
     std::optional<Extent> extent_around(Place place);
     // Of the function that starts there; empty if it has none.
     std::string_view symbol_at(Place place);
+    bool is_global(Place function);
     const std::string& path_of(ModuleId module) const { return snapshot_.modules[module].path; }
 
     // The modules of the same process, starting with this one.

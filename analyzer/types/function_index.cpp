@@ -93,23 +93,19 @@ bool FunctionIndex::is_wanted(const Parameter& parameter, const Wanted& wanted) 
     return known->second;
 }
 
-// An optimiser may have changed a local function's parameters. Then only their locations can be trusted.
 std::optional<int> FunctionIndex::argument_of(const Parameter& parameter, uint64_t entry) {
-    if (const auto held = register_in(location_at(parameter.die, DW_AT_location, entry));
-        held && held->second == 0) {
+    const std::span<const Dwarf_Op> location = location_at(parameter.die, DW_AT_location, entry);
+    if (const auto held = register_in(location); held && held->second == 0) {
         const auto* found = std::ranges::find(argument_registers, held->first);
         if (found != argument_registers.end()) return found - argument_registers.begin();
     }
-    // GCC adds a suffix such as .isra.0. LLVM keeps the name, but says that the function is not to be called.
-    const std::string_view symbol = program_.symbol_at({module_, entry});
-    const bool is_changed =
-        number_of(parameter.function, DW_AT_calling_convention) == DW_CC_nocall ||
-        std::ranges::any_of(std::array{".isra.", ".constprop.", ".part."}, [&](const char* suffix) {
-            return symbol.find(suffix) != std::string_view::npos;
-        });
-    if (is_changed || parameter.position < 0 || parameter.position >= std::ssize(argument_registers))
-        return std::nullopt;
-    return parameter.position;
+    // An optimiser may give a local function other parameters, such as a field in place of the pointer.
+    // Without optimisation, each is copied to the frame.
+    const bool is_unoptimised =
+        location.size() == 1 && location[0].atom == DW_OP_fbreg && !has_location_list(parameter.die);
+    if (!is_unoptimised && !program_.is_global({module_, entry})) return std::nullopt;
+    const bool has_register = parameter.position >= 0 && parameter.position < std::ssize(argument_registers);
+    return has_register ? std::optional(parameter.position) : std::nullopt;
 }
 
 std::vector<Taker> FunctionIndex::taking(const Wanted& wanted) {

@@ -174,9 +174,9 @@ std::optional<Place> ReleaseFinder::destructor_by_symbol(ModuleId home, const st
         if (is_new) {
             for (const Symbol& function : types_.symbolizer().symbols(module, Symbol::Kind::function).all()) {
                 const std::string_view name = function.name;
-                // Another unit may have another class of the same name in its anonymous namespace.
-                if ((name.ends_with("D0Ev") || name.ends_with("D1Ev") || name.ends_with("D2Ev")) &&
-                    name.find("_GLOBAL__N") == std::string_view::npos)
+                // A local one may be of another class of the same name, or have had its parameters changed.
+                if (function.global &&
+                    (name.ends_with("D0Ev") || name.ends_with("D1Ev") || name.ends_with("D2Ev")))
                     entry->second.emplace(name, function.start);
             }
         }

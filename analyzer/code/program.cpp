@@ -42,6 +42,17 @@ std::vector<Relocation> relocations_of(Elf* elf) {
     return found;
 }
 
+// A separate debug file may list its binary's segments, with other bytes at their offsets.
+bool lacks_its_code(Elf* elf) {
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) != nullptr && header.sh_type == SHT_NOBITS &&
+            (header.sh_flags & SHF_EXECINSTR) != 0)
+            return true;
+    }
+    return false;
+}
+
 // From the search table of .eh_frame_hdr, in the one encoding that linkers write.
 std::vector<uint64_t> function_starts_in(std::string_view table, uint64_t address) {
     constexpr char header[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
@@ -97,7 +108,8 @@ Program::Image& Program::image_of(ModuleId module) {
     Image& image = *(images_[module] = std::make_unique<Image>());
     const ElfFile* file = symbolizer_.binary(module);
     GElf_Ehdr header;
-    if (file == nullptr || gelf_getehdr(file->handle(), &header) == nullptr || header.e_machine != EM_X86_64)
+    if (file == nullptr || gelf_getehdr(file->handle(), &header) == nullptr ||
+        header.e_machine != EM_X86_64 || lacks_its_code(file->handle()))
         return image;
     image.file = file;
     GElf_Phdr segment;
@@ -112,6 +124,8 @@ Program::Image& Program::image_of(ModuleId module) {
     }
     return image;
 }
+
+bool Program::has_file(ModuleId module) { return image_of(module).file != nullptr; }
 
 std::string_view Program::bytes_at(Place place) {
     const Image::Segment* segment = image_of(place.module).segment_at(place.address);

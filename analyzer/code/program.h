@@ -31,7 +31,7 @@ public:
     Program(const Snapshot& snapshot, Symbolizer& symbolizer);
     ~Program();
 
-    bool has_file(ModuleId module) { return symbolizer_.binary(module) != nullptr; }
+    bool has_file(ModuleId module);
     // To the end of the segment. Empty if the module's file is missing, or is not for x86-64.
     std::string_view bytes_at(Place place);
     bool is_code(Place place);

@@ -76,6 +76,7 @@ private:
     void call_code(const Callee& callee);
     void call_unknown(const Value& target, Use::Kind kind);
     Value note_virtual_call(const Value& target, const Value& object);
+    bool are_same(Pointer first, Pointer second, int depth = 0) const;
     Arguments arguments() const;
     void apply(const Summary& summary, const Arguments& passed, RegisterSet overwrites);
     void return_with(Value result, RegisterSet overwrites = caller_saved);

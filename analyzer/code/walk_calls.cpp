@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t largest_local = 256;
 constexpr int64_t stack_argument_bytes = 32;
 constexpr int32_t longest_vtable = 8 * 4096;
+constexpr int longest_repeated_path = 4;
 
 }  // namespace
 
@@ -191,6 +192,15 @@ Value Walk::vaguely_behind(const Value& value) const {
     return result;
 }
 
+// Without optimisation, one field may be loaded twice, which gives two nodes.
+bool Walk::are_same(Pointer first, Pointer second, int depth) const {
+    if (first == second) return true;
+    const std::vector<Pointer>&ones = loaded_from_[first.node], &others = loaded_from_[second.node];
+    first.node = second.node;
+    return first == second && depth < longest_repeated_path && ones.size() == 1 && others.size() == 1 &&
+           are_same(ones[0], others[0], depth + 1);
+}
+
 // The call is virtual if its target was loaded through a word that was itself loaded from where `object`
 // points.
 // A method's summary does not count what it returns as freed, so this gives what the result may be.
@@ -202,7 +212,8 @@ Value Walk::note_virtual_call(const Value& target, const Value& object) {
             for (const Pointer entry : loaded_from_[function.node]) {
                 const std::vector<Pointer>& holders = loaded_from_[entry.node];
                 if (entry.is_exact() && entry.offset >= 0 && entry.offset < longest_vtable &&
-                    entry.offset % 8 == 0 && std::ranges::find(holders, self) != holders.end())
+                    entry.offset % 8 == 0 &&
+                    std::ranges::any_of(holders, [&](Pointer holder) { return are_same(holder, self); }))
                     slots.push_back(entry.offset / 8);
             }
         }

@@ -96,6 +96,7 @@ Releases ReleaseFinder::of_type(TypeId id) {
     const Origin type = types_.origin_of(id);
     if (type.die.addr == nullptr || !is_record(tag_of(type.die)) || types_[id].kind == Type::Kind::unknown)
         return {};
+    if (!program_.has_file(type.module)) return {};
     flow_.budget().start_question();
     switch (language_of(type)) {
         case Language::cxx:

@@ -28,6 +28,29 @@ find_program(MI_CLANG clang++)
 if(MI_CLANG)
   add_fixture(clang "${MI_CLANG}")
 endif()
+
+# Destructors and free functions, as each compiler and each level of optimisation writes them.
+set(releases "${CMAKE_CURRENT_SOURCE_DIR}/fixtures/releases")
+function(add_releases_fixture name compiler)
+  set(file "${fixture_dir}/releases_${name}")
+  file(GLOB sources "${releases}/*")
+  add_custom_command(OUTPUT "${file}" DEPENDS ${sources}
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${fixture_dir}"
+    COMMAND "${compiler}" -Wl,--build-id ${ARGN} -o "${file}")
+  set(fixtures ${fixtures} "${file}" PARENT_SCOPE)
+endfunction()
+
+set(owners -g -x c "${releases}/structures.c" -x c++ "${releases}/classes.cpp")
+add_releases_fixture(depot "${CMAKE_CXX_COMPILER}" -O2 -s -shared -fPIC "${releases}/depot.cpp")
+add_releases_fixture(gcc_O0 "${CMAKE_CXX_COMPILER}" -O0 -shared -fPIC ${owners})
+add_releases_fixture(gcc_O2 "${CMAKE_CXX_COMPILER}" -O2 -shared -fPIC ${owners})
+add_releases_fixture(gcc_O3_fixed "${CMAKE_CXX_COMPILER}" -O3 -mavx2 -fno-pie -no-pie -Wl,--defsym=main=0
+                     ${owners} -x none "${fixture_dir}/releases_depot")
+add_custom_command(OUTPUT "${fixture_dir}/releases_gcc_O3_fixed" APPEND DEPENDS "${fixture_dir}/releases_depot")
+if(MI_CLANG)
+  add_releases_fixture(clang_O0 "${MI_CLANG}" -O0 -shared -fPIC ${owners})
+  add_releases_fixture(clang_O2 "${MI_CLANG}" -O2 -shared -fPIC -fno-plt -fno-rtti ${owners})
+endif()
 add_custom_target(analyzer_fixtures DEPENDS ${fixtures})
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)

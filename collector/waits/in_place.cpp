@@ -10,6 +10,7 @@
 #include "system/file.h"
 #include "waits/call_site.h"
 #include "waits/restart_block.h"
+#include "waits/ring_waits.h"
 #include "waits/terminals.h"
 #include "waits/timeouts.h"
 
@@ -32,6 +33,13 @@ bool has_just_failed(const greg_t* registers) {
     return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP];
 }
 
+bool has_just_left_ring(const ucontext_t& context) {
+    const greg_t* registers = context.uc_mcontext.gregs;
+    return registers[REG_RCX] == registers[REG_RIP] &&
+           may_have_left_ring_wait(call_in(registers, SYS_io_uring_enter), registers[REG_RAX]) &&
+           number_of_call_before(context) == SYS_io_uring_enter;
+}
+
 bool kernel_keeps_deadline(const Call& call) {
     const long number = call.number;
     return timeout_argument(call) && (number == SYS_nanosleep || number == SYS_clock_nanosleep ||
@@ -51,6 +59,18 @@ bool is_overdue(const Call& call, long own_descriptor, greg_t flags, CurrentWait
     }
     wait.deadline = timeout ? system::now_ns() + *timeout : 0;
     return false;
+}
+
+template <class Register>
+void wait_on_ring_again(const Call& call, Register& rax, Register& rip, Register& flags, CurrentWait* wait) {
+    if (wait != nullptr && is_overdue(call, -1, static_cast<greg_t>(flags), *wait)) return;
+    flags |= repetition_mark;
+    if (rax > 0) {
+        rip = static_cast<Register>(ring_detour());
+    } else {
+        rax = SYS_io_uring_enter;
+        rip -= syscall_length;
+    }
 }
 
 // The kernel repeats a read from a terminal with its whole timeout, so frequent snapshots would keep it from
@@ -120,6 +140,9 @@ void repeat_interrupted_call(ucontext_t& context) {
         registers[REG_RAX] = kernel_keeps_deadline(call) ? SYS_restart_syscall : call.number;
         registers[REG_RIP] -= syscall_length;
         registers[REG_EFL] |= repetition_mark;
+    } else if (current_wait.resumer != Resumer::interposer && has_just_left_ring(context)) {
+        wait_on_ring_again(call_in(registers, SYS_io_uring_enter), registers[REG_RAX], registers[REG_RIP],
+                           registers[REG_EFL], &current_wait);
     } else if (is_about_to_repeat(context) &&
                is_overdue_read(registers[REG_RAX], current_wait,
                                [&] { return static_cast<int>(registers[REG_RDI]); }) &&
@@ -156,6 +179,8 @@ void repeat_traced_call(pid_t process, pid_t thread, CurrentWait* wait) {
         if (is_late || result == -EINTR || result > 0) wait->was_cut_short = true;
         if (!is_late) return;
         r.rax = -EINTR;
+    } else if (may_have_left_ring_wait(call, result) && r.rcx == r.rip) {
+        wait_on_ring_again(call, r.rax, r.rip, r.eflags, wait);
     } else {
         if (result != -EINTR || interruption_of(call.number) == Interruption::none) return;
         const int socket =
@@ -197,7 +222,8 @@ void fail_repeated_call(ucontext_t& context) {
 
 void keep_call_failed(ucontext_t& context) {
     greg_t* registers = context.uc_mcontext.gregs;
-    if (has_just_failed(registers) && is_syscall_at(registers[REG_RIP] - syscall_length))
+    if ((has_just_failed(registers) && is_syscall_at(registers[REG_RIP] - syscall_length)) ||
+        has_just_left_ring(context))
         registers[REG_RCX] = 0;
 }
 

@@ -3,6 +3,7 @@
 #include <linux/aio_abi.h>
 
 #include "waits/descriptors.h"
+#include "waits/ring_waits.h"
 
 namespace mi::waits {
 namespace {
@@ -24,14 +25,18 @@ bool advance(Call& call, long count) {
             arguments[3] += count * static_cast<long>(sizeof(io_event));
             return (arguments[1] -= count) > 0;
         case SYS_io_uring_enter: {
-            // It returns the count of its submissions, however the wait for completions has ended.
-            constexpr int waits_for_events = 1;
-            return std::exchange(arguments[1], 0) == count && (arguments[3] & waits_for_events) != 0 &&
-                   call.integer(2) > 0;
+            const bool may_wait = may_have_left_ring_wait(call, count);
+            arguments[1] = 0;
+            return may_wait;
         }
         default:
             return false;
     }
+}
+
+bool is_unfinished(Call& call, long result) {
+    if (result > 0) return advance(call, result);
+    return current_wait.was_disturbed && may_have_left_ring_wait(call, result);
 }
 
 // Where a sleep reports the time that it had left.
@@ -41,8 +46,8 @@ timespec* remainder_of(const Call& call) {
 }
 
 long finish_wait(Call call, long result, const Start& start, Repeater& repeater) {
-    const bool is_partial = result > 0 && advance(call, result);
-    if (result > 0 && !is_partial) return result;
+    const bool is_partial = is_unfinished(call, result);
+    if (result >= 0 && !is_partial) return result;
 
     const bool may_be_idle = is_partial || interruption_of(call.number) == Interruption::by_any_wake_up;
     const auto timeout = timeout_argument(call).is_updated ? start.timeout : read_timeout(call);
@@ -56,7 +61,7 @@ long finish_wait(Call call, long result, const Start& start, Repeater& repeater)
         }
         result = repeater.make(call);
         if (result > 0) done += result;
-        if (result != -EINTR && !(result > 0 && advance(call, result))) break;
+        if (result != -EINTR && !is_unfinished(call, result)) break;
     }
     return done > 0 ? done : result;
 }

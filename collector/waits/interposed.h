@@ -66,7 +66,8 @@ template <class FirstTry>
     // The kernel may have woken this thread for a signal that another then took.
     if (last_disturbance.load(std::memory_order_relaxed) != disturbance_before)
         current_wait.was_disturbed = true;
-    if (result == -EINTR || (result > 0 && detail::may_be_short(call))) [[unlikely]]
+    const bool is_count = result > 0 || (result == 0 && call.number == SYS_io_uring_enter);
+    if (result == -EINTR || (is_count && detail::may_be_short(call))) [[unlikely]]
         return detail::finish(call, result, start, cancellation);
     return result;
 }

@@ -6,6 +6,7 @@
 #include "waits/in_place.h"
 #include "waits/main_thread.h"
 #include "waits/repeater.h"
+#include "waits/ring_waits.h"
 
 // The stub leaves the stack as the kernel made it, so the handler's backtrace has no frame of ours.
 extern "C" const char mi_handler_stubs[];
@@ -77,6 +78,7 @@ bool restarts_calls(int signal) { return (system::signal_action(signal).flags & 
 // Returns false if the wait goes on after the handler.
 bool end_wait(int signal, ucontext_t& context) {
     if (!is_outside_mask_of_call(signal)) return false;
+    if (leave_ring_detour(context)) return true;
     if (is_in_repeater(context)) {
         if (current_wait.restarts && restarts_calls(signal)) return false;
         leave_repeater(context);

@@ -22,9 +22,11 @@ struct BlockingCall {
     std::function<Blocking(std::chrono::milliseconds timeout)> prepare;
     bool can_time_out = true;
 
-    // Two signals that race can wake a thread on which no handler then runs. Only an interposer can hide that.
+    // Two signals that race can wake a thread on which no handler then runs. Only an interposer can hide
+    // that.
     bool sees_idle_wake_ups() const {
-        return name == "inline epoll_wait" || name == "inline io_uring_enter" || name == "inline read";
+        return name == "inline epoll_wait" || name.starts_with("inline io_uring_enter") ||
+               name == "inline read";
     }
 };
 

@@ -5,6 +5,7 @@
 #include <gnu/lib-names.h>
 #include <linux/aio_abi.h>
 #include <linux/futex.h>
+#include <linux/io_uring.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
@@ -100,16 +101,21 @@ long wait_for_kernel_aio(Timeout& timeout) {
 }
 
 // Containers often refuse io_uring. The case is then a sleep, with and without the library.
-template <bool IsInline>
+template <bool IsInline, int Submissions = 0>
 long wait_for_ring(Timeout& timeout) {
-    uint64_t parameters[15] = {};
-    const long ring = syscall(SYS_io_uring_setup, 1, parameters);
+    io_uring_params parameters{};
+    const int ring = static_cast<int>(syscall(SYS_io_uring_setup, 1, &parameters));
     if (ring < 0) return nanosleep(timeout.long_spec(), nullptr);
-    constexpr long waits_with_argument = 1 | 8;
+    // The first entry is all zeroes, which asks for nothing and completes at once.
+    void* queue = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    REQUIRE(queue != MAP_FAILED);
+    static_cast<uint32_t*>(queue)[parameters.sq_off.tail / sizeof(uint32_t)] = Submissions;
+    constexpr long flags = IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, wanted = Submissions + 1;
     const long argument[] = {0, 0, word(timeout.spec())};
-    return IsInline ? inline_call<SYS_io_uring_enter>(ring, 0, 1, waits_with_argument, word(argument),
-                                                      sizeof argument)
-                    : syscall(SYS_io_uring_enter, ring, 0, 1, waits_with_argument, argument, sizeof argument);
+    return IsInline
+               ? inline_call<SYS_io_uring_enter>(ring, Submissions, wanted, flags, word(argument),
+                                                 sizeof argument)
+               : syscall(SYS_io_uring_enter, ring, Submissions, wanted, flags, argument, sizeof argument);
 }
 
 long wait_for_lock() {
@@ -229,5 +235,7 @@ std::vector<BlockingCall> sleeping_calls() {
         timed("inline epoll_wait",
               [](T t) { return inline_call<SYS_epoll_wait>(epoll_create1(0), word(&event), 1, t.ms()); }),
         timed("inline io_uring_enter", wait_for_ring<true>),
+        timed("syscall io_uring_enter that submits", wait_for_ring<false, 1>),
+        timed("inline io_uring_enter that submits", wait_for_ring<true, 1>),
     };
 }

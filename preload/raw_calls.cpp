@@ -29,8 +29,8 @@ extern "C" {
 
 // The build binds jemalloc's calls to this. It makes them with its locks held, where no other interposer may
 // run.
-long __wrap_syscall(long number, long a, long b, long c, long d, long e,
-                    long f) {  // NOLINT(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     return preload::to_libc(system::trap(number, a, b, c, d, e, f));
 }
 

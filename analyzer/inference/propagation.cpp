@@ -34,7 +34,8 @@ Edge Words::beside(uint32_t index, int64_t distance) const {
     return offset(index) == wanted ? edge(index) : none;
 }
 
-Walk::Walk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts, Typing& typing)
+TypeWalk::TypeWalk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts,
+                   Typing& typing)
     : snapshot_(snapshot),
       types_(types),
       slots_(slots),
@@ -53,7 +54,7 @@ Walk::Walk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, D
 }
 
 // Locals come after the heap's own evidence, since a frame may hold stale copies of containers.
-bool Walk::run(std::span<const Variable> variables) {
+bool TypeWalk::run(std::span<const Variable> variables) {
     for (const bool locals : {false, true}) {
         for (const Variable& variable : variables) {
             if (variable.name.empty() != locals) visit(variable);
@@ -85,7 +86,7 @@ bool Walk::run(std::span<const Variable> variables) {
 }
 
 // Blocks with counts wait until all weak pointers are known, since the object in one may have been destroyed.
-void Walk::seed(bool with_counts) {
+void TypeWalk::seed(bool with_counts) {
     if (with_counts) typing_.expired = find_expired();
     for (Node block = 0; block < block_count_; block++) {
         const ViewId view = certainty_[block] == Certainty::untyped ? views_.evident(block) : 0;
@@ -95,6 +96,7 @@ void Walk::seed(bool with_counts) {
             continue;
         }
         typing_.view_of[block] = view;
+        typing_.has_sharers[block] = true;  // the weak pointers, so a raw one only dangles
         certainty_[block] = Certainty::certain;
         const Words words(snapshot_.references, block);
         for (uint32_t index = 0; index < words.size(); index++) set_label(words.edge(index), 0, Hold::stale);
@@ -103,7 +105,7 @@ void Walk::seed(bool with_counts) {
 }
 
 // The counts that only weak pointers lead to. A word of an untyped object may be a shared_ptr too.
-Bits Walk::find_expired() const {
+Bits TypeWalk::find_expired() const {
     Bits expired(block_count_), may_be_owned(block_count_);
     if (std::ranges::none_of(typing_.labels, [](Label label) { return label.hold == Hold::weak_counts; }))
         return expired;
@@ -120,7 +122,7 @@ Bits Walk::find_expired() const {
     return expired;
 }
 
-void Walk::finish_pending() {
+void TypeWalk::finish_pending() {
     for (;;) {
         if (!pending_.empty()) {
             // Breadth first, so that a container's elements are visited in a row, wherever they point.
@@ -138,18 +140,18 @@ void Walk::finish_pending() {
     }
 }
 
-void Walk::visit(const Variable& variable) {
+void TypeWalk::visit(const Variable& variable) {
     const Words words(variable);
     const PathId name = slots_.path(variable.name);
     for (uint32_t index = 0; index < words.size(); index++) {
         Slot slot = slots_.at(variable.type, words.offset(index));
         slot.path = slots_.joined(name, slot.path);
         slot.doubtful |= !variable.name.empty();
-        visit(Place{words, index, slot});
+        visit(Place{words, index, slot, !variable.name.empty()});
     }
 }
 
-void Walk::visit(Pending pending) {
+void TypeWalk::visit(Pending pending) {
     const View& view = views_[typing_.view_of[pending.block]];
     const Words words(snapshot_.references, pending.block);
     const bool repeats = view.role == Role::array || view.role == Role::buffer;
@@ -160,25 +162,32 @@ void Walk::visit(Pending pending) {
         part != typing_.in_use.end()) {
         used = part->second;
     }
+    if (view.part == Reach::tree) {
+        const auto children = first_children_.find(pending.block);
+        used.end = children != first_children_.end() ? children->second : size_of(pending.block);
+    }
+    const Handle* container = views_.handle_of(typing_.view_of[pending.block]);
+    const bool has_links = view.role == Role::node || view.part == Reach::tree;
     const bool is_bare = view.role == Role::support && view.part;
     for (uint32_t index = 0; index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
         if (is_bare || !used.contains(offset)) {
             if (view.role != Role::prefix)
-                set_label(words.edge(index), 0,
-                          is_bare || view.role == Role::node ? Hold::link : Hold::stale);
+                set_label(words.edge(index), 0, is_bare || has_links ? Hold::link : Hold::stale);
             continue;
         }
         const uint64_t inside =
             repeats && view.stride != 0 ? (offset - view.offset) % view.stride : offset - view.offset;
         Place place{words, index, view.stride == 0 ? Slot{} : slots_.at(view.type, inside)};
         if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
+        if (container != nullptr && container->is_map) place.slot.path = slots_.within_entry(place.slot.path);
         place.slot.doubtful |= pending.doubtful;
+        place.container = pending.container;
         visit(place);
     }
 }
 
-void Walk::visit(const Place& place) {
+void TypeWalk::visit(const Place& place) {
     const Slot& slot = place.slot;
     if (slot.kind == Slot::Kind::handle) {
         slot.doubtful ? doubtful_handles_.push_back(place) : follow_handle(place);
@@ -191,7 +200,7 @@ void Walk::visit(const Place& place) {
 }
 
 // Two variables may describe one stack word, and a block may be visited again as something more exact.
-void Walk::set_label(Edge edge, PathId path, Hold hold) {
+void TypeWalk::set_label(Edge edge, PathId path, Hold hold) {
     const Label label(path, hold);
     Label& known = typing_.labels[edge];
     const bool is_of_root = edge >= snapshot_.references.first[snapshot_.objects.count()];
@@ -199,17 +208,17 @@ void Walk::set_label(Edge edge, PathId path, Hold hold) {
         known = label;
 }
 
-void Walk::set_view(Node block, ViewId view, Certainty certainty, bool doubtful) {
+void TypeWalk::set_view(Node block, ViewId view, Certainty certainty, bool doubtful, Node container) {
     const bool contradicts = certainty_[block] == Certainty::guessed_from_pointer &&
                              !slots_.starts_with(views_[view].type, views_[typing_.view_of[block]].type);
     typing_.view_of[block] = view;
     certainty_[block] = certainty;
     if (Words(snapshot_.references, block).size() == 0) return;
     if (contradicts && views_[view].offset == 0) is_sound_ &= !doubts_.disputed.insert(block).second;
-    pending_.push_back({block, doubtful});
+    pending_.push_back({block, doubtful, container != none ? container : block});
 }
 
-bool Walk::take_evident_view(Node block) {
+bool TypeWalk::take_evident_view(Node block) {
     const ViewId view = views_.evident(block);
     const bool is_whole = views_[view].is_typed();
     if (view != 0 && view != typing_.view_of[block] &&
@@ -219,7 +228,7 @@ bool Walk::take_evident_view(Node block) {
     return is_whole;
 }
 
-void Walk::note_pointer(Edge edge, TypeId type) {
+void TypeWalk::note_pointer(Edge edge, TypeId type) {
     if (!leads_to_block(edge)) return;
     const Node block = target_of(edge);
     if (into(edge) == 0) return note_pointer({block, type});
@@ -234,11 +243,11 @@ void Walk::note_pointer(Edge edge, TypeId type) {
     }
 }
 
-void Walk::note_single(Edge edge, TypeId type) {
+void TypeWalk::note_single(Edge edge, TypeId type) {
     if (leads_to_block(edge) && into(edge) == 0) note_pointer({target_of(edge), type, true});
 }
 
-void Walk::note_pointer(Pointer pointer) {
+void TypeWalk::note_pointer(Pointer pointer) {
     if (certainty_[pointer.block] == Certainty::certain) return;
     const Type& target = types_[pointer.type];
     if (target.size == 0 || (target.size > size_of(pointer.block) && !slots_.open_array_of(pointer.type)))
@@ -252,7 +261,7 @@ void Walk::note_pointer(Pointer pointer) {
         .push_back(pointer);
 }
 
-void Walk::weigh(Pointer pointer, bool only_exact) {
+void TypeWalk::weigh(Pointer pointer, bool only_exact) {
     const Node block = pointer.block;
     if (certainty_[block] == Certainty::certain || take_evident_view(block) ||
         doubts_.disputed.contains(block))
@@ -280,7 +289,7 @@ void Walk::weigh(Pointer pointer, bool only_exact) {
     }
 }
 
-ViewId Walk::view_for_larger_block(Pointer pointer) {
+ViewId TypeWalk::view_for_larger_block(Pointer pointer) {
     const uint64_t size = size_of(pointer.block);
     if (const auto open_array = slots_.open_array_of(pointer.type))
         return size >= *open_array ? views_.object(pointer.type) : 0;
@@ -300,7 +309,7 @@ ViewId Walk::view_for_larger_block(Pointer pointer) {
     return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
 }
 
-bool Walk::fits_as_array(Pointer pointer) {
+bool TypeWalk::fits_as_array(Pointer pointer) {
     const uint64_t stride = types_[pointer.type].size;
     // A structure that links to its like is more often the head of a pool's chunk than an array's element.
     const auto links_to_its_like = [&](const Field& field) {
@@ -316,7 +325,7 @@ bool Walk::fits_as_array(Pointer pointer) {
     return true;
 }
 
-void Walk::note_header(TypeId type) {
+void TypeWalk::note_header(TypeId type) {
     const bool is_structure = !types_[type].fields.empty();
     if (is_structure && doubts_.headers.insert(type).second && taken_for_arrays_.contains(type))
         is_sound_ = false;
@@ -326,11 +335,11 @@ void find_types(const Snapshot& snapshot, Types& types, Slots& slots, std::span<
                 Typing& typing) {
     // Each pass only adds doubts, and real heaps settle in two or three.
     constexpr int most_passes = 6;
-    Views views(snapshot, types, typing.views);
+    Views views(snapshot, types, slots, typing.views);
     Doubts doubts;
     for (int pass = 0; pass < most_passes; pass++) {
         show_progress("Finding types");
-        if (Walk(snapshot, types, slots, views, doubts, typing).run(variables)) return;
+        if (TypeWalk(snapshot, types, slots, views, doubts, typing).run(variables)) return;
     }
     for (const Node block : doubts.disputed) typing.view_of[block] = 0;
 }

@@ -1,5 +1,7 @@
 #include "inference/slots.h"
 
+#include "libraries/catalog.h"
+
 namespace mi {
 namespace {
 
@@ -50,9 +52,15 @@ PathId Slots::joined(PathId outer, PathId inner) {
     return entry->second;
 }
 
-const Slots::Knowledge& Slots::knowledge_of(TypeId type) {
-    const auto [entry, is_new] = knowledge_.try_emplace(type);
-    if (is_new && types_[type].library) entry->second = {handles_of(types_, type), wrapping_of(types_, type)};
+PathId Slots::within_entry(PathId in_pair) {
+    const auto [entry, is_new] = entry_paths_.try_emplace(in_pair);
+    if (is_new) entry->second = path(mi::within_entry(paths_.names()[in_pair]));
+    return entry->second;
+}
+
+const LibraryType& Slots::library_type(TypeId type) {
+    const auto [entry, is_new] = library_types_.try_emplace(type);
+    if (is_new) entry->second = look_up_in_catalog(types_, type);
     return entry->second;
 }
 
@@ -75,17 +83,15 @@ Slot Slots::inside(std::string_view name, Slot slot) {
 Slot Slots::find(TypeId id, uint64_t offset, int depth) {
     if (depth > deepest_field) return {};
     const Type& type = types_[id];
-    const Knowledge& knowledge = knowledge_of(id);
-    for (const Handle& handle : knowledge.handles) {
+    const LibraryType& known = library_type(id);
+    for (const Handle& handle : known.handles) {
         if (handle.offset == offset)
-            return {.kind = Slot::Kind::handle, .doubtful = handle.may_not_own, .handle = &handle};
+            return {.kind = Slot::Kind::handle,
+                    .doubtful = handle.may_not_own || handle.may_be_stale,
+                    .handle = &handle};
     }
-    if (const auto& wrapping = knowledge.wrapping; wrapping && wrapping->kind <= Wrapping::Kind::optional) {
-        if (offset - wrapping->offset >= types_[wrapping->inner].size) return {Slot::Kind::padding};
-        Slot slot = find(wrapping->inner, offset - wrapping->offset, depth + 1);
-        slot.doubtful |= wrapping->kind == Wrapping::Kind::optional;
-        return slot;
-    }
+    if (known.wrapping && !known.wrapping->is_heap_block())
+        return find_in_wrapper(*known.wrapping, offset, depth);
     switch (type.kind) {
         case Type::Kind::unknown:
             return {};
@@ -97,9 +103,37 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth) {
             const uint64_t stride = types_[type.target].size;
             return inside(any_element, stride == 0 ? Slot{} : find(type.target, offset % stride, depth + 1));
         }
-        default:
-            return find_in_fields(id, offset, depth);
+        default: {
+            // A class without members that is as large as a pointer is there for its size and alignment.
+            if (type.fields.empty() && type.size >= sizeof(void*)) return {};
+            const Slot slot = find_in_fields(id, offset, depth);
+            // The union in a string is for a short one's characters.
+            const bool is_string = !known.handles.empty() && (known.handles[0].part == Reach::string ||
+                                                              known.handles[0].part == Reach::text);
+            return is_string && slot.kind == Slot::Kind::unknown ? Slot{Slot::Kind::bytes} : slot;
+        }
     }
+}
+
+Slot Slots::find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth) {
+    const uint64_t size = types_[wrapping.inner].size;
+    const bool repeats = wrapping.kind == Wrapping::Kind::elements;
+    if (size == 0 || (repeats && offset < wrapping.offset)) return {};
+    if (offset < wrapping.offset || (!repeats && offset - wrapping.offset >= size))
+        return {Slot::Kind::padding};
+    Slot slot = find(wrapping.inner, (offset - wrapping.offset) % size, depth + 1);
+    slot.doubtful |= wrapping.kind != Wrapping::Kind::storage;
+    return repeats ? inside(any_element, slot) : slot;
+}
+
+// Bytes that are aligned for a pointer, by a declaration or by another member of their union, are no text.
+// Any object may have been constructed in them.
+bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
+    constexpr uint64_t word = sizeof(void*);
+    const Type &owner = types_[owner_id], &array = types_[field.type];
+    if (array.kind != Type::Kind::array || types_[array.target].size != 1) return false;
+    const bool fills_owner = owner.kind == Type::Kind::alternatives || owner.fields.size() == 1;
+    return types_.alignment_of(field) >= word || (fills_owner && types_.alignment_of(owner_id) >= word);
 }
 
 // Fields overlap in a union, and where an empty base or a base's padding is used for a member.
@@ -108,6 +142,7 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
     const bool is_open = open_array_of(id).has_value();
     Slot found{Slot::Kind::padding};
     bool has_unplaced_part = false;
+    const Field* raw = nullptr;
     for (const Field& field : type.fields) {
         const Type& part = types_[field.type];
         const uint64_t size = is_open && &field == &type.fields.back() ? UINT64_MAX
@@ -118,6 +153,13 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
         if (field.kind == Field::Kind::virtual_base || offset < field.offset || offset - field.offset >= size)
             continue;
 
+        if (is_raw_storage(id, field)) {
+            raw = &field;
+            continue;
+        }
+        // Rust gives a variant without data the size of its enum.
+        if (type.kind == Type::Kind::alternatives && part.kind == Type::Kind::record && part.fields.empty())
+            continue;
         // A base's size includes its virtual bases, which lie elsewhere: a member may be there instead.
         const bool may_be_elsewhere = field.kind == Field::Kind::base && types_.has_virtual_base(field.type);
         const Slot slot =
@@ -134,6 +176,7 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
         }
     }
     if (found.kind == Slot::Kind::padding && has_unplaced_part) return {};
+    if (raw != nullptr && !holds_references(found)) return inside(visible_name(type, *raw), {});
     found.doubtful |= type.kind == Type::Kind::alternatives && type.fields.size() > 1;
     return found;
 }

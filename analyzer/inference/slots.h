@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "libraries/containers.h"
+#include "libraries/handles.h"
 #include "support/name_table.h"
 
 namespace mi {
@@ -41,30 +41,31 @@ public:
     // `offset` may lie past the end of a structure that ends in an open array.
     Slot at(TypeId type, uint64_t offset);
 
+    // The reference stays valid.
+    const LibraryType& library_type(TypeId type);
+
     // The offset of such an array.
     std::optional<uint64_t> open_array_of(TypeId type);
     // Whether a pointer to `whole` is also one to `part`: its first member, base or element, at any depth.
     bool starts_with(TypeId whole, TypeId part, int depth = 0);
 
     PathId joined(PathId outer, PathId inner);
+    PathId within_entry(PathId in_pair);
     PathId path(std::string_view text) { return paths_.id_of(std::string(text)); }
 
 private:
-    struct Knowledge {
-        std::vector<Handle> handles;
-        std::optional<Wrapping> wrapping;
-    };
-
-    const Knowledge& knowledge_of(TypeId type);
     Slot find(TypeId type, uint64_t offset, int depth);
+    Slot find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth);
     Slot find_in_fields(TypeId type, uint64_t offset, int depth);
+    bool is_raw_storage(TypeId owner, const Field& field);
     Slot inside(std::string_view name, Slot slot);
 
     Types& types_;
     NameTable& paths_;
-    std::unordered_map<TypeId, Knowledge> knowledge_;
+    std::unordered_map<TypeId, LibraryType> library_types_;
     std::vector<std::vector<std::optional<Slot>>> slots_;  // by type and word
     std::unordered_map<uint64_t, PathId> joins_;
+    std::unordered_map<PathId, PathId> entry_paths_;
 };
 
 }  // namespace mi

@@ -4,8 +4,12 @@ namespace mi {
 
 using Role = View::Role;
 
-Views::Views(const Snapshot& snapshot, Types& types, std::deque<View>& views)
-    : snapshot_(snapshot), types_(types), views_(views), allocations_(snapshot.frames.size()) {}
+Views::Views(const Snapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views)
+    : snapshot_(snapshot),
+      types_(types),
+      slots_(slots),
+      views_(views),
+      allocations_(snapshot.frames.size()) {}
 
 ViewId Views::intern(Role role, TypeId type, uint64_t offset, const Handle* handle, std::string_view name) {
     const auto [entry, is_new] = ids_.try_emplace({role, type, offset, handle}, views_.size());
@@ -34,18 +38,18 @@ ViewId Views::part(Role role, const Handle& handle, TypeId element, uint64_t off
 ViewId Views::object(TypeId type) {
     const auto [entry, is_new] = objects_.try_emplace(type);
     if (!is_new) return entry->second;
-    const auto wrapping = wrapping_of(types_, type);
-    if (!wrapping || wrapping->kind <= Wrapping::Kind::optional)
-        return entry->second = plain(Role::object, type);
+    const std::optional<Wrapping>& wrapping = slots_.library_type(type).wrapping;
+    if (!wrapping || !wrapping->is_heap_block()) return entry->second = plain(Role::object, type);
 
     const Type& inner = types_[wrapping->inner];
     if (wrapping->kind == Wrapping::Kind::node) {
         return entry->second = intern(Role::node, wrapping->inner, wrapping->offset, nullptr,
                                       "container node of " + inner.name);
     }
+    const std::string library = types_[type].name.substr(0, types_[type].name.find(':'));
     entry->second = wrapping->kind == Wrapping::Kind::counts
                         ? intern(Role::support, type, 0, nullptr,
-                                 "std::shared_ptr<" + types_[inner.target].name + "> counts")
+                                 library + "::shared_ptr<" + types_[inner.target].name + "> counts")
                         : intern(Role::object, wrapping->inner, wrapping->offset);
     has_counts_.resize(views_.size());
     has_counts_[entry->second] = true;
@@ -95,8 +99,13 @@ ViewId Views::of_storage(Node block) {
     const Allocation allocation = allocation_of(block);
     const uint64_t size = snapshot_.objects.size[block], stride = types_[allocation.type].size;
     if (allocation.kind != Allocation::Kind::storage || stride == 0 || size % stride != 0) return 0;
-    return size == stride && wrapping_of(types_, allocation.type) ? object(allocation.type)
-                                                                  : plain(Role::array, allocation.type);
+    // A container that asks for bytes, or for units of alignment, keeps something else in them.
+    const Type& unit = types_[allocation.type];
+    const bool has_references = snapshot_.references.first[block] != snapshot_.references.first[block + 1];
+    if (stride == 1 ? has_references : unit.kind == Type::Kind::record && unit.fields.empty()) return 0;
+    return size == stride && slots_.library_type(allocation.type).wrapping
+               ? object(allocation.type)
+               : plain(Role::array, allocation.type);
 }
 
 }  // namespace mi

@@ -9,7 +9,7 @@ using ViewId = uint32_t;
 // Makes and numbers views, and knows those that a block shows by itself.
 class Views {
 public:
-    Views(const Snapshot& snapshot, Types& types, std::deque<View>& views);
+    Views(const Snapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views);
 
     const View& operator[](ViewId id) const { return views_[id]; }
 
@@ -39,6 +39,7 @@ private:
 
     const Snapshot& snapshot_;
     Types& types_;
+    Slots& slots_;
     std::deque<View>& views_;
     std::map<std::tuple<View::Role, TypeId, uint64_t, const Handle*>, ViewId> ids_;
     std::unordered_map<TypeId, ViewId> objects_;

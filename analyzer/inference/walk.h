@@ -1,4 +1,5 @@
-// One pass of type propagation; see propagation.cpp. Its handling of containers is in walk_containers.cpp.
+// One pass of type propagation; see propagation.cpp. Its handling of containers is in walk_containers.cpp,
+// and that of linked ones in walk_nodes.cpp.
 #pragma once
 
 #include <set>
@@ -39,9 +40,10 @@ private:
     uint32_t size_ = 0;
 };
 
-class Walk {
+class TypeWalk {
 public:
-    Walk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts, Typing& typing);
+    TypeWalk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts,
+             Typing& typing);
 
     // False if it has used evidence that then proved doubtful.
     bool run(std::span<const Variable> variables);
@@ -49,17 +51,32 @@ public:
 private:
     enum class Certainty : uint8_t { untyped, guessed_from_pointer, certain };
 
+    // How a word that says it owns a block fares against another.
+    struct Claim {
+        enum class Kind : uint8_t {
+            sure,
+            contending,  // perhaps left over: two such words in different containers hold the block jointly
+            yielding,    // perhaps a local's stale copy, or a deleter that frees nothing: it counts if alone
+        };
+        Kind kind;
+        Node container;
+    };
+    static constexpr Claim sure{Claim::Kind::sure, none}, yielding{Claim::Kind::yielding, none};
+
     // A word whose slot is known.
     struct Place {
         Words words;
         uint32_t index;
         Slot slot;
+        bool is_local = false;
+        Node container = none;  // the block that it lies in, or the first of that block's container
 
         Edge edge() const { return words.edge(index); }
     };
     struct Pending {
         Node block;
         bool doubtful;
+        Node container;
     };
     struct Pointer {
         Node block;
@@ -75,7 +92,7 @@ private:
     Bits find_expired() const;
 
     void set_label(Edge edge, PathId path, Hold hold);
-    void set_view(Node block, ViewId view, Certainty certainty, bool doubtful = false);
+    void set_view(Node block, ViewId view, Certainty certainty, bool doubtful = false, Node container = none);
     bool take_evident_view(Node block);
     void note_pointer(Edge edge, TypeId type);
     void note_pointer(Pointer pointer);
@@ -87,17 +104,34 @@ private:
 
     void follow_handle(const Place& place);
     Hold follow_owner(const Place& place);
-    bool claim(Node block, ViewId view, bool doubtful);
-    bool claim_buffer(Node block, const Handle& handle, ByteRange used, bool doubtful);
+    Claim claim_of(const Place& place) const;
+    bool claim(Node block, ViewId view, Claim strength);
+    bool claim_buffer(Node block, const Handle& handle, ByteRange used, Claim strength);
+    bool could_hold(Edge edge, TypeId element);
+    bool ends_its_block(Edge end, Node block) const;
     bool follow_vector(const Place& place);
-    bool follow_nodes(const Place& place);
+    bool follow_text(const Place& place);
+    void follow_small_buffer(const Place& place);
     bool follow_deque(const Place& place);
+    bool follow_chunks(const Place& place);
     bool follow_table(const Place& place);
+    bool follow_slots(const Place& place);
     bool follow_unique(const Place& place);
+    Hold follow_functor(const Place& place);
+
+    bool follow_nodes(const Place& place);
+    bool follow_boxed_slots(const Place& place);
+    bool follow_tree(const Place& place);
+    void add_members(Edge beside, std::vector<Node> members, ViewId view, bool doubtful);
 
     uint64_t size_of(Node block) const { return snapshot_.objects.size[block]; }
     Node target_of(Edge edge) const { return snapshot_.references.target[edge]; }
     uint64_t into(Edge edge) const { return snapshot_.references.into[edge]; }
+    // As from a container to its inline storage.
+    bool stays_in_its_block(Edge edge) const {
+        const Node block = target_of(edge);
+        return edge >= snapshot_.references.first[block] && edge < snapshot_.references.first[block + 1];
+    }
     // A pool is no one type.
     bool leads_to_block(Edge edge) const {
         return edge != none && target_of(edge) < block_count_ &&
@@ -114,6 +148,9 @@ private:
     const Node block_count_;
     const PathId any_element_;
     std::vector<Certainty> certainty_;
+    // By block: the container whose claim on it is open to others, or none. Empty until there is one.
+    std::vector<Node> contenders_;
+    std::unordered_map<Node, uint64_t> first_children_;  // their offsets in the inner nodes of B-trees
 
     // In the order of their weight as evidence.
     std::vector<Pending> pending_;

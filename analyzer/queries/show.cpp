@@ -15,6 +15,7 @@ struct Reference {
     Node other_end;
     uint64_t retained;
     std::optional<uint64_t> length = {};
+    bool is_container = false;
 };
 
 const char* why_ignored(const Heap& heap, Node source, Edge edge) {
@@ -46,18 +47,19 @@ void add_outgoing(Heap& heap, Node source, std::vector<Reference>& references) {
         if (heap.is_field(target) || (!own.empty() && is_second_word(heap, own.back(), edge))) return;
         const std::optional<Reach>& part = typing.view(target).part;
         const auto& from = heap.snapshot().references.from;
-        if (own.empty() || !own.back().length || typing.label(edge).is_declared() ||
+        if (own.empty() || !own.back().is_container || typing.label(edge).is_declared() ||
             from[own.back().edge] != from[edge])
             own.push_back({source, edge, target, 0});
         own.back().retained += retained[target];
         if (typing.label(edge).hold != Hold::owner || !part || part == Reach::buckets ||
             part == Reach::functor)
             return;
-        own.back().length = own.back().length.value_or(0) + heap.element_count(target);
+        own.back().is_container = true;
+        if (has_length(*part)) own.back().length = own.back().length.value_or(0) + heap.element_count(target);
         containers.insert(typing.path(edge));
     });
     std::ranges::copy_if(own, std::back_inserter(references), [&](const Reference& each) {
-        return each.length || heap.graph().counts(each.edge) ||
+        return each.is_container || heap.graph().counts(each.edge) ||
                !containers.contains(joined_path(typing.path(each.edge), any_element));
     });
 }
@@ -125,7 +127,7 @@ Links links_of(Heap& heap, Names& names, const std::vector<Reference>& reference
     };
     Links links{{}, references.size()};
     for (const uint32_t i : best_of(references.size(), limit, score)) {
-        const auto& [source, edge, other, retained, length] = references[i];
+        const auto& [source, edge, other, retained, length, is_container] = references[i];
         Link link{names.name_of(heap.whole_of(other)),
                   {},
                   names.via(source, edge),
@@ -160,7 +162,8 @@ void add_object_facts(Heap& heap, Names& names, Node object, Shown& shown) {
     shown.piece_bytes = heap.snapshot().extent(object) - shown.length;
     if (heap.is_mapping(object)) shown.mapping = heap.snapshot().mapping(object);
     if (const View& view = heap.typing().view(object);
-        view.role == View::Role::array || view.role == View::Role::buffer) {
+        view.role == View::Role::array ||
+        (view.role == View::Role::buffer && view.part && has_length(*view.part))) {
         shown.elements = heap.element_count(object);
         shown.element_type = view.type_name;
     }

@@ -112,7 +112,7 @@ private:
         }
         if (branch.objects > 0) {
             const std::optional<Reach>& part = heap_.typing().view(branch.last_object).part;
-            row.are_pieces = part == Reach::nodes || part == Reach::buckets || part == Reach::deque;
+            row.are_pieces = part && has_many_blocks(*part);
         }
         if (branch.objects == 1) row.address = heap_.snapshot().objects.address[branch.last_object];
         return row;

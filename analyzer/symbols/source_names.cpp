@@ -114,17 +114,43 @@ constexpr std::pair<std::string_view, std::string_view> spellings[] = {
     {", __gnu_cxx::_S_atomic", ""},
     {", alloc::alloc::Global", ""},
     {", std::hash::random::RandomState", ""},
-    {", std::collections::hash::map::RandomState", ""},
-    {"alloc::boxed::", ""},
-    {"alloc::vec::Vec<", "Vec<"},
-    {"alloc::string::String", "String"},
-    {"alloc::sync::Arc<", "Arc<"},
-    {"alloc::rc::Rc<", "Rc<"},
-    {"core::option::Option<", "Option<"},
-    {"std::collections::hash::map::Hash", "Hash"},
-    {"std::collections::hash::set::Hash", "Hash"},
-    {"alloc::collections::btree::map::BTreeMap<", "BTreeMap<"},
-    {"alloc::collections::vec_deque::VecDeque<", "VecDeque<"}};
+    {", std::collections::hash::map::RandomState", ""}};
+
+// Rust's types that everyone knows without their modules.
+constexpr std::string_view well_known[] = {"alloc::boxed::Box",
+                                           "alloc::vec::Vec",
+                                           "alloc::string::String",
+                                           "alloc::sync::Arc",
+                                           "alloc::rc::Rc",
+                                           "core::option::Option",
+                                           "std::collections::hash::map::HashMap",
+                                           "std::collections::hash::set::HashSet",
+                                           "alloc::collections::btree::map::BTreeMap",
+                                           "alloc::collections::vec_deque::VecDeque"};
+
+std::string_view last_component(std::string_view name) { return name.substr(name.rfind(':') + 1); }
+
+void abbreviate(std::string& name, std::string_view qualified) {
+    const size_t scopes = qualified.size() - last_component(qualified).size();
+    for (size_t at = 0; (at = name.find(qualified, at)) != missing; at++) {
+        const size_t end = at + qualified.size();
+        if (end == name.size() || !is_word_letter(name[end])) name.erase(at, scopes);
+    }
+}
+
+// Abseil's is named after its release, or by the distribution: lts_20230125, debian3.
+void erase_inline_namespaces(std::string& name) {
+    for (const char* hidden : {"std::__cxx11::", "std::__1::", "std::__debug::", "std::__cxx1998::"})
+        replace_all(name, hidden, "std::");
+    constexpr std::string_view abseil = "absl::";
+    for (size_t at = 0; (at = name.find(abseil, at)) != missing;) {
+        at += abseil.size();
+        const std::string_view rest = std::string_view(name).substr(at);
+        const size_t end = rest.find("::");
+        if (end != missing && (rest.starts_with("lts_2") || rest.starts_with("debian")))
+            name.erase(at, end + 2);
+    }
+}
 
 // Rust's older scheme is that of C++ with a hash as the last component, and escapes for punctuation.
 bool has_rust_hash(std::string_view name) {
@@ -176,17 +202,25 @@ std::string demangled(const std::string& mangled) {
 std::string tidy_name(std::string name) {
     if (name.find_first_of(":<[ ") == missing) return name;
     replace_all(name, "(anonymous namespace)::", "");
-    replace_all(name, "std::__cxx11::", "std::");
-    replace_all(name, "std::__1::", "std::");
+    erase_inline_namespaces(name);
     for (const std::string_view noise :
          {"[abi:", ", std::allocator<", ", std::char_traits<", ", std::default_delete<"}) {
         erase_groups(name, noise);
     }
     replace_all(name, " >", ">");
-    for (const std::string_view usual : {", std::equal_to<", ", std::hash<", ", std::less<"})
+    for (const std::string_view usual :
+         {", std::equal_to<", ", std::hash<", ", std::less<", ", absl::hash_internal::Hash<"})
         erase_last_arguments(name, usual);
+    replace_all(name, ", absl::container_internal::StringHash, absl::container_internal::StringEq>", ">");
     for (const auto& [long_form, short_form] : spellings) replace_all(name, long_form, short_form);
+    for (const std::string_view qualified : well_known) abbreviate(name, qualified);
     return name;
+}
+
+std::string unabbreviated(const std::string& name) {
+    if (name == "std::string" || name == "std::wstring") return "std::basic_string";
+    const auto* qualified = std::ranges::find(well_known, name, last_component);
+    return qualified != std::end(well_known) ? std::string(*qualified) : name;
 }
 
 std::string source_name(std::string_view symbol) {

@@ -21,6 +21,9 @@ std::string class_name(std::string_view mangled);
 // The same clean-up for a name that is not mangled.
 std::string tidy_name(std::string name);
 
+// The qualified name of a library's template that tidy_name shortens: alloc::vec::Vec for Vec.
+std::string unabbreviated(const std::string& name);
+
 std::string without_template_arguments(std::string_view name);
 
 // "ns::Outer<int>::Inner<char>" gives "Inner".

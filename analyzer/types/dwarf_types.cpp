@@ -8,6 +8,17 @@
 #include "symbols/source_names.h"
 
 namespace mi {
+
+// A string's pointer, and the bytes beside it.
+struct StringAbi {
+    std::string_view scope;
+    uint64_t size;
+    const char* pointer;
+    uint64_t pointer_offset;
+    const char* rest = nullptr;
+    uint64_t rest_offset = 0;
+};
+
 namespace {
 
 bool is_pointer(int tag) {
@@ -29,8 +40,20 @@ std::vector<uint64_t> bounds_of(Dwarf_Die array) {
 }
 
 bool is_library_namespace(std::string_view name) {
-    constexpr std::string_view libraries[] = {"std", "__gnu_cxx", "alloc", "core", "hashbrown"};
+    constexpr std::string_view libraries[] = {"std",   "__gnu_cxx", "absl",     "boost",
+                                              "alloc", "core",      "hashbrown"};
     return std::ranges::find(libraries, name) != std::end(libraries);
+}
+
+constexpr StringAbi string_abis[] = {
+    {"__cxx11", 32, "_M_p", 0, "_M_length_and_buffer", 8},
+    {"std", 8, "_M_p", 0},
+    {"__1", 24, "__data_", 16, "__capacity_and_size_", 0},
+};
+
+const StringAbi* string_abi_in(std::string_view scope) {
+    const auto* abi = std::ranges::find(string_abis, scope, &StringAbi::scope);
+    return abi != std::end(string_abis) ? abi : nullptr;
 }
 
 std::optional<Field> place_of(Dwarf_Die member, uint64_t type_size) {
@@ -134,7 +157,8 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
         const auto scope = type.name == "std::string" || type.name == "std::wstring"
                                ? debug_info(module)->scope_of(die)
                                : std::nullopt;
-        if (scope && own_name(*scope) == "__cxx11") return add_string(type.name);
+        if (const auto* abi = scope ? string_abi_in(own_name(*scope)) : nullptr)
+            return add_string(type.name, *abi);
         type.kind = is_declaration(die)        ? Type::Kind::unknown
                     : tag == DW_TAG_union_type ? Type::Kind::alternatives
                                                : Type::Kind::record;
@@ -161,13 +185,14 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
     return entry->second;
 }
 
-// Clang leaves these, or their parts, to libstdc++'s own debug information, which is rarely installed. The
+// Clang leaves these, or their parts, to the library's own debug information, which is rarely installed. The
 // ABI fixes their layout.
-TypeId DwarfTypes::add_string(const std::string& string_name) {
-    const auto [entry, is_new] = by_identity_.try_emplace(string_name + " of the ABI", types_.size() + 3);
+TypeId DwarfTypes::add_string(const std::string& string_name, const StringAbi& abi) {
+    const auto [entry, is_new] =
+        by_identity_.try_emplace(fmt::format("{} of the ABI {}", string_name, abi.scope), types_.size() + 3);
     if (!is_new) return entry->second;
     const bool is_wide = string_name == "std::wstring";
-    const auto add_type = [this](Type::Kind kind, const char* name, uint64_t size, TypeId target) {
+    const auto add_type = [this](Type::Kind kind, const std::string& name, uint64_t size, TypeId target) {
         Type& type = types_.emplace_back();
         type.kind = kind;
         type.name = name;
@@ -179,10 +204,15 @@ TypeId DwarfTypes::add_string(const std::string& string_name) {
     const TypeId letter =
         add_type(Type::Kind::scalar, is_wide ? "wchar_t" : "char", is_wide ? 4 : 1, no_type);
     const TypeId pointer = add_type(Type::Kind::pointer, is_wide ? "wchar_t*" : "char*", 8, letter);
-    const TypeId rest = add_type(Type::Kind::array, is_wide ? "wchar_t[6]" : "char[24]", 24, letter);
-    Type& string = types_[add_type(Type::Kind::record, string_name.c_str(), 32, no_type)];
+    const uint64_t rest_bytes = abi.size - 8;
+    const TypeId rest = add_type(Type::Kind::array,
+                                 fmt::format("{}[{}]", types_[letter].name, rest_bytes / types_[letter].size),
+                                 rest_bytes, letter);
+    Type& string = types_[add_type(Type::Kind::record, string_name, abi.size, no_type)];
     string.library = true;
-    string.fields = {{"_M_p", pointer, 0}, {"_M_length_and_buffer", rest, 8}};
+    string.fields = {{abi.pointer, pointer, abi.pointer_offset}};
+    if (abi.rest != nullptr) string.fields.push_back({abi.rest, rest, abi.rest_offset});
+    std::ranges::sort(string.fields, {}, &Field::offset);
     return entry->second;
 }
 

@@ -8,6 +8,8 @@
 
 namespace mi {
 
+struct StringAbi;
+
 // Turns DWARF into Types. A type gets its name and size when it is first met, and its parts only when it is
 // looked into, so that following one pointer does not read all that it could lead to.
 class DwarfTypes {
@@ -49,7 +51,7 @@ private:
     TypeId define(ModuleId module, Dwarf_Die declaration);
     TypeId only_one(ModuleId module, const std::vector<Dwarf_Die>& candidates);
     TypeId add(ModuleId module, Dwarf_Die die, uint32_t dimension);
-    TypeId add_string(const std::string& string_name);
+    TypeId add_string(const std::string& string_name, const StringAbi& abi);
     std::string spelled(ModuleId module, std::optional<Dwarf_Die> die, std::string& identity, int depth = 0);
     void read_parts(TypeId id);
     void read_fields(ModuleId module, Dwarf_Die parent, Type& type, int depth);

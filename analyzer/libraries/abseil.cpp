@@ -1,0 +1,28 @@
+// Abseil's containers. Their slots are unions of two kinds of pair, so the element is taken from the
+// allocator.
+#include "libraries/entry.h"
+
+namespace mi {
+namespace {
+
+// A B-tree's node starts with its parent and four counts of one byte.
+constexpr uint64_t node_header = 12;
+
+constexpr Entry entries[] = {
+    {"absl::flat_hash_map", FlatTable{.data = "slots_", .element = "<4>.<0>"}},
+    {"absl::flat_hash_set", FlatTable{.data = "slots_", .element = "<0>"}},
+    {"absl::node_hash_map", FlatTable{.reach = Reach::boxed_slots, .data = "slots_", .element = "<4>.<0>"}},
+    {"absl::node_hash_set", FlatTable{.reach = Reach::boxed_slots, .data = "slots_", .element = "<0>"}},
+    {"absl::btree_map absl::btree_multimap",
+     Linked{.reach = Reach::tree, .first = "root_", .element = "<3>.<0>", .link_bytes = node_header}},
+    {"absl::btree_set absl::btree_multiset",
+     Linked{.reach = Reach::tree, .first = "root_", .element = "<0>", .link_bytes = node_header}},
+    {"absl::InlinedVector",
+     Sequence{.reach = Reach::small_buffer, .data = "allocated_data", .inline_elements = "inlined_data"}},
+};
+
+}  // namespace
+
+std::span<const Entry> abseil_entries() { return entries; }
+
+}  // namespace mi

@@ -1,0 +1,41 @@
+// Boost's smart pointers, Boost.Container, and its optional and any.
+#include "libraries/entry.h"
+
+namespace mi {
+namespace {
+
+using Kind = Wrapping::Kind;
+
+constexpr Entry entries[] = {
+    {"boost::container::small_vector",
+     Sequence{.reach = Reach::buffer, .data = "m_holder.m_start*", .inline_elements = "m_storage_start"}},
+    {"boost::container::vector boost::container::flat_map "
+     "boost::container::flat_multimap boost::container::flat_set boost::container::flat_multiset",
+     Sequence{.reach = Reach::buffer, .data = "m_holder.m_start*"}},
+
+    {"boost::container::list", Linked{.first = "next_*", .element = "<0>", .link_bytes = 16}},
+    {"boost::container::slist", Linked{.first = "next_*", .element = "<0>", .link_bytes = 8}},
+    // The colour of a node is a bit in its pointer to its parent.
+    {"boost::container::map boost::container::multimap boost::container::set boost::container::multiset",
+     Linked{.first = "parent_*", .element = "m_icont.<0>.<0>.<0>", .link_bytes = 24}},
+
+    {"boost::scoped_ptr", Unique{.pointer = "px"}},
+    {"boost::scoped_array", Unique{.pointer = "px", .is_array = true}},
+    {"boost::any", Unique{.reach = Reach::functor, .pointer = "content"}},
+    {"boost::intrusive_ptr", Shared{.pointer = "px"}},
+    {"boost::shared_ptr", Shared{.pointer = "px", .counts = "pi_"}},
+    {"boost::shared_array", Shared{.pointer = "px", .counts = "pi_", .is_array = true}},
+    {"boost::weak_ptr", Weak{.pointer = "px", .counts = "pi_"}},
+
+    {"boost::optional", Wrapper{Kind::optional, "m_storage", "<0>"}},
+    // make_shared keeps the object in a deleter, whose flag tells whether it has been constructed.
+    {"boost::detail::sp_counted_impl_pd", Wrapper{Kind::counted_object, "del.storage_", "del.<0>"},
+     "del.initialized_"},
+    {"boost::detail::sp_counted_impl_p boost::detail::sp_counted_impl_pd", Wrapper{Kind::counts, "px_|ptr"}},
+};
+
+}  // namespace
+
+std::span<const Entry> boost_entries() { return entries; }
+
+}  // namespace mi

@@ -1,0 +1,85 @@
+// The terms in which a library is described. An entry gives a template one of a few shapes, and names the
+// members that matter. Their offsets come from DWARF, so stateful allocators and comparators need no entries.
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "libraries/handles.h"
+#include "libraries/members.h"
+
+namespace mi {
+
+// In all shapes, an empty `element` stands for what the pointer is declared to point at.
+
+// Elements in a row.
+struct Sequence {
+    Reach reach = Reach::vector;
+    MemberPath data = {};
+    MemberPath element = {};
+    std::array<MemberPath, 4> bounds = {};  // as `reach` explains them
+    uint64_t header_bytes = 0;              // in the block, before `data`
+    MemberPath inline_elements = {};
+    bool may_be_stale = false;
+    bool has_bits = false;
+    bool is_shared = false;
+    bool may_be_pooled = false;
+};
+
+// Nodes that point at each other.
+struct Linked {
+    Reach reach = Reach::nodes;
+    MemberPath first = {};
+    MemberPath element = {};
+    uint64_t link_bytes = 0;  // before a node's element
+    MemberPath buckets = {};
+};
+
+// A hash table in one block.
+struct FlatTable {
+    Reach reach = Reach::slots;
+    MemberPath data = {};
+    MemberPath element = {};
+};
+
+struct Unique {
+    Reach reach = Reach::unique;
+    MemberPath pointer = {};
+    MemberPath deleter = {};
+    bool is_array = false;  // even if its template argument is no array
+};
+
+// With only `pointer`, the object counts its own owners. With only `counts`, it lies in their block.
+struct Shared {
+    MemberPath pointer = {};
+    MemberPath counts = {};
+    bool is_array = false;
+};
+
+struct Weak {
+    MemberPath pointer = {};
+    MemberPath counts = {};
+};
+
+struct Wrapper {
+    Wrapping::Kind kind = Wrapping::Kind::storage;
+    MemberPath member = {};
+    MemberPath inner = {};  // needed if `member` is raw storage
+};
+
+// Libraries and their versions give one name to different layouts. The first entry whose members are all
+// there applies.
+struct Entry {
+    std::string_view names;  // qualified, without inline namespaces, and separated by blanks
+    std::variant<Sequence, Linked, FlatTable, Unique, Shared, Weak, Wrapper> shape;
+    MemberPath only_with = {};  // one more member, if the shape's own do not tell the layouts apart
+};
+
+// One file each.
+std::span<const Entry> abseil_entries();
+std::span<const Entry> boost_entries();
+std::span<const Entry> libcxx_entries();
+std::span<const Entry> libstdcxx_entries();
+std::span<const Entry> rust_entries();
+
+}  // namespace mi

@@ -1,0 +1,91 @@
+// What the catalog says about one instance of a library's template: where its pointers are, and what they
+// lead to.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "types/types.h"
+
+namespace mi {
+
+// What a container's pointer leads to.
+enum class Reach : uint8_t {
+    vector,          // elements; `others`, if there are any, are the end of those and of the room for more
+    string,          // characters and a terminator
+    nodes,           // one of a set of linked nodes
+    buckets,         // an array of pointers to those nodes
+    deque,           // an array of pointers to chunks; `others` are the first and last chunk and element
+    control_bytes,   // of a flat hash table, whose elements lie before them
+    unique,          // an object with one owner
+    shared,          // an object with several
+    weak,            // such an object, not owned
+    counts,          // a block of reference counts, as an owner sees it
+    weak_counts,     // and as a weak pointer does
+    counted,         // one block with the counts and the object
+    weakly_counted,  // the same, not owned
+    functor,         // a value whose type is erased, such as a callable, if it did not fit inline
+
+    // These keep their length in a number, which a snapshot does not have.
+    text,          // characters, from `element_offset` in their block
+    buffer,        // room for elements
+    small_buffer,  // the same, unless the elements are inline and this word is the start of the first
+    slots,         // of a flat hash table, up to the end of their block
+    boxed_slots,   // the same, but each is a pointer to a block with one element
+    chunks,        // an array of pointers to chunks; `others` are the first in use and the end of those
+    tree,          // the root of a B-tree, whose nodes have a parent, elements, and perhaps children
+};
+
+// Whether it is known how many elements a container's part holds.
+inline bool has_length(Reach part) {
+    return part != Reach::buckets && part != Reach::functor && part < Reach::text;
+}
+
+// Whether such a container spreads its elements over many blocks.
+inline bool has_many_blocks(Reach part) {
+    return part == Reach::nodes || part == Reach::buckets || part == Reach::deque ||
+           part == Reach::boxed_slots || part == Reach::chunks || part == Reach::tree;
+}
+
+// A container's pointer.
+struct Handle {
+    Reach part = Reach::vector;
+    TypeId container = no_type;
+    TypeId element = no_type;
+    uint64_t offset = 0;
+    std::array<std::optional<int64_t>, 4> others = {};  // as distances from this pointer
+    // A node holds its element at `element_offset`. Its other words are links.
+    uint64_t element_offset = 0;
+    bool may_not_own = false;    // a unique_ptr with a deleter of its own
+    bool may_be_stale = false;   // the word, or what it leads to, may be left over from an earlier value
+    bool is_array = false;       // a smart pointer to several elements
+    bool is_map = false;         // its elements are pairs of a key and a value
+    bool has_bits = false;       // its end pointer is to the last word in use, not past it
+    bool is_shared = false;      // copies of the container share its buffer
+    bool may_be_pooled = false;  // its buffer may be only the start of a larger block
+};
+
+// A library type that only wraps another.
+struct Wrapping {
+    enum class Kind : uint8_t {
+        storage,         // raw bytes for an object
+        optional,        // for an object that may be absent
+        elements,        // for several of those, up to its end
+        counted_object,  // a heap block of counts and the object, which it is named after
+        counts,          // a heap block of counts alone
+        node,            // a heap block of links and an element
+    };
+    Kind kind = Kind::storage;
+    TypeId inner = no_type;
+    uint64_t offset = 0;
+
+    bool is_heap_block() const { return kind >= Kind::counted_object; }
+};
+
+// Empty for a type that is not in the catalog.
+struct LibraryType {
+    std::vector<Handle> handles = {};
+    std::optional<Wrapping> wrapping = {};
+};
+
+}  // namespace mi

@@ -1,0 +1,53 @@
+// GCC's standard library, in both of its ABIs and in debug mode.
+#include "libraries/entry.h"
+
+namespace mi {
+namespace {
+
+using Kind = Wrapping::Kind;
+
+constexpr Entry entries[] = {
+    {"std::basic_string", Sequence{.reach = Reach::string, .data = "_M_p", .may_be_pooled = true},
+     "_M_resource"},
+    {"std::basic_string", Sequence{.reach = Reach::string, .data = "_M_p"},
+     "_M_string_length|_M_length_and_buffer"},
+    // In the old ABI, the length, the capacity and a count of copies come before the characters.
+    {"std::basic_string",
+     Sequence{.reach = Reach::text, .data = "_M_p", .header_bytes = 24, .is_shared = true}},
+    {"std::vector", Sequence{.data = "_M_start", .bounds = {"_M_finish"}, .has_bits = true},
+     "_M_finish._M_offset"},
+    {"std::vector", Sequence{.data = "_M_start", .bounds = {"_M_finish", "_M_end_of_storage"}}},
+    {"std::deque",
+     Sequence{.reach = Reach::deque,
+              .data = "_M_map",
+              .element = "<0>",
+              .bounds = {"_M_start._M_node", "_M_finish._M_node", "_M_start._M_cur", "_M_finish._M_cur"}}},
+
+    {"std::list", Linked{.first = "_M_next", .element = "<0>", .link_bytes = 16}},
+    {"std::forward_list", Linked{.first = "_M_next", .element = "<0>", .link_bytes = 8}},
+    {"std::map std::multimap std::set std::multiset",
+     Linked{.first = "_M_header._M_parent", .element = "_M_t.<1>", .link_bytes = 32}},
+    {"std::unordered_map std::unordered_multimap std::unordered_set std::unordered_multiset",
+     Linked{
+         .first = "_M_before_begin._M_nxt", .element = "_M_h.<1>", .link_bytes = 8, .buckets = "_M_buckets"}},
+
+    // The deleter's member has the same name as the pointer's.
+    {"std::unique_ptr", Unique{.pointer = "_M_head_impl*", .deleter = "<1>"}},
+    {"std::function", Unique{.reach = Reach::functor, .pointer = "_M_functor._M_object"}},
+    {"std::any", Unique{.reach = Reach::functor, .pointer = "_M_storage._M_ptr"}},
+    {"std::shared_ptr std::__shared_ptr", Shared{.pointer = "_M_ptr", .counts = "_M_pi"}},
+    {"std::weak_ptr std::__weak_ptr", Weak{.pointer = "_M_ptr", .counts = "_M_pi"}},
+
+    {"__gnu_cxx::__aligned_buffer __gnu_cxx::__aligned_membuf", Wrapper{Kind::storage, "_M_storage", "<0>"}},
+    {"std::optional", Wrapper{Kind::optional, "_M_value"}},
+    {"std::_Sp_counted_ptr_inplace", Wrapper{Kind::counted_object, "_M_storage", "_M_storage.<0>"}},
+    {"std::_Sp_counted_ptr std::_Sp_counted_deleter", Wrapper{Kind::counts, "_M_ptr"}},
+    {"std::_List_node std::_Fwd_list_node std::_Rb_tree_node std::__detail::_Hash_node",
+     Wrapper{Kind::node, "_M_storage", "_M_storage.<0>"}},
+};
+
+}  // namespace
+
+std::span<const Entry> libstdcxx_entries() { return entries; }
+
+}  // namespace mi

@@ -1,0 +1,73 @@
+// The standard containers. It is built with each standard library, and with each of libstdc++'s layouts.
+#include <any>
+#include <deque>
+#include <forward_list>
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+#include <variant>
+
+#include "goods.h"
+
+std::vector<std::shared_ptr<Good>> g_shared;
+std::vector<std::weak_ptr<Good>> g_watched;
+std::vector<Good> g_values;
+std::deque<OwnedGood> g_queue;
+std::list<Good> g_list;
+std::forward_list<OwnedGood> g_forward;
+std::map<int, OwnedGood> g_map;
+std::set<int> g_numbers;
+std::unordered_map<std::string, Good> g_table;
+std::unordered_set<OwnedGood> g_set;
+std::unique_ptr<Good[]> g_array;
+std::vector<std::optional<OwnedGood>> g_optionals;
+std::vector<std::variant<long, OwnedGood>> g_variants;
+std::vector<std::function<void()>> g_functions;
+std::vector<std::any> g_anys;
+std::vector<bool> g_bits;
+std::vector<long> g_roomy;
+
+// The first container of each arena has the start of its block.
+#if __has_include(<memory_resource>) && _GLIBCXX_USE_CXX11_ABI
+#include <memory_resource>
+std::pmr::monotonic_buffer_resource g_arena(4096), g_text_arena(4096);
+std::pmr::vector<long> g_pooled(10, &g_arena);
+std::pmr::string g_pooled_text(100, 'p', &g_text_arena);
+#endif
+
+NOINLINE void stock(int i) {
+    g_watched.push_back(g_shared.emplace_back(std::make_shared<Good>()));
+    indexed(g_shared.back().get());
+    g_shared.emplace_back(indexed(new Good));
+    indexed(&g_values[i]);
+    g_queue.emplace_back(indexed(new Good));
+    indexed(&g_list.emplace_back());
+    g_forward.emplace_front(indexed(new Good));
+    g_map[i].reset(indexed(new Good));
+    g_numbers.insert(i);
+    indexed(&g_table[std::string(40, 'k') + std::to_string(i)]);
+    g_set.emplace(indexed(new Good));
+    indexed(&g_array[i]);
+    g_optionals.emplace_back(OwnedGood(indexed(new Good)));
+    g_variants.emplace_back(OwnedGood(indexed(new Good)));
+    g_variants.emplace_back(i);
+    g_functions.emplace_back(
+        [good = std::shared_ptr<Good>(indexed(new Good)), a = 1L, b = 2L] { REQUIRE(a < b); });
+    g_anys.emplace_back(std::shared_ptr<Good>(indexed(new Good)));
+    g_bits.push_back(i % 2 == 0);
+}
+
+int main() {
+    constexpr int count = 600;
+    g_values.resize(count);
+    g_array = std::make_unique<Good[]>(count);
+    g_roomy.reserve(100000);
+    for (int i = 0; i < count; i++) stock(i);
+    return destroy_on_request(NAMED(g_shared), NAMED(g_watched), NAMED(g_values), NAMED(g_queue),
+                              NAMED(g_list), NAMED(g_forward), NAMED(g_map), NAMED(g_numbers), NAMED(g_table),
+                              NAMED(g_set), NAMED(g_array), NAMED(g_optionals), NAMED(g_variants),
+                              NAMED(g_functions), NAMED(g_anys), NAMED(g_bits));
+}

@@ -1,0 +1,224 @@
+// The catalog and type inference, on types and heaps that exist only in memory.
+#include <gtest/gtest.h>
+
+#include "inference/propagation.h"
+#include "symbols/source_names.h"
+
+namespace mi {
+namespace {
+
+using Kind = Type::Kind;
+
+class Inference : public testing::Test {
+protected:
+    struct Word {
+        uint64_t offset;
+        Node target;
+        uint64_t into = 0;
+    };
+
+    TypeId add(Kind kind, const std::string& name, uint64_t size, TypeId target = no_type) {
+        Type& type = facts_.types.emplace_back();
+        type.kind = kind;
+        type.name = name;
+        type.size = size;
+        type.target = target;
+        return facts_.types.size() - 1;
+    }
+    Type& type(TypeId id) { return facts_.types[id]; }
+    TypeId pointer_to(TypeId id) { return add(Kind::pointer, type(id).name + "*", 8, id); }
+    TypeId bytes(uint64_t count) { return add(Kind::array, "char[]", count, add(Kind::scalar, "char", 1)); }
+    TypeId record(const std::string& name, uint64_t size, std::vector<Field> fields) {
+        const TypeId id = add(Kind::record, name, size);
+        type(id).fields = std::move(fields);
+        return id;
+    }
+    TypeId instance(const std::string& name, uint64_t size, std::vector<Field> fields,
+                    std::vector<TypeId> arguments) {
+        const TypeId id = record(name, size, std::move(fields));
+        type(id).library = true;
+        type(id).arguments = std::move(arguments);
+        return id;
+    }
+
+    TypeId unique_ptr_to(TypeId id) {
+        return instance("std::unique_ptr<" + type(id).name + ">", 8, {{"_M_head_impl", pointer_to(id), 0}},
+                        {id});
+    }
+    TypeId vector_of(TypeId id) {
+        const TypeId pointer = pointer_to(id);
+        return instance(
+            "std::vector<" + type(id).name + ">", 24,
+            {{"_M_start", pointer, 0}, {"_M_finish", pointer, 8}, {"_M_end_of_storage", pointer, 16}}, {id});
+    }
+    TypeId flat_set_of(TypeId id) {
+        return instance("absl::flat_hash_set<" + type(id).name + ">", 8, {{"slots_", pointer_to(id), 0}},
+                        {id});
+    }
+
+    Node block(uint64_t size, std::vector<Word> words = {}) {
+        Objects& objects = snapshot_.objects;
+        objects.address.push_back(uint64_t{0x10000} * (objects.count() + 1));
+        objects.size.push_back(size);
+        for (PackedNumbers* column :
+             {&objects.stack, &objects.class_id, &objects.birth, &objects.equal_group})
+            column->push_back(0);
+        add_source(words);
+        return snapshot_.heap_block_count++;
+    }
+    // After all blocks.
+    Node global(TypeId id, std::vector<Word> words) {
+        Variable& variable = variables_.emplace_back(Variable{id, "", {}});
+        Edge edge = snapshot_.references.target.size();
+        for (const Word& word : words) variable.words.push_back({word.offset, edge++});
+        add_source(words);
+        return snapshot_.heap_block_count + variables_.size() - 1;
+    }
+
+    void infer() {
+        Types types(facts_);
+        Slots slots(types, typing.paths);
+        find_types(snapshot_, types, slots, variables_, typing);
+    }
+    Slot::Kind slot_at(TypeId id, uint64_t offset) {
+        Types types(facts_);
+        return Slots(types, typing.paths).at(id, offset).kind;
+    }
+
+    Edge edge(Node source, uint32_t index = 0) const { return snapshot_.references.first[source] + index; }
+    Hold hold(Node source, uint32_t index = 0) const { return typing.label(edge(source, index)).hold; }
+
+private:
+    void add_source(const std::vector<Word>& words) {
+        snapshot_.references.begin_source();
+        for (const Word& word : words) snapshot_.references.add(word.offset, word.target, word.into);
+    }
+
+    TypeFacts facts_;
+    Snapshot snapshot_;
+    std::vector<Variable> variables_;
+
+protected:
+    Typing typing;
+    const TypeId number = add(Kind::scalar, "long", 8);
+    const TypeId item = record("Item", 16, {{"id", number, 0}, {"weight", number, 8}});
+};
+
+TEST_F(Inference, AVectorOwnsItsElementsUpToItsLength) {
+    const Node kept = block(16), popped = block(16), buffer = block(32, {{0, kept}, {8, popped}});
+    const Node root = global(vector_of(unique_ptr_to(item)), {{0, buffer}, {8, buffer, 8}, {16, buffer, 32}});
+    infer();
+    EXPECT_EQ(typing.view(buffer).name, "std::vector<std::unique_ptr<Item>>");
+    EXPECT_EQ(typing.path(edge(root)), "[…]");
+    EXPECT_EQ(typing.view(kept).name, "Item");
+    EXPECT_EQ(hold(buffer, 0), Hold::owner);
+    EXPECT_EQ(hold(buffer, 1), Hold::stale);
+    EXPECT_FALSE(typing.view(popped).is_typed());
+}
+
+TEST_F(Inference, AVectorDoesNotOwnTheArenaThatItStarts) {
+    const Node other = block(16), arena = block(4096, {{800, other}});
+    const Node root = global(vector_of(number), {{0, arena}, {8, arena, 16}, {16, arena, 32}});
+    infer();
+    EXPECT_EQ(hold(root), Hold::pointer);
+    EXPECT_FALSE(typing.has_sole_owner[arena]);
+}
+
+TEST_F(Inference, AProgramsClassIsNotTakenForALibrarysOfTheSameShortName) {
+    const Node ours = block(16), rusts = block(16);
+    const Node our_root = global(record("Box<Item>", 8, {{"pointer", pointer_to(item), 0}}), {{0, ours}});
+    const Node rusts_root =
+        global(instance("Box<Item>", 8, {{"pointer", pointer_to(item), 0}}, {item}), {{0, rusts}});
+    infer();
+    EXPECT_EQ(hold(our_root), Hold::pointer);
+    EXPECT_EQ(hold(rusts_root), Hold::owner);
+}
+
+TEST_F(Inference, AnUnknownLayoutOfAKnownTemplateIsAPlainStructure) {
+    const Node target = block(16);
+    const Node root =
+        global(instance("std::vector<Item>", 8, {{"_M_start", pointer_to(item), 0}}, {item}), {{0, target}});
+    infer();
+    EXPECT_EQ(hold(root), Hold::pointer);
+    EXPECT_EQ(typing.view(target).name, "Item");
+}
+
+// A flat table's erased slot keeps its pointer, and the block behind that may be used again.
+class ErasedSlot : public Inference {
+protected:
+    Node table(Node target) { return block(32, {{24, target}}); }
+    void hold_table(Node table) { global(set, {{0, table, 24}}); }
+
+    const TypeId set = flat_set_of(unique_ptr_to(item));
+    const Node reused = block(16);
+};
+
+TEST_F(ErasedSlot, GivesWayToASureOwner) {
+    const Node slots = table(reused);
+    hold_table(slots);
+    const Node owner = global(unique_ptr_to(item), {{0, reused}});
+    infer();
+    EXPECT_EQ(hold(owner), Hold::owner);
+    EXPECT_EQ(hold(slots), Hold::pointer);
+}
+
+TEST_F(ErasedSlot, DoesNotOwnABlockOfAnotherType) {
+    const Node slots = table(reused);
+    hold_table(slots);
+    global(pointer_to(record("Other", 16, {{"text", bytes(16), 0}})), {{0, reused}});
+    infer();
+    EXPECT_EQ(hold(slots), Hold::pointer);
+    EXPECT_EQ(typing.view(reused).name, "Other");
+}
+
+TEST_F(ErasedSlot, CannotBeToldFromAFullOneInAnotherTable) {
+    const Node first = table(reused), second = table(reused);
+    hold_table(first);
+    hold_table(second);
+    infer();
+    EXPECT_EQ(hold(first), Hold::owner);
+    EXPECT_EQ(hold(second), Hold::owner);
+}
+
+TEST_F(Inference, ABTreeHasOnlyTheChildrenThatPointBack) {
+    // Room for 4 elements of 8 bytes after a header of 16, and in an inner node for 5 children.
+    constexpr Node root = 0, child = 1, moved = 2, other = 3;
+    block(88, {{0, child}, {48, child}, {56, moved}});
+    block(48, {{0, root}});
+    block(48, {{0, other}});
+    block(88);
+    global(instance("absl::btree_set<long>", 8, {{"root_", pointer_to(no_type), 0}}, {number}), {{0, root}});
+    infer();
+    EXPECT_EQ(typing.view(child).name, "absl::btree_set<long>");
+    EXPECT_EQ(hold(root, 1), Hold::link);
+    EXPECT_FALSE(typing.view(moved).is_typed());
+    ASSERT_EQ(typing.memberships.size(), 1);
+    EXPECT_EQ(typing.memberships[0].member, child);
+}
+
+TEST_F(Inference, RawStorageMayHoldPointersButTextMayNot) {
+    const TypeId unit = record("AlignedType<8>", 8, {});
+    const TypeId aligned =
+        record("Aligned", 32, {{.name = "room", .type = bytes(32), .stated_alignment = 8}});
+    const TypeId overlaid = record("Overlaid", 32, {{"room", bytes(32), 0}, {"aligner", number, 0}});
+    type(overlaid).kind = Kind::alternatives;
+    for (const TypeId storage : {add(Kind::array, "AlignedType<8>[4]", 32, unit), aligned, overlaid}) {
+        for (const uint64_t offset : {0, 24})
+            EXPECT_EQ(slot_at(storage, offset), Slot::Kind::unknown) << type(storage).name;
+    }
+    EXPECT_EQ(slot_at(record("Named", 32, {{"id", number, 0}, {"name", bytes(24), 8}}), 8),
+              Slot::Kind::bytes);
+}
+
+TEST(LibraryNames, LoseTheirInlineNamespacesAndUsualArguments) {
+    EXPECT_EQ(
+        tidy_name("absl::lts_20230125::flat_hash_set<int, absl::lts_20230125::hash_internal::Hash<int>, "
+                  "std::equal_to<int>, std::allocator<int> >"),
+        "absl::flat_hash_set<int>");
+    EXPECT_EQ(tidy_name("std::__debug::vector<alloc::vec::Vec<u8>>"), "std::vector<Vec<u8>>");
+    EXPECT_EQ(tidy_name("alloc::vec::Vector"), "alloc::vec::Vector");
+    EXPECT_EQ(unabbreviated("Vec"), "alloc::vec::Vec");
+}
+
+}  // namespace
+}  // namespace mi

@@ -136,6 +136,7 @@ Callee ControlFlow::callee_in(Place slot, int depth) {
 Callee ControlFlow::outline(Place place, int depth) {
     const std::optional<Extent> extent = program_.extent_around(place);
     if (!extent || extent->end - extent->start > largest_function) return {};
+    if (extent->start != place.address) return {Behaviour::has_code, place};
     bool returns = false, moved_stack = false;
     ZydisMnemonic previous = ZYDIS_MNEMONIC_INVALID;
     RegisterSet written = 0;

@@ -16,7 +16,7 @@ enum class Behaviour : uint8_t {
     fills,          // as memset does
     searches,       // returns a pointer into its first argument
     only_looks,     // keeps and frees nothing
-    never_returns,  //
+    never_returns,  // as abort
     opaque,         // as a call through a function pointer
     missing,        // it may do anything
 };

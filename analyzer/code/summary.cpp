@@ -143,12 +143,13 @@ Summary deterministic(const Summary& summary) {
 }  // namespace
 
 Use Use::through(Pointer argument) const {
-    if (!has_pointer()) return *this;
-    if (argument.is_vague) return {kind == Kind::virtual_call ? Kind::callback : Kind::lost};
+    if (argument.is_vague)
+        return {kind == Kind::virtual_call || kind == Kind::callback ? Kind::callback : Kind::lost};
     Use use{kind, detail, argument.moved(pointer.offset, pointer.stride)};
     use.pointer.node = 0;
-    if (kind == Kind::freed && use.pointer.stride != 0) return {Kind::freed, 0, {0, false, 1, 0}};
-    return kind == Kind::virtual_call && !use.pointer.is_exact() ? Use{Kind::callback} : use;
+    if (use.pointer.stride == 0 || kind == Kind::recursion) return use;
+    if (kind == Kind::freed) return {Kind::freed, 0, {0, false, 1, 0}};
+    return {kind == Kind::virtual_call ? Kind::callback : kind};
 }
 
 bool PathNode::is_freed() const {

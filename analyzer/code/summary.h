@@ -13,6 +13,10 @@ namespace mi {
 // A function, together with the arguments that are followed.
 using SummaryId = uint32_t;
 
+// Added to the slot of a virtual function that returns a structure. Its first argument is the place for that,
+// and `this` comes second.
+inline constexpr uint32_t this_comes_second = 1 << 16;
+
 struct Use {
     enum class Kind : uint8_t {
         freed,
@@ -28,8 +32,6 @@ struct Use {
     Pointer pointer = {};  // from the node that has this use, so its own `node` is 0
 
     auto operator<=>(const Use&) const = default;
-    // For the other kinds, `pointer` is left empty.
-    bool has_pointer() const { return kind != Kind::lost && kind != Kind::callback && kind != Kind::stored; }
     // The same use, made by a callee that is given `argument`.
     Use through(Pointer argument) const;
 };

@@ -69,8 +69,7 @@ void Walk::run_to_fixed_point(uint64_t entry, const State& state) {
     for (int i = 0; i < argument_count; i++) graph_.arguments[i] = first_argument_node + i;
     states_[entry] = state;
     pending_.insert(entry);
-    run_pending();
-    if (!has_strides_ || !pending_.empty()) return;
+    if (!run_pending() || !has_strides_) return;
     // The first rounds of a loop over an array noted single words, some of them perhaps past its end.
     for (PathNode& node : graph_.nodes) node.loads.clear();
     for (auto& sources : loaded_from_) sources.clear();
@@ -78,11 +77,13 @@ void Walk::run_to_fixed_point(uint64_t entry, const State& state) {
     run_pending();
 }
 
-void Walk::run_pending() {
+bool Walk::run_pending() {
     while (!pending_.empty() && steps_ < most_steps_in_function)
         run_block(pending_.extract(pending_.begin()).value());
-    if (!pending_.empty()) lose_everything();
+    const bool is_finished = steps_ < most_steps_in_function;
+    if (!is_finished) lose_everything();
     flow_.budget().spend(std::exchange(steps_, 0));
+    return is_finished;
 }
 
 const Body* Walk::body_around(uint64_t address) {
@@ -103,6 +104,7 @@ void Walk::run_block(uint64_t start) {
     // Only a call that does not return is followed by the function's end.
     for (size_t index = *first; index < body->instructions.size(); index++) {
         const Instruction& instruction = body->instructions[index];
+        if (steps_ >= most_steps_in_function) return lose_everything();
         if (index != *first && body->is_jumped_to[index]) return continue_at(instruction.address);
         if (copy_ != nullptr && has_left_copy(instruction)) return;
         address_ = instruction.address;
@@ -139,7 +141,9 @@ void Walk::run_block(uint64_t start) {
 
 void Walk::continue_at(uint64_t address) {
     if (copy_ != nullptr && address == copy_->start.address) return;
-    steps_ += 2 + state_.cells.size() / 4;
+    size_t size = state_.cells.size();
+    for (const Value& value : state_.registers) size += value.pointers.size();
+    steps_ += 1 + size / 4;
     const auto [entry, is_new] = states_.try_emplace(address, state_);
     // Every cycle has a jump backwards.
     if (is_new || entry->second.join(state_, address <= address_)) pending_.insert(address);
@@ -173,6 +177,7 @@ void Walk::jump_indirectly(const Body& body, size_t index) {
         if (!sum.is_constant() && sum.offset != 0)
             targets = flow_.switch_targets(module_, body, index, sum.offset, false);
     }
+    steps_ += body.instructions.size() / 16;
     for (const uint64_t target : targets) continue_at(target);
     if (!targets.empty()) return;
     if (is_switch || (copy_ == nullptr && !has_left_frame())) return lose_everything();

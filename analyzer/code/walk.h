@@ -32,7 +32,7 @@ private:
 
     // Control, in walk.cpp
     void run_to_fixed_point(uint64_t entry, const State& state);
-    void run_pending();
+    bool run_pending();
     void run_block(uint64_t start);
     const Body* body_around(uint64_t address);
     void continue_at(uint64_t address);
@@ -75,7 +75,7 @@ private:
     bool call(const Callee& callee);
     void call_code(const Callee& callee);
     void call_unknown(const Value& target, Use::Kind kind);
-    Value note_virtual_call(const Value& target, const Value& object);
+    Value note_virtual_call(const Value& target, const Value& object, uint32_t added_to_slot);
     bool are_same(Pointer first, Pointer second, int depth = 0) const;
     Arguments arguments() const;
     void apply(const Summary& summary, const Arguments& passed, RegisterSet overwrites);

@@ -8,6 +8,7 @@ namespace mi {
 namespace {
 
 constexpr int64_t largest_local = 256;
+constexpr int64_t largest_result = 48;
 constexpr int64_t stack_argument_bytes = 32;
 constexpr int32_t longest_vtable = 8 * 4096;
 constexpr int longest_repeated_path = 4;
@@ -96,11 +97,19 @@ void Walk::return_with(Value result, RegisterSet overwrites) {
     if ((overwrites & only(rax)) != 0) set_register(rax, std::move(result));
 }
 
-// A callee that is not followed may have written to the local variable.
+// Code that is not followed may have written to the local variable. What was there may even be left over from
+// another variable, since compilers reuse slots. A slot with an argument itself is rather where that is
+// saved.
 void Walk::blur_locals(const Value& address) {
     for (const Pointer pointer : address.pointers) {
-        const Cell* cell = pointer.node == frame_node ? state_.cell_at(frame_node, pointer.offset) : nullptr;
-        if (cell != nullptr) state_.write(frame_node, pointer.offset, cell->value.vague(), true);
+        if (pointer.node != frame_node) continue;
+        const auto near = state_.cells_in(frame_node, pointer.offset, pointer.offset + largest_result);
+        for (const Cell& cell : std::vector(near.begin(), near.end())) {
+            const Pointer* held = cell.value.certain();
+            const bool is_saved = held != nullptr && held->node < first_loaded_node && held->offset == 0;
+            if (!is_saved || cell.offset == pointer.offset)
+                state_.write(frame_node, cell.offset, cell.value.vague(), true);
+        }
     }
 }
 
@@ -153,10 +162,14 @@ void Walk::apply(const Summary& summary, const Arguments& passed, RegisterSet ov
     }
 
     std::vector<Value> outputs(summary.outputs.size());
+    Value handed_on;
     for (NodeId id = 0; id < values.size(); id++) {
         for (const Use& use : summary.nodes[id].uses) {
             if (use.kind != Use::Kind::output) {
                 note(values[id], use);
+                const bool is_local = values[id].is_followed() && values[id].pointers[0].node == frame_node;
+                if (is_local && use.kind != Use::Kind::freed && use.kind != Use::Kind::stored)
+                    handed_on.add_all(values[id].moved(use.pointer.offset));
                 continue;
             }
             Value& output = outputs[use.detail];
@@ -171,6 +184,7 @@ void Walk::apply(const Summary& summary, const Arguments& passed, RegisterSet ov
             }
         }
     }
+    blur_locals(handed_on);
     return_with({}, overwrites);
     for (size_t i = 0; i < outputs.size(); i++) {
         const Output& where = summary.outputs[i];
@@ -204,7 +218,7 @@ bool Walk::are_same(Pointer first, Pointer second, int depth) const {
 // The call is virtual if its target was loaded through a word that was itself loaded from where `object`
 // points.
 // A method's summary does not count what it returns as freed, so this gives what the result may be.
-Value Walk::note_virtual_call(const Value& target, const Value& object) {
+Value Walk::note_virtual_call(const Value& target, const Value& object, uint32_t added_to_slot) {
     Value result;
     for (const Pointer self : object.pointers) {
         std::vector<uint32_t> slots;
@@ -217,7 +231,7 @@ Value Walk::note_virtual_call(const Value& target, const Value& object) {
                     slots.push_back(entry.offset / 8);
             }
         }
-        for (const uint32_t slot : slots) note(self, {Use::Kind::virtual_call, slot});
+        for (const uint32_t slot : slots) note(self, {Use::Kind::virtual_call, slot + added_to_slot});
         if (slots.empty()) note(self, {Use::Kind::callback});
         if (!slots.empty()) result.add(self.vague());
     }
@@ -226,13 +240,16 @@ Value Walk::note_virtual_call(const Value& target, const Value& object) {
 
 void Walk::call_unknown(const Value& target, Use::Kind kind) {
     const Arguments passed = arguments();
+    const Value* object = passed.data();
     Value result;
     // The number of arguments is not known, but they leave no register out.
     for (int i = 0; i < stack_arguments && (state_.set_registers & only(argument_registers[i])) != 0; i++) {
-        if (target.is_followed() && passed[i].pointers == target.pointers) continue;
-        // `this` comes second if the first is the place for the result.
-        if (i < 2 && target.is_followed()) {
-            result.add_all(note_virtual_call(target, passed[i]));
+        // A register may only have served to fetch the target, or the object.
+        const bool is_object = result.is_followed() && passed[i].pointers == object->pointers;
+        if (is_object || (target.is_followed() && passed[i].pointers == target.pointers)) continue;
+        if (i < 2 && target.is_followed() && !result.is_followed()) {
+            result = note_virtual_call(target, passed[i], i == 0 ? 0 : this_comes_second);
+            object = &passed[i];
         } else {
             note(passed[i], {kind});
         }

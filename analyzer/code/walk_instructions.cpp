@@ -101,6 +101,7 @@ Value Walk::read(const Operand& operand, int lane) {
 }
 
 void Walk::set_register(int number, Value value) {
+    steps_ += value.pointers.size() / 4;
     state_.registers[number] = std::move(value);
     state_.set_registers |= only(number);
 }

@@ -154,14 +154,21 @@ void Walk::note(Pointer pointer, Use use, int depth) {
     if (pointer.node == frame_node) {
         // A container with a buffer of its own compares before it frees, so a local is never freed.
         if (use.kind == Kind::freed || depth >= deepest_local) return;
-        if (use.kind == Kind::virtual_call || use.kind == Kind::stored) use = {Kind::callback};
-        if (use.kind == Kind::recursion) use = {Kind::stored};
-        for (const Pointer inner : local_contents(pointer).pointers) note(inner, use, depth + 1);
+        const Value contents = local_contents(pointer.moved(use.pointer.offset));
+        const Kind kind = use.kind == Kind::lost        ? Kind::lost
+                          : use.kind == Kind::recursion ? Kind::stored
+                                                        : Kind::callback;
+        for (const Pointer inner : contents.pointers) note(inner, {kind}, depth + 1);
         return;
     }
     // Most vague values are numbers that a call has returned.
     if (pointer.is_vague && use.kind == Kind::stored) return;
-    add_once(graph_.nodes[pointer.node].uses, use.through(pointer));
+    use = use.through(pointer);
+    // For these the offset only tells a caller which of its locals is meant.
+    const bool is_handed_on =
+        use.kind == Kind::lost || use.kind == Kind::callback || use.kind == Kind::stored;
+    if (is_handed_on && pointer.node >= first_loaded_node) use.pointer = {};
+    add_once(graph_.nodes[pointer.node].uses, use);
 }
 
 }  // namespace mi

@@ -38,6 +38,11 @@ std::vector<Taker> freeing_directly(const std::vector<Taker>& takers, ControlFlo
     std::erase_if(found, [&](const Taker& taker) {
         return has_copy_of(taker.function, names, own_name(taker.function));
     });
+    // The first gives its name to all, and the smallest is the likeliest to do nothing else.
+    std::ranges::stable_sort(found, {}, [&](const Taker& taker) {
+        const Extent extent = flow.program().extent_around(taker.entry).value_or(Extent());
+        return extent.end - extent.start;
+    });
     return found;
 }
 

@@ -119,13 +119,14 @@ Releases ReleaseFinder::of_method(ClassId id, uint64_t offset, uint32_t slot) {
     const std::vector<Class>& classes = types_.snapshot().classes;
     if (id == 0 || id >= classes.size() || !types_.snapshot().names.empty()) return {};
     flow_.budget().start_question();
-    const std::optional<Place> entry = program_.vtable_slot(classes[id].vtable, offset, slot);
-    return entry ? of_function(flow_.callee_in(*entry)) : Releases();
+    const std::optional<Place> entry =
+        program_.vtable_slot(classes[id].vtable, offset, slot % this_comes_second);
+    return entry ? of_function(flow_.callee_in(*entry), slot >= this_comes_second ? 1 : 0) : Releases();
 }
 
-Releases ReleaseFinder::of_function(const Callee& function) {
+Releases ReleaseFinder::of_function(const Callee& function, int argument) {
     if (function.behaviour == Behaviour::missing || function.behaviour == Behaviour::opaque) return {};
-    return releases_in(reader_.read({{function, 0}}), source_name(program_.symbol_at(function.place)));
+    return releases_in(reader_.read({{function, argument}}), source_name(program_.symbol_at(function.place)));
 }
 
 ReleaseFinder::Language ReleaseFinder::language_of(const Origin& type) {

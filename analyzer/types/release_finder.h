@@ -32,7 +32,7 @@ private:
     Releases of_destructor(const Origin& type);
     Releases of_inlined_destructor(const Origin& type);
     Releases of_free_functions(const Origin& type);
-    Releases of_function(const Callee& function);
+    Releases of_function(const Callee& function, int argument = 0);
     std::optional<Place> destructor_by_symbol(ModuleId home, const std::string& stem);
     FunctionIndex& functions_of(ModuleId module);
 

@@ -22,7 +22,8 @@ struct Releases {
     };
 
     // The word at `offset` from where a value points. With a stride, also those at any whole number of
-    // strides before and after it, as in a loop over an array.
+    // strides before and after it, as in a loop over an array. The loop's bounds are not known, and
+    // `offset` may be one stride outside them. Several loads may read one word.
     struct Load {
         int64_t offset = 0;
         uint64_t stride = 0;
@@ -33,7 +34,7 @@ struct Releases {
     // `this`.
     struct VirtualCall {
         int64_t offset = 0;
-        uint32_t slot = 0;
+        uint32_t slot = 0;  // as Types::releases_of_method takes it
     };
 
     struct Value {

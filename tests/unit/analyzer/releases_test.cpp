@@ -5,6 +5,7 @@
 #include <random>
 #include <set>
 
+#include "code/summary.h"
 #include "sketch.h"
 #include "support/error.h"
 #include "types/types.h"
@@ -192,6 +193,12 @@ TEST_P(Compiled, ASecondVtableCountsFromItsOwnPlace) {
     EXPECT_EQ(fate(code->types.releases_of_method(1, 16, 0), {24}), "kept");
     EXPECT_EQ(code->types.releases_of_method(1, 8, 0).source, Source::unknown);
     EXPECT_EQ(code->types.releases_of_method(1, 0, 100).source, Source::unknown);
+}
+
+TEST_P(Compiled, AMethodThatReturnsAStructureHasItsObjectSecond) {
+    EXPECT_EQ(fate(code->of("Reporter"), {8}), fmt::format("slot {}", 1 + this_comes_second));
+    EXPECT_EQ(fate(code->types.releases_of_method(1, 16, 1 + this_comes_second), {8}), "freed");
+    EXPECT_THAT(fate(code->of("Reporter"), {0}), testing::AnyOf("kept", "callback", "callback+lost"));
 }
 
 TEST_P(Compiled, WithoutCodeOnlyAnImplicitDestructorIsKnown) {

@@ -5,7 +5,10 @@
 //     server.db[…].expires
 #include "queries/places.h"
 
+#include <set>
+
 #include "queries/holding_path.h"
+#include "queries/steps.h"
 
 namespace mi {
 namespace {
@@ -58,14 +61,22 @@ private:
         return heavy;
     }
 
-    // A container is one place, however few its elements are, and so is a list or a tree.
+    // Each must have a field of its own. So a container is one place however few its elements are, and so is
+    // a list.
     bool explain(const std::vector<uint32_t>& children, Node parent) {
         uint64_t sum = 0;
+        std::set<PathId> fields;
         for (const uint32_t position : children) {
             const Node child = tree_.order[position];
-            if (!heap_.is_root(parent) && names_.kind_of(child) == names_.kind_of(parent)) return false;
-            if (heap_.typing().view(child).is_part() && heap_.is_root(parent)) return false;
             sum += retained_[child];
+            if (heap_.is_field(child)) continue;
+            const Edge edge = owning_edge(heap_, parent, child);
+            if (edge == none || heap_.typing().label(edge).named == 0 ||
+                !fields.insert(heap_.typing().label(edge).path).second)
+                return false;
+            if (heap_.is_root(parent) ? heap_.typing().view(child).is_part()
+                                      : names_.kind_of(child) == names_.kind_of(parent))
+                return false;
         }
         return !heap_.typing().view(parent).is_part() && sum >= retained_[parent] / 3 * 2 && sum > 0;
     }

@@ -96,7 +96,7 @@ TEST_F(Joining, WorksInEveryCommand) {
                          "WHERE name = 'server'"}),
               "5060\n");
     EXPECT_THAT(output_of({mi_path(), "export", both, "--format", "folded", "--by", "path", "-o", "-"}),
-                HasSubstr("client/view;View;Rows 5000"));
+                HasSubstr("client/view;View;rows: Rows 5000"));
 }
 
 }  // namespace

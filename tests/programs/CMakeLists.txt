@@ -21,6 +21,9 @@ target_sources(wait_matrix PRIVATE waits/descriptor_calls.cpp waits/sleeping_cal
 target_link_libraries(heaps PRIVATE jemalloc)
 target_compile_options(owners PRIVATE -g0)  # so that its figures owe nothing to types
 test_program(owners_counting owners.cpp -DCOUNT_FREES)
+test_program(workshop workshop.cpp)
+test_program(workshop_unoptimised workshop.cpp -O0)
+test_program(workshop_counting workshop.cpp -DCOUNT_FREES -O0 -g0)
 test_program(replaced_new replaced_new.cpp -fsized-deallocation $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 target_compile_options(heaps PRIVATE -fsized-deallocation)
 test_program(late_runtime late_runtime.c)

@@ -1,0 +1,52 @@
+// Owners that only their destructors reveal, and the answers that name them.
+#include <gmock/gmock.h>
+
+#include "harness.h"
+
+namespace mi::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Workshop : public testing::TestWithParam<const char*> {
+protected:
+    std::string ask(const std::string& command, const Words& more = {}) const {
+        Words words{mi_path(), command, snapshot};
+        words.insert(words.end(), more.begin(), more.end());
+        std::string answer = output_of(words);
+        std::replace(answer.begin(), answer.end(), '\n', ' ');
+        return answer;
+    }
+
+    const Path snapshot = snapshot_of({GetParam()});
+};
+
+TEST_P(Workshop, RetainedSizeIsWhatGetsFreed) {
+    const Path symbolized = new_directory() / "symbolized.xml";
+    ask("symbolize", {"-o", symbolized});
+    for (const std::string owner : {"g_rack", "g_bench", "g_grips", "g_inventory"}) {
+        const uint64_t freed = std::stoull(output_of({program_path("workshop_counting"), owner}));
+        EXPECT_EQ(size_of(snapshot, "root:" + owner, "retained"), freed) << owner;
+        EXPECT_EQ(size_of(symbolized, "root:" + owner, "retained"), freed) << owner;
+    }
+    EXPECT_EQ(leaked_bytes(snapshot), 0);
+}
+
+TEST_P(Workshop, AnswersGiveTheReason) {
+    EXPECT_THAT(ask("why", {"type:Lathe"}), HasSubstr("g_bench.machine (freed in Bench::~Bench)"));
+    EXPECT_EQ(text_from({"why", snapshot, "type:Lathe"}, "/paths/0/1/strength"), "owning");
+    EXPECT_THAT(ask("show", {"type:Lathe"}), HasSubstr("g_inventory.machine, not counted: borrow"));
+}
+
+TEST_P(Workshop, TreeAndSummaryNameTheFields) {
+    EXPECT_THAT(ask("tree", {"root:g_rack"}), HasSubstr("tool: 500 x Tool"));
+    const std::string summary = ask("summary");
+    for (const char* place : {"g_bench.manual", "g_bench.own_tools", "g_rack", "g_grips"})
+        EXPECT_THAT(summary.substr(0, summary.find("Resident")), HasSubstr(place));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Workshop, testing::Values("workshop", "workshop_unoptimised"),
+                         [](const auto& each) { return each.param; });
+
+}  // namespace
+}  // namespace mi::test

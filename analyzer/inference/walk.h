@@ -122,6 +122,7 @@ private:
     bool follow_nodes(const Place& place);
     bool follow_boxed_slots(const Place& place);
     bool follow_tree(const Place& place);
+    bool follow_arenas(const Place& place);
     void add_members(Edge beside, std::vector<Node> members, ViewId view, bool doubtful);
 
     uint64_t size_of(Node block) const { return snapshot_.objects.size[block]; }

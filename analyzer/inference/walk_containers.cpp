@@ -10,7 +10,7 @@ using Role = View::Role;
 
 bool has_elements(Reach part) {
     return part == Reach::vector || part == Reach::nodes || part == Reach::deque ||
-           part == Reach::control_bytes || part > Reach::text;
+           part == Reach::control_bytes || (part > Reach::text && part != Reach::arenas);
 }
 
 }  // namespace
@@ -49,6 +49,8 @@ Hold TypeWalk::follow_owner(const Place& place) {
             return owner_if(follow_boxed_slots(place));
         case Reach::tree:
             return owner_if(follow_tree(place));
+        case Reach::arenas:
+            return owner_if(follow_arenas(place));
         case Reach::string:
         case Reach::text:
             return owner_if(follow_text(place));

@@ -125,4 +125,33 @@ bool TypeWalk::follow_tree(const Place& place) {
     return true;
 }
 
+// A block starts with a pointer to the one before it. What else is in it stays unknown.
+bool TypeWalk::follow_arenas(const Place& place) {
+    const Handle& handle = *place.slot.handle;
+    const auto link_at = [&](Edge edge, uint64_t offset) {
+        const Words words(snapshot_.references, target_of(edge));
+        const Edge link = words.size() > 0
+                              ? words.beside(0, static_cast<int64_t>(into(edge) + offset - words.offset(0)))
+                              : none;
+        return leads_to_block(link) ? link : none;
+    };
+    std::vector<Node> blocks;
+    const auto take = [&](Node block) {
+        const bool is_callers = views_.allocation_of(block).type != no_type;
+        if (!is_callers && claim(block, 0, yielding)) blocks.push_back(block);
+    };
+    std::unordered_set<Node> seen;
+    for (Edge header = place.edge(); header != none && seen.insert(target_of(header)).second;
+         header = link_at(header, handle.others[1].value_or(0))) {
+        take(target_of(header));
+        if (blocks.empty()) return false;  // the others would be held only as weakly as this one
+        for (Edge block = link_at(header, handle.others[0].value_or(0));
+             block != none && into(block) == 0 && seen.insert(target_of(block)).second;
+             block = link_at(block, 0))
+            take(target_of(block));
+    }
+    add_members(place.edge(), std::move(blocks), views_.part(Role::buffer, handle, no_type, 0), false);
+    return true;
+}
+
 }  // namespace mi

@@ -11,7 +11,7 @@ using Index = std::multimap<std::string_view, const Entry*>;
 Index index_of_entries() {
     Index index;
     for (const auto library :
-         {libstdcxx_entries, libcxx_entries, abseil_entries, boost_entries, rust_entries}) {
+         {libstdcxx_entries, libcxx_entries, abseil_entries, boost_entries, protobuf_entries, rust_entries}) {
         for (const Entry& entry : library()) {
             for (std::string_view names = entry.names; !names.empty();) {
                 const std::string_view name = names.substr(0, names.find(' '));
@@ -89,6 +89,10 @@ private:
         Handle& handle = add_handle(shape.reach, shape.first, shape.element);
         handle.element_offset = rounded_up(shape.link_bytes, types_.alignment_of(handle.element));
         handle.is_map = shape.reach == Reach::tree && is_map_of(handle.element);
+        for (size_t index = 0; index < shape.links.size() && !shape.links[index].empty(); index++)
+            handle.others[index] = required(pointer_at(types_, handle.element, shape.links[index])).offset;
+        // Its first block may be the caller's.
+        handle.may_not_own = shape.reach == Reach::arenas;
         if (!shape.buckets.empty()) add_handle(Reach::buckets, shape.buckets);
     }
 

@@ -33,6 +33,7 @@ struct Linked {
     MemberPath element = {};
     uint64_t link_bytes = 0;  // before a node's element
     MemberPath buckets = {};
+    std::array<MemberPath, 2> links = {};  // in what `first` points at, where `reach` asks for them
 };
 
 // A hash table in one block.
@@ -80,6 +81,7 @@ std::span<const Entry> abseil_entries();
 std::span<const Entry> boost_entries();
 std::span<const Entry> libcxx_entries();
 std::span<const Entry> libstdcxx_entries();
+std::span<const Entry> protobuf_entries();
 std::span<const Entry> rust_entries();
 
 }  // namespace mi

@@ -34,6 +34,7 @@ enum class Reach : uint8_t {
     boxed_slots,   // the same, but each is a pointer to a block with one element
     chunks,        // an array of pointers to chunks; `others` are the first in use and the end of those
     tree,          // the root of a B-tree, whose nodes have a parent, elements, and perhaps children
+    arenas,        // a list of headers, each in one of its blocks; `others` are its first block and the next
 };
 
 // Whether it is known how many elements a container's part holds.
@@ -44,7 +45,8 @@ inline bool has_length(Reach part) {
 // Whether such a container spreads its elements over many blocks.
 inline bool has_many_blocks(Reach part) {
     return part == Reach::nodes || part == Reach::buckets || part == Reach::deque ||
-           part == Reach::boxed_slots || part == Reach::chunks || part == Reach::tree;
+           part == Reach::boxed_slots || part == Reach::chunks || part == Reach::tree ||
+           part == Reach::arenas;
 }
 
 // A container's pointer.
@@ -53,10 +55,11 @@ struct Handle {
     TypeId container = no_type;
     TypeId element = no_type;
     uint64_t offset = 0;
-    std::array<std::optional<int64_t>, 4> others = {};  // as distances from this pointer
+    std::array<std::optional<int64_t>, 4> others =
+        {};  // as distances from this pointer, or offsets in an arena
     // A node holds its element at `element_offset`. Its other words are links.
     uint64_t element_offset = 0;
-    bool may_not_own = false;    // a unique_ptr with a deleter of its own
+    bool may_not_own = false;    // as a unique_ptr with a deleter of its own
     bool may_be_stale = false;   // the word, or what it leads to, may be left over from an earlier value
     bool is_array = false;       // a smart pointer to several elements
     bool is_map = false;         // its elements are pairs of a key and a value

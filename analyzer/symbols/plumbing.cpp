@@ -72,7 +72,7 @@ bool is_library_source(std::string_view path) {
 
 bool is_plumbing_function(std::string_view name) {
     return matches_any({"operator new*", "*::operator new", "*::operator new[]", "std::*", "__gnu_cxx::*",
-                        "__cxxabiv1::*", "__cxa_*", "absl::*", "boost::*",
+                        "__cxxabiv1::*", "__cxa_*", "absl::*", "boost::*", "google::protobuf::*",
                         // Rust
                         "__rust_*alloc*", "__rustc::*", "__rdl_*", "__rg_*", "alloc::*", "core::*",
                         "hashbrown::*", "<alloc::*", "<core::*", "<std::*", "<hashbrown::*", "<T as alloc::*",

@@ -196,6 +196,26 @@ TEST_F(Inference, ABTreeHasOnlyTheChildrenThatPointBack) {
     EXPECT_EQ(typing.memberships[0].member, child);
 }
 
+TEST_F(Inference, AnArenaOwnsItsChainsOfBlocksButNotWhatTheyPointAt) {
+    // Each thread's header lies at 24 in its oldest block.
+    constexpr Node oldest = 0, middle = 1, newest = 2, of_other_thread = 3, outside = 4;
+    block(256, {{24, newest}, {32, of_other_thread, 24}});
+    block(512, {{0, oldest}, {64, outside}});
+    block(1024, {{0, middle}});
+    block(256);
+    block(256);
+    const TypeId link = pointer_to(no_type),
+                 header = record("SerialArena", 16, {{"head_", link, 0}, {"next_", link, 8}});
+    const Node root = global(record("google::protobuf::Arena", 8, {{"threads_", pointer_to(header), 0}}),
+                             {{0, oldest, 24}});
+    infer();
+    EXPECT_EQ(hold(root), Hold::owner);
+    for (const Node owned : {oldest, middle, newest, of_other_thread})
+        EXPECT_EQ(typing.view(owned).name, "google::protobuf::Arena") << owned;
+    EXPECT_EQ(hold(middle, 1), Hold::unknown);
+    EXPECT_FALSE(typing.has_sole_owner[outside]);
+}
+
 TEST_F(Inference, RawStorageMayHoldPointersButTextMayNot) {
     const TypeId unit = record("AlignedType<8>", 8, {});
     const TypeId aligned =

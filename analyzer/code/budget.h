@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace mi {
+namespace mi::code {
 
 class Budget {
 public:
@@ -24,4 +24,4 @@ private:
     uint64_t limit_ = for_each;
 };
 
-}  // namespace mi
+}  // namespace mi::code

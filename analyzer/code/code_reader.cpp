@@ -2,7 +2,7 @@
 
 #include "code/walk.h"
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 constexpr SummaryId unread = 0;
@@ -79,4 +79,4 @@ Summary CodeReader::read(const std::vector<InlinedCopy>& copies) {
     return finished(std::move(all), std::nullopt, std::move(aliases));
 }
 
-}  // namespace mi
+}  // namespace mi::code

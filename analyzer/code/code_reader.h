@@ -7,7 +7,7 @@
 #include "code/control_flow.h"
 #include "code/summary.h"
 
-namespace mi {
+namespace mi::code {
 
 // A bit for each of a function's arguments.
 using ArgumentSet = uint8_t;
@@ -56,4 +56,4 @@ private:
     int depth_ = 0;
 };
 
-}  // namespace mi
+}  // namespace mi::code

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 using Flow = Instruction::Flow;
@@ -273,4 +273,4 @@ std::optional<uint64_t> side_without_guess(const Body& body, size_t branch) {
     return std::nullopt;
 }
 
-}  // namespace mi
+}  // namespace mi::code

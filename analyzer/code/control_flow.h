@@ -10,7 +10,7 @@
 #include "code/known_functions.h"
 #include "code/program.h"
 
-namespace mi {
+namespace mi::code {
 
 // The instructions of one Extent, in order.
 struct Body {
@@ -72,4 +72,4 @@ private:
 // such a test, this gives the address of the side with the call.
 std::optional<uint64_t> side_without_guess(const Body& body, size_t branch);
 
-}  // namespace mi
+}  // namespace mi::code

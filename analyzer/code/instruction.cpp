@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 using Kind = Operand::Kind;
@@ -103,4 +103,4 @@ Instruction decode(std::string_view bytes, uint64_t address) {
     return instruction;
 }
 
-}  // namespace mi
+}  // namespace mi::code

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace mi {
+namespace mi::code {
 
 // The general registers, numbered as instructions encode them.
 enum Register : uint8_t { rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, no_register = 0xff };
@@ -61,4 +61,4 @@ struct Instruction {
 // Bytes that are no instruction give one whose flow is `invalid`.
 Instruction decode(std::string_view bytes, uint64_t address);
 
-}  // namespace mi
+}  // namespace mi::code

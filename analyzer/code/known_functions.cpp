@@ -5,7 +5,7 @@
 
 #include "support/text.h"
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 // A name that ends in '*' stands for all that start so.
@@ -74,4 +74,4 @@ bool is_system_library(std::string_view path) {
                                       "libgcc_s.so*", "libmi.so*"});
 }
 
-}  // namespace mi
+}  // namespace mi::code

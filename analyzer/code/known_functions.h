@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-namespace mi {
+namespace mi::code {
 
 enum class Behaviour : uint8_t {
     has_code,       // its code tells
@@ -26,4 +26,4 @@ std::optional<Behaviour> behaviour_by_name(std::string_view symbol);
 // The C library, the loader and the unwinder.
 bool is_system_library(std::string_view path);
 
-}  // namespace mi
+}  // namespace mi::code

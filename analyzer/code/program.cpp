@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 constexpr uint64_t longest_vtable = 1 << 15;
@@ -205,7 +205,8 @@ std::optional<Place> Program::exported_by(ModuleId module, std::string_view symb
 std::optional<Place> Program::exported(std::string_view symbol, ModuleId importer) {
     std::vector<ModuleId> modules = modules_beside(importer);
     // The executable's definition overrides a library's own.
-    std::ranges::stable_partition(modules, [&](ModuleId module) { return snapshot_.modules[module].main; });
+    std::stable_partition(modules.begin(), modules.end(),
+                          [&](ModuleId module) { return snapshot_.modules[module].main; });
     for (const ModuleId module : modules) {
         if (const auto place = exported_by(module, symbol)) return place;
     }
@@ -243,4 +244,4 @@ std::optional<Place> Program::vtable_slot(Place vtable, uint64_t offset, uint32_
     return std::nullopt;
 }
 
-}  // namespace mi
+}  // namespace mi::code

@@ -8,7 +8,7 @@
 
 #include "symbols/symbolizer.h"
 
-namespace mi {
+namespace mi::code {
 
 // The addresses of a function, or of a part of one that the compiler has moved away.
 struct Extent {
@@ -59,4 +59,4 @@ private:
     std::vector<std::unique_ptr<Image>> images_;
 };
 
-}  // namespace mi
+}  // namespace mi::code

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 template <class Cells>
@@ -68,4 +68,4 @@ bool State::join(const State& other, bool closes_loop) {
     return changed;
 }
 
-}  // namespace mi
+}  // namespace mi::code

@@ -7,7 +7,7 @@
 #include "code/instruction.h"
 #include "code/value.h"
 
-namespace mi {
+namespace mi::code {
 
 struct Cell {
     NodeId node = 0;
@@ -35,4 +35,4 @@ struct State {
     bool join(const State& other, bool closes_loop);
 };
 
-}  // namespace mi
+}  // namespace mi::code

@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 constexpr size_t most_nodes = 160;
@@ -180,4 +180,4 @@ Summary simplified(Summary summary, const std::vector<Alias>& aliases) {
     return summary;
 }
 
-}  // namespace mi
+}  // namespace mi::code

@@ -8,7 +8,7 @@
 
 #include "code/value.h"
 
-namespace mi {
+namespace mi::code {
 
 // A function, together with the arguments that are followed.
 using SummaryId = uint32_t;
@@ -31,6 +31,7 @@ struct Use {
     uint32_t detail = 0;
     Pointer pointer = {};  // from the node that has this use, so its own `node` is 0
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
     auto operator<=>(const Use&) const = default;
     // The same use, made by a callee that is given `argument`.
     Use through(Pointer argument) const;
@@ -45,6 +46,7 @@ struct Link {
     uint32_t stride = 0;
     NodeId node = 0;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
     auto operator<=>(const Link&) const = default;
 };
 
@@ -52,6 +54,7 @@ struct PathNode {
     std::vector<Link> loads;
     std::vector<Use> uses;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
     auto operator<=>(const PathNode&) const = default;
     bool has(Use::Kind kind) const;
     // A block cannot start after a pointer into it. Code that seems to free such an address has compared it
@@ -90,4 +93,4 @@ struct Alias {
 // large, what lies farthest from the arguments is lost.
 Summary simplified(Summary summary, const std::vector<Alias>& aliases);
 
-}  // namespace mi
+}  // namespace mi::code

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 constexpr int64_t farthest = 1 << 30;
@@ -135,4 +135,4 @@ Value Value::vague() const {
     return result;
 }
 
-}  // namespace mi
+}  // namespace mi::code

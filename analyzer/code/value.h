@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace mi {
+namespace mi::code {
 
 // A node stands for some of the pointers that a function sees: an argument, or all that one instruction
 // loads.
@@ -31,6 +31,7 @@ struct Pointer {
     int32_t offset = 0;
     bool descends = false;  // with a stride: the loop starts at `offset` and goes down
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
     auto operator<=>(const Pointer&) const = default;
     bool is_exact() const { return !is_vague && stride == 0; }
     Pointer moved(int64_t distance, uint64_t other_stride = 0) const;
@@ -75,4 +76,4 @@ struct Value {
     Value vague() const;
 };
 
-}  // namespace mi
+}  // namespace mi::code

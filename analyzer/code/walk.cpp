@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 using Flow = Instruction::Flow;
@@ -227,4 +227,4 @@ void Walk::add_outputs(const State& state) {
     }
 }
 
-}  // namespace mi
+}  // namespace mi::code

@@ -17,7 +17,7 @@
 #include "code/code_reader.h"
 #include "code/state.h"
 
-namespace mi {
+namespace mi::code {
 
 class Walk {
 public:
@@ -106,4 +106,4 @@ private:
     State state_;
 };
 
-}  // namespace mi
+}  // namespace mi::code

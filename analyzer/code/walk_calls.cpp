@@ -4,7 +4,7 @@
 
 #include "code/walk.h"
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 constexpr int64_t largest_local = 256;
@@ -258,4 +258,4 @@ void Walk::call_unknown(const Value& target, Use::Kind kind) {
     return_with(result);
 }
 
-}  // namespace mi
+}  // namespace mi::code

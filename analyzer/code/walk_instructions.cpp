@@ -2,7 +2,7 @@
 // that makes a whole word of one gives a vague pointer, so that nothing slips out of sight unnoticed.
 #include "code/walk.h"
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 using Kind = Operand::Kind;
@@ -331,4 +331,4 @@ void Walk::execute_unknown(const Instruction& instruction) {
     }
 }
 
-}  // namespace mi
+}  // namespace mi::code

@@ -5,7 +5,7 @@
 
 #include "code/walk.h"
 
-namespace mi {
+namespace mi::code {
 namespace {
 
 // The code does not say how large a local variable is.
@@ -171,4 +171,4 @@ void Walk::note(Pointer pointer, Use use, int depth) {
     add_once(graph_.nodes[pointer.node].uses, use);
 }
 
-}  // namespace mi
+}  // namespace mi::code

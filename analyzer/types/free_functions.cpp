@@ -1,6 +1,9 @@
 #include "types/free_functions.h"
 
 namespace mi {
+
+using namespace code;
+
 namespace {
 
 constexpr int most_wrapper_levels = 3;

@@ -11,9 +11,9 @@
 
 namespace mi {
 
-std::vector<Taker> free_functions_among(const std::vector<Taker>& takers, CodeReader& reader);
+std::vector<Taker> free_functions_among(const std::vector<Taker>& takers, code::CodeReader& reader);
 
 // What any of them does with its pointer.
-Summary read_takers(const std::vector<Taker>& takers, CodeReader& reader);
+code::Summary read_takers(const std::vector<Taker>& takers, code::CodeReader& reader);
 
 }  // namespace mi

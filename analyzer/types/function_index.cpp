@@ -1,6 +1,9 @@
 #include "types/function_index.h"
 
 namespace mi {
+
+using namespace code;
+
 namespace {
 
 // The general registers in the order that DWARF numbers them.
@@ -22,7 +25,7 @@ uint64_t entry_of(Dwarf_Die function) {
 bool takes_one_register(Dwarf_Die type) {
     const int tag = tag_of(type);
     if (tag == DW_TAG_base_type) {
-        const auto encoding = number_of(type, DW_AT_encoding);
+        const uint64_t encoding = number_of(type, DW_AT_encoding).value_or(0);
         return encoding != DW_ATE_float && encoding != DW_ATE_complex_float &&
                number_of(type, DW_AT_byte_size) <= 8U;
     }

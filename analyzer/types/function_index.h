@@ -25,12 +25,12 @@ public:
     };
 
     // All must outlive this.
-    FunctionIndex(ModuleId module, DebugInfo& info, const ModuleIndex& index, Program& program);
+    FunctionIndex(ModuleId module, DebugInfo& info, const ModuleIndex& index, code::Program& program);
 
     std::vector<Taker> taking(const Wanted& wanted);
     // A few copies of destructors, as far as DWARF says where they have their pointer. In a large module, not
     // all the code is searched.
-    std::vector<InlinedCopy> inlined_destructors(const Wanted& wanted);
+    std::vector<code::InlinedCopy> inlined_destructors(const Wanted& wanted);
 
 private:
     struct Parameter {
@@ -45,13 +45,13 @@ private:
     void add_inlined(Dwarf_Die code, int depth);
     void search_unit(const Dwarf_CU* unit);
     std::optional<int> argument_of(const Parameter& parameter, uint64_t entry);
-    std::optional<InlinedCopy> copy_with(const Parameter& parameter) const;
+    std::optional<code::InlinedCopy> copy_with(const Parameter& parameter) const;
     bool is_wanted(const Parameter& parameter, const Wanted& wanted);
 
     ModuleId module_;
     DebugInfo& info_;
     const ModuleIndex& index_;
-    Program& program_;
+    code::Program& program_;
     ByRecordName of_functions_, of_copies_;
     std::map<std::pair<const void*, const void*>, bool> are_same_records_;
     std::unordered_set<const Dwarf_CU*> searched_units_;

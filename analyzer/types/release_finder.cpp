@@ -4,6 +4,9 @@
 #include "types/free_functions.h"
 
 namespace mi {
+
+using namespace code;
+
 namespace {
 
 using Source = Releases::Source;

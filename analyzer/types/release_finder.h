@@ -32,14 +32,14 @@ private:
     Releases of_destructor(const Origin& type);
     Releases of_inlined_destructor(const Origin& type);
     Releases of_free_functions(const Origin& type);
-    Releases of_function(const Callee& function, int argument = 0);
+    Releases of_function(const code::Callee& function, int argument = 0);
     std::optional<Place> destructor_by_symbol(ModuleId home, const std::string& stem);
     FunctionIndex& functions_of(ModuleId module);
 
     DwarfTypes& types_;
-    Program program_;
-    ControlFlow flow_{program_};
-    CodeReader reader_{flow_};
+    code::Program program_;
+    code::ControlFlow flow_{program_};
+    code::CodeReader reader_{flow_};
     std::map<ModuleId, FunctionIndex> function_indexes_;
     std::map<ModuleId, std::unordered_map<std::string_view, uint64_t>> destructors_;  // by symbol
     std::map<ModuleId, Language> usual_languages_;

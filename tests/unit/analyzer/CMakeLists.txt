@@ -51,6 +51,8 @@ if(MI_CLANG)
   add_releases_fixture(clang_O0 "${MI_CLANG}" -O0 -shared -fPIC ${owners})
   add_releases_fixture(clang_O2 "${MI_CLANG}" -O2 -shared -fPIC -fno-plt -fno-rtti ${owners})
 endif()
+# So that lint reads it as C.
+add_library(releases_c_source OBJECT "${releases}/structures.c")
 add_custom_target(analyzer_fixtures DEPENDS ${fixtures})
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)

@@ -99,34 +99,34 @@ class Compiled : public testing::TestWithParam<const char*> {
 protected:
     void SetUp() override {
         if (!std::filesystem::exists(fixture_path(GetParam()))) GTEST_SKIP() << "no such compiler";
-        code = std::make_unique<Reading>(snapshot_of(fixture_path(GetParam())));
+        read = std::make_unique<Reading>(snapshot_of(fixture_path(GetParam())));
     }
 
-    std::unique_ptr<Reading> code;
+    std::unique_ptr<Reading> read;
 };
 INSTANTIATE_TEST_SUITE_P(Releases, Compiled,
                          testing::Values("gcc_O0", "gcc_O2", "gcc_O3_fixed", "clang_O0", "clang_O2"),
                          [](const auto& build) { return build.param; });
 
 TEST_P(Compiled, ADestructorFreesSomeFieldsAndKeepsOthers) {
-    EXPECT_EQ(code->fields_of("Plain"), "one freed, many freed, borrowed kept, mapped freed, grown kept");
-    EXPECT_EQ(code->of("Plain").function, "Plain::~Plain");
-    EXPECT_EQ(fate(code->of("Plain"), {}), "kept");
+    EXPECT_EQ(read->fields_of("Plain"), "one freed, many freed, borrowed kept, mapped freed, grown kept");
+    EXPECT_EQ(read->of("Plain").function, "Plain::~Plain");
+    EXPECT_EQ(fate(read->of("Plain"), {}), "kept");
 }
 
 TEST_P(Compiled, LoopsCoverEveryNodeAndElement) {
-    EXPECT_EQ(code->fields_of("List"), "first freed, last kept");
-    EXPECT_EQ(fate(code->of("List"), {0, 0, 0, 0, 0, 8}), "freed");
-    EXPECT_EQ(fate(code->of("List"), {0, 0, 16}), "kept");
+    EXPECT_EQ(read->fields_of("List"), "first freed, last kept");
+    EXPECT_EQ(fate(read->of("List"), {0, 0, 0, 0, 0, 8}), "freed");
+    EXPECT_EQ(fate(read->of("List"), {0, 0, 16}), "kept");
     for (const int64_t row : {0, 24, 24 * 101}) {
-        EXPECT_EQ(fate(code->of("Rows"), {0, row}), "kept");
-        EXPECT_EQ(fate(code->of("Rows"), {0, row + 8}), "freed");
-        EXPECT_EQ(fate(code->of("Rows"), {0, row + 16}), "kept");
+        EXPECT_EQ(fate(read->of("Rows"), {0, row}), "kept");
+        EXPECT_EQ(fate(read->of("Rows"), {0, row + 8}), "freed");
+        EXPECT_EQ(fate(read->of("Rows"), {0, row + 16}), "kept");
     }
 }
 
 TEST_P(Compiled, ContainersFreeRawElementsOnlyInALoop) {
-    const Releases& releases = code->of("Containers");
+    const Releases& releases = read->of("Containers");
     EXPECT_EQ(fate(releases, {0, 800}), "freed");
     EXPECT_EQ(fate(releases, {24}), "freed");
     EXPECT_EQ(fate(releases, {24, 800}), "kept");
@@ -136,41 +136,41 @@ TEST_P(Compiled, ContainersFreeRawElementsOnlyInALoop) {
 }
 
 TEST_P(Compiled, RecursionReachesAnyDepth) {
-    EXPECT_EQ(code->fields_of("Tree"), "left freed, right freed, parent kept, text freed");
-    EXPECT_EQ(fate(code->of("Tree"), {0, 8, 8, 0, 0, 8, 0, 8, 8, 8, 0, 0, 24}), "freed");
-    EXPECT_EQ(fate(code->of("Tree"), {0, 8, 16}), "kept");
+    EXPECT_EQ(read->fields_of("Tree"), "left freed, right freed, parent kept, text freed");
+    EXPECT_EQ(fate(read->of("Tree"), {0, 8, 8, 0, 0, 8, 0, 8, 8, 8, 0, 0, 24}), "freed");
+    EXPECT_EQ(fate(read->of("Tree"), {0, 8, 16}), "kept");
 }
 
 TEST_P(Compiled, APointerIsFollowedThroughArithmeticOrElseLost) {
-    EXPECT_EQ(code->fields_of("Disguised"), "after_header freed, tagged freed, scrambled lost");
+    EXPECT_EQ(read->fields_of("Disguised"), "after_header freed, tagged freed, scrambled lost");
 }
 
 TEST_P(Compiled, APointerIsFollowedThroughTheStack) {
-    EXPECT_EQ(code->fields_of("Moved"), "sixth kept, seventh freed, given_away kept");
-    EXPECT_EQ(fate(code->of("Moved"), {0}), "kept");
-    EXPECT_EQ(fate(code->of("Moved"), {8}), "freed");
-    EXPECT_EQ(fate(code->of("Moved"), {40}), "freed");
+    EXPECT_EQ(read->fields_of("Moved"), "sixth kept, seventh freed, given_away kept");
+    EXPECT_EQ(fate(read->of("Moved"), {0}), "kept");
+    EXPECT_EQ(fate(read->of("Moved"), {8}), "freed");
+    EXPECT_EQ(fate(read->of("Moved"), {40}), "freed");
 }
 
 TEST_P(Compiled, EveryCaseOfASwitchIsRead) {
-    EXPECT_EQ(code->fields_of("Switch"), "a freed, b freed, c freed, d freed, e freed, kept kept");
+    EXPECT_EQ(read->fields_of("Switch"), "a freed, b freed, c freed, d freed, e freed, kept kept");
 }
 
 TEST_P(Compiled, NothingFollowsACallThatDoesNotReturn) {
-    EXPECT_EQ(code->fields_of("Checked"), "owned freed, message kept");
+    EXPECT_EQ(read->fields_of("Checked"), "owned freed, message kept");
 }
 
 TEST_P(Compiled, WhatIsHandedOnIsNotClean) {
-    EXPECT_EQ(code->fields_of("Handed"), "callback kept, argument callback, deferred lost, kept kept");
+    EXPECT_EQ(read->fields_of("Handed"), "callback kept, argument callback, deferred lost, kept kept");
 }
 
 TEST_P(Compiled, UnlinkingHandsNothingOn) {
-    EXPECT_EQ(code->fields_of("Linked"), "previous kept, next kept");
+    EXPECT_EQ(read->fields_of("Linked"), "previous kept, next kept");
 }
 
 TEST_P(Compiled, CodeInAStrippedModuleIsRead) {
-    EXPECT_EQ(code->fields_of("Remote"), "kept kept, released freed");
-    EXPECT_EQ(code->fields_of("Crate"), "goods freed, label kept");
+    EXPECT_EQ(read->fields_of("Remote"), "kept kept, released freed");
+    EXPECT_EQ(read->fields_of("Crate"), "goods freed, label kept");
 }
 
 TEST_P(Compiled, CodeInAMissingModuleLosesItsArguments) {
@@ -180,38 +180,38 @@ TEST_P(Compiled, CodeInAMissingModuleLosesItsArguments) {
 }
 
 TEST_P(Compiled, AVirtualCallIsLeftToTheRealClass) {
-    EXPECT_EQ(code->fields_of("Canvas"), "drawn slot 0, owned slot 2");
-    EXPECT_EQ(fate(code->of("Canvas"), {8, 8}), "kept");
-    EXPECT_EQ(fate(code->types.releases_of_method(1, 0, 0), {}), "kept");
-    EXPECT_EQ(fate(code->types.releases_of_method(1, 0, 1), {}), "kept");
-    EXPECT_EQ(fate(code->types.releases_of_method(1, 0, 2), {}), "freed");
-    EXPECT_EQ(fate(code->types.releases_of_method(1, 0, 2), {8}), "freed");
+    EXPECT_EQ(read->fields_of("Canvas"), "drawn slot 0, owned slot 2");
+    EXPECT_EQ(fate(read->of("Canvas"), {8, 8}), "kept");
+    EXPECT_EQ(fate(read->types.releases_of_method(1, 0, 0), {}), "kept");
+    EXPECT_EQ(fate(read->types.releases_of_method(1, 0, 1), {}), "kept");
+    EXPECT_EQ(fate(read->types.releases_of_method(1, 0, 2), {}), "freed");
+    EXPECT_EQ(fate(read->types.releases_of_method(1, 0, 2), {8}), "freed");
 }
 
 TEST_P(Compiled, ASecondVtableCountsFromItsOwnPlace) {
-    EXPECT_EQ(fate(code->types.releases_of_method(1, 16, 0), {8}), "freed");
-    EXPECT_EQ(fate(code->types.releases_of_method(1, 16, 0), {24}), "kept");
-    EXPECT_EQ(code->types.releases_of_method(1, 8, 0).source, Source::unknown);
-    EXPECT_EQ(code->types.releases_of_method(1, 0, 100).source, Source::unknown);
+    EXPECT_EQ(fate(read->types.releases_of_method(1, 16, 0), {8}), "freed");
+    EXPECT_EQ(fate(read->types.releases_of_method(1, 16, 0), {24}), "kept");
+    EXPECT_EQ(read->types.releases_of_method(1, 8, 0).source, Source::unknown);
+    EXPECT_EQ(read->types.releases_of_method(1, 0, 100).source, Source::unknown);
 }
 
 TEST_P(Compiled, AMethodThatReturnsAStructureHasItsObjectSecond) {
-    EXPECT_EQ(fate(code->of("Reporter"), {8}), fmt::format("slot {}", 1 + this_comes_second));
-    EXPECT_EQ(fate(code->types.releases_of_method(1, 16, 1 + this_comes_second), {8}), "freed");
-    EXPECT_THAT(fate(code->of("Reporter"), {0}), testing::AnyOf("kept", "callback", "callback+lost"));
+    EXPECT_EQ(fate(read->of("Reporter"), {8}), fmt::format("slot {}", 1 + code::this_comes_second));
+    EXPECT_EQ(fate(read->types.releases_of_method(1, 16, 1 + code::this_comes_second), {8}), "freed");
+    EXPECT_THAT(fate(read->of("Reporter"), {0}), testing::AnyOf("kept", "callback", "callback+lost"));
 }
 
 TEST_P(Compiled, WithoutCodeOnlyAnImplicitDestructorIsKnown) {
-    EXPECT_EQ(code->of("View").source, Source::implicit);
-    EXPECT_EQ(code->of("NeverEnded").source, Source::unknown);
+    EXPECT_EQ(read->of("View").source, Source::implicit);
+    EXPECT_EQ(read->of("NeverEnded").source, Source::unknown);
 }
 
 TEST_P(Compiled, InCOnlyTheFunctionsThatEndAStructureCount) {
-    EXPECT_EQ(code->fields_of("table"), "rows freed, name freed, cache kept");
-    EXPECT_EQ(code->fields_of("client"), "input freed, selected kept");
-    EXPECT_EQ(code->of("client").function, "client_free");
-    EXPECT_EQ(code->fields_of("note"), "text freed");
-    EXPECT_EQ(code->of("cursor").source, Source::unknown);
+    EXPECT_EQ(read->fields_of("Table"), "rows freed, name freed, cache kept");
+    EXPECT_EQ(read->fields_of("Client"), "input freed, selected kept");
+    EXPECT_EQ(read->of("Client").function, "client_free");
+    EXPECT_EQ(read->fields_of("Note"), "text freed");
+    EXPECT_EQ(read->of("Cursor").source, Source::unknown);
 }
 
 TEST(Releases, AnInlinedDestructorProvesOnlyWhatItFrees) {
@@ -220,7 +220,7 @@ TEST(Releases, AnInlinedDestructorProvesOnlyWhatItFrees) {
 }
 
 constexpr const char* sample_types[] = {"Rows",   "Containers", "Tree",   "Moved",
-                                        "Switch", "Handed",     "Canvas", "table"};
+                                        "Switch", "Handed",     "Canvas", "Table"};
 
 std::vector<Record> records_of(Reading& code) {
     std::vector<Record> records;

@@ -35,6 +35,8 @@ test_program(library_goods library_goods.cpp -O1 -DNDEBUG)
 target_link_libraries(library_goods PRIVATE PkgConfig::abseil Boost::headers)
 test_program(goods_libstdcxx standard_goods.cpp -O1)
 test_program(goods_old_abi_debug_mode standard_goods.cpp -O0 -D_GLIBCXX_USE_CXX11_ABI=0 -D_GLIBCXX_DEBUG)
+# Lint reads this source once, without the exceptions of debug mode.
+set_target_properties(goods_old_abi_debug_mode PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 file(GLOB libcxx_headers "${PROJECT_SOURCE_DIR}/build/libcxx/usr/lib/llvm-*/include/c++/v1")
 if(libcxx_headers)
   add_custom_command(OUTPUT "${folder}/goods_libcxx" DEPENDS standard_goods.cpp goods.h ../host.h ../counted_frees.h

@@ -56,7 +56,7 @@ protected:
                         {id});
     }
 
-    Node block(uint64_t size, std::vector<Word> words = {}) {
+    Node block(uint64_t size, const std::vector<Word>& words = {}) {
         Objects& objects = snapshot_.objects;
         objects.address.push_back(uint64_t{0x10000} * (objects.count() + 1));
         objects.size.push_back(size);
@@ -67,7 +67,7 @@ protected:
         return snapshot_.heap_block_count++;
     }
     // After all blocks.
-    Node global(TypeId id, std::vector<Word> words) {
+    Node global(TypeId id, const std::vector<Word>& words) {
         Variable& variable = variables_.emplace_back(Variable{id, "", {}});
         Edge edge = snapshot_.references.target.size();
         for (const Word& word : words) variable.words.push_back({word.offset, edge++});

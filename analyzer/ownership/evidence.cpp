@@ -21,6 +21,12 @@ int weight_of(EdgeRule rule) {
     }
 }
 
+// "~Storage" for "app::Storage::~Storage".
+std::string shortened(const std::string& function) {
+    const size_t scope_end = function.rfind("::~");
+    return scope_end == std::string::npos ? function : function.substr(scope_end + 2);
+}
+
 template <class IsBefore>
 uint32_t count_leading(uint32_t size, IsBefore is_before) {
     uint32_t low = 0;
@@ -50,11 +56,11 @@ uint32_t Pointers::first_from(uint64_t wanted) const {
     return count_leading(size_, [&](uint32_t index) { return offset(index) < wanted; });
 }
 
-void Evidence::note(Edge edge, EdgeRule rule, const Releases* function) {
+void Evidence::note(Edge edge, EdgeRule rule, const Releases* function, bool is_holders_own) {
     const int known = weight_of(reasons_[edge].rule);
-    if (known < 0 || known >= weight_of(rule)) return;
+    if (known < 0 || known > weight_of(rule) || (known == weight_of(rule) && !is_holders_own)) return;
     const auto [entry, is_new] = ids_.try_emplace({rule, function}, Reasons::plain(rule));
-    if (is_new && function != nullptr) entry->second = reasons_.add(rule, function->function);
+    if (is_new && function != nullptr) entry->second = reasons_.add(rule, shortened(function->function));
     reasons_.of_edge[edge] = entry->second;
 }
 

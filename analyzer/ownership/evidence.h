@@ -36,7 +36,8 @@ class Evidence {
 public:
     explicit Evidence(Reasons& reasons) : reasons_(reasons) {}
 
-    void note(Edge edge, EdgeRule rule, const Releases* function);
+    // The holder's own destructor is a more telling reason than one further up that calls it.
+    void note(Edge edge, EdgeRule rule, const Releases* function, bool is_holders_own = false);
     bool is_released(Edge edge) const { return reasons_[edge].rule == EdgeRule::released; }
 
 private:

@@ -41,6 +41,7 @@ Position ReleaseWalk::position_in(Node block, uint64_t offset) const {
 
 void ReleaseWalk::run(const Releases& function, const Position& object) {
     outermost_ = &function;
+    object_ = object.block;
     pending_.push_back({object, &function, 0});
     while (!pending_.empty()) {
         const Visit next = pending_.back();
@@ -150,6 +151,16 @@ ReleaseWalk::Fate ReleaseWalk::fate_of(Edge edge, const Releases::Value& value) 
     return fate;
 }
 
+// The last node of a circular list points at the list's head, which lies inside an object that the walk has
+// come through. The loop that frees the nodes stops there.
+bool ReleaseWalk::leads_back(Edge edge) const {
+    const Node target = snapshot_.references.target[edge];
+    const View& view = typing_.view(target);
+    const bool is_inside_object = view.role == Role::object && snapshot_.references.into[edge] != view.offset;
+    return target == object_ ||
+           (is_inside_object && target < state_of_block_.size() && state_of_block_[target] != 0);
+}
+
 // As a home-made vector's `end` has in its `begin`.
 bool ReleaseWalk::has_owning_neighbour(const Pointers& pointers, uint32_t index) const {
     constexpr uint32_t reach = 4;
@@ -169,13 +180,14 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, uint32_t value) {
     if (label.hold == Hold::stale || label.hold == Hold::weak || label.hold == Hold::weak_counts) return;
     const Node target = snapshot_.references.target[edge];
     const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;
+    if (!is_itself && !label.owns() && leads_back(edge)) return;
     // A container's own pointer is better evidence, so this one only leads there, as an iterator does.
     const bool is_claimed = target < typing_.has_sole_owner.size() && typing_.has_sole_owner[target];
     const Fate fate =
         label.owns() || is_claimed || is_itself ? Fate::kept : fate_of(edge, visit.function->values[value]);
     if (fate != Fate::kept)
-        evidence_.note(edge, fate == Fate::freed ? EdgeRule::released : EdgeRule::may_be_released,
-                       outermost_);
+        evidence_.note(edge, fate == Fate::freed ? EdgeRule::released : EdgeRule::may_be_released, outermost_,
+                       visit.function == outermost_ && visit.value == 0);
     if (fate == Fate::freed || label.owns() || is_part || is_itself || has_owning_neighbour(pointers, index))
         enter(target, snapshot_.references.into[edge], *visit.function, value);
 }

@@ -43,6 +43,7 @@ private:
     void follow(const Visit& visit, uint32_t index, uint32_t value);
     Fate fate_of(Edge edge, const Releases::Value& value);
     const Releases* method_called(Node block, uint64_t offset, const Releases::VirtualCall& call);
+    bool leads_back(Edge edge) const;
     bool has_owning_neighbour(const Pointers& pointers, uint32_t index) const;
     void doubt_all_in(const Visit& visit, bool only_untyped);
     ByteRange array_around(const Position& position, uint64_t offset, uint64_t stride);
@@ -53,6 +54,7 @@ private:
     Types& types_;
     Evidence& evidence_;
     const Releases* outermost_ = nullptr;  // which the reasons name
+    Node object_ = none;                   // its argument
     std::vector<Visit> pending_;
 
     // A block is visited once as each value of each function, however many objects lead to it. Otherwise a

@@ -39,8 +39,8 @@ EdgeRule rule_by_type(Hold hold, bool has_expired) {
     return EdgeRule::unused_slot;
 }
 
-// A reference of unknown strength gives way to an owner. Two kinds do not, as they may be owners themselves:
-// an untyped word beside shared pointers, and what a destructor may free beside what another does free.
+// A reference of unknown strength gives way to an owner, except that an untyped word beside shared pointers
+// may be one more of them.
 void let_owners_prevail(const TypedGraph& graph, Reasons& reasons) {
     const Graph all = graph.all();
     const Typing& typing = graph.typing;
@@ -52,15 +52,13 @@ void let_owners_prevail(const TypedGraph& graph, Reasons& reasons) {
         const RootKind kind = graph.kind_of(node);
         all.for_edges_from(node, [&](Edge edge, Node target) {
             const EdgeRule rule = reasons[edge].rule;
-            const bool is_plain = rule == EdgeRule::untyped_word || rule == EdgeRule::raw_pointer;
-            const bool is_unknown = is_plain || rule == EdgeRule::may_be_released;
+            const bool is_unknown = strength_of(rule) == Strength::unknown;
             if (kind != RootKind::variable && (is_unknown || rule == EdgeRule::left_alone)) {
                 reasons.of_edge[edge] = Reasons::plain(kind == RootKind::thread ? EdgeRule::stack_word
                                                                                 : EdgeRule::profilers_word);
-            } else if (is_unknown &&
-                       (is_marked(typing.has_sole_owner, target) || (is_plain && is_released[target]) ||
-                        (typing.label(edge).hold == Hold::pointer &&
-                         is_marked(typing.has_sharers, target)))) {
+            } else if (is_unknown && (is_marked(typing.has_sole_owner, target) || is_released[target] ||
+                                      (typing.label(edge).hold == Hold::pointer &&
+                                       is_marked(typing.has_sharers, target)))) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::owned_elsewhere);
             }
         });
@@ -84,13 +82,15 @@ std::vector<Node> roots_other_than(RootKind kind, const TypedGraph& graph, std::
     return others;
 }
 
-// Where nothing owns an object, a field that points at it says more than a word that a stack happens to have.
-void let_stacks_yield_to_fields(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
+// Where nothing owns an object, or only its own parts do, a field or variable that points at it says more
+// than a word that a stack or an unused slot happens to have.
+void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
                                 Bits& ignored) {
     const Graph all = graph.all();
     const auto is_field = [&](Edge edge) {
-        return reasons[edge].rule == EdgeRule::left_alone ||
-               reasons[edge].rule == EdgeRule::unreleased_element;
+        const EdgeRule rule = reasons[edge].rule;
+        return rule == EdgeRule::left_alone || rule == EdgeRule::unreleased_element ||
+               (rule == EdgeRule::owned_elsewhere && graph.typing.label(edge).hold == Hold::pointer);
     };
     Bits is_no_way = ignored;
     bool has_fields = false;
@@ -101,8 +101,10 @@ void let_stacks_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
     }
     if (!has_fields) return;
     const Bits is_held = reachable(all.ignoring(is_no_way), roots_other_than(RootKind::thread, graph, roots));
-    for (Edge edge = all.first[graph.snapshot.objects.count()]; edge < ignored.size(); edge++) {
-        if (reasons[edge].rule == EdgeRule::stack_word && is_held[all.targets[edge]]) ignored[edge] = true;
+    for (Edge edge = 0; edge < ignored.size(); edge++) {
+        const EdgeRule rule = reasons[edge].rule;
+        if ((rule == EdgeRule::stack_word || rule == EdgeRule::unused_slot) && is_held[all.targets[edge]])
+            ignored[edge] = true;
     }
 }
 
@@ -165,7 +167,7 @@ Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<con
     Bits ignored = borrows;
     if (!every_edge) {
         ignored = needless_borrows(graph.all(), roots, live, borrows);
-        let_stacks_yield_to_fields(graph, reasons, roots, ignored);
+        let_chance_yield_to_fields(graph, reasons, roots, ignored);
         let_profiler_hold_last(graph, roots, live, ignored);
     }
     set_islands_apart(graph, reasons, borrows, live, ignored);

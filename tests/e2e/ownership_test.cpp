@@ -33,7 +33,7 @@ TEST_P(Workshop, RetainedSizeIsWhatGetsFreed) {
 }
 
 TEST_P(Workshop, AnswersGiveTheReason) {
-    EXPECT_THAT(ask("why", {"type:Lathe"}), HasSubstr("g_bench.machine (freed in Bench::~Bench)"));
+    EXPECT_THAT(ask("why", {"type:Lathe"}), HasSubstr("g_bench.machine (freed in ~Bench)"));
     EXPECT_EQ(text_from({"why", snapshot, "type:Lathe"}, "/paths/0/1/strength"), "owning");
     EXPECT_THAT(ask("show", {"type:Lathe"}), HasSubstr("g_inventory.machine, not counted: borrow"));
 }

@@ -245,6 +245,19 @@ TEST(Ownership, ALongListWhoseNodesEachFreeTheNextIsWalkedOnce) {
     EXPECT_FALSE(program.counts(program.root(1), 5));
 }
 
+TEST(Ownership, TheLastNodeOfACircularListDoesNotOwnItsHead) {
+    Program program;
+    const TypeId link = program.structure("Link", 1), list_type = program.structure("List", 2);
+    program.add_pointer(link, "next", link);
+    program.add_pointer(list_type, "first", link);
+    program.destructor(list_type, {loading({{0, 0, 1}}), loading({{0, 0, 1}}, true)});
+    const Node list = 1, last = program.block(link, {list});
+    program.global(list_type, program.block(list_type, {last}));
+    program.analyse();
+    EXPECT_EQ(program.strength(list, last), Strength::owning);
+    EXPECT_NE(program.strength(last, list), Strength::owning);
+}
+
 TEST(Ownership, LinksBetweenLikeNodesAreNoBorrows) {
     Program program;
     const TypeId link = program.structure("Link", 1);

@@ -63,7 +63,9 @@ private:
     bool is_open_question(Edge edge) const {
         const Label label = typing_.labels[edge];
         const Node target = snapshot_.references.target[edge];
-        return (label.hold == Hold::pointer || label.hold == Hold::unknown) &&
+        return (label.hold == Hold::pointer || label.hold == Hold::unknown ||
+                (label.hold == Hold::link && typing_.view(target).role == Role::node) ||
+                (label.hold == Hold::stale && label.path != 0)) &&
                !(target < typing_.has_sole_owner.size() && typing_.has_sole_owner[target]);
     }
 

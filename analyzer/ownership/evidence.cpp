@@ -13,6 +13,10 @@ int weight_of(EdgeRule rule) {
         case EdgeRule::unreleased_element:
             return 1;
         case EdgeRule::may_be_released:
+        // A node whose container is unknown, and a number that holds an address, own only if they are seen
+        // freed.
+        case EdgeRule::link:
+        case EdgeRule::unused_slot:
             return 2;
         case EdgeRule::released:
             return 3;
@@ -58,7 +62,8 @@ uint32_t Pointers::first_from(uint64_t wanted) const {
 
 void Evidence::note(Edge edge, EdgeRule rule, const Releases* function, bool is_holders_own) {
     const int known = weight_of(reasons_[edge].rule);
-    if (known < 0 || known > weight_of(rule) || (known == weight_of(rule) && !is_holders_own)) return;
+    const bool is_equal_reason = reasons_[edge].rule == rule && is_holders_own;
+    if (known < 0 || (known >= weight_of(rule) && !is_equal_reason)) return;
     const auto [entry, is_new] = ids_.try_emplace({rule, function}, Reasons::plain(rule));
     if (is_new && function != nullptr) entry->second = reasons_.add(rule, shortened(function->function));
     reasons_.of_edge[edge] = entry->second;

@@ -177,7 +177,9 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, uint32_t value) {
     const Pointers& pointers = visit.position.pointers;
     const Edge edge = pointers.edge(index);
     const Label label = typing_.label(edge);
-    if (label.hold == Hold::stale || label.hold == Hold::weak || label.hold == Hold::weak_counts) return;
+    const bool is_unused =
+        label.hold == Hold::stale && (label.path == 0 || !visit.function->values[value].is_freed);
+    if (is_unused || label.hold == Hold::weak || label.hold == Hold::weak_counts) return;
     const Node target = snapshot_.references.target[edge];
     const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;
     if (!is_itself && !label.owns() && leads_back(edge)) return;

@@ -73,7 +73,7 @@ Value Walk::address_of(const Operand& operand) {
 
 Value Walk::constant_at(uint64_t address) {
     const std::optional<Program::Word> word = flow_.program().word_at({module_, address});
-    if (!word || !word->is_fixed) return {};
+    if (!word || !(word->is_fixed || is_hook_for_free(word->import))) return {};
     return Value::constant(static_cast<int64_t>(word->import.empty() ? word->value : address | imported));
 }
 

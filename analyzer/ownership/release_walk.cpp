@@ -7,6 +7,9 @@ using Role = View::Role;
 
 constexpr ByteRange everywhere{0, UINT64_MAX};
 
+// Code masks a tag off the low bits of a pointer before it reads through it.
+uint64_t without_tag(uint64_t offset) { return offset < sizeof(void*) ? 0 : offset; }
+
 // The outermost array that `offset` lies in, or just past.
 std::optional<ByteRange> array_in(Types& types, TypeId id, uint64_t offset, int depth = 0) {
     constexpr int deepest = 64;
@@ -81,7 +84,7 @@ void ReleaseWalk::visit(const Visit& visit) {
     const Position& position = visit.position;
     // Any other object has a destructor of its own to speak for it.
     const bool is_storage = position.block != none && typing_.view(position.block).role != Role::object;
-    if (value.is_lost && is_storage) return doubt_all_in(visit, false);
+    if (value.is_lost && is_storage) doubt_all_in(visit, false);
     if (value.reaches_callback) doubt_all_in(visit, !is_storage);
     for (const Releases::Load& load : value.loads) follow_load(visit, load);
     for (const Releases::VirtualCall& call : value.virtual_calls) {
@@ -123,8 +126,12 @@ ByteRange ReleaseWalk::array_around(const Position& position, uint64_t offset, u
 void ReleaseWalk::follow_load(const Visit& visit, const Releases::Load& load) {
     const Pointers& pointers = visit.position.pointers;
     const uint64_t wanted = visit.position.offset + load.offset;
-    const ByteRange array =
-        load.stride != 0 ? array_around(visit.position, wanted, load.stride) : ByteRange{};
+    ByteRange array;
+    // A compiler may count from the element before the first, or from the one after the last.
+    for (const int step : {0, 1, -1}) {
+        if (load.stride != 0 && array.begin >= array.end)
+            array = array_around(visit.position, wanted + step * load.stride, load.stride);
+    }
     if (array.begin >= array.end) {
         for (uint32_t index = pointers.first_from(wanted);
              index < pointers.size() && pointers.offset(index) == wanted; index++)
@@ -191,7 +198,7 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, uint32_t value) {
         evidence_.note(edge, fate == Fate::freed ? EdgeRule::released : EdgeRule::may_be_released, outermost_,
                        visit.function == outermost_ && visit.value == 0);
     if (fate == Fate::freed || label.owns() || is_part || is_itself || has_owning_neighbour(pointers, index))
-        enter(target, snapshot_.references.into[edge], *visit.function, value);
+        enter(target, without_tag(snapshot_.references.into[edge]), *visit.function, value);
 }
 
 }  // namespace mi

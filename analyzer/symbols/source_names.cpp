@@ -229,7 +229,8 @@ std::string source_name(std::string_view symbol) {
     if (std::string path = symbol.starts_with("_R") ? rust_path(plain) : ""; !path.empty()) return path;
     if (!symbol.starts_with("_Z")) return plain;
     if (symbol.starts_with("_ZN") && symbol.find("17h") != missing) {
-        const std::string name = demangled(std::string(symbol.substr(0, symbol.find(".llvm."))));
+        const std::string name =
+            demangled(std::string(symbol.substr(0, symbol.find('.', symbol.rfind("17h")))));
         if (has_rust_hash(name)) return rust_name(name);
     }
     const std::string name = tidy_name(demangled(plain));

@@ -214,6 +214,10 @@ TEST_P(Compiled, InCOnlyTheFunctionsThatEndAStructureCount) {
     EXPECT_EQ(read->of("Cursor").source, Source::unknown);
 }
 
+TEST_P(Compiled, AVariableThatStartsOutAsFreeFrees) {
+    EXPECT_EQ(read->fields_of("Letter"), "body freed, sender kept");
+}
+
 TEST(Releases, AnInlinedDestructorProvesOnlyWhatItFrees) {
     Reading code(snapshot_of(fixture_path("gcc_O2")));
     EXPECT_EQ(code.fields_of("Inlined"), "other lost, owned freed+lost");

@@ -127,6 +127,7 @@ TEST(SourceNames, AreWhatPeopleWrite) {
         {"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector<int>::push_back"},
         {"_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE6appendEPKc", "std::string::append"},
         {"_ZN5alloc7raw_vec15RawVec$LT$T$GT$4grow17h0123456789abcdefE", "alloc::raw_vec::RawVec<T>::grow"},
+        {"_ZN4shop5STOCK17h0123456789abcdefE.0", "shop::STOCK"},
         {"_Znot_mangled", "_Znot_mangled"}};
     for (const auto& [symbol, name] : cases) EXPECT_EQ(source_name(symbol), name);
 

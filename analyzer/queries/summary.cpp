@@ -1,6 +1,7 @@
 #include "queries/summary.h"
 
 #include "queries/top.h"
+#include "queries/untyped_cause.h"
 #include "symbols/plumbing.h"
 
 namespace mi {
@@ -63,6 +64,9 @@ void add_typed_share(Heap& heap, Names& names, Summary& summary) {
         most = by_module[name];
         summary.untyped_module = name;
     }
+    if (summary.typed < summary.heap.size / 10 * 9 && summary.untyped_module.empty() &&
+        !heap.has_declarations())
+        summary.untyped_field = field_before_untyped(heap, names);
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ struct Candidate {
     Node start = none;
     Node end = none;  // none for a path from the backward search
     Amount like;
+    uint64_t like_threads = 0;
 };
 
 // Follows `previous` from `node` to the start of its search.
@@ -46,9 +47,16 @@ public:
         merge_like_paths(selection);
         Bits has_path(heap.node_count());
         for (const Candidate& candidate : candidates_) has_path[candidate.start] = true;
+        std::map<KindId, std::vector<Node>> threads;
         for (const Node root : heap.roots()) {
-            if (leads_to_selection(root) && !has_path[root]) candidates_.push_back({root, none, {}});
+            if (!leads_to_selection(root) || has_path[root]) continue;
+            if (heap.root(root).kind == Root::Kind::thread && !selection[root]) {
+                threads[names.kind_of(first_object_from(root))].push_back(root);
+            } else {
+                candidates_.push_back({root, none, {}});
+            }
         }
+        for (const auto& [kind, alike] : threads) add_threads(alike);
     }
 
     bool leads_to_selection(Node node) const { return backward_.previous[node] != none; }
@@ -70,12 +78,25 @@ public:
             const Candidate& candidate = candidates_[i];
             const std::vector<Node> nodes = candidate.end != none ? path_from_start(forward_, candidate.end)
                                                                   : walk(backward_, candidate.start);
-            paths.push_back({steps_along(heap_, names_, nodes), candidate.like});
+            paths.push_back({steps_along(heap_, names_, nodes), candidate.like, candidate.like_threads});
         }
         return paths;
     }
 
 private:
+    Node first_object_from(Node node) const {
+        while (heap_.is_root(node) && backward_.previous[node] != node) node = backward_.previous[node];
+        return node;
+    }
+
+    // A pool's workers would fill the screen with one path.
+    void add_threads(const std::vector<Node>& alike) {
+        constexpr size_t fewest_to_merge = 3;
+        if (alike.size() >= fewest_to_merge)
+            return candidates_.push_back({alike[0], none, {}, alike.size() - 1});
+        for (const Node thread : alike) candidates_.push_back({thread, none, {}});
+    }
+
     void merge_like_paths(const Bits& selection) {
         KindPaths paths;
         const KindPaths::Id islands = paths.start();

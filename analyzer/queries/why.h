@@ -10,6 +10,8 @@ struct Path {
     // The selected objects whose shortest path is like this one. None if it is there only to show that its
     // root holds the selection too.
     Amount like;
+    uint64_t like_threads =
+        0;  // the further threads that hold the selection through an object of the same kind
 };
 
 struct Why {

@@ -82,6 +82,7 @@ void add(const Reason& reason, Json& object) {
 Json json_of(const Path& path) {
     Json steps = json_of(path.steps);
     for (size_t index = 1; index < path.steps.size(); index++) add(path.steps[index].reason, steps[index]);
+    if (path.like_threads > 0) steps.front()["like_threads"] = path.like_threads;
     steps.back()["like"] = json_of(path.like);
     return steps;
 }

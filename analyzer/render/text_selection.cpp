@@ -38,6 +38,9 @@ void add_path(const Path& path, bool from_root, std::set<Node>& printed, std::ve
              is_first ? Tone::strong : Tone::plain});
         if (stops) break;
     }
+    if (path.like_threads > 0)
+        rows.push_back(
+            {{"", "", "  " + counted(path.like_threads, "more thread") + " hold it likewise"}, Tone::faint});
     if (path.like.count > 1) {
         rows.push_back({{"", "", "  paths like this lead to " + objects_and_bytes(path.like)}, Tone::faint});
     }

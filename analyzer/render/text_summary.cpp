@@ -104,8 +104,10 @@ void write_typed_share(const Summary& summary, Page& page) {
             ? " Most of the rest is in pools, between the pieces."
         : summary.untyped_in_runtime > (summary.heap.size - summary.typed) / 2
             ? " Most of the rest is the C and C++ libraries' own."
+        : !summary.untyped_field.empty() ? " Much of the rest is behind " + summary.untyped_field +
+                                               ", whose type does not tell what it points at."
         : summary.untyped_module.empty()
-            ? " The rest is behind void*, unions or base pointers."
+            ? " No field's type tells what the rest is."
             : " For more, build " + summary.untyped_module + " with -g or install its debug package.";
     page.prose(percent(summary.typed, summary.heap.size) + " of the bytes are typed." + advice, Tone::faint);
 }

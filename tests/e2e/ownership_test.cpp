@@ -48,5 +48,12 @@ TEST_P(Workshop, TreeAndSummaryNameTheFields) {
 INSTANTIATE_TEST_SUITE_P(, Workshop, testing::Values("workshop", "workshop_unoptimised"),
                          [](const auto& each) { return each.param; });
 
+TEST(Crew, LikeThreadsShareOnePathAndTheUntypedBytesHaveTheirField) {
+    const Path snapshot = snapshot_of({"crew"});
+    EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Job"}),
+                HasSubstr("more threads hold it likewise"));
+    EXPECT_THAT(output_of({mi_path(), "summary", snapshot}), HasSubstr("behind Job.data,"));
+}
+
 }  // namespace
 }  // namespace mi::test

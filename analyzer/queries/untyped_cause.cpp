@@ -36,17 +36,17 @@ std::string field_before_untyped(Heap& heap, Names& names) {
             untyped[parent] += std::exchange(untyped[*node], 0);
     }
 
-    struct Field {
+    struct Tally {
         uint64_t bytes = 0;
         Node holder = none, block = none;
     };
-    std::map<std::pair<KindId, PathId>, Field> fields;
-    Field most;
+    std::map<std::pair<KindId, PathId>, Tally> fields;
+    Tally most;
     for (Node holder = 0; holder < heap.node_count(); holder++) {
         heap.graph().for_edges_from(holder, [&](Edge edge, Node block) {
             if (untyped[block] == 0 || tree.parent[block] != holder || !names.via_is_field(holder, edge))
                 return;
-            Field& field = fields[{names.kind_of(holder), PathId{typing.labels[edge].path}}];
+            Tally& field = fields[{names.kind_of(holder), PathId{typing.labels[edge].path}}];
             field = {field.bytes + std::exchange(untyped[block], 0), holder, block};
             if (field.bytes > most.bytes) most = field;
         });

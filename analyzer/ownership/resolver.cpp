@@ -51,6 +51,7 @@ void let_owners_prevail(const TypedGraph& graph, Reasons& reasons) {
     for (Node node = typing.labels.empty() ? graph.snapshot.objects.count() : 0; node < all.size(); node++) {
         const RootKind kind = graph.kind_of(node);
         all.for_edges_from(node, [&](Edge edge, Node target) {
+            if (typing.label(edge).owns()) return;
             const EdgeRule rule = reasons[edge].rule;
             const bool is_unknown = strength_of(rule) == Strength::unknown;
             if (kind != RootKind::variable && (is_unknown || rule == EdgeRule::left_alone)) {
@@ -84,8 +85,8 @@ std::vector<Node> roots_other_than(RootKind kind, const TypedGraph& graph, std::
 
 // Where nothing owns an object, or only its own parts do, a field or variable that points at it says more
 // than a word that a stack or an unused slot happens to have.
-void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
-                                Bits& ignored) {
+void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons, const Bits& borrows,
+                                std::span<const Node> roots, Bits& ignored) {
     const Graph all = graph.all();
     const auto is_field = [&](Edge edge) {
         const EdgeRule rule = reasons[edge].rule;
@@ -94,11 +95,10 @@ void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
     };
     Bits is_no_way = ignored;
     bool has_fields = false;
-    for (Edge edge = 0; edge < ignored.size(); edge++) {
-        if (ignored[edge] || reasons.strength(edge) >= Strength::unknown) continue;
+    borrows.without(ignored).for_each(ignored.size(), [&](Edge edge) {
         is_no_way[edge] = !is_field(edge);
         has_fields = has_fields || is_field(edge);
-    }
+    });
     if (!has_fields) return;
     const Bits is_held = reachable(all.ignoring(is_no_way), roots_other_than(RootKind::thread, graph, roots));
     for (Edge edge = 0; edge < ignored.size(); edge++) {
@@ -167,7 +167,7 @@ Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<con
     Bits ignored = borrows;
     if (!every_edge) {
         ignored = needless_borrows(graph.all(), roots, live, borrows);
-        let_chance_yield_to_fields(graph, reasons, roots, ignored);
+        let_chance_yield_to_fields(graph, reasons, borrows, roots, ignored);
         let_profiler_hold_last(graph, roots, live, ignored);
     }
     set_islands_apart(graph, reasons, borrows, live, ignored);

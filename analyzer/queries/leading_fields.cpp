@@ -13,7 +13,7 @@ std::string field_in(const std::string& path, bool is_entry) {
 
 }  // namespace
 
-LeadingFields::LeadingFields(Heap& heap) {
+LeadingFields::LeadingFields(Heap& heap, const Bits* wanted) {
     names_.id_of("");
     const Typing& typing = heap.typing();
     if (typing.labels.empty()) return;
@@ -21,20 +21,26 @@ LeadingFields::LeadingFields(Heap& heap) {
     of_object_.resize(heap.first_root());
     // Two for each path: in a map's entry, and elsewhere.
     std::vector<FieldId> of_path(2 * typing.paths.names().size(), none);
-    Bits is_settled(heap.first_root());
+    Bits is_settled(heap.first_root()), has_entries;
+    for (const View& view : typing.views)
+        has_entries.push_back(view.is_part() && view.type_name.starts_with("std::pair<"));
+    const Graph graph = heap.graph();
     // A root's fields have rows of their own.
-    for (Node source = 0; source < heap.first_root(); source++) {
-        const View& view = typing.view(source);
-        const bool is_entry = view.is_part() && view.type_name.starts_with("std::pair<");
-        heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
-            const PathId path = typing.labels[edge].path;
-            if (path == 0 || dominator[target] != source || is_settled[target]) return;
-            FieldId& field = of_path[2 * path + (is_entry ? 1 : 0)];
-            if (field == none) field = names_.id_of(field_in(typing.paths.names()[path], is_entry));
-            const bool owns = heap.reasons().strength(edge) == Strength::owning;
-            if (owns || of_object_[target] == 0) of_object_[target] = field;
-            is_settled[target] = owns;
-        });
+    Node source = 0;
+    for (Edge edge = 0; edge < graph.first[heap.first_root()]; edge++) {
+        const Node target = graph.targets[edge];
+        const PathId path = typing.labels[edge].path;
+        if (path == 0 || (wanted != nullptr && !(*wanted)[target]) || is_settled[target] ||
+            !graph.counts(edge))
+            continue;
+        while (graph.first[source + 1] <= edge) source++;
+        if (dominator[target] != source) continue;
+        const bool is_in_entry = source < typing.view_of.size() && has_entries[typing.view_of[source]];
+        FieldId& field = of_path[2 * path + (is_in_entry ? 1 : 0)];
+        if (field == none) field = names_.id_of(field_in(typing.paths.names()[path], is_in_entry));
+        const bool owns = heap.reasons().strength(edge) == Strength::owning;
+        if (owns || of_object_[target] == 0) of_object_[target] = field;
+        is_settled[target] = owns;
     }
 }
 

@@ -11,7 +11,8 @@ using FieldId = uint32_t;
 
 class LeadingFields {
 public:
-    explicit LeadingFields(Heap& heap);
+    // With `wanted`, the other objects get none.
+    explicit LeadingFields(Heap& heap, const Bits* wanted = nullptr);
 
     FieldId of(Node object) const { return object < of_object_.size() ? of_object_[object] : 0; }
     // Without subscripts at either end: "html", "key" or "settings.tables".

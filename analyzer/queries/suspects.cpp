@@ -88,20 +88,22 @@ std::string describe_contents(Heap& heap, Names& names, const Point& point, cons
 
     // Objects of one type may lie in many fields and come from many sites. The field with the most bytes
     // gives the example.
-    const LeadingFields fields(heap);
     std::map<SiteId, uint64_t> by_site;
-    std::vector<uint64_t> by_field(fields.names().size());
-    const auto is_of_kind = [&](Node node) { return point.blocks[node] && names.kind_of(node) == kind; };
-    for (Node block = 0; block < heap.block_count(); block++) {
-        if (!is_of_kind(block)) continue;
+    Bits is_of_kind(heap.node_count());
+    point.blocks.for_each(heap.block_count(), [&](Node block) {
+        if (names.kind_of(block) != kind) return;
+        is_of_kind[block] = true;
         by_site[names.site_of(block)] += heap.amount(block).size;
-        by_field[fields.of(block)] += heap.amount(block).size;
-    }
+    });
     const auto [site, bytes] =
         *std::ranges::max_element(by_site, {}, [](const auto& entry) { return entry.second; });
+    const LeadingFields fields(heap, &is_of_kind);
+    std::vector<uint64_t> by_field(fields.names().size());
+    is_of_kind.for_each(heap.block_count(),
+                        [&](Node block) { by_field[fields.of(block)] += heap.amount(block).size; });
     const FieldId field = std::ranges::max_element(by_field) - by_field.begin();
     const HoldingPath example = holding_path(heap, names, [&, site = site](Node node) {
-        return is_of_kind(node) && (field != 0 ? fields.of(node) == field : names.site_of(node) == site);
+        return is_of_kind[node] && (field != 0 ? fields.of(node) == field : names.site_of(node) == site);
     });
 
     const bool are_nodes = heap.typing().view(example.end).role == View::Role::node;

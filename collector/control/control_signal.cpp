@@ -69,7 +69,7 @@ void take_control_signal() {
 void detail::take_back_control_signal() {
     take_control_signal();
     // glibc's handler may have swallowed the end of a copy.
-    serve_now();
+    if (has_copy()) serve_now();
 }
 
 void start_timer() {

@@ -205,6 +205,8 @@ void start_service(const std::optional<format::GapRecord>& blind_spot) {
 
 bool is_served_process() { return system::process_id() == served_process; }
 
+bool has_copy() { return copy != 0; }
+
 void want_snapshot(Trigger trigger) {
     // An interval that is shorter than a snapshot takes must not make them run back to back.
     if (trigger == Trigger::interval && (copy != 0 || serving)) return;

@@ -22,6 +22,9 @@ void start_service(const std::optional<format::GapRecord>& blind_spot);
 // False in a child of vfork or of a raw clone, where the fork handlers have not run.
 bool is_served_process();
 
+// True until a snapshot's copy has been reaped.
+bool has_copy();
+
 // Safe in any context. The snapshot starts at the next serve().
 void want_snapshot(Trigger trigger);
 

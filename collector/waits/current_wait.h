@@ -2,6 +2,8 @@
 // that run during it, ours and the program's, record that they have.
 #pragma once
 
+#include <sys/single_threaded.h>
+
 #include <atomic>
 #include <csignal>
 #include <cstdint>
@@ -43,6 +45,11 @@ inline constinit std::atomic<int64_t> last_disturbance{0};
 
 inline void note_disturbance() { last_disturbance = system::now_ns(); }
 inline bool has_disturbed_threads() { return last_disturbance.load(std::memory_order_relaxed) != 0; }
+
+// The kernel may wake one thread for our signal and give the signal to another, which leaves no trace on the
+// first. Finding that out takes system calls that a seccomp filter may forbid, so it is not tried before the
+// first snapshot.
+inline bool may_be_woken_idly() { return __libc_single_threaded == 0 && has_disturbed_threads(); }
 
 // A handler may wait too, so the outer wait's state is put back. Nothing points at this object, so a longjmp
 // past it does no harm.

@@ -6,8 +6,6 @@
 // rest itself: it waits for the time that is left, or moves the remaining data.
 #pragma once
 
-#include <sys/single_threaded.h>
-
 #include "waits/current_wait.h"
 #include "waits/timeouts.h"
 
@@ -39,10 +37,9 @@ namespace detail {
     return start;
 }
 
-// With several threads, the one that has taken our signal may not have reached its handler yet.
 [[gnu::always_inline]] inline bool may_be_short(const Call& call) {
     return current_wait.was_disturbed ||
-           (__libc_single_threaded == 0 &&
+           (may_be_woken_idly() &&
             (is_output(call.number) || call.number == SYS_io_getevents || call.number == SYS_getrandom ||
              (message_flags(call) & MSG_WAITALL) != 0));
 }

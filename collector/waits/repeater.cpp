@@ -1,7 +1,6 @@
 #include "waits/repeater.h"
 
 #include <pthread.h>
-#include <sys/single_threaded.h>
 
 #include "waits/current_wait.h"
 #include "waits/programs_handlers.h"
@@ -48,7 +47,7 @@ bool Repeater::was_interrupted_by_us(bool may_be_idle) {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (current_wait.was_ended) return false;
     if (current_wait.was_cut_short) return true;
-    if (!current_wait.was_disturbed && (!may_be_idle || __libc_single_threaded != 0)) return false;
+    if (!current_wait.was_disturbed && !(may_be_idle && may_be_woken_idly())) return false;
     if (!has_unwatched_handler_) has_unwatched_handler_ = has_unwatched_handler_among(system::all_signals);
     return !*has_unwatched_handler_;
 }

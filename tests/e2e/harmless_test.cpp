@@ -75,6 +75,11 @@ TEST(Transfers, BetweenFilesAreWhole) {
     EXPECT_NO_THROW(Profiled({"signals", "copying_files"}, often_disturbed).finish());
 }
 
+TEST(Waits, MakeNoSystemCallsOfTheirOwnBeforeTheFirstSnapshot) {
+    EXPECT_NO_THROW(
+        Profiled({"signals", "writing_short"}, {.rule = "no_fcntl", .says_ready = false}).finish());
+}
+
 TEST(IgnoredTrigger, IsInheritedAndStillTakesSnapshots) {
     validate(snapshot_of({"signals", "ignoring_the_trigger"}));
 }

@@ -98,6 +98,8 @@ int main(int /*count*/, char** words) {
     } else if (rule == "no_sockets_and_no_fork") {
         filter(SYS_socket, SECCOMP_RET_ERRNO | EAFNOSUPPORT);
         filter(SYS_clone, SECCOMP_RET_ERRNO | EAGAIN);
+    } else if (rule == "no_fcntl") {
+        filter(SYS_fcntl, SECCOMP_RET_KILL_PROCESS);
     } else if (rule == "old_kernel") {
         filter(SYS_close_range, SECCOMP_RET_ERRNO | ENOSYS);
     } else if (rule == "no_fork") {

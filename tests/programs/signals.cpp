@@ -1,4 +1,5 @@
 // Programs with their own use for signals, and waits that must not notice ours.
+#include <fcntl.h>
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/epoll.h>
@@ -389,6 +390,15 @@ void stopped_during_snapshots() {
     kill(-child, SIGKILL);
 }
 
+void writing_short() {
+    const Background other_thread{churn};
+    int ends[2];
+    const std::string data(1 << 20, 'd');
+    REQUIRE(pipe2(ends, O_NONBLOCK) == 0);
+    const ssize_t written = write(ends[1], data.data(), data.size());
+    REQUIRE(written > 0 && static_cast<size_t>(written) < data.size());
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
@@ -398,6 +408,6 @@ int main(int /*count*/, char** words) {
                 SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
                 SCENARIO(waiting_on_sockets), SCENARIO(timing_out_on_sockets), SCENARIO(woken_under_a_mask),
                 SCENARIO(errno_and_registers), SCENARIO(chained_handlers), SCENARIO(handler_past_libc),
-                SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots),
+                SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots), SCENARIO(writing_short),
                 SCENARIO(waiting_for_an_hour), SCENARIO(reading_until_an_alarm), SCENARIO(copying_files)});
 }

@@ -39,6 +39,13 @@ bool is_unfinished(Call& call, long result) {
     return current_wait.was_disturbed && may_have_left_ring_wait(call, result);
 }
 
+// A ring with some of the wanted completions returns 0 after an idle wake-up, as it does when it has them
+// all.
+bool may_be_idle_return(const Call& call, long result) {
+    return result == 0 && !current_wait.was_disturbed && may_have_left_ring_wait(call, result) &&
+           call.integer(2) > 1;
+}
+
 // Where a sleep reports the time that it had left.
 timespec* remainder_of(const Call& call) {
     if (call.number == SYS_nanosleep) return call.pointer<timespec>(1);
@@ -53,6 +60,7 @@ long finish_wait(Call call, long result, const Start& start, Repeater& repeater)
     const auto timeout = timeout_argument(call).is_updated ? start.timeout : read_timeout(call);
     ShorterTimeout shorter;
     long done = is_partial ? result : 0;
+    bool is_in_doubt = false;
     while (repeater.was_interrupted_by_us(may_be_idle)) {
         if (timeout) {
             const int64_t left = std::max<int64_t>(start.time + *timeout - system::now_ns(clock_of(call)), 0);
@@ -61,7 +69,9 @@ long finish_wait(Call call, long result, const Start& start, Repeater& repeater)
         }
         result = repeater.make(call);
         if (result > 0) done += result;
-        if (result != -EINTR && !is_unfinished(call, result)) break;
+        // One more try settles it: a call that was satisfied returns again at once.
+        is_in_doubt = !is_in_doubt && may_be_idle_return(call, result);
+        if (result != -EINTR && !is_in_doubt && !is_unfinished(call, result)) break;
     }
     return done > 0 ? done : result;
 }

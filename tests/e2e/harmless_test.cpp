@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <sstream>
 
 #include "harness.h"
 
@@ -50,6 +51,18 @@ INSTANTIATE_TEST_SUITE_P(, WaitMatrix, testing::ValuesIn(settings), [](const aut
     return std::string(setting.place) + "_" + setting.rule +
            (setting.is_on_other_glibc ? "_other_glibc" : "");
 });
+
+TEST(RingWaits, GoOnUntilTheHandlerRunsWhenAnotherThreadTakesTheSignalFirst) {
+    constexpr int rounds = 300;
+    Profiled program(
+        {"wait_matrix", "main", "snapshots", "syscall io_uring_enter that submits", std::to_string(rounds)},
+        silent);
+    std::istringstream lines(program.read_to_end());
+    int ended_by_alarm = 0;
+    for (std::string line; std::getline(lines, line);)
+        ended_by_alarm += line.ends_with("after signal 14") ? 1 : 0;
+    EXPECT_EQ(ended_by_alarm, rounds);
+}
 
 TEST(Handlers, WorkWhenTheyAreInstalledOrReadPastLibc) {
     EXPECT_NO_THROW(Profiled({"signals", "chained_handlers"}, {.settings = {{"PRELOAD", ""}}}).finish());

@@ -1,5 +1,6 @@
-// wait_matrix PLACE [snapshots]: makes each blocking call in a child, ends it in several ways, and prints how
-// it has ended. With "snapshots", the child takes some during each call, and the output must be the same.
+// wait_matrix PLACE [snapshots [CALL ROUNDS]]: makes each blocking call in a child, ends it in several ways,
+// and prints how it has ended. With "snapshots", the child takes some during each call, and the output must
+// be the same. With CALL, it ends that one by an alarm ROUNDS times, to find rare races.
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -189,6 +190,11 @@ int main(int count, char** words) {
         mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
     for (const auto& calls : {sleeping_calls(), descriptor_calls()}) {
         for (const BlockingCall& call : calls) {
+            if (count > 4) {
+                if (call.name != words[3]) continue;
+                for (int left = std::stoi(words[4]); left > 0; left--) try_call(call, 0ms, Ending::alarm);
+                return 0;
+            }
             for (const Ending ending : {Ending::satisfied, Ending::alarm, Ending::restarting_alarm}) {
                 try_call(call, 0ms, ending);
                 if (call.can_time_out) try_call(call, 1000s, ending);

@@ -202,8 +202,9 @@ bool Target::is_process_or_copy(const ucred& peer) const {
     if (parent == std::to_string(pid_)) return true;
     // The copy that writes is a grandchild. A quick one is gone by now, and one that outlives the process has
     // other ancestors. Its user is known.
-    const bool is_copy =
-        parent.empty() || parent == "0" || status_field(proc_directory(peer.pid), "Name") == "mi-snapshot";
+    // The name is read last, since the copy can also go between the two reads.
+    const std::string name = status_field(proc_directory(peer.pid), "Name");
+    const bool is_copy = name.empty() || parent == "0" || name == "mi-snapshot";
     return is_copy && (peer.uid == geteuid() || runs_as(proc_directory(pid_), peer.uid));
 }
 

@@ -38,7 +38,7 @@ MI_FIELDS(EdgesApart, weak, loose)
 MI_FIELDS(Reason, rule, function)
 MI_FIELDS(Reasons, list, of_edge)
 MI_FIELDS(Classified, roots, typing, type_requests, edges_apart, weak_holds, entries, root_count, live,
-          reasons, ignored)
+          reasons, ignored, unused_descriptions)
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)

@@ -11,6 +11,7 @@
 #include "cache/cache_directory.h"
 #include "cache/entry_file.h"
 #include "cache/fields.h"
+#include "libraries/description.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
 #include "support/file_stamp.h"
@@ -24,6 +25,7 @@ std::string key_of(const std::string& path, const HeapOptions& options) {
     std::string key = fmt::format("{}{}\n", file_stamp("/proc/self/exe"), options.every_edge);
     key += options.symbol_paths.sysroot + '\n';
     for (const std::string& directory : options.symbol_paths.debug_dirs) key += directory + '\n';
+    if (options.description) key += options.description->path + '\n' + options.description->text + '\n';
     for (const std::string& file : files_in(path)) {
         const std::string stamp = file == "-" ? "" : file_stamp(file);
         if (stamp.empty()) return "";

@@ -6,6 +6,7 @@
 #include "control/setting_values.h"
 #include "exports/export.h"
 #include "heap/selectors.h"
+#include "libraries/description.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -318,6 +319,10 @@ private:
     void add_heap_options(CLI::App& sub) {
         sub.add_flag("--every-edge", request_.every_edge,
                      "Count borrows, such as stack words, like any reference");
+        sub.add_option_function<std::string>(
+               "--types", [this](const std::string& file) { request_.description = read_description(file); },
+               "A TOML file that describes your containers, pointers and fields")
+            ->type_name("FILE");
         const CLI::Validator directory = CLI::Validator(CLI::ExistingDirectory).description("");
         add_repeatable(sub, "--debug-dir", request_.debug_dirs, "DIR",
                        "Also look here for binaries and debug files")

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "cli/request.h"
+#include "libraries/description.h"
 #include "render/json.h"
 #include "render/text.h"
 
 namespace mi {
 
 inline HeapOptions heap_options(const Request& request) {
-    return {{request.debug_dirs, request.sysroot}, request.every_edge};
+    return {{request.debug_dirs, request.sysroot}, request.every_edge, request.description};
 }
 
 // The rows that fill one screen depend on the command. JSON has no screen to fill.
@@ -21,6 +22,7 @@ inline Context context_of(const Request& request, const std::string& file, Cavea
     std::vector<std::string> words;
     if (request.every_edge) words.emplace_back("--every-edge");
     if (!request.sysroot.empty()) words.insert(words.end(), {"--sysroot", request.sysroot});
+    if (request.description) words.insert(words.end(), {"--types", request.description->path});
     for (const std::string& dir : request.debug_dirs) words.insert(words.end(), {"--debug-dir", dir});
     return {file, std::move(words), std::move(caveats), request.limit == 0};
 }

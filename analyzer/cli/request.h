@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace mi {
+
+struct Description;
 
 enum class Command : uint8_t {
     print,
@@ -49,6 +52,7 @@ struct Request {
     bool every_edge = false;
     std::vector<std::string> debug_dirs;
     std::string sysroot;
+    std::shared_ptr<const Description> description;  // of --types
 
     std::string format;
     std::string stacks_by = "stack";

@@ -8,6 +8,7 @@
 #include "heap/rewiring.h"
 #include "heap/variables.h"
 #include "inference/propagation.h"
+#include "libraries/described.h"
 #include "ownership/resolver.h"
 #include "support/messages.h"
 
@@ -15,7 +16,8 @@ namespace mi {
 
 void Heap::analyse() {
     classified_.roots = gather_roots(snapshot_, symbolizer_);
-    const bool has_types = apply_types();
+    const auto described = description_ ? std::make_unique<Described>(*description_, types()) : nullptr;
+    const bool has_types = apply_types(described.get());
     apply_hooks();
     for (Node node = first_root(); node < node_count(); node++) {
         if (!is_field(node)) classified_.entries.push_back(node);
@@ -26,13 +28,14 @@ void Heap::analyse() {
     std::ranges::stable_sort(classified_.entries, std::greater(),
                              [this](Node root) { return prominence_of(*this, root); });
     classified_.root_count = classified_.entries.size();
-    apply_ownership(has_types);
+    apply_ownership(has_types, described.get());
+    if (described) classified_.unused_descriptions = described->unused();
     find_island_heads();
     find_weak_holds();
 }
 
-bool Heap::apply_types() {
-    Slots slots(types(), classified_.typing.paths);
+bool Heap::apply_types(Described* described) {
+    Slots slots(types(), classified_.typing.paths, described);
     bool has_types = false;
     for (ModuleId module = 0; module < snapshot_.modules.size(); module++)
         has_types = has_types || types().has_debug_info(module);
@@ -43,7 +46,7 @@ bool Heap::apply_types() {
     return true;
 }
 
-void Heap::apply_ownership(bool has_types) {
+void Heap::apply_ownership(bool has_types, Described* described) {
     TypedGraph typed{snapshot_, typing(), {}};
     for (const Root& each : classified_.roots.list) {
         typed.root_kinds.push_back(each.kind == Root::Kind::thread     ? RootKind::thread
@@ -52,7 +55,8 @@ void Heap::apply_ownership(bool has_types) {
     }
     classified_.reasons = find_reasons(
         typed, types(),
-        has_types ? find_variables(snapshot_, classified_.roots, types()) : std::vector<Variable>());
+        has_types ? find_variables(snapshot_, classified_.roots, types()) : std::vector<Variable>(),
+        described);
     classified_.type_requests = types().requests();
     if (has_declarations()) add_borrows_near_declared(*this, classified_.reasons);
     classified_.ignored = find_ignored(typed, classified_.reasons, roots(), classified_.live, every_edge_);

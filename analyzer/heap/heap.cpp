@@ -1,6 +1,7 @@
 #include "heap/heap.h"
 
 #include "graph/reachability.h"
+#include "libraries/described.h"
 #include "support/messages.h"
 #include "symbols/vtable_names.h"
 
@@ -10,6 +11,7 @@ Heap::Heap(Snapshot snapshot, const HeapOptions& options)
     : snapshot_(std::move(snapshot)),
       symbolizer_(snapshot_, options.symbol_paths),
       every_edge_(options.every_edge),
+      description_(options.description),
       block_count_(snapshot_.block_count()) {
     name_classes_without_rtti(snapshot_, symbolizer_);
 }
@@ -29,7 +31,11 @@ bool Heap::restore(const SymbolSources& sources, Classified classified, Derived 
 }
 
 Types& Heap::types() {
-    if (!types_) types_.emplace(snapshot_, symbolizer_).repeat(classified_.type_requests);
+    if (!types_) {
+        types_.emplace(snapshot_, symbolizer_);
+        if (description_) read_stated_targets(*description_, *types_);
+        types_->repeat(classified_.type_requests);
+    }
     return *types_;
 }
 

@@ -11,9 +11,12 @@
 
 namespace mi {
 
+struct Description;
+
 struct HeapOptions {
     SymbolPaths symbol_paths;
-    bool every_edge = false;  // borrows count like other references
+    bool every_edge = false;                              // borrows count like other references
+    std::shared_ptr<const Description> description = {};  // of --types
 };
 
 // A count of heap blocks, and the sum of their sizes.
@@ -41,6 +44,7 @@ struct Classified {
     Bits live;
     Reasons reasons;
     Bits ignored;
+    std::vector<std::string> unused_descriptions;  // as sentences
 };
 
 // What is computed from that on first use.
@@ -129,16 +133,17 @@ public:
 
 private:
     // In classification.cpp:
-    bool apply_types();
+    bool apply_types(Described* described);
     void apply_hooks();
     void add_unreached_mappings_as_roots();
-    void apply_ownership(bool has_types);
+    void apply_ownership(bool has_types, Described* described);
     void find_island_heads();
     void find_weak_holds();
 
     Snapshot snapshot_;
     Symbolizer symbolizer_;
     const bool every_edge_;
+    const std::shared_ptr<const Description> description_;
     const Node block_count_;
     std::optional<Types> types_;
     Classified classified_;

@@ -1,6 +1,7 @@
 #include "inference/slots.h"
 
 #include "libraries/catalog.h"
+#include "libraries/described.h"
 
 namespace mi {
 namespace {
@@ -43,7 +44,10 @@ std::string within_entry(const std::string& path) {
     return path;
 }
 
-Slots::Slots(Types& types, NameTable& paths) : types_(types), paths_(paths) { path(""); }
+Slots::Slots(Types& types, NameTable& paths, Described* described)
+    : types_(types), paths_(paths), described_(described) {
+    path("");
+}
 
 PathId Slots::joined(PathId outer, PathId inner) {
     if (outer == 0 || inner == 0) return outer + inner;
@@ -60,7 +64,10 @@ PathId Slots::within_entry(PathId in_pair) {
 
 const LibraryType& Slots::library_type(TypeId type) {
     const auto [entry, is_new] = library_types_.try_emplace(type);
-    if (is_new) entry->second = look_up_in_catalog(types_, type);
+    if (is_new) {
+        const auto described = described_ != nullptr ? described_->library_type(type) : std::nullopt;
+        entry->second = described ? *described : look_up_in_catalog(types_, type);
+    }
     return entry->second;
 }
 
@@ -136,6 +143,16 @@ bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
     return types_.alignment_of(field) >= word || (fills_owner && types_.alignment_of(owner_id) >= word);
 }
 
+Slot Slots::find_in_field(TypeId owner, const Field& field, uint64_t offset, int depth) {
+    Slot slot = find(field.type, offset, depth);
+    const DescribedField* stated = described_ != nullptr ? described_->field(owner, field) : nullptr;
+    if (stated != nullptr && !stated->points_to.empty() && slot.kind != Slot::Kind::handle) {
+        slot.kind = Slot::Kind::pointer;
+        slot.target = described_->target_of(*stated);
+    }
+    return inside(visible_name(types_[owner], field), slot);
+}
+
 // Fields overlap in a union, and where an empty base or a base's padding is used for a member.
 Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
     const Type& type = types_[id];
@@ -162,8 +179,7 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
             continue;
         // A base's size includes its virtual bases, which lie elsewhere: a member may be there instead.
         const bool may_be_elsewhere = field.kind == Field::Kind::base && types_.has_virtual_base(field.type);
-        const Slot slot =
-            inside(visible_name(type, field), find(field.type, offset - field.offset, depth + 1));
+        const Slot slot = find_in_field(id, field, offset - field.offset, depth + 1);
         has_unplaced_part |= may_be_elsewhere;
         if (may_be_elsewhere && slot.kind == Slot::Kind::unknown) continue;
         if (!holds_references(found)) {

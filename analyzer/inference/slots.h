@@ -34,9 +34,11 @@ struct Slot {
     const Handle* handle = nullptr;
 };
 
+class Described;
+
 class Slots {
 public:
-    Slots(Types& types, NameTable& paths);
+    Slots(Types& types, NameTable& paths, Described* described = nullptr);
 
     // `offset` may lie past the end of a structure that ends in an open array.
     Slot at(TypeId type, uint64_t offset);
@@ -58,10 +60,12 @@ private:
     Slot find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth);
     Slot find_in_fields(TypeId type, uint64_t offset, int depth);
     bool is_raw_storage(TypeId owner, const Field& field);
+    Slot find_in_field(TypeId owner, const Field& field, uint64_t offset, int depth);
     Slot inside(std::string_view name, Slot slot);
 
     Types& types_;
     NameTable& paths_;
+    Described* described_;
     std::unordered_map<TypeId, LibraryType> library_types_;
     std::vector<std::vector<std::optional<Slot>>> slots_;  // by type and word
     std::unordered_map<uint64_t, PathId> joins_;

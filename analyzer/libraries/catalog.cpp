@@ -1,6 +1,5 @@
 #include "libraries/catalog.h"
 
-#include "libraries/entry.h"
 #include "symbols/source_names.h"
 
 namespace mi {
@@ -138,10 +137,14 @@ private:
 
 }  // namespace
 
+std::optional<LibraryType> fit_entry(Types& types, TypeId type, const Entry& entry) {
+    return Fitting(types, type).of(entry);
+}
+
 LibraryType look_up_in_catalog(Types& types, TypeId type) {
     static const Index index = index_of_entries();
     for (auto [at, end] = index.equal_range(qualified_name(types[type])); at != end; ++at) {
-        if (auto fitted = Fitting(types, type).of(*at->second)) return std::move(*fitted);
+        if (auto fitted = fit_entry(types, type, *at->second)) return std::move(*fitted);
     }
     return {};
 }

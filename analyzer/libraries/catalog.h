@@ -2,10 +2,13 @@
 // its own, in the terms of entry.h, and list that in catalog.cpp.
 #pragma once
 
-#include "libraries/handles.h"
+#include "libraries/entry.h"
 
 namespace mi {
 
 LibraryType look_up_in_catalog(Types& types, TypeId type);
+
+// Lays the entry over one instance of its template. Nothing if that lacks one of its members.
+std::optional<LibraryType> fit_entry(Types& types, TypeId type, const Entry& entry);
 
 }  // namespace mi

@@ -3,6 +3,7 @@
 #include "graph/borrows.h"
 #include "graph/reachability.h"
 #include "ownership/destructors.h"
+#include "ownership/stated_strengths.h"
 
 namespace mi {
 namespace {
@@ -46,7 +47,9 @@ void let_owners_prevail(const TypedGraph& graph, Reasons& reasons) {
     const Typing& typing = graph.typing;
     Bits is_released(all.size());
     for (Edge edge = 0; edge < typing.labels.size(); edge++) {
-        if (reasons[edge].rule == EdgeRule::released) is_released[all.targets[edge]] = true;
+        const EdgeRule rule = reasons[edge].rule;
+        if (rule == EdgeRule::released || rule == EdgeRule::stated_owner)
+            is_released[all.targets[edge]] = true;
     }
     for (Node node = typing.labels.empty() ? graph.snapshot.objects.count() : 0; node < all.size(); node++) {
         const RootKind kind = graph.kind_of(node);
@@ -91,6 +94,7 @@ void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
     const auto is_field = [&](Edge edge) {
         const EdgeRule rule = reasons[edge].rule;
         return rule == EdgeRule::left_alone || rule == EdgeRule::unreleased_element ||
+               rule == EdgeRule::stated_borrow ||
                (rule == EdgeRule::owned_elsewhere && graph.typing.label(edge).hold == Hold::pointer);
     };
     Bits is_no_way = ignored;
@@ -145,7 +149,8 @@ void set_islands_apart(const TypedGraph& graph, const Reasons& reasons, const Bi
 
 }  // namespace
 
-Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Variable> variables) {
+Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Variable> variables,
+                     Described* described) {
     const Graph all = graph.all();
     const Typing& typing = graph.typing;
     Reasons reasons;
@@ -157,6 +162,8 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
     }
     if (typing.has_sole_owner.size() > 0)
         weigh_destructors(graph.snapshot, typing, types, variables, reasons);
+    if (described != nullptr)
+        apply_stated_strengths(graph.snapshot, typing, types, *described, variables, reasons);
     let_owners_prevail(graph, reasons);
     return reasons;
 }

@@ -22,7 +22,9 @@ struct TypedGraph {
 };
 
 // Each reference's reason, from its type, from the code that frees, and from what else points at its target.
-Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Variable> variables);
+// What the user has `described` overrules those.
+Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Variable> variables,
+                     Described* described = nullptr);
 
 // The references that do not count. Every `live` node is reached from `roots` without them, so no reason ever
 // makes a leak. With `every_edge`, only those from a leaked block to a live one are left out.

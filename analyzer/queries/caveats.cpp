@@ -102,6 +102,7 @@ Caveats find_caveats(const Heap& heap) {
         caveats.notes.push_back(note);
     }
     add_missing_sides(heap, caveats);
+    std::ranges::copy(heap.classified().unused_descriptions, std::back_inserter(caveats.notes));
     const Snapshot& snapshot = heap.snapshot();
     if (std::ranges::any_of(snapshot.modules, &Module::is_jvm) && !heap.has_declarations() &&
         snapshot.process.trigger != "exit" &&

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "inference/typing.h"
+#include "libraries/described.h"
+#include "ownership/reasons.h"
+
+namespace mi {
+
+// Gives the references in a field the strength that the user has stated for it, whatever the evidence says.
+// For a container, that goes for the pointers in its elements.
+void apply_stated_strengths(const Snapshot& snapshot, const Typing& typing, Types& types,
+                            Described& described, std::span<const Variable> variables, Reasons& reasons);
+
+}  // namespace mi

@@ -3,6 +3,7 @@
 // noexcept: a thread may be cancelled in them.
 #include "libc_results.h"
 #include "next.h"
+#include "waits/lingering.h"
 
 namespace {
 
@@ -46,6 +47,27 @@ MI_EXPORT ssize_t __read_chk(int file, void* buffer, size_t size, size_t room) {
 
 MI_EXPORT ssize_t readv(int file, const iovec* parts, int count) {
     return pass_on(SYS_readv, next().readv, file, parts, count);
+}
+
+#define MI_AT_OFFSET(name, number, Data, Count)                              \
+    MI_EXPORT ssize_t name(int file, Data data, Count count, off_t offset) { \
+        return pass_on(number, next().name, file, data, count, offset);      \
+    }
+MI_AT_OFFSET(pread, SYS_pread64, void*, size_t)
+MI_AT_OFFSET(pread64, SYS_pread64, void*, size_t)
+MI_AT_OFFSET(preadv, SYS_preadv, const iovec*, int)
+MI_AT_OFFSET(preadv64, SYS_preadv, const iovec*, int)
+MI_AT_OFFSET(pwrite, SYS_pwrite64, const void*, size_t)
+MI_AT_OFFSET(pwrite64, SYS_pwrite64, const void*, size_t)
+MI_AT_OFFSET(pwritev, SYS_pwritev, const iovec*, int)
+MI_AT_OFFSET(pwritev64, SYS_pwritev, const iovec*, int)
+
+MI_EXPORT ssize_t __pread_chk(int file, void* buffer, size_t size, off_t offset, size_t room) {
+    return pass_on(SYS_pread64, next().__pread_chk, file, buffer, size, offset, room);
+}
+
+MI_EXPORT ssize_t __pread64_chk(int file, void* buffer, size_t size, off_t offset, size_t room) {
+    return pass_on(SYS_pread64, next().__pread64_chk, file, buffer, size, offset, room);
 }
 
 MI_EXPORT ssize_t preadv2(int file, const iovec* parts, int count, off_t offset, int flags) {
@@ -147,6 +169,20 @@ MI_EXPORT ssize_t copy_file_range(int input, off_t* input_offset, int output, of
 MI_EXPORT ssize_t splice(int input, off_t* input_offset, int output, off_t* output_offset, size_t size,
                          unsigned flags) {
     return pass_on(SYS_splice, next().splice, input, input_offset, output, output_offset, size, flags);
+}
+
+MI_EXPORT int setsockopt(int socket, int level, int name, const void* value, socklen_t size) noexcept {
+    const int result = next().setsockopt(socket, level, name, value, size);
+    if (result == 0 && level == SOL_SOCKET && name == SO_LINGER) {
+        const auto& setting = *static_cast<const linger*>(value);
+        if (setting.l_onoff != 0 && setting.l_linger != 0) waits::may_linger = true;
+    }
+    return result;
+}
+
+MI_EXPORT int close(int file) {
+    return waits::may_linger.load(std::memory_order_relaxed) ? waits::close_and_linger(file, next().close)
+                                                             : next().close(file);
 }
 
 }  // extern "C"

@@ -12,11 +12,15 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/times.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <termios.h>
 #include <threads.h>
 #include <unistd.h>
@@ -34,6 +38,8 @@ extern "C" {
 int __poll_chk(pollfd*, nfds_t, int, size_t);
 int __ppoll_chk(pollfd*, nfds_t, const timespec*, const sigset_t*, size_t);
 ssize_t __read_chk(int, void*, size_t, size_t);
+ssize_t __pread_chk(int, void*, size_t, off_t, size_t);
+ssize_t __pread64_chk(int, void*, size_t, off_t, size_t);
 ssize_t __recv_chk(int, void*, size_t, size_t, int);
 ssize_t __recvfrom_chk(int, void*, size_t, size_t, int, sockaddr*, socklen_t*);
 // Since glibc 2.39.
@@ -55,7 +61,9 @@ int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const pos
     EACH(read) EACH(readv) EACH(preadv2) EACH(preadv64v2) EACH(recv) EACH(recvfrom) EACH(recvmsg) EACH(recvmmsg) \
     EACH(__read_chk) EACH(__recv_chk) EACH(__recvfrom_chk) EACH(accept) EACH(accept4) EACH(connect) \
     EACH(write) EACH(writev) EACH(pwritev2) EACH(pwritev64v2) EACH(send) EACH(sendto) EACH(sendmsg) EACH(sendmmsg) \
-    EACH(sendfile) EACH(sendfile64) EACH(splice) EACH(copy_file_range)
+    EACH(sendfile) EACH(sendfile64) EACH(splice) EACH(copy_file_range) EACH(setsockopt) EACH(close) \
+    EACH(pread) EACH(pread64) EACH(preadv) EACH(preadv64) EACH(__pread_chk) EACH(__pread64_chk) \
+    EACH(pwrite) EACH(pwrite64) EACH(pwritev) EACH(pwritev64)
 
 #define MI_NEXT_SIGNALS(EACH) \
     EACH(sigaction) EACH(signal) EACH(sysv_signal) \
@@ -66,7 +74,8 @@ int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const pos
     EACH(mmap) EACH(mmap64) EACH(munmap) EACH(mremap) \
     EACH(kill) EACH(killpg) EACH(sigqueue) \
     MI_NEXT_WAITS(EACH) MI_NEXT_SIGNALS(EACH) \
-    EACH(pthread_create) \
+    EACH(pthread_create) EACH(prctl) \
+    EACH(wait3) EACH(wait4) EACH(waitpid) EACH(waitid) EACH(getrusage) EACH(times) \
     EACH(execve) EACH(execveat) EACH(fexecve) EACH(execvpe)
 // clang-format on
 

@@ -3,9 +3,11 @@
 #include <array>
 
 #include "libc_results.h"
+#include "seccomp.h"
 
-// A call that cannot block is passed on with a jump. It may be a clone or a vfork, which would not survive a
-// frame of ours, or come from a thread that has no thread-local data yet. This is the x86-64 version.
+// A call that can neither block nor install a seccomp filter is passed on with a jump. It may be a clone or a
+// vfork, which would not survive a frame of ours, or come from a thread that has no thread-local data yet.
+// This is the x86-64 version.
 asm(R"(
     .pushsection .text
     .globl syscall
@@ -14,9 +16,9 @@ syscall:
     .cfi_startproc
     cmp $512, %rdi
     jae 1f
-    lea mi_call_can_block(%rip), %r11
+    lea mi_call_is_watched(%rip), %r11
     cmpb $0, (%r11, %rdi)
-    jne mi_blocking_syscall
+    jne mi_watched_syscall
 1:  jmp *mi_next_syscall(%rip)
     .cfi_endproc
     .size syscall, . - syscall
@@ -36,14 +38,19 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 
 [[gnu::used]] constinit decltype(&__wrap_syscall) mi_next_syscall = __wrap_syscall;
 
-[[gnu::used]] extern constexpr auto mi_call_can_block = [] {
-    std::array<bool, 512> can_block{};
-    for (size_t number = 0; number < can_block.size(); number++)
-        can_block[number] = waits::interruption_of(static_cast<long>(number)) != waits::Interruption::none;
-    return can_block;
+[[gnu::used]] extern constexpr auto mi_call_is_watched = [] {
+    std::array<bool, 512> is_watched{};
+    for (size_t number = 0; number < is_watched.size(); number++)
+        is_watched[number] = waits::interruption_of(static_cast<long>(number)) != waits::Interruption::none;
+    is_watched[SYS_prctl] = is_watched[SYS_seccomp] = true;
+    return is_watched;
 }();
 
-[[gnu::used]] long mi_blocking_syscall(long number, long a, long b, long c, long d, long e, long f) {
+[[gnu::used]] long mi_watched_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    if (number == SYS_prctl || number == SYS_seccomp) {
+        preload::note_call_that_may_sandbox(number, a, b, c);
+        return mi_next_syscall(number, a, b, c, d, e, f);
+    }
     return preload::call_libc(
         {number, {a, b, c, d, e, f}}, [=] { return mi_next_syscall(number, a, b, c, d, e, f); }, nullptr,
         waits::Cancellation::is_deferred);

@@ -2,6 +2,7 @@
 #include "control/senders.h"
 #include "control/trigger_signal.h"
 #include "next.h"
+#include "waits/main_thread.h"
 #include "waits/programs_handlers.h"
 
 namespace {
@@ -101,6 +102,7 @@ MI_EXPORT int killpg(pid_t group, int number) noexcept {
 
 MI_EXPORT int sigqueue(pid_t process, int number, const sigval value) noexcept {
     before_sending(number);
+    if (process == system::process_id()) waits::note_queued_for_process(number);
     return next().sigqueue(process, number, value);
 }
 

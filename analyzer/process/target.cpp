@@ -88,12 +88,12 @@ std::vector<std::string> tasks_of(pid_t pid) {
     return tasks;
 }
 
-bool maps_library_code(const std::string& memory_map) {
+bool maps_library(const std::string& memory_map, std::string_view permissions) {
     std::istringstream maps(memory_map);
     for (std::string line; std::getline(maps, line);) {
-        const bool executable = line.compare(line.find(' ') + 1, 3, "r-x") == 0;
+        const bool has_permissions = line.compare(line.find(' ') + 1, 3, permissions) == 0;
         const std::string_view file = base_name(line);
-        if (executable && (file == "libmi.so" || file == "libmi.so (deleted)")) return true;
+        if (has_permissions && (file == "libmi.so" || file == "libmi.so (deleted)")) return true;
     }
     return false;
 }
@@ -137,8 +137,13 @@ void Target::check_profiled() {
         const std::optional<bool> is_caught = has_control_signal(task, "SigCgt");
         const bool has_ended = maps ? maps->empty() : status_field(task, "State").starts_with('Z');
         if (has_ended || !is_caught) continue;
-        if (maps ? !maps_library_code(*maps) : !*is_caught) {
+        if (maps ? !maps_library(*maps, "r-x") : !*is_caught) {
             throw Error("process {} has not loaded libmi.so; start it with `mi run -- PROGRAM`", pid_);
+        }
+        if (maps && maps_library(*maps, "-w-")) {
+            throw Error(
+                "process {} takes no snapshots: it has installed a seccomp filter that would kill it for one",
+                pid_);
         }
         if (!*is_caught) {
             throw Error(

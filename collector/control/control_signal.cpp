@@ -1,13 +1,13 @@
 #include "control/control_signal.h"
 
+#include <sys/mman.h>
+
 #include "control/preparation.h"
 #include "control/protocol.h"
 #include "control/requests.h"
 #include "control/service.h"
-#include "control/settings.h"
 #include "freeze/signal_stack.h"
 #include "freeze/signal_stopper.h"
-#include "system/message.h"
 #include "waits/main_thread.h"
 #include "waits/programs_handlers.h"
 
@@ -15,7 +15,6 @@ namespace mi::control {
 namespace {
 
 constinit std::atomic<system::SignalHandler> glibcs_handler{nullptr};
-int timer = -1;
 
 void handle(const siginfo_t& info, const ucontext_t& context) {
     const waits::Disturbance disturbance(context);
@@ -66,31 +65,23 @@ void take_control_signal() {
     system::set_signal_mask(system::signal_bit(control_signal), SIG_UNBLOCK);
 }
 
+void give_control_signal_back() {
+    // The mark that protocol.h describes. Data that is not zero is mapped from the file, and the processor
+    // can read a page that it can write.
+    static char in_file = 1;
+    system::call(SYS_mprotect, system::page_down(system::address_of(&in_file)), system::page_size,
+                 PROT_WRITE);
+    detail::glibc_may_take_signal = false;
+    const system::SignalHandler glibcs = glibcs_handler;
+    system::set_signal_action(
+        control_signal, glibcs != nullptr ? system::SignalAction::calling(glibcs, SA_RESTART | SA_ONSTACK, 0)
+                                          : system::SignalAction::ignoring());
+}
+
 void detail::take_back_control_signal() {
     take_control_signal();
     // glibc's handler may have swallowed the end of a copy.
     if (has_copy()) serve_now();
-}
-
-void start_timer() {
-    if (settings().interval_ms == 0) return;
-    sigevent event{};
-    event.sigev_notify = SIGEV_SIGNAL;
-    event.sigev_signo = control_signal;
-    const timespec interval{static_cast<time_t>(settings().interval_ms / 1000),
-                            static_cast<long>(settings().interval_ms % 1000) * system::millisecond};
-    const itimerspec schedule{interval, interval};
-    long result = system::call(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer);
-    if (result == 0) result = system::call(SYS_timer_settime, timer, 0, &schedule, nullptr);
-    if (result != 0) {
-        timer = -1;
-        system::report(
-            system::Message("ignoring MI_EVERY: no timer: ", system::describe_error(-result)).view());
-    }
-}
-
-void stop_timer() {
-    if (timer >= 0) system::call(SYS_timer_delete, std::exchange(timer, -1));
 }
 
 }  // namespace mi::control

@@ -12,9 +12,8 @@ namespace mi::control {
 // At start-up, and after an exec that failed.
 void take_control_signal();
 
-// Starts MI_EVERY's timer, which a child does not inherit.
-void start_timer();
-void stop_timer();
+// Only glibc handles the signal after this.
+void give_control_signal_back();
 
 namespace detail {
 inline constinit std::atomic<bool> glibc_may_take_signal{false};

@@ -9,10 +9,12 @@
 #include "control/senders.h"
 #include "control/service.h"
 #include "control/settings.h"
+#include "control/timer.h"
 #include "control/trigger_signal.h"
 #include "declared/forks.h"
 #include "ledger/growth.h"
 #include "ledger/jemalloc.h"
+#include "system/message.h"
 #include "waits/main_thread.h"
 
 namespace mi::control {
@@ -46,7 +48,7 @@ void start_child() {
     ledger::growth::start_over();
     waits::forget_disturbances();
     reset_trigger_after_fork();
-    start_timer();
+    if (!has_service_ended()) start_timer();
 }
 
 void on_growth() {
@@ -76,6 +78,21 @@ void start(char** environment, const std::optional<format::GapRecord>& blind_spo
     take_trigger_signal();
     start_timer();
     if (settings().growth != 0) ledger::growth::watch(settings().growth, on_growth);
+}
+
+void stop_taking_snapshots(std::string_view call) {
+    if (!is_served_process()) return;
+    stop_timer();
+    give_trigger_back();
+    finish_snapshots(10 * system::second);
+    give_control_signal_back();
+    end_service();
+    waits::forget_disturbances();
+    if (settings().at_exit || settings().interval_ms != 0 || settings().growth != 0) {
+        system::report(system::Message("no more snapshots of ", settings().program,
+                                       ": it installs a seccomp filter that would kill it for ", call)
+                           .view());
+    }
 }
 
 LeavingByExec::LeavingByExec() : is_served_(is_served_process()) {

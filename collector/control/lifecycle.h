@@ -11,6 +11,10 @@ namespace mi::control {
 // Reads the settings and arms the triggers. `blind_spot` is what hides the heap, if anything does.
 void start(char** environment, const std::optional<format::GapRecord>& blind_spot);
 
+// The program is about to install a seccomp filter that kills for `call`. No signal of ours may come after
+// this.
+void stop_taking_snapshots(std::string_view call);
+
 // Lives while an exec is tried. The next program must not get one of our signals, which would kill it, nor
 // find a child that it did not start.
 class LeavingByExec {

@@ -10,6 +10,9 @@
 // 4. When the snapshot is whole or has failed, it sends a status byte, then the absolute path or the
 //    reason, and closes. An end without a status byte means that the copy was killed.
 //
+// A process that takes no more snapshots has a page of libmi.so that its memory map lists as `-w-p`. It is
+// sent nothing, since it no longer hides the signal from its waits.
+//
 // A request that arrives during a snapshot is answered by the next one. A repeated token counts once.
 // A probe is a request that is refused at once. It tells a process that is busy from one that cannot answer.
 #pragma once

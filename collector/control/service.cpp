@@ -7,7 +7,9 @@
 #include "control/memory_budget.h"
 #include "control/preparation.h"
 #include "control/protocol.h"
+#include "control/timer.h"
 #include "control/watcher.h"
+#include "freeze/own_children.h"
 #include "freeze/pause.h"
 #include "ledger/blocks.h"
 
@@ -146,6 +148,7 @@ bool copy_wants_program_stopped() {
 void take_snapshot(const ucontext_t& context) {
     const Locking locking = take_locks();
     if (locking == Locking::put_off) return;
+    skip_ticks();
     const auto trigger = static_cast<Trigger>(std::bit_width(pending.exchange(0) | 1) - 1);
     is_labelled = trigger == Trigger::hook;
     assignment.trigger = trigger_names[static_cast<size_t>(trigger)];
@@ -158,6 +161,7 @@ void take_snapshot(const ucontext_t& context) {
     }
     end_preparation();
     if (copy != 0) return;
+    resume_ticks();
     report_failure(assignment, failure.view());
     if (is_labelled) labelled = Labelled::failed;
 }
@@ -165,13 +169,13 @@ void take_snapshot(const ucontext_t& context) {
 void reap_copy() {
     int status = 0;
     // It also fails if the program has reaped the copy itself, with __WALL.
-    if (call(SYS_wait4, copy.load(), &status, __WCLONE | WNOHANG, nullptr) == 0) return;
+    if (freeze::reap_own_child(copy, &status, __WCLONE | WNOHANG) == 0) return;
     const CopyState& state = assignment.history->copy;
     if (status != 0 && state.scanner != 0) {
         // A program that adopts orphans has inherited the watcher's child.
         siginfo_t unused{};
         if (call(SYS_waitid, P_PID, state.scanner, &unused, WEXITED | WNOHANG | WNOWAIT, nullptr) == 0)
-            call(SYS_wait4, state.scanner, nullptr, 0, nullptr);
+            freeze::reap_own_child(state.scanner, nullptr, 0);
     }
     if (!state.failure.empty()) {
         system::report(system::Message("no snapshot: ", state.failure).view());
@@ -180,6 +184,7 @@ void reap_copy() {
         report_failure(assignment, describe_end_of_copy(status).view());
     }
     copy = 0;
+    resume_ticks();
     if (is_labelled)
         labelled = assignment.history->last_number != number_before ? Labelled::whole : Labelled::failed;
 }
@@ -203,7 +208,11 @@ void start_service(const std::optional<format::GapRecord>& blind_spot) {
     served_process = system::process_id();
 }
 
-bool is_served_process() { return system::process_id() == served_process; }
+void end_service() { served_process = 0; }
+
+bool has_service_ended() { return served_process == 0; }
+
+bool is_served_process() { return !has_service_ended() && system::process_id() == served_process; }
 
 bool has_copy() { return copy != 0; }
 
@@ -274,7 +283,8 @@ void after_fork_in_parent() {
 }
 
 void after_fork_in_child() {
-    served_process = system::process_id();
+    if (!has_service_ended()) served_process = system::process_id();
+    freeze::forget_own_children();
     pending = 0;
     copy = 0;
     serving = forking = hurried = false;

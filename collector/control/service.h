@@ -19,7 +19,11 @@ enum class Trigger : uint8_t { interval, growth, signal, command, exit, hook };
 // At start-up.
 void start_service(const std::optional<format::GapRecord>& blind_spot);
 
-// False in a child of vfork or of a raw clone, where the fork handlers have not run.
+// For good, and for all children.
+void end_service();
+bool has_service_ended();
+
+// False after that, and in a child of vfork or of a raw clone, where the fork handlers have not run.
 bool is_served_process();
 
 // True until a snapshot's copy has been reaped.

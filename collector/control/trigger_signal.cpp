@@ -1,10 +1,13 @@
 #include "control/trigger_signal.h"
 
+#include <utility>
+
 #include "control/protocol.h"
 #include "control/senders.h"
 #include "control/service.h"
 #include "control/settings.h"
 #include "freeze/signal_stack.h"
+#include "waits/idle_wake_ups.h"
 #include "waits/main_thread.h"
 #include "waits/programs_handlers.h"
 
@@ -51,7 +54,9 @@ void on_trigger(int /*number*/, siginfo_t* info, void* context) {
 void on_shared_trigger(int number, siginfo_t* info, void* context) {
     freeze::note_signal_frame(*static_cast<ucontext_t*>(context));
     const Disposition disposition = programs;
-    if (!waits::before_programs_handler(number, *info, *static_cast<ucontext_t*>(context))) return;
+    if (!waits::before_programs_handler(number, *info, *static_cast<ucontext_t*>(context),
+                                        reinterpret_cast<uintptr_t>(on_shared_trigger)))
+        return;
     {
         const system::ErrnoKept errno_kept;
         if (disposition.once != 0) {
@@ -119,6 +124,14 @@ void take_trigger_signal() {
     set_programs_action(&inherited, nullptr);
 }
 
+void give_trigger_back() {
+    if (trigger == 0) return;
+    struct sigaction action {};
+    set_programs_action(nullptr, &action);
+    if (action.sa_handler == SIG_DFL) action = ignoring_action();
+    __sigaction(std::exchange(trigger, 0), &action, nullptr);
+}
+
 bool is_trigger_signal(int number) { return number == trigger && trigger != 0; }
 
 int set_programs_action(const struct sigaction* action, struct sigaction* previous) {
@@ -133,6 +146,7 @@ int set_programs_action(const struct sigaction* action, struct sigaction* previo
                                  (action->sa_flags & SA_RESETHAND) != 0};
         const struct sigaction ours = in_place_of(*action, wanted);
         before = programs.exchange(wanted);
+        waits::hidden_trigger = wanted.has_handler() ? 0 : system::signal_bit(trigger);
         result = __sigaction(trigger, &ours, previous);
     }
     if (result == 0 && previous != nullptr) show_as_programs(*previous, before);

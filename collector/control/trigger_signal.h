@@ -8,6 +8,10 @@ namespace mi::control {
 // At start-up.
 void take_trigger_signal();
 
+// After this it is an ordinary signal. It is ignored unless the program has a handler, so that a request for
+// a snapshot does not end the program.
+void give_trigger_back();
+
 bool is_trigger_signal(int number);
 
 // sigaction for that signal.

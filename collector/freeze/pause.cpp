@@ -12,10 +12,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "freeze/own_children.h"
 #include "freeze/ptrace_stopper.h"
 #include "freeze/signal_stopper.h"
 #include "system/file.h"
 #include "system/seccomp.h"
+#include "waits/idle_wake_ups.h"
 
 namespace mi::freeze {
 namespace {
@@ -116,6 +118,7 @@ bool await_end_of_pause() {
 // Shares the serving thread's thread-local data, errno included, so it makes only raw system calls.
 int helper_main(void* /*argument*/) {
     FrozenProcess& process = *job.process;
+    note_own_child(system::process_id());
     call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     if (call(SYS_getppid) != process.id) return exit_no_proc;
     name_self_and_forbid_core_file();
@@ -152,10 +155,11 @@ pid_t start_process(int (*function)(void*), int flags, void* argument) {
 
 // Returns the helper's wait status.
 int end_pause() {
+    waits::known_threads = job.process->threads.size() + job.process->running_threads;
     int expected = stopped;
     if (phase.compare_exchange_strong(expected, resuming)) system::wake(phase);
     int status = 0;
-    call(SYS_wait4, helper, &status, __WCLONE, nullptr);
+    reap_own_child(helper, &status, __WCLONE);
     release_parked_threads();
     return status;
 }
@@ -165,6 +169,7 @@ int try_to_stop() {
     *job.process = {};
     job.process->id = system::process_id();
     phase = stopping;
+    waits::known_threads = 0;
     *handover = awaited;
     if (!job.method.ptrace) open_parking();
     // The kernel sets `phase` to helper_gone when the helper ends, however it does.
@@ -274,11 +279,12 @@ void resume_world() {
 pid_t make_copy(int (*work)(), int exit_signal) {
     const pid_t copy = start_process(copy_main, exit_signal, &work);
     if (copy < 0) return copy;
+    note_own_child(copy);
     // A file that the program closes must really close, for its peer and for epoll. So the threads stay
     // stopped until the copy has let go of them all.
     await_copy(copy, 5 * system::second, [] { return *handover == has_let_go; });
     if (*handover != abandoned) return copy;
-    call(SYS_wait4, copy, nullptr, __WCLONE, nullptr);
+    reap_own_child(copy, nullptr, __WCLONE);
     return -EINTR;
 }
 

@@ -31,10 +31,7 @@ void PtraceStopper::release(pid_t process) {
     for (const Stopped& each : stopped_) {
         const bool has_our_data =
             system::is_readable(each.thread_pointer) && system::glibc::is_descriptor(each.thread_pointer);
-        waits::CurrentWait* wait =
-            has_our_data ? &system::glibc::in_thread(each.thread_pointer, waits::current_wait) : nullptr;
-        if (wait != nullptr) wait->was_disturbed = true;
-        waits::repeat_traced_call(process, each.thread, wait);
+        waits::repeat_traced_call(process, each.thread, has_our_data ? each.thread_pointer : 0);
         system::call(SYS_ptrace, PTRACE_DETACH, each.thread, nullptr, each.signal);
     }
 }

@@ -34,6 +34,12 @@ int64_t now_ns(clockid_t clock) {
     return time.tv_sec * second + time.tv_nsec;
 }
 
+int64_t coarse_tick() {
+    timespec tick{};
+    call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    return tick.tv_nsec;
+}
+
 void nap(int64_t ns) {
     timespec time = as_timespec(ns);
     call(SYS_ppoll, nullptr, 0, &time, nullptr, 0);

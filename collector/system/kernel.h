@@ -54,6 +54,8 @@ bool is_readable(uintptr_t address);
 
 inline constexpr int64_t microsecond = 1000, millisecond = 1000 * microsecond, second = 1000 * millisecond;
 int64_t now_ns(clockid_t clock = CLOCK_MONOTONIC);
+// How far CLOCK_MONOTONIC_COARSE may lag.
+int64_t coarse_tick();
 inline timespec as_timespec(int64_t ns) { return {ns / second, ns % second}; }
 
 // Unlike nanosleep, this keeps the kernel's record of an interrupted wait, which waits/restart_block.h needs.

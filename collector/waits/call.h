@@ -70,6 +70,8 @@ constexpr Interruption interruption_of(long number) {
             return Interruption::by_any_wake_up;
         case SYS_read:
         case SYS_readv:
+        case SYS_pread64:
+        case SYS_preadv:
         case SYS_preadv2:
         case SYS_recvfrom:
         case SYS_recvmsg:
@@ -78,6 +80,8 @@ constexpr Interruption interruption_of(long number) {
         case SYS_accept4:
         case SYS_write:
         case SYS_writev:
+        case SYS_pwrite64:
+        case SYS_pwritev:
         case SYS_pwritev2:
         case SYS_sendto:
         case SYS_sendmsg:
@@ -92,8 +96,14 @@ constexpr Interruption interruption_of(long number) {
 }
 
 constexpr bool is_output(long number) {
-    return number == SYS_write || number == SYS_writev || number == SYS_pwritev2 || number == SYS_sendto ||
-           number == SYS_sendmsg || number == SYS_sendmmsg || number == SYS_sendfile || number == SYS_connect;
+    return number == SYS_write || number == SYS_writev || number == SYS_pwrite64 || number == SYS_pwritev ||
+           number == SYS_pwritev2 || number == SYS_sendto || number == SYS_sendmsg ||
+           number == SYS_sendmmsg || number == SYS_sendfile || number == SYS_connect;
+}
+
+constexpr bool has_file_offset(long number) {
+    return number == SYS_pread64 || number == SYS_preadv || number == SYS_preadv2 || number == SYS_pwrite64 ||
+           number == SYS_pwritev || number == SYS_pwritev2;
 }
 
 // No call moves more bytes at once (MAX_RW_COUNT).

@@ -7,7 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "waits/remainder.h"
-#include "waits/terminals.h"
+#include "waits/timed_read.h"
 
 namespace mi::waits {
 namespace {
@@ -32,6 +32,7 @@ struct Endpoint {
             output = true;
             system::call(SYS_fstat, descriptor, &status);
         }
+        if (S_ISCHR(status.st_mode) && !output) terminal = rule_of_terminal(descriptor);
         if (!is_socket()) return;
         timeout = socket_timeout(descriptor, output);
         is_local = socket_option(descriptor, SO_DOMAIN) == AF_UNIX;
@@ -47,14 +48,14 @@ struct Endpoint {
     bool is_local = false;
     bool is_stream = false;  // of bytes, without the borders of messages
     std::optional<int64_t> timeout;
+    std::optional<TerminalRule> terminal;  // for input
 };
 
 size_t least_from_device(const Endpoint& device, size_t total) {
     constexpr unsigned memory_devices = 1, kernel_log = 11;  // /dev/zero, /dev/urandom and their like
     if (major(device.status.st_rdev) == memory_devices)
         return minor(device.status.st_rdev) != kernel_log ? total : 0;
-    const auto rule = rule_of_terminal(device.descriptor);
-    return rule && rule->timeout == 0 ? std::min(rule->least, total) : 0;
+    return device.terminal ? std::min(device.terminal->least, total) : 0;
 }
 
 // How much the call moves before it returns, unless a signal, a timeout or an error comes first.
@@ -80,12 +81,12 @@ public:
     Continuation(const Call& call, Remainder& remainder, const Start& start, Repeater& repeater)
         : call_(call), end_(call), remainder_(remainder), repeater_(repeater) {
         goal_ = goal_of(call, end_, remainder);
-        timespec tick{};
-        if (end_.timeout) system::call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
-        deadline_ = start.time + tick.tv_nsec + end_.timeout.value_or(0);
+        if (end_.timeout) deadline_ = start.time + system::coarse_tick() + *end_.timeout;
     }
 
     long run(long result) {
+        if (end_.terminal && end_.terminal->timeout != 0 && remainder_.has_buffers())
+            return finish_timed_read(end_.descriptor, *end_.terminal, result, remainder_, repeater_);
         if (result > 0 && (message_flags(call_) & MSG_PEEK) != 0) return peek_again(result);
         if (result > 0 && !needs_more_after(result)) return result;
         if (!repeater_.was_interrupted_by_us(result > 0 || end_.timeout)) return result;

@@ -8,7 +8,10 @@
 #include <sys/wait.h>
 
 #include "system/file.h"
+#include "system/glibc_layout.h"
 #include "waits/call_site.h"
+#include "waits/detour.h"
+#include "waits/idle_wake_ups.h"
 #include "waits/restart_block.h"
 #include "waits/ring_waits.h"
 #include "waits/terminals.h"
@@ -29,15 +32,11 @@ Call call_in(const greg_t* registers, long number) {
 }
 
 // The instruction leaves its return address in rcx, where nothing needs it.
-bool has_just_failed(const greg_t* registers) {
-    return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP];
-}
+bool has_just_returned(const greg_t* registers) { return registers[REG_RCX] == registers[REG_RIP]; }
 
-bool has_just_left_ring(const ucontext_t& context) {
-    const greg_t* registers = context.uc_mcontext.gregs;
-    return registers[REG_RCX] == registers[REG_RIP] &&
-           may_have_left_ring_wait(call_in(registers, SYS_io_uring_enter), registers[REG_RAX]) &&
-           number_of_call_before(context) == SYS_io_uring_enter;
+// After EINTR, any other call has done nothing.
+bool can_be_repeated(const Call& call) {
+    return call.number == SYS_futex ? is_futex_wait(call) : call.number != SYS_close && call.number >= 0;
 }
 
 bool kernel_keeps_deadline(const Call& call) {
@@ -73,15 +72,59 @@ void wait_on_ring_again(const Call& call, Register& rax, Register& rip, Register
     }
 }
 
-// The kernel repeats a read from a terminal with its whole timeout, so frequent snapshots would keep it from
-// ever ending. The first one after its deadline ends it. `get_descriptor` is called only if it may be due.
+template <class Register>
+bool take_detour(long number, Register& rip, Register& r11, Register rsp, uintptr_t thread_pointer) {
+    const auto detour = thread_pointer != 0 ? plan_detour(number, rip, rsp, thread_pointer) : std::nullopt;
+    if (!detour) return false;
+    rip = static_cast<Register>(detour->rip);
+    r11 = static_cast<Register>(detour->r11);
+    return true;
+}
+
+bool take_detour(long number, greg_t* registers) {
+    return take_detour(number, registers[REG_RIP], registers[REG_R11], registers[REG_RSP],
+                       system::thread_pointer());
+}
+
+// The kernel repeats a read from a terminal with its whole timeout, so such a read is made to fail, and is
+// finished by us. `get_descriptor` is called only for a read.
 template <class GetDescriptor>
-bool is_overdue_read(long number, const CurrentWait& wait, GetDescriptor get_descriptor) {
-    constexpr int64_t shortest_timeout = 100 * system::millisecond, longest_tick = 10 * system::millisecond;
-    if (wait.began == 0 || (number != SYS_read && number != SYS_readv && number != SYS_preadv2)) return false;
-    const int64_t waited = system::now_ns() - wait.began - longest_tick;
-    const auto rule = waited >= shortest_timeout ? rule_of_terminal(get_descriptor()) : std::nullopt;
-    return rule && rule->least == 0 && rule->timeout != 0 && waited >= rule->timeout;
+bool is_timed_read(long number, GetDescriptor get_descriptor) {
+    if (number != SYS_read && number != SYS_readv && number != SYS_preadv2) return false;
+    const auto rule = rule_of_terminal(get_descriptor());
+    return rule && rule->least == 0 && rule->timeout != 0;
+}
+
+// False if no interposer waits for the read. One may, although a handler with SA_RESTART has run since.
+bool leave_read_to_interposer(CurrentWait& wait) {
+    if (wait.began == 0 || wait.was_ended) return false;
+    wait.resumer = Resumer::interposer;
+    wait.was_cut_short = wait.restarts = true;
+    return true;
+}
+
+void go_on_after(const Call& call, greg_t* registers) {
+    const long result = registers[REG_RAX];
+    if (needs_detour(call, result) && take_detour(call.number, registers)) return;
+    if (may_have_left_ring_wait(call, result))
+        return wait_on_ring_again(call, registers[REG_RAX], registers[REG_RIP], registers[REG_EFL],
+                                  &current_wait);
+    if (result != -EINTR || !can_be_repeated(call)) return;
+    if (is_overdue(call, call.integer(0), registers[REG_EFL], current_wait)) {
+        registers[REG_RAX] = result_of_timeout(call.number);
+        return;
+    }
+    registers[REG_RAX] = kernel_keeps_deadline(call) ? SYS_restart_syscall : call.number;
+    registers[REG_RIP] -= syscall_length;
+    registers[REG_EFL] |= repetition_mark;
+}
+
+void hold_back_signals(pid_t thread, CurrentWait& wait) {
+    system::SignalSet mask = 0;
+    if (wait.mask == nullptr || system::call(SYS_ptrace, PTRACE_GETSIGMASK, thread, sizeof mask, &mask) != 0)
+        return;
+    if (const system::SignalSet wider = wait.hold_back(mask); wider != mask)
+        system::call(SYS_ptrace, PTRACE_SETSIGMASK, thread, sizeof wider, &wider);
 }
 
 bool can_block(int descriptor) {
@@ -127,35 +170,31 @@ bool can_block(const Call& call) {
 void repeat_interrupted_call(ucontext_t& context) {
     greg_t* registers = context.uc_mcontext.gregs;
     complete_return_to_restart(context);
-    if (has_just_failed(registers) && current_wait.resumer != Resumer::interposer) {
-        const auto number =
-            current_wait.resumer == Resumer::handler_of_futex ? SYS_futex : number_of_call_before(context);
-        if (!number || interruption_of(*number) == Interruption::none) return;
-        const Call call = call_in(registers, *number);
-        if (call.number == SYS_futex && !is_futex_wait(call)) return;
-        if (is_overdue(call, call.integer(0), registers[REG_EFL], current_wait)) {
-            registers[REG_RAX] = result_of_timeout(call.number);
-            return;
-        }
-        registers[REG_RAX] = kernel_keeps_deadline(call) ? SYS_restart_syscall : call.number;
-        registers[REG_RIP] -= syscall_length;
-        registers[REG_EFL] |= repetition_mark;
-    } else if (current_wait.resumer != Resumer::interposer && has_just_left_ring(context)) {
-        wait_on_ring_again(call_in(registers, SYS_io_uring_enter), registers[REG_RAX], registers[REG_RIP],
-                           registers[REG_EFL], &current_wait);
-    } else if (is_about_to_repeat(context) &&
-               is_overdue_read(registers[REG_RAX], current_wait,
-                               [&] { return static_cast<int>(registers[REG_RDI]); }) &&
-               is_syscall_at(registers[REG_RIP])) {
-        registers[REG_RAX] = 0;
-        registers[REG_RIP] += syscall_length;
+    const long result = registers[REG_RAX];
+    if (has_just_returned(registers) && current_wait.resumer == Resumer::handler_of_futex) {
+        if (result == -EINTR) go_on_after(call_in(registers, SYS_futex), registers);
+    } else if (has_just_returned(registers) && current_wait.resumer == Resumer::handler) {
+        const auto number = result == -EINTR || result >= 0 ? number_of_call_before(context) : std::nullopt;
+        if (number) go_on_after(call_in(registers, *number), registers);
+    } else if (is_about_to_repeat(context) && is_syscall_at(registers[REG_RIP]) &&
+               is_timed_read(result, [&] { return static_cast<int>(registers[REG_RDI]); }) &&
+               (leave_read_to_interposer(current_wait) || take_detour(result, registers))) {
+        registers[REG_RAX] = -EINTR;
+        if (is_about_to_repeat(context)) registers[REG_RIP] += syscall_length;
     }
     // Also where the thread was about to make that call when the signal came.
-    if (registers[REG_RAX] == SYS_restart_syscall && is_syscall_at(registers[REG_RIP]))
-        return_to_restart(context);
+    const bool restarts = registers[REG_RAX] == SYS_restart_syscall && is_syscall_at(registers[REG_RIP]);
+    leave_our_signals_to_others(context.uc_sigmask.__val[0]);
+    if (restarts) return_to_restart(context);
 }
 
-void repeat_traced_call(pid_t process, pid_t thread, CurrentWait* wait) {
+void repeat_traced_call(pid_t process, pid_t thread, uintptr_t thread_pointer) {
+    CurrentWait* wait =
+        thread_pointer != 0 ? &system::glibc::in_thread(thread_pointer, current_wait) : nullptr;
+    if (wait != nullptr) {
+        wait->was_disturbed = true;
+        hold_back_signals(thread, *wait);
+    }
     user_regs_struct r{};
     if (system::call(SYS_ptrace, PTRACE_GETREGS, thread, nullptr, &r) != 0) return;
     const Call call = Call::of(static_cast<long>(r.orig_rax), r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9);
@@ -171,18 +210,24 @@ void repeat_traced_call(pid_t process, pid_t thread, CurrentWait* wait) {
     };
 
     if (result == restart) {
-        if (wait == nullptr || !is_overdue_read(call.number, *wait, borrow_descriptor)) return;
-        r.rax = 0;
+        if (wait == nullptr || !is_timed_read(call.number, borrow_descriptor) ||
+            !(leave_read_to_interposer(*wait) ||
+              take_detour(call.number, r.rip, r.r11, r.rsp, thread_pointer)))
+            return;
+        r.rax = -EINTR;
     } else if (wait != nullptr && wait->resumer == Resumer::interposer) {
         // The kernel would leave the pause out of the time that select and ppoll have waited.
         const bool is_late = result == restart_unless_handled && timeout_argument(call).is_updated;
         if (is_late || result == -EINTR || result > 0) wait->was_cut_short = true;
         if (!is_late) return;
         r.rax = -EINTR;
+    } else if (r.rcx == r.rip && needs_detour(call, result) &&
+               take_detour(call.number, r.rip, r.r11, r.rsp, thread_pointer)) {
+        // It starts with the call's result.
     } else if (may_have_left_ring_wait(call, result) && r.rcx == r.rip) {
         wait_on_ring_again(call, r.rax, r.rip, r.eflags, wait);
     } else {
-        if (result != -EINTR || interruption_of(call.number) == Interruption::none) return;
+        if (result != -EINTR || !can_be_repeated(call)) return;
         const int socket =
             interruption_of(call.number) == Interruption::of_descriptor ? borrow_descriptor() : -1;
         if (wait != nullptr && is_overdue(call, socket, static_cast<greg_t>(r.eflags), *wait)) {
@@ -209,9 +254,10 @@ bool would_end_repeated_call(const ucontext_t& context, bool handler_restarts_ca
     if (call.number == SYS_restart_syscall) return true;
     const Interruption kind = interruption_of(call.number);
     if (kind == Interruption::of_work) return false;
-    const bool is_restartable = call.number == SYS_futex ? !is_futex_wait(call) || call.arguments[3] == 0
-                                : kind == Interruption::of_descriptor ? !is_repetition(registers[REG_EFL])
-                                                                      : kind == Interruption::none;
+    const bool is_restartable = call.number == SYS_futex
+                                    ? !is_futex_wait(call) || call.arguments[3] == 0
+                                    : (kind == Interruption::of_descriptor || kind == Interruption::none) &&
+                                          !is_repetition(registers[REG_EFL]);
     return !is_restartable || (!handler_restarts_calls && can_block(call));
 }
 
@@ -220,10 +266,9 @@ void fail_repeated_call(ucontext_t& context) {
     context.uc_mcontext.gregs[REG_RIP] += syscall_length;
 }
 
-void keep_call_failed(ucontext_t& context) {
+void keep_result(ucontext_t& context) {
     greg_t* registers = context.uc_mcontext.gregs;
-    if ((has_just_failed(registers) && is_syscall_at(registers[REG_RIP] - syscall_length)) ||
-        has_just_left_ring(context))
+    if (has_just_returned(registers) && is_syscall_at(registers[REG_RIP] - syscall_length))
         registers[REG_RCX] = 0;
 }
 

@@ -1,6 +1,7 @@
 // Blocking calls that pass no interposer: those that glibc makes for itself, and a library's own `syscall`
-// instructions, as in liburing. They are resumed by changing the thread's registers, so that it runs the same
-// instruction again. This is the x86-64 version.
+// instructions, as in liburing. They are resumed by changing the thread's registers, so that it takes a
+// detour or, where that is not needed or not possible, runs the same instruction again. This is the x86-64
+// version.
 #pragma once
 
 #include <sys/types.h>
@@ -14,9 +15,9 @@ namespace mi::waits {
 // nanosleep, poll or a timed futex wait: they overwrite the kernel's record of the interrupted one.
 void repeat_interrupted_call(ucontext_t& context);
 
-// For a thread in a ptrace stop, just before the helper lets it go. `wait` is that thread's, or null if it
-// has none.
-void repeat_traced_call(pid_t process, pid_t thread, CurrentWait* wait);
+// For a thread in a ptrace stop, just before the helper lets it go. `thread_pointer` is 0 if the thread
+// has no thread-local data of ours.
+void repeat_traced_call(pid_t process, pid_t thread, uintptr_t thread_pointer);
 
 // Whether the thread is about to run a `syscall` instruction for the second time. The kernel arranges that
 // for an interrupted call, and so do the two functions above.
@@ -27,7 +28,8 @@ bool would_end_repeated_call(const ucontext_t& context, bool handler_restarts_ca
 
 void fail_repeated_call(ucontext_t& context);
 
-// Keeps a later handler of ours from taking an EINTR that the program has caused for its own work.
-void keep_call_failed(ucontext_t& context);
+// Keeps a later handler of ours from taking an EINTR or a short count that the program has caused for its own
+// work.
+void keep_result(ucontext_t& context);
 
 }  // namespace mi::waits

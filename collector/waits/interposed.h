@@ -58,14 +58,15 @@ template <class FirstTry>
     const Start start = detail::start_of(call);
     current_wait.began = start.time;
     const int64_t disturbance_before = last_disturbance.load(std::memory_order_relaxed);
-    const long result = first_try();
+    long result = first_try();
     std::atomic_signal_fence(std::memory_order_seq_cst);
     // The kernel may have woken this thread for a signal that another then took.
     if (last_disturbance.load(std::memory_order_relaxed) != disturbance_before)
         current_wait.was_disturbed = true;
     const bool is_count = result > 0 || (result == 0 && call.number == SYS_io_uring_enter);
     if (result == -EINTR || (is_count && detail::may_be_short(call))) [[unlikely]]
-        return detail::finish(call, result, start, cancellation);
+        result = detail::finish(call, result, start, cancellation);
+    if (mask != nullptr) current_wait.let_in_held_back();
     return result;
 }
 

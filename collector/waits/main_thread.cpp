@@ -10,6 +10,7 @@
 #include "system/proc_maps.h"
 #include "system/text.h"
 #include "waits/current_wait.h"
+#include "waits/idle_wake_ups.h"
 
 namespace mi::waits {
 namespace {
@@ -22,13 +23,14 @@ constexpr int64_t aftermath = 200 * system::millisecond;
 // The signals that the main thread had open, while it is in a handler of ours. SIGKILL is always among them.
 constinit std::atomic<SignalSet> open_in_main_thread{0};
 
-// Only a thread itself may queue a signal with the kernel's own details, so they travel here. Real-time
-// signals stay where they are, since their order matters.
+// Only a thread itself may queue a signal with the kernel's own details, so they travel here.
 struct Passed {
     std::atomic<bool> is_under_way;
     siginfo_t info;
 };
-Passed passed[__SIGRTMIN];
+Passed passed[NSIG];
+
+constinit std::atomic<SignalSet> queued_for_process{0};
 
 bool is_callers_child(pid_t child) {
     siginfo_t unused{};
@@ -37,12 +39,27 @@ bool is_callers_child(pid_t child) {
                         nullptr) == 0;
 }
 
+// A timer may signal one thread, and one that counts CPU time signals whichever is running.
+bool is_timer_of_process(int id) {
+    char buffer[1024];
+    std::string_view timers = system::File::open("/proc/self/timers").read(buffer);
+    const size_t start = timers.find(system::Text<32>("ID: ", id, "\n").view());
+    if (start == std::string_view::npos) return false;
+    timers.remove_prefix(start);
+    const std::string_view clock = system::status_field(timers, "ClockID");
+    return system::status_field(timers, "notify").starts_with("signal/pid") && !clock.starts_with('-') &&
+           clock != "2" && clock != "3";
+}
+
 bool is_for_main_thread(int signal, const siginfo_t& info) {
     switch (info.si_code) {
         case SI_USER:  // also what a thread's failed write sends to that thread
             return signal != SIGPIPE && signal != SIGXFSZ;
         case SI_QUEUE:
-            return info.si_pid != system::process_id();
+            return info.si_pid != system::process_id() ||
+                   (queued_for_process & system::signal_bit(signal)) != 0;
+        case SI_TIMER:
+            return is_timer_of_process(info.si_timerid);
         case SI_KERNEL:
             return signal == SIGALRM || signal == SIGINT || signal == SIGQUIT || signal == SIGHUP ||
                    signal == SIGWINCH || signal == SIGTSTP || signal == SIGCONT;
@@ -95,29 +112,36 @@ Disturbance::~Disturbance() {
 
 void forget_disturbances() {
     last_disturbance = 0;
+    known_threads = 0;
     open_in_main_thread = 0;
     for (Passed& slot : passed) {
         if (slot.is_under_way) slot.is_under_way = false;
     }
 }
 
-bool pass_to_main_thread(int signal, siginfo_t& info) {
-    if (!has_disturbed_threads() || __libc_single_threaded != 0 || signal >= __SIGRTMIN) return false;
+void note_queued_for_process(int signal) {
+    if (signal > 0 && signal < NSIG) queued_for_process |= system::signal_bit(signal);
+}
+
+bool pass_to_main_thread(int signal, siginfo_t& info, uintptr_t installed) {
+    if (!has_disturbed_threads() || __libc_single_threaded != 0) return false;
     Passed& slot = passed[signal];
     if (info.si_code == SI_QUEUE && info.si_value.sival_ptr == &slot) {
         info = slot.info;
         slot.is_under_way = false;
         return false;
     }
-    if (!is_for_main_thread(signal, info)) return false;
     const pid_t process = system::process_id();
     const bool is_recent = open_in_main_thread != 0 || system::now_ns() - last_disturbance < aftermath;
-    // Under SA_RESETHAND, the handler is gone by now.
-    if (!is_recent || system::thread_id() == process || !system::signal_action(signal).has_handler() ||
-        !main_thread_takes(signal) || slot.is_under_way.exchange(true)) {
+    if (!is_recent || system::thread_id() == process || !is_for_main_thread(signal, info)) return false;
+    system::SignalAction action = system::signal_action(signal);
+    const bool was_reset = action.handler == 0 && (action.flags & SA_RESETHAND) != 0;
+    if (!(action.has_handler() || was_reset) || !main_thread_takes(signal) ||
+        slot.is_under_way.exchange(true))
         return false;
-    }
     slot.info = info;
+    action.handler = installed;
+    if (was_reset) system::set_signal_action(signal, action);
     if (system::queue_signal(process, process, signal, system::address_of(&slot)) == 0) return true;
     slot.is_under_way = false;
     return false;

@@ -6,6 +6,7 @@
 #include <ucontext.h>
 
 #include <csignal>
+#include <cstdint>
 
 namespace mi::waits {
 
@@ -26,6 +27,10 @@ void forget_disturbances();
 
 // For the start of a handler of the program's. True if the signal was meant for the main thread, and is on
 // its way there. In the main thread, this restores the `info` of a signal that has been passed on.
-bool pass_to_main_thread(int signal, siginfo_t& info);
+// `installed` is the function that the kernel has called.
+bool pass_to_main_thread(int signal, siginfo_t& info, uintptr_t installed);
+
+// The program queues this signal for its own process. Otherwise, one that it has queued is for one thread.
+void note_queued_for_process(int signal);
 
 }  // namespace mi::waits

@@ -79,20 +79,23 @@ bool restarts_calls(int signal) { return (system::signal_action(signal).flags & 
 bool end_wait(int signal, ucontext_t& context) {
     if (!is_outside_mask_of_call(signal)) return false;
     if (leave_ring_detour(context)) return true;
+    const bool goes_on = current_wait.restarts && !has_repeater_moved_data(context) && restarts_calls(signal);
+    // The repeater may be waiting in a poll, which the kernel does not restart.
+    if (goes_on) current_wait.was_cut_short = true;
     if (is_in_repeater(context)) {
-        if (current_wait.restarts && restarts_calls(signal)) return false;
-        leave_repeater(context);
+        if (!goes_on) leave_repeater(context);
     } else if (is_about_to_repeat(context)) {
         if (!has_disturbed_threads() || !would_end_repeated_call(context, restarts_calls(signal)))
             return false;
         fail_repeated_call(context);
     }
-    keep_call_failed(context);
-    return true;
+    keep_result(context);
+    return !goes_on;
 }
 
 void note_handler(int signal, ucontext_t& context) {
     if (end_wait(signal, context)) {
+        ending_handlers++;
         current_wait.was_ended = true;
         current_wait.mask = nullptr;
     }
@@ -121,7 +124,7 @@ SignalSet unwatched_among(SignalSet signals) {
 // are trusted only if `context` lies where the kernel puts it.
 extern "C" [[gnu::used]] uintptr_t mi_enter_handler(int signal, siginfo_t* info, ucontext_t* context,
                                                     size_t index, const void* above_return_address) {
-    if (context == above_return_address && !before_programs_handler(signal, *info, *context))
+    if (context == above_return_address && !before_programs_handler(signal, *info, *context, stub(index)))
         return reinterpret_cast<uintptr_t>(do_nothing);
     return watched[index].load().handler;
 }
@@ -150,8 +153,8 @@ void show_unwatched(struct sigaction& action) {
 
 bool has_unwatched_handler_among(SignalSet signals) { return unwatched_among(signals) != 0; }
 
-bool before_programs_handler(int signal, siginfo_t& info, ucontext_t& context) {
-    if (pass_to_main_thread(signal, info)) {
+bool before_programs_handler(int signal, siginfo_t& info, ucontext_t& context, uintptr_t installed) {
+    if (pass_to_main_thread(signal, info, installed)) {
         system::set_signal_mask(system::all_signals);
         resume_wait(context);
         return false;
@@ -163,6 +166,7 @@ bool before_programs_handler(int signal, siginfo_t& info, ucontext_t& context) {
 void resume_wait(ucontext_t& context) {
     current_wait.was_disturbed = true;
     if (!is_about_to_repeat(context)) current_wait.was_cut_short = true;
+    context.uc_sigmask.__val[0] = current_wait.hold_back(context.uc_sigmask.__val[0]);
     // Such a handler runs as soon as ours returns, with no stub to end the wait.
     const SignalSet due = unwatched_among(system::pending_signals() & ~context.uc_sigmask.__val[0]);
     if (due != 0) note_handler(std::countr_zero(due) + 1, context);

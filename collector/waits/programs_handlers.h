@@ -24,8 +24,8 @@ void show_unwatched(struct sigaction& action);
 bool has_unwatched_handler_among(system::SignalSet signals);
 
 // What a stub does, for a function of ours that calls the program's handler. False if the handler must not
-// run, because the signal has been passed on to the main thread.
-bool before_programs_handler(int signal, siginfo_t& info, ucontext_t& context);
+// run, because the signal has been passed on to the main thread. `installed` is what the kernel has called.
+bool before_programs_handler(int signal, siginfo_t& info, ucontext_t& context, uintptr_t installed);
 
 // The last thing that a handler of ours does. It may not return; see repeat_interrupted_call.
 void resume_wait(ucontext_t& context);

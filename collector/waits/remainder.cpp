@@ -20,6 +20,8 @@ Remainder::Remainder(const Call& call, size_t control_size) : call_(call), contr
     switch (call.number) {
         case SYS_read:
         case SYS_write:
+        case SYS_pread64:
+        case SYS_pwrite64:
         case SYS_recvfrom:
         case SYS_sendto:
             only_buffer_ = {call.pointer<void>(1), static_cast<size_t>(call.arguments[2])};
@@ -27,6 +29,8 @@ Remainder::Remainder(const Call& call, size_t control_size) : call_(call), contr
             break;
         case SYS_readv:
         case SYS_writev:
+        case SYS_preadv:
+        case SYS_pwritev:
         case SYS_preadv2:
         case SYS_pwritev2:
             buffers_ = {call.pointer<iovec>(1), static_cast<size_t>(call.integer(2))};
@@ -72,6 +76,9 @@ Call Remainder::next_part(size_t done, size_t goal, bool is_socket, int flags) {
     part_ = {static_cast<char*>(buffer->iov_base) + skipped,
              std::min(buffer->iov_len - skipped, goal - done)};
     const long descriptor = call_.arguments[0];
+    if (const long offset = call_.arguments[3]; has_file_offset(call_.number) && offset != -1)
+        return Call::of(output ? SYS_pwrite64 : SYS_pread64, descriptor, part_.iov_base, part_.iov_len,
+                        offset + done);
     if (!is_socket) return Call::of(output ? SYS_write : SYS_read, descriptor, part_.iov_base, part_.iov_len);
 
     flags = (flags | message_flags(call_)) & ~MSG_FASTOPEN;

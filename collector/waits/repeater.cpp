@@ -68,6 +68,11 @@ bool is_in_repeater(const ucontext_t& context) {
     return steps.contains(context.uc_mcontext.gregs[REG_RIP]);
 }
 
+bool has_repeater_moved_data(const ucontext_t& context) {
+    const greg_t* registers = context.uc_mcontext.gregs;
+    return registers[REG_RIP] == system::as_argument(+mi_call_made) && registers[REG_RAX] > 0;
+}
+
 void leave_repeater(ucontext_t& context) {
     context.uc_mcontext.gregs[REG_RIP] = system::as_argument(+mi_call_refused);
 }

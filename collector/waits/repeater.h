@@ -32,4 +32,7 @@ private:
 bool is_in_repeater(const ucontext_t& context);
 void leave_repeater(ucontext_t& context);
 
+// Whether the handler has interrupted the return of a count from the system call of make().
+bool has_repeater_moved_data(const ucontext_t& context);
+
 }  // namespace mi::waits

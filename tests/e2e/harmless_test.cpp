@@ -18,6 +18,10 @@ using testing::MatchesRegex;
 
 const Launch silent{.says_ready = false};
 
+Launch often_disturbed(const char* rule = "free") {
+    return {.settings = {{"MI_EVERY", "10ms"}, {"MI_KEEP", "1"}}, .rule = rule, .says_ready = false};
+}
+
 struct Setting {
     const char *place, *rule;
     bool is_on_other_glibc = false;
@@ -84,8 +88,32 @@ TEST(Handlers, ThatAreInstalledPastLibcEndAWaitLongAfterASnapshot) {
 }
 
 TEST(Transfers, BetweenFilesAreWhole) {
-    const Launch often_disturbed{.settings = {{"MI_EVERY", "20ms"}, {"MI_KEEP", "1"}}, .says_ready = false};
-    EXPECT_NO_THROW(Profiled({"signals", "copying_files"}, often_disturbed).finish());
+    EXPECT_NO_THROW(Profiled({"signals", "copying_files"}, often_disturbed()).finish());
+}
+
+TEST(Waits, ThatPassNoInterposerTimeOut) {
+    for (const char* rule : {"free", "no_ptrace"})
+        EXPECT_NO_THROW(Profiled({"signals", "timing_out_inline"}, often_disturbed(rule)).finish());
+}
+
+TEST(Signals, WaitWhileTheMaskOfACallBlocksThem) {
+    for (const char* rule : {"free", "no_ptrace"})
+        EXPECT_NO_THROW(Profiled({"delivery", "held_by_a_mask"}, often_disturbed(rule)).finish());
+}
+
+TEST(Signals, OfEachKindReachTheMainThread) {
+    EXPECT_NO_THROW(Profiled({"delivery", "to_the_main_thread"}, silent).finish());
+}
+
+TEST(Sandbox, ThatWouldKillForASnapshotEndsThem) {
+    for (const char* scenario : {"killed_for_processes", "trapped_with_threads"}) {
+        Profiled program({"sandboxed", scenario}, {.settings = {{"MI_EVERY", "10ms"}, {"MI_AT_EXIT", "1"}}});
+        kill(program.id(), SIGUSR1);
+        EXPECT_THAT(program.try_snapshot().errors, HasSubstr("seccomp filter"));
+        program.finish();
+        EXPECT_THAT(program.errors(), MatchesRegex("mi: no more snapshots of sandboxed: .* for clone\n"));
+    }
+    validate(snapshot_of({"sandboxed", "harmless_filter"}));
 }
 
 TEST(Waits, MakeNoSystemCallsOfTheirOwnBeforeTheFirstSnapshot) {
@@ -136,6 +164,10 @@ TEST(Copy, IsNotCountedAmongTheProgramsChildren) {
     EXPECT_LT(std::stoi(program.read_line()), 200);
     program.finish();
     EXPECT_EQ(program.files().size(), 1);
+}
+
+TEST(Copy, IsNotSeenByAWaitForAllChildren) {
+    EXPECT_NO_THROW(Profiled({"resources", "waiting_for_all_children"}, often_disturbed()).finish());
 }
 
 // A cgroup below this process's own, for one program.

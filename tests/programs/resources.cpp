@@ -5,6 +5,9 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/times.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -169,8 +172,27 @@ void counting_children() {
     raise(SIGUSR1);
     await_end_of_copy();
     rusage children{};
-    getrusage(RUSAGE_CHILDREN, &children);
+    syscall(SYS_getrusage, RUSAGE_CHILDREN, &children);
     say(std::to_string(children.ru_minflt));
+    tms ticks{};
+    REQUIRE(getrusage(RUSAGE_CHILDREN, &children) == 0 && times(&ticks) != -1);
+    REQUIRE(children.ru_maxrss == 0 && !timerisset(&children.ru_stime) && ticks.tms_cstime == 0);
+}
+
+// As a debugger does, and on a thread that the copy's end does not interrupt.
+void waiting_for_all_children() {
+    std::thread([] {
+        for (int round = 0; round < 20; round++) {
+            const pid_t child = fork();
+            if (child == 0) _exit(usleep(15'000) + 7);
+            int status = 0;
+            siginfo_t info{};
+            REQUIRE(round % 2 == 0 ? waitpid(-1, &status, __WALL) == child && WEXITSTATUS(status) == 7
+                                   : waitid(P_ALL, 0, &info, WEXITED | __WALL) == 0 && info.si_pid == child);
+        }
+    }).join();
+    rusage children{};
+    REQUIRE(getrusage(RUSAGE_CHILDREN, &children) == 0 && children.ru_minflt > 0);
 }
 
 // Writes to all of its memory, again and again.
@@ -190,5 +212,6 @@ void rewriting() {
 int main(int /*count*/, char** words) {
     return run_scenario(words,
                         {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
-                         SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting)});
+                         SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting),
+                         SCENARIO(waiting_for_all_children)});
 }

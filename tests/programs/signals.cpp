@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 #include <climits>
 #include <csignal>
@@ -324,12 +325,15 @@ void copying_files() {
     constexpr ssize_t size = 100 << 20;
     const int source = memfd_create("source", 0), target = memfd_create("target", 0);
     REQUIRE(ftruncate(source, size) == 0);
+    const int device = open("/dev/urandom", O_RDONLY);
+    std::vector<char> bytes(size / 5);
     for (int round = 0; round < 3; round++) {
         off_t sent = 0, copied = 0;
         REQUIRE(ftruncate(target, 0) == 0 && lseek(target, 0, SEEK_SET) == 0);
         REQUIRE(sendfile(target, source, &sent, INT32_MAX) == size && sent == size);
         REQUIRE(ftruncate(target, 0) == 0 && lseek(target, 0, SEEK_SET) == 0);
         REQUIRE(copy_file_range(source, &copied, target, nullptr, SSIZE_MAX, 0) == size && copied == size);
+        REQUIRE(pread(device, bytes.data(), bytes.size(), 0) == size / 5);
     }
 }
 
@@ -390,6 +394,38 @@ void stopped_during_snapshots() {
     kill(-child, SIGKILL);
 }
 
+// Its timeouts end although snapshots come more often. Its registers stay as they were.
+void time_out_inline() {
+    const int poller = epoll_create1(0);
+    epoll_event event{};
+    const double start = seconds_now();
+    long result = SYS_epoll_wait, count = 1;
+    register long timeout asm("r10") = wait_ms;
+    double kept = start;
+    asm volatile("mov $232, %%eax; syscall"
+                 : "+a"(result), "+d"(count), "+r"(timeout), "+x"(kept)
+                 : "D"(poller), "S"(&event)
+                 : "rcx", "r11", "memory");
+    REQUIRE(result == 0 && count == 1 && timeout == wait_ms && kept == start);
+    REQUIRE(seconds_now() - start >= wait_ms / 1000.0 - 0.001);
+}
+
+void time_out_inline_on_both_stacks() {
+    time_out_inline();
+    ucontext_t own, coroutine;
+    std::vector<char> stack(32 << 10);
+    getcontext(&coroutine);
+    coroutine.uc_stack = {stack.data(), 0, stack.size()};
+    coroutine.uc_link = &own;
+    makecontext(&coroutine, time_out_inline, 0);
+    swapcontext(&own, &coroutine);
+}
+
+void timing_out_inline() {
+    time_out_inline_on_both_stacks();
+    std::thread(time_out_inline_on_both_stacks).join();
+}
+
 void writing_short() {
     const Background other_thread{churn};
     int ends[2];
@@ -404,10 +440,12 @@ void writing_short() {
 int main(int /*count*/, char** words) {
     REQUIRE(errno == 0);
     return run_scenario(
-        words, {SCENARIO(own_handler), SCENARIO(handler_flags), SCENARIO(family), SCENARIO(all_blocked),
-                SCENARIO(waiting_alone), SCENARIO(waiting_on_threads), SCENARIO(waiting_for_ever),
-                SCENARIO(waiting_on_sockets), SCENARIO(timing_out_on_sockets), SCENARIO(woken_under_a_mask),
-                SCENARIO(errno_and_registers), SCENARIO(chained_handlers), SCENARIO(handler_past_libc),
-                SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots), SCENARIO(writing_short),
-                SCENARIO(waiting_for_an_hour), SCENARIO(reading_until_an_alarm), SCENARIO(copying_files)});
+        words,
+        {SCENARIO(own_handler),        SCENARIO(handler_flags),        SCENARIO(family),
+         SCENARIO(all_blocked),        SCENARIO(waiting_alone),        SCENARIO(waiting_on_threads),
+         SCENARIO(waiting_for_ever),   SCENARIO(waiting_on_sockets),   SCENARIO(timing_out_on_sockets),
+         SCENARIO(woken_under_a_mask), SCENARIO(errno_and_registers),  SCENARIO(chained_handlers),
+         SCENARIO(handler_past_libc),  SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots),
+         SCENARIO(writing_short),      SCENARIO(waiting_for_an_hour),  SCENARIO(reading_until_an_alarm),
+         SCENARIO(copying_files),      SCENARIO(timing_out_inline)});
 }

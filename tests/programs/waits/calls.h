@@ -21,26 +21,19 @@ struct BlockingCall {
     // A timeout of zero means none.
     std::function<Blocking(std::chrono::milliseconds timeout)> prepare;
     bool can_time_out = true;
-
-    // Two signals that race can wake a thread on which no handler then runs. Only an interposer can hide
-    // that.
-    bool sees_idle_wake_ups() const {
-        return name == "inline epoll_wait" || name.starts_with("inline io_uring_enter") ||
-               name == "inline read";
-    }
 };
 
 std::vector<BlockingCall> sleeping_calls();
 std::vector<BlockingCall> descriptor_calls();
 
-// A `syscall` instruction of the program's own, as liburing has.
+// A `syscall` instruction of the program's own, as liburing has. Compilers put moves after the number's.
 template <long Number>
 [[gnu::noinline]] long inline_call(long a, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0) {
     long result = 0;
     register long r10 asm("r10") = d;
     register long r8 asm("r8") = e;
     register long r9 asm("r9") = f;
-    asm volatile("mov %1, %%eax; syscall"
+    asm volatile("mov %1, %%eax; mov %%rdi, %%rdi; lea (%%rsi), %%rsi; syscall"
                  : "=&a"(result)
                  : "i"(Number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                  : "rcx", "r11", "memory");

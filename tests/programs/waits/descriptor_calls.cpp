@@ -203,15 +203,54 @@ long splice_and_read(int socket) {
 }
 
 // A terminal counts its timeout in tenths of a second, up to 255.
+void set_key_rule(int terminal, cc_t least, milliseconds time) {
+    termios settings{};
+    REQUIRE(tcgetattr(terminal, &settings) == 0);
+    settings.c_cc[VMIN] = least;
+    settings.c_cc[VTIME] = std::min<long>((time.count() + 99) / 100, 255);
+    REQUIRE(tcsetattr(terminal, TCSANOW, &settings) == 0);
+}
+
+template <bool IsInline>
 Blocking reading_keys(milliseconds time) {
     const auto channel = std::make_shared<Channel>(Medium::terminal, false, time);
-    termios settings{};
-    REQUIRE(tcgetattr(channel->near, &settings) == 0);
-    settings.c_cc[VMIN] = time.count() == 0 ? 1 : 0;
-    settings.c_cc[VTIME] = std::min<long>((time.count() + 99) / 100, 255);
-    REQUIRE(tcsetattr(channel->near, TCSANOW, &settings) == 0);
-    return {[channel] { return read(channel->near, received, 1); },
+    set_key_rule(channel->near, time.count() == 0 ? 1 : 0, time);
+    return {[channel] {
+                return IsInline ? inline_call<SYS_read>(channel->near, word(received), 1)
+                                : read(channel->near, received, 1);
+            },
             [channel] { REQUIRE(write(channel->far, "k", 1) == 1); }};
+}
+
+// The timeout starts at the first key, which is there already.
+Blocking reading_more_keys(milliseconds time) {
+    const auto channel = std::make_shared<Channel>(Medium::terminal, false, time);
+    set_key_rule(channel->near, 3, time);
+    REQUIRE(write(channel->far, "k", 1) == 1);
+    return {[channel] { return read(channel->near, received, wanted); },
+            [channel] { REQUIRE(write(channel->far, "ey", 2) == 2); }};
+}
+
+// The child connects, so that it closes the last descriptor. Nobody accepts, and the data does not fit.
+Blocking closing(milliseconds /*time*/) {
+    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+    socklen_t length = sizeof address;
+    const std::shared_ptr<int> listener(new int(listen_on(reinterpret_cast<sockaddr*>(&address), length)),
+                                        [](const int* socket) { close(*socket), delete socket; });
+    return {[address] {
+                const int caller = socket(AF_INET, SOCK_STREAM, 0);
+                const linger for_long{1, 1000};
+                setsockopt(caller, SOL_SOCKET, SO_LINGER, &for_long, sizeof for_long);
+                REQUIRE(connect(caller, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+                REQUIRE(send(caller, data(), 30'000, MSG_DONTWAIT) > 10'000);
+                return close(caller);
+            },
+            [listener] {
+                const int peer = accept(*listener, nullptr, nullptr);
+                while (read(peer, received, total) > 0) {
+                }
+                close(peer);
+            }};
 }
 
 // It returns the first byte, although its slave waits for more.
@@ -275,6 +314,11 @@ std::vector<BlockingCall> descriptor_calls() {
         sending("sendfile", Medium::local, send_from_file),
         sending("syscall write", Medium::pipe,
                 [](int file) { return syscall(SYS_write, file, data(), total); }),
+        sending("inline write", Medium::pipe,
+                [](int file) { return inline_call<SYS_write>(file, word(data()), total); }),
+        sending("inline sendto", Medium::tcp,
+                [](int file) { return inline_call<SYS_sendto>(file, word(data()), total); }),
+        {"close that lingers", closing, false},
         {"pwritev2 without waiting", writing_without_waiting, false},
         {"fflush", write_to_stream},
         receiving("read from a pipe", Medium::pipe, 0, read_some),
@@ -293,7 +337,12 @@ std::vector<BlockingCall> descriptor_calls() {
         receiving("fread from a socket", Medium::local, 0, read_from_stream),
         receiving("inline read", Medium::local, 0,
                   [](int file) { return inline_call<SYS_read>(file, word(received), wanted); }),
-        {"read of a key", reading_keys},
+        receiving(
+            "inline recvfrom of the rest", Medium::local, 5,
+            [](int file) { return inline_call<SYS_recvfrom>(file, word(received), wanted, MSG_WAITALL); }),
+        {"read of a key", reading_keys<false>},
+        {"inline read of a key", reading_keys<true>},
+        {"read of several keys", reading_more_keys},
         {"read from a terminal's master", reading_from_master, false},
         {"accept", accepting},
         {"connect", connecting},

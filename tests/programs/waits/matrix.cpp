@@ -144,21 +144,7 @@ void end_by_alarm(Child& child) {
 
 void try_call(const BlockingCall& call, std::chrono::milliseconds timeout, Ending ending) {
     memset(static_cast<void*>(shared), 0, sizeof *shared);
-    Blocking blocking = call.prepare(timeout);
-    const bool may_wake_idly = place != Place::alone && call.sees_idle_wake_ups();
-    if (may_wake_idly) {
-        if (ending == Ending::alarm || ending == Ending::restarting_alarm) return;
-        blocking.wait = [wait = blocking.wait, timeout, submits = call.name.ends_with("that submits")] {
-            const double end = seconds_now() + std::chrono::duration<double>(timeout - 10ms).count();
-            for (;;) {
-                const long result = wait();
-                // A ring that has submitted returns its count in place of EINTR.
-                const bool was_woken = submits ? result == 1 && (timeout == 0ms || seconds_now() < end)
-                                               : result < 0 && errno == EINTR;
-                if (!was_woken || shared->last_signal != 0) return result;
-            }
-        };
-    }
+    const Blocking blocking = call.prepare(timeout);
     Child child(blocking, ending);
     do {
         child.start_snapshot();
@@ -173,11 +159,7 @@ void try_call(const BlockingCall& call, std::chrono::milliseconds timeout, Endin
     }
     child.settle();
     if (!shared->has_returned) child.send(rescue);
-    wait_until([&] {
-        // The signal is missed if its handler runs between two tries of the loop above.
-        if (may_wake_idly && !shared->has_returned) child.send(rescue);
-        return shared->has_returned.load();
-    });
+    wait_until([] { return shared->has_returned.load(); });
 
     // A socket's timeout is counted in the kernel's ticks.
     const bool is_early = ending == Ending::timed_out &&

@@ -25,10 +25,10 @@ MI_FIELDS(References, first, target, from, into)
 MI_FIELDS(Objects, address, size, stack, class_id, birth, equal_group)
 MI_FIELDS(StringBuffers, block, bytes)
 MI_FIELDS(DescribedLayout, header, reference, alignment, is_array, fields)
-MI_FIELDS(Hooked, names, declarations, pools, edges, remote_edges, remote_holds, calls, layouts)
+MI_FIELDS(Hooked, names, declarations, pools, remote_edges, remote_holds, calls, layouts)
 MI_FIELDS(Snapshot, path, process, members, resident, modules, frames, classes, threads, gaps, names, hooked,
-          objects, heap_block_count, total_size, references, unusual_blocks, mappings, strings,
-          equal_group_count, root_sources, root_references)
+          objects, heap_block_count, total_size, unusual_blocks, mappings, strings, equal_group_count,
+          root_sources)
 
 MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias)
 MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, has_sole_owner, has_sharers, expired)
@@ -37,8 +37,8 @@ MI_FIELDS(Roots, list, source_of_reference)
 MI_FIELDS(EdgesApart, weak, loose)
 MI_FIELDS(Reason, rule, function)
 MI_FIELDS(Reasons, list, of_edge)
-MI_FIELDS(Classified, roots, typing, type_requests, edges_apart, weak_holds, entries, root_count, live,
-          reasons, ignored, unused_descriptions)
+MI_FIELDS(Classified, references, class_names, roots, typing, type_requests, edges_apart, weak_holds, entries,
+          root_count, live, reasons, ignored, unused_descriptions)
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)

@@ -146,7 +146,7 @@ std::string compare(const Request& request, Style style) {
                                   : request.by == "type" ? DiffGrouping::type
                                                          : DiffGrouping::site;
     const auto heap_at = [&](size_t index) {
-        const std::unique_ptr<Snapshot> piped = timeline.take_piped(index);
+        const std::unique_ptr<SnapshotFile> piped = timeline.take_piped(index);
         return piped ? analysed(std::move(*piped), heap_options(request))
                      : open_heap(timeline.file(index), heap_options(request), true);
     };

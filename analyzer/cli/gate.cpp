@@ -66,20 +66,18 @@ public:
           suppressions_(read_suppressions(request.suppressions)) {
         for (const std::string& note : suppressions_.notes) tell_user(note);
         if (request.baseline.empty()) return;
-        Heap heap(read_snapshot(request.baseline), heap_options(request));
-        heap.analyse();
-        Names names(heap);
-        baseline_ = measure_baseline(heap, names, rules_);
+        const auto heap = analysed(read_snapshot(request.baseline), heap_options(request));
+        Names names(*heap);
+        baseline_ = measure_baseline(*heap, names, rules_);
     }
 
     Reply judge(const std::string& file, Style style) const {
         constexpr int statuses[] = {0, 2, 1};  // by Verdict
-        Heap heap(read_snapshot(file), heap_options(request_));
-        heap.analyse();
-        Names names(heap);
+        const auto heap = analysed(read_snapshot(file), heap_options(request_));
+        Names names(*heap);
         const Check answer =
-            check(heap, names, rules_, baseline_, suppressions_.patterns, row_limit(request_, 4));
-        const Caveats caveats = find_caveats(heap);
+            check(*heap, names, rules_, baseline_, suppressions_.patterns, row_limit(request_, 4));
+        const Caveats caveats = find_caveats(*heap);
         if (answer.verdict == Verdict::unsure) {
             tell_user(caveats.heap_whole && baseline_.heap_whole
                           ? "cannot tell whether the leaks are real: the snapshot did not see all memory"

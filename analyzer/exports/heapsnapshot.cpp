@@ -121,7 +121,7 @@ private:
         constexpr uint64_t most_offsets = 1 << 16;
         if (heap_.is_field(target)) return strings_.id_of(std::string(heap_.root(target).field));
         const bool is_far = !heap_.is_root(source) && heap_.typing().label(edge).named == 0 &&
-                            heap_.snapshot().references.from[edge] > most_offsets;
+                            heap_.references().from[edge] > most_offsets;
         const std::string via = is_far ? "" : names_.via(source, edge);
         return strings_.id_of(via.empty() ? std::string(any_element) : via);
     }

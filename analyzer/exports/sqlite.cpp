@@ -136,9 +136,8 @@ void write_sqlite(Heap& heap, Names& names, const Bits& nodes, int descriptor) {
         if (heap.is_live(node) && !heap.is_root(node)) holders[heap.holders().of[node]] = true;
         heap.all_references().for_edges_from(node, [&](Edge edge, Node target) {
             if (!nodes[target]) return;
-            database.insert("refs",
-                            {uint64_t{node}, uint64_t{target}, names.via(node, edge),
-                             heap.snapshot().references.into[edge], uint64_t{heap.graph().counts(edge)}});
+            database.insert("refs", {uint64_t{node}, uint64_t{target}, names.via(node, edge),
+                                     heap.references().into[edge], uint64_t{heap.graph().counts(edge)}});
         });
     }
     for (const auto& [kind, typed] : kinds)

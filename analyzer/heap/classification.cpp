@@ -3,22 +3,44 @@
 
 #include "graph/components.h"
 #include "graph/reachability.h"
-#include "heap/declared_borrows.h"
 #include "heap/prominence.h"
 #include "heap/rewiring.h"
 #include "heap/variables.h"
 #include "inference/propagation.h"
 #include "libraries/described.h"
+#include "ownership/declared_borrows.h"
 #include "ownership/resolver.h"
 #include "support/messages.h"
+#include "symbols/vtable_names.h"
 
 namespace mi {
+namespace {
 
-void Heap::analyse() {
-    classified_.roots = gather_roots(snapshot_, symbolizer_);
+RootKind kind_for_ownership(const Root& root) {
+    switch (root.kind) {
+        case Root::Kind::thread:
+            return RootKind::thread;
+        case Root::Kind::overhead:
+            return RootKind::profiler;
+        case Root::Kind::jvm:
+            return RootKind::jvm;
+        default:
+            return RootKind::variable;
+    }
+}
+
+}  // namespace
+
+// Each of the file's tables is given up as soon as the graph has taken it in, which keeps the peak low.
+void Heap::analyse(FileReferences file) {
+    for (const Class& each : snapshot_.classes)
+        classified_.class_names.emplace_back(mangled_name_of(each, symbolizer_));
+    classified_.references = std::move(file.references);
+    classified_.roots =
+        gather_roots(snapshot_, std::exchange(file.root_references, {}), symbolizer_, classified_.references);
     const auto described = description_ ? std::make_unique<Described>(*description_, types()) : nullptr;
     const bool has_types = apply_types(described.get());
-    apply_hooks();
+    apply_hooks(std::exchange(file.declared_edges, {}).span());
     for (Node node = first_root(); node < node_count(); node++) {
         if (!is_field(node)) classified_.entries.push_back(node);
     }
@@ -40,32 +62,32 @@ bool Heap::apply_types(Described* described) {
     for (ModuleId module = 0; module < snapshot_.modules.size(); module++)
         has_types = has_types || types().has_debug_info(module);
     if (!has_types) return false;
-    find_types(snapshot_, types(), slots, find_variables(snapshot_, classified_.roots, types()),
+    find_types(linked(), types(), slots, find_variables(snapshot_, references(), classified_.roots, types()),
                classified_.typing);
-    rewire(snapshot_, classified_.roots, classified_.typing);
+    classified_.references =
+        rewired(std::move(classified_.references), first_root(), classified_.roots, classified_.typing);
     return true;
 }
 
 void Heap::apply_ownership(bool has_types, Described* described) {
-    TypedGraph typed{snapshot_, typing(), {}};
-    for (const Root& each : classified_.roots.list) {
-        typed.root_kinds.push_back(each.kind == Root::Kind::thread     ? RootKind::thread
-                                   : each.kind == Root::Kind::overhead ? RootKind::profiler
-                                                                       : RootKind::variable);
-    }
-    classified_.reasons = find_reasons(
-        typed, types(),
-        has_types ? find_variables(snapshot_, classified_.roots, types()) : std::vector<Variable>(),
-        described);
+    TypedGraph typed{linked(), typing(), {}};
+    for (const Root& each : classified_.roots.list) typed.root_kinds.push_back(kind_for_ownership(each));
+    classified_.reasons =
+        find_reasons(typed, types(),
+                     has_types ? find_variables(snapshot_, references(), classified_.roots, types())
+                               : std::vector<Variable>(),
+                     described);
     classified_.type_requests = types().requests();
-    if (has_declarations()) add_borrows_near_declared(*this, classified_.reasons);
+    if (has_declarations())
+        add_borrows_near_declared(snapshot_, typed, roots(), classified_.live, classified_.reasons);
     classified_.ignored = find_ignored(typed, classified_.reasons, roots(), classified_.live, every_edge_);
 }
 
-void Heap::apply_hooks() {
+void Heap::apply_hooks(std::span<const DeclaredEdge> edges) {
     if (has_declarations()) name_declared_objects(snapshot_, classified_.typing);
-    if (has_declarations() || snapshot_.hooked.edge_count() > 0)
-        classified_.edges_apart = add_declared_edges(snapshot_, classified_.roots, classified_.typing);
+    if (has_declarations() || !edges.empty() || !snapshot_.hooked.remote_edges.empty())
+        classified_.edges_apart = add_declared_edges(snapshot_, edges, classified_.references,
+                                                     classified_.roots, classified_.typing);
 }
 
 // A mapping that another such mapping reaches is no root. Mappings are numbered after blocks, so the entry
@@ -82,8 +104,8 @@ void Heap::add_unreached_mappings_as_roots() {
         classified_.entries.push_back(node_count());
         classified_.live.push_back(true);
         classified_.roots.list.push_back({Root::Kind::mapping, mapping});
-        snapshot_.references.begin_source();
-        snapshot_.references.add(0, mapping, 0);
+        classified_.references.begin_source();
+        classified_.references.add(0, mapping, 0);
     }
 }
 

@@ -9,11 +9,12 @@ constexpr Hold holds[] = {Hold::ref, Hold::value, Hold::weak, Hold::borrow};
 
 class EdgeMerger {
 public:
-    EdgeMerger(Snapshot& snapshot, Roots& roots, Typing& typing)
+    EdgeMerger(const Snapshot& snapshot, std::span<const DeclaredEdge> edges, References& graph, Roots& roots,
+               Typing& typing)
         : hooked_(snapshot.hooked),
-          edges_(std::exchange(snapshot.hooked.edges, {})),
-          old_(std::exchange(snapshot.references, {})),
-          references_(snapshot.references),
+          edges_(edges),
+          old_(std::exchange(graph, {})),
+          references_(graph),
           first_root_(snapshot.objects.count()),
           roots_(roots),
           typing_(typing),
@@ -22,7 +23,7 @@ public:
           is_indexed_(hooked_.names.size()) {}
 
     EdgesApart run() {
-        for (const DeclaredEdge& edge : edges_.span()) note(edge);
+        for (const DeclaredEdge& edge : edges_) note(edge);
         for (const RemoteEdge& remote : hooked_.remote_edges) note(remote.edge);
         std::map<Node, std::vector<Node>> held;
         for (const RemoteHold& hold : hooked_.remote_holds)
@@ -97,7 +98,7 @@ private:
     }
 
     const Hooked& hooked_;
-    const FlatArray<DeclaredEdge> edges_;
+    const std::span<const DeclaredEdge> edges_;
     const References old_;
     References& references_;
     Node first_root_;
@@ -132,8 +133,9 @@ void name_declared_objects(const Snapshot& snapshot, Typing& typing) {
     }
 }
 
-EdgesApart add_declared_edges(Snapshot& snapshot, Roots& roots, Typing& typing) {
-    return EdgeMerger(snapshot, roots, typing).run();
+EdgesApart add_declared_edges(const Snapshot& snapshot, std::span<const DeclaredEdge> edges,
+                              References& graph, Roots& roots, Typing& typing) {
+    return EdgeMerger(snapshot, edges, graph, roots, typing).run();
 }
 
 std::string slot_name(const Typing& typing, Label label, uint64_t index) {

@@ -29,9 +29,10 @@ struct EdgesApart {
 // Gives each declared object a view with its type's name.
 void name_declared_objects(const Snapshot& snapshot, Typing& typing);
 
-// Adds to `snapshot.references` the declared edges and roots, a root for each process that holds objects from
+// Adds to `graph` the declared edges and roots, a root for each process that holds objects from
 // outside, and an edge from each piece to its host. The index of a declared edge is stored as its offset.
-EdgesApart add_declared_edges(Snapshot& snapshot, Roots& roots, Typing& typing);
+EdgesApart add_declared_edges(const Snapshot& snapshot, std::span<const DeclaredEdge> edges,
+                              References& graph, Roots& roots, Typing& typing);
 
 // "rows[3]", for a label whose path is "rows[…]".
 std::string slot_name(const Typing& typing, Label label, uint64_t index);

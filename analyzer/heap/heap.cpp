@@ -1,9 +1,8 @@
 #include "heap/heap.h"
 
-#include "graph/reachability.h"
 #include "libraries/described.h"
+#include "ownership/declared_borrows.h"
 #include "support/messages.h"
-#include "symbols/vtable_names.h"
 
 namespace mi {
 
@@ -12,13 +11,11 @@ Heap::Heap(Snapshot snapshot, const HeapOptions& options)
       symbolizer_(snapshot_, options.symbol_paths),
       every_edge_(options.every_edge),
       description_(options.description),
-      block_count_(snapshot_.block_count()) {
-    name_classes_without_rtti(snapshot_, symbolizer_);
-}
+      block_count_(snapshot_.block_count()) {}
 
-std::unique_ptr<Heap> analysed(Snapshot snapshot, const HeapOptions& options) {
-    auto heap = std::make_unique<Heap>(std::move(snapshot), options);
-    heap->analyse();
+std::unique_ptr<Heap> analysed(SnapshotFile file, const HeapOptions& options) {
+    auto heap = std::make_unique<Heap>(std::move(static_cast<Snapshot&>(file)), options);
+    heap->analyse(std::move(static_cast<FileReferences&>(file)));
     return heap;
 }
 
@@ -39,13 +36,7 @@ Types& Heap::types() {
     return *types_;
 }
 
-Bits Heap::ignored_in_cycles() const {
-    Bits edges = classified_.ignored;
-    for (Edge edge = 0; edge < classified_.typing.labels.size(); edge++) {
-        if (classified_.typing.labels[edge].hold >= Hold::weak) edges[edge] = true;
-    }
-    return edges;
-}
+Bits Heap::ignored_in_cycles() const { return mi::ignored_in_cycles(typing(), classified_.ignored); }
 
 uint64_t Heap::used_bytes(Node block) const {
     const View& view = classified_.typing.view(block);
@@ -89,10 +80,7 @@ uint32_t Heap::member_of(Node node) const {
 }
 
 Bits Heap::reached_without_declared_borrows() const {
-    Bits borrows(all_references().targets.size());
-    for (Edge edge = 0; edge < borrows.size(); edge++)
-        borrows[edge] = typing().label(edge).hold == Hold::borrow;
-    return reachable(all_references().ignoring(borrows), roots());
+    return mi::reached_without_declared_borrows(all_references(), typing(), roots());
 }
 
 Bits Heap::leaked() const {
@@ -102,7 +90,7 @@ Bits Heap::leaked() const {
 }
 
 const RootSource* Heap::source_of(Edge edge) const {
-    const size_t index = edge - snapshot_.references.first[first_root()];
+    const size_t index = edge - references().first[first_root()];
     const std::vector<uint32_t>& sources = classified_.roots.source_of_reference;
     return index < sources.size() && sources[index] != none ? &snapshot_.root_sources[sources[index]]
                                                             : nullptr;

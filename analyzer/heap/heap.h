@@ -34,6 +34,9 @@ struct Amount {
 
 // What the analysis adds to a snapshot.
 struct Classified {
+    // The file's references, and those that containers, roots, their fields and the hooks add.
+    References references;
+    std::vector<std::string> class_names;  // mangled, by ClassId; empty for what is no class after all
     Roots roots;
     Typing typing;
     std::vector<TypeRequest> type_requests;
@@ -55,30 +58,31 @@ struct Derived {
 };
 
 // A snapshot as a graph whose references are classified. Its nodes are the blocks, then the mappings, then
-// the roots and their fields; its edges are the indexes of snapshot().references.
+// the roots and their fields; its edges are the indexes of references().
 class Heap {
 public:
-    // It is ready after one call of analyse(), or of restore() with a snapshot that has been through that.
+    // It is ready after one call of analyse(), or of restore() with what that has found.
     Heap(Snapshot snapshot, const HeapOptions& options);
     Heap(const Heap&) = delete;
     Heap& operator=(const Heap&) = delete;
 
-    void analyse();
+    void analyse(FileReferences file);
     // False if other symbol files are found now.
     bool restore(const SymbolSources& sources, Classified classified, Derived derived);
     const Classified& classified() const { return classified_; }
     const Derived& derived() const { return derived_; }
 
     const Snapshot& snapshot() const { return snapshot_; }
+    const References& references() const { return classified_.references; }
+    LinkedSnapshot linked() const { return {snapshot_, references(), classified_.class_names}; }
+    ClassId class_of(Node object) const { return linked().class_of(object); }
     Symbolizer& symbolizer() { return symbolizer_; }
     Types& types();
     const Typing& typing() const { return classified_.typing; }
     const Reasons& reasons() const { return classified_.reasons; }
 
     // Every reference, and those that count.
-    Graph all_references() const {
-        return {snapshot_.references.first.span(), snapshot_.references.target.span()};
-    }
+    Graph all_references() const { return {references().first.span(), references().target.span()}; }
     Graph graph() const { return all_references().ignoring(classified_.ignored); }
 
     Node node_count() const { return all_references().size(); }
@@ -134,13 +138,13 @@ public:
 private:
     // In classification.cpp:
     bool apply_types(Described* described);
-    void apply_hooks();
+    void apply_hooks(std::span<const DeclaredEdge> edges);
     void add_unreached_mappings_as_roots();
     void apply_ownership(bool has_types, Described* described);
     void find_island_heads();
     void find_weak_holds();
 
-    Snapshot snapshot_;
+    const Snapshot snapshot_;
     Symbolizer symbolizer_;
     const bool every_edge_;
     const std::shared_ptr<const Description> description_;
@@ -150,6 +154,6 @@ private:
     Derived derived_;
 };
 
-std::unique_ptr<Heap> analysed(Snapshot snapshot, const HeapOptions& options);
+std::unique_ptr<Heap> analysed(SnapshotFile file, const HeapOptions& options);
 
 }  // namespace mi

@@ -35,7 +35,7 @@ bool has_reference_in(const Heap& heap, const Symbol& variable, ByteRange part) 
         if (heap.root(node).symbol != &variable) continue;
         heap.all_references().for_edges_from(node, [&](Edge edge, Node target) {
             found = found || (!heap.is_root(target) && heap.typing().label(edge).hold != Hold::stale &&
-                              part.contains(heap.snapshot().references.from[edge] - variable.start));
+                              part.contains(heap.references().from[edge] - variable.start));
         });
     }
     return found;

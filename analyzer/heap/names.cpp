@@ -24,8 +24,7 @@ Names::Names(Heap& heap)
 
 bool Names::is_typed(Node object) const {
     const View& view = heap_.typing().view(object);
-    return view.role != View::Role::untyped ? view.is_typed()
-                                            : heap_.snapshot().objects.class_id[object] != 0;
+    return view.role != View::Role::untyped ? view.is_typed() : heap_.class_of(object) != 0;
 }
 
 KindId Names::kind_without_known_view(Node object) {
@@ -35,14 +34,14 @@ KindId Names::kind_without_known_view(Node object) {
         KindId& kind = kind_of_view_[heap_.typing().view_of[object]];
         return kind != none ? kind : kind = kinds_.id_of(view.name);
     }
-    const uint64_t id = heap_.snapshot().objects.class_id[object];
+    const uint64_t id = heap_.class_of(object);
     if (kind_of_class_[id] == none) class_name_of(id);
     return kind_of_class_[id];
 }
 
 const std::string& Names::class_name_of(ClassId id) {
     KindId& kind = kind_of_class_[id];
-    if (kind == none) kind = kinds_.id_of(class_name(heap_.snapshot().classes[id].mangled_name));
+    if (kind == none) kind = kinds_.id_of(class_name(heap_.classified().class_names[id]));
     return kind_name(kind);
 }
 
@@ -152,12 +151,12 @@ bool Names::via_is_field(Node source, Edge edge) const {
 
 std::string Names::via(Node source, Edge edge) {
     const Label label = heap_.typing().label(edge);
-    if (label.is_declared()) return slot_name(heap_.typing(), label, heap_.snapshot().references.from[edge]);
+    if (label.is_declared()) return slot_name(heap_.typing(), label, heap_.references().from[edge]);
     if (via_is_field(source, edge)) return heap_.typing().path(edge);
     if (label.hold == Hold::within) return "lies in";
     if (label.hold == Hold::link) return "link";
     if (label.path != 0) return "local " + heap_.typing().path(edge);
-    const uint64_t from = heap_.snapshot().references.from[edge];
+    const uint64_t from = heap_.references().from[edge];
     if (!heap_.is_root(source)) return fmt::format("+{}", from);
     const RootSource* place = heap_.source_of(edge);
     if (place == nullptr || heap_.root(source).kind == Root::Kind::jvm) return "";

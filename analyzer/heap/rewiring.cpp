@@ -7,16 +7,15 @@ namespace {
 
 class Rewiring {
 public:
-    Rewiring(Snapshot& snapshot, Roots& roots, Typing& typing)
-        : old_(std::exchange(snapshot.references, {})),
-          references_(snapshot.references),
-          first_root_(snapshot.objects.count()),
+    Rewiring(References scanned, Node first_root, Roots& roots, Typing& typing)
+        : old_(std::move(scanned)),
+          first_root_(first_root),
           roots_(roots),
           old_sources_(std::exchange(roots.source_of_reference, {})),
           typing_(typing),
           old_labels_(std::exchange(typing.labels, {})) {}
 
-    void run() {
+    References run() {
         typing_.labels.reserve(old_labels_.size() + typing_.memberships.size());
         set_roots_aside();
         copy_objects();
@@ -33,6 +32,7 @@ public:
         }
         for (const Contents& contents : contents_) write_root(contents);
         typing_.memberships = {};
+        return std::move(references_);
     }
 
 private:
@@ -137,7 +137,7 @@ private:
     References old_;
     References root_references_;
     std::vector<Label> root_labels_;
-    References& references_;
+    References references_;
     Node first_root_;
     Roots& roots_;
     const std::vector<uint32_t> old_sources_;
@@ -149,6 +149,8 @@ private:
 
 }  // namespace
 
-void rewire(Snapshot& snapshot, Roots& roots, Typing& typing) { Rewiring(snapshot, roots, typing).run(); }
+References rewired(References scanned, Node first_root, Roots& roots, Typing& typing) {
+    return Rewiring(std::move(scanned), first_root, roots, typing).run();
+}
 
 }  // namespace mi

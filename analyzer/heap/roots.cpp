@@ -54,8 +54,8 @@ struct Run {
 
 }  // namespace
 
-Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer) {
-    const References loose = std::exchange(snapshot.root_references, {});
+Roots gather_roots(const Snapshot& snapshot, const References& loose, Symbolizer& symbolizer,
+                   References& graph) {
     std::vector<Run> runs;
     for (uint32_t source = 0; source < snapshot.root_sources.size(); source++) {
         for (Edge edge = loose.first[source]; edge < loose.first[source + 1]; edge++) {
@@ -74,10 +74,10 @@ Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer) {
     for (const Run& run : runs) {
         if (roots.list.empty() || identity(roots.list.back()) != identity(run.root)) {
             roots.list.push_back(run.root);
-            snapshot.references.begin_source();
+            graph.begin_source();
         }
         for (Edge edge = run.begin; edge < run.end; edge++) {
-            snapshot.references.add(loose.from[edge], loose.target[edge], loose.into[edge]);
+            graph.add(loose.from[edge], loose.target[edge], loose.into[edge]);
             roots.source_of_reference.push_back(run.source);
         }
     }

@@ -34,9 +34,10 @@ struct Roots {
     std::vector<uint32_t> source_of_reference;
 };
 
-// Groups the snapshot's root references by variable or thread, and moves them to the end of
-// snapshot.references: each root becomes a source there, after the objects.
-Roots gather_roots(Snapshot& snapshot, Symbolizer& symbolizer);
+// Groups the snapshot's root references by variable or thread, and appends them to `graph`: each root
+// becomes a source there, after the objects.
+Roots gather_roots(const Snapshot& snapshot, const References& loose, Symbolizer& symbolizer,
+                   References& graph);
 
 // For roots that come from another process, whose pointers mean nothing here.
 void find_symbols_again(Roots& roots, Symbolizer& symbolizer);

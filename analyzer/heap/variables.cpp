@@ -7,8 +7,8 @@ using Word = Variable::Word;
 
 class VariableFinder {
 public:
-    VariableFinder(const Snapshot& snapshot, const Roots& roots, Types& types)
-        : references_(snapshot.references),
+    VariableFinder(const Snapshot& snapshot, const References& graph, const Roots& roots, Types& types)
+        : references_(graph),
           first_root_(snapshot.objects.count()),
           sources_(snapshot.root_sources),
           roots_(roots),
@@ -87,8 +87,9 @@ private:
 
 }  // namespace
 
-std::vector<Variable> find_variables(const Snapshot& snapshot, const Roots& roots, Types& types) {
-    return VariableFinder(snapshot, roots, types).find();
+std::vector<Variable> find_variables(const Snapshot& snapshot, const References& graph, const Roots& roots,
+                                     Types& types) {
+    return VariableFinder(snapshot, graph, roots, types).find();
 }
 
 }  // namespace mi

@@ -6,6 +6,7 @@
 namespace mi {
 
 // The globals, thread-locals and locals whose types are known, each with its references.
-std::vector<Variable> find_variables(const Snapshot& snapshot, const Roots& roots, Types& types);
+std::vector<Variable> find_variables(const Snapshot& snapshot, const References& graph, const Roots& roots,
+                                     Types& types);
 
 }  // namespace mi

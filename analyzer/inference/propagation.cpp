@@ -34,7 +34,7 @@ Edge Words::beside(uint32_t index, int64_t distance) const {
     return offset(index) == wanted ? edge(index) : none;
 }
 
-TypeWalk::TypeWalk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts,
+TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts,
                    Typing& typing)
     : snapshot_(snapshot),
       types_(types),
@@ -69,7 +69,7 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     }
     finish_pending();
     for (Node block = 0; block < block_count_; block++) {
-        if (views_[typing_.view_of[block]].is_typed() || snapshot_.objects.class_id[block] != 0) continue;
+        if (views_[typing_.view_of[block]].is_typed() || snapshot_.class_of(block) != 0) continue;
         if (const ViewId view = views_.of_storage(block)) set_view(block, view, Certainty::certain, true);
     }
     finish_pending();
@@ -331,8 +331,8 @@ void TypeWalk::note_header(TypeId type) {
         is_sound_ = false;
 }
 
-void find_types(const Snapshot& snapshot, Types& types, Slots& slots, std::span<const Variable> variables,
-                Typing& typing) {
+void find_types(const LinkedSnapshot& snapshot, Types& types, Slots& slots,
+                std::span<const Variable> variables, Typing& typing) {
     // Each pass only adds doubts, and real heaps settle in two or three.
     constexpr int most_passes = 6;
     Views views(snapshot, types, slots, typing.views);

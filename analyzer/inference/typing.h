@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "inference/linked_snapshot.h"
 #include "inference/slots.h"
 
 namespace mi {

@@ -4,7 +4,7 @@ namespace mi {
 
 using Role = View::Role;
 
-Views::Views(const Snapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views)
+Views::Views(const LinkedSnapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views)
     : snapshot_(snapshot),
       types_(types),
       slots_(slots),
@@ -88,7 +88,7 @@ ViewId Views::evident(Node block) {
         const uint64_t count_bytes = std::max<uint64_t>(8, types_.alignment_of(allocation.type));
         if (stride != 0 && size % stride == count_bytes % stride) return array(made.target, count_bytes);
     }
-    const ClassId id = snapshot_.objects.class_id[block];
+    const ClassId id = snapshot_.class_of(block);
     const TypeId type = id != 0 ? types_.of_class(id) : no_type;
     if (type == no_type || types_[type].size == 0 || types_[type].size > size) return 0;
     // A larger block holds an array of them, or something that has one as its first member.

@@ -9,7 +9,7 @@ using ViewId = uint32_t;
 // Makes and numbers views, and knows those that a block shows by itself.
 class Views {
 public:
-    Views(const Snapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views);
+    Views(const LinkedSnapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views);
 
     const View& operator[](ViewId id) const { return views_[id]; }
 
@@ -37,7 +37,7 @@ private:
     ViewId intern(View::Role role, TypeId type, uint64_t offset, const Handle* handle = nullptr,
                   std::string_view name = "");
 
-    const Snapshot& snapshot_;
+    const LinkedSnapshot& snapshot_;
     Types& types_;
     Slots& slots_;
     std::deque<View>& views_;

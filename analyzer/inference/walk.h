@@ -25,6 +25,7 @@ public:
     explicit Words(const Variable& variable) : listed_(variable.words.data()), size_(variable.words.size()) {}
 
     uint32_t size() const { return size_; }
+    void keep_first(uint32_t count) { size_ = count; }
     Edge edge(uint32_t index) const { return listed_ != nullptr ? listed_[index].edge : first_ + index; }
     uint64_t offset(uint32_t index) const {
         return listed_ != nullptr ? listed_[index].offset : references_->from[first_ + index];
@@ -42,7 +43,7 @@ private:
 
 class TypeWalk {
 public:
-    TypeWalk(const Snapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts,
+    TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts,
              Typing& typing);
 
     // False if it has used evidence that then proved doubtful.
@@ -140,7 +141,7 @@ private:
                 snapshot_.extent(target_of(edge)) == size_of(target_of(edge)));
     }
 
-    const Snapshot& snapshot_;
+    const LinkedSnapshot& snapshot_;
     Types& types_;
     Slots& slots_;
     Views& views_;

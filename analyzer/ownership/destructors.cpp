@@ -32,7 +32,7 @@ struct Destruction {
 
 class Examination {
 public:
-    Examination(const Snapshot& snapshot, const Typing& typing, Types& types, Reasons& reasons)
+    Examination(const LinkedSnapshot& snapshot, const Typing& typing, Types& types, Reasons& reasons)
         : snapshot_(snapshot),
           typing_(typing),
           types_(types),
@@ -211,7 +211,7 @@ private:
         }
     }
 
-    const Snapshot& snapshot_;
+    const LinkedSnapshot& snapshot_;
     const Typing& typing_;
     Types& types_;
     Evidence evidence_;
@@ -222,7 +222,7 @@ private:
 
 }  // namespace
 
-void weigh_destructors(const Snapshot& snapshot, const Typing& typing, Types& types,
+void weigh_destructors(const LinkedSnapshot& snapshot, const Typing& typing, Types& types,
                        std::span<const Variable> variables, Reasons& reasons) {
     show_progress("Reading destructors");
     Examination(snapshot, typing, types, reasons).run(variables);

@@ -49,15 +49,15 @@ uint32_t count_leading(uint32_t size, IsBefore is_before) {
 
 // Declared edges come after the scanned ones.
 Pointers::Pointers(const References& references, const Typing& typing, Node block)
-    : references_(&references), first_(references.first[block]) {
-    size_ = count_leading(references.first[block + 1] - first_, [&](uint32_t index) {
-        const Label label = typing.label(first_ + index);
+    : Words(references, block) {
+    keep_first(count_leading(size(), [&](uint32_t index) {
+        const Label label = typing.label(edge(index));
         return !label.is_declared() && label.hold != Hold::within;
-    });
+    }));
 }
 
 uint32_t Pointers::first_from(uint64_t wanted) const {
-    return count_leading(size_, [&](uint32_t index) { return offset(index) < wanted; });
+    return count_leading(size(), [&](uint32_t index) { return offset(index) < wanted; });
 }
 
 void Evidence::note(Edge edge, EdgeRule rule, const Releases* function, bool is_holders_own) {

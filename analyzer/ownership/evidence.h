@@ -3,31 +3,19 @@
 
 #include <map>
 
-#include "inference/typing.h"
+#include "inference/walk.h"
 #include "ownership/reasons.h"
 
 namespace mi {
 
 // The scanned references of a block or a variable, by rising offset.
-class Pointers {
+class Pointers : public Words {
 public:
     Pointers(const References& references, const Typing& typing, Node block);
-    explicit Pointers(const Variable& variable)
-        : listed_(variable.words.data()), size_(variable.words.size()) {}
+    explicit Pointers(const Variable& variable) : Words(variable) {}
 
-    uint32_t size() const { return size_; }
-    Edge edge(uint32_t index) const { return listed_ != nullptr ? listed_[index].edge : first_ + index; }
-    uint64_t offset(uint32_t index) const {
-        return listed_ != nullptr ? listed_[index].offset : references_->from[first_ + index];
-    }
     // The index of the first one at or after `offset`.
     uint32_t first_from(uint64_t offset) const;
-
-private:
-    const References* references_ = nullptr;
-    const Variable::Word* listed_ = nullptr;
-    Edge first_ = 0;
-    uint32_t size_ = 0;
 };
 
 // Several functions may have something to say about one reference. That one of them frees it outweighs that

@@ -72,7 +72,7 @@ void ReleaseWalk::enter(Node block, uint64_t offset, const Releases& function, u
 }
 
 const Releases* ReleaseWalk::method_called(Node block, uint64_t offset, const Releases::VirtualCall& call) {
-    const ClassId id = block < snapshot_.block_count() ? snapshot_.objects.class_id[block] : 0;
+    const ClassId id = block < snapshot_.block_count() ? snapshot_.class_of(block) : 0;
     // An object that make_shared has put behind its counts has another class than its block.
     if (id == 0 || (typing_.view(block).offset != 0 && offset + call.offset != 0)) return nullptr;
     const Releases& method = types_.releases_of_method(id, offset + call.offset, call.slot);

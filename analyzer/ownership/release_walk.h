@@ -22,7 +22,7 @@ struct Position {
 
 class ReleaseWalk {
 public:
-    ReleaseWalk(const Snapshot& snapshot, const Typing& typing, Types& types, Evidence& evidence)
+    ReleaseWalk(const LinkedSnapshot& snapshot, const Typing& typing, Types& types, Evidence& evidence)
         : snapshot_(snapshot), typing_(typing), types_(types), evidence_(evidence) {}
 
     Position position_in(Node block, uint64_t offset) const;
@@ -49,7 +49,7 @@ private:
     ByteRange array_around(const Position& position, uint64_t offset, uint64_t stride);
     void enter(Node block, uint64_t offset, const Releases& function, uint32_t value);
 
-    const Snapshot& snapshot_;
+    const LinkedSnapshot& snapshot_;
     const Typing& typing_;
     Types& types_;
     Evidence& evidence_;

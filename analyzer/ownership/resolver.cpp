@@ -57,7 +57,8 @@ void let_owners_prevail(const TypedGraph& graph, Reasons& reasons) {
             if (typing.label(edge).owns()) return;
             const EdgeRule rule = reasons[edge].rule;
             const bool is_unknown = strength_of(rule) == Strength::unknown;
-            if (kind != RootKind::variable && (is_unknown || rule == EdgeRule::left_alone)) {
+            if ((kind == RootKind::thread || kind == RootKind::profiler) &&
+                (is_unknown || rule == EdgeRule::left_alone)) {
                 reasons.of_edge[edge] = Reasons::plain(kind == RootKind::thread ? EdgeRule::stack_word
                                                                                 : EdgeRule::profilers_word);
             } else if (is_unknown && (is_marked(typing.has_sole_owner, target) || is_released[target] ||
@@ -178,6 +179,13 @@ Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<con
         let_profiler_hold_last(graph, roots, live, ignored);
     }
     set_islands_apart(graph, reasons, borrows, live, ignored);
+    return ignored;
+}
+
+Bits ignored_in_cycles(const Typing& typing, Bits ignored) {
+    for (Edge edge = 0; edge < typing.labels.size(); edge++) {
+        if (typing.labels[edge].hold >= Hold::weak) ignored[edge] = true;
+    }
     return ignored;
 }
 

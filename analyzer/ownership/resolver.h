@@ -7,10 +7,10 @@
 namespace mi {
 
 // The nodes after the objects: roots and their fields.
-enum class RootKind : uint8_t { variable, thread, profiler };
+enum class RootKind : uint8_t { variable, thread, profiler, jvm };
 
 struct TypedGraph {
-    const Snapshot& snapshot;
+    LinkedSnapshot snapshot;
     const Typing& typing;
     std::vector<RootKind> root_kinds;
 
@@ -30,5 +30,8 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
 // makes a leak. With `every_edge`, only those from a leaked block to a live one are left out.
 Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
                   const Bits& live, bool every_edge);
+
+// The `ignored` references, and those that can never own, such as the links between a container's parts.
+Bits ignored_in_cycles(const Typing& typing, Bits ignored);
 
 }  // namespace mi

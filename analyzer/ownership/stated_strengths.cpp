@@ -9,7 +9,7 @@ using Stated = DescribedField::Strength;
 
 class Statement {
 public:
-    Statement(const Snapshot& snapshot, const Typing& typing, Types& types, Described& described,
+    Statement(const LinkedSnapshot& snapshot, const Typing& typing, Types& types, Described& described,
               Reasons& reasons)
         : snapshot_(snapshot),
           typing_(typing),
@@ -87,7 +87,7 @@ private:
         }
     }
 
-    const Snapshot& snapshot_;
+    const LinkedSnapshot& snapshot_;
     const Typing& typing_;
     Types& types_;
     Described& described_;
@@ -97,7 +97,7 @@ private:
 
 }  // namespace
 
-void apply_stated_strengths(const Snapshot& snapshot, const Typing& typing, Types& types,
+void apply_stated_strengths(const LinkedSnapshot& snapshot, const Typing& typing, Types& types,
                             Described& described, std::span<const Variable> variables, Reasons& reasons) {
     if (!described.states_strengths()) return;
     Statement statement(snapshot, typing, types, described, reasons);

@@ -8,7 +8,7 @@ namespace mi {
 
 // Gives the references in a field the strength that the user has stated for it, whatever the evidence says.
 // For a container, that goes for the pointers in its elements.
-void apply_stated_strengths(const Snapshot& snapshot, const Typing& typing, Types& types,
+void apply_stated_strengths(const LinkedSnapshot& snapshot, const Typing& typing, Types& types,
                             Described& described, std::span<const Variable> variables, Reasons& reasons);
 
 }  // namespace mi

@@ -23,7 +23,7 @@ Timeline::Entry Timeline::look_into(const std::string& file) {
         entry.numbers.push_back(process.number);
     };
     if (is_piped(file)) {
-        entry.piped = std::make_unique<Snapshot>(read_snapshot(file));
+        entry.piped = std::make_unique<SnapshotFile>(read_snapshot(file));
         for (const Member& member : entry.piped->members) add(member.process);
     } else {
         for (const std::string& part : files_in(file)) add(peek_process(part));

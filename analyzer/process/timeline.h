@@ -19,7 +19,7 @@ public:
     size_t size() const { return entries_.size(); }
     const std::string& file(size_t index) const { return entries_[index].file; }
     // What came from a pipe has been read already, and can be taken once.
-    std::unique_ptr<Snapshot> take_piped(size_t index) { return std::move(entries_[index].piped); }
+    std::unique_ptr<SnapshotFile> take_piped(size_t index) { return std::move(entries_[index].piped); }
 
     bool is_one_run() const;
     // Sentences on files that were moved or left out.
@@ -31,7 +31,7 @@ private:
         // Of each process that it joins:
         std::vector<std::string> runs;
         std::vector<uint64_t> numbers;
-        std::unique_ptr<Snapshot> piped;  // a pipe can be read only once
+        std::unique_ptr<SnapshotFile> piped;  // a pipe can be read only once
     };
     static Entry look_into(const std::string& file);
 

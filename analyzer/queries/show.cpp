@@ -30,7 +30,7 @@ bool only_says_where(const Heap& heap, Edge edge) {
 
 // A shared_ptr has two words, and each may lead to the same block.
 bool is_second_word(const Heap& heap, const Reference& first, Edge edge) {
-    const References& all = heap.snapshot().references;
+    const References& all = heap.references();
     const Hold hold = heap.typing().label(edge).hold;
     return (hold == Hold::counts || hold == Hold::weak_counts) &&
            all.target[first.edge] == all.target[edge] && all.from[edge] == all.from[first.edge] + 8;
@@ -46,7 +46,7 @@ void add_outgoing(Heap& heap, Node source, std::vector<Reference>& references) {
         if (only_says_where(heap, edge)) return;
         if (heap.is_field(target) || (!own.empty() && is_second_word(heap, own.back(), edge))) return;
         const std::optional<Reach>& part = typing.view(target).part;
-        const auto& from = heap.snapshot().references.from;
+        const auto& from = heap.references().from;
         if (own.empty() || !own.back().is_container || typing.label(edge).is_declared() ||
             from[own.back().edge] != from[edge])
             own.push_back({source, edge, target, 0});
@@ -132,7 +132,7 @@ Links links_of(Heap& heap, Names& names, const std::vector<Reference>& reference
                   {},
                   names.via(source, edge),
                   names.via_is_field(source, edge),
-                  heap.snapshot().references.into[edge],
+                  heap.references().into[edge],
                   retained,
                   length,
                   ""};

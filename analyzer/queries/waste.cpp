@@ -150,9 +150,8 @@ private:
     // A class with a vtable may have derived ones of any size, and a type cannot contain itself.
     bool is_box(Node block, Edge edge) const {
         const View& view = typing_.view(block);
-        if (view.role != Role::object || view.stride != size_of(block) ||
-            heap_.snapshot().objects.class_id[block] != 0 || edge == none ||
-            !owners_.has_one_reference(block)) {
+        if (view.role != Role::object || view.stride != size_of(block) || heap_.class_of(block) != 0 ||
+            edge == none || !owners_.has_one_reference(block)) {
             return false;
         }
         const Hold hold = typing_.label(edge).hold;

@@ -41,7 +41,7 @@ void EdgeBlock::parse(pugi::xml_node block) {
     }
 }
 
-void EdgeBlock::append_to(Snapshot& snapshot) const {
+void EdgeBlock::append_to(SnapshotFile& snapshot) const {
     Hooked& hooked = snapshot.hooked;
     const auto is_name = [&](NameId name) { return name != 0 && name < hooked.names.size(); };
     const auto has_source = [&](const DeclaredEdge& edge) {
@@ -53,7 +53,7 @@ void EdgeBlock::append_to(Snapshot& snapshot) const {
     };
     for (const DeclaredEdge& edge : edges_) {
         require(has_source(edge) && edge.target < snapshot.objects.count());
-        hooked.edges.push_back(edge);
+        snapshot.declared_edges.push_back(edge);
     }
     for (const RemoteEdge& remote : remote_edges_) {
         require(has_source(remote.edge) && is_name(remote.process) && remote.address < limits::address);
@@ -63,7 +63,7 @@ void EdgeBlock::append_to(Snapshot& snapshot) const {
         require(hooked.declaration(hold.object) != nullptr && is_name(hold.process));
         hooked.remote_holds.push_back(hold);
     }
-    if (hooked.edge_count() > limits::references)
+    if (snapshot.edge_count() > limits::references)
         throw Error("more references than the limit of {}", with_commas(limits::references));
 }
 

@@ -9,7 +9,7 @@ namespace mi {
 class EdgeBlock {
 public:
     void parse(pugi::xml_node block);
-    void append_to(Snapshot& snapshot) const;
+    void append_to(SnapshotFile& snapshot) const;
 
 private:
     void parse_list(pugi::xml_attribute list, DeclaredEdge edge);

@@ -82,7 +82,6 @@ struct Hooked {
     std::vector<std::string> names{1};
     FlatArray<Declaration> declarations;  // by block, up to the last that has one
     std::vector<Pool> pools;              // by rising id
-    FlatArray<DeclaredEdge> edges;
     std::vector<RemoteEdge> remote_edges;
     std::vector<RemoteHold> remote_holds;
     std::vector<TierCalls> calls;
@@ -96,7 +95,6 @@ struct Hooked {
         while (declarations.size() < id) declarations.push_back({});
         declarations.push_back(declaration);
     }
-    uint64_t edge_count() const { return edges.size() + remote_edges.size() + remote_holds.size(); }
 };
 
 }  // namespace mi

@@ -12,15 +12,15 @@ namespace {
 // The three runs of a snapshot's objects: heap blocks, declared objects, mappings.
 constexpr size_t series_count = 3;
 
-std::array<ObjectId, series_count + 1> series_of(const Snapshot& snapshot) {
+std::array<ObjectId, series_count + 1> series_of(const SnapshotFile& snapshot) {
     return {0, snapshot.heap_block_count, snapshot.block_count(), snapshot.objects.count()};
 }
 
-void check_parts(const std::vector<Snapshot>& parts) {
+void check_parts(const std::vector<SnapshotFile>& parts) {
     if (parts.size() > most_members) throw Error("at most {} snapshots can be joined", most_members);
     uint64_t objects = 0, references = 0, bytes = 0, frames = 0;
-    for (const Snapshot& part : parts) {
-        for (const Snapshot& other : std::span(parts.data(), &part)) {
+    for (const SnapshotFile& part : parts) {
+        for (const SnapshotFile& other : std::span(parts.data(), &part)) {
             const Process &one = other.process, &two = part.process;
             if (one.run == two.run)
                 throw Error("{} and {} are of one process; `mi diff` compares such files", other.path,
@@ -45,7 +45,7 @@ void check_parts(const std::vector<Snapshot>& parts) {
 // Appends one snapshot to the whole, renumbering as it goes.
 class Part {
 public:
-    Part(Snapshot& part, Snapshot& whole, NameTable& names)
+    Part(SnapshotFile& part, SnapshotFile& whole, NameTable& names)
         : part_(part),
           whole_(whole),
           member_(whole.members.size()),
@@ -94,7 +94,8 @@ public:
             add_references(part_.root_references, index, whole_.root_references);
         }
         Hooked& hooked = whole_.hooked;
-        for (const DeclaredEdge& each : part_.hooked.edges.span()) hooked.edges.push_back(edge(each));
+        for (const DeclaredEdge& each : part_.declared_edges.span())
+            whole_.declared_edges.push_back(edge(each));
         for (const RemoteEdge& remote : part_.hooked.remote_edges)
             hooked.remote_edges.push_back({edge(remote.edge), names_[remote.process], remote.address});
         for (const RemoteHold& hold : part_.hooked.remote_holds)
@@ -194,8 +195,8 @@ private:
         });
     }
 
-    Snapshot& part_;
-    Snapshot& whole_;
+    SnapshotFile& part_;
+    SnapshotFile& whole_;
     const uint32_t member_, modules_, threads_, frames_, classes_, groups_;
     const std::array<ObjectId, series_count + 1> starts_ = series_of(part_);
     std::array<ObjectId, series_count> new_starts_{};
@@ -204,13 +205,13 @@ private:
 
 }  // namespace
 
-Snapshot join_snapshots(std::vector<Snapshot> snapshots) {
+SnapshotFile join_snapshots(std::vector<SnapshotFile> snapshots) {
     check_parts(snapshots);
-    Snapshot whole;
+    SnapshotFile whole;
     NameTable names;
     std::vector<Part> parts;
     std::vector<std::string> runs;
-    for (Snapshot& snapshot : snapshots) {
+    for (SnapshotFile& snapshot : snapshots) {
         parts.emplace_back(snapshot, whole, names);
         runs.push_back(snapshot.process.run);
     }
@@ -229,7 +230,7 @@ Snapshot join_snapshots(std::vector<Snapshot> snapshots) {
     return whole;
 }
 
-void resolve_remote_edges(Snapshot& snapshot) {
+void resolve_remote_edges(SnapshotFile& snapshot) {
     Hooked& hooked = snapshot.hooked;
     std::set<std::pair<ObjectId, uint32_t>> confirmed;  // with the member that refers to it
     std::erase_if(hooked.remote_edges, [&](const RemoteEdge& remote) {
@@ -239,8 +240,8 @@ void resolve_remote_edges(Snapshot& snapshot) {
         const auto target = snapshot.object_at(address);
         // Anything else at that address is not what the other process meant.
         if (!target || snapshot.objects.address[*target] != address) return false;
-        hooked.edges.push_back(remote.edge);
-        hooked.edges.back().target = *target;
+        snapshot.declared_edges.push_back(remote.edge);
+        snapshot.declared_edges.back().target = *target;
         confirmed.emplace(*target, remote.edge.member);
         return true;
     });

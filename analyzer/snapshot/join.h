@@ -6,10 +6,10 @@
 namespace mi {
 
 // Each address is marked with its process; see member_of. Throws if the snapshots do not go together.
-Snapshot join_snapshots(std::vector<Snapshot> snapshots);
+SnapshotFile join_snapshots(std::vector<SnapshotFile> snapshots);
 
 // Turns the remote edges whose targets are in the snapshot into plain ones, and drops the remote holds that
 // those confirm.
-void resolve_remote_edges(Snapshot& snapshot);
+void resolve_remote_edges(SnapshotFile& snapshot);
 
 }  // namespace mi

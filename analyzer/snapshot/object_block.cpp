@@ -94,7 +94,7 @@ void ObjectBlock::parse_rare_entry(const Element& element, Entry& entry) {
     element.expect_leaf(entry.kind == Entry::Kind::block ? "o" : element.name());
 }
 
-void ObjectBlock::append_to(Snapshot& snapshot) const {
+void ObjectBlock::append_to(SnapshotFile& snapshot) const {
     Objects& objects = snapshot.objects;
     if (first_ != objects.count()) {
         throw Error("a block starts at object {} where {} is due, so part of the file is missing or repeated",
@@ -120,7 +120,7 @@ void ObjectBlock::append_to(Snapshot& snapshot) const {
     }
 }
 
-void ObjectBlock::check_place(const Entry& entry, const Snapshot& snapshot) {
+void ObjectBlock::check_place(const Entry& entry, const SnapshotFile& snapshot) {
     const ObjectId id = snapshot.objects.count();
     if (id == 0) return;
     const Entry::Kind last_kind = !snapshot.mappings.empty()       ? Entry::Kind::mapping
@@ -137,7 +137,7 @@ void ObjectBlock::check_place(const Entry& entry, const Snapshot& snapshot) {
         throw Error("the object at {:#x} is out of order, or overlaps the one before it", entry.address);
 }
 
-void ObjectBlock::append_object(const Entry& entry, Snapshot& snapshot) {
+void ObjectBlock::append_object(const Entry& entry, SnapshotFile& snapshot) {
     Objects& objects = snapshot.objects;
     const ObjectId id = objects.count();
     const auto refuse = [&entry](std::string_view reason) {

@@ -12,7 +12,7 @@ namespace mi {
 class ObjectBlock {
 public:
     void parse(pugi::xml_node block);
-    void append_to(Snapshot& snapshot) const;
+    void append_to(SnapshotFile& snapshot) const;
 
 private:
     struct Entry {
@@ -36,8 +36,8 @@ private:
     void parse_entry(pugi::xml_node node, Entry& entry);
     static void parse_rare_entry(const Element& element, Entry& entry);
     static void parse_hooked(pugi::xml_attribute attribute, Entry& entry);
-    static void check_place(const Entry& entry, const Snapshot& snapshot);
-    static void append_object(const Entry& entry, Snapshot& snapshot);
+    static void check_place(const Entry& entry, const SnapshotFile& snapshot);
+    static void append_object(const Entry& entry, SnapshotFile& snapshot);
 
     uint64_t first_ = 0;
     std::vector<Entry> entries_;

@@ -80,7 +80,7 @@ private:
     EdgeBlock edges_;
 };
 
-Snapshot read_one(const std::string& path, unsigned threads) {
+SnapshotFile read_one(const std::string& path, unsigned threads) {
     try {
         Input input(path);
         BlockScanner scanner(input);
@@ -88,7 +88,7 @@ Snapshot read_one(const std::string& path, unsigned threads) {
         SnapshotBuilder builder;
         run_pipeline(std::min(threads, most_threads),
                      [&] { return std::make_unique<BlockReader>(input, scanner, builder); });
-        Snapshot snapshot = builder.finish();
+        SnapshotFile snapshot = builder.finish();
         snapshot.path = path;
         return snapshot;
     } catch (const Error& error) {
@@ -129,10 +129,10 @@ Process peek_process(const std::string& path) {
     }
 }
 
-Snapshot read_snapshot(const std::string& path, unsigned threads) {
-    std::vector<Snapshot> parts;
+SnapshotFile read_snapshot(const std::string& path, unsigned threads) {
+    std::vector<SnapshotFile> parts;
     for (const std::string& file : files_in(path)) parts.push_back(read_one(file, threads));
-    Snapshot snapshot = parts.size() == 1 ? std::move(parts[0]) : join_snapshots(std::move(parts));
+    SnapshotFile snapshot = parts.size() == 1 ? std::move(parts[0]) : join_snapshots(std::move(parts));
     snapshot.path = path;
     resolve_remote_edges(snapshot);
     return snapshot;

@@ -9,7 +9,7 @@ namespace mi {
 
 // Reads a plain, gzip or zstd snapshot from a file or pipe; "-" is standard input. Throws an Error that
 // names the file and the cause. "a.xml,b.xml" joins the snapshots of several processes.
-Snapshot read_snapshot(const std::string& path, unsigned threads = usable_cores());
+SnapshotFile read_snapshot(const std::string& path, unsigned threads = usable_cores());
 
 // The <process> block of a regular file, without reading on.
 Process peek_process(const std::string& path);

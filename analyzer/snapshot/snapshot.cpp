@@ -25,8 +25,8 @@ std::optional<uint32_t> Snapshot::member_named(std::string_view name) const {
 }
 
 // With one for each declaration, which may be a piece's edge to its host.
-uint64_t Snapshot::reference_count() const {
-    return references.target.size() + root_references.target.size() + hooked.edge_count() +
+uint64_t SnapshotFile::reference_count() const {
+    return references.target.size() + root_references.target.size() + edge_count() +
            hooked.declarations.size();
 }
 

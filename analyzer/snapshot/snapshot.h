@@ -166,6 +166,7 @@ struct Gap {
     std::string name;
 };
 
+// All of a file but its references. Nothing changes it once it is read.
 struct Snapshot {
     std::string path;
     Process process;  // of the first member, with the runs of all
@@ -183,14 +184,12 @@ struct Snapshot {
     Objects objects;
     ObjectId heap_block_count = 0;
     uint64_t total_size = 0;                   // of the blocks
-    References references;                     // one source per object
     std::vector<UnusualBlock> unusual_blocks;  // by rising id
     std::vector<Mapping> mappings;             // of the last objects
     StringBuffers strings;
     uint32_t equal_group_count = 0;  // groups are numbered from 1 up to this
 
     std::vector<RootSource> root_sources;
-    References root_references;  // one source per root source
 
     // Calls `read` with each of `names`, and puts the file's name into its errors.
     void read_names(const std::function<void(const Record&)>& read) const;
@@ -205,7 +204,6 @@ struct Snapshot {
     uint32_t member_with_thread(ThreadId id) const {
         return std::ranges::upper_bound(members, id, {}, &Member::first_thread) - members.begin() - 1;
     }
-    uint64_t reference_count() const;
     // Whether the agent has described the heap of the JVM in that module. Its native memory is then beside
     // the point.
     bool is_described_jvm(ModuleId module) const {
@@ -225,6 +223,20 @@ struct Snapshot {
     std::optional<uint64_t> string_bytes(ObjectId block) const;
     // The innermost object that holds `address`.
     std::optional<ObjectId> object_at(uint64_t address) const;
+};
+
+// The heap's graph is derived from these. No question needs them after that, so they are not kept.
+struct FileReferences {
+    References references;       // one source per object
+    References root_references;  // one source per root source
+    FlatArray<DeclaredEdge> declared_edges;
+};
+
+struct SnapshotFile : Snapshot, FileReferences {
+    uint64_t edge_count() const {
+        return declared_edges.size() + hooked.remote_edges.size() + hooked.remote_holds.size();
+    }
+    uint64_t reference_count() const;
 };
 
 }  // namespace mi

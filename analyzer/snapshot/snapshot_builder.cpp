@@ -237,8 +237,8 @@ void SnapshotBuilder::check_totals(const Element& element) {
                     references);
     }
     if (const uint64_t edges = element.has("edges") ? element.number("edges") : 0;
-        edges != snapshot_.hooked.edge_count())
-        throw Error("<end> counts {} edges, but the file has {}", edges, snapshot_.hooked.edge_count());
+        edges != snapshot_.edge_count())
+        throw Error("<end> counts {} edges, but the file has {}", edges, snapshot_.edge_count());
 }
 
 void SnapshotBuilder::check_targets(const References& references, size_t begin, size_t end) const {
@@ -293,7 +293,7 @@ void SnapshotBuilder::check_classes() const {
     }
 }
 
-Snapshot SnapshotBuilder::finish() {
+SnapshotFile SnapshotBuilder::finish() {
     if (sections_entered_ != section_order.size()) throw Error("incomplete: <end> is missing");
     const References &of_objects = snapshot_.references, &of_roots = snapshot_.root_references;
     const size_t count = of_objects.target.size();

@@ -12,7 +12,7 @@ class SnapshotBuilder {
 public:
     // `objects` or `edges` is the parsed form of `block`, if it is such a block.
     void add(pugi::xml_node block, const ObjectBlock& objects, const EdgeBlock& edges);
-    Snapshot finish();
+    SnapshotFile finish();
 
 private:
     void enter_section(std::string_view name);
@@ -35,7 +35,7 @@ private:
     void check_hosts() const;
     void check_classes() const;
 
-    Snapshot snapshot_;
+    SnapshotFile snapshot_;
     size_t sections_entered_ = 0;
 };
 

@@ -17,22 +17,9 @@ std::string_view class_with_vtable(Place place, Symbolizer& symbolizer) {
 
 }  // namespace
 
-void name_classes_without_rtti(Snapshot& snapshot, Symbolizer& symbolizer) {
-    bool are_all_named = true;
-    for (Class& each : std::span(snapshot.classes).subspan(1)) {
-        if (!each.mangled_name.empty() || each.vtable.address == 0) continue;
-        each.mangled_name = class_with_vtable(each.vtable, symbolizer);
-        if (!each.mangled_name.empty()) continue;
-        are_all_named = false;
-        each.vtable.address = 0;  // so that a snapshot from the cache is not gone through again
-    }
-    if (are_all_named) return;
-    PackedNumbers confirmed;
-    for (ObjectId object = 0; object < snapshot.objects.count(); object++) {
-        const ClassId id = snapshot.objects.class_id[object];
-        confirmed.push_back(snapshot.classes[id].mangled_name.empty() ? 0 : id);
-    }
-    snapshot.objects.class_id = std::move(confirmed);
+std::string_view mangled_name_of(const Class& recorded, Symbolizer& symbolizer) {
+    if (!recorded.mangled_name.empty() || recorded.vtable.address == 0) return recorded.mangled_name;
+    return class_with_vtable(recorded.vtable, symbolizer);
 }
 
 }  // namespace mi

@@ -4,8 +4,8 @@
 
 namespace mi {
 
-// The collector records whatever looks like the vtable of a class without RTTI. This gives each the name in
-// its symbol, and takes the class away from the blocks of those that have no such symbol.
-void name_classes_without_rtti(Snapshot& snapshot, Symbolizer& symbolizer);
+// The collector records whatever looks like the vtable of a class without RTTI. Such a class has the name in
+// its symbol. Without a symbol it is no class, and its name is empty.
+std::string_view mangled_name_of(const Class& recorded, Symbolizer& symbolizer);
 
 }  // namespace mi

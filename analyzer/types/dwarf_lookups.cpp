@@ -3,6 +3,7 @@
 #include <set>
 
 #include "symbols/source_names.h"
+#include "symbols/vtable_names.h"
 #include "types/dwarf_types.h"
 #include "types/receivers.h"
 
@@ -131,7 +132,7 @@ TypeId DwarfTypes::of_class(ClassId id) {
     const SymbolTable& functions = symbolizer_.symbols(module, Symbol::Kind::function);
     ClassFinder& finder =
         class_finders_.try_emplace(module, *debug_info(module), *index, functions).first->second;
-    return only_one(module, finder.definitions_of(wanted.mangled_name));
+    return only_one(module, finder.definitions_of(std::string(mangled_name_of(wanted, symbolizer_))));
 }
 
 Allocation DwarfTypes::allocated_at(Place place) {

@@ -95,7 +95,7 @@ private:
     }
 
     TypeFacts facts_;
-    Snapshot snapshot_;
+    SnapshotFile snapshot_;
     std::vector<Variable> variables_;
 
 protected:

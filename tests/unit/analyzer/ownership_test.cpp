@@ -125,7 +125,7 @@ private:
     TypeFacts facts_;
     std::vector<Block> blocks_;
     std::vector<Root> roots_;
-    Snapshot snapshot_;
+    SnapshotFile snapshot_;
     Typing typing_;
     Reasons reasons_;
     Bits ignored_;

@@ -45,7 +45,7 @@ std::string gzip(const std::string& text) {
 // The references as the file spells them, or the complaint without the file's name, which it must have.
 std::string outcome_at(const std::string& path) {
     try {
-        const Snapshot snapshot = read_snapshot(path, 3);
+        const SnapshotFile snapshot = read_snapshot(path, 3);
         std::string text = snapshot.process.program;
         for (const References* table : {&snapshot.references, &snapshot.root_references}) {
             for (size_t i = 0; i < table->target.size(); i++) {
@@ -103,7 +103,7 @@ TEST(Reader, KeepsOffsetsBeyondFourGibibytes) {
 TEST(Reader, KeepsEqualGroupsAndStringLengths) {
     const std::string text =
         with(with(sample(), "n=\"24\"", "n='40' d='1'"), "n=\"40\"", "n='40' d='1' u='9'");
-    const Snapshot snapshot = read_snapshot(Scratch().write("equal.xml", text), 1);
+    const SnapshotFile snapshot = read_snapshot(Scratch().write("equal.xml", text), 1);
     EXPECT_EQ(snapshot.equal_group_count, 1U);
     std::vector<uint64_t> groups(snapshot.objects.count());
     for (ObjectId id = 0; id < groups.size(); id++) groups[id] = snapshot.objects.equal_group[id];
@@ -117,7 +117,7 @@ TEST(Reader, KeepsEqualGroupsAndStringLengths) {
 TEST(Reader, JoinsBlocksInOrder) {
     Sketch sketch;
     sketch.chain(20'000, 16);
-    const Snapshot snapshot = read_snapshot(Scratch().write("long.xml", sketch.xml()), 4);
+    const SnapshotFile snapshot = read_snapshot(Scratch().write("long.xml", sketch.xml()), 4);
     ASSERT_EQ(snapshot.objects.count(), 20'000U);
     for (uint32_t i = 0; i + 1 < 20'000; i++) ASSERT_EQ(snapshot.references.target[i], i + 1);
     EXPECT_THAT(outcome(with(with(sketch.xml(), "first='3000'", "first='1'"), "first='4000'", "first='x'")),

@@ -6,42 +6,49 @@
 //
 // What only declared borrows lead to, such as a soft referent or a cleaner's action, takes nothing from real
 // owners.
-#include "heap/declared_borrows.h"
+#include "ownership/declared_borrows.h"
 
 #include "graph/reachability.h"
 
 namespace mi {
 
-void add_borrows_near_declared(const Heap& heap, Reasons& reasons) {
+Bits reached_without_declared_borrows(const Graph& all, const Typing& typing, std::span<const Node> roots) {
+    Bits borrows(all.targets.size());
+    for (Edge edge = 0; edge < borrows.size(); edge++)
+        borrows[edge] = typing.label(edge).hold == Hold::borrow;
+    return reachable(all.ignoring(borrows), roots);
+}
+
+void add_borrows_near_declared(const Snapshot& snapshot, const TypedGraph& typed, std::span<const Node> roots,
+                               const Bits& live, Reasons& reasons) {
     const auto demote = [&reasons](Edge edge) {
         if (reasons.strength(edge) >= Strength::unknown)
             reasons.of_edge[edge] = Reasons::plain(EdgeRule::beside_declared_owner);
     };
-    const Graph graph = heap.all_references();
-    const auto& into = heap.snapshot().references.into;
-    Bits is_pool(heap.node_count()), is_runtimes(heap.node_count()),
-        is_no_plain_pointer(graph.targets.size());
+    const Graph graph = typed.all();
+    const auto& into = typed.snapshot.references.into;
+    Bits is_pool(graph.size()), is_runtimes(graph.size()), is_no_plain_pointer(graph.targets.size());
     for (Edge edge = 0; edge < graph.targets.size(); edge++) {
         const Node target = graph.targets[edge];
-        const Label label = heap.typing().label(edge);
+        const Label label = typed.typing.label(edge);
         if (label.hold == Hold::within) is_pool[target] = true;
-        if (label.hold == Hold::ref && heap.declaration(target) == nullptr) is_runtimes[target] = true;
+        if (label.hold == Hold::ref && snapshot.hooked.declaration(target) == nullptr)
+            is_runtimes[target] = true;
         is_no_plain_pointer[edge] = label.hold >= Hold::ref || into[edge] != 0;
     }
     const Bits is_behind = reachable(graph.ignoring(is_no_plain_pointer), members_of(is_runtimes));
 
-    const Bits is_owned = heap.reached_without_declared_borrows();
+    const Bits is_owned = reached_without_declared_borrows(graph, typed.typing, roots);
     const auto is_jvms = [&](Node node) {
-        return heap.is_root(node) ? heap.root(node).kind == Root::Kind::jvm
-                                  : heap.snapshot().is_allocated_by_described_jvm(node);
+        return node >= snapshot.objects.count() ? typed.kind_of(node) == RootKind::jvm
+                                                : snapshot.is_allocated_by_described_jvm(node);
     };
 
-    for (Node node = 0; node < heap.node_count(); node++) {
-        const bool is_piece = heap.is_block(node) && node >= heap.snapshot().heap_block_count;
+    for (Node node = 0; node < graph.size(); node++) {
+        const bool is_piece = node < snapshot.block_count() && node >= snapshot.heap_block_count;
         graph.for_edges_from(node, [&](Edge edge, Node target) {
-            const Label label = heap.typing().label(edge);
-            if (label.is_declared() && heap.is_live(node) && !is_owned[node] && is_owned[target])
-                demote(edge);
+            const Label label = typed.typing.label(edge);
+            if (label.is_declared() && live[node] && !is_owned[node] && is_owned[target]) demote(edge);
             if (label.hold > Hold::pointer) return;
             const bool is_cursor =
                 is_runtimes[target] ? into[edge] != 0 : is_behind[target] && into[edge] % sizeof(void*) != 0;

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+namespace mi {
+
+// A snapshot together with what has been derived from it so far: a graph in which the roots are sources too,
+// and the names of its classes. All three must outlive this.
+class LinkedSnapshot {
+public:
+    LinkedSnapshot(const Snapshot& snapshot, const References& graph,
+                   std::span<const std::string> class_names)
+        : objects(snapshot.objects),
+          frames(snapshot.frames),
+          hooked(snapshot.hooked),
+          references(graph),
+          snapshot_(snapshot),
+          class_names_(class_names) {}
+    // As the file has it.
+    LinkedSnapshot(const SnapshotFile& file)  // NOLINT(google-explicit-constructor)
+        : LinkedSnapshot(file, file.references, {}) {}
+
+    ObjectId block_count() const { return snapshot_.block_count(); }
+    uint64_t extent(ObjectId id) const { return snapshot_.extent(id); }
+    bool is_plain_block(ObjectId id) const { return snapshot_.is_plain_block(id); }
+    std::optional<uint64_t> string_bytes(ObjectId block) const { return snapshot_.string_bytes(block); }
+    // 0 too if what looked like its vtable has turned out to have no name.
+    ClassId class_of(ObjectId object) const {
+        const ClassId id = objects.class_id[object];
+        return id < class_names_.size() && class_names_[id].empty() ? 0 : id;
+    }
+
+    const Objects& objects;
+    const std::vector<StackFrame>& frames;
+    const Hooked& hooked;
+    const References& references;
+
+private:
+    const Snapshot& snapshot_;
+    std::span<const std::string> class_names_;
+};
+
+}  // namespace mi

@@ -40,7 +40,7 @@ Summary CodeReader::finished(Summary graph, std::optional<SummaryId> self, std::
                 kept.push_back(use);
                 continue;
             }
-            Alias& alias = aliases.emplace_back(Alias{use.pointer, graph.arguments[argument]});
+            Alias& alias = aliases.emplace_back(Alias{use.pointer, graph.arguments[argument], use.condition});
             alias.pointer.node = id;
             if (callee == self) continue;
             if (!appended.contains(callee)) appended[callee] = graph.append(*summary(callee));

@@ -90,6 +90,10 @@ Instruction decode(std::string_view bytes, uint64_t address) {
     instruction.flow = flow_of(decoded);
     instruction.is_conditional_move = decoded.meta.category == ZYDIS_CATEGORY_CMOV;
     instruction.is_string_operation = decoded.meta.category == ZYDIS_CATEGORY_STRINGOP;
+    if (const ZydisAccessedFlags* flags = decoded.cpu_flags) {
+        instruction.reads_flags = flags->tested != 0;
+        instruction.writes_flags = (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) != 0;
+    }
     for (int i = 0; i < decoded.operand_count; i++) {
         const Operand operand = operand_of(operands[i], instruction.end());
         if (operand.is_written && operand.is(Kind::general)) instruction.written |= only(operand.number);

@@ -52,6 +52,8 @@ struct Instruction {
     uint8_t operand_count = 0;
     bool is_conditional_move = false;
     bool is_string_operation = false;
+    bool reads_flags = false;
+    bool writes_flags = false;
 
     uint64_t end() const { return address + length; }
     bool has_direct_target() const { return operands[0].is(Operand::Kind::immediate); }

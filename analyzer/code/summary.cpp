@@ -39,7 +39,8 @@ void resolve_aliases(Summary& summary, const std::vector<Alias>& aliases) {
                 if (word.stride % 8 != 0) node.uses.push_back({Use::Kind::lost});
                 if (word.stride % 8 == 0) node.loads.push_back({word.offset, word.stride, link.node});
             }
-            for (const Use use : summary.nodes[at.node].uses) {
+            for (Use use : summary.nodes[at.node].uses) {
+                if (use.may_release()) use.condition |= first.condition;
                 // The walk took the result of a recursive call for vague.
                 if (use.kind != Use::Kind::output) node.uses.push_back(use.through(at));
             }
@@ -145,10 +146,10 @@ Summary deterministic(const Summary& summary) {
 Use Use::through(Pointer argument) const {
     if (argument.is_vague)
         return {kind == Kind::virtual_call || kind == Kind::callback ? Kind::callback : Kind::lost};
-    Use use{kind, detail, argument.moved(pointer.offset, pointer.stride)};
+    Use use{kind, detail, argument.moved(pointer.offset, pointer.stride), condition};
     use.pointer.node = 0;
     if (use.pointer.stride == 0 || kind == Kind::recursion) return use;
-    if (kind == Kind::freed) return {Kind::freed, 0, {0, false, 1, 0}};
+    if (kind == Kind::freed) return {Kind::freed, 0, {0, false, 1, 0}, condition};
     return {kind == Kind::virtual_call ? Kind::callback : kind};
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "code/condition.h"
 #include "code/value.h"
 
 namespace mi::code {
@@ -30,9 +31,13 @@ struct Use {
     Kind kind = Kind::lost;
     uint32_t detail = 0;
     Pointer pointer = {};  // from the node that has this use, so its own `node` is 0
+    Condition condition = {};
 
     // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
     auto operator<=>(const Use&) const = default;
+    bool may_release() const {
+        return kind == Kind::freed || kind == Kind::virtual_call || kind == Kind::recursion;
+    }
     // The same use, made by a callee that is given `argument`.
     Use through(Pointer argument) const;
 };
@@ -87,6 +92,7 @@ struct Summary {
 struct Alias {
     Pointer pointer;
     NodeId to = 0;
+    Condition condition = {};
 };
 
 // The smallest graph with the same paths and uses, in which a node has one edge for each word. If that is too

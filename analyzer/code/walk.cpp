@@ -69,12 +69,14 @@ void Walk::run_to_fixed_point(uint64_t entry, const State& state) {
     for (int i = 0; i < argument_count; i++) graph_.arguments[i] = first_argument_node + i;
     states_[entry] = state;
     pending_.insert(entry);
-    if (!run_pending() || !has_strides_) return;
-    // The first rounds of a loop over an array noted single words, some of them perhaps past its end.
-    for (PathNode& node : graph_.nodes) node.loads.clear();
-    for (auto& sources : loaded_from_) sources.clear();
-    for (const auto& block : states_) pending_.insert(block.first);
-    run_pending();
+    if (run_pending() && has_strides_) {
+        // The first rounds of a loop over an array noted single words, some of them perhaps past its end.
+        for (PathNode& node : graph_.nodes) node.loads.clear();
+        for (auto& sources : loaded_from_) sources.clear();
+        for (const auto& block : states_) pending_.insert(block.first);
+        run_pending();
+    }
+    add_conditions(entry);
 }
 
 bool Walk::run_pending() {
@@ -106,8 +108,9 @@ void Walk::run_block(uint64_t start) {
         const Instruction& instruction = body->instructions[index];
         if (steps_ >= most_steps_in_function) return lose_everything();
         if (index != *first && body->is_jumped_to[index]) return continue_at(instruction.address);
-        if (copy_ != nullptr && has_left_copy(instruction)) return;
+        if (copy_ != nullptr && has_left_copy(instruction)) return leave();
         address_ = instruction.address;
+        if (trace_ != nullptr) trace(instruction);
         steps_++;
         switch (instruction.flow) {
             case Flow::next:
@@ -115,16 +118,11 @@ void Walk::run_block(uint64_t start) {
                 break;
             case Flow::call:
                 if (!call(instruction)) return;
+                if (trace_ != nullptr) trace_result();
                 break;
             case Flow::branch:
                 if (const auto side = side_without_guess(*body, index)) return continue_at(*side);
-                if (body->extent.holds(instruction.target())) {
-                    continue_at(instruction.target());
-                } else {
-                    State before = state_;
-                    jump_to(instruction.target(), *body);
-                    state_ = std::move(before);
-                }
+                take_branch(instruction, *body);
                 break;
             case Flow::jump:
                 return instruction.has_direct_target() ? jump_to(instruction.target(), *body)
@@ -139,8 +137,18 @@ void Walk::run_block(uint64_t start) {
     }
 }
 
+void Walk::take_branch(const Instruction& branch, const Body& body) {
+    if (body.extent.holds(branch.target())) return continue_at(branch.target());
+    State before = state_;
+    if (trace_ != nullptr) trace_->enter_tail_call();
+    jump_to(branch.target(), body);
+    if (trace_ != nullptr) trace_->return_to(branch);
+    state_ = std::move(before);
+}
+
 void Walk::continue_at(uint64_t address) {
-    if (copy_ != nullptr && address == copy_->start.address) return;
+    if (copy_ != nullptr && address == copy_->start.address) return leave();
+    if (trace_ != nullptr) return trace_->jump_to(address);
     size_t size = state_.cells.size();
     for (const Value& value : state_.registers) size += value.pointers.size();
     steps_ += 1 + size / 4;
@@ -186,6 +194,8 @@ void Walk::jump_indirectly(const Body& body, size_t index) {
 }
 
 void Walk::leave() {
+    if (trace_ != nullptr) return trace_->leave();
+    if (copy_ != nullptr) return;
     // Unlike compiled code, a caller may read a result that only some paths set.
     state_.set_registers = ~RegisterSet{0};
     state_.erase(frame_node, INT32_MIN, INT32_MAX);

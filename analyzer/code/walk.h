@@ -7,8 +7,8 @@
 //     test %rbx,%rbx
 //     jne  1b
 //
-// Each instruction that loads has one node, so the walk ends. Conditions are not evaluated, and the code that
-// runs only for an exception is not read.
+// Each instruction that loads has one node, so the walk ends. Both sides of each branch are taken, and the
+// code that runs only for an exception is not read.
 #pragma once
 
 #include <set>
@@ -16,6 +16,7 @@
 
 #include "code/code_reader.h"
 #include "code/state.h"
+#include "code/trace.h"
 
 namespace mi::code {
 
@@ -35,6 +36,7 @@ private:
     bool run_pending();
     void run_block(uint64_t start);
     const Body* body_around(uint64_t address);
+    void take_branch(const Instruction& branch, const Body& body);
     void continue_at(uint64_t address);
     void jump_to(uint64_t target, const Body& body);
     void jump_indirectly(const Body& body, size_t index);
@@ -43,6 +45,11 @@ private:
     void leave();
     void lose_everything();
     void add_outputs(const State& state);
+
+    // Conditions, in walk_trace.cpp
+    void add_conditions(uint64_t entry);
+    void trace(const Instruction& instruction);
+    void trace_result();
 
     // Memory, in walk_memory.cpp
     NodeId node_for(uint32_t part);
@@ -101,6 +108,7 @@ private:
     std::set<uint64_t> pending_;
     std::optional<State> exit_;
     uint64_t steps_ = 0;
+    Trace* trace_ = nullptr;  // during the last round
 
     uint64_t address_ = 0;  // of the instruction at hand
     State state_;

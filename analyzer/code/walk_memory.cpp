@@ -169,6 +169,7 @@ void Walk::note(Pointer pointer, Use use, int depth) {
         use.kind == Kind::lost || use.kind == Kind::callback || use.kind == Kind::stored;
     if (is_handed_on && pointer.node >= first_loaded_node) use.pointer = {};
     add_once(graph_.nodes[pointer.node].uses, use);
+    if (trace_ != nullptr && use.may_release()) trace_->current().uses.emplace_back(pointer.node, use);
 }
 
 }  // namespace mi::code

@@ -32,17 +32,18 @@ struct Destruction {
 
 class Examination {
 public:
-    Examination(const LinkedSnapshot& snapshot, const Typing& typing, Types& types, Reasons& reasons)
+    Examination(const LinkedSnapshot& snapshot, const Typing& typing, Types& types, const Bits& is_claimed,
+                Reasons& reasons)
         : snapshot_(snapshot),
           typing_(typing),
           types_(types),
-          evidence_(reasons),
+          evidence_(reasons, is_claimed),
           walk_(snapshot, typing, types, evidence_),
           is_examined_(snapshot.block_count()) {
         find_blocks_that_matter();
     }
 
-    void run(std::span<const Variable> variables) {
+    Bits run(std::span<const Variable> variables) {
         for (const Variable& variable : variables) {
             examine({none, Pointers(variable), 0, variable.type, 0}, variable.type,
                     around_whole(variable.type));
@@ -57,6 +58,7 @@ public:
                 examine_pending_parts();
             });
         }
+        return evidence_.counted_blocks();
     }
 
 private:
@@ -66,7 +68,7 @@ private:
         return (label.hold == Hold::pointer || label.hold == Hold::unknown ||
                 (label.hold == Hold::link && typing_.view(target).role == Role::node) ||
                 (label.hold == Hold::stale && label.path != 0)) &&
-               !(target < typing_.has_sole_owner.size() && typing_.has_sole_owner[target]);
+               !evidence_.is_claimed(target);
     }
 
     bool leads_to_question(Edge edge) const {
@@ -222,10 +224,10 @@ private:
 
 }  // namespace
 
-void weigh_destructors(const LinkedSnapshot& snapshot, const Typing& typing, Types& types,
-                       std::span<const Variable> variables, Reasons& reasons) {
+Bits weigh_destructors(const LinkedSnapshot& snapshot, const Typing& typing, Types& types,
+                       std::span<const Variable> variables, const Bits& is_claimed, Reasons& reasons) {
     show_progress("Reading destructors");
-    Examination(snapshot, typing, types, reasons).run(variables);
+    return Examination(snapshot, typing, types, is_claimed, reasons).run(variables);
 }
 
 }  // namespace mi

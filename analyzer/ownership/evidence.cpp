@@ -13,13 +13,20 @@ int weight_of(EdgeRule rule) {
         case EdgeRule::unreleased_element:
             return 1;
         case EdgeRule::may_be_released:
+            return 2;
+        case EdgeRule::given_to_callback:
+        case EdgeRule::outranked:
         // A node whose container is unknown, and a number that holds an address, own only if they are seen
         // freed.
         case EdgeRule::link:
         case EdgeRule::unused_slot:
-            return 2;
-        case EdgeRule::released:
             return 3;
+        case EdgeRule::guarded_release:
+            return 4;
+        case EdgeRule::released_from_slot:
+            return 5;
+        case EdgeRule::released:
+            return 6;
         default:
             return -1;
     }

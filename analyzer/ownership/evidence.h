@@ -22,14 +22,24 @@ public:
 // one may free it, and that in turn outweighs that others leave it alone.
 class Evidence {
 public:
-    explicit Evidence(Reasons& reasons) : reasons_(reasons) {}
+    // Both must outlive this. `is_claimed` tells, by block, whether a container or unique pointer owns it.
+    Evidence(Reasons& reasons, const Bits& is_claimed)
+        : reasons_(reasons), is_claimed_(is_claimed), is_counted_(is_claimed.size()) {}
 
     // The holder's own destructor is a more telling reason than one further up that calls it.
     void note(Edge edge, EdgeRule rule, const Releases* function, bool is_holders_own = false);
-    bool is_released(Edge edge) const { return reasons_[edge].rule == EdgeRule::released; }
+    bool is_released(Edge edge) const { return is_release(reasons_[edge].rule); }
+    bool is_claimed(Node node) const { return node < is_claimed_.size() && is_claimed_[node]; }
+
+    void note_count_in(Node node) {
+        if (node < is_counted_.size()) is_counted_[node] = true;
+    }
+    const Bits& counted_blocks() const { return is_counted_; }
 
 private:
     Reasons& reasons_;
+    const Bits& is_claimed_;
+    Bits is_counted_;
     std::map<std::pair<EdgeRule, const Releases*>, Reasons::Id> ids_;
 };
 

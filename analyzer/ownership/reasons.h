@@ -15,10 +15,14 @@ enum class EdgeRule : uint8_t {
     untyped_word,
     raw_pointer,
     may_be_released,
+    given_to_callback,
     sole_owner,
     sharer,
     last_weak_pointer,
     released,
+    released_from_slot,
+    guarded_release,
+    presumed_local,
     declared,
     stated_owner,
     stated_unknown,
@@ -27,6 +31,7 @@ enum class EdgeRule : uint8_t {
     profilers_word,
     left_alone,
     unreleased_element,
+    outranked,
     owned_elsewhere,
     link,
     declared_borrow,
@@ -37,6 +42,10 @@ enum class EdgeRule : uint8_t {
 };
 
 Strength strength_of(EdgeRule rule);
+// Whether the code that frees was seen to free it, in some objects at least.
+inline bool is_release(EdgeRule rule) {
+    return rule >= EdgeRule::released && rule <= EdgeRule::guarded_release;
+}
 const char* name_of(Strength strength);
 
 struct Reason {
@@ -45,9 +54,10 @@ struct Reason {
 
     // Such as "freed in Storage::~Storage".
     std::string text() const;
-    // Whether it comes from the code that frees. The others follow from a field's declared type.
+    // Whether it comes from the program's code. The others follow from a field's declared type.
     bool is_from_code() const {
-        return rule == EdgeRule::released || rule == EdgeRule::may_be_released ||
+        return is_release(rule) || rule == EdgeRule::may_be_released || rule == EdgeRule::given_to_callback ||
+               rule == EdgeRule::outranked || rule == EdgeRule::presumed_local ||
                rule == EdgeRule::left_alone || rule == EdgeRule::unreleased_element;
     }
 };

@@ -135,27 +135,46 @@ void ReleaseWalk::follow_load(const Visit& visit, const Releases::Load& load) {
     if (array.begin >= array.end) {
         for (uint32_t index = pointers.first_from(wanted);
              index < pointers.size() && pointers.offset(index) == wanted; index++)
-            follow(visit, index, load.value);
+            follow(visit, index, load);
         return;
     }
     const auto stride = static_cast<int64_t>(load.stride);
     for (uint32_t index = pointers.first_from(array.begin);
          index < pointers.size() && pointers.offset(index) < array.end; index++) {
-        if (static_cast<int64_t>(pointers.offset(index) - wanted) % stride == 0)
-            follow(visit, index, load.value);
+        if (static_cast<int64_t>(pointers.offset(index) - wanted) % stride == 0) follow(visit, index, load);
     }
 }
 
 ReleaseWalk::Fate ReleaseWalk::fate_of(Edge edge, const Releases::Value& value) {
-    if (value.is_freed) return Fate::freed;
-    Fate fate = value.is_lost || value.reaches_callback ? Fate::may_be_freed : Fate::kept;
+    const Node target = snapshot_.references.target[edge];
+    Fate fate = value.reaches_callback ? Fate::given_to_callback
+                : value.is_lost        ? Fate::may_be_freed
+                                       : Fate::kept;
+    const auto note_free = [&](code::Condition condition) {
+        fate = std::max(fate, condition.is_guarded ? Fate::freed_if_guard_allows : Fate::freed);
+        if (condition.is_counted) evidence_.note_count_in(target);
+    };
+    if (value.is_freed) note_free(value.condition);
     for (const Releases::VirtualCall& call : value.virtual_calls) {
-        const Releases* method =
-            method_called(snapshot_.references.target[edge], snapshot_.references.into[edge], call);
-        if (method != nullptr && method->values[0].is_freed) return Fate::freed;
-        if (method == nullptr || method->values[0].is_lost) fate = Fate::may_be_freed;
+        if (fate == Fate::freed && value.is_freed) break;
+        const Releases* method = method_called(target, snapshot_.references.into[edge], call);
+        if (method == nullptr || method->values[0].is_lost) fate = std::max(fate, Fate::may_be_freed);
+        if (method == nullptr || !method->values[0].is_freed) continue;
+        note_free(
+            {call.condition.is_guarded, call.condition.is_counted || method->values[0].condition.is_counted});
     }
     return fate;
+}
+
+// Which of an array's slots are in use is unknown, unless it is the buffer of a container with a length.
+EdgeRule ReleaseWalk::rule_for(Fate fate, const Position& holder, const Releases::Load& load) const {
+    if (fate == Fate::may_be_freed) return EdgeRule::may_be_released;
+    if (fate == Fate::given_to_callback) return EdgeRule::given_to_callback;
+    if (fate == Fate::freed_if_guard_allows) return EdgeRule::guarded_release;
+    const View& view = typing_.view(holder.block);
+    const bool is_slot = load.stride != 0 || view.role == Role::array;
+    return is_slot && !(view.part && has_length(*view.part)) ? EdgeRule::released_from_slot
+                                                             : EdgeRule::released;
 }
 
 // The last node of a circular list points at the list's head, which lies inside an object that the walk has
@@ -180,7 +199,8 @@ bool ReleaseWalk::has_owning_neighbour(const Pointers& pointers, uint32_t index)
     return false;
 }
 
-void ReleaseWalk::follow(const Visit& visit, uint32_t index, uint32_t value) {
+void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Load& load) {
+    const uint32_t value = load.value;
     const Pointers& pointers = visit.position.pointers;
     const Edge edge = pointers.edge(index);
     const Label label = typing_.label(edge);
@@ -190,14 +210,16 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, uint32_t value) {
     const Node target = snapshot_.references.target[edge];
     const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;
     if (!is_itself && !label.owns() && leads_back(edge)) return;
+    const Fate fate = label.owns() || is_itself ? Fate::kept : fate_of(edge, visit.function->values[value]);
+    const bool is_freed = fate >= Fate::freed_if_guard_allows, is_claimed = evidence_.is_claimed(target);
+    const bool is_holders_own = visit.function == outermost_ && visit.value == 0;
     // A container's own pointer is better evidence, so this one only leads there, as an iterator does.
-    const bool is_claimed = target < typing_.has_sole_owner.size() && typing_.has_sole_owner[target];
-    const Fate fate =
-        label.owns() || is_claimed || is_itself ? Fate::kept : fate_of(edge, visit.function->values[value]);
-    if (fate != Fate::kept)
-        evidence_.note(edge, fate == Fate::freed ? EdgeRule::released : EdgeRule::may_be_released, outermost_,
-                       visit.function == outermost_ && visit.value == 0);
-    if (fate == Fate::freed || label.owns() || is_part || is_itself || has_owning_neighbour(pointers, index))
+    if (is_claimed && fate == Fate::freed_if_guard_allows && label.hold == Hold::pointer)
+        evidence_.note(edge, EdgeRule::outranked, outermost_, is_holders_own);
+    if (!is_claimed && fate != Fate::kept)
+        evidence_.note(edge, rule_for(fate, visit.position, load), outermost_, is_holders_own);
+    if ((is_freed && !is_claimed) || label.owns() || is_part || is_itself ||
+        has_owning_neighbour(pointers, index))
         enter(target, without_tag(snapshot_.references.into[edge]), *visit.function, value);
 }
 

@@ -36,12 +36,13 @@ private:
         const Releases* function;
         uint32_t value;
     };
-    enum class Fate : uint8_t { kept, may_be_freed, freed };
+    enum class Fate : uint8_t { kept, may_be_freed, given_to_callback, freed_if_guard_allows, freed };
 
     void visit(const Visit& visit);
     void follow_load(const Visit& visit, const Releases::Load& load);
-    void follow(const Visit& visit, uint32_t index, uint32_t value);
+    void follow(const Visit& visit, uint32_t index, const Releases::Load& load);
     Fate fate_of(Edge edge, const Releases::Value& value);
+    EdgeRule rule_for(Fate fate, const Position& holder, const Releases::Load& load) const;
     const Releases* method_called(Node block, uint64_t offset, const Releases::VirtualCall& call);
     bool leads_back(Edge edge) const;
     bool has_owning_neighbour(const Pointers& pointers, uint32_t index) const;

@@ -3,6 +3,7 @@
 #include "graph/borrows.h"
 #include "graph/reachability.h"
 #include "ownership/destructors.h"
+#include "ownership/rivals.h"
 #include "ownership/stated_strengths.h"
 
 namespace mi {
@@ -40,15 +41,24 @@ EdgeRule rule_by_type(Hold hold, bool has_expired) {
     return EdgeRule::unused_slot;
 }
 
+// A presumption must not keep a destructor from showing that it owns the block.
+Bits claimed_blocks(const TypedGraph& graph) {
+    Bits claimed = graph.typing.has_sole_owner;
+    for (const Edge edge : graph.presumed) {
+        if (graph.typing.label(edge).hold == Hold::owner) claimed[graph.all().targets[edge]] = false;
+    }
+    return claimed;
+}
+
 // A reference of unknown strength gives way to an owner, except that an untyped word beside shared pointers
-// may be one more of them.
-void let_owners_prevail(const TypedGraph& graph, Reasons& reasons) {
+// may be one more of them. So may a pointer to a counted block that is handed to a callback.
+void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons& reasons) {
     const Graph all = graph.all();
     const Typing& typing = graph.typing;
     Bits is_released(all.size());
     for (Edge edge = 0; edge < typing.labels.size(); edge++) {
         const EdgeRule rule = reasons[edge].rule;
-        if (rule == EdgeRule::released || rule == EdgeRule::stated_owner)
+        if (is_release(rule) || rule == EdgeRule::presumed_local || rule == EdgeRule::stated_owner)
             is_released[all.targets[edge]] = true;
     }
     for (Node node = typing.labels.empty() ? graph.snapshot.objects.count() : 0; node < all.size(); node++) {
@@ -57,6 +67,9 @@ void let_owners_prevail(const TypedGraph& graph, Reasons& reasons) {
             if (typing.label(edge).owns()) return;
             const EdgeRule rule = reasons[edge].rule;
             const bool is_unknown = strength_of(rule) == Strength::unknown;
+            if (rule == EdgeRule::given_to_callback && kind != RootKind::thread &&
+                is_marked(is_counted, target))
+                return;
             if ((kind == RootKind::thread || kind == RootKind::profiler) &&
                 (is_unknown || rule == EdgeRule::left_alone)) {
                 reasons.of_edge[edge] = Reasons::plain(kind == RootKind::thread ? EdgeRule::stack_word
@@ -95,7 +108,7 @@ void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
     const auto is_field = [&](Edge edge) {
         const EdgeRule rule = reasons[edge].rule;
         return rule == EdgeRule::left_alone || rule == EdgeRule::unreleased_element ||
-               rule == EdgeRule::stated_borrow ||
+               rule == EdgeRule::stated_borrow || rule == EdgeRule::outranked ||
                (rule == EdgeRule::owned_elsewhere && graph.typing.label(edge).hold == Hold::pointer);
     };
     Bits is_no_way = ignored;
@@ -161,11 +174,19 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
         reasons.of_edge[edge] = Reasons::plain(
             rule_by_type(hold, hold == Hold::weak_counts && typing.expired[all.targets[edge]]));
     }
+    Bits is_counted;
     if (typing.has_sole_owner.size() > 0)
-        weigh_destructors(graph.snapshot, typing, types, variables, reasons);
+        is_counted =
+            weigh_destructors(graph.snapshot, typing, types, variables, claimed_blocks(graph), reasons);
+    for (const Edge edge : graph.presumed) {
+        const EdgeRule rule = reasons[edge].rule;
+        if (rule == EdgeRule::sole_owner || is_release(rule))
+            reasons.of_edge[edge] = Reasons::plain(EdgeRule::presumed_local);
+    }
     if (described != nullptr)
         apply_stated_strengths(graph.snapshot, typing, types, *described, variables, reasons);
-    let_owners_prevail(graph, reasons);
+    rank_rival_owners(all, is_counted, reasons);
+    let_owners_prevail(graph, is_counted, reasons);
     return reasons;
 }
 

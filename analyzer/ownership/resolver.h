@@ -13,6 +13,7 @@ struct TypedGraph {
     LinkedSnapshot snapshot;
     const Typing& typing;
     std::vector<RootKind> root_kinds;
+    std::vector<Edge> presumed = {};  // of the locals that have no location, and that no word stands for
 
     Graph all() const { return {snapshot.references.first.span(), snapshot.references.target.span()}; }
     RootKind kind_of(Node node) const {

@@ -80,9 +80,13 @@ Releases releases_in(const Summary& summary, std::string function) {
             if (is_new) order.push_back(link.node);
             value.loads.push_back({link.offset, link.stride, number->second});
         }
+        value.condition.is_guarded = node.is_freed();
         for (const Use& use : node.uses) {
             if (use.kind == Use::Kind::virtual_call)
-                value.virtual_calls.push_back({use.pointer.offset, use.detail});
+                value.virtual_calls.push_back({use.pointer.offset, use.detail, use.condition});
+            if (use.kind != Use::Kind::freed) continue;
+            value.condition.is_guarded &= use.condition.is_guarded;
+            value.condition.is_counted |= use.condition.is_counted;
         }
         // Whoever gets the dying object itself can only end it by this same code.
         const bool is_stored = node.has(Use::Kind::stored);

@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "code/condition.h"
+
 namespace mi {
 
 struct Releases {
@@ -35,6 +37,7 @@ struct Releases {
     struct VirtualCall {
         int64_t offset = 0;
         uint32_t slot = 0;  // as Types::releases_of_method takes it
+        code::Condition condition = {};
     };
 
     struct Value {
@@ -46,6 +49,7 @@ struct Releases {
         bool reaches_callback = false;
         // It goes where the analysis could not follow, so it and all that lies behind it may be freed.
         bool is_lost = false;
+        code::Condition condition = {};  // of the free
     };
 
     Source source = Source::unknown;

@@ -14,6 +14,15 @@ int64_t distance_in(const Record& record) {
     return record.number("before") != 0 ? -distance : distance;
 }
 
+void set_condition(Record& record, code::Condition condition) {
+    record.set("guarded", condition.is_guarded ? 1 : 0).set("sole", condition.is_counted ? 0 : 1);
+}
+
+// A file that tells no conditions rules out no count.
+code::Condition condition_in(const Record& record) {
+    return {record.number("guarded") != 0, record.number("sole") == 0};
+}
+
 void store(Record head, const Releases& releases, std::vector<Record>& records) {
     if (releases.source == Releases::Source::unknown) return;
     records.push_back(
@@ -23,13 +32,16 @@ void store(Record head, const Releases& releases, std::vector<Record>& records) 
             .set("freed", value.is_freed ? 1 : 0)
             .set("callback", value.reaches_callback ? 1 : 0)
             .set("lost", value.is_lost ? 1 : 0);
+        set_condition(records.back(), value.condition);
         for (const Releases::Load& load : value.loads) {
             set_distance(records.emplace_back(Record{"load"}), load.offset)
                 .set("stride", load.stride)
                 .set("value", load.value);
         }
-        for (const Releases::VirtualCall& call : value.virtual_calls)
+        for (const Releases::VirtualCall& call : value.virtual_calls) {
             set_distance(records.emplace_back(Record{"dispatch"}), call.offset).set("slot", call.slot);
+            set_condition(records.back(), call.condition);
+        }
     }
 }
 
@@ -74,11 +86,13 @@ void ReleasesLoader::read(const Record& record, TypeId type) {
                                  {},
                                  record.number("freed") != 0,
                                  record.number("callback") != 0,
-                                 record.number("lost") != 0});
+                                 record.number("lost") != 0,
+                                 condition_in(record)});
     } else if (record.name == "load") {
         last_->values.back().loads.push_back({distance_in(record), small("stride"), small("value")});
     } else {
-        last_->values.back().virtual_calls.push_back({distance_in(record), small("slot")});
+        last_->values.back().virtual_calls.push_back(
+            {distance_in(record), small("slot"), condition_in(record)});
     }
 }
 

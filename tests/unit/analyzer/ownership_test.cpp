@@ -198,6 +198,50 @@ TEST_F(StorageProgram, AnObjectThatTheAnalysisLosesBorrowsNothing) {
     EXPECT_EQ(strength(storage, server), Strength::unknown);
 }
 
+// Two holders of one item, whose destructors free it on these conditions, and a raw pointer to it.
+struct Rivalry : Program {
+    Rivalry(code::Condition first_condition, code::Condition second_condition)
+        : first(holder("First", first_condition)), second(holder("Second", second_condition)) {
+        global(item_type, item);
+        analyse();
+    }
+
+    Node holder(const std::string& name, code::Condition condition) {
+        const TypeId type = structure(name, 1);
+        add_pointer(type, "item", item_type);
+        Value value = freed();
+        value.condition = condition;
+        destructor(type, {loading({{0, 0, 1}}), value});
+        const Node node = block(type, {item});
+        global(type, node);
+        return node;
+    }
+
+    const TypeId item_type = structure("Item", 2);
+    const Node item = block(item_type), first, second;
+};
+
+constexpr code::Condition guarded{.is_guarded = true}, counted{.is_counted = true};
+
+TEST(Ownership, AGuardedFreeYieldsToASureOne) {
+    const Rivalry program(guarded, {});
+    EXPECT_EQ(program.reason(program.first, program.item),
+              "its target has a surer owner than a conditional free in ~First");
+    EXPECT_TRUE(!program.counts(program.first, program.item) && program.counts(program.second, program.item));
+}
+
+TEST(Ownership, GuardedFreesShareAndStillOutweighARawPointer) {
+    const Rivalry program(guarded, guarded);
+    EXPECT_EQ(program.reason(program.first, program.item), "freed under a condition in ~First");
+    EXPECT_TRUE(program.counts(program.first, program.item) && program.counts(program.second, program.item));
+    EXPECT_FALSE(program.counts(program.root(2), program.item));
+}
+
+TEST(Ownership, ACountedBlockMayHaveAnyNumberOfOwners) {
+    const Rivalry program(guarded, counted);
+    EXPECT_TRUE(program.counts(program.first, program.item) && program.counts(program.second, program.item));
+}
+
 TEST(Ownership, UnregisteringGivesAnObjectNothingOfItsParents) {
     Program program;
     const TypeId entry_type = program.structure("Entry", 3), parent_type = program.structure("Parent", 2),

@@ -75,6 +75,18 @@ std::string fate(const Releases& releases, const std::vector<int64_t>& path) {
     return fates.empty() ? "kept" : fmt::format("{}", fmt::join(fates, "+"));
 }
 
+// What the release of the pointer at the end of such a path depends on.
+std::string condition(const Releases& releases, const std::vector<int64_t>& path) {
+    const Releases::Value* value = &releases.values.at(0);
+    for (const int64_t offset : path) {
+        const auto load = std::ranges::find(value->loads, offset, &Releases::Load::offset);
+        if (load == value->loads.end()) return "kept";
+        value = &releases.values[load->value];
+    }
+    const code::Condition found = value->is_freed ? value->condition : value->virtual_calls.at(0).condition;
+    return found.is_counted ? "counted" : found.is_guarded ? "guarded" : "sure";
+}
+
 struct Reading {
     explicit Reading(Snapshot taken) : snapshot(std::move(taken)) {}
 
@@ -154,6 +166,28 @@ TEST_P(Compiled, APointerIsFollowedThroughTheStack) {
 
 TEST_P(Compiled, EveryCaseOfASwitchIsRead) {
     EXPECT_EQ(read->fields_of("Switch"), "a freed, b freed, c freed, d freed, e freed, kept kept");
+}
+
+TEST_P(Compiled, AFreeThatANumberInTheHolderDecidesIsGuarded) {
+    const Releases& releases = read->of("Flagged");
+    EXPECT_EQ(condition(releases, {0}), "guarded");
+    EXPECT_EQ(condition(releases, {8}), "guarded") << "by either of two flags";
+    EXPECT_EQ(condition(releases, {16}), "sure") << "on both sides of a flag";
+    EXPECT_EQ(condition(releases, {24}), "sure") << "after a loop with a length";
+    EXPECT_EQ(condition(releases, {32}), "guarded") << "through a virtual destructor";
+    EXPECT_EQ(condition(read->of("Switch"), {16}), "guarded");
+    EXPECT_EQ(condition(read->of("Plain"), {0}), "sure");
+    EXPECT_EQ(condition(read->of("List"), {0, 0}), "sure");
+    EXPECT_EQ(condition(read->of("Value"), {8}), "guarded") << "by recursion, in a loop";
+    EXPECT_EQ(condition(read->of("Value"), {0}), "sure");
+}
+
+TEST_P(Compiled, AFreeThatANumberInOrBesideTheTargetDecidesIsCounted) {
+    const Releases& releases = read->of("Sharer");
+    EXPECT_EQ(condition(releases, {0}), "counted");
+    EXPECT_EQ(condition(releases, {0, 8}), "sure") << "it goes with its holder";
+    EXPECT_EQ(condition(releases, {8}), "counted") << "by a function that tells whether it was the last";
+    EXPECT_EQ(condition(releases, {16}), "counted") << "by a count in another block";
 }
 
 TEST_P(Compiled, NothingFollowsACallThatDoesNotReturn) {
@@ -251,6 +285,7 @@ TEST(Releases, ASymbolizedSnapshotGivesTheSameAnswers) {
     }
     EXPECT_EQ(fate(stored.of("Rows"), {0, 32}), "freed");
     EXPECT_EQ(fate(stored.types.releases_of_method(1, 16, 0), {8}), "freed");
+    EXPECT_EQ(condition(stored.of("Switch"), {16}), "guarded");
     EXPECT_EQ(stored.of("View").source, Source::implicit);
 }
 

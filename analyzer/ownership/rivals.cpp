@@ -1,0 +1,103 @@
+#include "ownership/rivals.h"
+
+#include <map>
+
+#include "graph/components.h"
+#include "graph/reachability.h"
+
+namespace mi {
+namespace {
+
+enum class Rank : uint8_t { no_rival, presumed, guarded, slot, sure };
+
+Rank rank_of(EdgeRule rule) {
+    switch (rule) {
+        case EdgeRule::presumed_local:
+            return Rank::presumed;
+        case EdgeRule::guarded_release:
+            return Rank::guarded;
+        case EdgeRule::released_from_slot:
+            return Rank::slot;
+        case EdgeRule::released:
+        case EdgeRule::sole_owner:
+        case EdgeRule::sharer:
+        case EdgeRule::stated_owner:
+            return Rank::sure;
+        default:
+            return Rank::no_rival;
+    }
+}
+
+bool can_yield(Rank rank) { return rank != Rank::no_rival && rank != Rank::sure; }
+
+class Rivals {
+public:
+    Rivals(const Graph& all, Reasons& reasons) : all_(all), reasons_(reasons) {
+        for (const Reason& reason : reasons.list) ranks_.push_back(rank_of(reason.rule));
+    }
+
+    void run(const Bits& is_counted) {
+        const Bits contested = contested_blocks(is_counted);
+        if (contested.count() == 0) return;
+        const std::vector<Rank> best = best_ranks(contested);
+        std::map<Reasons::Id, Reasons::Id> outranked;
+        for (Edge edge = 0; edge < all_.targets.size(); edge++) {
+            if (!can_yield(rank(edge)) || rank(edge) >= best[all_.targets[edge]]) continue;
+            const auto [entry, is_new] = outranked.try_emplace(reasons_.of_edge[edge]);
+            if (is_new) {
+                entry->second = reasons_.add(EdgeRule::outranked, std::string(reasons_[edge].function));
+                ranks_.resize(reasons_.list.size());
+            }
+            reasons_.of_edge[edge] = entry->second;
+        }
+    }
+
+private:
+    Rank rank(Edge edge) const { return ranks_[reasons_.of_edge[edge]]; }
+
+    // Those with two owners or more, of which one may yield.
+    Bits contested_blocks(const Bits& is_counted) const {
+        Bits has_doubtful_owner(all_.size()), has_owner(all_.size()), contested(all_.size());
+        for (Edge edge = 0; edge < all_.targets.size(); edge++) {
+            const Node target = all_.targets[edge];
+            if (can_yield(rank(edge)) && !(target < is_counted.size() && is_counted[target]))
+                has_doubtful_owner[target] = true;
+        }
+        if (has_doubtful_owner.count() == 0) return contested;
+        for (Edge edge = 0; edge < all_.targets.size(); edge++) {
+            const Node target = all_.targets[edge];
+            if (rank(edge) == Rank::no_rival || !has_doubtful_owner[target]) continue;
+            contested[target] = has_owner[target];
+            has_owner[target] = true;
+        }
+        return contested;
+    }
+
+    // What a block surely owns cannot own it in turn, as the last link of a circular list seems to.
+    std::vector<Rank> best_ranks(const Bits& contested) const {
+        Bits is_unsure(all_.targets.size());
+        for (Edge edge = 0; edge < is_unsure.size(); edge++) is_unsure[edge] = rank(edge) != Rank::sure;
+        const Graph sure = all_.ignoring(is_unsure);
+        const Components cycles = strong_components(sure, reachable(sure, members_of(contested)));
+        std::vector<Rank> best(all_.size());
+        for (Node source = 0; source < all_.size(); source++) {
+            all_.for_edges_from(source, [&](Edge edge, Node target) {
+                if (contested[target] && cycles.of[source] != cycles.of[target])
+                    best[target] = std::max(best[target], rank(edge));
+            });
+        }
+        return best;
+    }
+
+    const Graph& all_;
+    Reasons& reasons_;
+    std::vector<Rank> ranks_;  // by reason
+};
+
+}  // namespace
+
+void rank_rival_owners(const Graph& all, const Bits& is_counted, Reasons& reasons) {
+    Rivals(all, reasons).run(is_counted);
+}
+
+}  // namespace mi

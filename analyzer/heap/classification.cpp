@@ -36,10 +36,15 @@ void Heap::analyse(FileReferences file) {
     for (const Class& each : snapshot_.classes)
         classified_.class_names.emplace_back(mangled_name_of(each, symbolizer_));
     classified_.references = std::move(file.references);
-    classified_.roots =
-        gather_roots(snapshot_, std::exchange(file.root_references, {}), symbolizer_, classified_.references);
     const auto described = description_ ? std::make_unique<Described>(*description_, types()) : nullptr;
-    const bool has_types = apply_types(described.get());
+    const bool has_types = has_debug_info();
+    Slots slots(types(), classified_.typing.paths, described.get());
+    std::vector<PresumedLocal> presumed;
+    if (has_types)
+        presumed = presume_locals(snapshot_, linked(), file.root_references, symbolizer_, types(), slots);
+    classified_.roots = gather_roots(snapshot_, std::exchange(file.root_references, {}), presumed,
+                                     symbolizer_, classified_.references);
+    if (has_types) apply_types(slots, presumed);
     apply_hooks(std::exchange(file.declared_edges, {}).span());
     for (Node node = first_root(); node < node_count(); node++) {
         if (!is_field(node)) classified_.entries.push_back(node);
@@ -50,31 +55,33 @@ void Heap::analyse(FileReferences file) {
     std::ranges::stable_sort(classified_.entries, std::greater(),
                              [this](Node root) { return prominence_of(*this, root); });
     classified_.root_count = classified_.entries.size();
-    apply_ownership(has_types, described.get());
+    apply_ownership(has_types, presumed, described.get());
     if (described) classified_.unused_descriptions = described->unused();
     find_island_heads();
     find_weak_holds();
 }
 
-bool Heap::apply_types(Described* described) {
-    Slots slots(types(), classified_.typing.paths, described);
-    bool has_types = false;
-    for (ModuleId module = 0; module < snapshot_.modules.size(); module++)
-        has_types = has_types || types().has_debug_info(module);
-    if (!has_types) return false;
-    find_types(linked(), types(), slots, find_variables(snapshot_, references(), classified_.roots, types()),
+bool Heap::has_debug_info() {
+    for (ModuleId module = 0; module < snapshot_.modules.size(); module++) {
+        if (types().has_debug_info(module)) return true;
+    }
+    return false;
+}
+
+void Heap::apply_types(Slots& slots, std::span<const PresumedLocal> presumed) {
+    find_types(linked(), types(), slots,
+               find_variables(snapshot_, references(), classified_.roots, presumed, types()),
                classified_.typing);
     classified_.references =
         rewired(std::move(classified_.references), first_root(), classified_.roots, classified_.typing);
-    return true;
 }
 
-void Heap::apply_ownership(bool has_types, Described* described) {
-    TypedGraph typed{linked(), typing(), {}};
+void Heap::apply_ownership(bool has_types, std::span<const PresumedLocal> presumed, Described* described) {
+    TypedGraph typed{linked(), typing(), {}, presumed_edges(references(), classified_.roots, first_root())};
     for (const Root& each : classified_.roots.list) typed.root_kinds.push_back(kind_for_ownership(each));
     classified_.reasons =
         find_reasons(typed, types(),
-                     has_types ? find_variables(snapshot_, references(), classified_.roots, types())
+                     has_types ? find_variables(snapshot_, references(), classified_.roots, presumed, types())
                                : std::vector<Variable>(),
                      described);
     classified_.type_requests = types().requests();

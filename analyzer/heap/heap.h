@@ -137,10 +137,11 @@ public:
 
 private:
     // In classification.cpp:
-    bool apply_types(Described* described);
+    bool has_debug_info();
+    void apply_types(Slots& slots, std::span<const PresumedLocal> presumed);
     void apply_hooks(std::span<const DeclaredEdge> edges);
     void add_unreached_mappings_as_roots();
-    void apply_ownership(bool has_types, Described* described);
+    void apply_ownership(bool has_types, std::span<const PresumedLocal> presumed, Described* described);
     void find_island_heads();
     void find_weak_holds();
 

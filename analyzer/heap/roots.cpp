@@ -47,6 +47,7 @@ auto identity(const Root& root) { return std::tuple(root.kind, root.owner, root.
 // Consecutive references of one source that belong to one root.
 struct Run {
     Root root;
+    const References* table = nullptr;
     uint32_t source = 0;
     Edge begin = 0;
     Edge end = 0;
@@ -54,18 +55,30 @@ struct Run {
 
 }  // namespace
 
-Roots gather_roots(const Snapshot& snapshot, const References& loose, Symbolizer& symbolizer,
-                   References& graph) {
+Roots gather_roots(const Snapshot& snapshot, const References& loose, std::span<const PresumedLocal> presumed,
+                   Symbolizer& symbolizer, References& graph) {
     std::vector<Run> runs;
     for (uint32_t source = 0; source < snapshot.root_sources.size(); source++) {
         for (Edge edge = loose.first[source]; edge < loose.first[source + 1]; edge++) {
             const Root root = root_of(snapshot, snapshot.root_sources[source], loose.from[edge],
                                       loose.target[edge], symbolizer);
             if (edge == loose.first[source] || identity(runs.back().root) != identity(root)) {
-                runs.push_back({root, source, edge, edge});
+                runs.push_back({root, &loose, source, edge, edge});
             }
             runs.back().end++;
         }
+    }
+    References of_presumed;
+    for (size_t index = 0; index < presumed.size(); index++) {
+        const PresumedLocal& local = presumed[index];
+        of_presumed.begin_source();
+        for (const auto [offset, into] : local.words)
+            of_presumed.add(index * PresumedLocal::largest + offset, local.block, into);
+        runs.push_back({{Root::Kind::thread, local.thread},
+                        &of_presumed,
+                        none,
+                        of_presumed.first[index],
+                        of_presumed.first[index + 1]});
     }
     std::stable_sort(runs.begin(), runs.end(),
                      [](const Run& a, const Run& b) { return identity(a.root) < identity(b.root); });
@@ -77,7 +90,7 @@ Roots gather_roots(const Snapshot& snapshot, const References& loose, Symbolizer
             graph.begin_source();
         }
         for (Edge edge = run.begin; edge < run.end; edge++) {
-            graph.add(loose.from[edge], loose.target[edge], loose.into[edge]);
+            graph.add(run.table->from[edge], run.table->target[edge], run.table->into[edge]);
             roots.source_of_reference.push_back(run.source);
         }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/graph.h"
+#include "heap/presumed_locals.h"
 #include "symbols/symbolizer.h"
 
 namespace mi {
@@ -35,9 +35,10 @@ struct Roots {
 };
 
 // Groups the snapshot's root references by variable or thread, and appends them to `graph`: each root
-// becomes a source there, after the objects.
-Roots gather_roots(const Snapshot& snapshot, const References& loose, Symbolizer& symbolizer,
-                   References& graph);
+// becomes a source there, after the objects. A presumed local's references lie in no stack, so they are
+// from the place that it would have in an array of all.
+Roots gather_roots(const Snapshot& snapshot, const References& loose, std::span<const PresumedLocal> presumed,
+                   Symbolizer& symbolizer, References& graph);
 
 // For roots that come from another process, whose pointers mean nothing here.
 void find_symbols_again(Roots& roots, Symbolizer& symbolizer);

@@ -14,7 +14,8 @@ public:
           roots_(roots),
           types_(types) {}
 
-    std::vector<Variable> find() {
+    std::vector<Variable> find(std::span<const PresumedLocal> presumed) {
+        add_presumed(presumed);
         // A root's fields may have taken its references over.
         std::map<uint32_t, std::vector<Edge>> edges_of_root;
         for (uint32_t index = 0; index < roots_.list.size(); index++) {
@@ -23,7 +24,8 @@ public:
             std::vector<Edge>& edges = edges_of_root[root.whole != none ? root.whole - first_root_ : index];
             const Node node = first_root_ + index;
             for (Edge edge = references_.first[node]; edge < references_.first[node + 1]; edge++) {
-                if (references_.target[edge] < first_root_) edges.push_back(edge);
+                if (roots_.source_of_reference[edge - references_.first[first_root_]] != none)
+                    edges.push_back(edge);
             }
         }
         for (const auto& [index, edges] : edges_of_root) {
@@ -41,6 +43,16 @@ private:
     void add(Variable variable) {
         std::ranges::stable_sort(variable.words, {}, &Word::offset);
         if (!variable.words.empty()) variables_.push_back(std::move(variable));
+    }
+
+    void add_presumed(std::span<const PresumedLocal> presumed) {
+        std::map<size_t, std::vector<Word>> words_of;
+        for (const Edge edge : presumed_edges(references_, roots_, first_root_)) {
+            const uint64_t from = references_.from[edge];
+            words_of[from / PresumedLocal::largest].push_back({from % PresumedLocal::largest, edge});
+        }
+        for (auto& [index, words] : words_of)
+            add({presumed[index].type, presumed[index].name, std::move(words)});
     }
 
     // A thread-local variable is one for each thread.
@@ -87,9 +99,19 @@ private:
 
 }  // namespace
 
+std::vector<Edge> presumed_edges(const References& graph, const Roots& roots, Node first_root) {
+    std::vector<Edge> edges;
+    for (uint32_t index = 0; index < roots.source_of_reference.size(); index++) {
+        const Edge edge = graph.first[first_root] + index;
+        if (roots.source_of_reference[index] == none && graph.target[edge] < first_root)
+            edges.push_back(edge);
+    }
+    return edges;
+}
+
 std::vector<Variable> find_variables(const Snapshot& snapshot, const References& graph, const Roots& roots,
-                                     Types& types) {
-    return VariableFinder(snapshot, graph, roots, types).find();
+                                     std::span<const PresumedLocal> presumed, Types& types) {
+    return VariableFinder(snapshot, graph, roots, types).find(presumed);
 }
 
 }  // namespace mi

@@ -7,6 +7,9 @@ namespace mi {
 
 // The globals, thread-locals and locals whose types are known, each with its references.
 std::vector<Variable> find_variables(const Snapshot& snapshot, const References& graph, const Roots& roots,
-                                     Types& types);
+                                     std::span<const PresumedLocal> presumed, Types& types);
+
+// The references of the presumed locals.
+std::vector<Edge> presumed_edges(const References& graph, const Roots& roots, Node first_root);
 
 }  // namespace mi

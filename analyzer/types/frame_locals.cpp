@@ -19,6 +19,33 @@ using Operations = std::span<const Dwarf_Op>;
 // Where each register's value for a frame is.
 using Registers = std::array<std::optional<Local::Piece>, register_count>;
 
+// A structure of a word or two, or a pointer with a name of its own, such as Rust's Box.
+bool could_be_smart_pointer(std::optional<Dwarf_Die> type) {
+    if (!type) return false;
+    if (tag_of(*type) == DW_TAG_pointer_type) return own_name(*type).starts_with("alloc::boxed::");
+    const uint64_t size = is_record(tag_of(*type)) ? number_of(*type, DW_AT_byte_size).value_or(0) : 0;
+    return size == word || size == 2 * word;
+}
+
+// Either it has been moved from, or Clang has lost track of it since it was declared empty.
+bool is_said_to_be_null(Dwarf_Die variable, Operations location) {
+    return dwarf_hasattr(&variable, DW_AT_const_value) != 0 ||
+           std::ranges::count(location, DW_OP_lit0, &Dwarf_Op::atom) != 0;
+}
+
+bool is_static(Operations location) {
+    return std::ranges::any_of(location, [](const Dwarf_Op& each) {
+        return each.atom == DW_OP_addr || each.atom == DW_OP_addrx || each.atom == DW_OP_form_tls_address ||
+               each.atom == DW_OP_GNU_push_tls_address;
+    });
+}
+
+struct Found {
+    std::vector<Local> placed;
+    std::vector<UnplacedLocal>& unplaced;
+    uint32_t frame = 0;
+};
+
 class Frame {
 public:
     Frame(DwarfTypes& types, const Thread::Frame& frame, uint64_t stack_pointer_offset,
@@ -52,7 +79,7 @@ public:
     }
 
     // Inner scopes first.
-    void add_locals(std::vector<Local>& locals) {
+    void add_locals(Found& locals) {
         DebugInfo* info = types_.debug_info(place_.module);
         if (info == nullptr) return;
         const std::vector<Dwarf_Die> calls = info->calls_at(place_.address);
@@ -63,10 +90,18 @@ public:
             base_ = base[0].atom == DW_OP_call_frame_cfa ? end_ : value_of(base[0].atom - DW_OP_reg0);
         }
         for (size_t index = 0; index < frames.size(); index++)
-            add_scope(calls[calls.size() - 1 - index], frames[index], locals, 0);
+            add_scope(calls[calls.size() - 1 - index], frames[index], frames.size() - 1 - index, locals, 0);
     }
 
 private:
+    std::vector<Local::Piece> words() const {
+        std::vector<Local::Piece> all{{0, end_ - std::min(start_, end_), false, start_}};
+        for (const std::optional<Local::Piece>& each : registers_) {
+            if (each) all.push_back(*each);
+        }
+        return all;
+    }
+
     // Of a register that points into the stack.
     std::optional<uint64_t> value_of(unsigned number) const {
         if (number == stack_pointer) return start_;
@@ -106,12 +141,12 @@ private:
         return pieces;
     }
 
-    void add_scope(Dwarf_Die scope, const SourceFrame& frame, std::vector<Local>& locals, int depth) {
+    void add_scope(Dwarf_Die scope, const SourceFrame& frame, uint32_t level, Found& locals, int depth) {
         for_children(scope, [&](Dwarf_Die child) {
             const int tag = tag_of(child);
             if (tag == DW_TAG_lexical_block && depth < deepest_nesting &&
                 dwarf_haspc(&child, place_.address) == 1) {
-                add_scope(child, frame, locals, depth + 1);
+                add_scope(child, frame, level, locals, depth + 1);
             }
             if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) return;
             // A variable's place is given for all of its scope, and holds old bytes until its declaration.
@@ -119,11 +154,18 @@ private:
             if (tag == DW_TAG_variable && dwarf_decl_line(&child, &line) == 0 && frame.line != 0 &&
                 static_cast<uint64_t>(line) > frame.line)
                 return;
-            std::vector<Local::Piece> pieces = pieces_of(location_at(child, DW_AT_location, place_.address));
-            if (pieces.empty() || own_name(child).empty()) return;
-            locals.push_back(
-                {without_template_arguments(frame.function) + "::" + std::string(own_name(child)),
-                 types_.intern(place_.module, type_of(child)), std::move(pieces)});
+            const Operations location = location_at(child, DW_AT_location, place_.address);
+            std::vector<Local::Piece> pieces = pieces_of(location);
+            const bool is_unplaced = pieces.empty() && tag == DW_TAG_variable && !is_static(location) &&
+                                     could_be_smart_pointer(type_of(child));
+            if ((pieces.empty() && !is_unplaced) || own_name(child).empty()) return;
+            std::string name =
+                without_template_arguments(frame.function) + "::" + std::string(own_name(child));
+            const TypeId type = types_.intern(place_.module, type_of(child));
+            if (!is_unplaced) return locals.placed.push_back({std::move(name), type, std::move(pieces)});
+            if (is_said_to_be_null(child, location)) line++;
+            locals.unplaced.push_back(
+                {std::move(name), type, locals.frame, level, static_cast<uint32_t>(line), words()});
         });
     }
 
@@ -137,20 +179,21 @@ private:
 
 }  // namespace
 
-std::vector<Local> find_locals(DwarfTypes& types, ThreadId thread) {
+std::vector<Local> find_locals(DwarfTypes& types, ThreadId thread, std::vector<UnplacedLocal>& unplaced) {
     Registers registers;
     for (unsigned number = 0; number < register_count; number++)
         registers[number] = {0, word, true, number * word};
-    std::vector<Local> locals;
+    Found locals{{}, unplaced};
     uint64_t start = red_zone;
     for (const Thread::Frame& each : types.snapshot().threads[thread].frames) {
         Frame frame(types, each, start, registers);
         frame.add_locals(locals);
         registers = frame.callers_registers();
         start = each.end;
+        locals.frame++;
     }
-    std::ranges::reverse(locals);
-    return locals;
+    std::ranges::reverse(locals.placed);
+    return std::move(locals.placed);
 }
 
 }  // namespace mi

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "types/dwarf_types.h"
+#include "types/types.h"
 
 namespace mi {
 
 // The variables that are in scope in the thread's frames, and that lie on its stack or in registers whose
-// values are known. Outer frames first.
-std::vector<Local> find_locals(DwarfTypes& types, ThreadId thread);
+// values are known. Outer frames first. Small ones that lie nowhere are added to `unplaced`.
+std::vector<Local> find_locals(DwarfTypes& types, ThreadId thread, std::vector<UnplacedLocal>& unplaced);
 
 }  // namespace mi

@@ -45,6 +45,22 @@ void store(Record head, const Releases& releases, std::vector<Record>& records) 
     }
 }
 
+void store(ThreadId thread, const UnplacedLocal& local, std::vector<Record>& records) {
+    records.emplace_back(Record{"unplaced"})
+        .set("thread", thread)
+        .set("name", local.name)
+        .set("type", local.type)
+        .set("frame", local.frame)
+        .set("level", local.level)
+        .set("line", local.line);
+    for (const Local::Piece& words : local.frame_words) {
+        records.emplace_back(Record{"words"})
+            .set("size", words.size)
+            .set("register", words.in_register ? 1 : 0)
+            .set("from", words.from);
+    }
+}
+
 void check_whole(const Releases& releases) {
     bool is_whole = releases.values.empty() != (releases.source == Releases::Source::code);
     for (const Releases::Value& value : releases.values) {
@@ -64,12 +80,23 @@ void store_releases(const TypeFacts& facts, std::vector<Record>& records) {
         const auto [id, offset, slot] = method;
         store(Record{"releases"}.set("class", id).set("at", offset).set("slot", slot), releases, records);
     }
+    for (const auto& [thread, locals] : facts.unplaced_locals) {
+        for (const UnplacedLocal& local : locals) store(thread, local, records);
+    }
 }
 
 void ReleasesLoader::read(const Record& record, TypeId type) {
     const auto small = [&](const char* name) {
         return static_cast<uint32_t>(record.number(name, UINT32_MAX));
     };
+    if (record.name == "unplaced") {
+        last_local_ = &facts_.unplaced_locals[small("thread")].emplace_back(
+            UnplacedLocal{record.text("name"), type, small("frame"), small("level"), small("line")});
+    }
+    if (record.name == "words" && last_local_ != nullptr) {
+        last_local_->frame_words.push_back(
+            {0, record.number("size"), record.number("register") != 0, record.number("from", UINT64_MAX)});
+    }
     if (record.name == "releases") {
         last_ = type != no_type
                     ? &facts_.releases[type]

@@ -1,4 +1,5 @@
-// Releases as the records of a symbolized snapshot; see docs/snapshot-format.md.
+// The facts that only ownership needs, which are releases and unplaced locals, as the records of a symbolized
+// snapshot; see docs/snapshot-format.md.
 #pragma once
 
 #include "types/types.h"
@@ -20,6 +21,7 @@ public:
 private:
     TypeFacts& facts_;
     Releases* last_ = nullptr;
+    UnplacedLocal* last_local_ = nullptr;
 };
 
 }  // namespace mi

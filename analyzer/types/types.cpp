@@ -82,7 +82,12 @@ Allocation Types::allocated_at(Place place) {
 
 const std::vector<Local>& Types::locals_of(ThreadId thread) {
     return remembered(facts_.locals, thread, {Asked::locals, thread},
-                      [&] { return find_locals(*dwarf_, thread); });
+                      [&] { return find_locals(*dwarf_, thread, facts_.unplaced_locals[thread]); });
+}
+
+const std::vector<UnplacedLocal>& Types::unplaced_locals_of(ThreadId thread) {
+    locals_of(thread);
+    return facts_.unplaced_locals[thread];
 }
 
 const std::vector<uint64_t>& Types::extensions_of(TypeId id) {

@@ -13,6 +13,16 @@ namespace mi {
 class DwarfTypes;
 class ReleaseFinder;
 
+// A variable of a live frame that could be a smart pointer, and for which the compiler gives no location.
+struct UnplacedLocal {
+    std::string name;  // function::variable
+    TypeId type = no_type;
+    uint32_t frame = 0;  // among its thread's
+    uint32_t level = 0;  // how many calls deep its function is inlined into that frame's
+    uint32_t line = 0;   // the first at which it may have got its value
+    std::vector<Local::Piece> frame_words = {};  // where that frame keeps its values
+};
+
 // Every answer that has been read so far.
 struct TypeFacts {
     std::deque<Type> types{1};
@@ -20,6 +30,7 @@ struct TypeFacts {
     std::map<ClassId, TypeId> classes;
     std::map<std::pair<ModuleId, uint64_t>, Allocation> allocations;
     std::map<ThreadId, std::vector<Local>> locals;
+    std::map<ThreadId, std::vector<UnplacedLocal>> unplaced_locals;
     std::map<TypeId, std::vector<uint64_t>> extensions;
     std::map<TypeId, Releases> releases;
     std::map<std::tuple<ClassId, uint64_t, uint32_t>, Releases> releases_of_methods;
@@ -66,6 +77,7 @@ public:
     Allocation allocated_at(Place place);
     // Outer frames first.
     const std::vector<Local>& locals_of(ThreadId thread);
+    const std::vector<UnplacedLocal>& unplaced_locals_of(ThreadId thread);
     // The sizes of the other structures that start with this one, as derived classes do.
     const std::vector<uint64_t>& extensions_of(TypeId id);
     // What ends an object's life: its destructor, or the functions that take a pointer to one and free that.

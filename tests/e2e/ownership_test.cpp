@@ -48,6 +48,41 @@ TEST_P(Workshop, TreeAndSummaryNameTheFields) {
 INSTANTIATE_TEST_SUITE_P(, Workshop, testing::Values("workshop", "workshop_unoptimised"),
                          [](const auto& each) { return each.param; });
 
+class Lending : public Workshop {};
+
+TEST_P(Lending, OnlyTheTrueOwnerRetains) {
+    const Path symbolized = new_directory() / "symbolized.xml";
+    ask("symbolize", {"-o", symbolized});
+    for (const std::string owner : {"g_copies", "g_loans", "g_gifts", "g_parcels", "g_pile", "g_carousel",
+                                    "g_reader", "g_atlas", "g_viewer", "g_frame"}) {
+        const uint64_t freed = std::stoull(output_of({program_path("lending_counting"), owner}));
+        EXPECT_EQ(size_of(snapshot, "root:" + owner, "retained"), freed) << owner;
+        EXPECT_EQ(size_of(symbolized, "root:" + owner, "retained"), freed) << owner;
+    }
+    EXPECT_THAT(ask("why", {"type:Book"}), HasSubstr("freed under a condition in ~"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Lending, testing::Values("lending", "lending_clang", "lending_unoptimised"),
+                         [](const auto& each) { return each.param; });
+
+class Stage : public Workshop {};
+
+TEST_P(Stage, ALocalOwnsWhereverTheCompilerKeptIt) {
+    const Path symbolized = new_directory() / "symbolized.xml";
+    ask("symbolize", {"-o", symbolized});
+    for (const Path& file : {snapshot, symbolized}) {
+        for (const std::string play : {"play", "second_play", "encore"})
+            EXPECT_EQ(size_of(file, "root:main::" + play, "retained"), 500'008) << play;
+        EXPECT_EQ(size_of(file, "root:main::choir", "retained"), 200'024);
+        EXPECT_EQ(size_of(file, "root:g_store", "retained"), 30'000);
+    }
+    EXPECT_THAT(ask("summary"), HasSubstr("main::play"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Stage,
+                         testing::Values("stage", "stage_clang", "stage_endless", "stage_endless_clang"),
+                         [](const auto& each) { return each.param; });
+
 TEST(Crew, LikeThreadsShareOnePathAndTheUntypedBytesHaveTheirField) {
     const Path snapshot = snapshot_of({"crew"});
     EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Job"}),

@@ -1,0 +1,35 @@
+// An optimiser often leaves a local smart pointer without a location, or drops it:
+//
+//     auto server = std::make_unique<Server>();
+//     std::thread worker(serve, server.get());
+//
+// Then no word is known to own the server, and the worker seems to hold it as much as `main` does. Such a
+// local is presumed to point at a block that has its type, and that its function allocated from its
+// declaration on. There must be only one such block, and the frame must still have its address, unless
+// nothing but other threads lead there.
+#pragma once
+
+#include "inference/typing.h"
+
+namespace mi {
+
+struct PresumedLocal {
+    struct Word {
+        uint64_t offset;  // in the local
+        uint64_t into;
+    };
+    static constexpr uint64_t largest = 16;  // bytes
+
+    ThreadId thread = 0;
+    std::string name;
+    TypeId type = no_type;
+    Node block = none;
+    std::vector<Word> words;  // that point at it
+};
+
+// `linked` has the references of the objects alone, and `root_references` are the file's.
+std::vector<PresumedLocal> presume_locals(const Snapshot& snapshot, const LinkedSnapshot& linked,
+                                          const References& root_references, Symbolizer& symbolizer,
+                                          Types& types, Slots& slots);
+
+}  // namespace mi

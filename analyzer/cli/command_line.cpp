@@ -199,6 +199,7 @@ private:
         add_selectors(top, "Rank only these objects, and what these roots hold");
         add_choice(top, "--by", request_.by, {"root", "object", "type", "site", "module", "kind", "tier"},
                    "What to rank (default: root)");
+        top.add_flag("--roots", request_.all_roots, "List all the roots of each joint holder");
         add_limit(top, "Rows to list");
 
         CLI::App& tree = analysis(Command::tree, "tree", "What retains what, with like objects folded",

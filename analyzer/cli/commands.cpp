@@ -91,8 +91,12 @@ private:
 
     std::string ranking() {
         const Bits objects = objects_to_rank(heap_, selection_if_any());
-        if (request_.by == "root")
-            return present(top_holders(heap_, names_, objects, limit(11), request_.json ? SIZE_MAX : 1));
+        if (request_.by == "root") {
+            context_.lists_all_roots = request_.all_roots;
+            const size_t most_roots = request_.json || request_.all_roots ? SIZE_MAX : 1;
+            return present(top_holders(heap_, names_, objects, limit(11), most_roots));
+        }
+        if (request_.all_roots) throw Error("--roots lists the roots of holders, so it needs --by root");
         const std::map<std::string, Grouping> groupings{
             {"object", Grouping::object}, {"type", Grouping::type}, {"site", Grouping::site},
             {"module", Grouping::module}, {"kind", Grouping::kind}, {"tier", Grouping::tier}};

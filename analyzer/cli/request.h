@@ -49,6 +49,7 @@ struct Request {
     std::string type;
     std::string output;
     std::string by = "root";
+    bool all_roots = false;
     bool every_edge = false;
     std::vector<std::string> debug_dirs;
     std::string sysroot;

@@ -14,11 +14,14 @@ std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most) {
 
 }  // namespace
 
+size_t root_count_of(Heap& heap, uint32_t holder) {
+    return heap.holders().sets.size(heap.holders().roots[holder]);
+}
+
 std::string holder_name(Heap& heap, Names& names, uint32_t holder) {
-    constexpr size_t most_named = 3;
-    const size_t count = heap.holders().sets.size(heap.holders().roots[holder]);
+    const size_t count = root_count_of(heap, holder);
     std::vector<std::string> words;
-    for (const Node root : roots_of(heap, holder, count <= most_named ? count : most_named - 1))
+    for (const Node root : roots_of(heap, holder, count <= most_named_roots ? count : most_named_roots - 1))
         words.push_back(names.root_name(root));
     if (words.size() < count) words.push_back(with_commas(count - words.size()) + " more");
     return joined(words, " + ");
@@ -48,7 +51,7 @@ TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t lim
         HolderRow row{holder,
                       holder_name(heap, names, holder),
                       {},
-                      holders.sets.size(holders.roots[holder]),
+                      root_count_of(heap, holder),
                       held[holder],
                       mapped[holder],
                       std::move(contents[top.rows.size()])};

@@ -7,6 +7,9 @@ namespace mi {
 // Stands in for the holder of what has none.
 inline constexpr const char* leaked_holder = "(leaked)";
 
+// A holder's name leaves some of its roots out if it has more.
+inline constexpr size_t most_named_roots = 3;
+
 struct HolderRow {
     uint32_t holder = 0;
     std::string name;
@@ -33,6 +36,8 @@ inline bool mappings_matter(uint64_t mapped, Amount blocks) { return mapped > bl
 // Ranks the holders of the live objects among `objects`. Each row may have nearly all of a program's roots,
 // so it lists up to `most_roots`.
 TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit, size_t most_roots);
+
+size_t root_count_of(Heap& heap, uint32_t holder);
 
 // "g_cache", "g_left + g_right" or "server + a + 12 more".
 std::string holder_name(Heap& heap, Names& names, uint32_t holder);

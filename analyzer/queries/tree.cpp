@@ -109,6 +109,7 @@ private:
         if (folding_.is_start(id)) {
             row.kind = TreeRow::Kind::holder;
             row.name = holder_name(heap_, names_, folding_.group[id]);
+            row.is_name_cut = root_count_of(heap_, folding_.group[id]) > most_named_roots;
         }
         if (branch.objects > 0) {
             const std::optional<Reach>& part = heap_.typing().view(branch.last_object).part;

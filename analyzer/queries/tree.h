@@ -21,6 +21,7 @@ struct TreeRow {
     std::optional<uint64_t> address;  // if that is 1
     bool are_pieces = false;          // of containers that take several blocks each
     std::string via = {};             // the field through which the row above leads to them
+    bool is_name_cut = false;         // of a holder with many roots
 };
 
 struct Tree {

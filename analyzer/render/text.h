@@ -12,6 +12,7 @@ struct Context {
     std::vector<std::string> options;  // those that a follow-up command needs too
     Caveats caveats;
     bool one_screen = true;  // false if the user chose the number of rows
+    bool lists_all_roots = false;
 };
 
 void write_text(const Summary& summary, const Context& context, Page& page);

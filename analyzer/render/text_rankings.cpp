@@ -63,7 +63,7 @@ void write_text(const Top& top, const Context& context, Page& page) {
             context, page);
 }
 
-void write_text(const Tree& tree, const Context& /*context*/, Page& page) {
+void write_text(const Tree& tree, const Context& context, Page& page) {
     if (tree.rows.empty()) return page.prose("Nothing is held.");
     const std::vector<std::string> prefixes = tree_prefixes(tree.rows);
     std::vector<Row> rows;
@@ -83,6 +83,7 @@ void write_text(const Tree& tree, const Context& /*context*/, Page& page) {
     }
     page.table({{"Total"}, {"Own"}, {"Mapped"}, {"What retains what", Kind::name}, {"Address", Kind::text}},
                rows);
+    if (std::ranges::any_of(tree.rows, &TreeRow::is_name_cut)) suggest("top", {"--roots"}, context, page);
 }
 
 }  // namespace mi

@@ -60,7 +60,12 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
     page.table({{"", Kind::text}, {}, {}, {"", Kind::name}}, rows);
 }
 
-void write_holders(const TopHolders& top, Page& page) {
+bool has_cut_name(const TopHolders& top) {
+    return std::ranges::any_of(top.rows,
+                               [](const HolderRow& row) { return row.root_count > most_named_roots; });
+}
+
+void write_holders(const TopHolders& top, const Context& context, Page& page) {
     const bool shows_mapped = mappings_matter(top.mapped, top.total);
     const auto mapped_cell = [&](uint64_t bytes) { return shows_mapped ? bytes_or_blank(bytes) : ""; };
     const size_t figures_width = shows_mapped ? 43 : 32;
@@ -74,6 +79,9 @@ void write_holders(const TopHolders& top, Page& page) {
         const std::string contents =
             contents_phrase(row.contents, page.width() - std::min(page.width(), figures_width));
         if (!contents.empty()) rows.push_back({{"", "", "", "", "  " + contents}, Tone::faint});
+        for (size_t index = 0; context.lists_all_roots && row.root_count > 1 && index < row.roots.size();
+             index++)
+            rows.push_back({{"", "", "", "", "  + " + row.roots[index]}});
         rest = {rest.count - row.held.count, rest.size - row.held.size};
         rest_mapped -= row.mapped;
     }
@@ -90,7 +98,7 @@ void write_holders(const TopHolders& top, Page& page) {
 // Long suspects leave room for fewer holders, which take two lines each.
 TopHolders fitted(TopHolders top, const Page& page) {
     constexpr ptrdiff_t screen = 30, lines_after = 6;
-    const ptrdiff_t room = screen - lines_after - page.height();
+    const ptrdiff_t room = screen - lines_after - (has_cut_name(top) ? 1 : 0) - page.height();
     top.rows.resize(std::min<size_t>(top.rows.size(), std::max<ptrdiff_t>(room / 2, 1)));
     return top;
 }
@@ -162,7 +170,8 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
     if (!context.caveats.heap_visible) return;
 
     page.gap();
-    write_holders(context.one_screen ? fitted(summary.holders, page) : summary.holders, page);
+    const TopHolders holders = context.one_screen ? fitted(summary.holders, page) : summary.holders;
+    write_holders(holders, context, page);
     write_typed_share(summary, page);
     if (summary.holders.most_mapped > summary.live.size) {
         suggest("tree", {}, context, page);
@@ -171,13 +180,15 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
     } else if (!summary.holders.rows.empty()) {
         suggest_tree_of(summary.holders.rows[0], context, page);
     }
+    if (has_cut_name(holders)) suggest("top", {"--roots"}, context, page);
     if (summary.unreachable.count > 0) suggest("leaks", {}, context, page);
 }
 
 void write_text(const TopHolders& top, const Context& context, Page& page) {
     if (top.rows.empty()) return page.prose("No root holds any of it.");
-    write_holders(top, page);
+    write_holders(top, context, page);
     suggest_tree_of(top.rows[0], context, page);
+    if (has_cut_name(top) && !context.lists_all_roots) suggest("top", {"--roots"}, context, page);
 }
 
 }  // namespace mi

@@ -62,6 +62,21 @@ Next: mi why FILE 0x2000000
 )");
 }
 
+TEST_F(Text, AJointHoldersRootsCanAllBeListed) {
+    const Id shared = block(64);
+    global("g_shop", shared, 8);
+    global("g_left", shared);
+    global("g_right", shared);
+    root("kind='loader'", 0, shared);
+    for (const char* command : {"summary", "top", "tree"})
+        EXPECT_THAT(text(command), testing::AllOf(HasSubstr("+ 2 more"), HasSubstr("mi top FILE --roots")));
+    const std::string all = text("top", {"--roots"});
+    EXPECT_EQ(json("top")["rows"][0]["roots"].size(), 4);
+    for (const char* name : {"g_shop", "g_left", "g_right", "dynamic loader"})
+        EXPECT_THAT(all, HasSubstr(std::string("  + ") + name + "\n"));
+    EXPECT_THAT(text("top", {"--roots", "--by", "type"}), StartsWith("error: "));
+}
+
 TEST_F(Text, Why) {
     fill();
     EXPECT_EQ("\n" + text("why", {"type:Account"}), R"(

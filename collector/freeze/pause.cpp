@@ -240,7 +240,8 @@ bool try_each_method(system::Message& failure) {
         } else if (result == W_EXITCODE(exit_program_stopped, 0)) {
             // It has been continued by now, so the same method gets another try.
         } else if (result == W_EXITCODE(exit_no_proc, 0)) {
-            failure.set("/proc is not mounted where the program runs, or does not list its threads");
+            failure.set("/proc is not mounted where the program runs, or does not list its threads",
+                        system::is_under_filter() ? ", or a seccomp filter refuses what a snapshot needs" : "");
             return false;
         } else {
             failure.set(result == W_EXITCODE(system::exit_out_of_memory, 0) ? "out of memory"

@@ -29,7 +29,11 @@ int run_trial(void* argument) {
 
 }  // namespace
 
-bool is_under_filter() { return call(SYS_prctl, PR_GET_SECCOMP) > 0; }
+// A filter may refuse the question too. A kernel without seccomp calls it invalid.
+bool is_under_filter() {
+    const long mode = call(SYS_prctl, PR_GET_SECCOMP);
+    return mode != 0 && mode != -EINVAL;
+}
 
 bool filter_allows(bool (*trial)()) {
     if (!is_under_filter()) return true;

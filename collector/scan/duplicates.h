@@ -5,6 +5,7 @@
 // has described, are compared by their digests.
 #pragma once
 
+#include "scan/portions.h"
 #include "scan/strings.h"
 
 namespace mi::scan {

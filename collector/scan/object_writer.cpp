@@ -21,7 +21,9 @@ public:
         turn_ = index;
         if (output_.error() == 0) {
             writer_.continue_at(portion.is_continuation() ? portion.first + 1 : portion.first);
-            if (facts_.strings.saw_candidates_in(index)) portions.scan(portion, *this);
+            const Survey::Findings findings = facts_.survey.findings_in(index);
+            look_for(facts_.survey.disguised_for(findings));
+            if (findings.has_candidates || findings.has_disguised) portions.scan(portion, *this);
             drain();
             start_objects_before(portion.end);
             writer_.flush();
@@ -67,7 +69,7 @@ private:
             const ledger::Record trailer = record_of(block.begin, record.allocated);
             record.stack = facts_.stacks.id_of(trailer.stack);
             record.birth = trailer.birth;
-            record.string_bytes = record.piece_bytes == 0 ? facts_.strings.bytes_in_use(id) : 0;
+            record.string_bytes = record.piece_bytes == 0 ? facts_.survey.strings().bytes_in_use(id) : 0;
             if (block.size() >= sizeof(void*) && record.piece_bytes == 0)
                 record.class_id = facts_.classes.id_for(system::word_at(block.begin));
         } else {

@@ -6,7 +6,7 @@
 #include "scan/declared_residency.h"
 #include "scan/duplicates.h"
 #include "scan/portions.h"
-#include "scan/strings.h"
+#include "scan/survey.h"
 #include "scan/used_stacks.h"
 
 namespace mi::scan {
@@ -16,7 +16,7 @@ struct ObjectFacts {
     const Objects& objects;
     const DeclaredResidency& residency;
     const UsedStacks& stacks;
-    const Strings& strings;
+    const Survey& survey;
     const EqualGroups& equal_groups;
     Classes& classes;
 };

@@ -49,6 +49,13 @@ void Objects::add_mappings(const AddressSpace& space) {
     }
 }
 
+unwind::StackId Objects::stack_of(format::ObjectId id) const {
+    if (id >= blocks_.size()) return mappings_[id - blocks_.size()].stack;
+    if (id >= heap_block_count_) return declaration_of(id)->stack();
+    const uintptr_t block = blocks_[id].begin;
+    return record_of(block, ledger::live_map.find(block)->slot_size(block)).stack;
+}
+
 void Objects::find_all(std::span<const uintptr_t> addresses, Wanted wanted, Target* targets) const {
     constexpr Target none{Scanner::no_object, 0};
     if (has_declared_addresses_) {

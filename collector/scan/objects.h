@@ -54,6 +54,8 @@ public:
     // The bytes of the pieces in a block or mapping.
     uint64_t piece_bytes(format::ObjectId id) const { return piece_bytes_ != nullptr ? piece_bytes_[id] : 0; }
 
+    unwind::StackId stack_of(format::ObjectId id) const;
+
     uint64_t largest_block() const { return heap_.largest; }
     // False if the program has overwritten its record.
     bool is_size_known(format::ObjectId block) const {

@@ -2,6 +2,16 @@
 
 namespace mi::scan {
 
+uintptr_t ReferenceScanner::scan_up_to_last_disguised(Range range, uintptr_t origin, format::ObjectId self) {
+    uintptr_t done = range.begin;
+    disguised_->for_each_in(range, self, [&](uintptr_t place, uintptr_t address) {
+        scan_plain({done, std::min(place + word - 1, range.end)}, origin, self);
+        queue(place - origin, self, address);
+        done = std::max(done, place + 1);
+    });
+    return done;
+}
+
 void ReferenceScanner::drain() {
     Target targets[Objects::batch_size];
     objects_.find_all({addresses_, queued_}, wanted_, targets);

@@ -1,11 +1,12 @@
-// The conservative scan: each aligned word that points into an object is a reference.
+// The conservative scan: each aligned word that points into an object is a reference. So are some
+// other words; see disguised.h.
 //
 // Looking up a word misses the cache up to three times in a row. So words are queued, across objects, and
 // looked up together.
 #pragma once
 
 #include "format/snapshot_writer.h"
-#include "scan/objects.h"
+#include "scan/disguised.h"
 #include "scan/scanner.h"
 
 namespace mi::scan {
@@ -13,12 +14,12 @@ namespace mi::scan {
 class ReferenceScanner : public Scanner {
 public:
     void scan(Range range, uintptr_t origin, format::ObjectId self) final {
-        objects_.candidates().for_each_in(range, [&](uintptr_t at) {
-            references_[queued_] = {at - origin, self};
-            addresses_[queued_] = system::word_at(at);
-            if (++queued_ == Objects::batch_size) drain();
-        });
+        if (disguised_ != nullptr) [[unlikely]]
+            range.begin = scan_up_to_last_disguised(range, origin, self);
+        scan_plain(range, origin, self);
     }
+
+    void look_for(const Disguised* disguised) { disguised_ = disguised; }
 
     // Passes on the references that are still queued.
     void drain();
@@ -40,6 +41,21 @@ protected:
     Objects::Wanted wanted_ = Objects::Wanted::all;
 
 private:
+    [[gnu::always_inline]] void queue(uint64_t from, format::ObjectId self, uintptr_t address) {
+        references_[queued_] = {from, self};
+        addresses_[queued_] = address;
+        if (++queued_ == Objects::batch_size) drain();
+    }
+
+    [[gnu::always_inline]] void scan_plain(Range range, uintptr_t origin, format::ObjectId self) {
+        objects_.candidates().for_each_in(
+            range, [&](uintptr_t at) { queue(at - origin, self, system::word_at(at)); });
+    }
+
+    // Returns where the rest begins.
+    uintptr_t scan_up_to_last_disguised(Range range, uintptr_t origin, format::ObjectId self);
+
+    const Disguised* disguised_ = nullptr;
     size_t queued_ = 0;
     uintptr_t addresses_[Objects::batch_size] = {};
     Reference references_[Objects::batch_size] = {};

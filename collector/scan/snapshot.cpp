@@ -67,18 +67,19 @@ private:
 
     void write_graph() {
         const Portions portions(space_, objects_, roots_inside_objects(modules_, threads_));
-        Strings strings(space_, objects_, portions);
-        Strings::Finder strings_of_roots(strings);
-        pass_over_roots(strings_of_roots);
-        const EqualGroups equal_groups(space_, objects_, strings, portions);
+        Survey survey(space_, objects_, portions);
+        Survey::Pass survey_of_roots(survey);
+        pass_over_roots(survey_of_roots);
+        const EqualGroups equal_groups(space_, objects_, survey.strings(), portions);
 
         Classes classes(modules_);
-        write_objects(space_, {objects_, residency_, stacks_, strings, equal_groups, classes}, portions,
+        write_objects(space_, {objects_, residency_, stacks_, survey, equal_groups, classes}, portions,
                       writer_, output_);
         if (output_.error() != 0) return;
         classes.write(writer_);
         threads_.write(writer_, modules_);
         RootReferences references(space_, objects_, writer_);
+        references.look_for(survey.disguised_for(survey_of_roots.findings()));
         pass_over_roots(references);
         references.drain();
     }

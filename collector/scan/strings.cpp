@@ -2,17 +2,10 @@
 
 #include <cstring>
 
-#include "system/workers.h"
-
 namespace mi::scan {
 namespace {
 
 using system::pointer_to;
-using system::word_at;
-
-// A string keeps this many bytes in itself, so any buffer of one is larger.
-constexpr uint64_t inner_bytes = 16;
-constexpr uint64_t widest_character = 4;
 
 template <class Character>
 bool has_zero(Range range) {
@@ -26,29 +19,6 @@ bool has_zero(Range range, uint64_t character_size) {
 }
 
 }  // namespace
-
-Strings::Strings(AddressSpace& space, const Objects& objects, const Portions& portions)
-    : space_(space), objects_(objects), saw_candidates_(system::scratch_array<bool>(portions.size())) {
-    system::share_out(portions.size(), [&](size_t index) {
-        // A string may lie across the end of a slice.
-        Portion portion = portions[index];
-        if (portion.window.end != UINTPTR_MAX) portion.window.end += 2 * sizeof(void*);
-        Finder finder(*this);
-        portions.scan(portion, finder);
-        saw_candidates_[index] = finder.saw_candidates();
-    });
-}
-
-void Strings::Finder::scan(Range range, uintptr_t /*origin*/, format::ObjectId /*self*/) {
-    const uint64_t largest = strings_.objects_.largest_block();
-    strings_.objects_.candidates().for_each_in(range, [&](uintptr_t at) {
-        saw_candidates_ = true;
-        if (at + 3 * word > range.end) return;
-        const uint64_t length = word_at(at + word), capacity = word_at(at + 2 * word);
-        if (capacity >= inner_bytes / widest_character && capacity < largest && length <= capacity)
-            strings_.consider(word_at(at), length, capacity);
-    });
-}
 
 void Strings::consider(uintptr_t buffer, uint64_t length, uint64_t capacity) {
     const auto target = buffer % ledger::granule == 0 ? objects_.find(buffer) : std::nullopt;

@@ -3,29 +3,22 @@
 // exactly one character more than that capacity.
 #pragma once
 
-#include "scan/portions.h"
+#include "scan/objects.h"
 
 namespace mi::scan {
 
 class Strings {
 public:
-    // One worker's pass over objects or roots.
-    class Finder final : public Scanner {
-    public:
-        explicit Finder(Strings& strings) : Scanner(strings.space_), strings_(strings) {}
+    Strings(AddressSpace& space, const Objects& objects) : space_(space), objects_(objects) {}
 
-        void start_root(const format::RootRecord& /*root*/) override {}
-        void scan(Range range, uintptr_t origin, format::ObjectId self) override;
-
-        bool saw_candidates() const { return saw_candidates_; }
-
-    private:
-        Strings& strings_;
-        bool saw_candidates_ = false;
-    };
-
-    // Looks through the objects. The roots are left to a Finder of the caller's.
-    Strings(AddressSpace& space, const Objects& objects, const Portions& portions);
+    // For three words of which the first may be a reference. Workers may look at the same time.
+    void look_at(uintptr_t words) {
+        const uint64_t length = system::word_at(words + sizeof(void*)),
+                       capacity = system::word_at(words + 2 * sizeof(void*));
+        if (capacity >= inner_bytes / widest_character && capacity < objects_.largest_block() &&
+            length <= capacity)
+            consider(system::word_at(words), length, capacity);
+    }
 
     // With the terminator; 0 for a full string and for any other block.
     uint64_t bytes_in_use(format::ObjectId block) const {
@@ -38,10 +31,11 @@ public:
         return bytes_in_use(id) == 0 ? objects_.blocks()[id] : contents_of_string(id);
     }
 
-    // False if no word of that portion can be a reference, which saves reading it again.
-    bool saw_candidates_in(size_t portion) const { return saw_candidates_[portion]; }
-
 private:
+    // A string keeps this many bytes in itself, so any buffer of one is larger.
+    static constexpr uint64_t inner_bytes = 16;
+    static constexpr uint64_t widest_character = 4;
+
     struct Use {
         uint64_t bytes : 56;
         uint64_t character_size : 8;
@@ -55,7 +49,6 @@ private:
     AddressSpace& space_;
     const Objects& objects_;
     std::atomic<Use>* uses_ = system::scratch_array<std::atomic<Use>>(objects_.blocks().size());
-    bool* saw_candidates_;
 };
 
 }  // namespace mi::scan

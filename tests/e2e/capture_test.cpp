@@ -120,6 +120,22 @@ TEST(Capture, RegistersSavedOnASignalStackAreNoReferences) {
     }
 }
 
+TEST(Capture, FollowsTaggedAndPackedPointers) {
+    const Path snapshot = snapshot_of({"disguises", "disguised"});
+    validate(snapshot);
+    EXPECT_EQ(leaked_bytes(snapshot), 0);
+    EXPECT_EQ(size_of(snapshot, "root:g_records", "retained"), 200'000 * (9 + 10));
+    EXPECT_EQ(size_of(snapshot, "root:g_counted", "retained"), 1000 * (8 + 20));
+    EXPECT_EQ(size_of(snapshot, "root:g_boxed", "retained"), 200'000 * 8 + 200 * 30);
+    EXPECT_EQ(size_of(snapshot, "root:g_head", "retained"), 100 * 40);
+}
+
+// A plain word of it points into the heap about once in 30 runs.
+TEST(Capture, RandomDataHoldsNothing) {
+    const Path snapshot = snapshot_of({"disguises", "noise"});
+    EXPECT_LE(attributes(snapshot, "//o[@n=4088 or @n=67108864]/@r").size(), 5);
+}
+
 TEST(Capture, PointerPastAMappingIsNoBlocksAddress) {
     EXPECT_EQ(leaked_bytes(snapshot_of({"heaps", "mapping_below_block"})), 64 << 20);
 }

@@ -1,0 +1,92 @@
+#include "scan/disguised.h"
+
+#include <cstring>
+
+#include "scan/scanner.h"
+
+namespace mi::scan {
+namespace {
+
+constexpr int sixth_byte_shift = 40;
+
+// Letters are not spread evenly, and a heap's addresses may start with a frequent pair of them.
+bool looks_like_text(uintptr_t place) {
+    const auto* bytes = system::pointer_to<const uint8_t>(place);
+    return std::all_of(bytes, bytes + sizeof(void*),
+                       [](uint8_t byte) { return byte >= '\t' && byte < 0x7f; });
+}
+
+}  // namespace
+
+// The kernel maps the heap downwards from one place, so its addresses have one or two values in that byte.
+Disguised::Disguised(const Objects& objects) : objects_(objects) {
+    const size_t count = objects.heap_block_count();
+    if (count == 0) return;
+    const int highest = static_cast<int>(objects.blocks()[count - 1].end >> sixth_byte_shift),
+              lowest = std::max(static_cast<int>(objects.blocks()[0].begin >> sixth_byte_shift), highest - 1);
+    const unsigned values = 1U << std::bit_width(static_cast<unsigned>(lowest ^ highest));
+    filter_ = Filter(highest, 0x7f & ~(values - 1));
+    chance_of_start_ = static_cast<double>(objects.blocks().size()) /
+                       static_cast<double>(uint64_t{values} << sixth_byte_shift);
+}
+
+std::optional<Disguised::Trial> Disguised::trial_at(uintptr_t sixth_byte, Range range,
+                                                    format::ObjectId self) const {
+    const uintptr_t begin = sixth_byte - 5, end = begin + sizeof(void*);
+    if (!range.contains(sixth_byte)) return std::nullopt;
+    // A large object is scanned in parts, and a packed pointer may lie across two.
+    if (begin < range.begin || end > range.end) {
+        const Range whole = self != Scanner::no_object ? objects_.range_of(self) : range;
+        if (begin < whole.begin || end > whole.end || !system::is_readable(begin)) return std::nullopt;
+    }
+    uint64_t value = 0;
+    memcpy(&value, system::pointer_to(begin), sizeof value);
+    const uintptr_t address = value & ((uintptr_t{1} << system::address_bits) - 1);
+    if (begin % sizeof(void*) == 0) return Trial{tagged, begin, address};
+    return value == address ? std::optional(Trial{unaligned, begin, address}) : std::nullopt;
+}
+
+std::optional<uint64_t> Disguised::offset_in_block(uintptr_t address, format::ObjectId self) const {
+    const auto target = objects_.find(address);
+    return target && target->id < objects_.blocks().size() && target->id != self
+               ? std::optional(target->offset)
+               : std::nullopt;
+}
+
+Disguised::Tally* Disguised::tallies_of(format::ObjectId self) const {
+    size_t stack = unwind::stack_table.end();
+    if (self != Scanner::no_object) stack = std::min<size_t>(objects_.stack_of(self), stack);
+    return tallies_ + stack * kinds;
+}
+
+bool Disguised::count_trials(Range range, format::ObjectId self) {
+    uint64_t trials[kinds] = {}, hits[kinds] = {}, starts[kinds] = {};
+    bool has_hit = false;
+    for_each_trial(range, self, [&](const Trial& trial) {
+        const auto offset = offset_in_block(trial.address, self);
+        has_hit = has_hit || offset;
+        if (looks_like_text(trial.place)) return;
+        trials[trial.kind]++;
+        hits[trial.kind] += offset ? 1 : 0;
+        starts[trial.kind] += offset == 0 ? 1 : 0;
+    });
+    for (const Kind kind : {tagged, unaligned}) {
+        if (trials[kind] == 0) continue;
+        Tally& tally = tallies_of(self)[kind];
+        tally.trials += trials[kind];
+        tally.hits += hits[kind];
+        tally.starts += starts[kind];
+    }
+    return has_hit;
+}
+
+// Where pointers are mixed with other data, only those to a block's start stand out.
+bool Disguised::is_believed(const Tally& tally, uint64_t offset) const {
+    constexpr double odds = 1000;
+    const uint64_t trials = tally.trials, hits = tally.hits, starts = tally.starts;
+    if (hits > 0 && 2 * hits >= trials) return true;
+    return offset == 0 && starts > 0 && 2 * starts >= hits &&
+           static_cast<double>(starts) >= odds * chance_of_start_ * static_cast<double>(trials);
+}
+
+}  // namespace mi::scan

@@ -1,0 +1,77 @@
+// Pointers that are no plain aligned word: those with a tag in their top 17 bits, as in lock-free structures
+// and NaN boxing, and those in packed structures.
+//
+// Gigabytes of other data have such bit patterns by chance. So they are first counted by the allocation stack
+// of the object that they lie in. A word is a trial if its sixth byte is that of the heap's addresses, and a
+// hit if it leads into a block. Hits are references only where a stack has far more of them than chance
+// gives:
+//
+//     an array of 1,000 tagged pointers     1,000 trials      1,000 hits
+//     1 GB of random bytes in a 2 GB heap   1 million trials  2,000 hits
+#pragma once
+
+#include "scan/objects.h"
+#include "system/byte_filter.h"
+
+namespace mi::scan {
+
+class Disguised {
+public:
+    explicit Disguised(const Objects& objects);
+
+    // For the first pass. Returns whether the range has any hit. Workers may count at the same time.
+    [[gnu::always_inline]] bool count(Range range, format::ObjectId self) {
+        for (uintptr_t at = range.begin & ~(Filter::width - 1); at < range.end; at += Filter::width) {
+            if (filter_(at) != 0) [[unlikely]]
+                return count_trials(range, self);
+        }
+        return false;
+    }
+
+    // After that pass: calls `visit(place, address)` for each reference whose sixth byte lies in `range`, by
+    // rising place.
+    template <class Visit>
+    void for_each_in(Range range, format::ObjectId self, Visit visit) const {
+        const Tally* tallies = nullptr;
+        for_each_trial(range, self, [&](const Trial& trial) {
+            const auto offset = offset_in_block(trial.address, self);
+            if (offset && tallies == nullptr) tallies = tallies_of(self);
+            if (offset && is_believed(tallies[trial.kind], *offset)) visit(trial.place, trial.address);
+        });
+    }
+
+private:
+    using Filter = system::SixthByteFilter;
+    enum Kind : uint8_t { tagged, unaligned, kinds };
+    struct Trial {
+        Kind kind;
+        uintptr_t place, address;
+    };
+    struct Tally {
+        std::atomic<uint64_t> trials, hits, starts;
+    };
+
+    template <class Visit>
+    [[gnu::always_inline]] void for_each_trial(Range range, format::ObjectId self, Visit visit) const {
+        const Filter filter = filter_;
+        for (uintptr_t at = range.begin & ~(Filter::width - 1); at < range.end; at += Filter::width) {
+            for (unsigned rest = filter(at); rest != 0; rest &= rest - 1) {
+                if (const auto trial = trial_at(at + std::countr_zero(rest), range, self)) visit(*trial);
+            }
+        }
+    }
+
+    bool count_trials(Range range, format::ObjectId self);
+    std::optional<Trial> trial_at(uintptr_t sixth_byte, Range range, format::ObjectId self) const;
+    std::optional<uint64_t> offset_in_block(uintptr_t address, format::ObjectId self) const;
+    Tally* tallies_of(format::ObjectId self) const;
+    bool is_believed(const Tally& tally, uint64_t offset) const;
+
+    const Objects& objects_;
+    Filter filter_{0x7f, 0x7f};
+    double chance_of_start_ = 0;  // for a random trial
+    // By stack and kind. The roots come after the stacks.
+    Tally* tallies_ = system::scratch_array<Tally>((unwind::stack_table.end() + size_t{1}) * kinds);
+};
+
+}  // namespace mi::scan

@@ -2,78 +2,14 @@
 // fits, there is no answer.
 #include <set>
 
+#include "symbols/plumbing.h"
 #include "symbols/source_names.h"
 #include "symbols/vtable_names.h"
 #include "types/dwarf_types.h"
+#include "types/makers.h"
 #include "types/receivers.h"
 
 namespace mi {
-namespace {
-
-std::optional<Dwarf_Die> first_argument_of(Dwarf_Die function) {
-    std::optional<Dwarf_Die> argument;
-    for (const Dwarf_Die die :
-         {linked(function, DW_AT_abstract_origin).value_or(function), declaration_of(function)}) {
-        for_children(die, [&](Dwarf_Die child) {
-            if (!argument && tag_of(child) == DW_TAG_template_type_parameter) argument = type_of(child);
-        });
-    }
-    return argument;
-}
-
-// Functions whose only allocation is of a type that their signature shows.
-struct Maker {
-    enum class Shown : uint8_t { as_argument, as_argument_of_class, by_returned_pointer };
-    std::string_view function;
-    Allocation::Kind kind;
-    Shown type;
-};
-using Shown = Maker::Shown;
-constexpr Maker makers[] = {
-    {"std::make_unique", Allocation::Kind::object, Shown::as_argument},
-    {"std::make_unique_for_overwrite", Allocation::Kind::object, Shown::as_argument},
-    {"std::_Function_base::_Base_manager::_M_create", Allocation::Kind::functor, Shown::as_argument},
-    {"std::any::_Manager_external::_S_create", Allocation::Kind::functor, Shown::as_argument_of_class},
-    {"std::any::_Manager_external::_S_manage", Allocation::Kind::functor, Shown::as_argument_of_class},
-    {"std::__any_imp::_LargeHandler::__create", Allocation::Kind::functor, Shown::as_argument_of_class},
-    {"std::__new_allocator::allocate", Allocation::Kind::storage, Shown::by_returned_pointer},
-    {"__gnu_cxx::new_allocator::allocate", Allocation::Kind::storage, Shown::by_returned_pointer},
-    {"std::allocator::allocate", Allocation::Kind::storage, Shown::by_returned_pointer},
-};
-
-const Maker* maker_named(DebugInfo& info, Dwarf_Die function) {
-    const auto* maker =
-        std::ranges::find(makers, without_template_arguments(info.name_of(function)), &Maker::function);
-    return maker != std::end(makers) ? maker : nullptr;
-}
-
-// Of the inlined `calls`, it drops those inside the maker.
-const Maker* find_maker(DebugInfo& info, std::vector<Dwarf_Die>& calls) {
-    // libc++'s allocator calls operator new through these.
-    while (calls.size() > 1 && own_name(calls.back()).starts_with("__libcpp_")) calls.pop_back();
-    const Maker* inner = maker_named(info, calls.back());
-    if (inner == nullptr || inner->kind != Allocation::Kind::storage) return inner;
-    // Its std::any takes storage from the allocator, and knows more about it.
-    const auto user = std::find_if(calls.rbegin(), calls.rend(),
-                                   [](Dwarf_Die call) { return own_name(call) != "allocate"; });
-    const Maker* outer =
-        user != calls.rend() && own_name(*user).starts_with("__create") ? maker_named(info, *user) : nullptr;
-    if (outer == nullptr) return inner;
-    calls.erase(user.base(), calls.end());
-    return outer;
-}
-
-std::optional<Dwarf_Die> type_made_by(DebugInfo& info, Dwarf_Die function, Shown shown) {
-    const auto holder = shown == Shown::as_argument_of_class ? info.scope_of(function) : function;
-    const auto type = shown == Shown::by_returned_pointer ? type_of(function)
-                      : holder                            ? first_argument_of(*holder)
-                                                          : std::nullopt;
-    const bool is_reference =
-        type && (tag_of(*type) == DW_TAG_reference_type || tag_of(*type) == DW_TAG_rvalue_reference_type);
-    return type && (shown == Shown::by_returned_pointer || is_reference) ? type_of(*type) : type;
-}
-
-}  // namespace
 
 ModuleIndex* DwarfTypes::index_of(ModuleId module) {
     if (!indexes_[module]) {
@@ -136,15 +72,15 @@ TypeId DwarfTypes::of_class(ClassId id) {
 }
 
 Allocation DwarfTypes::allocated_at(Place place) {
+    if (is_runtime_module(snapshot_.modules[place.module].path)) return {};
     DebugInfo* info = debug_info(place.module);
-    std::vector<Dwarf_Die> calls = info != nullptr ? info->calls_at(place.address) : std::vector<Dwarf_Die>();
-    if (calls.empty()) return {};
-    const Maker* maker = find_maker(*info, calls);
+    const auto calls = info != nullptr ? info->calls_at(place.address) : std::vector<Dwarf_Die>();
+    if (calls.empty()) return {.passes_on = only_passes_on(symbolizer_.function_at(place).function)};
+    const std::optional<Allocation> made = find_made(*this, place, calls);
     // One copy of equal code then serves several types.
     const Symbol* symbol = symbolizer_.symbols(place.module, Symbol::Kind::function).covering(place.address);
-    if (symbol != nullptr && symbol->folded) return {};
-    if (maker == nullptr) return find_receiver(*this, place);
-    return {maker->kind, intern(place.module, type_made_by(*info, calls.back(), maker->type))};
+    if (symbol != nullptr && symbol->folded) return {.passes_on = made && made->passes_on};
+    return made ? *made : find_receiver(*this, place);
 }
 
 std::vector<uint64_t> DwarfTypes::extensions_of(TypeId id) {

@@ -4,8 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "support/text.h"
 #include "symbols/plumbing.h"
 #include "symbols/source_names.h"
+#include "types/coroutine_frames.h"
+#include "types/hidden_layouts.h"
 
 namespace mi {
 
@@ -39,10 +42,18 @@ std::vector<uint64_t> bounds_of(Dwarf_Die array) {
     return bounds;
 }
 
-bool is_library_namespace(std::string_view name) {
-    constexpr std::string_view libraries[] = {"std",   "__gnu_cxx", "absl",     "boost",
-                                              "alloc", "core",      "hashbrown"};
-    return std::ranges::find(libraries, name) != std::end(libraries);
+bool is_librarys(DebugInfo& info, Dwarf_Die record, std::string_view name) {
+    constexpr std::string_view libraries[] = {
+        "std",       "__gnu_cxx",         "absl",           "boost", "alloc", "core",
+        "hashbrown", "crossbeam_channel", "crossbeam_utils"};
+    if (std::ranges::count(libraries, info.outermost_scope_of(record)) > 0) return true;
+    // The rest of that namespace has messages, whose fields are the user's business.
+    for (const std::string_view prefix : {"internal::", "Repeated", "Map<"}) {
+        if (name.starts_with(std::string("google::protobuf::").append(prefix))) return true;
+    }
+    // Qt has no namespace.
+    const char* file = name.starts_with('Q') ? dwarf_decl_file(&record) : nullptr;
+    return file != nullptr && (matches_pattern("*QtCore/q*", file) || matches_pattern("*corelib/*/q*", file));
 }
 
 constexpr StringAbi string_abis[] = {
@@ -102,7 +113,7 @@ std::string DwarfTypes::spelled(ModuleId module, std::optional<Dwarf_Die> die, s
     if (tag == DW_TAG_subroutine_type) return "function";
     if (tag == DW_TAG_ptr_to_member_type) return "member pointer";
 
-    std::string name = info.name_of(*die);
+    std::string name = is_coroutine_frame(*die) ? name_of_frame(info, *die) : info.name_of(*die);
     identity += fmt::format("{} {} {} {}", name, number_of(*die, DW_AT_byte_size).value_or(0),
                             number_of(*die, DW_AT_decl_line).value_or(0),
                             number_of(*die, DW_AT_decl_column).value_or(0));
@@ -126,7 +137,10 @@ TypeId DwarfTypes::intern(ModuleId module, std::optional<Dwarf_Die> die, uint32_
     if (const auto known = by_entry_.find(die->addr); known != by_entry_.end() && dimension == 0)
         return known->second;
     nesting_++;
-    TypeId id = is_record(tag_of(*die)) && is_declaration(*die) ? define(module, *die) : no_type;
+    const HiddenLayout* hidden = is_record(tag_of(*die)) ? hidden_layout(module, *die) : nullptr;
+    TypeId id = hidden != nullptr                                 ? add_hidden(*hidden)
+                : is_record(tag_of(*die)) && is_declaration(*die) ? define(module, *die)
+                                                                  : no_type;
     if (id == no_type) id = add(module, *die, dimension);
     nesting_--;
     if (dimension == 0) by_entry_[die->addr] = id;
@@ -159,9 +173,9 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
                                : std::nullopt;
         if (const auto* abi = scope ? string_abi_in(own_name(*scope)) : nullptr)
             return add_string(type.name, *abi);
-        type.kind = is_declaration(die)        ? Type::Kind::unknown
-                    : tag == DW_TAG_union_type ? Type::Kind::alternatives
-                                               : Type::Kind::record;
+        type.kind = is_declaration(die)                                   ? Type::Kind::unknown
+                    : tag == DW_TAG_union_type || is_coroutine_frame(die) ? Type::Kind::alternatives
+                                                                          : Type::Kind::record;
         const std::string_view alias = debug_info(module)->alias_of(die);
         type.alias = type.name == alias ? own_name(die) : alias;
     } else {
@@ -174,8 +188,9 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
         }
     }
     // Rust's Box is a pointer, or a structure, outside any namespace.
-    type.library = own_name(die).starts_with("alloc::boxed::Box<") ||
-                   (is_record(tag) && is_library_namespace(debug_info(module)->outermost_scope_of(die)));
+    type.library =
+        own_name(die).starts_with("alloc::boxed::Box<") ||
+        (is_record(tag) && !is_coroutine_frame(die) && is_librarys(*debug_info(module), die, type.name));
     if (!is_record(tag)) identity += type.name;
     const auto [entry, is_new] = by_identity_.try_emplace(identity, types_.size());
     if (is_new) {
@@ -185,6 +200,49 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
     return entry->second;
 }
 
+TypeId DwarfTypes::add_undescribed(Type::Kind kind, const std::string& name, uint64_t size, TypeId target) {
+    Type& type = types_.emplace_back();
+    type.kind = kind;
+    type.name = name;
+    type.size = size;
+    type.target = target;
+    origins_.emplace_back();
+    return static_cast<TypeId>(types_.size() - 1);
+}
+
+const HiddenLayout* DwarfTypes::hidden_layout(ModuleId module, Dwarf_Die record) {
+    // Spelling out each structure's scopes would be slow.
+    const std::string_view own = own_name(record);
+    if (!own.starts_with("_G") && !own.ends_with("_resource") && own != "TaggedStringPtr") return nullptr;
+    DebugInfo& info = *debug_info(module);
+    const HiddenLayout* layout = hidden_layout_of(info.name_of(record));
+    if (layout == nullptr || !layout->name.starts_with("std::")) return layout;
+    // libc++'s resources have the same names.
+    const auto pmr = info.scope_of(record), around = pmr ? info.scope_of(*pmr) : std::nullopt;
+    return around && own_name(*around) == "std" ? layout : nullptr;
+}
+
+TypeId DwarfTypes::add_hidden(const HiddenLayout& layout) {
+    const auto [entry, is_new] =
+        by_identity_.try_emplace(fmt::format("hidden {}", layout.name), types_.size());
+    if (!is_new) return entry->second;
+    const TypeId id = add_undescribed(Type::Kind::record, std::string(layout.name), layout.size);
+    types_[id].library = true;
+    types_[id].fields = {undescribed_rest()};
+    for (const auto& [name, offset, target_name] : layout.pointers) {
+        if (name.empty()) break;
+        const HiddenLayout* inner = hidden_layout_of(target_name);
+        const TypeId target = inner != nullptr      ? add_hidden(*inner)
+                              : target_name.empty() ? no_type
+                                                    : add_string(std::string(target_name), string_abis[0]);
+        const TypeId pointer =
+            add_undescribed(Type::Kind::pointer, target != no_type ? types_[target].name + "*" : "void*",
+                            sizeof(void*), target);
+        types_[id].fields.push_back({std::string(name), pointer, offset});
+    }
+    return id;
+}
+
 // Clang leaves these, or their parts, to the library's own debug information, which is rarely installed. The
 // ABI fixes their layout.
 TypeId DwarfTypes::add_string(const std::string& string_name, const StringAbi& abi) {
@@ -192,23 +250,13 @@ TypeId DwarfTypes::add_string(const std::string& string_name, const StringAbi& a
         by_identity_.try_emplace(fmt::format("{} of the ABI {}", string_name, abi.scope), types_.size() + 3);
     if (!is_new) return entry->second;
     const bool is_wide = string_name == "std::wstring";
-    const auto add_type = [this](Type::Kind kind, const std::string& name, uint64_t size, TypeId target) {
-        Type& type = types_.emplace_back();
-        type.kind = kind;
-        type.name = name;
-        type.size = size;
-        type.target = target;
-        origins_.emplace_back();
-        return static_cast<TypeId>(types_.size() - 1);
-    };
-    const TypeId letter =
-        add_type(Type::Kind::scalar, is_wide ? "wchar_t" : "char", is_wide ? 4 : 1, no_type);
-    const TypeId pointer = add_type(Type::Kind::pointer, is_wide ? "wchar_t*" : "char*", 8, letter);
+    const TypeId letter = add_undescribed(Type::Kind::scalar, is_wide ? "wchar_t" : "char", is_wide ? 4 : 1);
+    const TypeId pointer = add_undescribed(Type::Kind::pointer, is_wide ? "wchar_t*" : "char*", 8, letter);
     const uint64_t rest_bytes = abi.size - 8;
-    const TypeId rest = add_type(Type::Kind::array,
-                                 fmt::format("{}[{}]", types_[letter].name, rest_bytes / types_[letter].size),
-                                 rest_bytes, letter);
-    Type& string = types_[add_type(Type::Kind::record, string_name, abi.size, no_type)];
+    const TypeId rest = add_undescribed(
+        Type::Kind::array, fmt::format("{}[{}]", types_[letter].name, rest_bytes / types_[letter].size),
+        rest_bytes, letter);
+    Type& string = types_[add_undescribed(Type::Kind::record, string_name, abi.size)];
     string.library = true;
     string.fields = {{abi.pointer, pointer, abi.pointer_offset}};
     if (abi.rest != nullptr) string.fields.push_back({abi.rest, rest, abi.rest_offset});
@@ -224,6 +272,7 @@ void DwarfTypes::read_parts(TypeId id) {
         type.target = intern(origin.module, type_of(origin.die));
     } else {
         read_fields(origin.module, origin.die, type, 0);
+        if (is_coroutine_frame(origin.die)) tidy_frame(type);
     }
 }
 

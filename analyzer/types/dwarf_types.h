@@ -8,6 +8,7 @@
 
 namespace mi {
 
+struct HiddenLayout;
 struct StringAbi;
 
 // Turns DWARF into Types. A type gets its name and size when it is first met, and its parts only when it is
@@ -51,6 +52,9 @@ private:
     TypeId define(ModuleId module, Dwarf_Die declaration);
     TypeId only_one(ModuleId module, const std::vector<Dwarf_Die>& candidates);
     TypeId add(ModuleId module, Dwarf_Die die, uint32_t dimension);
+    TypeId add_undescribed(Type::Kind kind, const std::string& name, uint64_t size, TypeId target = no_type);
+    const HiddenLayout* hidden_layout(ModuleId module, Dwarf_Die record);
+    TypeId add_hidden(const HiddenLayout& layout);
     TypeId add_string(const std::string& string_name, const StringAbi& abi);
     std::string spelled(ModuleId module, std::optional<Dwarf_Die> die, std::string& identity, int depth = 0);
     void read_parts(TypeId id);

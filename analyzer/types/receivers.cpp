@@ -2,35 +2,64 @@
 // result. So does `this` of an inlined constructor after `new`. The instructions are x86-64's.
 #include "types/receivers.h"
 
-#include <bitset>
-
+#include "code/instruction.h"
 #include "symbols/plumbing.h"
 
 namespace mi {
 namespace {
 
-using Registers = std::bitset<16>;
+using code::Operand;
 
-// The length of an instruction that leaves the result where it is, or copies it; 0 for any other.
-size_t step_over(std::string_view code, Registers& holders) {
-    constexpr uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-    if (code.size() < 6) return 0;
-    const auto byte = [code](size_t index) { return static_cast<uint8_t>(code[index]); };
-    if ((byte(0) & 0xfe) == 0x48 && byte(1) == 0x89 && (byte(2) & 0xf8) == 0xc0) {  // mov %rax, REGISTER
-        holders.set(dwarf_numbers[(byte(0) & 1) * 8 + (byte(2) & 7)]);
-        return 3;
-    }
-    if (code.starts_with("\x48\x85\xc0")) return 3;                     // test %rax, %rax
-    if (code.starts_with("\x66\x0f\xef") && byte(3) >= 0xc0) return 4;  // pxor
-    if (code.starts_with("\x0f\x57") && byte(2) >= 0xc0) return 3;      // xorps
-    return byte(0) == 0x74 ? 2 : code.starts_with("\x0f\x84") ? 6 : 0;  // je
+// Where the result is.
+struct Holders {
+    code::RegisterSet registers = code::only(code::rax);
+    std::optional<int64_t> frame_slot;  // its distance from %rbp
+};
+
+template <class Number>
+Number number_at(std::string_view code) {
+    Number number = 0;
+    code.copy(reinterpret_cast<char*>(&number), sizeof number);
+    return number;
+}
+
+// The length of an instruction that goes on to the next one; 0 for any other.
+size_t step_over(std::string_view bytes, uint64_t address, Holders& holders) {
+    const code::Instruction instruction = code::decode(bytes, address);
+    if (instruction.flow != code::Instruction::Flow::next &&
+        instruction.flow != code::Instruction::Flow::branch)
+        return 0;
+    const Operand &to = instruction.operands[0], &from = instruction.operands[1];
+    const bool copies = instruction.mnemonic == ZYDIS_MNEMONIC_MOV && from.is(Operand::Kind::general) &&
+                        from.size == sizeof(void*) && (holders.registers & code::only(from.number)) != 0;
+    holders.registers &= ~instruction.written;
+    if (copies && to.is(Operand::Kind::general)) holders.registers |= code::only(to.number);
+    if (to.is(Operand::Kind::memory) && to.is_written && to.number == code::rbp &&
+        to.index == code::no_register && (copies || holders.frame_slot == to.value))
+        holders.frame_slot = copies ? std::optional(to.value) : std::nullopt;
+    return instruction.length;
 }
 
 // What an instruction that ends at `end` addresses with its last four bytes.
 uint64_t relative_to(const ElfFile& binary, uint64_t end) {
-    int32_t distance = 0;
-    binary.bytes_at(end - sizeof distance).copy(reinterpret_cast<char*>(&distance), sizeof distance);
-    return end + distance;
+    return end + number_at<int32_t>(binary.bytes_at(end - sizeof(int32_t)));
+}
+
+// The largest constant that is moved to one of the first two arguments just before the call. Code cannot be
+// decoded backwards, so this counts only where it equals a block's size.
+uint32_t constant_before(const ElfFile& binary, uint64_t return_address) {
+    constexpr size_t reach = 32, call_size = 5, move_size = 5;
+    const std::string_view code = binary.bytes_at(return_address - reach).substr(0, reach - call_size);
+    uint32_t largest = 0;
+    for (const char move : {'\xbf', '\xbe'}) {  // to %edi and %esi
+        for (size_t end = code.size(); end >= move_size; end--) {
+            const auto constant = number_at<uint32_t>(code.substr(end - sizeof(uint32_t)));
+            if (code[end - move_size] != move || constant > UINT16_MAX) continue;
+            largest = std::max(largest, constant);
+            break;
+        }
+    }
+    return largest;
 }
 
 // The call goes through a slot of the global offset table, directly or by way of a stub.
@@ -47,19 +76,33 @@ Allocation::Callee callee_before(const ElfFile& binary, uint64_t return_address)
                                       : Allocation::Callee::other;
 }
 
-void add_pointers_in(Dwarf_Die scope, uint64_t address, Registers holders, std::vector<Dwarf_Die>& pointers,
-                     int depth) {
+// A variable's place in the frame counts from its function's frame base. That is %rbp, or the canonical frame
+// address, which lies above the saved %rbp and the return address.
+bool holds_result(Dwarf_Op location, Dwarf_Die function, uint64_t address, const Holders& holders) {
+    constexpr uint8_t by_dwarf_number[] = {0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (const unsigned number = location.atom - DW_OP_reg0; number < std::size(by_dwarf_number))
+        return (holders.registers & code::only(by_dwarf_number[number])) != 0;
+    if (location.atom != DW_OP_fbreg || !holders.frame_slot) return false;
+    const std::span<const Dwarf_Op> base = location_at(function, DW_AT_frame_base, address);
+    if (base.size() != 1 || (base[0].atom != DW_OP_reg6 && base[0].atom != DW_OP_call_frame_cfa))
+        return false;
+    return static_cast<int64_t>(location.number) + (base[0].atom == DW_OP_reg6 ? 0 : 16) ==
+           *holders.frame_slot;
+}
+
+void add_pointers_in(Dwarf_Die scope, Dwarf_Die function, uint64_t address, const Holders& holders,
+                     std::vector<Dwarf_Die>& pointers, int depth) {
     for_children(scope, [&](Dwarf_Die child) {
         const int tag = tag_of(child);
         const bool is_scope = tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
         if (is_scope && depth < deepest_nesting)
-            add_pointers_in(child, address, holders, pointers, depth + 1);
+            add_pointers_in(child, function, address, holders, pointers, depth + 1);
         if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) return;
         // A single location holds only within its scope.
         if (dwarf_haspc(&scope, address) != 1 && !has_location_list(child)) return;
         const std::span<const Dwarf_Op> location = location_at(child, DW_AT_location, address);
-        const unsigned number = location.size() == 1 ? location[0].atom - DW_OP_reg0 : UINT32_MAX;
-        const auto type = number < holders.size() && holders[number] ? type_of(child) : std::nullopt;
+        const bool holds = location.size() == 1 && holds_result(location[0], function, address, holders);
+        const auto type = holds ? type_of(child) : std::nullopt;
         if (type && tag_of(*type) == DW_TAG_pointer_type) pointers.push_back(*type);
     });
 }
@@ -67,23 +110,26 @@ void add_pointers_in(Dwarf_Die scope, uint64_t address, Registers holders, std::
 }  // namespace
 
 Allocation find_receiver(DwarfTypes& types, Place place) {
-    constexpr int most_instructions = 5;
+    constexpr int most_instructions = 8;
     DebugInfo& info = *types.debug_info(place.module);
     const Dwarf_Die function = info.calls_at(place.address).at(0);
     const ElfFile* binary = types.symbolizer().binary(place.module);
     std::vector<Dwarf_Die> pointers;
-    Registers holders(1);
+    Holders holders;
     uint64_t address = place.address + 1;
     for (size_t count = 0, length = 1; count < most_instructions && length > 0; count++, address += length) {
-        add_pointers_in(function, address, holders, pointers, 0);
-        length = binary != nullptr ? step_over(binary->bytes_at(address), holders) : 0;
+        add_pointers_in(function, function, address, holders, pointers, 0);
+        length = binary != nullptr ? step_over(binary->bytes_at(address), address, holders) : 0;
     }
 
     const TypeId returned = types.intern(place.module, type_of(function));
     Allocation allocation{Allocation::Kind::received, no_type,
                           is_plumbing_function(info.name_of(function)) && returned != no_type &&
                               types[returned].name == "void*"};
-    if (binary != nullptr) allocation.callee = callee_before(*binary, place.address + 1);
+    if (binary != nullptr) {
+        allocation.callee = callee_before(*binary, place.address + 1);
+        allocation.constant_size = constant_before(*binary, place.address + 1);
+    }
     // Where one points at a base or a first member, the largest is the whole.
     bool is_tied = false;
     for (const Dwarf_Die pointer : pointers) {

@@ -68,14 +68,17 @@ void Types::store(std::vector<Record>& records) {
     }
     for (const auto& [id, type] : facts_.classes) add("vtable").set("class", id).set("type", type);
     for (const auto& [place, made] : facts_.allocations) {
-        if (made.type == no_type && !made.passes_on && made.callee == Allocation::Callee::other) continue;
+        if (made.type == no_type && made.kind != Allocation::Kind::text && !made.passes_on &&
+            made.callee == Allocation::Callee::other && made.constant_size == 0)
+            continue;
         add("allocation")
             .set("m", place.first)
             .set("at", place.second)
             .set("kind", static_cast<uint64_t>(made.kind))
             .set("type", made.type)
             .set("passes", made.passes_on ? 1 : 0)
-            .set("callee", static_cast<uint64_t>(made.callee));
+            .set("callee", static_cast<uint64_t>(made.callee))
+            .set("size", made.constant_size);
     }
     for (const auto& [thread, locals] : facts_.locals) {
         for (const Local& local : locals) {
@@ -129,8 +132,8 @@ void Types::load_stored(const Snapshot& snapshot) {
             facts_.classes[small("class")] = id;
         } else if (record.name == "allocation") {
             facts_.allocations[{module(), record.number("at")}] = {
-                choice_in(record, Allocation::Kind::received), id, record.number("passes") != 0,
-                static_cast<Allocation::Callee>(record.number("callee", 3))};
+                choice_in(record, Allocation::Kind::text), id, record.number("passes") != 0,
+                static_cast<Allocation::Callee>(record.number("callee", 3)), small("size")};
         } else if (record.name == "local") {
             local = &facts_.locals[small("thread")].emplace_back(Local{record.text("name"), id, {}});
         } else if (record.name == "piece" && local != nullptr) {

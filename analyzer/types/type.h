@@ -22,8 +22,12 @@ struct Field {
     uint64_t stated_alignment = 0;
 };
 
+// As a structure's first field, it says that the gaps between the others are no padding.
+inline Field undescribed_rest() { return {}; }
+
 struct Type {
-    // The fields of `alternatives` overlap: it is a union, or one of Rust's enums.
+    // The fields of `alternatives` may overlap, and not all are in use: it is a union, one of Rust's enums,
+    // or a coroutine's frame.
     enum class Kind : uint8_t { unknown, scalar, pointer, array, record, alternatives };
     Kind kind = Kind::unknown;
     std::string name;   // as people write it
@@ -45,12 +49,14 @@ struct Allocation {
         functor,
         storage,   // perhaps partly unused
         received,  // the result goes to a pointer to `type`, which says no more than any raw pointer
+        text,      // a string's bytes, whose type is not described
     };
     enum class Callee : uint8_t { other, scalar_new, array_new };
     Kind kind = Kind::unknown;
     TypeId type = no_type;
     bool passes_on = false;  // the function returns the block, so its caller may know better
     Callee callee = Callee::other;
+    uint32_t constant_size = 0;  // a number that the code passes to the call, such as a sizeof
 };
 
 // A variable of a live frame.

@@ -31,7 +31,8 @@ MI_FIELDS(Snapshot, path, process, members, resident, modules, frames, classes, 
           root_sources)
 
 MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias)
-MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, has_sole_owner, has_sharers, expired)
+MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, has_sole_owner, has_sharers, expired,
+          contested)
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)
 MI_FIELDS(Roots, list, source_of_reference)
 MI_FIELDS(EdgesApart, weak, loose)

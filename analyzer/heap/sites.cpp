@@ -45,7 +45,8 @@ const std::vector<CallFrame>& Sites::frames_at(Place place) {
              .module = symbolizer_.module_name(place.module),
              .inlined = frame.inlined,
              .plumbing =
-                 in_runtime || is_plumbing_function(frame.function) || is_library_source(frame.file)});
+                 in_runtime || is_plumbing_function(frame.function) || is_library_source(frame.file) ||
+                 (frame.function.empty() && is_container_module(snapshot_.modules[place.module].path))});
         if (is_static_initializer(frame.function)) frames.back().function = "(static initializer)";
     }
     if (frames.size() > 1 && frames[0].function.starts_with("mi_hook_")) {

@@ -1,10 +1,6 @@
 // Types spread from what is certain: variables, vtables, and the templates that allocated a block. Containers
 // and smart pointers pass certainty on. A raw pointer, in a field or in the variable that received the
-// block, is weaker evidence, and is weighed only when nothing stronger is left:
-//
-//     it points at the start of a block of its type's size            the block is one of those
-//     of a multiple, and that type is never the start of a larger one  an array of them
-//     of any larger size                                               a prefix: followed, but not a name
+// block, is weaker evidence, and is weighed only when nothing stronger is left.
 //
 // Raw pointers that disagree leave a block untyped. If its type has spread by then, the pass is run again.
 #include "inference/propagation.h"
@@ -49,6 +45,7 @@ TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, V
     typing.labels.assign(snapshot.references.target.size(), Label());
     typing.memberships.clear();
     typing.in_use.clear();
+    typing.contested.clear();
     typing.has_sole_owner = Bits(block_count_);
     typing.has_sharers = Bits(block_count_);
 }
@@ -68,11 +65,18 @@ bool TypeWalk::run(std::span<const Variable> variables) {
         if (allocation.kind == Allocation::Kind::received) note_pointer({block, allocation.type});
     }
     finish_pending();
+    constexpr int most_rounds = 3;
+    for (int round = 0; round < most_rounds && type_by_sites(); round++) finish_pending();
     for (Node block = 0; block < block_count_; block++) {
         if (views_[typing_.view_of[block]].is_typed() || snapshot_.class_of(block) != 0) continue;
-        if (const ViewId view = views_.of_storage(block)) set_view(block, view, Certainty::certain, true);
+        // Rust may use a vector's block again for another type.
+        const ViewId view = views_.of_storage(block);
+        if (view != 0 &&
+            (views_[view].role != Role::array || has_room_for_references(block, views_[view].type, 0)))
+            set_view(block, view, Certainty::certain, true);
     }
     finish_pending();
+    settle_contests();
     // A char* may point at anything, so it counts last, and only for a block without references.
     for (const auto& [block, type, is_single] : byte_pointers_) {
         if (certainty_[block] == Certainty::untyped && !doubts_.disputed.contains(block) &&
@@ -86,12 +90,14 @@ bool TypeWalk::run(std::span<const Variable> variables) {
 }
 
 // Blocks with counts wait until all weak pointers are known, since the object in one may have been destroyed.
+// A library's own structures wait too, since they may be the nodes of a local's container.
 void TypeWalk::seed(bool with_counts) {
     if (with_counts) typing_.expired = find_expired();
     for (Node block = 0; block < block_count_; block++) {
         const ViewId view = certainty_[block] == Certainty::untyped ? views_.evident(block) : 0;
-        if (view == 0 || views_.has_counts(view) != with_counts) continue;
-        if (!with_counts || !typing_.expired[block]) {
+        if (view == 0 || (!with_counts && (views_.has_counts(view) || types_[views_[view].type].library)))
+            continue;
+        if (!views_.has_counts(view) || !typing_.expired[block]) {
             take_evident_view(block);
             continue;
         }
@@ -131,7 +137,10 @@ void TypeWalk::finish_pending() {
         } else if (!exact_pointers_.empty()) {
             weigh(take_last(exact_pointers_), true);
         } else if (!doubtful_handles_.empty()) {
-            follow_handle(take_last(doubtful_handles_));
+            const Place place = take_last(doubtful_handles_);
+            place.slot.kind == Slot::Kind::choice ? choose(place, true) : follow_handle(place);
+        } else if (!open_choices_.empty()) {
+            choose(take_last(open_choices_), false);
         } else if (!other_pointers_.empty()) {
             weigh(take_last(other_pointers_), false);
         } else {
@@ -151,46 +160,77 @@ void TypeWalk::visit(const Variable& variable) {
     }
 }
 
+ByteRange TypeWalk::used_part_of(Node block) const {
+    const View& view = views_[typing_.view_of[block]];
+    const Handle* container = views_.handle_of(typing_.view_of[block]);
+    if (view.part == Reach::tree) {
+        if (container->per_node != 0) return {view.offset, view.offset + container->per_node * view.stride};
+        const auto children = first_children_.find(block);
+        return {view.offset, children != first_children_.end() ? children->second : size_of(block)};
+    }
+    if (const auto part = view.role == Role::buffer ? typing_.in_use.find(block) : typing_.in_use.end();
+        part != typing_.in_use.end()) {
+        return part->second;
+    }
+    const bool is_open = view.role == Role::array || view.role == Role::buffer ||
+                         (view.role == Role::object && slots_.open_array_of(view.type));
+    return {view.offset, is_open ? UINT64_MAX : view.offset + view.stride};
+}
+
+std::optional<Slot> TypeWalk::slot_of_key(const Handle* container, uint64_t offset) {
+    if (container == nullptr || container->key == no_type) return std::nullopt;
+    const uint64_t size = types_[container->key].size, inside = offset - container->key_offset;
+    if (inside >= size * std::max<uint64_t>(container->per_node, 1)) return std::nullopt;
+    Slot slot = slots_.at(container->key, inside % size);
+    slot.path = slots_.joined(slots_.path("key"), slot.path);
+    return slot;
+}
+
 void TypeWalk::visit(Pending pending) {
     const View& view = views_[typing_.view_of[pending.block]];
-    const Words words(snapshot_.references, pending.block);
-    const bool repeats = view.role == Role::array || view.role == Role::buffer;
-    const bool is_open = repeats || (view.role == Role::object && slots_.open_array_of(view.type));
-    ByteRange used{view.offset, is_open ? UINT64_MAX : view.offset + view.stride};
-    if (const auto part =
-            view.role == Role::buffer ? typing_.in_use.find(pending.block) : typing_.in_use.end();
-        part != typing_.in_use.end()) {
-        used = part->second;
-    }
-    if (view.part == Reach::tree) {
-        const auto children = first_children_.find(pending.block);
-        used.end = children != first_children_.end() ? children->second : size_of(pending.block);
-    }
     const Handle* container = views_.handle_of(typing_.view_of[pending.block]);
+    const Words words(snapshot_.references, pending.block);
+    const ByteRange used = used_part_of(pending.block);
+    const bool repeats = view.role == Role::array || view.role == Role::buffer;
     const bool has_links = view.role == Role::node || view.part == Reach::tree;
     const bool is_bare = view.role == Role::support && view.part;
+    const bool may_be_base = view.role == Role::prefix && types_.has_virtual_base(view.type);
+    const auto slot_at = [&](uint64_t offset) -> std::optional<Slot> {
+        if (is_bare || (view.part == Reach::records && std::ranges::count(container->others, offset) > 0))
+            return std::nullopt;
+        if (!used.contains(offset)) return slot_of_key(container, offset);
+        if (view.part == Reach::boxes && view.type == no_type)
+            return Slot{.kind = Slot::Kind::handle, .handle = container->box.get()};
+        if (view.stride == 0) return Slot{};
+        const uint64_t inside = repeats ? (offset - view.offset) % view.stride : offset - view.offset;
+        return may_be_base ? slots_.in_base(view.type, inside) : slots_.at(view.type, inside);
+    };
     for (uint32_t index = 0; index < words.size(); index++) {
-        const uint64_t offset = words.offset(index);
-        if (is_bare || !used.contains(offset)) {
+        const std::optional<Slot> slot = slot_at(words.offset(index));
+        if (!slot) {
             if (view.role != Role::prefix)
                 set_label(words.edge(index), 0, is_bare || has_links ? Hold::link : Hold::stale);
             continue;
         }
-        const uint64_t inside =
-            repeats && view.stride != 0 ? (offset - view.offset) % view.stride : offset - view.offset;
-        Place place{words, index, view.stride == 0 ? Slot{} : slots_.at(view.type, inside)};
+        Place place{words, index, *slot, false, pending.container};
         if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
         if (container != nullptr && container->is_map) place.slot.path = slots_.within_entry(place.slot.path);
         place.slot.doubtful |= pending.doubtful;
-        place.container = pending.container;
+        if (container != nullptr && container->is_outer_level && place.slot.handle != nullptr)
+            place.slot.handle = &slots_.as_level_of(container->container, *place.slot.handle);
+        // An untyped element has no name, but its offset in a container would say nothing.
+        if (view.part == Reach::buffer || view.part == Reach::records)
+            set_label(place.edge(), place.slot.path, Hold::unknown);
         visit(place);
     }
 }
 
 void TypeWalk::visit(const Place& place) {
     const Slot& slot = place.slot;
-    if (slot.kind == Slot::Kind::handle) {
-        slot.doubtful ? doubtful_handles_.push_back(place) : follow_handle(place);
+    if (slot.kind == Slot::Kind::choice) {
+        doubtful_handles_.push_back(place);
+    } else if (slot.kind == Slot::Kind::handle) {
+        slot.doubtful && !slot.handle->is_pool ? doubtful_handles_.push_back(place) : follow_handle(place);
     } else if (slot.kind == Slot::Kind::pointer) {
         set_label(place.edge(), slot.path, Hold::pointer);
         note_pointer(place.edge(), slot.target);
@@ -218,6 +258,11 @@ void TypeWalk::set_view(Node block, ViewId view, Certainty certainty, bool doubt
     pending_.push_back({block, doubtful, container != none ? container : block});
 }
 
+const View& TypeWalk::known_view(Node block) {
+    const View& view = views_[typing_.view_of[block]];
+    return view.is_typed() ? view : views_[views_.evident(block)];
+}
+
 bool TypeWalk::take_evident_view(Node block) {
     const ViewId view = views_.evident(block);
     const bool is_whole = views_[view].is_typed();
@@ -226,109 +271,6 @@ bool TypeWalk::take_evident_view(Node block) {
         set_view(block, view, is_whole ? Certainty::certain : Certainty::guessed_from_pointer);
     }
     return is_whole;
-}
-
-void TypeWalk::note_pointer(Edge edge, TypeId type) {
-    if (!leads_to_block(edge)) return;
-    const Node block = target_of(edge);
-    if (into(edge) == 0) return note_pointer({block, type});
-    // new[] puts the count before elements that have destructors.
-    if (certainty_[block] != Certainty::untyped ||
-        views_.allocation_of(block).callee != Allocation::Callee::array_new)
-        return;
-    const uint64_t stride = types_[type].size, start = std::max<uint64_t>(8, types_.alignment_of(type));
-    if (into(edge) == start && !types_[type].fields.empty() && stride != 0 &&
-        (size_of(block) - start) % stride == 0) {
-        set_view(block, views_.array(type, start), Certainty::guessed_from_pointer);
-    }
-}
-
-void TypeWalk::note_single(Edge edge, TypeId type) {
-    if (leads_to_block(edge) && into(edge) == 0) note_pointer({target_of(edge), type, true});
-}
-
-void TypeWalk::note_pointer(Pointer pointer) {
-    if (certainty_[pointer.block] == Certainty::certain) return;
-    const Type& target = types_[pointer.type];
-    if (target.size == 0 || (target.size > size_of(pointer.block) && !slots_.open_array_of(pointer.type)))
-        return;
-    // A library's pointers to its nodes' bases are for the container to explain.
-    if (target.library && target.name.find("::_") != std::string::npos) return;
-    const bool is_byte = target.kind == Type::Kind::scalar && target.size == 1;
-    (is_byte                                 ? byte_pointers_
-     : target.size == size_of(pointer.block) ? exact_pointers_
-                                             : other_pointers_)
-        .push_back(pointer);
-}
-
-void TypeWalk::weigh(Pointer pointer, bool only_exact) {
-    const Node block = pointer.block;
-    if (certainty_[block] == Certainty::certain || take_evident_view(block) ||
-        doubts_.disputed.contains(block))
-        return;
-    const View& known = views_[typing_.view_of[block]];
-    if (known.offset != 0) return;
-    if (known.is_typed() && slots_.starts_with(known.type, pointer.type)) {
-        if (known.role == Role::object && known.stride > types_[pointer.type].size) note_header(pointer.type);
-        return;
-    }
-    const ViewId id = only_exact ? views_.object(pointer.type) : view_for_larger_block(pointer);
-    const View& view = views_[id];
-    if (id == 0 || id == typing_.view_of[block]) return;
-    const bool refines = known.role == Role::untyped || slots_.starts_with(pointer.type, known.type);
-    if (view.is_typed() ? refines || !known.is_typed() : refines && !known.is_typed()) {
-        set_view(block, id, Certainty::guessed_from_pointer);
-    } else if (view.is_typed() && view.role == known.role) {
-        doubts_.disputed.insert(block);
-        is_sound_ = false;
-    } else if (view.role == Role::object) {
-        note_header(known.type);
-        set_view(block, id, Certainty::guessed_from_pointer);
-    } else if (view.role == Role::array) {
-        note_header(pointer.type);
-    }
-}
-
-ViewId TypeWalk::view_for_larger_block(Pointer pointer) {
-    const uint64_t size = size_of(pointer.block);
-    if (const auto open_array = slots_.open_array_of(pointer.type))
-        return size >= *open_array ? views_.object(pointer.type) : 0;
-    const Type& type = types_[pointer.type];
-    const bool is_structure = type.kind == Type::Kind::record || type.kind == Type::Kind::alternatives;
-    if (pointer.is_single ||
-        (is_structure && views_.allocation_of(pointer.block).callee == Allocation::Callee::scalar_new)) {
-        return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
-    }
-    if (!fits_as_array(pointer)) {
-        if (is_structure) note_header(pointer.type);
-    } else if (!is_structure || !(doubts_.headers.contains(pointer.type) ||
-                                  std::ranges::binary_search(types_.extensions_of(pointer.type), size))) {
-        taken_for_arrays_.insert(pointer.type);
-        return views_.plain(Role::array, pointer.type);
-    }
-    return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
-}
-
-bool TypeWalk::fits_as_array(Pointer pointer) {
-    const uint64_t stride = types_[pointer.type].size;
-    // A structure that links to its like is more often the head of a pool's chunk than an array's element.
-    const auto links_to_its_like = [&](const Field& field) {
-        return types_[field.type].target == pointer.type;
-    };
-    if (size_of(pointer.block) % stride != 0 ||
-        std::ranges::any_of(types_[pointer.type].fields, links_to_its_like))
-        return false;
-    const Words words(snapshot_.references, pointer.block);
-    for (uint32_t index = 0; index < words.size(); index++) {
-        if (slots_.at(pointer.type, words.offset(index) % stride).kind == Slot::Kind::number) return false;
-    }
-    return true;
-}
-
-void TypeWalk::note_header(TypeId type) {
-    const bool is_structure = !types_[type].fields.empty();
-    if (is_structure && doubts_.headers.insert(type).second && taken_for_arrays_.contains(type))
-        is_sound_ = false;
 }
 
 void find_types(const LinkedSnapshot& snapshot, Types& types, Slots& slots,

@@ -1,5 +1,6 @@
 #include "inference/slots.h"
 
+#include "inference/virtual_bases.h"
 #include "libraries/catalog.h"
 #include "libraries/described.h"
 
@@ -15,13 +16,25 @@ bool holds_references(const Slot& slot) {
 // As the user would write it; empty for what only the library or the compiler names.
 std::string_view visible_name(const Type& owner, const Field& field) {
     std::string_view name = field.name;
-    if (field.kind != Field::Kind::member || (owner.library && name != "first" && name != "second"))
+    if (field.kind != Field::Kind::member ||
+        (owner.library && name != "first" && name != "second" && name != "key"))
         return "";
+    if (name == "_impl_") return "";  // protoc puts a message's fields in it
     // A lambda's captures, and the fields of Rust's tuples.
     const bool is_made_up =
         owner.name.ends_with("{unnamed}") || name.find_first_not_of("_0123456789") == std::string_view::npos;
     if (is_made_up && name.starts_with("__")) name.remove_prefix(2);
     return name;
+}
+
+// Rust tells an enum's variants apart by values that a pointer cannot have, such as null for None. An address
+// in that word is then no leftover.
+bool has_tag_at(Types& types, const Type& type, uint64_t offset) {
+    return std::ranges::any_of(type.fields, [&](const Field& field) {
+        const Type& tag = types[field.type];
+        return field.name.empty() && field.offset == offset && tag.kind == Type::Kind::scalar &&
+               tag.size == sizeof(void*);
+    });
 }
 
 }  // namespace
@@ -33,8 +46,10 @@ std::string joined_path(std::string_view outer, std::string_view inner) {
 }
 
 std::string within_entry(const std::string& path) {
-    for (const auto& [member, shown] :
-         {std::pair<std::string_view, std::string_view>{"second", ""}, {"first", "key"}}) {
+    for (const auto& [member, shown] : {std::pair<std::string_view, std::string_view>{"second", ""},
+                                        {"first", "key"},
+                                        {"1", ""},
+                                        {"0", "key"}}) {
         if (path == member) return std::string(shown);
         if (path.starts_with(std::string(member) + "."))
             return joined_path(shown, path.substr(member.size() + 1));
@@ -71,6 +86,12 @@ const LibraryType& Slots::library_type(TypeId type) {
     return entry->second;
 }
 
+const Handle& Slots::as_level_of(TypeId container, const Handle& handle) {
+    Handle& level = levels_.try_emplace({container, &handle}, handle).first->second;
+    level.container = container;
+    return level;
+}
+
 Slot Slots::at(TypeId type, uint64_t offset) {
     // A large array's offsets are many, and each is asked for once.
     constexpr uint64_t remembered_offsets = 1 << 16, word = 8;
@@ -87,7 +108,7 @@ Slot Slots::inside(std::string_view name, Slot slot) {
     return slot;
 }
 
-Slot Slots::find(TypeId id, uint64_t offset, int depth) {
+Slot Slots::find(TypeId id, uint64_t offset, int depth, bool is_base) {
     if (depth > deepest_field) return {};
     const Type& type = types_[id];
     const LibraryType& known = library_type(id);
@@ -113,6 +134,8 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth) {
         default: {
             // A class without members that is as large as a pointer is there for its size and alignment.
             if (type.fields.empty() && type.size >= sizeof(void*)) return {};
+            if (const auto slot = is_base ? std::nullopt : find_in_virtual_bases(id, offset, depth))
+                return *slot;
             const Slot slot = find_in_fields(id, offset, depth);
             // The union in a string is for a short one's characters.
             const bool is_string = !known.handles.empty() && (known.handles[0].part == Reach::string ||
@@ -120,6 +143,15 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth) {
             return is_string && slot.kind == Slot::Kind::unknown ? Slot{Slot::Kind::bytes} : slot;
         }
     }
+}
+
+std::optional<Slot> Slots::find_in_virtual_bases(TypeId type, uint64_t offset, int depth) {
+    const auto [entry, is_new] = virtual_bases_.try_emplace(type);
+    std::vector<Field>& bases = entry->second;
+    if (is_new) bases = placed_virtual_bases(types_, type);
+    const auto after = std::ranges::upper_bound(bases, offset, {}, &Field::offset);
+    if (after == bases.begin()) return std::nullopt;
+    return find(after[-1].type, offset - after[-1].offset, depth + 1, true);
 }
 
 Slot Slots::find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth) {
@@ -144,7 +176,7 @@ bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
 }
 
 Slot Slots::find_in_field(TypeId owner, const Field& field, uint64_t offset, int depth) {
-    Slot slot = find(field.type, offset, depth);
+    Slot slot = find(field.type, offset, depth, field.kind == Field::Kind::base);
     const DescribedField* stated = described_ != nullptr ? described_->field(owner, field) : nullptr;
     if (stated != nullptr && !stated->points_to.empty() && slot.kind != Slot::Kind::handle) {
         slot.kind = Slot::Kind::pointer;
@@ -153,11 +185,37 @@ Slot Slots::find_in_field(TypeId owner, const Field& field, uint64_t offset, int
     return inside(visible_name(types_[owner], field), slot);
 }
 
+// What a word is that overlapping fields have these slots for. All of them hold references.
+Slot Slots::one_of(TypeId type, uint64_t offset, const std::vector<Slot>& slots) {
+    if (slots.size() == 1) return slots[0];
+    std::vector<Slot> options;
+    const auto add = [&](const Slot& slot) {
+        const auto same = std::ranges::find_if(options, [&](const Slot& known) {
+            return known.kind == slot.kind && known.target == slot.target && known.handle == slot.handle;
+        });
+        if (same == options.end()) return options.push_back(slot);
+        if (same->path != slot.path) same->path = 0;
+    };
+    for (const Slot& slot : slots) {
+        if (slot.kind != Slot::Kind::choice) add(slot);
+        for (Slot option : slot.kind == Slot::Kind::choice ? *slot.options : std::vector<Slot>()) {
+            option.path = joined(slot.path, option.path);
+            add(option);
+        }
+    }
+    if (options.size() == 1) return options[0];
+    if (std::ranges::count(options, Slot::Kind::unknown, &Slot::kind) > 0) return {};
+    return {.kind = Slot::Kind::choice,
+            .doubtful = true,
+            .options = &options_.try_emplace({type, offset}, std::move(options)).first->second};
+}
+
 // Fields overlap in a union, and where an empty base or a base's padding is used for a member.
 Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
     const Type& type = types_[id];
     const bool is_open = open_array_of(id).has_value();
     Slot found{Slot::Kind::padding};
+    std::vector<Slot> with_references;
     bool has_unplaced_part = false;
     const Field* raw = nullptr;
     for (const Field& field : type.fields) {
@@ -182,18 +240,14 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
         const Slot slot = find_in_field(id, field, offset - field.offset, depth + 1);
         has_unplaced_part |= may_be_elsewhere;
         if (may_be_elsewhere && slot.kind == Slot::Kind::unknown) continue;
-        if (!holds_references(found)) {
-            if (holds_references(slot) || found.kind == Slot::Kind::padding) found = slot;
-        } else if (holds_references(slot) &&
-                   (slot.kind != found.kind || slot.target != found.target || slot.handle != found.handle)) {
-            return {};
-        } else if (holds_references(slot) && slot.path != found.path) {
-            found.path = 0;
-        }
+        if (holds_references(slot)) with_references.push_back(slot);
+        if (found.kind == Slot::Kind::padding) found = slot;
     }
+    if (!with_references.empty()) found = one_of(id, offset, with_references);
     if (found.kind == Slot::Kind::padding && has_unplaced_part) return {};
     if (raw != nullptr && !holds_references(found)) return inside(visible_name(type, *raw), {});
-    found.doubtful |= type.kind == Type::Kind::alternatives && type.fields.size() > 1;
+    found.doubtful |=
+        type.kind == Type::Kind::alternatives && type.fields.size() > 1 && !has_tag_at(types_, type, offset);
     return found;
 }
 

@@ -26,12 +26,15 @@ std::string within_entry(const std::string& path);
 
 // What a word of a type is.
 struct Slot {
-    enum class Kind : uint8_t { unknown, padding, number, bytes, pointer, handle };
+    enum class Kind : uint8_t { unknown, padding, number, bytes, pointer, handle, choice };
     Kind kind = Kind::unknown;
     bool doubtful = false;  // in a union or an optional, so perhaps left over from an earlier value
     PathId path = 0;
     TypeId target = no_type;  // of a pointer
     const Handle* handle = nullptr;
+    // Of a choice: the different pointers and handles that alternatives have here. Their paths go on from
+    // `path`.
+    const std::vector<Slot>* options = nullptr;
 };
 
 class Described;
@@ -43,8 +46,14 @@ public:
     // `offset` may lie past the end of a structure that ends in an open array.
     Slot at(TypeId type, uint64_t offset);
 
+    // The same where the type is only a base of the object, whose virtual bases lie elsewhere.
+    Slot in_base(TypeId type, uint64_t offset) { return find(type, offset, 0, true); }
+
     // The reference stays valid.
     const LibraryType& library_type(TypeId type);
+
+    // The same handle, but its parts bear the name of `container`.
+    const Handle& as_level_of(TypeId container, const Handle& handle);
 
     // The offset of such an array.
     std::optional<uint64_t> open_array_of(TypeId type);
@@ -56,7 +65,9 @@ public:
     PathId path(std::string_view text) { return paths_.id_of(std::string(text)); }
 
 private:
-    Slot find(TypeId type, uint64_t offset, int depth);
+    Slot find(TypeId type, uint64_t offset, int depth, bool is_base = false);
+    std::optional<Slot> find_in_virtual_bases(TypeId type, uint64_t offset, int depth);
+    Slot one_of(TypeId type, uint64_t offset, const std::vector<Slot>& slots);
     Slot find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth);
     Slot find_in_fields(TypeId type, uint64_t offset, int depth);
     bool is_raw_storage(TypeId owner, const Field& field);
@@ -68,6 +79,9 @@ private:
     Described* described_;
     std::unordered_map<TypeId, LibraryType> library_types_;
     std::vector<std::vector<std::optional<Slot>>> slots_;  // by type and word
+    std::map<std::pair<TypeId, uint64_t>, std::vector<Slot>> options_;
+    std::map<std::pair<TypeId, const Handle*>, Handle> levels_;
+    std::unordered_map<TypeId, std::vector<Field>> virtual_bases_;
     std::unordered_map<uint64_t, PathId> joins_;
     std::unordered_map<PathId, PathId> entry_paths_;
 };

@@ -83,6 +83,9 @@ struct Typing {
     // By block: a smart pointer or container owns it, alone or with others.
     Bits has_sole_owner, has_sharers;
     Bits expired;  // by block: it has counts, and only weak pointers own it
+    // A part of each container that shares many of its elements with another, since a slot in one of them is
+    // left over.
+    std::vector<Node> contested;
 
     const View& view(Node node) const { return views[node < view_of.size() ? view_of[node] : 0]; }
     Label label(Edge edge) const { return edge < labels.size() ? labels[edge] : Label{}; }

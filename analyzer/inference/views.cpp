@@ -9,7 +9,8 @@ Views::Views(const LinkedSnapshot& snapshot, Types& types, Slots& slots, std::de
       types_(types),
       slots_(slots),
       views_(views),
-      allocations_(snapshot.frames.size()) {}
+      allocations_(snapshot.frames.size()),
+      sized_sites_(snapshot.frames.size()) {}
 
 ViewId Views::intern(Role role, TypeId type, uint64_t offset, const Handle* handle, std::string_view name) {
     const auto [entry, is_new] = ids_.try_emplace({role, type, offset, handle}, views_.size());
@@ -46,14 +47,29 @@ ViewId Views::object(TypeId type) {
         return entry->second = intern(Role::node, wrapping->inner, wrapping->offset, nullptr,
                                       "container node of " + inner.name);
     }
-    const std::string library = types_[type].name.substr(0, types_[type].name.find(':'));
-    entry->second = wrapping->kind == Wrapping::Kind::counts
-                        ? intern(Role::support, type, 0, nullptr,
-                                 library + "::shared_ptr<" + types_[inner.target].name + "> counts")
-                        : intern(Role::object, wrapping->inner, wrapping->offset);
+    const std::string owner = wrapping->shared_pointer.empty()
+                                  ? types_[type].name.substr(0, types_[type].name.find(':')) + "::shared_ptr"
+                                  : std::string(wrapping->shared_pointer);
+    entry->second =
+        wrapping->kind == Wrapping::Kind::counts
+            ? intern(Role::support, type, 0, nullptr, owner + "<" + types_[inner.target].name + "> counts")
+            : intern(Role::object, wrapping->inner, wrapping->offset);
     has_counts_.resize(views_.size());
     has_counts_[entry->second] = true;
     return entry->second;
+}
+
+template <class Visit>
+void Views::for_allocating_calls(StackId stack, Visit visit) {
+    constexpr int most_wrappers = 12;
+    for (int depth = 0; depth < most_wrappers && stack != 0;
+         depth++, stack = snapshot_.frames[stack].caller) {
+        const StackFrame& frame = snapshot_.frames[stack];
+        if (frame.kind != StackFrame::Kind::code) return;
+        const Allocation here = types_.allocated_at(frame.place);
+        visit(frame.place, here);
+        if (!here.passes_on) return;
+    }
 }
 
 Allocation Views::allocation_of(Node block) {
@@ -62,18 +78,28 @@ Allocation Views::allocation_of(Node block) {
     std::optional<Allocation>& allocation = allocations_[stack];
     if (allocation) return *allocation;
     // Through wrappers, the largest type that any of them or their caller sees.
-    constexpr int most_wrappers = 8;
-    allocation.emplace();
-    StackId outer = stack;
-    for (int depth = 0; depth < most_wrappers && outer != 0;
-         depth++, outer = snapshot_.frames[outer].caller) {
-        const StackFrame& frame = snapshot_.frames[outer];
-        const Allocation here =
-            frame.kind == StackFrame::Kind::code ? types_.allocated_at(frame.place) : Allocation{};
-        if (types_[here.type].size > types_[allocation->type].size || depth == 0) allocation = here;
-        if (!here.passes_on) break;
-    }
-    return *allocation;
+    for_allocating_calls(stack, [&](Place, const Allocation& here) {
+        if (!allocation || types_[here.type].size > types_[allocation->type].size ||
+            here.kind == Allocation::Kind::text)
+            allocation = here;
+    });
+    return allocation ? *allocation : allocation.emplace();
+}
+
+uint32_t Views::sized_site_of(Node block) {
+    if (!snapshot_.is_plain_block(block)) return 0;
+    const StackId stack = snapshot_.objects.stack[block];
+    const uint64_t size = snapshot_.objects.size[block];
+    SizedSite& site = sized_sites_[stack];
+    // If one stack has several sizes, they are no constant.
+    if (site.size != UINT64_MAX) return site.size == size ? site.number : 0;
+    site.size = size;
+    for_allocating_calls(stack, [&](Place place, const Allocation& here) {
+        if (site.number == 0 && size != 0 && here.constant_size == size)
+            site.number = site_numbers_.try_emplace({place.module, place.address}, site_numbers_.size() + 1)
+                              .first->second;
+    });
+    return site.number;
 }
 
 ViewId Views::evident(Node block) {

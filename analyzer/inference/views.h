@@ -28,11 +28,23 @@ public:
     // By the allocator's template, which does not tell how much of it is in use.
     ViewId of_storage(Node block);
     Allocation allocation_of(Node block);
+    // A number for the call that asked for just this size with a constant. 0 if there is none.
+    uint32_t sized_site_of(Node block);
 
     // Whether the view is that of a block with reference counts.
     bool has_counts(ViewId id) const { return id < has_counts_.size() && has_counts_[id]; }
 
 private:
+    struct SizedSite {
+        uint64_t size = UINT64_MAX;
+        uint32_t number = 0;
+    };
+
+    // Calls visit(place, allocation) for the innermost call, and for each further one that gets the block
+    // passed on.
+    template <class Visit>
+    void for_allocating_calls(StackId stack, Visit visit);
+
     // Without a `name`, it bears that of its container or type.
     ViewId intern(View::Role role, TypeId type, uint64_t offset, const Handle* handle = nullptr,
                   std::string_view name = "");
@@ -44,7 +56,9 @@ private:
     std::map<std::tuple<View::Role, TypeId, uint64_t, const Handle*>, ViewId> ids_;
     std::unordered_map<TypeId, ViewId> objects_;
     std::vector<std::optional<Allocation>> allocations_;  // by stack
-    std::vector<const Handle*> handles_;                  // by view
+    std::vector<SizedSite> sized_sites_;                  // by stack
+    std::map<std::pair<ModuleId, uint64_t>, uint32_t> site_numbers_;
+    std::vector<const Handle*> handles_;  // by view
     Bits has_counts_;
 };
 

@@ -1,5 +1,4 @@
-// One pass of type propagation; see propagation.cpp. Its handling of containers is in walk_containers.cpp,
-// and that of linked ones in walk_nodes.cpp.
+// One pass of type propagation; see propagation.cpp. Each walk_*.cpp has one group of its functions.
 #pragma once
 
 #include <set>
@@ -61,8 +60,11 @@ private:
         };
         Kind kind;
         Node container;
+        Edge edge;  // of a contending word, or a local's
+        bool is_moved_by_copy;
     };
-    static constexpr Claim sure{Claim::Kind::sure, none}, yielding{Claim::Kind::yielding, none};
+    static constexpr Claim sure{Claim::Kind::sure, none, none, false},
+        yielding{Claim::Kind::yielding, none, none, false};
 
     // A word whose slot is known.
     struct Place {
@@ -88,6 +90,8 @@ private:
     void visit(const Variable& variable);
     void visit(Pending pending);
     void visit(const Place& place);
+    ByteRange used_part_of(Node block) const;
+    std::optional<Slot> slot_of_key(const Handle* container, uint64_t offset);
     void finish_pending();
     void seed(bool with_counts);
     Bits find_expired() const;
@@ -101,30 +105,58 @@ private:
     void weigh(Pointer pointer, bool only_exact);
     ViewId view_for_larger_block(Pointer pointer);
     bool fits_as_array(Pointer pointer);
+    bool has_room_for_references(Node block, TypeId element, uint64_t start);
     void note_header(TypeId type);
+    const View& known_view(Node block);
+
+    bool type_by_sites();
+
+    Claim claim_of(const Place& place) const;
+    bool claim(Node block, ViewId view, Claim strength);
+    bool take_from_local(Node block, Claim strength);
+    bool share(Node block, ViewId view, Claim strength);
+    bool may_have_leftovers(ViewId view) const;
+    void settle_contests();
+    void drop_losing_claims(const std::unordered_map<Node, Node>& winners);
+
+    void choose(const Place& place, bool may_wait);
+    bool could_be(const Place& option);
+    bool could_be_row(const Place& option);
+    bool is_confirmed(const Place& option);
+    void follow_common(const Place& place, const std::vector<Place>& options);
 
     void follow_handle(const Place& place);
     Hold follow_owner(const Place& place);
-    Claim claim_of(const Place& place) const;
-    bool claim(Node block, ViewId view, Claim strength);
     bool claim_buffer(Node block, const Handle& handle, ByteRange used, Claim strength);
     bool could_hold(Edge edge, TypeId element);
+    bool could_hold_row(Edge edge, const Handle& handle);
     bool ends_its_block(Edge end, Node block) const;
     bool follow_vector(const Place& place);
+    bool follow_after_header(const Place& place);
+    bool follow_boxes(const Place& place);
     bool follow_text(const Place& place);
     void follow_small_buffer(const Place& place);
     bool follow_deque(const Place& place);
     bool follow_chunks(const Place& place);
+    std::optional<uint64_t> table_start(Edge edge, const Handle& handle);
     bool follow_table(const Place& place);
     bool follow_slots(const Place& place);
     bool follow_unique(const Place& place);
     Hold follow_functor(const Place& place);
 
+    bool is_free_node(Edge edge, const Handle& handle);
+    void add_linked_nodes(const Handle& handle, std::vector<Node>& nodes);
     bool follow_nodes(const Place& place);
+    std::vector<Node> nodes_in_arrays(const Place& place);
+    bool follow_indexed_nodes(const Place& place);
     bool follow_boxed_slots(const Place& place);
+    bool is_tree_node(Node block, const Handle& handle);
     bool follow_tree(const Place& place);
     bool follow_arenas(const Place& place);
+    bool follow_rope(const Place& place);
     void add_members(Edge beside, std::vector<Node> members, ViewId view, bool doubtful);
+    // The reference at `offset` in a block, if it leads to a block.
+    Edge link_at(Node block, uint64_t offset) const;
 
     uint64_t size_of(Node block) const { return snapshot_.objects.size[block]; }
     Node target_of(Edge edge) const { return snapshot_.references.target[edge]; }
@@ -152,12 +184,17 @@ private:
     std::vector<Certainty> certainty_;
     // By block: the container whose claim on it is open to others, or none. Empty until there is one.
     std::vector<Node> contenders_;
+    std::vector<std::pair<Node, Claim>> rivals_;  // the later claims on such blocks
+    std::unordered_map<Node, Edge> claims_of_locals_;
+    // The alternative that a stack's blocks have proved to be, or null if there are several.
+    std::unordered_map<StackId, const Handle*> choices_by_stack_;
     std::unordered_map<Node, uint64_t> first_children_;  // their offsets in the inner nodes of B-trees
 
     // In the order of their weight as evidence.
     std::vector<Pending> pending_;
     std::vector<Pointer> exact_pointers_;
     std::vector<Place> doubtful_handles_;
+    std::vector<Place> open_choices_;
     std::vector<Pointer> other_pointers_;
     std::vector<Pointer> byte_pointers_;
 

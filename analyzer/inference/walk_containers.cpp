@@ -1,5 +1,7 @@
 // Following a container's or a smart pointer's handle. Each follow_ function first checks that what the
 // handle leads to has the right shape: the container may be stale, or stopped in the middle of a change.
+#include <bit>
+
 #include "inference/walk.h"
 
 namespace mi {
@@ -9,8 +11,9 @@ namespace {
 using Role = View::Role;
 
 bool has_elements(Reach part) {
-    return part == Reach::vector || part == Reach::nodes || part == Reach::deque ||
-           part == Reach::control_bytes || (part > Reach::text && part != Reach::arenas);
+    return part == Reach::vector || part == Reach::nodes || part == Reach::deque || part == Reach::records ||
+           part == Reach::indexed_nodes || part == Reach::control_bytes ||
+           (part > Reach::text && part != Reach::arenas && part < Reach::rope);
 }
 
 }  // namespace
@@ -19,8 +22,13 @@ void TypeWalk::follow_handle(const Place& place) {
     const Reach part = place.slot.handle->part;
     if (part == Reach::small_buffer) return follow_small_buffer(place);
     const Hold hold = leads_to_block(place.edge()) ? follow_owner(place) : Hold::pointer;
-    set_label(place.edge(),
-              has_elements(part) ? slots_.joined(place.slot.path, any_element_) : place.slot.path, hold);
+    // A string of Qt's or Rust's has no elements that a path could lead to.
+    const Handle& handle = *place.slot.handle;
+    const bool is_text =
+        (handle.is_shared && handle.element == no_type) ||
+        (handle.is_moved_by_copy && part <= Reach::buffer && types_[handle.element].size == 1);
+    const bool goes_on = has_elements(part) && !handle.is_outer_level && !is_text;
+    set_label(place.edge(), goes_on ? slots_.joined(place.slot.path, any_element_) : place.slot.path, hold);
 }
 
 Hold TypeWalk::follow_owner(const Place& place) {
@@ -33,8 +41,21 @@ Hold TypeWalk::follow_owner(const Place& place) {
         case Reach::buffer:
         case Reach::small_buffer:
             return owner_if(follow_vector(place));
+        case Reach::boxes:
+            return owner_if(follow_boxes(place));
         case Reach::nodes:
+        case Reach::records:
             return owner_if(follow_nodes(place));
+        case Reach::indexed_nodes:
+        case Reach::shared_nodes:
+            return owner_if(follow_indexed_nodes(place));
+        case Reach::rope:
+            return follow_rope(place) ? Hold::shared : Hold::unknown;
+        case Reach::link:
+            return Hold::link;
+        case Reach::successor:
+            return owner_if(into(edge) == 0 && size_of(block) == types_[handle.element].size &&
+                            follow_unique(place));
         case Reach::deque:
             return owner_if(follow_deque(place));
         case Reach::control_bytes:
@@ -60,9 +81,13 @@ Hold TypeWalk::follow_owner(const Place& place) {
         case Reach::functor:
             return follow_functor(place);
         case Reach::counted:
+            if (place.slot.doubtful && !could_be(place)) return Hold::pointer;
+            // The block of a trait object is larger than its type says, and waits for its evident view.
             if (into(edge) == 0 && types_[handle.element].size == size_of(block) &&
-                certainty_[block] != Certainty::certain) {
+                typing_.view_of[block] != views_.object(handle.element)) {
                 set_view(block, views_.object(handle.element), Certainty::certain);
+            } else if (certainty_[block] != Certainty::certain) {
+                take_evident_view(block);
             }
             typing_.has_sharers[block] = true;
             return Hold::shared;
@@ -85,40 +110,29 @@ Hold TypeWalk::follow_owner(const Place& place) {
     return Hold::weak_counts;
 }
 
-TypeWalk::Claim TypeWalk::claim_of(const Place& place) const {
-    if (!place.slot.doubtful) return sure;
-    if (place.is_local || place.slot.handle->may_not_own) return yielding;
-    return {Claim::Kind::contending, place.container != none ? place.container : block_count_};
-}
-
-// A block has one such owner. Beside a sure one, a word that may be stale is taken for stale.
-bool TypeWalk::claim(Node block, ViewId view, Claim strength) {
-    const bool contends = strength.kind == Claim::Kind::contending;
-    if (contends && contenders_.empty()) contenders_.assign(block_count_, none);
-    if (typing_.has_sole_owner[block]) {
-        if (!contends) return strength.kind == Claim::Kind::sure;
-        // All variables go by one number.
-        return contenders_[block] != none &&
-               (contenders_[block] != strength.container || strength.container == block_count_);
-    }
-    typing_.has_sole_owner[block] = true;
-    if (contends) contenders_[block] = strength.container;
-    // Where the library does not keep an end pointer, elements past the end may be left over.
-    const Handle* handle = views_.handle_of(view);
-    const bool may_have_leftovers = handle != nullptr && views_[view].role == Role::buffer &&
-                                    (!handle->others[0] || !has_length(handle->part));
-    if (view != 0) set_view(block, view, Certainty::certain, may_have_leftovers);
-    return true;
-}
-
 // A word that is left over may point at a block that has been freed, and used again for another type.
 bool TypeWalk::could_hold(Edge edge, TypeId element) {
-    const Node block = target_of(edge);
-    const ViewId known =
-        views_[typing_.view_of[block]].is_typed() ? typing_.view_of[block] : views_.evident(block);
-    const View& view = views_[known];
+    const View& view = known_view(target_of(edge));
     if (!view.is_typed() || into(edge) != view.offset || types_[element].size == 0) return true;
     return slots_.starts_with(view.type, element) || slots_.starts_with(element, view.type);
+}
+
+// Rust collects into the block of another vector only if both types have one alignment.
+bool TypeWalk::could_hold_row(Edge edge, const Handle& handle) {
+    const Node block = target_of(edge);
+    if (handle.element_offset != 0) {
+        const View& known = known_view(block);
+        const bool has_numbers = handle.may_be_stale || types_[handle.element].kind == Type::Kind::scalar;
+        return (!known.is_typed() || (known.is_part() && known.offset == handle.element_offset)) &&
+               !(has_numbers && Words(snapshot_.references, block).size() > 0);
+    }
+    const Allocation made = views_.allocation_of(block);
+    if (handle.is_moved_by_copy && made.type != handle.element &&
+        (made.kind == Allocation::Kind::text ||
+         (made.kind == Allocation::Kind::storage && made.type != no_type)) &&
+        types_.alignment_of(made.type) != types_.alignment_of(handle.element))
+        return false;
+    return could_hold(edge, handle.element);
 }
 
 bool TypeWalk::claim_buffer(Node block, const Handle& handle, ByteRange used, Claim strength) {
@@ -141,9 +155,9 @@ bool TypeWalk::ends_its_block(Edge end, Node block) const {
 bool TypeWalk::follow_vector(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Node block = target_of(place.edge());
+    if (handle.element_offset != 0) return follow_after_header(place);
     if (into(place.edge()) != 0) return false;
-    if (claim_of(place).kind == Claim::Kind::contending && !could_hold(place.edge(), handle.element))
-        return false;
+    if (place.slot.doubtful && !handle.is_pool && !could_hold_row(place.edge(), handle)) return false;
     if (handle.others[1] && !ends_its_block(place.words.beside(place.index, *handle.others[1]), block))
         return false;
     uint64_t end = size_of(block);
@@ -155,6 +169,37 @@ bool TypeWalk::follow_vector(const Place& place) {
         if (handle.has_bits) end = std::min(end + 8, size_of(block));
     }
     return claim_buffer(block, handle, {0, end}, claim_of(place));
+}
+
+bool TypeWalk::follow_after_header(const Place& place) {
+    const Handle& handle = *place.slot.handle;
+    const Edge edge = place.edge();
+    if (into(edge) != handle.pointer_offset || size_of(target_of(edge)) < handle.element_offset ||
+        (place.slot.doubtful && !could_hold_row(edge, handle)))
+        return false;
+    return claim(target_of(edge), views_.part(Role::buffer, handle, handle.element, handle.element_offset),
+                 claim_of(place));
+}
+
+// Whether a small element is boxed depends on traits that DWARF does not have, but its blocks show it.
+bool TypeWalk::follow_boxes(const Place& place) {
+    const Handle& handle = *place.slot.handle;
+    const Node block = target_of(place.edge());
+    const View& known = known_view(block);
+    if (into(place.edge()) != 0 || (place.slot.doubtful && known.is_typed() && known.part != Reach::boxes))
+        return false;
+    const Type& element = types_[handle.element];
+    bool is_boxed = !handle.unboxes_words || element.size > sizeof(void*);
+    if (!is_boxed && element.kind == Type::Kind::record) {
+        const Words words(snapshot_.references, block);
+        uint32_t boxes = 0;
+        for (uint32_t index = 0; index < words.size(); index++)
+            boxes += size_of(target_of(words.edge(index))) == element.size ? 1 : 0;
+        is_boxed = 2 * boxes > words.size();
+    }
+    return claim(
+        block, views_.part(Role::buffer, handle, is_boxed ? no_type : handle.element, handle.element_offset),
+        claim_of(place));
 }
 
 bool TypeWalk::follow_text(const Place& place) {
@@ -171,7 +216,7 @@ bool TypeWalk::follow_text(const Place& place) {
           views_.allocation_of(block).kind != Allocation::Kind::storage)))
         return false;
     return claim(block, views_.part(Role::buffer, handle, handle.element, handle.element_offset),
-                 handle.is_shared ? sure : claim_of(place));
+                 claim_of(place));
 }
 
 // The word is either the pointer to the buffer or the start of the first inline element. If that can be a
@@ -257,24 +302,37 @@ bool TypeWalk::follow_slots(const Place& place) {
 }
 
 // A control byte for each element and 16 more; the elements end where those begin.
-bool TypeWalk::follow_table(const Place& place) {
+std::optional<uint64_t> TypeWalk::table_start(Edge edge, const Handle& handle) {
     constexpr uint64_t group = 16;
+    const uint64_t end = into(edge), size = size_of(target_of(edge));
+    if (size < end + group || !std::has_single_bit(size - end - group)) return std::nullopt;
+    const uint64_t bytes = (size - end - group) * types_[handle.element].size;
+    return bytes <= end ? std::optional(end - bytes) : std::nullopt;
+}
+
+// They are padded to a multiple of 16 bytes at the front.
+bool TypeWalk::follow_table(const Place& place) {
     const Handle& handle = *place.slot.handle;
-    const Node block = target_of(place.edge());
-    const uint64_t end = into(place.edge()), stride = types_[handle.element].size;
-    if (size_of(block) < end + group || (size_of(block) - end - group) * stride > end) return false;
-    const uint64_t begin = end - (size_of(block) - end - group) * stride;
-    return claim(block, views_.part(Role::buffer, handle, handle.element, begin), claim_of(place));
+    const std::optional<uint64_t> begin = table_start(place.edge(), handle);
+    return begin && claim(target_of(place.edge()), views_.part(Role::buffer, handle, handle.element, *begin),
+                          claim_of(place));
 }
 
 bool TypeWalk::follow_unique(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Node block = target_of(place.edge());
-    if (claim_of(place).kind == Claim::Kind::contending && !could_hold(place.edge(), handle.element))
+    if (into(place.edge()) != handle.pointer_offset && handle.pointer_offset != 0) return false;
+    const uint64_t stride = types_[handle.element].size, start = into(place.edge()) - handle.pointer_offset;
+    const Claim strength = claim_of(place);
+    if (handle.is_moved_by_copy
+            ? place.slot.doubtful && !could_be(place)
+            : strength.kind == Claim::Kind::contending && !could_hold(place.edge(), handle.element))
         return false;
-    if (!claim(block, 0, claim_of(place))) return false;
-    if (certainty_[block] == Certainty::certain || take_evident_view(block)) return true;
-    const uint64_t stride = types_[handle.element].size, start = into(place.edge());
+    if (!claim(block, 0, strength)) return false;
+    // One copy of the code that allocates may serve several types, so a box knows better.
+    const bool overrules =
+        handle.is_moved_by_copy && !handle.is_array && !could_hold(place.edge(), handle.element);
+    if (!overrules && (certainty_[block] == Certainty::certain || take_evident_view(block))) return true;
     if (stride != 0 && handle.is_array && (size_of(block) - start) % stride == 0) {
         set_view(block, views_.array(handle.element, start), Certainty::certain);
     } else if (start == 0 && stride == size_of(block)) {

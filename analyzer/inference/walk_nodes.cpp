@@ -26,41 +26,121 @@ void TypeWalk::add_members(Edge beside, std::vector<Node> members, ViewId view, 
     }
 }
 
-bool TypeWalk::follow_nodes(const Place& place) {
-    const Handle& handle = *place.slot.handle;
-    const uint64_t element_size = types_[handle.element].size, end = handle.element_offset + element_size;
-    // After the element may come padding and a cached hash; or in a B-tree, which has no links before it,
-    // those.
-    const uint64_t most_extra = handle.element_offset == 0 ? 128 : 23;
-    const ViewId view = views_.part(Role::node, handle, handle.element, handle.element_offset);
-    const auto is_free_node = [&](Edge edge) {
-        return leads_to_block(edge) && into(edge) == 0 && size_of(target_of(edge)) - end <= most_extra &&
-               !typing_.has_sole_owner[target_of(edge)];
-    };
-    const Node first = target_of(place.edge());
-    if (element_size == 0) return false;
-    if (!is_free_node(place.edge())) return !place.slot.doubtful && typing_.view_of[first] == view;
+Edge TypeWalk::link_at(Node block, uint64_t offset) const {
+    const Words words(snapshot_.references, block);
+    const Edge link =
+        words.size() > 0 ? words.beside(0, static_cast<int64_t>(offset - words.offset(0))) : none;
+    return leads_to_block(link) ? link : none;
+}
 
-    std::vector<Node> nodes;
-    const auto take = [&](Node node) {
-        typing_.has_sole_owner[node] = true;
-        nodes.push_back(node);
+bool TypeWalk::is_free_node(Edge edge, const Handle& handle) {
+    // After the element may come padding and a cached hash.
+    constexpr uint64_t most_extra = 23;
+    if (!leads_to_block(edge) || typing_.has_sole_owner[target_of(edge)]) return false;
+    const uint64_t size = size_of(target_of(edge));
+    // A link may have a colour in its low bits, or lead to the links of one index.
+    if (handle.tables != 0) return size == handle.node_size && into(edge) < size;
+    return into(edge) == 0 &&
+           (handle.node_size != 0 ? size == handle.node_size
+                                  : size - handle.element_offset - types_[handle.element].size <= most_extra);
+}
+
+// Takes `nodes`, and appends all that their links lead to.
+void TypeWalk::add_linked_nodes(const Handle& handle, std::vector<Node>& nodes) {
+    const ByteRange contents{handle.key != no_type ? handle.key_offset : handle.element_offset,
+                             handle.element_offset + types_[handle.element].size};
+    const auto is_link = [&](uint64_t offset) {
+        if (handle.part == Reach::records) return std::ranges::count(handle.others, offset) > 0;
+        return handle.part == Reach::nodes ? offset < contents.begin : !contents.contains(offset);
     };
-    take(first);
+    for (const Node node : nodes) typing_.has_sole_owner[node] = true;
     for (size_t next = 0; next < nodes.size(); next++) {
         const Words words(snapshot_.references, nodes[next]);
         for (uint32_t index = 0; index < words.size(); index++) {
-            const bool is_link = handle.element_offset > 0 ? words.offset(index) < handle.element_offset
-                                                           : words.offset(index) >= end;
-            if (!is_link || !is_free_node(words.edge(index))) continue;
+            if (!is_link(words.offset(index)) || !is_free_node(words.edge(index), handle)) continue;
             // A list leads back to its head, which may be at the start of a block of just that size.
             const Node node = target_of(words.edge(index));
-            if (certainty_[node] != Certainty::untyped && views_[typing_.view_of[node]].role != Role::node)
+            const View& known = views_[typing_.view_of[node]];
+            if (handle.part == Reach::nodes
+                    ? certainty_[node] != Certainty::untyped && known.role != Role::node
+                    : known.role == Role::support)
                 continue;
-            take(node);
+            typing_.has_sole_owner[node] = true;
+            nodes.push_back(node);
         }
     }
+}
+
+bool TypeWalk::follow_nodes(const Place& place) {
+    const Handle& handle = *place.slot.handle;
+    const ViewId view = views_.part(Role::node, handle, handle.element, handle.element_offset);
+    const Node first = target_of(place.edge());
+    if (types_[handle.element].size == 0) return false;
+    if (!is_free_node(place.edge(), handle)) return !place.slot.doubtful && typing_.view_of[first] == view;
+    std::vector<Node> nodes{first};
+    add_linked_nodes(handle, nodes);
     add_members(place.edge(), std::move(nodes), view, false);
+    return true;
+}
+
+// The nodes that point back into one of the container's own arrays, which it claims.
+std::vector<Node> TypeWalk::nodes_in_arrays(const Place& place) {
+    const Handle& handle = *place.slot.handle;
+    std::vector<Node> arrays, nodes;
+    for (const Handle& other : slots_.library_type(handle.container).handles) {
+        const Edge edge = place.words.beside(place.index, static_cast<int64_t>(other.offset - handle.offset));
+        if (other.part != Reach::buckets || !leads_to_block(edge) || into(edge) != 0) continue;
+        set_label(edge, place.slot.path, Hold::owner);
+        claim(arrays.emplace_back(target_of(edge)), views_.part(Role::support, other, no_type, 0), sure);
+    }
+    for (const Node array : arrays) {
+        const Words slots(snapshot_.references, array);
+        for (uint32_t slot = 0; slot < slots.size(); slot++) {
+            if (!is_free_node(slots.edge(slot), handle)) continue;
+            const Words words(snapshot_.references, target_of(slots.edge(slot)));
+            for (uint32_t index = 0; index < words.size(); index++) {
+                if (target_of(words.edge(index)) == array && into(words.edge(index)) == slots.offset(slot))
+                    nodes.push_back(target_of(slots.edge(slot)));
+            }
+        }
+    }
+    return nodes;
+}
+
+// Nodes that copies share are held by their header, and not by each copy.
+bool TypeWalk::follow_indexed_nodes(const Place& place) {
+    const Handle& handle = *place.slot.handle;
+    const Node header = target_of(place.edge());
+    const ViewId support = views_.part(Role::support, handle, no_type, 0);
+    const View& known = known_view(header);
+    if (into(place.edge()) != 0 || (place.slot.doubtful && known.is_typed() && known.part != handle.part))
+        return false;
+    if (known.part == handle.part) return handle.is_shared || !place.slot.doubtful;
+    if (!claim(header, support, claim_of(place))) return false;
+
+    std::vector<Node> nodes = nodes_in_arrays(place);
+    Edge beside = handle.is_shared ? none : place.edge();
+    Node table = header;
+    for (uint32_t level = 1; level < handle.tables; level++) {
+        const Words words(snapshot_.references, table);
+        if (words.size() == 0 || !leads_to_block(words.edge(0))) return true;
+        table = target_of(beside = words.edge(0));
+        typing_.has_sole_owner[table] = true;
+        set_view(table, support, Certainty::certain);
+    }
+    const Words words(snapshot_.references, table);
+    for (uint32_t index = 0; index < words.size(); index++) {
+        if (!is_free_node(words.edge(index), handle) || target_of(words.edge(index)) == header) continue;
+        nodes.push_back(target_of(words.edge(index)));
+        if (beside == none) beside = words.edge(index);
+    }
+    if (beside == none) return true;
+    if (beside != place.edge()) set_label(beside, 0, Hold::owner);
+    std::ranges::sort(nodes);
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    add_linked_nodes(handle, nodes);
+    add_members(beside, std::move(nodes),
+                views_.part(Role::node, handle, handle.element, handle.element_offset), false);
     return true;
 }
 
@@ -80,27 +160,34 @@ bool TypeWalk::follow_boxed_slots(const Place& place) {
         if (!leads_to_block(edge) || into(edge) != 0 || size_of(target_of(edge)) != size ||
             !could_hold(edge, handle.element))
             continue;
-        if (claim(target_of(edge), 0, {Claim::Kind::contending, table})) nodes.push_back(target_of(edge));
+        if (claim(target_of(edge), 0, {Claim::Kind::contending, table, edge, false}))
+            nodes.push_back(target_of(edge));
     }
     add_members(place.edge(), std::move(nodes), view, false);
     return true;
 }
 
-// A child is known by its first word, which points back at its parent. An inner node has one more child than
-// it has room for elements.
+bool TypeWalk::is_tree_node(Node block, const Handle& handle) {
+    const uint64_t size = size_of(block), stride = types_[handle.element].size;
+    if (handle.node_size == 0) return stride != 0 && size >= handle.element_offset + stride;
+    return size == handle.node_size || size == handle.node_size + (handle.per_node + 1) * sizeof(void*);
+}
+
+// A child is known by its pointer back to its parent. An inner node has one more child than it has room for
+// elements.
 bool TypeWalk::follow_tree(const Place& place) {
     constexpr uint64_t word = sizeof(void*);
     const Handle& handle = *place.slot.handle;
     const uint64_t stride = types_[handle.element].size, header = handle.element_offset;
     const auto parent_of = [&](Edge edge) {
-        if (!leads_to_block(edge) || into(edge) != 0 || size_of(target_of(edge)) < header + stride)
-            return none;
-        const Words words(snapshot_.references, target_of(edge));
-        return words.size() > 0 && words.offset(0) == 0 && into(words.edge(0)) == 0 ? target_of(words.edge(0))
-                                                                                    : none;
+        if (!leads_to_block(edge) || into(edge) != 0 || !is_tree_node(target_of(edge), handle)) return none;
+        const Edge link = link_at(target_of(edge), handle.others[0].value_or(0));
+        return link != none && into(link) == 0 ? target_of(link) : none;
     };
     const Node root = target_of(place.edge());
-    if (stride == 0 || into(place.edge()) != 0 || size_of(root) < header + stride) return false;
+    if (into(place.edge()) != 0 || !is_tree_node(root, handle)) return false;
+    // A leftover may point at what has since become a child.
+    if (handle.node_size != 0 && parent_of(place.edge()) != none) return false;
     if (typing_.has_sole_owner[root]) return !place.slot.doubtful;
 
     std::vector<Node> nodes{root};
@@ -108,7 +195,8 @@ bool TypeWalk::follow_tree(const Place& place) {
     for (size_t next = 0; next < nodes.size(); next++) {
         const Node node = nodes[next];
         const uint64_t room = (size_of(node) - std::min(header + word, size_of(node))) / (stride + word);
-        const uint64_t children = size_of(node) - (room + 1) * word;
+        const uint64_t children =
+            handle.node_size != 0 ? handle.node_size : size_of(node) - (room + 1) * word;
         const Words words(snapshot_.references, node);
         for (uint32_t index = 0; index < words.size(); index++) {
             const Edge edge = words.edge(index);
@@ -125,33 +213,54 @@ bool TypeWalk::follow_tree(const Place& place) {
     return true;
 }
 
-// A block starts with a pointer to the one before it. What else is in it stays unknown.
+// A block starts with a pointer to the one before it, or else each has a header at its end. What else is in
+// it stays unknown.
 bool TypeWalk::follow_arenas(const Place& place) {
     const Handle& handle = *place.slot.handle;
-    const auto link_at = [&](Edge edge, uint64_t offset) {
-        const Words words(snapshot_.references, target_of(edge));
-        const Edge link = words.size() > 0
-                              ? words.beside(0, static_cast<int64_t>(into(edge) + offset - words.offset(0)))
-                              : none;
-        return leads_to_block(link) ? link : none;
+    const auto link_from = [&](Edge edge, std::optional<int64_t> offset) {
+        return offset ? link_at(target_of(edge), into(edge) + *offset) : none;
     };
     std::vector<Node> blocks;
     const auto take = [&](Node block) {
         const bool is_callers = views_.allocation_of(block).type != no_type;
-        if (!is_callers && claim(block, 0, yielding)) blocks.push_back(block);
+        if (!is_callers && claim(block, 0, handle.is_pool ? sure : yielding)) blocks.push_back(block);
     };
     std::unordered_set<Node> seen;
     for (Edge header = place.edge(); header != none && seen.insert(target_of(header)).second;
-         header = link_at(header, handle.others[1].value_or(0))) {
+         header = link_from(header, handle.others[1])) {
+        // Otherwise the block is only a piece that another arena has handed out.
+        if (!handle.others[0] && into(header) + types_[handle.element].size != size_of(target_of(header)))
+            return false;
         take(target_of(header));
         if (blocks.empty()) return false;  // the others would be held only as weakly as this one
-        for (Edge block = link_at(header, handle.others[0].value_or(0));
+        for (Edge block = link_from(header, handle.others[0]);
              block != none && into(block) == 0 && seen.insert(target_of(block)).second;
-             block = link_at(block, 0))
+             block = link_from(block, 0))
             take(target_of(block));
     }
     add_members(place.edge(), std::move(blocks), views_.part(Role::buffer, handle, no_type, 0), false);
     return true;
+}
+
+// Only the small nodes have children. Those that a node has dropped stay in it, so its words remain unknown,
+// and a block keeps any other type that it has or gets.
+bool TypeWalk::follow_rope(const Place& place) {
+    constexpr uint64_t largest_branch = 64;
+    const ViewId view = views_.part(Role::buffer, *place.slot.handle, no_type, 0);
+    std::vector<Edge> pending{place.edge()};
+    while (!pending.empty()) {
+        const Edge edge = pending.back();
+        pending.pop_back();
+        if (!leads_to_block(edge) || into(edge) != 0) continue;
+        const Node block = target_of(edge);
+        if (known_view(block).role != Role::untyped || typing_.has_sole_owner[block]) continue;
+        set_view(block, view, Certainty::guessed_from_pointer);
+        typing_.has_sharers[block] = true;
+        const Words words(snapshot_.references, block);
+        for (uint32_t index = 0; size_of(block) <= largest_branch && index < words.size(); index++)
+            pending.push_back(words.edge(index));
+    }
+    return views_[typing_.view_of[target_of(place.edge())]].part == Reach::rope;
 }
 
 }  // namespace mi

@@ -19,6 +19,7 @@ constexpr Entry entries[] = {
      Linked{.reach = Reach::tree, .first = "root_", .element = "<0>", .link_bytes = node_header}},
     {"absl::InlinedVector",
      Sequence{.reach = Reach::small_buffer, .data = "allocated_data", .inline_elements = "inlined_data"}},
+    {"absl::Cord", Unique{.reach = Reach::rope, .pointer = "rep*"}},
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Boost's smart pointers, Boost.Container, and its optional and any.
+// Boost's smart pointers, Boost.Container, Boost.MultiIndex, and its optional and any.
 #include "libraries/entry.h"
 
 namespace mi {
@@ -18,6 +18,13 @@ constexpr Entry entries[] = {
     // The colour of a node is a bit in its pointer to its parent.
     {"boost::container::map boost::container::multimap boost::container::set boost::container::multiset",
      Linked{.first = "parent_*", .element = "m_icont.<0>.<0>.<0>", .link_bytes = 24}},
+    // Each index adds its links after the element. One that is hashed or has random access has an array too.
+    {"boost::multi_index::multi_index_container", Linked{.reach = Reach::indexed_nodes,
+                                                         .first = "member*",
+                                                         .element = "<0>",
+                                                         .buckets = "spc+.data_",
+                                                         .tables = 1,
+                                                         .header_is_node = true}},
 
     {"boost::scoped_ptr", Unique{.pointer = "px"}},
     {"boost::scoped_array", Unique{.pointer = "px", .is_array = true}},

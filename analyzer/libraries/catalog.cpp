@@ -9,8 +9,8 @@ using Index = std::multimap<std::string_view, const Entry*>;
 
 Index index_of_entries() {
     Index index;
-    for (const auto library :
-         {libstdcxx_entries, libcxx_entries, abseil_entries, boost_entries, protobuf_entries, rust_entries}) {
+    for (const auto library : {libstdcxx_entries, libcxx_entries, abseil_entries, boost_entries,
+                               protobuf_entries, qt_entries, glib_entries, rust_entries}) {
         for (const Entry& entry : library()) {
             for (std::string_view names = entry.names; !names.empty();) {
                 const std::string_view name = names.substr(0, names.find(' '));
@@ -29,6 +29,15 @@ std::string qualified_name(const Type& type) {
     return type.library ? unabbreviated(name) : name;
 }
 
+bool frees(const Type& deleter) {
+    const std::string name = qualified_name(deleter);
+    return name == "std::default_delete" || name.starts_with("QScopedPointer");
+}
+
+bool is_rusts(const Entry& entry) {
+    return std::ranges::any_of(rust_entries(), [&](const Entry& each) { return &each == &entry; });
+}
+
 // Lays a shape over one instance of its template.
 class Fitting {
 public:
@@ -38,6 +47,16 @@ public:
     std::optional<LibraryType> of(const Entry& entry) {
         part(entry.only_with);
         if (fits_) std::visit([this](const auto& shape) { add(shape); }, entry.shape);
+        const bool has_resource =
+            types_[type_].name.find("std::pmr::polymorphic_allocator") != std::string::npos &&
+            (std::holds_alternative<Sequence>(entry.shape) || std::holds_alternative<Linked>(entry.shape));
+        for (Handle& handle : fitted_.handles) {
+            handle.is_pool = entry.is_pool;
+            handle.is_outer_level = entry.is_pool || entry.is_outer_level;
+            handle.is_moved_by_copy = is_rusts(entry);
+            // It may have the start of one of its resource's blocks.
+            handle.may_not_own = !entry.is_pool && (handle.may_not_own || has_resource);
+        }
         return fits_ ? std::optional(std::move(fitted_)) : std::nullopt;
     }
 
@@ -50,12 +69,17 @@ private:
     TypePart pointer(MemberPath path) { return required(pointer_at(types_, type_, path)); }
 
     Handle& add_handle(Reach reach, MemberPath path, MemberPath element = "") {
-        const TypePart word = pointer(path);
-        return fitted_.handles.emplace_back(
-            Handle{.part = reach,
-                   .container = type_,
-                   .element = element.empty() ? types_[word.type].target : part(element).type,
-                   .offset = word.offset});
+        return add_handle(reach, pointer(path), element);
+    }
+
+    Handle& add_handle(Reach reach, TypePart word, MemberPath element = "") {
+        return fitted_.handles.emplace_back(Handle{.part = reach,
+                                                   .container = type_,
+                                                   .element = element.empty() ? types_[word.type].target
+                                                              : element == untyped_element
+                                                                  ? no_type
+                                                                  : part(element).type,
+                                                   .offset = word.offset});
     }
 
     bool has_array_argument() {
@@ -67,37 +91,84 @@ private:
     bool is_map_of(TypeId element) {
         const auto key = part_at(types_, type_, "<0>");
         const std::vector<Field>& fields = types_[element].fields;
-        return key && key->type != element && std::ranges::count(fields, "second", &Field::name) == 1;
+        return key && key->type != element && std::ranges::any_of(fields, [](const Field& field) {
+                   return field.name == "second" || field.name == "__1";
+               });
     }
 
     void add(const Sequence& shape) {
         Handle& handle = add_handle(shape.reach, shape.data, shape.element);
         for (size_t index = 0; index < shape.bounds.size() && !shape.bounds[index].empty(); index++)
             handle.others[index] = static_cast<int64_t>(pointer(shape.bounds[index]).offset - handle.offset);
-        handle.element_offset = shape.header_bytes;
+        const uint64_t alignment = shape.reach == Reach::boxes ? 1 : types_.alignment_of(handle.element);
+        handle.pointer_offset = shape.header_bytes;
+        handle.element_offset = shape.header_bytes + rounded_up(shape.skipped_bytes, alignment);
+        handle.unboxes_words = shape.unboxes_words;
+        if (shape.reach == Reach::boxes)
+            handle.box = std::make_shared<Handle>(Handle{.part = Reach::unique, .element = handle.element});
         handle.may_be_stale = shape.may_be_stale;
-        handle.is_map = shape.reach == Reach::buffer && is_map_of(handle.element);
+        handle.is_map = shape.reach == Reach::buffer && !shape.is_shared && is_map_of(handle.element);
         handle.has_bits = shape.has_bits;
         handle.is_shared = shape.is_shared;
         handle.may_be_pooled = shape.may_be_pooled;
         if (!shape.inline_elements.empty())
             fitted_.wrapping = {Wrapping::Kind::elements, handle.element, part(shape.inline_elements).offset};
+        for (const MemberPath array : shape.other_arrays) {
+            if (!array.empty()) add_handle(shape.reach, array);
+        }
+    }
+
+    void place_in_arrays(Handle& handle, TypeId node, const Linked& shape) {
+        const TypePart keys = required(part_at(types_, node, shape.arrays[0]));
+        handle.key_offset = keys.offset;
+        handle.element_offset = required(part_at(types_, node, shape.arrays[1])).offset;
+        handle.per_node = types_[keys.type].size / std::max<uint64_t>(types_[handle.key].size, 1);
+        handle.node_size = types_[node].size;
+    }
+
+    void place_in_a_row(Handle& handle, TypeId node, const Linked& shape) {
+        const uint64_t key_alignment = types_.alignment_of(handle.key),
+                       alignment = types_.alignment_of(handle.element);
+        handle.key_offset = rounded_up(shape.link_bytes, key_alignment);
+        handle.element_offset = rounded_up(handle.key_offset + types_[handle.key].size, alignment);
+        if (shape.header_is_node || shape.reach == Reach::records) {
+            handle.node_size = types_[node].size;
+        } else if (shape.tables != 0) {
+            const uint64_t end =
+                rounded_up(handle.element_offset + types_[handle.element].size, sizeof(void*));
+            handle.node_size = rounded_up(end + shape.trailing_bytes, std::max(key_alignment, alignment));
+        }
     }
 
     void add(const Linked& shape) {
+        const TypeId node = types_[pointer(shape.first).type].target;
         Handle& handle = add_handle(shape.reach, shape.first, shape.element);
-        handle.element_offset = rounded_up(shape.link_bytes, types_.alignment_of(handle.element));
-        handle.is_map = shape.reach == Reach::tree && is_map_of(handle.element);
-        for (size_t index = 0; index < shape.links.size() && !shape.links[index].empty(); index++)
-            handle.others[index] = required(pointer_at(types_, handle.element, shape.links[index])).offset;
+        if (!shape.key.empty()) handle.key = part(shape.key).type;
+        shape.arrays[0].empty() ? place_in_a_row(handle, node, shape) : place_in_arrays(handle, node, shape);
+        // A map whose values take no room is a set.
+        if (handle.key != no_type && types_[handle.element].kind != Type::Kind::unknown &&
+            types_[handle.element].size == 0) {
+            handle.element = std::exchange(handle.key, no_type);
+            handle.element_offset = handle.key_offset;
+        }
+        handle.is_map = shape.reach == Reach::tree && shape.key.empty() && is_map_of(handle.element);
+        for (size_t index = 0; index < shape.links.size(); index++) {
+            if (!shape.links[index].empty())
+                handle.others[index] = required(pointer_at(types_, node, shape.links[index])).offset;
+        }
+        handle.tables = shape.tables;
+        handle.is_shared = shape.reach == Reach::shared_nodes;
         // Its first block may be the caller's.
         handle.may_not_own = shape.reach == Reach::arenas;
-        if (!shape.buckets.empty()) add_handle(Reach::buckets, shape.buckets);
+        if (shape.buckets.empty()) return;
+        const std::vector<TypePart> tables = pointers_at(types_, type_, shape.buckets);
+        fits_ = fits_ && (!tables.empty() || shape.header_is_node);
+        for (const TypePart table : tables) add_handle(Reach::buckets, table);
     }
 
     void add(const FlatTable& shape) {
         Handle& handle = add_handle(shape.reach, shape.data, shape.element);
-        handle.is_map = shape.reach == Reach::slots && is_map_of(handle.element);
+        handle.is_map = shape.reach != Reach::boxed_slots && is_map_of(handle.element);
         // An erased slot still points at its node.
         handle.may_be_stale = shape.reach == Reach::boxed_slots;
     }
@@ -106,7 +177,11 @@ private:
         Handle& handle = add_handle(shape.reach, shape.pointer);
         handle.is_array = shape.is_array || (!shape.deleter.empty() && has_array_argument());
         const auto deleter = shape.deleter.empty() ? std::nullopt : part_at(types_, type_, shape.deleter);
-        handle.may_not_own = deleter && qualified_name(types_[deleter->type]) != "std::default_delete";
+        handle.may_not_own = deleter && !frees(types_[deleter->type]);
+        handle.pointer_offset = shape.tag;
+        // A short rope keeps its characters in that place.
+        handle.may_be_stale = shape.reach == Reach::rope;
+        if (!shape.back_link.empty()) add_handle(Reach::link, shape.back_link);
     }
 
     void add(const Shared& shape) {
@@ -124,7 +199,7 @@ private:
     void add(const Wrapper& shape) {
         const TypePart member = part(shape.member);
         const TypeId inner = shape.inner.empty() ? member.type : part(shape.inner).type;
-        fitted_.wrapping = {shape.kind, inner, member.offset};
+        fitted_.wrapping = {shape.kind, inner, member.offset, shape.shared_pointer};
         // Larger storage holds more than the object, such as an allocator.
         fits_ = fits_ && inner != no_type && types_[inner].size == types_[member.type].size;
     }

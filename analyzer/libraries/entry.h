@@ -11,6 +11,7 @@
 namespace mi {
 
 // In all shapes, an empty `element` stands for what the pointer is declared to point at.
+inline constexpr MemberPath untyped_element = "void";  // an `element` whose words may be anything
 
 // Elements in a row.
 struct Sequence {
@@ -24,6 +25,9 @@ struct Sequence {
     bool has_bits = false;
     bool is_shared = false;
     bool may_be_pooled = false;
+    uint64_t skipped_bytes = 0;  // from where `data` points to the first element, before that is aligned
+    bool unboxes_words = false;
+    std::array<MemberPath, 2> other_arrays = {};  // the parallel ones of a table
 };
 
 // Nodes that point at each other.
@@ -33,7 +37,12 @@ struct Linked {
     MemberPath element = {};
     uint64_t link_bytes = 0;  // before a node's element
     MemberPath buckets = {};
-    std::array<MemberPath, 2> links = {};  // in what `first` points at, where `reach` asks for them
+    std::array<MemberPath, 2> links = {};   // in what `first` points at, where `reach` asks for them
+    MemberPath key = {};                    // of a map whose nodes have no pair. It comes before the element
+    std::array<MemberPath, 2> arrays = {};  // of keys and of values, in a B-tree's node
+    uint32_t tables = 0;
+    uint64_t trailing_bytes = 0;  // of links, after the element
+    bool header_is_node = false;  // `first` points at a node without an element
 };
 
 // A hash table in one block.
@@ -48,6 +57,8 @@ struct Unique {
     MemberPath pointer = {};
     MemberPath deleter = {};
     bool is_array = false;  // even if its template argument is no array
+    uint64_t tag = 0;       // that is added to the address when the pointer owns
+    MemberPath back_link = {};
 };
 
 // With only `pointer`, the object counts its own owners. With only `counts`, it lies in their block.
@@ -66,6 +77,7 @@ struct Wrapper {
     Wrapping::Kind kind = Wrapping::Kind::storage;
     MemberPath member = {};
     MemberPath inner = {};  // needed if `member` is raw storage
+    std::string_view shared_pointer = {};
 };
 
 // Libraries and their versions give one name to different layouts. The first entry whose members are all
@@ -74,14 +86,18 @@ struct Entry {
     std::string_view names;  // qualified, without inline namespaces, and separated by blanks
     std::variant<Sequence, Linked, FlatTable, Unique, Shared, Weak, Wrapper> shape;
     MemberPath only_with = {};  // one more member, if the shape's own do not tell the layouts apart
+    bool is_pool = false;
+    bool is_outer_level = false;
 };
 
 // One file each.
 std::span<const Entry> abseil_entries();
 std::span<const Entry> boost_entries();
+std::span<const Entry> glib_entries();
 std::span<const Entry> libcxx_entries();
 std::span<const Entry> libstdcxx_entries();
 std::span<const Entry> protobuf_entries();
+std::span<const Entry> qt_entries();
 std::span<const Entry> rust_entries();
 
 }  // namespace mi

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 
 #include "types/types.h"
@@ -14,10 +15,13 @@ enum class Reach : uint8_t {
     vector,          // elements; `others`, if there are any, are the end of those and of the room for more
     string,          // characters and a terminator
     nodes,           // one of a set of linked nodes
-    buckets,         // an array of pointers to those nodes
+    records,         // the same, but each node is one `element`, with its links at the offsets `others`
+    indexed_nodes,   // a header or a table, behind which there are such nodes
+    buckets,         // an array of pointers to nodes
     deque,           // an array of pointers to chunks; `others` are the first and last chunk and element
     control_bytes,   // of a flat hash table, whose elements lie before them
     unique,          // an object with one owner
+    successor,       // the same, but only if it fills its block: the next node of a list that has no head
     shared,          // an object with several
     weak,            // such an object, not owned
     counts,          // a block of reference counts, as an owner sees it
@@ -35,6 +39,10 @@ enum class Reach : uint8_t {
     chunks,        // an array of pointers to chunks; `others` are the first in use and the end of those
     tree,          // the root of a B-tree, whose nodes have a parent, elements, and perhaps children
     arenas,        // a list of headers, each in one of its blocks; `others` are its first block and the next
+    boxes,         // an array of pointers, each to a block with one element
+    shared_nodes,  // as indexed_nodes, but copies of the container share them
+    rope,          // a tree of pieces of text, any of which other trees may share
+    link,          // a node that holds this one
 };
 
 // Whether it is known how many elements a container's part holds.
@@ -46,7 +54,8 @@ inline bool has_length(Reach part) {
 inline bool has_many_blocks(Reach part) {
     return part == Reach::nodes || part == Reach::buckets || part == Reach::deque ||
            part == Reach::boxed_slots || part == Reach::chunks || part == Reach::tree ||
-           part == Reach::arenas;
+           part == Reach::arenas || part == Reach::records || part == Reach::indexed_nodes ||
+           part == Reach::shared_nodes || part == Reach::rope;
 }
 
 // A container's pointer.
@@ -59,13 +68,25 @@ struct Handle {
         {};  // as distances from this pointer, or offsets in an arena
     // A node holds its element at `element_offset`. Its other words are links.
     uint64_t element_offset = 0;
-    bool may_not_own = false;    // as a unique_ptr with a deleter of its own
-    bool may_be_stale = false;   // the word, or what it leads to, may be left over from an earlier value
-    bool is_array = false;       // a smart pointer to several elements
-    bool is_map = false;         // its elements are pairs of a key and a value
-    bool has_bits = false;       // its end pointer is to the last word in use, not past it
-    bool is_shared = false;      // copies of the container share its buffer
-    bool may_be_pooled = false;  // its buffer may be only the start of a larger block
+    uint64_t pointer_offset = 0;  // where in its block the pointer points
+    // Where a map's node has no pair, `element` is the value, and the key lies apart.
+    TypeId key = no_type;
+    uint64_t key_offset = 0;
+    uint64_t per_node = 0;                   // the room in each of a B-tree's arrays, if that is fixed
+    uint64_t node_size = 0;                  // if it is known; of a B-tree, without the children
+    uint32_t tables = 0;                     // how many blocks lie between the pointer and the nodes
+    std::shared_ptr<const Handle> box = {};  // what each of `boxes` is
+    bool unboxes_words = false;              // an element that fits in a word may lie in its pointer's place
+    bool is_pool = false;           // its blocks are handed out in pieces, so their owner is looked for first
+    bool is_outer_level = false;    // its elements are only the next level of the same container
+    bool is_moved_by_copy = false;  // as in Rust, where the place that a value came from keeps its bytes
+    bool may_not_own = false;       // as a unique_ptr with a deleter of its own
+    bool may_be_stale = false;      // the word, or what it leads to, may be left over from an earlier value
+    bool is_array = false;          // a smart pointer to several elements
+    bool is_map = false;            // its elements are pairs of a key and a value
+    bool has_bits = false;          // its end pointer is to the last word in use, not past it
+    bool is_shared = false;         // copies of the container share its buffer
+    bool may_be_pooled = false;     // its buffer may be only the start of a larger block
 };
 
 // A library type that only wraps another.
@@ -81,6 +102,7 @@ struct Wrapping {
     Kind kind = Kind::storage;
     TypeId inner = no_type;
     uint64_t offset = 0;
+    std::string_view shared_pointer = {};  // that `counts` belong to, unless it is called shared_ptr
 
     bool is_heap_block() const { return kind >= Kind::counted_object; }
 };

@@ -38,6 +38,18 @@ constexpr Entry entries[] = {
     {"std::shared_ptr std::__shared_ptr", Shared{.pointer = "_M_ptr", .counts = "_M_pi"}},
     {"std::weak_ptr std::__weak_ptr", Weak{.pointer = "_M_ptr", .counts = "_M_pi"}},
 
+    // Their layouts are in types/hidden_layouts.cpp.
+    {.names = "std::pmr::monotonic_buffer_resource",
+     .shape = Linked{.reach = Reach::arenas, .first = "_M_head", .links = {"", "_M_next"}},
+     .is_pool = true},
+    {.names = "std::pmr::synchronized_pool_resource",
+     .shape = Linked{.reach = Reach::records, .first = "_M_tpools", .links = {"prev", "next"}},
+     .is_pool = true},
+    {.names =
+         "std::pmr::unsynchronized_pool_resource std::pmr::thread_pools std::pmr::pool std::pmr::pool_chunk",
+     .shape = Sequence{.reach = Reach::buffer, .data = "_M_pools|pools|_M_chunks|_M_p"},
+     .is_pool = true},
+
     {"__gnu_cxx::__aligned_buffer __gnu_cxx::__aligned_membuf", Wrapper{Kind::storage, "_M_storage", "<0>"}},
     {"std::optional", Wrapper{Kind::optional, "_M_value"}},
     {"std::_Sp_counted_ptr_inplace", Wrapper{Kind::counted_object, "_M_storage", "_M_storage.<0>"}},

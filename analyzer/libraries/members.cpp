@@ -15,8 +15,8 @@ std::optional<TypePart> nearest(Types& types, TypePart start, Wanted wanted) {
          depth++, level = std::exchange(next, {})) {
         for (const TypePart& outer : level) {
             for (const Field& field : types[outer.type].fields) {
-                if (wanted(field)) return TypePart{field.type, outer.offset + field.offset};
                 next.push_back({field.type, outer.offset + field.offset});
+                if (wanted(field, next.back())) return next.back();
             }
         }
     }
@@ -36,7 +36,7 @@ std::string_view take_until(std::string_view& text, char separator) {
 // GCC lists no arguments for a template that was first declared without their names; a base then has them.
 std::optional<TypePart> argument_of(Types& types, TypePart part, size_t index) {
     const auto has_it = [&](TypeId id) { return types[id].arguments.size() > index; };
-    const auto holder = has_it(part.type) ? part : nearest(types, part, [&](const Field& field) {
+    const auto holder = has_it(part.type) ? part : nearest(types, part, [&](const Field& field, TypePart) {
         return field.kind == Field::Kind::base && has_it(field.type);
     });
     if (!holder) return std::nullopt;
@@ -46,7 +46,7 @@ std::optional<TypePart> argument_of(Types& types, TypePart part, size_t index) {
 std::optional<TypePart> member_of(Types& types, TypePart part, std::string_view names) {
     const bool must_be_pointer = names.ends_with('*');
     if (must_be_pointer) names.remove_suffix(1);
-    return nearest(types, part, [&](const Field& field) {
+    return nearest(types, part, [&](const Field& field, TypePart) {
         for (std::string_view rest = names; !rest.empty();) {
             if (take_until(rest, '|') == field.name)
                 return !must_be_pointer || is_data_pointer(types[field.type]);
@@ -71,7 +71,26 @@ std::optional<TypePart> part_at(Types& types, TypeId type, MemberPath path) {
 std::optional<TypePart> pointer_at(Types& types, TypeId type, MemberPath path) {
     const auto part = part_at(types, type, path);
     if (!part || is_data_pointer(types[part->type])) return part;
-    return nearest(types, *part, [&](const Field& field) { return is_data_pointer(types[field.type]); });
+    return nearest(types, *part,
+                   [&](const Field& field, TypePart) { return is_data_pointer(types[field.type]); });
+}
+
+std::vector<TypePart> pointers_at(Types& types, TypeId type, MemberPath path) {
+    std::vector<TypePart> found;
+    const auto add_in = [&](TypePart outer, MemberPath rest) {
+        if (const auto pointer = pointer_at(types, outer.type, rest))
+            found.push_back({pointer->type, outer.offset + pointer->offset});
+    };
+    const size_t plus = path.find("+.");
+    if (plus == MemberPath::npos) {
+        add_in({type, 0}, path);
+        return found;
+    }
+    nearest(types, {type, 0}, [&](const Field& field, TypePart part) {
+        if (field.name == path.substr(0, plus)) add_in(part, path.substr(plus + 2));
+        return false;
+    });
+    return found;
 }
 
 }  // namespace mi

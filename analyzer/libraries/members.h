@@ -11,6 +11,7 @@ namespace mi {
 //     name    the nearest member of that name, at any depth
 //     a|b     of either name
 //     name*   the nearest one that is a pointer to data
+//     name+   as the first step for pointers_at: each member of that name
 //     <1>     the template's second type argument
 using MemberPath = std::string_view;
 
@@ -23,5 +24,6 @@ std::optional<TypePart> part_at(Types& types, TypeId type, MemberPath path);
 
 // That part if it is a pointer to data, or else the nearest such pointer in it.
 std::optional<TypePart> pointer_at(Types& types, TypeId type, MemberPath path);
+std::vector<TypePart> pointers_at(Types& types, TypeId type, MemberPath path);
 
 }  // namespace mi

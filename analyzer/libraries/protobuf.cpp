@@ -1,12 +1,30 @@
-// Protocol Buffers' arena, which has a chain of blocks for each thread that has used it.
+// Protocol Buffers. A message's own destructor says that it owns its submessages. On an arena, all of these
+// point into the middle of the arena's blocks, and own nothing.
 #include "libraries/entry.h"
 
 namespace mi {
 namespace {
 
+constexpr uint64_t word = sizeof(void*);
+constexpr uint64_t allocated_on_heap = 2;  // in the low bits of a string's address
+
 constexpr Entry entries[] = {
+    // It has a chain of blocks for each thread that has used it.
     {"google::protobuf::Arena",
      Linked{.reach = Reach::arenas, .first = "threads_", .links = {"head_", "next_"}}},
+    {"google::protobuf::internal::ArenaStringPtr", Unique{.pointer = "ptr_", .tag = allocated_on_heap}},
+    // While it has no room, that pointer is to its arena. GCC does not describe the template's argument.
+    {"google::protobuf::RepeatedField",
+     Sequence{
+         .reach = Reach::buffer, .data = "arena_or_elements_", .header_bytes = word, .may_be_stale = true}},
+    {"google::protobuf::RepeatedPtrField",
+     Sequence{.reach = Reach::boxes, .data = "rep_", .element = "<0>", .skipped_bytes = word}},
+    {"google::protobuf::Map", Linked{.reach = Reach::indexed_nodes,
+                                     .first = "table_",
+                                     .element = "<1>",
+                                     .key = "<0>",
+                                     .tables = 1,
+                                     .trailing_bytes = word}},
 };
 
 }  // namespace

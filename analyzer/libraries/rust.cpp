@@ -1,4 +1,5 @@
-// Rust's standard library.
+// Rust's standard library, and the crates that it is made from. The compiler orders a structure's fields as
+// it likes, so no offset is fixed but those of ArcInner and RcBox, which are laid out as in C.
 #include "libraries/entry.h"
 
 namespace mi {
@@ -6,20 +7,57 @@ namespace {
 
 using Kind = Wrapping::Kind;
 
+constexpr uint64_t two_counts = 16;
+
+constexpr Linked b_tree_of(MemberPath key, MemberPath value) {
+    return {.reach = Reach::tree,
+            .first = "root.node",
+            .element = value,
+            .links = {"parent"},
+            .key = key,
+            .arrays = {"keys", "vals"}};
+}
+
 constexpr Entry entries[] = {
     {"alloc::string::String", Sequence{.data = "vec.buf", .element = "vec.<0>"}},
-    {"alloc::vec::Vec alloc::collections::vec_deque::VecDeque", Sequence{.data = "buf", .element = "<0>"}},
-    {"alloc::collections::btree::map::BTreeMap", Linked{.first = "root.node"}},
-    {"std::collections::hash::map::HashMap std::collections::hash::set::HashSet",
+    {"alloc::vec::Vec alloc::collections::vec_deque::VecDeque alloc::collections::binary_heap::BinaryHeap",
+     Sequence{.data = "buf", .element = "<0>"}},
+    {"alloc::collections::linked_list::LinkedList",
+     Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}}},
+    {"alloc::collections::btree::map::BTreeMap", b_tree_of("<0>", "<1>")},
+    {"alloc::collections::btree::set::BTreeSet", b_tree_of("map.<0>", "map.<1>")},
+    {"std::collections::hash::map::HashMap hashbrown::map::HashMap",
      FlatTable{.reach = Reach::control_bytes, .data = "table.ctrl", .element = "table.<0>"}},
+    {"std::collections::hash::set::HashSet hashbrown::set::HashSet",
+     FlatTable{.reach = Reach::control_bytes, .data = "table.ctrl", .element = "<0>"}},
+    {"hashbrown::raw::RawTable hashbrown::raw::inner::RawTable",
+     FlatTable{.reach = Reach::control_bytes, .data = "ctrl", .element = "<0>"}},
 
     {"alloc::boxed::Box", Unique{.is_array = true}, "length"},
     {"alloc::boxed::Box", Unique{}},
+    {"alloc::sync::Arc alloc::rc::Rc",
+     Sequence{.reach = Reach::buffer,
+              .data = "ptr",
+              .element = "<0>",
+              .is_shared = true,
+              .skipped_bytes = two_counts},
+     "ptr.length"},
     {"alloc::sync::Arc alloc::rc::Rc", Shared{.counts = "ptr"}},
     {"alloc::sync::Weak alloc::rc::Weak", Weak{.counts = "ptr"}},
-
     {"alloc::sync::ArcInner", Wrapper{Kind::counted_object, "data"}},
     {"alloc::rc::RcBox alloc::rc::RcInner", Wrapper{Kind::counted_object, "value"}},
+
+    // A channel's messages go with its receiver. A sender keeps only the block that both point at.
+    {"std::sync::mpsc::Sender std::sync::mpsc::SyncSender crossbeam_channel::channel::Sender",
+     Weak{.counts = "inner|flavor"}},
+    {"std::sync::mpmc::counter::Receiver crossbeam_channel::counter::Receiver", Shared{.counts = "counter"}},
+    {"std::sync::mpmc::list::Channel crossbeam_channel::flavors::list::Channel",
+     Linked{.reach = Reach::records, .first = "head.block", .links = {"next"}}},
+    // Before Rust 1.67
+    {"std::sync::mpsc::spsc_queue::Queue",
+     Linked{.reach = Reach::records, .first = "first", .links = {"next"}}},
+    {"std::sync::mpsc::mpsc_queue::Queue",
+     Linked{.reach = Reach::records, .first = "tail", .links = {"next"}}},
 };
 
 }  // namespace

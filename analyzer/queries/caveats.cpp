@@ -36,6 +36,17 @@ void add_missing_sides(const Heap& heap, Caveats& caveats) {
     caveats.notes.push_back(joined(sentences, " "));
 }
 
+void add_contested(const Heap& heap, Caveats& caveats) {
+    const std::vector<Node>& containers = heap.typing().contested;
+    if (containers.empty()) return;
+    caveats.notes.push_back(fmt::format(
+        "{}, such as one of type {}, may free more than {} said to retain. An erased slot keeps its "
+        "pointer, so some elements "
+        "seem to be in two containers, and count as held jointly.",
+        counted(containers.size(), "container"), heap.typing().view(containers[0]).name,
+        containers.size() == 1 ? "it is" : "they are"));
+}
+
 }  // namespace
 
 Caveats find_caveats(const Heap& heap) {
@@ -102,6 +113,7 @@ Caveats find_caveats(const Heap& heap) {
         caveats.notes.push_back(note);
     }
     add_missing_sides(heap, caveats);
+    add_contested(heap, caveats);
     std::ranges::copy(heap.classified().unused_descriptions, std::back_inserter(caveats.notes));
     const Snapshot& snapshot = heap.snapshot();
     if (std::ranges::any_of(snapshot.modules, &Module::is_jvm) && !heap.has_declarations() &&

@@ -1,5 +1,7 @@
 #include "queries/layout.h"
 
+#include "inference/virtual_bases.h"
+
 #include "queries/runtime_layout.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -11,19 +13,12 @@ namespace {
 bool is_vtable_pointer(const Field& field) { return field.name.starts_with("_vptr"); }
 
 // An empty base has a size of 1, but takes no room.
-uint64_t room_of(Types& types, const Field& field, int depth = 0) {
+uint64_t room_of(Types& types, const Field& field) {
     if (field.bits != 0) return (field.first_bit + field.bits + 7) / 8;
     const Type& type = types[field.type];
     // As a base, a class leaves its virtual bases to the end of the whole object.
-    if (constexpr int deepest = 32;
-        field.kind == Field::Kind::base && depth < deepest && types.has_virtual_base(field.type)) {
-        uint64_t end = 0;
-        for (const Field& inner : type.fields) {
-            if (inner.kind != Field::Kind::virtual_base)
-                end = std::max(end, inner.offset + room_of(types, inner, depth + 1));
-        }
-        return end;
-    }
+    if (field.kind == Field::Kind::base && types.has_virtual_base(field.type))
+        return end_as_base(types, field.type);
     const bool is_empty = type.kind == Type::Kind::record && type.size == 1 &&
                           std::ranges::none_of(type.fields, [](const Field& inner) {
                               return inner.kind == Field::Kind::member;

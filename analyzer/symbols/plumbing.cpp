@@ -64,9 +64,16 @@ bool is_runtime_module(std::string_view path) {
                        base_name(path));
 }
 
+bool is_container_module(std::string_view path) {
+    return matches_any(
+        {"libglib-2.0.so*", "libQt5Core.so*", "libQt6Core.so*", "libprotobuf*.so*", "libabsl_*.so*"},
+        base_name(path));
+}
+
 bool is_library_source(std::string_view path) {
     return matches_any({"*/include/c++/*", "/usr/include/*bits/*", "/rustc/*/library/*", "/rust/deps/*",
-                        "*library/alloc/src/*", "*library/core/src/*", "*library/std/src/*"},
+                        "*library/alloc/src/*", "*library/core/src/*", "*library/std/src/*", "*/QtCore/q*.h",
+                        "*/include/glib-2.0/glib/*", "*.pb.h", "*.pb.cc"},
                        path);
 }
 
@@ -76,6 +83,11 @@ bool is_plumbing_function(std::string_view name) {
                         // Rust
                         "__rust_*alloc*", "__rustc::*", "__rdl_*", "__rg_*", "alloc::*", "core::*",
                         "hashbrown::*", "<alloc::*", "<core::*", "<std::*", "<hashbrown::*", "<T as alloc::*",
+                        // Qt's and GLib's containers
+                        "QArrayData::*", "QByteArray::*", "QString::*", "QListData::*", "QMapDataBase::*",
+                        "QHashData::*", "QList<*", "QVector<*", "QMap<*", "QHash<*", "g_array_*",
+                        "g_byte_array_*", "g_ptr_array_*", "g_str*", "g_vasprintf", "g_list_*", "g_slist_*",
+                        "g_queue_*", "g_hash_table_*", "g_tree_*",
                         // Wrappers that the rule for names misses
                         "PyMem_*", "_PyMem_*", "pymalloc_*", "g_slice_alloc*", "ngx_alloc", "l_alloc",
                         "luaM_*", "Perl_safesys*",

@@ -8,7 +8,11 @@ namespace mi {
 // The C and C++ run-time libraries, the loader and allocator libraries.
 bool is_runtime_module(std::string_view path);
 
-// A header of the C or C++ library, or a file of Rust's.
+// A library of containers. Its functions without a name are plumbing.
+bool is_container_module(std::string_view path);
+
+// A header of the C or C++ library, of Qt's core or of GLib, a file of Rust's, or one that protoc has
+// written.
 bool is_library_source(std::string_view path);
 
 // A function of the standard library, an allocator, or a wrapper around one.

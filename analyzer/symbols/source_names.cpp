@@ -112,6 +112,7 @@ constexpr std::pair<std::string_view, std::string_view> spellings[] = {
     {"std::basic_string_view<char>", "std::string_view"},
     {", (__gnu_cxx::_Lock_policy)2", ""},
     {", __gnu_cxx::_S_atomic", ""},
+    {", mpl_::na", ""},
     {", alloc::alloc::Global", ""},
     {", std::hash::random::RandomState", ""},
     {", std::collections::hash::map::RandomState", ""}};
@@ -126,7 +127,10 @@ constexpr std::string_view well_known[] = {"alloc::boxed::Box",
                                            "std::collections::hash::map::HashMap",
                                            "std::collections::hash::set::HashSet",
                                            "alloc::collections::btree::map::BTreeMap",
-                                           "alloc::collections::vec_deque::VecDeque"};
+                                           "alloc::collections::vec_deque::VecDeque",
+                                           "alloc::collections::btree::set::BTreeSet",
+                                           "alloc::collections::binary_heap::BinaryHeap",
+                                           "alloc::collections::linked_list::LinkedList"};
 
 std::string_view last_component(std::string_view name) { return name.substr(name.rfind(':') + 1); }
 

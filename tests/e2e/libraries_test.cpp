@@ -1,33 +1,14 @@
 // The catalog of libraries, against what destroying each container really frees.
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
-
-#include "harness.h"
+#include "goods.h"
 
 namespace mi::test {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
-
-uint64_t heap_size(const Path& snapshot) { return number_from({"summary", snapshot}, "/heap/size"); }
-
-void expect_retained_to_be_freed(Profiled& program, Path snapshot, const Words& owners) {
-    for (const std::string& owner : owners) {
-        const uint64_t retained = size_of(snapshot, "root:" + owner, "retained"),
-                       before = heap_size(snapshot);
-        ASSERT_EQ(program.ask(owner), "destroyed");
-        snapshot = program.snapshot();
-        EXPECT_EQ(retained, before - heap_size(snapshot)) << owner;
-    }
-    program.finish();
-}
-
-// The container's own reference, as `mi show` lists it.
-nlohmann::json reference_of(const Path& snapshot, const std::string& container) {
-    return nlohmann::json::parse(text_from({"show", snapshot, "root:" + container}, "/outgoing/rows/0"));
-}
 
 class StandardLibrary : public testing::TestWithParam<const char*> {};
 
@@ -67,21 +48,102 @@ TEST(AbseilAndBoost, RetainWhatTheyFree) {
     EXPECT_EQ(leaked_bytes(snapshot), 0);
     expect_retained_to_be_freed(
         program, snapshot,
-        {"g_flat", "g_flat_set", "g_nodes", "g_btree", "g_leaf", "g_inline", "g_spilled", "g_sorted",
-         "g_list", "g_map", "g_intrusive", "g_shared", "g_watched", "g_crates"});
+        {"g_flat",   "g_flat_set", "g_nodes", "g_btree",     "g_leaf",   "g_inline",    "g_spilled",
+         "g_sorted", "g_list",     "g_map",   "g_intrusive", "g_shared", "g_watched",   "g_crates",
+         "g_rows",   "g_numbered", "g_cord",  "g_cord_copy", "g_busy",   "g_other_busy"});
 }
 
 TEST(AbseilAndBoost, HaveTheNamesOfTheSource) {
     const Path snapshot = snapshot_of({"library_goods"});
-    EXPECT_EQ(size_of(snapshot, "type:absl::flat_hash_map<int, std::unique_ptr<Good>>", "count"), 1);
+    EXPECT_EQ(size_of(snapshot, "type:absl::flat_hash_map<int, std::unique_ptr<Good>>", "count"), 3);
     EXPECT_EQ(size_of(snapshot, "type:absl::node_hash_map<std::string, Good>", "count"), 601);
     EXPECT_THAT(text_from({"top", snapshot, "--by", "site", "--limit", "99"}, "/rows"),
                 testing::AllOf(HasSubstr("stock"), Not(HasSubstr("absl::")), Not(HasSubstr("boost::"))));
+    EXPECT_EQ(reference_of(snapshot, "g_rows")["length"], 600);
+    EXPECT_EQ(count_of(snapshot, "boost::multi_index::multi_index_container"), 2 * 602);
+    EXPECT_GE(size_of(snapshot, "type:absl::Cord"), 600 * 500);
+    EXPECT_THAT(output_of({mi_path(), "summary", snapshot}), Not(HasSubstr("may free more")));
     for (const std::string map : {"g_flat", "g_btree", "g_sorted"}) {
         EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Good", "--limit", "99"}),
                     HasSubstr(map + "[…]\n"));
         EXPECT_FALSE(reference_of(snapshot, map).contains("length")) << "a snapshot does not have it";
     }
+}
+
+TEST(AbseilAndBoost, SayWhenErasedSlotsCannotBeToldFromFullOnes) {
+    const Path snapshot = snapshot_of({"library_goods", "with twins"});
+    const Outcome size = run({mi_path(), "size", snapshot, "root:g_busy"});
+    EXPECT_THAT(size.output + size.errors,
+                HasSubstr("2 containers, such as one of type absl::flat_hash_map"));
+}
+
+class Qt : public testing::TestWithParam<const char*> {};
+
+TEST_P(Qt, RetainsWhatItFrees) {
+    if (!exists(program_path(GetParam()))) GTEST_SKIP() << "it is not installed";
+    Profiled program({GetParam()});
+    const Path snapshot = program.snapshot();
+    EXPECT_EQ(leaked_bytes(snapshot), 0);
+    EXPECT_EQ(count_of(snapshot, "QString"), 5 * 300 + 1);
+    EXPECT_EQ(count_of(snapshot, "QByteArray"), 300);
+    EXPECT_EQ(count_of(snapshot, "QSharedPointer<Good> counts"), 300);
+    EXPECT_EQ(count_of(snapshot, "QMap<QString, Good>"), 301);
+    for (const char* container : {"QHash", "QSet", "QList"})
+        EXPECT_GT(count_of(snapshot, container), 0) << container;
+    EXPECT_THAT(paths_to(snapshot, "QString"),
+                AllOf(HasSubstr("g_notes[…].title\n"), HasSubstr("g_hash[…].key\n")));
+    EXPECT_THAT(sites_in(snapshot), Not(HasSubstr("Q")));
+    expect_retained_to_be_freed(program, snapshot,
+                                {"g_notes", "g_vector", "g_list", "g_names", "g_map", "g_hash", "g_set",
+                                 "g_watched", "g_text", "g_text_copy", "g_shared_map", "g_shared_map_copy"});
+}
+
+INSTANTIATE_TEST_SUITE_P(, Qt, testing::Values("qt_goods", "qt6_goods"),
+                         [](const auto& each) { return each.param; });
+
+class GLib : public testing::TestWithParam<const char*> {};
+
+// As GLib has always done since 2.76.
+TEST_P(GLib, RetainsWhatItFreesWithoutSlices) {
+    Profiled program({GetParam()}, {.settings = {{"G_SLICE", "always-malloc"}}});
+    const Path snapshot = program.snapshot();
+    EXPECT_EQ(leaked_bytes(snapshot), 0);
+    const std::map<std::string, uint64_t> counts{
+        {"GPtrArray", 4}, {"GArray", 2},     {"GString", 2}, {"GList", 300},    {"GSList", 300},
+        {"GQueue", 301},  {"GHashTable", 4}, {"GTree", 301}, {"good", 6 * 300}, {"job", 300}};
+    expect_counts(snapshot, counts);
+    EXPECT_EQ(text_from({"cycles", snapshot}, "/cycles"), "0");
+    EXPECT_THAT(sites_in(snapshot),
+                AllOf(Not(HasSubstr("g_str")), Not(HasSubstr("g_hash")), Not(HasSubstr("g_slice"))));
+    expect_retained_to_be_freed(
+        program, snapshot,
+        {"g_pointers", "g_numbers", "g_text", "g_list", "g_single", "g_queue", "g_table", "g_tree"}, false);
+}
+
+INSTANTIATE_TEST_SUITE_P(, GLib, testing::Values("glib_goods", "glib_goods_unoptimised"),
+                         [](const auto& each) { return each.param; });
+
+TEST(GLibsSlices, AreNotTakenForTheStructuresInThem) {
+    const Path snapshot = snapshot_of({"glib_goods"});
+    EXPECT_EQ(leaked_bytes(snapshot), 0);
+    EXPECT_EQ(count_of(snapshot, "good"), 6 * 300);
+    EXPECT_THAT(text_from({"top", snapshot, "--by", "type", "--limit", "99"}, "/rows"),
+                Not(testing::ContainsRegex("G[A-Za-z]+\\[\\]")));
+}
+
+TEST(Protobuf, RetainsWhatItFrees) {
+    Profiled program({"protobuf_goods"});
+    const Path snapshot = program.snapshot();
+    EXPECT_EQ(leaked_bytes(snapshot), 0);
+    expect_counts(snapshot, {{"shop::Order", 201},
+                             {"shop::Item", 702},
+                             {"google::protobuf::Map<std::string, shop::Item>", 601},
+                             {"google::protobuf::RepeatedField", 1102},
+                             {"google::protobuf::RepeatedPtrField<std::string>", 201}});
+    EXPECT_THAT(paths_to(snapshot, "std::string"),
+                AllOf(HasSubstr("shop::Order.customer_\n"), HasSubstr("shop::Order.extras_[…].key\n")));
+    EXPECT_THAT(sites_in(snapshot), AllOf(Not(HasSubstr("protobuf::")), Not(HasSubstr("shop::"))));
+    expect_retained_to_be_freed(program, snapshot, {"g_orders", "g_order", "g_arena"}, false);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "harness.h"
+#include "goods.h"
 
 namespace mi::test {
 namespace {
@@ -11,10 +11,6 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 using testing::Not;
-
-uint64_t count_of(const Path& snapshot, const std::string& type) {
-    return size_of(snapshot, "type:" + type, "count");
-}
 
 // The names and fields along the first path.
 std::string path_to(const Path& snapshot, const std::string& selector) {

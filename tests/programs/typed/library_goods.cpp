@@ -4,12 +4,18 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
 #include <absl/container/node_hash_map.h>
+#include <absl/strings/cord.h>
 
 #include <boost/any.hpp>
 #include <boost/container/flat_map.hpp>
 #include <boost/container/list.hpp>
 #include <boost/container/map.hpp>
 #include <boost/container/small_vector.hpp>
+#include <boost/multi_index/hashed_index.hpp>
+#include <boost/multi_index/member.hpp>
+#include <boost/multi_index/ordered_index.hpp>
+#include <boost/multi_index/random_access_index.hpp>
+#include <boost/multi_index_container.hpp>
 #include <boost/optional.hpp>
 #include <boost/smart_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
@@ -26,7 +32,19 @@ struct Crate {
     boost::any anything;
 };
 
-absl::flat_hash_map<int, OwnedGood> g_flat;
+struct Row {
+    int number;
+    OwnedGood good;
+};
+namespace multi = boost::multi_index;
+using ByNumber = multi::member<Row, int, &Row::number>;
+
+multi::multi_index_container<
+    Row, multi::indexed_by<multi::hashed_unique<ByNumber>, multi::ordered_unique<ByNumber>>>
+    g_rows;
+multi::multi_index_container<Row, multi::indexed_by<multi::random_access<>>> g_numbered;
+absl::Cord g_cord, g_cord_copy;
+absl::flat_hash_map<int, OwnedGood> g_flat, g_busy, g_other_busy, g_twins[2];
 absl::flat_hash_set<OwnedGood> g_flat_set;
 absl::node_hash_map<std::string, Good> g_nodes;
 absl::btree_map<int, OwnedGood> g_btree, g_leaf;
@@ -63,15 +81,44 @@ NOINLINE void stock(int i) {
     indexed(g_shared.back().get());
     g_shared.emplace_back(indexed(new Good));
     pack(*g_crates.emplace_back(new Crate), i % 5);
+    g_rows.insert({i, OwnedGood(indexed(new Good))});
+    g_numbered.push_back({i, OwnedGood(indexed(new Good))});
+    g_cord.Append(std::string(500, 'c'));
 }
 
-int main() {
+// An erased slot keeps its pointer, and the other table gets the block.
+NOINLINE void replace(absl::flat_hash_map<int, OwnedGood>& erasing,
+                      absl::flat_hash_map<int, OwnedGood>& adding, int i) {
+    const auto oldest = erasing.find(i - 300);
+    if (oldest != erasing.end()) {
+        const auto left_over = std::bit_cast<uintptr_t>(oldest->second.get());
+        void* slot = &oldest->second;
+        erasing.erase(oldest);
+        std::memcpy(keep(slot), &left_over, sizeof left_over);  // whether or not the compiler has cleared it
+    }
+    adding[i].reset(new Good);
+}
+
+NOINLINE void churn_tables(int i, bool with_twins) {
+    replace(g_busy, g_other_busy, i);
+    replace(g_other_busy, g_busy, i);
+    // These two fill up from one stack.
+    for (int twin = 0; twin < *keep(std::array{with_twins ? 2 : 0}.data()); twin++)
+        replace(g_twins[twin], g_twins[1 - twin], i);
+}
+
+int main(int count, char** /*words*/) {
     for (int i = 0; i < 600; i++) stock(i);
+    for (int i = 0; i < 600; i++) churn_tables(i, count > 1);
+    g_cord_copy = g_cord;
+    g_cord.Append(std::string(9000, 'c'));
     for (int i = 0; i < 3; i++) {
         g_leaf[i].reset(indexed(new Good));
         g_inline.emplace_back(indexed(new Good));
     }
     return destroy_on_request(NAMED(g_flat), NAMED(g_flat_set), NAMED(g_nodes), NAMED(g_btree), NAMED(g_leaf),
                               NAMED(g_inline), NAMED(g_spilled), NAMED(g_sorted), NAMED(g_list), NAMED(g_map),
-                              NAMED(g_intrusive), NAMED(g_shared), NAMED(g_watched), NAMED(g_crates));
+                              NAMED(g_intrusive), NAMED(g_shared), NAMED(g_watched), NAMED(g_crates),
+                              NAMED(g_rows), NAMED(g_numbered), NAMED(g_cord), NAMED(g_cord_copy),
+                              NAMED(g_busy), NAMED(g_other_busy));
 }

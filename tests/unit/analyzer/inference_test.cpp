@@ -56,12 +56,24 @@ protected:
                         {id});
     }
 
+    TypeId one_of(uint64_t size, std::vector<Field> alternatives) {
+        const TypeId id = record("Value", size, std::move(alternatives));
+        type(id).kind = Kind::alternatives;
+        return id;
+    }
+
+    // The blocks that follow come from a new call.
+    void allocate_by(Allocation allocation) {
+        stack_ = snapshot_.frames.size();
+        snapshot_.frames.push_back({{0, stack_}});
+        facts_.allocations[{0, stack_}] = allocation;
+    }
     Node block(uint64_t size, const std::vector<Word>& words = {}) {
         Objects& objects = snapshot_.objects;
         objects.address.push_back(uint64_t{0x10000} * (objects.count() + 1));
         objects.size.push_back(size);
-        for (PackedNumbers* column :
-             {&objects.stack, &objects.class_id, &objects.birth, &objects.equal_group})
+        objects.stack.push_back(stack_);
+        for (PackedNumbers* column : {&objects.class_id, &objects.birth, &objects.equal_group})
             column->push_back(0);
         add_source(words);
         return snapshot_.heap_block_count++;
@@ -73,6 +85,11 @@ protected:
         for (const Word& word : words) variable.words.push_back({word.offset, edge++});
         add_source(words);
         return snapshot_.heap_block_count + variables_.size() - 1;
+    }
+    Node local(TypeId id, const std::vector<Word>& words) {
+        const Node root = global(id, words);
+        variables_.back().name = "main::local";
+        return root;
     }
 
     void infer() {
@@ -94,6 +111,7 @@ private:
         for (const Word& word : words) snapshot_.references.add(word.offset, word.target, word.into);
     }
 
+    StackId stack_ = 0;
     TypeFacts facts_;
     SnapshotFile snapshot_;
     std::vector<Variable> variables_;
@@ -178,6 +196,105 @@ TEST_F(ErasedSlot, CannotBeToldFromAFullOneInAnotherTable) {
     infer();
     EXPECT_EQ(hold(first), Hold::owner);
     EXPECT_EQ(hold(second), Hold::owner);
+}
+
+TEST_F(ErasedSlot, LosesToTheTableWhoseOtherElementsComeFromTheSameStack) {
+    constexpr uint64_t count = 20, control_bytes = 32;
+    std::vector<Word> slots[2];
+    for (std::vector<Word>& each : slots) {
+        allocate_by({});
+        for (uint64_t index = 0; index < count; index++)
+            each.push_back({control_bytes + 8 * index, block(16)});
+    }
+    slots[0].push_back({control_bytes + 8 * count, slots[1][0].target});
+    slots[1].push_back({control_bytes + 8 * count, slots[0][0].target});
+    const Node tables[] = {block(200, slots[0]), block(200, slots[1])};
+    for (const Node each : tables) global(set, {{0, each, control_bytes}});
+    infer();
+    for (const Node each : tables) {
+        EXPECT_EQ(hold(each, 0), Hold::owner);
+        EXPECT_EQ(hold(each, count), Hold::pointer);
+    }
+}
+
+TEST_F(Inference, ALocalThatHasBeenMovedFromGivesWayToTheHeap) {
+    const Node moved = block(16), buffer = block(8, {{0, moved}});
+    local(vector_of(unique_ptr_to(item)), {{0, buffer}, {8, buffer, 8}});
+    const Node copy = local(unique_ptr_to(item), {{0, moved}});
+    infer();
+    EXPECT_EQ(hold(buffer), Hold::owner);
+    EXPECT_EQ(hold(copy), Hold::pointer);
+}
+
+TEST_F(Inference, TheTargetTellsWhichAlternativeIsInUse) {
+    const TypeId twin = record("Twin", 16, {{"text", bytes(16), 0}}),
+                 large = record("Large", 64, {{"text", bytes(64), 0}});
+    const TypeId value = one_of(
+        8, {{"item", unique_ptr_to(item)}, {"twin", unique_ptr_to(twin)}, {"large", pointer_to(large)}});
+    const Node either = block(16), any = block(64);
+    allocate_by({Allocation::Kind::object, twin});
+    const Node made = block(16);
+    const Node to_either = global(value, {{0, either}}), to_any = global(value, {{0, any}}),
+               to_made = global(value, {{0, made}});
+    infer();
+    EXPECT_EQ(typing.path(edge(to_made)), "twin");
+    EXPECT_EQ(hold(to_made), Hold::owner);
+    EXPECT_FALSE(typing.view(either).is_typed());
+    EXPECT_EQ(hold(to_either), Hold::owner);
+    EXPECT_FALSE(typing.view(any).is_typed()) << "it may be derived from an Item";
+    EXPECT_EQ(hold(to_any), Hold::unknown);
+}
+
+class ConstantSize : public Inference {
+protected:
+    ConstantSize() { allocate_by({.constant_size = 32}); }
+
+    const TypeId job =
+        record("Job", 32, {{"base", item, 0}, {"data", pointer_to(no_type), 16}, {"tries", number, 24}});
+};
+
+TEST_F(ConstantSize, MakesBlocksWhatTheOthersOfTheirCallAre) {
+    const Node known = block(32), behind_void = block(32);
+    allocate_by({});
+    const Node foreign = block(32);
+    global(pointer_to(job), {{0, known}});
+    global(pointer_to(no_type), {{0, behind_void}});
+    infer();
+    EXPECT_EQ(typing.view(behind_void).name, "Job");
+    EXPECT_FALSE(typing.view(foreign).is_typed());
+}
+
+TEST_F(ConstantSize, SaysNothingIfTheKnownBlocksDisagree) {
+    const Node first = block(32), second = block(32), third = block(32);
+    global(pointer_to(job), {{0, first}});
+    global(pointer_to(record("Other", 32, {{"text", bytes(32), 0}})), {{0, second}});
+    infer();
+    EXPECT_FALSE(typing.view(third).is_typed());
+}
+
+TEST_F(ConstantSize, SaysNothingIfOneBlockHasAPointerInThePlaceOfANumber) {
+    const Node first = block(32), second = block(32);
+    block(32, {{24, first}});
+    global(pointer_to(job), {{0, first}});
+    infer();
+    EXPECT_FALSE(typing.view(second).is_typed());
+}
+
+TEST_F(ConstantSize, IsNotNamedByOneDanglingPointer) {
+    const Node reused = block(32), next = block(32);
+    for (int count = 0; count < 100; count++) block(32);
+    global(pointer_to(job), {{0, reused}});
+    infer();
+    EXPECT_FALSE(typing.view(next).is_typed());
+}
+
+TEST_F(Inference, AVirtualBaseIsPlacedOnlyIfTheSizesAddUp) {
+    const TypeId stored = record("Stored", 8, {{"item", pointer_to(item), 0}});
+    const std::vector<Field> fields{{.name = "", .type = stored, .kind = Field::Kind::virtual_base},
+                                    {"_vptr.Crate", pointer_to(no_type), 0},
+                                    {"weight", number, 8}};
+    EXPECT_EQ(slot_at(record("Crate", 24, fields), 16), Slot::Kind::pointer);
+    EXPECT_EQ(slot_at(record("Crate", 32, fields), 16), Slot::Kind::unknown);
 }
 
 TEST_F(Inference, ABTreeHasOnlyTheChildrenThatPointBack) {

@@ -1,0 +1,123 @@
+// What a raw pointer says about the type of its target:
+//
+//     it points at the start of a block of its type's size            the block is one of those
+//     of a multiple, and that type is never the start of a larger one  an array of them
+//     of any larger size                                               a prefix: followed, but not a name
+#include "inference/walk.h"
+
+namespace mi {
+
+using Role = View::Role;
+
+void TypeWalk::note_pointer(Edge edge, TypeId type) {
+    if (!leads_to_block(edge)) return;
+    const Node block = target_of(edge);
+    if (into(edge) == 0) return note_pointer({block, type});
+    // new[] puts the count before elements that have destructors.
+    if (certainty_[block] != Certainty::untyped ||
+        views_.allocation_of(block).callee != Allocation::Callee::array_new)
+        return;
+    const uint64_t stride = types_[type].size, start = std::max<uint64_t>(8, types_.alignment_of(type));
+    if (into(edge) == start && !types_[type].fields.empty() && stride != 0 &&
+        (size_of(block) - start) % stride == 0) {
+        set_view(block, views_.array(type, start), Certainty::guessed_from_pointer);
+    }
+}
+
+void TypeWalk::note_single(Edge edge, TypeId type) {
+    if (leads_to_block(edge) && into(edge) == 0) note_pointer({target_of(edge), type, true});
+}
+
+void TypeWalk::note_pointer(Pointer pointer) {
+    if (certainty_[pointer.block] == Certainty::certain) return;
+    const Type& target = types_[pointer.type];
+    if (target.size == 0 || (target.size > size_of(pointer.block) && !slots_.open_array_of(pointer.type)))
+        return;
+    // A library's pointers to its nodes' bases are for the container to explain.
+    if (target.library && target.name.find("::_") != std::string::npos) return;
+    const bool is_byte = target.kind == Type::Kind::scalar && target.size == 1;
+    (is_byte                                 ? byte_pointers_
+     : target.size == size_of(pointer.block) ? exact_pointers_
+                                             : other_pointers_)
+        .push_back(pointer);
+}
+
+void TypeWalk::weigh(Pointer pointer, bool only_exact) {
+    const Node block = pointer.block;
+    if (certainty_[block] == Certainty::certain || take_evident_view(block) ||
+        doubts_.disputed.contains(block))
+        return;
+    const View& known = views_[typing_.view_of[block]];
+    if (known.offset != 0) return;
+    if (known.is_typed() && slots_.starts_with(known.type, pointer.type)) {
+        if (known.role == Role::object && known.stride > types_[pointer.type].size) note_header(pointer.type);
+        return;
+    }
+    const ViewId id = only_exact ? views_.object(pointer.type) : view_for_larger_block(pointer);
+    const View& view = views_[id];
+    if (id == 0 || id == typing_.view_of[block]) return;
+    const bool refines = known.role == Role::untyped || slots_.starts_with(pointer.type, known.type);
+    if (view.is_typed() ? refines || !known.is_typed() : refines && !known.is_typed()) {
+        set_view(block, id, Certainty::guessed_from_pointer);
+    } else if (view.is_typed() && view.role == known.role) {
+        doubts_.disputed.insert(block);
+        is_sound_ = false;
+    } else if (view.role == Role::object) {
+        note_header(known.type);
+        set_view(block, id, Certainty::guessed_from_pointer);
+    } else if (view.role == Role::array) {
+        note_header(pointer.type);
+    }
+}
+
+ViewId TypeWalk::view_for_larger_block(Pointer pointer) {
+    const uint64_t size = size_of(pointer.block);
+    if (const auto open_array = slots_.open_array_of(pointer.type))
+        return size >= *open_array ? views_.object(pointer.type) : 0;
+    const Type& type = types_[pointer.type];
+    const bool is_structure = type.kind == Type::Kind::record || type.kind == Type::Kind::alternatives;
+    if (pointer.is_single ||
+        (is_structure && views_.allocation_of(pointer.block).callee == Allocation::Callee::scalar_new)) {
+        return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
+    }
+    if (!fits_as_array(pointer)) {
+        if (is_structure) note_header(pointer.type);
+    } else if (!is_structure || !(doubts_.headers.contains(pointer.type) ||
+                                  std::ranges::binary_search(types_.extensions_of(pointer.type), size))) {
+        taken_for_arrays_.insert(pointer.type);
+        return views_.plain(Role::array, pointer.type);
+    }
+    return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
+}
+
+bool TypeWalk::fits_as_array(Pointer pointer) {
+    const uint64_t stride = types_[pointer.type].size;
+    // A structure that links to its like is more often the head of a pool's chunk than an array's element.
+    const auto links_to_its_like = [&](const Field& field) {
+        return types_[field.type].target == pointer.type;
+    };
+    if (size_of(pointer.block) % stride != 0 ||
+        std::ranges::any_of(types_[pointer.type].fields, links_to_its_like))
+        return false;
+    return has_room_for_references(pointer.block, pointer.type, 0);
+}
+
+// Whether, as a row of those elements, the block has none of its references in the place of a number.
+bool TypeWalk::has_room_for_references(Node block, TypeId element, uint64_t start) {
+    const uint64_t stride = types_[element].size;
+    const Words words(snapshot_.references, block);
+    for (uint32_t index = 0; stride != 0 && index < words.size(); index++) {
+        const uint64_t offset = words.offset(index);
+        if (offset >= start && slots_.at(element, (offset - start) % stride).kind == Slot::Kind::number)
+            return false;
+    }
+    return true;
+}
+
+void TypeWalk::note_header(TypeId type) {
+    const bool is_structure = !types_[type].fields.empty();
+    if (is_structure && doubts_.headers.insert(type).second && taken_for_arrays_.contains(type))
+        is_sound_ = false;
+}
+
+}  // namespace mi

@@ -1,0 +1,23 @@
+// GLib's containers. Whether one frees its elements depends on a callback, so the pointers to those stay
+// unknown. The structures that GLib hides are in types/hidden_layouts.cpp.
+#include "libraries/entry.h"
+
+namespace mi {
+namespace {
+
+constexpr Entry entries[] = {
+    {"GString _GString", Sequence{.reach = Reach::text, .data = "str"}},
+    {"GArray GByteArray GPtrArray", Sequence{.reach = Reach::buffer, .data = "data|pdata"}},
+    {"GHashTable", Sequence{.reach = Reach::buffer, .data = "values", .other_arrays = {"keys", "hashes"}}},
+    {"GTree", Linked{.reach = Reach::records, .first = "root", .links = {"left", "right"}}},
+    {"GQueue _GQueue", Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}}},
+    // A list is only a pointer to its first node.
+    {"GList _GList", Unique{.reach = Reach::successor, .pointer = "next", .back_link = "prev"}},
+    {"GSList _GSList", Unique{.reach = Reach::successor, .pointer = "next"}},
+};
+
+}  // namespace
+
+std::span<const Entry> glib_entries() { return entries; }
+
+}  // namespace mi

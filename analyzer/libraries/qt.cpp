@@ -1,0 +1,69 @@
+// Qt's containers and smart pointers. Copies of a container share its data until one of them writes to it.
+#include "libraries/entry.h"
+
+namespace mi {
+namespace {
+
+using Kind = Wrapping::Kind;
+
+constexpr uint64_t qt5_array_header = 24, qt6_array_header = 16, list_header = 16, array_count = 8;
+constexpr uint64_t parent_and_children = 24, next_and_hash = 12;
+
+constexpr Sequence shared_array_of(MemberPath element, uint64_t header) {
+    return {
+        .reach = Reach::buffer, .data = "d*", .element = element, .is_shared = true, .skipped_bytes = header};
+}
+
+constexpr Linked shared_nodes_of(MemberPath key, MemberPath element, uint64_t link_bytes, uint32_t tables) {
+    return {.reach = Reach::shared_nodes,
+            .first = "d*",
+            .element = element,
+            .link_bytes = link_bytes,
+            .key = key,
+            .tables = tables};
+}
+
+constexpr Entry entries[] = {
+    // Qt 6
+    {"QString QByteArray", shared_array_of(untyped_element, qt6_array_header), "d.ptr"},
+    {"QList", shared_array_of("<0>", qt6_array_header), "d.ptr"},
+    {.names = "QMap QMultiMap",
+     .shape = Sequence{.reach = Reach::buffer, .data = "d.d*", .is_shared = true},
+     .is_outer_level = true},
+    {.names = "QHashPrivate::Data",
+     .shape = Sequence{.reach = Reach::buffer, .data = "spans", .header_bytes = array_count},
+     .is_outer_level = true},
+    {"QHashPrivate::Span", Sequence{.reach = Reach::buffer, .data = "entries", .element = "<0>"}},
+
+    // Qt 5
+    {"QString QByteArray", shared_array_of(untyped_element, qt5_array_header)},
+    {"QVector", shared_array_of("<0>", qt5_array_header)},
+    {"QList", Sequence{.reach = Reach::boxes,
+                       .data = "d*",
+                       .element = "<0>",
+                       .is_shared = true,
+                       .skipped_bytes = list_header,
+                       .unboxes_words = true}},
+    {"QMap QMultiMap", shared_nodes_of("<0>", "<1>", parent_and_children, 1)},
+    {"QHash", shared_nodes_of("<0>", "<1>", next_and_hash, 2), "e"},
+    {"QSet", shared_nodes_of("", "<0>", next_and_hash, 2), "e"},
+    // Without that member, it is Qt 6's.
+    {.names = "QHash QSet",
+     .shape = Sequence{.reach = Reach::buffer, .data = "d*", .is_shared = true},
+     .is_outer_level = true},
+
+    {"QScopedArrayPointer", Unique{.pointer = "d", .deleter = "<1>", .is_array = true}},
+    {"QScopedPointer", Unique{.pointer = "d", .deleter = "<1>"}},
+    {"QSharedDataPointer QExplicitlySharedDataPointer", Shared{.pointer = "d"}},
+    {"QSharedPointer", Shared{.pointer = "value", .counts = "d"}},
+    {"QWeakPointer", Weak{.pointer = "value", .counts = "d"}},
+    {"QtSharedPointer::ExternalRefCountWithContiguousData", Wrapper{Kind::counted_object, "data"}},
+    {"QtSharedPointer::ExternalRefCountWithCustomDeleter",
+     Wrapper{Kind::counts, "extra.ptr", "", "QSharedPointer"}},
+};
+
+}  // namespace
+
+std::span<const Entry> qt_entries() { return entries; }
+
+}  // namespace mi

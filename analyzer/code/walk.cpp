@@ -107,7 +107,8 @@ void Walk::run_block(uint64_t start) {
     for (size_t index = *first; index < body->instructions.size(); index++) {
         const Instruction& instruction = body->instructions[index];
         if (steps_ >= most_steps_in_function) return lose_everything();
-        if (index != *first && body->is_jumped_to[index]) return continue_at(instruction.address);
+        if (index != *first && body->is_jumped_to[index])
+            return continue_after(*body, index, instruction.address);
         if (copy_ != nullptr && has_left_copy(instruction)) return leave();
         address_ = instruction.address;
         if (trace_ != nullptr) trace(instruction);
@@ -125,6 +126,9 @@ void Walk::run_block(uint64_t start) {
                 take_branch(instruction, *body);
                 break;
             case Flow::jump:
+                if (index != *first && instruction.has_direct_target() &&
+                    body->extent.holds(instruction.target()))
+                    return continue_after(*body, index, instruction.target());
                 return instruction.has_direct_target() ? jump_to(instruction.target(), *body)
                                                        : jump_indirectly(*body, index);
             case Flow::leave:

@@ -46,6 +46,9 @@ private:
     void lose_everything();
     void add_outputs(const State& state);
 
+    // In walk_shortcuts.cpp. The instructions before `end` have just been run.
+    void continue_after(const Body& body, size_t end, uint64_t target);
+
     // Conditions, in walk_trace.cpp
     void add_conditions(uint64_t entry);
     void trace(const Instruction& instruction);

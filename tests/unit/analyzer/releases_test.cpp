@@ -190,6 +190,11 @@ TEST_P(Compiled, AFreeThatANumberInOrBesideTheTargetDecidesIsCounted) {
     EXPECT_EQ(condition(releases, {16}), "counted") << "by a count in another block";
 }
 
+TEST_P(Compiled, APathIsNotTakenAgainstAConstantThatItHasJustSet) {
+    EXPECT_EQ(fate(read->of("Emptied"), {0}), "kept");
+    EXPECT_EQ(fate(read->of("Emptied"), {0, 8}), "freed");
+}
+
 TEST_P(Compiled, NothingFollowsACallThatDoesNotReturn) {
     EXPECT_EQ(read->fields_of("Checked"), "owned freed, message kept");
 }

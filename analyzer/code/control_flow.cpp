@@ -112,7 +112,7 @@ Callee ControlFlow::callee_in(Place slot, int depth) {
     const std::optional<Program::Word> word = program_.word_at(slot);
     Callee callee;
     if (!word || !word->is_fixed) {
-        callee.behaviour = word && is_hook_for_free(word->import) ? Behaviour::frees : Behaviour::opaque;
+        callee.behaviour = free_hooks_.is_at(slot) ? Behaviour::frees : Behaviour::opaque;
     } else if (word->import.empty()) {
         callee = callee_at({slot.module, word->value}, depth);
     } else if (const auto behaviour = behaviour_by_name(word->import)) {

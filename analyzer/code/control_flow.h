@@ -6,6 +6,7 @@
 #include <set>
 
 #include "code/budget.h"
+#include "code/free_hooks.h"
 #include "code/instruction.h"
 #include "code/known_functions.h"
 #include "code/program.h"
@@ -31,9 +32,11 @@ struct Callee {
 class ControlFlow {
 public:
     // `program` must outlive this.
-    explicit ControlFlow(Program& program) : program_(program) {}
+    ControlFlow(Program& program, FreeHooks::IsDeclared declares_free_hook)
+        : program_(program), free_hooks_(program, std::move(declares_free_hook)) {}
 
     Program& program() { return program_; }
+    FreeHooks& free_hooks() { return free_hooks_; }
     Budget& budget() { return budget_; }
     // Null if there is no code, or too much.
     std::shared_ptr<const Body> body_around(Place place);
@@ -60,6 +63,7 @@ private:
 
     using Key = std::pair<ModuleId, uint64_t>;
     Program& program_;
+    FreeHooks free_hooks_;
     std::map<Key, Callee> callees_;
     std::map<Key, Callee> callees_by_slot_;
     std::map<Key, std::shared_ptr<const Body>> bodies_;

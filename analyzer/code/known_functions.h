@@ -26,10 +26,4 @@ std::optional<Behaviour> behaviour_by_name(std::string_view symbol);
 // The C library, the loader and the unwinder.
 bool is_system_library(std::string_view path);
 
-// Many C libraries free through a variable that starts out as `free`. Whatever the program puts there frees
-// too.
-inline bool is_hook_for_free(std::string_view first_value) {
-    return behaviour_by_name(first_value) == Behaviour::frees;
-}
-
 }  // namespace mi::code

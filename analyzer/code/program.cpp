@@ -217,8 +217,7 @@ std::optional<Place> Program::exported(std::string_view symbol, ModuleId importe
 // address of the class's type_info, which is null without RTTI.
 std::optional<Place> Program::vtable_slot(Place vtable, uint64_t offset, uint32_t slot) {
     uint64_t length = longest_vtable;
-    if (const Symbol* symbol =
-            symbolizer_.symbols(vtable.module, Symbol::Kind::variable).covering(vtable.address)) {
+    if (const Symbol* symbol = variable_around(vtable)) {
         const uint64_t into = vtable.address - symbol->start;
         length = std::min(length, symbol->size - into);
         // The loader has filled this one from a library.

@@ -40,10 +40,14 @@ public:
     // Of the function that starts there; empty if it has none.
     std::string_view symbol_at(Place place);
     bool is_global(Place function);
+    const Symbol* variable_around(Place place) {
+        return symbolizer_.symbols(place.module, Symbol::Kind::variable).covering(place.address);
+    }
     const std::string& path_of(ModuleId module) const { return snapshot_.modules[module].path; }
 
     // The modules of the same process, starting with this one.
     std::vector<ModuleId> modules_beside(ModuleId module) const;
+    std::optional<Place> exported_by(ModuleId module, std::string_view symbol);
     std::optional<Place> exported(std::string_view symbol, ModuleId importer);
     // Where the word lies that holds a virtual function. `vtable` is where whole objects point, and `offset`
     // is the place in such an object of the vtable pointer that the call goes through.
@@ -52,7 +56,6 @@ public:
 private:
     struct Image;
     Image& image_of(ModuleId module);
-    std::optional<Place> exported_by(ModuleId module, std::string_view symbol);
 
     const Snapshot& snapshot_;
     Symbolizer& symbolizer_;

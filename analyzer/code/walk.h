@@ -79,6 +79,7 @@ private:
     void write(const Operand& operand, Value value, int lane = 0);
     void set_register(int number, Value value);
     Value constant_at(uint64_t address);
+    bool is_free_hook(const Operand& operand);
 
     // Calls, in walk_calls.cpp. Those that give a bool tell whether the callee returns.
     bool call(const Instruction& instruction);
@@ -95,6 +96,8 @@ private:
 
     // A constant with this bit stands for the function whose address is in the word at the other bits.
     static constexpr int64_t imported = int64_t{1} << 62;
+    // This one stands for whatever a hook for `free` holds.
+    static constexpr int64_t hooked_free = imported;
 
     CodeReader& reader_;
     ControlFlow& flow_;

@@ -20,6 +20,7 @@ bool Walk::call(const Instruction& instruction) {
     if (instruction.operands[0].is_at_fixed_address())
         return call(flow_.callee_in({module_, instruction.target()}));
     const Value target = read(instruction.operands[0]);
+    if (target.number == Number{hooked_free, 0, 0}) return call(Callee{Behaviour::frees, {}});
     if (target.number.is_constant()) {
         const Place place{module_, static_cast<uint64_t>(target.number.offset & ~imported)};
         Callee callee =

@@ -73,8 +73,20 @@ Value Walk::address_of(const Operand& operand) {
 
 Value Walk::constant_at(uint64_t address) {
     const std::optional<Program::Word> word = flow_.program().word_at({module_, address});
-    if (!word || !(word->is_fixed || is_hook_for_free(word->import))) return {};
+    if (!word || !word->is_fixed)
+        return flow_.free_hooks().is_at({module_, address}) ? Value::constant(hooked_free) : Value();
     return Value::constant(static_cast<int64_t>(word->import.empty() ? word->value : address | imported));
+}
+
+// Code reaches a variable that another module may define through a register that has its address.
+bool Walk::is_free_hook(const Operand& operand) {
+    if (operand.number == no_register || operand.index != no_register) return false;
+    const Value& base = state_.registers[operand.number];
+    if (base.is_followed() || !base.number.is_constant() || base.number.offset <= 0) return false;
+    const auto address = static_cast<uint64_t>(base.number.offset & ~imported);
+    return (base.number.offset & imported) != 0
+               ? flow_.free_hooks().is_behind({module_, address}, operand.value)
+               : flow_.free_hooks().is_at({module_, address + operand.value});
 }
 
 Value Walk::read(const Operand& operand, int lane) {
@@ -93,6 +105,7 @@ Value Walk::read(const Operand& operand, int lane) {
             if (operand.size < 8) return {};
             if (operand.is_at_fixed_address())
                 return constant_at(static_cast<uint64_t>(operand.value) + 8 * lane);
+            if (operand.size == 8 && is_free_hook(operand)) return Value::constant(hooked_free);
             return load(address_of(operand).moved(8 * lane), lane);
         case Kind::other:
             break;

@@ -67,7 +67,7 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
             if (heap.is_mapping(nodes[step]) && step + 1 < nodes.size())
                 parts.push_back(names.name_of(nodes[step]));
         } else if (heap.is_root(source) && heap.typing().label(edge).path != 0) {
-            parts.back() = via;
+            parts.back() = heap.typing().path(edge);
         } else {
             parts.push_back(names.name_of(nodes[step]));
         }

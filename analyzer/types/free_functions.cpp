@@ -49,7 +49,44 @@ std::vector<Taker> freeing_directly(const std::vector<Taker>& takers, ControlFlo
     return found;
 }
 
+bool takes_only_a_void_pointer(Dwarf_Die function) {
+    int count = 0;
+    bool is_void_pointer = false;
+    for_children(function, [&](Dwarf_Die parameter) {
+        const std::optional<Dwarf_Die> type = type_of(parameter);
+        is_void_pointer = type && tag_of(*type) == DW_TAG_pointer_type && !type_of(*type);
+        count++;
+    });
+    return count == 1 && is_void_pointer;
+}
+
 }  // namespace
+
+std::optional<Dwarf_Die> member_at(Dwarf_Die structure, uint64_t offset) {
+    std::optional<Dwarf_Die> found;
+    for_children(structure, [&](Dwarf_Die member) {
+        if (tag_of(member) == DW_TAG_member &&
+            number_of(member, DW_AT_data_member_location).value_or(UINT64_MAX) <= offset)
+            found = member;
+    });
+    return found;
+}
+
+bool is_hook_for_free(Dwarf_Die variable, uint64_t offset) {
+    std::optional<Dwarf_Die> type = type_of(variable);
+    for (int depth = 0; type && is_record(tag_of(*type)) && depth < longest_chain; depth++) {
+        const std::optional<Dwarf_Die> member = member_at(*type, offset);
+        if (!member) return false;
+        offset -= number_of(*member, DW_AT_data_member_location).value_or(0);
+        variable = *member;
+        type = type_of(variable);
+    }
+    const auto function = type && tag_of(*type) == DW_TAG_pointer_type ? type_of(*type) : std::nullopt;
+    const std::string_view name = own_name(variable);
+    return offset == 0 && function && tag_of(*function) == DW_TAG_subroutine_type &&
+           takes_only_a_void_pointer(*function) &&
+           (name.find("free") != std::string_view::npos || name.find("Free") != std::string_view::npos);
+}
 
 Summary read_takers(const std::vector<Taker>& takers, CodeReader& reader) {
     std::vector<std::pair<Callee, int>> callees;

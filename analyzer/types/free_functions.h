@@ -13,6 +13,13 @@ namespace mi {
 
 std::vector<Taker> free_functions_among(const std::vector<Taker>& takers, code::CodeReader& reader);
 
+// Whether the word `offset` bytes into this variable is a pointer to a function like `free`, with "free" in
+// its name.
+bool is_hook_for_free(Dwarf_Die variable, uint64_t offset);
+
+// The last member of a structure that starts at or before `offset`.
+std::optional<Dwarf_Die> member_at(Dwarf_Die structure, uint64_t offset);
+
 // What any of them does with its pointer.
 code::Summary read_takers(const std::vector<Taker>& takers, code::CodeReader& reader);
 

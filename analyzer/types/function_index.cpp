@@ -122,6 +122,31 @@ std::vector<Taker> FunctionIndex::taking(const Wanted& wanted) {
     return found;
 }
 
+std::vector<Taker> FunctionIndex::imported_taking(const Wanted& wanted) {
+    if (!of_declarations_) {
+        of_declarations_.emplace();
+        std::unordered_set<std::string_view> seen;
+        for (const Dwarf_Die unit : info_.all_units()) {
+            for_children(unit, [&](Dwarf_Die child) {
+                if (tag_of(child) == DW_TAG_subprogram && dwarf_hasattr(&child, DW_AT_declaration) != 0 &&
+                    dwarf_hasattr(&child, DW_AT_linkage_name) == 0 && dwarf_haschildren(&child) > 0 &&
+                    seen.insert(own_name(child)).second)
+                    add_parameters(child, *of_declarations_);
+            });
+        }
+    }
+    std::vector<Taker> found;
+    for (const Parameter& parameter : (*of_declarations_)[own_name(wanted.record)]) {
+        if (parameter.position < 0 || parameter.position >= std::ssize(argument_registers) ||
+            !is_wanted(parameter, wanted))
+            continue;
+        const std::optional<Place> entry = program_.exported(own_name(parameter.function), module_);
+        if (entry && program_.is_code(*entry) && !is_system_library(program_.path_of(entry->module)))
+            found.push_back({parameter.function, *entry, parameter.position});
+    }
+    return found;
+}
+
 void FunctionIndex::add_inlined(Dwarf_Die code, int depth) {
     for_children(code, [&](Dwarf_Die child) {
         searched_entries_++;

@@ -28,6 +28,8 @@ public:
     FunctionIndex(ModuleId module, DebugInfo& info, const ModuleIndex& index, code::Program& program);
 
     std::vector<Taker> taking(const Wanted& wanted);
+    // Those that the module only declares, and another exports. That one needs no DWARF.
+    std::vector<Taker> imported_taking(const Wanted& wanted);
     // A few copies of destructors, as far as DWARF says where they have their pointer. In a large module, not
     // all the code is searched.
     std::vector<code::InlinedCopy> inlined_destructors(const Wanted& wanted);
@@ -53,6 +55,7 @@ private:
     const ModuleIndex& index_;
     code::Program& program_;
     ByRecordName of_functions_, of_copies_;
+    std::optional<ByRecordName> of_declarations_;
     std::map<std::pair<const void*, const void*>, bool> are_same_records_;
     std::unordered_set<const Dwarf_CU*> searched_units_;
     uint64_t searched_entries_ = 0;

@@ -11,7 +11,7 @@ namespace {
 
 using Source = Releases::Source;
 
-constexpr uint64_t largest_with_inlined_destructor = 8192;
+constexpr uint64_t largest_with_partial_evidence = 8192;
 
 bool is_ordinary(std::string_view name) { return !is_destructor(name); }
 
@@ -97,6 +97,19 @@ Releases releases_in(const Summary& summary, std::string function) {
     return releases;
 }
 
+// What the code frees in an object of this size stands. That it leaves a word alone proves nothing, so each
+// is also lost.
+Releases as_partial_evidence(Releases releases, uint64_t size) {
+    std::vector<Releases::Load>& loads = releases.values[0].loads;
+    std::erase_if(loads,
+                  [&](const Releases::Load& load) { return static_cast<uint64_t>(load.offset) >= size; });
+    if (loads.empty()) return {};
+    for (int64_t offset = 0; offset + 8 <= static_cast<int64_t>(size); offset += 8)
+        loads.push_back({offset, 0, static_cast<uint32_t>(releases.values.size())});
+    releases.values.emplace_back().is_lost = true;
+    return releases;
+}
+
 }  // namespace
 
 Releases ReleaseFinder::of_type(TypeId id) {
@@ -116,6 +129,7 @@ Releases ReleaseFinder::of_type(TypeId id) {
             break;
     }
     Releases releases = of_free_functions(type);
+    if (releases.source == Source::unknown) releases = of_first_member(type);
     // In C, what looks like a vtable is a table of callbacks.
     for (Releases::Value& value : releases.values)
         value.reaches_callback = !std::exchange(value.virtual_calls, {}).empty() || value.reaches_callback;
@@ -217,33 +231,58 @@ Releases ReleaseFinder::of_destructor(const Origin& type) {
     return releases_in(read_takers({best}, reader_), info.name_of(best.function));
 }
 
-// A copy proves what it frees. It may lack what the compiler knew to be null there, so each word is also
-// lost.
+// A copy proves what it frees. It may lack what the compiler knew to be null there.
 Releases ReleaseFinder::of_inlined_destructor(const Origin& type) {
     const uint64_t size = number_of(type.die, DW_AT_byte_size).value_or(0);
-    if (size > largest_with_inlined_destructor) return {};
+    if (size > largest_with_partial_evidence) return {};
     DebugInfo& info = *types_.debug_info(type.module);
     const std::optional<Dwarf_Die> declared = destructor_in(type.die);
     Releases releases = releases_in(
         reader_.read(functions_of(type.module).inlined_destructors({type.die, info, is_destructor})),
         declared ? info.name_of(*declared) : "drop_in_place<" + info.name_of(type.die) + ">");
-    std::vector<Releases::Load>& loads = releases.values[0].loads;
-    std::erase_if(loads,
-                  [&](const Releases::Load& load) { return static_cast<uint64_t>(load.offset) >= size; });
-    if (loads.empty()) return {};
-    for (int64_t offset = 0; offset + 8 <= static_cast<int64_t>(size); offset += 8)
-        loads.push_back({offset, 0, static_cast<uint32_t>(releases.values.size())});
-    releases.values.emplace_back().is_lost = true;
-
-    return releases;
+    return as_partial_evidence(std::move(releases), size);
 }
 
 Releases ReleaseFinder::of_free_functions(const Origin& type) {
     DebugInfo& info = *types_.debug_info(type.module);
-    const std::vector<Taker> functions =
-        free_functions_among(functions_of(type.module).taking({type.die, info, is_ordinary}), reader_);
-    if (functions.empty()) return {};
-    return releases_in(read_takers(functions, reader_), info.name_of(functions[0].function));
+    const FunctionIndex::Wanted wanted{type.die, info, is_ordinary};
+    const auto read = [&](const std::vector<Taker>& takers, ModuleId described_in) {
+        const std::vector<Taker> functions = free_functions_among(takers, reader_);
+        if (functions.empty()) return Releases();
+        return releases_in(read_takers(functions, reader_),
+                           types_.debug_info(described_in)->name_of(functions[0].function));
+    };
+    Releases releases = read(functions_of(type.module).taking(wanted), type.module);
+    // A C library's structure is described in its users too, but freed in the library.
+    if (releases.source == Source::code || info.scope_of(type.die)) return releases;
+    for (const ModuleId module : program_.modules_beside(type.module)) {
+        const ModuleIndex* index = module != type.module ? types_.index_of(module) : nullptr;
+        if (index == nullptr || index->named(own_name(type.die)).empty()) continue;
+        releases = read(functions_of(module).taking(wanted), module);
+        if (releases.source == Source::code) return releases;
+    }
+    return read(functions_of(type.module).imported_taking(wanted), type.module);
+}
+
+// A function for the common head of several structures may switch on a tag, and free the fields of each.
+Releases ReleaseFinder::of_first_member(const Origin& type) {
+    const uint64_t size = number_of(type.die, DW_AT_byte_size).value_or(0);
+    Origin head = type;
+    for (int depth = 0; depth < longest_chain && size <= largest_with_partial_evidence; depth++) {
+        const std::optional<Dwarf_Die> member = member_at(head.die, 0);
+        const std::optional<Dwarf_Die> inner = member ? type_of(*member) : std::nullopt;
+        if (!inner || tag_of(*inner) != DW_TAG_structure_type) break;
+        head.die = *inner;
+        Releases releases = of_free_functions(head);
+        if (releases.source == Source::code) return as_partial_evidence(std::move(releases), size);
+    }
+    return {};
+}
+
+bool ReleaseFinder::declares_free_hook(Place variable, uint64_t offset) {
+    const ModuleIndex* index = types_.index_of(variable.module);
+    const auto die = index != nullptr ? index->variable_at(variable.address, false) : std::nullopt;
+    return die && is_hook_for_free(*die, offset);
 }
 
 }  // namespace mi

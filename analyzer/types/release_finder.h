@@ -2,7 +2,8 @@
 //
 //     C++     the class's destructor, by its symbol or by the DWARF of `this`
 //     Rust    core::ptr::drop_in_place<T>
-//     C       the functions that take a pointer to the structure and free it; also C++ without a destructor
+//     C       the functions that take a pointer to the structure and free it; also C++ without a destructor.
+//             Failing those, the ones for the structure that it starts with, as with a base class
 //
 // It looks only at DWARF entries and makes no Type, so asking changes no type's id.
 #pragma once
@@ -32,13 +33,16 @@ private:
     Releases of_destructor(const Origin& type);
     Releases of_inlined_destructor(const Origin& type);
     Releases of_free_functions(const Origin& type);
+    Releases of_first_member(const Origin& type);
     Releases of_function(const code::Callee& function, int argument = 0);
     std::optional<Place> destructor_by_symbol(ModuleId home, const std::string& stem);
+    bool declares_free_hook(Place variable, uint64_t offset);
     FunctionIndex& functions_of(ModuleId module);
 
     DwarfTypes& types_;
     code::Program program_;
-    code::ControlFlow flow_{program_};
+    code::ControlFlow flow_{
+        program_, [this](Place variable, uint64_t offset) { return declares_free_hook(variable, offset); }};
     code::CodeReader reader_{flow_};
     std::map<ModuleId, FunctionIndex> function_indexes_;
     std::map<ModuleId, std::unordered_map<std::string_view, uint64_t>> destructors_;  // by symbol

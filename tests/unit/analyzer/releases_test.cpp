@@ -257,6 +257,19 @@ TEST_P(Compiled, AVariableThatStartsOutAsFreeFrees) {
     EXPECT_EQ(read->fields_of("Letter"), "body freed, sender kept");
 }
 
+TEST_P(Compiled, SoDoesAnExportedOneAndOneThatIsDeclaredForIt) {
+    EXPECT_EQ(read->fields_of("Parcel"), "goods freed, label freed, seen callback");
+}
+
+TEST_P(Compiled, TheFunctionForAStructuresHeadProvesOnlyWhatItFrees) {
+    EXPECT_EQ(read->fields_of("Word"), "letters freed+lost, origin lost");
+}
+
+TEST(Releases, ADeclarationLeadsToTheFreeFunctionInAStrippedLibrary) {
+    Reading code(snapshot_of(fixture_path("gcc_O2")));
+    EXPECT_EQ(code.fields_of("Barrel"), "wine freed, cellar kept");
+}
+
 TEST(Releases, AnInlinedDestructorProvesOnlyWhatItFrees) {
     Reading code(snapshot_of(fixture_path("gcc_O2")));
     EXPECT_EQ(code.fields_of("Inlined"), "other lost, owned freed+lost");

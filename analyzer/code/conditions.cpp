@@ -22,6 +22,8 @@ public:
         for (StepId id = 0; id < trace.steps().size(); id++) {
             for (const auto& [node, use] : trace.steps()[id].uses)
                 releases_[key_of(node, use)].steps.push_back(id);
+            for (const Pointer place : trace.steps()[id].writes)
+                written_.emplace(group_of_[place.node], place.offset);
         }
     }
 
@@ -141,7 +143,10 @@ private:
     Condition condition_by(const Read& number, NodeId target, const Sides& sides) {
         const NodeId place = number.place.node;
         if (group_in(number) == target) return {};
-        if (place == target || !above(target).contains(place)) return {.is_counted = true};
+        // A number that is only read is rather a tag, which chooses how the target is freed.
+        if (place == target || !above(target).contains(place))
+            return {.is_counted = number.may_be_changed || (number.size == 0 && place == target) ||
+                                  number.place.is_vague || written_.contains({place, number.place.offset})};
         // A holder that outlives the call keeps its fields too.
         const auto end_of_holder = releases_.find({place, Use::Kind::freed, 0});
         if (end_of_holder != releases_.end() && decides(sides, end_of_holder->second)) return {};
@@ -157,6 +162,7 @@ private:
     std::vector<NodeId> group_of_;
     std::vector<Group> groups_;  // by leading node
     std::map<std::pair<NodeId, int32_t>, NodeId> group_at_;
+    std::set<std::pair<NodeId, int32_t>> written_;  // by group and offset
     std::map<Key, Release> releases_;
 };
 

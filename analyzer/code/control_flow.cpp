@@ -205,6 +205,25 @@ std::vector<uint64_t> ControlFlow::switch_targets(ModuleId module, const Body& b
     return targets;
 }
 
+bool ControlFlow::only_reads(const Callee& function, int depth) {
+    if (function.behaviour != Behaviour::has_code || depth > deepest_outline) return false;
+    const Key key{function.place.module, function.place.address};
+    if (const auto [known, is_new] = only_reads_.try_emplace(key, true); !is_new) return known->second;
+    const std::shared_ptr<const Body> body = body_around(function.place);
+    const auto is_harmless = [&](const Instruction& instruction) {
+        const bool leaves = instruction.flow == Flow::call || instruction.flow == Flow::jump ||
+                            instruction.flow == Flow::branch;
+        if (leaves)
+            return instruction.has_direct_target() &&
+                   (body->extent.holds(instruction.target()) ||
+                    only_reads(callee_at({key.first, instruction.target()}), depth + 1));
+        return std::ranges::none_of(instruction.operands, [](const Operand& operand) {
+            return operand.is(Kind::memory) && operand.is_written && operand.number != rsp;
+        });
+    };
+    return only_reads_[key] = body && std::ranges::all_of(body->instructions, is_harmless);
+}
+
 bool ControlFlow::serves_only_to_call(Place function, const std::set<uint64_t>& entries) {
     const std::shared_ptr<const Body> body = body_around(function);
     if (!body) return false;

@@ -52,6 +52,9 @@ public:
     std::vector<uint64_t> switch_targets(ModuleId module, const Body& body, size_t jump, uint64_t table,
                                          bool holds_addresses);
 
+    // Whether it is seen to write nothing outside its frame, not even through what it calls.
+    bool only_reads(const Callee& function, int depth = 0);
+
     // Whether every path through the function that calls any of the program's code calls one of these.
     bool serves_only_to_call(Place function, const std::set<uint64_t>& entries);
 
@@ -66,6 +69,7 @@ private:
     FreeHooks free_hooks_;
     std::map<Key, Callee> callees_;
     std::map<Key, Callee> callees_by_slot_;
+    std::map<Key, bool> only_reads_;
     std::map<Key, std::shared_ptr<const Body>> bodies_;
     uint64_t kept_count_ = 0;
     Budget budget_;

@@ -14,6 +14,7 @@ namespace mi::code {
 struct Read {
     Pointer place;
     uint8_t size = 0;
+    bool may_be_changed = false;  // by that callee
 };
 
 class Trace {
@@ -25,6 +26,7 @@ public:
         std::vector<StepId> next, previous;
         StepId nearest = 0;  // the one before it on a shortest way from the entry
         std::vector<Read> reads;
+        std::vector<Pointer> writes;
         // Offsets in the frame
         std::optional<int32_t> slot_read;
         std::vector<int32_t> slots_written;

@@ -29,7 +29,10 @@ void Walk::trace(const Instruction& instruction) {
     if (instruction.flow == Instruction::Flow::call) {
         // Its result, in a register or in a local that it is given, may come from anywhere in its object.
         for (const Pointer object : state_.registers[rdi].pointers) {
-            if (object.node != frame_node) step.reads.push_back({object, 0});
+            if (object.node == frame_node) continue;
+            const bool only_reads = instruction.has_direct_target() &&
+                                    flow_.only_reads(flow_.callee_at({module_, instruction.target()}));
+            step.reads.push_back({object, 0, !only_reads});
         }
         for (const Register argument : argument_registers) {
             const Pointer* local = state_.registers[argument].certain();
@@ -42,6 +45,7 @@ void Walk::trace(const Instruction& instruction) {
         for (const Pointer place : address_of(operand).pointers) {
             if (place.node != frame_node) {
                 if (operand.is_read) step.reads.push_back({place, operand.size});
+                if (operand.is_written) step.writes.push_back(place);
                 continue;
             }
             if (operand.is_read) step.slot_read = place.offset;

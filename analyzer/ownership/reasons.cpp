@@ -34,6 +34,7 @@ constexpr Meaning meanings[] = {
     {EdgeRule::left_alone,            Strength::borrow,  "no destructor frees it", "not freed in "},
     {EdgeRule::unreleased_element,    Strength::borrow,  "a raw element that nothing frees"},
     {EdgeRule::outranked,             Strength::borrow,  "its target has a surer owner", "its target has a surer owner than a conditional free in "},
+    {EdgeRule::back_to_owner,         Strength::borrow,  "its target owns its holder"},
     {EdgeRule::owned_elsewhere,       Strength::borrow,  "something else owns its target"},
     {EdgeRule::link,                  Strength::borrow,  "a link between a container's parts"},
     {EdgeRule::declared_borrow,       Strength::borrow,  "declared as a borrow"},

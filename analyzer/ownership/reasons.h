@@ -32,6 +32,7 @@ enum class EdgeRule : uint8_t {
     left_alone,
     unreleased_element,
     outranked,
+    back_to_owner,
     owned_elsewhere,
     link,
     declared_borrow,

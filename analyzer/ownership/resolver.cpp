@@ -109,6 +109,7 @@ void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
         const EdgeRule rule = reasons[edge].rule;
         return rule == EdgeRule::left_alone || rule == EdgeRule::unreleased_element ||
                rule == EdgeRule::stated_borrow || rule == EdgeRule::outranked ||
+               rule == EdgeRule::back_to_owner ||
                (rule == EdgeRule::owned_elsewhere && graph.typing.label(edge).hold == Hold::pointer);
     };
     Bits is_no_way = ignored;
@@ -185,7 +186,7 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
     }
     if (described != nullptr)
         apply_stated_strengths(graph.snapshot, typing, types, *described, variables, reasons);
-    rank_rival_owners(all, is_counted, reasons);
+    rank_rival_owners(all, typing, is_counted, reasons);
     let_owners_prevail(graph, is_counted, reasons);
     return reasons;
 }

@@ -1,6 +1,8 @@
 #include "ownership/rivals.h"
 
 #include <map>
+#include <numeric>
+#include <utility>
 
 #include "graph/components.h"
 #include "graph/reachability.h"
@@ -32,12 +34,17 @@ bool can_yield(Rank rank) { return rank != Rank::no_rival && rank != Rank::sure;
 
 class Rivals {
 public:
-    Rivals(const Graph& all, Reasons& reasons) : all_(all), reasons_(reasons) {
+    Rivals(const Graph& all, const Typing& typing, const Bits& is_counted, Reasons& reasons)
+        : all_(all), typing_(typing), is_counted_(is_counted), reasons_(reasons) {
         for (const Reason& reason : reasons.list) ranks_.push_back(rank_of(reason.rule));
     }
 
-    void run(const Bits& is_counted) {
-        const Bits contested = contested_blocks(is_counted);
+    void run() {
+        const auto is_seen_freed = [](const Reason& each) {
+            return is_release(each.rule) && !each.function.empty();
+        };
+        if (std::ranges::any_of(reasons_.list, is_seen_freed)) drop_pointers_to_owners();
+        const Bits contested = contested_blocks();
         if (contested.count() == 0) return;
         const std::vector<Rank> best = best_ranks(contested);
         std::map<Reasons::Id, Reasons::Id> outranked;
@@ -55,13 +62,54 @@ public:
 private:
     Rank rank(Edge edge) const { return ranks_[reasons_.of_edge[edge]]; }
 
+    bool is_counted(Node node) const { return node < is_counted_.size() && is_counted_[node]; }
+
+    // By path: two references that are freed there have the same block, which has no count.
+    Bits paths_that_share() const {
+        Bits shares(typing_.paths.names().size());
+        std::vector<PathId> last_path(all_.size());
+        for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
+            const Node target = all_.targets[edge];
+            const PathId path = typing_.labels[edge].path;
+            if (path == 0 || !is_release(reasons_[edge].rule) || is_counted(target)) continue;
+            if (std::exchange(last_path[target], path) == path) shares[path] = true;
+        }
+        return shares;
+    }
+
+    // An owner that is not the top of its tree is kept by that tree anyway.
+    void drop_pointers_to_owners() {
+        const Bits shares = paths_that_share();
+        const auto may_lead_back = [&](Edge edge) {
+            return rank(edge) == Rank::guarded ||
+                   (reasons_[edge].rule == EdgeRule::released && shares[typing_.label(edge).path]);
+        };
+        std::vector<Node> above(all_.size());
+        std::iota(above.begin(), above.end(), 0);
+        const auto top_of = [&above](Node node) {
+            while (above[node] != node) node = above[node] = above[above[node]];
+            return node;
+        };
+        for (Node source = 0; source < all_.size(); source++) {
+            all_.for_edges_from(source, [&](Edge edge, Node target) {
+                if (rank(edge) > Rank::guarded && !may_lead_back(edge) && above[target] == target)
+                    above[target] = top_of(source);
+            });
+        }
+        for (Node source = 0; source < all_.size(); source++) {
+            all_.for_edges_from(source, [&](Edge edge, Node target) {
+                if (may_lead_back(edge) && top_of(source) == target)
+                    reasons_.of_edge[edge] = Reasons::plain(EdgeRule::back_to_owner);
+            });
+        }
+    }
+
     // Those with two owners or more, of which one may yield.
-    Bits contested_blocks(const Bits& is_counted) const {
+    Bits contested_blocks() const {
         Bits has_doubtful_owner(all_.size()), has_owner(all_.size()), contested(all_.size());
         for (Edge edge = 0; edge < all_.targets.size(); edge++) {
             const Node target = all_.targets[edge];
-            if (can_yield(rank(edge)) && !(target < is_counted.size() && is_counted[target]))
-                has_doubtful_owner[target] = true;
+            if (can_yield(rank(edge)) && !is_counted(target)) has_doubtful_owner[target] = true;
         }
         if (has_doubtful_owner.count() == 0) return contested;
         for (Edge edge = 0; edge < all_.targets.size(); edge++) {
@@ -90,14 +138,16 @@ private:
     }
 
     const Graph& all_;
+    const Typing& typing_;
+    const Bits& is_counted_;
     Reasons& reasons_;
     std::vector<Rank> ranks_;  // by reason
 };
 
 }  // namespace
 
-void rank_rival_owners(const Graph& all, const Bits& is_counted, Reasons& reasons) {
-    Rivals(all, reasons).run(is_counted);
+void rank_rival_owners(const Graph& all, const Typing& typing, const Bits& is_counted, Reasons& reasons) {
+    Rivals(all, typing, is_counted, reasons).run();
 }
 
 }  // namespace mi

@@ -242,6 +242,36 @@ TEST(Ownership, ACountedBlockMayHaveAnyNumberOfOwners) {
     EXPECT_TRUE(program.counts(program.first, program.item) && program.counts(program.second, program.item));
 }
 
+TEST(Ownership, AGuardedParentPointerDoesNotOwnItsOwner) {
+    Program program;
+    const TypeId node = program.structure("Node", 2);
+    program.add_pointer(node, "child", node);
+    program.add_pointer(node, "parent", node);
+    Value parent = freed();
+    parent.condition = guarded;
+    program.destructor(node, {loading({{0, 0, 1}, {8, 0, 2}}), freed(), parent});
+    const Node top = 1, leaf = program.block(node, {none, top});
+    program.global(node, program.block(node, {leaf}));
+    program.global(node, leaf);
+    program.analyse();
+    EXPECT_EQ(program.reason(leaf, top), "its target owns its holder");
+    EXPECT_TRUE(program.counts(program.root(0), top) && !program.counts(program.root(1), leaf));
+}
+
+TEST(Ownership, NorDoesOneThatSeveralChildrenShare) {
+    Program program;
+    const TypeId node = program.structure("Node", 3);
+    for (const char* field : {"left", "right", "parent"}) program.add_pointer(node, field, node);
+    program.destructor(node, {loading({{0, 0, 1}, {8, 0, 1}, {16, 0, 1}}), freed()});
+    const Node top = 2, left = program.block(node, {none, none, top}),
+               right = program.block(node, {none, none, top});
+    program.global(node, program.block(node, {left, right}));
+    program.global(node, left);
+    program.analyse();
+    EXPECT_EQ(program.reason(left, top), "its target owns its holder");
+    EXPECT_TRUE(program.counts(program.root(0), top) && !program.counts(program.root(1), left));
+}
+
 TEST(Ownership, UnregisteringGivesAnObjectNothingOfItsParents) {
     Program program;
     const TypeId entry_type = program.structure("Entry", 3), parent_type = program.structure("Parent", 2),

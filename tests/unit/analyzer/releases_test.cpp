@@ -188,6 +188,7 @@ TEST_P(Compiled, AFreeThatANumberInOrBesideTheTargetDecidesIsCounted) {
     EXPECT_EQ(condition(releases, {0, 8}), "sure") << "it goes with its holder";
     EXPECT_EQ(condition(releases, {8}), "counted") << "by a function that tells whether it was the last";
     EXPECT_EQ(condition(releases, {16}), "counted") << "by a count in another block";
+    EXPECT_EQ(condition(releases, {32}), "sure") << "a number that is never changed is no count";
 }
 
 TEST_P(Compiled, APathIsNotTakenAgainstAConstantThatItHasJustSet) {
@@ -268,6 +269,11 @@ TEST_P(Compiled, TheFunctionForAStructuresHeadProvesOnlyWhatItFrees) {
 TEST(Releases, ADeclarationLeadsToTheFreeFunctionInAStrippedLibrary) {
     Reading code(snapshot_of(fixture_path("gcc_O2")));
     EXPECT_EQ(code.fields_of("Barrel"), "wine freed, cellar kept");
+}
+
+TEST(Releases, AFunctionThatOnlyReadsKeepsNoCount) {
+    Reading code(snapshot_of(fixture_path("gcc_O2")));
+    EXPECT_EQ(condition(code.of("Interned"), {0}), "sure");
 }
 
 TEST(Releases, AnInlinedDestructorProvesOnlyWhatItFrees) {

@@ -53,7 +53,8 @@ void ReleaseWalk::run(const Releases& function, const Position& object) {
     }
 }
 
-void ReleaseWalk::enter(Node block, uint64_t offset, const Releases& function, uint32_t value) {
+void ReleaseWalk::enter(const Visit& from, Node block, uint64_t offset, const Releases& function,
+                        uint32_t value) {
     if (block >= snapshot_.block_count() ||
         snapshot_.references.first[block] == snapshot_.references.first[block + 1])
         return;
@@ -68,7 +69,9 @@ void ReleaseWalk::enter(Node block, uint64_t offset, const Releases& function, u
                     .second) {
         return;
     }
-    pending_.push_back({position_in(block, offset), &function, value});
+    Trail trail = from.trail;
+    if (block != from.position.block) trail = {from.position.block, trail[0], trail[1], trail[2]};
+    pending_.push_back({position_in(block, offset), &function, value, trail});
 }
 
 const Releases* ReleaseWalk::method_called(Node block, uint64_t offset, const Releases::VirtualCall& call) {
@@ -89,7 +92,7 @@ void ReleaseWalk::visit(const Visit& visit) {
     for (const Releases::Load& load : value.loads) follow_load(visit, load);
     for (const Releases::VirtualCall& call : value.virtual_calls) {
         if (const Releases* method = method_called(position.block, position.offset, call))
-            enter(position.block, position.offset + call.offset, *method, 0);
+            enter(visit, position.block, position.offset + call.offset, *method, 0);
     }
     // An array of pointers is a container too.
     const bool is_pointer_array = is_storage && typing_.view(position.block).role == Role::array &&
@@ -166,24 +169,30 @@ ReleaseWalk::Fate ReleaseWalk::fate_of(Edge edge, const Releases::Value& value) 
     return fate;
 }
 
-// Which of an array's slots are in use is unknown, unless it is the buffer of a container with a length.
-EdgeRule ReleaseWalk::rule_for(Fate fate, const Position& holder, const Releases::Load& load) const {
+EdgeRule ReleaseWalk::rule_for(Fate fate, const Visit& visit, const Releases::Load& load) {
+    const View& view = typing_.view(visit.position.block);
     if (fate == Fate::may_be_freed) return EdgeRule::may_be_released;
-    if (fate == Fate::given_to_callback) return EdgeRule::given_to_callback;
+    if (fate == Fate::given_to_callback) {
+        // Code further up does much else with an object, so the object's own destructor knows better.
+        const bool is_hearsay = !is_holders_own(visit) && view.role == Role::object &&
+                                types_.releases_of(view.type).source == Releases::Source::code;
+        return is_hearsay ? EdgeRule::may_be_released : EdgeRule::given_to_callback;
+    }
     if (fate == Fate::freed_if_guard_allows) return EdgeRule::guarded_release;
-    const View& view = typing_.view(holder.block);
+    // Which of an array's slots are in use is unknown, unless it is the buffer of a container with a length.
     const bool is_slot = load.stride != 0 || view.role == Role::array;
     return is_slot && !(view.part && has_length(*view.part)) ? EdgeRule::released_from_slot
                                                              : EdgeRule::released;
 }
 
 // The last node of a circular list points at the list's head, which lies inside an object that the walk has
-// come through. The loop that frees the nodes stops there.
-bool ReleaseWalk::leads_back(Edge edge) const {
+// come through. The loop that frees the nodes stops there. A part may also give back its count of
+// the object that is being destroyed around it.
+bool ReleaseWalk::leads_back(const Visit& visit, Edge edge) const {
     const Node target = snapshot_.references.target[edge];
     const View& view = typing_.view(target);
     const bool is_inside_object = view.role == Role::object && snapshot_.references.into[edge] != view.offset;
-    return target == object_ ||
+    return target == object_ || std::ranges::count(visit.trail, target) != 0 ||
            (is_inside_object && target < state_of_block_.size() && state_of_block_[target] != 0);
 }
 
@@ -209,18 +218,17 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
     if (is_unused || label.hold == Hold::weak || label.hold == Hold::weak_counts) return;
     const Node target = snapshot_.references.target[edge];
     const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;
-    if (!is_itself && !label.owns() && leads_back(edge)) return;
+    if (!is_itself && !label.owns() && leads_back(visit, edge)) return;
     const Fate fate = label.owns() || is_itself ? Fate::kept : fate_of(edge, visit.function->values[value]);
     const bool is_freed = fate >= Fate::freed_if_guard_allows, is_claimed = evidence_.is_claimed(target);
-    const bool is_holders_own = visit.function == outermost_ && visit.value == 0;
     // A container's own pointer is better evidence, so this one only leads there, as an iterator does.
     if (is_claimed && fate == Fate::freed_if_guard_allows && label.hold == Hold::pointer)
-        evidence_.note(edge, EdgeRule::outranked, outermost_, is_holders_own);
+        evidence_.note(edge, EdgeRule::outranked, outermost_, is_holders_own(visit));
     if (!is_claimed && fate != Fate::kept)
-        evidence_.note(edge, rule_for(fate, visit.position, load), outermost_, is_holders_own);
+        evidence_.note(edge, rule_for(fate, visit, load), outermost_, is_holders_own(visit));
     if ((is_freed && !is_claimed) || label.owns() || is_part || is_itself ||
         has_owning_neighbour(pointers, index))
-        enter(target, without_tag(snapshot_.references.into[edge]), *visit.function, value);
+        enter(visit, target, without_tag(snapshot_.references.into[edge]), *visit.function, value);
 }
 
 }  // namespace mi

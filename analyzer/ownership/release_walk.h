@@ -4,6 +4,7 @@
 // which frees a node of the parent's list, gives the object neither that node nor its parent.
 #pragma once
 
+#include <array>
 #include <unordered_set>
 
 #include "ownership/evidence.h"
@@ -31,10 +32,13 @@ public:
     void run(const Releases& function, const Position& object);
 
 private:
+    // The blocks that the walk has last come through, the nearest first.
+    using Trail = std::array<Node, 4>;
     struct Visit {
         Position position;
         const Releases* function;
         uint32_t value;
+        Trail trail{none, none, none, none};
     };
     enum class Fate : uint8_t { kept, may_be_freed, given_to_callback, freed_if_guard_allows, freed };
 
@@ -42,13 +46,14 @@ private:
     void follow_load(const Visit& visit, const Releases::Load& load);
     void follow(const Visit& visit, uint32_t index, const Releases::Load& load);
     Fate fate_of(Edge edge, const Releases::Value& value);
-    EdgeRule rule_for(Fate fate, const Position& holder, const Releases::Load& load) const;
+    EdgeRule rule_for(Fate fate, const Visit& visit, const Releases::Load& load);
     const Releases* method_called(Node block, uint64_t offset, const Releases::VirtualCall& call);
-    bool leads_back(Edge edge) const;
+    bool is_holders_own(const Visit& visit) const { return visit.function == outermost_ && visit.value == 0; }
+    bool leads_back(const Visit& visit, Edge edge) const;
     bool has_owning_neighbour(const Pointers& pointers, uint32_t index) const;
     void doubt_all_in(const Visit& visit, bool only_untyped);
     ByteRange array_around(const Position& position, uint64_t offset, uint64_t stride);
-    void enter(Node block, uint64_t offset, const Releases& function, uint32_t value);
+    void enter(const Visit& from, Node block, uint64_t offset, const Releases& function, uint32_t value);
 
     const LinkedSnapshot& snapshot_;
     const Typing& typing_;

@@ -332,6 +332,23 @@ TEST(Ownership, TheLastNodeOfACircularListDoesNotOwnItsHead) {
     EXPECT_NE(program.strength(last, list), Strength::owning);
 }
 
+TEST(Ownership, APartDoesNotOwnTheObjectThatItIsReleasedThrough) {
+    Program program;
+    const TypeId part_type = program.structure("Part", 3), whole_type = program.structure("Whole", 2),
+                 store_type = program.structure("Store", 1);
+    program.add_pointer(part_type, "whole", whole_type);
+    program.add_pointer(whole_type, "part", part_type);
+    program.add_pointer(store_type, "whole", whole_type);
+    program.destructor(
+        store_type, {loading({{0, 0, 1}}), loading({{0, 0, 2}}, true), loading({{0, 0, 3}}, true), freed()});
+    const Node whole = 1, part = program.block(part_type, {whole});
+    program.block(whole_type, {part});
+    program.global(store_type, program.block(store_type, {whole}));
+    program.analyse();
+    EXPECT_EQ(program.strength(whole, part), Strength::owning);
+    EXPECT_NE(program.strength(part, whole), Strength::owning);
+}
+
 TEST(Ownership, LinksBetweenLikeNodesAreNoBorrows) {
     Program program;
     const TypeId link = program.structure("Link", 1);

@@ -90,12 +90,17 @@ bool TypeWalk::run(std::span<const Variable> variables) {
 }
 
 // Blocks with counts wait until all weak pointers are known, since the object in one may have been destroyed.
-// A library's own structures wait too, since they may be the nodes of a local's container.
+// A library's own structures wait too, since they may be the nodes of a local's container, and so do enums,
+// whose leftovers would claim blocks before their owners do.
 void TypeWalk::seed(bool with_counts) {
     if (with_counts) typing_.expired = find_expired();
     for (Node block = 0; block < block_count_; block++) {
         const ViewId view = certainty_[block] == Certainty::untyped ? views_.evident(block) : 0;
-        if (view == 0 || (!with_counts && (views_.has_counts(view) || types_[views_[view].type].library)))
+        if (view == 0) continue;
+        const Type& whole = types_[views_[view].type];
+        const Type& type = whole.kind == Type::Kind::array ? types_[whole.target] : whole;
+        if (!with_counts &&
+            (views_.has_counts(view) || type.library || type.kind == Type::Kind::alternatives))
             continue;
         if (!views_.has_counts(view) || !typing_.expired[block]) {
             take_evident_view(block);

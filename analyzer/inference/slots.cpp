@@ -176,6 +176,12 @@ bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
 }
 
 Slot Slots::find_in_field(TypeId owner, const Field& field, uint64_t offset, int depth) {
+    // A variant of Rust's with one value goes by its name alone.
+    if (const std::vector<Field>& values = types_[field.type].fields;
+        types_[owner].kind == Type::Kind::alternatives && values.size() == 1 && values[0].name == "__0" &&
+        offset - values[0].offset < types_[values[0].type].size)
+        return inside(visible_name(types_[owner], field),
+                      find(values[0].type, offset - values[0].offset, depth));
     Slot slot = find(field.type, offset, depth, field.kind == Field::Kind::base);
     const DescribedField* stated = described_ != nullptr ? described_->field(owner, field) : nullptr;
     if (stated != nullptr && !stated->points_to.empty() && slot.kind != Slot::Kind::handle) {

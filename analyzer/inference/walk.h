@@ -116,6 +116,7 @@ private:
     bool take_from_local(Node block, Claim strength);
     bool share(Node block, ViewId view, Claim strength);
     bool may_have_leftovers(ViewId view) const;
+    void drop_circular_claims();
     void settle_contests();
     void drop_losing_claims(const std::unordered_map<Node, Node>& winners);
 

@@ -73,6 +73,11 @@ bool TypeWalk::could_be(const Place& option) {
             // In C++ it may point at a base, or past the count of an array.
             if (!handle->is_moved_by_copy)
                 return size <= size_of(block) && (is_at_start || handle->pointer_offset == 0);
+            // Only an array can be boxed in what was a vector's block.
+            if (const Made made = views_.allocation_of(block).kind;
+                (made == Made::storage || made == Made::text) && !handle->is_array && size != 0 &&
+                types_[type].kind != Type::Kind::array)
+                return false;
             return is_at_start && known.offset == 0 &&
                    (size == 0 || (handle->is_array ? size_of(block) % size == 0 : size_of(block) == size));
         case Reach::counted:
@@ -107,6 +112,10 @@ bool TypeWalk::is_confirmed(const Place& option) {
     const Allocation made = views_.allocation_of(block);
     if (type == no_type) return false;
     if (handle != nullptr && is_row(handle->part)) {
+        if (handle->element_offset != 0) {
+            const std::optional<Wrapping>& counted = slots_.library_type(made.type).wrapping;
+            return counted && counted->inner == type && counted->offset == handle->element_offset;
+        }
         const bool is_array = types_[made.type].kind == Type::Kind::array;
         return (made.kind == Made::text && types_[type].size == 1) ||
                (made.kind == Made::storage && types_[made.type].name == types_[type].name) ||
@@ -151,7 +160,7 @@ void TypeWalk::choose(const Place& place, bool may_wait) {
         return handle != nullptr &&
                has_room_for_references(target_of(edge), handle->element, handle->element_offset);
     });
-    if (options.empty()) return set_label(edge, place.slot.path, Hold::unknown);
+    if (options.empty()) return set_label(edge, place.slot.path, Hold::pointer);
 
     const StackId stack = snapshot_.objects.stack[target_of(edge)];
     if (options.size() > 1 && may_wait) return open_choices_.push_back(place);

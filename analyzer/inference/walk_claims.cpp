@@ -1,5 +1,6 @@
 // Which of the words that say they own a block does own it. A slot that is no longer in use keeps its
 // pointer, and the block behind that may have been freed and handed out again.
+#include "graph/components.h"
 #include "inference/walk.h"
 
 namespace mi {
@@ -74,12 +75,29 @@ bool TypeWalk::may_have_leftovers(ViewId view) const {
            (!handle->others[0] || !has_length(handle->part));
 }
 
+// A second claim on a block from something that the block itself owns is a leftover, and no cycle.
+void TypeWalk::drop_circular_claims() {
+    Bits does_not_own(typing_.labels.size());
+    for (Edge edge = 0; edge < typing_.labels.size(); edge++)
+        does_not_own[edge] = !typing_.labels[edge].owns();
+    const Graph all{snapshot_.references.first.span(), snapshot_.references.target.span()};
+    const Components cycles = strong_components(all.ignoring(does_not_own));
+    std::erase_if(rivals_, [&](const auto& rival) {
+        const Edge edge = rival.second.edge;
+        const bool is_circular =
+            !does_not_own[edge] && cycles.of[all.source_of(edge)] == cycles.of[rival.first];
+        if (is_circular) typing_.labels[edge].hold = Hold::pointer;
+        return is_circular;
+    });
+}
+
 // A block that was handed out again comes from the code that fills its new container. So it goes to the one
 // container that has other blocks from its stack, if the others have many blocks and none from there. That
 // says nothing where a move leaves a copy behind, since the block then comes from the loser's code.
 void TypeWalk::settle_contests() {
     constexpr uint32_t many = 16, small_share = 50;
     if (rivals_.empty()) return;
+    drop_circular_claims();
     std::unordered_map<Node, std::set<Node>> claimants;  // by block
     std::unordered_map<Node, Holdings> holdings;         // by container
     std::unordered_set<Node> unsettled;

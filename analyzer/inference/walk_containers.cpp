@@ -117,7 +117,7 @@ bool TypeWalk::could_hold(Edge edge, TypeId element) {
     return slots_.starts_with(view.type, element) || slots_.starts_with(element, view.type);
 }
 
-// Rust collects into the block of another vector only if both types have one alignment.
+// In Rust a vector can take over the block of a boxed array, or of another vector with the same alignment.
 bool TypeWalk::could_hold_row(Edge edge, const Handle& handle) {
     const Node block = target_of(edge);
     if (handle.element_offset != 0) {
@@ -127,6 +127,9 @@ bool TypeWalk::could_hold_row(Edge edge, const Handle& handle) {
                !(has_numbers && Words(snapshot_.references, block).size() > 0);
     }
     const Allocation made = views_.allocation_of(block);
+    if (handle.is_moved_by_copy && made.kind == Allocation::Kind::object &&
+        types_[made.type].kind != Type::Kind::array)
+        return false;
     if (handle.is_moved_by_copy && made.type != handle.element &&
         (made.kind == Allocation::Kind::text ||
          (made.kind == Allocation::Kind::storage && made.type != no_type)) &&

@@ -75,6 +75,8 @@ ViewId TypeWalk::view_for_larger_block(Pointer pointer) {
     if (const auto open_array = slots_.open_array_of(pointer.type))
         return size >= *open_array ? views_.object(pointer.type) : 0;
     const Type& type = types_[pointer.type];
+    // Such as a Cell or a MaybeUninit, which Rust's library uses for the start of anything.
+    if (type.library && type.name.starts_with("core::")) return 0;
     const bool is_structure = type.kind == Type::Kind::record || type.kind == Type::Kind::alternatives;
     if (pointer.is_single ||
         (is_structure && views_.allocation_of(pointer.block).callee == Allocation::Callee::scalar_new)) {

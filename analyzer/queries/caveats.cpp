@@ -39,12 +39,16 @@ void add_missing_sides(const Heap& heap, Caveats& caveats) {
 void add_contested(const Heap& heap, Caveats& caveats) {
     const std::vector<Node>& containers = heap.typing().contested;
     if (containers.empty()) return;
-    caveats.notes.push_back(fmt::format(
-        "{}, such as one of type {}, may free more than {} said to retain. An erased slot keeps its "
-        "pointer, so some elements "
-        "seem to be in two containers, and count as held jointly.",
-        counted(containers.size(), "container"), heap.typing().view(containers[0]).name,
-        containers.size() == 1 ? "it is" : "they are"));
+    const std::string& type = heap.typing().view(containers[0]).name;
+    const std::string subject =
+        containers.size() == 1
+            ? fmt::format("A container of type {} may free more than it is", type)
+            : fmt::format("{} containers, such as one of type {}, may free more than they are",
+                          with_commas(containers.size()), type);
+    caveats.notes.push_back(
+        subject +
+        " said to retain. An unused slot keeps its old pointer, so some elements seem to be in two "
+        "containers, and count as held jointly.");
 }
 
 }  // namespace

@@ -30,13 +30,17 @@ void add_rows(Types& types, TypeId id, Layout& layout) {
     const Type& type = types[id];
     std::vector<Field> fields = type.fields;
     std::erase_if(fields, [](const Field& field) { return field.kind == Field::Kind::virtual_base; });
+    const bool is_partial =
+        std::erase_if(fields, [](const Field& field) {
+            return field.kind == Field::Kind::member && field.name.empty() && field.type == no_type;
+        }) > 0;
     std::ranges::stable_sort(fields, {}, &Field::offset);
     uint64_t end = 0;
     bool is_end_known = true;
     const auto add_hole_up_to = [&](uint64_t offset) {
         if (offset <= end || !is_end_known) return;
-        layout.rows.push_back({end, offset - end, 0, "", ""});
-        layout.holes += offset - end;
+        layout.rows.push_back({end, offset - end, 0, is_partial ? "(not described)" : "", ""});
+        if (!is_partial) layout.holes += offset - end;
     };
     for (const Field& field : fields) {
         add_hole_up_to(field.offset);

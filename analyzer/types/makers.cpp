@@ -32,10 +32,12 @@ constexpr Maker makers[] = {
     {"std::allocator::allocate", Kind::storage, Shown::by_returned_pointer},
     {"QtSharedPointer::ExternalRefCountWith*::create", Kind::object, Shown::as_class},
     {"alloc::boxed::*::new", Kind::object, Shown::as_argument},
+    {"alloc::boxed::*::pin", Kind::object, Shown::as_argument},
     {"alloc::boxed::*new_in", Kind::object, Shown::as_argument},
     {"alloc::boxed::*::new_uninit", Kind::object, Shown::as_argument},
     {"alloc::boxed::*new_uninit_in", Kind::object, Shown::as_argument},
     {"alloc::boxed::*new_zeroed_in", Kind::object, Shown::as_argument},
+    {"alloc::*::allocate_for_slice*", Kind::object, Shown::by_returned_pointer},
     {"alloc::vec::Vec::*", Kind::storage, Shown::as_argument},
     {"alloc::collections::vec_deque::VecDeque::*", Kind::storage, Shown::as_argument},
     {"alloc::string::*", Kind::text, Shown::never},
@@ -87,6 +89,13 @@ std::optional<Dwarf_Die> type_made_by(DebugInfo& info, Dwarf_Die function, Shown
     const auto type = shown == Shown::by_returned_pointer ? type_of(function)
                       : holder                            ? first_argument_of(*holder)
                                                           : std::nullopt;
+    // A pointer to a slice is a structure that starts with the address.
+    if (Dwarf_Die whole = type.value_or(function), address; shown == Shown::by_returned_pointer &&
+                                                            tag_of(whole) == DW_TAG_structure_type &&
+                                                            dwarf_child(&whole, &address) == 0) {
+        const auto pointer = type_of(address);
+        return pointer ? type_of(*pointer) : std::nullopt;
+    }
     const bool is_reference =
         type && (tag_of(*type) == DW_TAG_reference_type || tag_of(*type) == DW_TAG_rvalue_reference_type);
     return type && (shown == Shown::by_returned_pointer || is_reference) ? type_of(*type) : type;
@@ -107,6 +116,8 @@ bool only_passes_on(std::string_view function) {
                                              "<alloc::alloc::Global as *",
                                              "alloc::raw_vec::*",
                                              "alloc::boxed::box_new_uninit",
+                                             "*::allocate_for_slice*::{*closure*",
+                                             "*>::*allocate_for_layout*",
                                              "std::alloc::*",
                                              "std::sys::*alloc::*",
                                              "*__rdl_*alloc*",

@@ -47,14 +47,14 @@ TEST_P(Rust, RetainsWhatItFrees) {
     expect_counts(snapshot, {{"rust_goods::Circle", 100},
                              {"rust_goods::Polygon", 300},
                              {"rust_goods::Good", 3000},
-                             {"Arc<str>", 200},
+                             {"Arc<str>", 225},
                              {"Arc<[Box<rust_goods::Good>]>", 200},
                              {"LinkedList", 200},
                              {"Vec<rust_goods::Value>", 26},
                              {"rust_goods::Value", 50}});
     EXPECT_EQ(reference_of(snapshot, "rust_goods::LIST")["length"], 200);
     EXPECT_THAT(paths_to(snapshot, "rust_goods::Good"),
-                AllOf(HasSubstr("VALUES[…].Table.0[…].Boxed.0\n"), HasSubstr("TABLE[…]\n")));
+                AllOf(HasSubstr("VALUES[…].Table[…].Boxed\n"), HasSubstr("TABLE[…]\n")));
     EXPECT_EQ(number_from({"summary", snapshot}, "/unreachable/count"), 10 * 4);
     for (const char* command : {"leaks", "cycles"})
         EXPECT_THAT(output_of({mi_path(), command, snapshot}),

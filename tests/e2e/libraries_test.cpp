@@ -112,6 +112,8 @@ TEST_P(GLib, RetainsWhatItFreesWithoutSlices) {
         {"GPtrArray", 4}, {"GArray", 2},     {"GString", 2}, {"GList", 300},    {"GSList", 300},
         {"GQueue", 301},  {"GHashTable", 4}, {"GTree", 301}, {"good", 6 * 300}, {"job", 300}};
     expect_counts(snapshot, counts);
+    EXPECT_EQ(number_from({"layout", snapshot, "GHashTable"}, "/holes"), 0)
+        << "its other fields are only hidden";
     EXPECT_EQ(text_from({"cycles", snapshot}, "/cycles"), "0");
     EXPECT_THAT(sites_in(snapshot),
                 AllOf(Not(HasSubstr("g_str")), Not(HasSubstr("g_hash")), Not(HasSubstr("g_slice"))));

@@ -41,6 +41,7 @@ impl Shape for Polygon {
 pub enum Value {
     Nothing,
     Number(u64),
+    Name(Arc<str>),
     Text(String),
     List(Vec<Value>),
     Boxed(Box<Good>),
@@ -118,8 +119,9 @@ fn callback(i: usize) -> Callback {
 
 fn value(i: usize) -> Value {
     match i % 8 {
-        0 => Value::Nothing,
-        1 => Value::Number(i as u64),
+        0 if i == 0 => Value::Nothing,
+        0 => Value::Number(i as u64),
+        1 => Value::Name("n".repeat(16).into()),
         2 => Value::Text("t".repeat(32 + i)),
         3 => Value::List(vec![value(2), value(4)]),
         4 => Value::Boxed(good()),

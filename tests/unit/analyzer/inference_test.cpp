@@ -217,6 +217,19 @@ TEST_F(ErasedSlot, LosesToTheTableWhoseOtherElementsComeFromTheSameStack) {
     }
 }
 
+TEST_F(Inference, ALeftoverDoesNotOwnTheOwnerOfItsBlock) {
+    const TypeId tree = one_of(8, {});
+    const TypeId box = unique_ptr_to(tree);
+    type(tree).fields = {{"child", box}, {"leaf", number}};
+    constexpr Node parent = 0, child = 1;
+    block(8, {{0, child}});
+    block(8, {{0, parent}});
+    global(tree, {{0, parent}});
+    infer();
+    EXPECT_EQ(hold(parent), Hold::owner);
+    EXPECT_EQ(hold(child), Hold::pointer);
+}
+
 TEST_F(Inference, ALocalThatHasBeenMovedFromGivesWayToTheHeap) {
     const Node moved = block(16), buffer = block(8, {{0, moved}});
     local(vector_of(unique_ptr_to(item)), {{0, buffer}, {8, buffer, 8}});

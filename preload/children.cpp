@@ -11,12 +11,7 @@ using preload::next;
 // Ours end with another signal than SIGCHLD, so no other wait sees them.
 bool sees_own_children(int options) { return (options & (__WALL | __WCLONE)) != 0; }
 
-}  // namespace
-
-extern "C" {
-
-MI_EXPORT pid_t wait4(pid_t which, int* status, int options, rusage* usage) noexcept {
-    if (!sees_own_children(options)) return next().wait4(which, status, options, usage);
+pid_t wait_for_programs_child(pid_t which, int* status, int options, rusage* usage) noexcept {
     for (;;) {
         int its_status = 0;
         rusage used{};
@@ -31,13 +26,22 @@ MI_EXPORT pid_t wait4(pid_t which, int* status, int options, rusage* usage) noex
     }
 }
 
+}  // namespace
+
+extern "C" {
+
+MI_EXPORT pid_t wait4(pid_t which, int* status, int options, rusage* usage) noexcept {
+    return (sees_own_children(options) ? wait_for_programs_child : next().wait4)(which, status, options,
+                                                                                 usage);
+}
+
 MI_EXPORT pid_t wait3(int* status, int options, rusage* usage) noexcept {
-    return sees_own_children(options) ? wait4(-1, status, options, usage)
+    return sees_own_children(options) ? wait_for_programs_child(-1, status, options, usage)
                                       : next().wait3(status, options, usage);
 }
 
 MI_EXPORT pid_t waitpid(pid_t which, int* status, int options) {
-    return sees_own_children(options) ? wait4(which, status, options, nullptr)
+    return sees_own_children(options) ? wait_for_programs_child(which, status, options, nullptr)
                                       : next().waitpid(which, status, options);
 }
 

@@ -36,7 +36,7 @@ public:
         known_keys_.emplace_back(key);
         const toml::node* node = table_->get(key);
         if (node == nullptr) return std::nullopt;
-        if (const auto found = node->value_exact<Value>()) return found;
+        if (auto found = node->value_exact<Value>()) return found;
         throw Error("{}: {} must be {}", place_of(node->source()), key, kind);
     }
     std::string text(const char* key) { return value<std::string>(key, "a string").value_or(""); }

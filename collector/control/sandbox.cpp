@@ -4,8 +4,10 @@
 #include <linux/audit.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "control/lifecycle.h"
 #include "control/protocol.h"
@@ -32,7 +34,7 @@ constexpr uint64_t as_child = CLONE_UNTRACED, as_helper = as_child | CLONE_VM | 
 // clang-format off
 constexpr Needed needed_calls[] = {
     MI_NEEDS(clone, as_helper | CLONE_FILES), MI_NEEDS(clone, as_helper), MI_NEEDS(clone, as_child | control_signal),
-    MI_NEEDS(wait4), MI_NEEDS(waitid), MI_NEEDS(getpid), MI_NEEDS(gettid), MI_NEEDS(geteuid), MI_NEEDS(getrusage),
+    MI_NEEDS(wait4), MI_NEEDS(waitid), MI_NEEDS(getpid), MI_NEEDS(gettid), MI_NEEDS(geteuid),
     MI_NEEDS(rt_sigreturn), MI_NEEDS(rt_sigprocmask), MI_NEEDS(rt_sigaction), MI_NEEDS(rt_sigpending),
     MI_NEEDS(rt_tgsigqueueinfo), MI_NEEDS(restart_syscall), MI_NEEDS(ppoll), MI_NEEDS(clock_gettime, CLOCK_MONOTONIC),
     MI_NEEDS(clock_getres, CLOCK_MONOTONIC_COARSE), MI_NEEDS(futex, 0, FUTEX_WAIT), MI_NEEDS(futex, 0, FUTEX_WAKE),
@@ -40,7 +42,8 @@ constexpr Needed needed_calls[] = {
     MI_NEEDS(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE),
     MI_NEEDS(prctl, PR_GET_SECCOMP), MI_NEEDS(prlimit64), MI_NEEDS(getrandom), MI_NEEDS(newfstatat), MI_NEEDS(fstat),
     MI_NEEDS(readlinkat), MI_NEEDS(openat, 0, 0, O_RDWR), MI_NEEDS(read), MI_NEEDS(write, 2), MI_NEEDS(writev),
-    MI_NEEDS(timer_settime), MI_NEEDS(close), MI_NEEDS(fcntl, 0, F_GETFL),
+    MI_NEEDS(timer_settime), MI_NEEDS(close), MI_NEEDS(fcntl, 0, F_GETFL), MI_NEEDS(getsockopt, 0, SOL_SOCKET, SO_RCVTIMEO),
+    MI_NEEDS(ioctl, 0, TCGETS), MI_NEEDS(lseek),
 };
 // clang-format on
 

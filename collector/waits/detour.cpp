@@ -80,7 +80,7 @@ static_assert(system::red_zone == 128 && offsetof(Call, arguments) == 8);
 constexpr uintptr_t needed_room = 32 << 10;
 
 bool has_room_below(uintptr_t sp, uintptr_t thread_pointer) {
-    if (const system::Range block = system::glibc::stack_block(thread_pointer); block.size() > 0)
+    if (const system::Range block = system::glibc::stack_block(thread_pointer); !block.empty())
         return block.contains(sp) && block.contains(sp - needed_room) &&
                system::is_readable(sp - needed_room);
     // The kernel maps nothing this close to the main stack. A quarter of its limit may go to the arguments.

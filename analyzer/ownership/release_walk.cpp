@@ -196,16 +196,33 @@ bool ReleaseWalk::leads_back(const Visit& visit, Edge edge) const {
            (is_inside_object && target < state_of_block_.size() && state_of_block_[target] != 0);
 }
 
-// As a home-made vector's `end` has in its `begin`.
-bool ReleaseWalk::has_owning_neighbour(const Pointers& pointers, uint32_t index) const {
+// A reference to the same block, a few places before or after. It may be the one at `index` itself.
+template <class IsWanted>
+Edge ReleaseWalk::neighbour(const Pointers& pointers, uint32_t index, IsWanted is_wanted) const {
     constexpr uint32_t reach = 4;
     const Node target = snapshot_.references.target[pointers.edge(index)];
     for (uint32_t other = index - std::min(index, reach);
          other < std::min(index + reach + 1, pointers.size()); other++) {
         const Edge edge = pointers.edge(other);
-        if (snapshot_.references.target[edge] == target && evidence_.is_released(edge)) return true;
+        if (snapshot_.references.target[edge] == target && is_wanted(edge)) return edge;
     }
-    return false;
+    return none;
+}
+
+// As a home-made vector's `end` has in its `begin`.
+bool ReleaseWalk::has_owning_neighbour(const Pointers& pointers, uint32_t index) const {
+    return neighbour(pointers, index, [this](Edge edge) { return evidence_.is_released(edge); }) != none;
+}
+
+// After a loop that runs until `end` equals `begin`, a compiler may free either. The source frees `begin`.
+Edge ReleaseWalk::start_beside(const Pointers& pointers, uint32_t index) const {
+    const Edge edge = pointers.edge(index);
+    const References& references = snapshot_.references;
+    if (references.into[edge] == 0 || typing_.view(references.target[edge]).role != Role::array) return edge;
+    const Edge start = neighbour(pointers, index, [&](Edge other) {
+        return references.into[other] == 0 && typing_.label(other).hold == Hold::pointer;
+    });
+    return start != none ? start : edge;
 }
 
 void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Load& load) {
@@ -225,7 +242,7 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
     if (is_claimed && fate == Fate::freed_if_guard_allows && label.hold == Hold::pointer)
         evidence_.note(edge, EdgeRule::outranked, outermost_, is_holders_own(visit));
     if (!is_claimed && fate != Fate::kept)
-        evidence_.note(edge, rule_for(fate, visit, load), outermost_, is_holders_own(visit));
+        evidence_.note(is_freed ? start_beside(pointers, index) : edge, rule_for(fate, visit, load), outermost_, is_holders_own(visit));
     if ((is_freed && !is_claimed) || label.owns() || is_part || is_itself ||
         has_owning_neighbour(pointers, index))
         enter(visit, target, without_tag(snapshot_.references.into[edge]), *visit.function, value);

@@ -50,7 +50,10 @@ private:
     const Releases* method_called(Node block, uint64_t offset, const Releases::VirtualCall& call);
     bool is_holders_own(const Visit& visit) const { return visit.function == outermost_ && visit.value == 0; }
     bool leads_back(const Visit& visit, Edge edge) const;
+    template <class IsWanted>
+    Edge neighbour(const Pointers& pointers, uint32_t index, IsWanted is_wanted) const;
     bool has_owning_neighbour(const Pointers& pointers, uint32_t index) const;
+    Edge start_beside(const Pointers& pointers, uint32_t index) const;
     void doubt_all_in(const Visit& visit, bool only_untyped);
     ByteRange array_around(const Position& position, uint64_t offset, uint64_t stride);
     void enter(const Visit& from, Node block, uint64_t offset, const Releases& function, uint32_t value);

@@ -13,6 +13,25 @@ bool frees_its_argument(const Taker& taker, CodeReader& reader) {
     return summary.nodes[summary.arguments[0]].is_freed();
 }
 
+bool frees_a_field(const Taker& taker, CodeReader& reader) {
+    const Summary summary = read_takers({taker}, reader);
+    return std::ranges::any_of(summary.nodes[summary.arguments[0]].loads,
+                               [&](Link field) { return summary.nodes[field.node].is_freed(); });
+}
+
+// The verb comes last in `yaml_document_delete` and `inflateEnd`, and first in `free_options`. In between, as
+// in `cursor_delete_row`, it is about something else.
+bool is_named_for_emptying(std::string_view name) {
+    constexpr std::string_view verbs[] = {"free",    "destroy", "delete", "clear",    "cleanup", "release",
+                                          "dispose", "deinit",  "uninit", "finalize", "fini",    "finish",
+                                          "done",    "close",   "unset",  "dtor"};
+    std::string lower(name);
+    std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    return name.ends_with("End") || name.ends_with("_end") || std::ranges::any_of(verbs, [&](auto verb) {
+               return lower.starts_with(verb) || lower.ends_with(verb);
+           });
+}
+
 bool has_copy_of(Dwarf_Die code, const std::set<std::string_view>& names, std::string_view own,
                  int depth = 0) {
     bool found = false;
@@ -115,6 +134,14 @@ std::vector<Taker> free_functions_among(const std::vector<Taker>& takers, CodeRe
                 picked.push_back(taker);
         }
     }
+    return picked;
+}
+
+std::vector<Taker> emptying_functions_among(const std::vector<Taker>& takers, CodeReader& reader) {
+    std::vector<Taker> picked;
+    std::ranges::copy_if(takers, std::back_inserter(picked), [&](const Taker& taker) {
+        return is_named_for_emptying(own_name(taker.function)) && frees_a_field(taker, reader);
+    });
     return picked;
 }
 

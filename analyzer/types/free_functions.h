@@ -13,6 +13,10 @@ namespace mi {
 
 std::vector<Taker> free_functions_among(const std::vector<Taker>& takers, code::CodeReader& reader);
 
+// A structure that its users embed or allocate themselves has no such function, but one that empties it, as
+// `regfree` does. This picks those that are named so and free one of its fields.
+std::vector<Taker> emptying_functions_among(const std::vector<Taker>& takers, code::CodeReader& reader);
+
 // Whether the word `offset` bytes into this variable is a pointer to a function like `free`, with "free" in
 // its name.
 bool is_hook_for_free(Dwarf_Die variable, uint64_t offset);

@@ -129,6 +129,7 @@ Releases ReleaseFinder::of_type(TypeId id) {
             break;
     }
     Releases releases = of_free_functions(type);
+    if (releases.source == Source::unknown) releases = of_emptying_functions(type);
     if (releases.source == Source::unknown) releases = of_first_member(type);
     // In C, what looks like a vtable is a table of callbacks.
     for (Releases::Value& value : releases.values)
@@ -178,6 +179,8 @@ ReleaseFinder::Language ReleaseFinder::language_of(const Origin& type) {
 Releases ReleaseFinder::of_class(const Origin& type) {
     if (int budget = 1000; has_trivial_destructor(type.die, budget)) {
         Releases releases = of_free_functions(type);
+        if (releases.source == Source::unknown && !types_.debug_info(type.module)->scope_of(type.die))
+            releases = of_emptying_functions(type);
         if (releases.source == Source::unknown) releases.source = Source::implicit;
         return releases;
     }
@@ -243,11 +246,11 @@ Releases ReleaseFinder::of_inlined_destructor(const Origin& type) {
     return as_partial_evidence(std::move(releases), size);
 }
 
-Releases ReleaseFinder::of_free_functions(const Origin& type) {
+Releases ReleaseFinder::of_functions(const Origin& type, Pick pick) {
     DebugInfo& info = *types_.debug_info(type.module);
     const FunctionIndex::Wanted wanted{type.die, info, is_ordinary};
     const auto read = [&](const std::vector<Taker>& takers, ModuleId described_in) {
-        const std::vector<Taker> functions = free_functions_among(takers, reader_);
+        const std::vector<Taker> functions = pick(takers, reader_);
         if (functions.empty()) return Releases();
         return releases_in(read_takers(functions, reader_),
                            types_.debug_info(described_in)->name_of(functions[0].function));
@@ -262,6 +265,16 @@ Releases ReleaseFinder::of_free_functions(const Origin& type) {
         if (releases.source == Source::code) return releases;
     }
     return read(functions_of(type.module).imported_taking(wanted), type.module);
+}
+
+Releases ReleaseFinder::of_free_functions(const Origin& type) { return of_functions(type, free_functions_among); }
+
+// Such a function may keep some fields for the next use.
+Releases ReleaseFinder::of_emptying_functions(const Origin& type) {
+    const uint64_t size = number_of(type.die, DW_AT_byte_size).value_or(0);
+    if (size > largest_with_partial_evidence) return {};
+    Releases releases = of_functions(type, emptying_functions_among);
+    return releases.source == Source::code ? as_partial_evidence(std::move(releases), size) : releases;
 }
 
 // A function for the common head of several structures may switch on a tag, and free the fields of each.

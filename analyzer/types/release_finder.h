@@ -3,7 +3,7 @@
 //     C++     the class's destructor, by its symbol or by the DWARF of `this`
 //     Rust    core::ptr::drop_in_place<T>
 //     C       the functions that take a pointer to the structure and free it; also C++ without a destructor.
-//             Failing those, the ones for the structure that it starts with, as with a base class
+//             Failing those, the ones that empty it, or that free the structure that it starts with
 //
 // It looks only at DWARF entries and makes no Type, so asking changes no type's id.
 #pragma once
@@ -32,7 +32,10 @@ private:
     Releases of_class(const Origin& type);
     Releases of_destructor(const Origin& type);
     Releases of_inlined_destructor(const Origin& type);
+    using Pick = std::vector<Taker>(const std::vector<Taker>& takers, code::CodeReader& reader);
+    Releases of_functions(const Origin& type, Pick pick);
     Releases of_free_functions(const Origin& type);
+    Releases of_emptying_functions(const Origin& type);
     Releases of_first_member(const Origin& type);
     Releases of_function(const code::Callee& function, int argument = 0);
     std::optional<Place> destructor_by_symbol(ModuleId home, const std::string& stem);

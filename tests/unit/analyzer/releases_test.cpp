@@ -251,7 +251,13 @@ TEST_P(Compiled, InCOnlyTheFunctionsThatEndAStructureCount) {
     EXPECT_EQ(read->fields_of("Client"), "input freed, selected kept");
     EXPECT_EQ(read->of("Client").function, "client_free");
     EXPECT_EQ(read->fields_of("Note"), "text freed");
-    EXPECT_EQ(read->of("Cursor").source, Source::unknown);
+    EXPECT_EQ(read->of("Line").source, Source::unknown);
+}
+
+TEST_P(Compiled, AFunctionThatEmptiesAStructureProvesWhatItFrees) {
+    EXPECT_EQ(read->fields_of("Cursor"), "table freed+lost");
+    EXPECT_EQ(fate(read->of("Script"), {16}), "lost");
+    EXPECT_EQ(fate(read->of("Script"), {8, -5 * 24}), "freed+lost");
 }
 
 TEST_P(Compiled, AVariableThatStartsOutAsFreeFrees) {

@@ -24,6 +24,7 @@ struct Use {
         lost,
         callback,      // it is an argument of a call whose target is not known
         stored,        // in memory that the walk does not keep track of
+        succeeds,      // it takes the place in a list of the node that it was loaded from
         virtual_call,  // `detail` is the slot
         output,        // `detail` is an index into Summary::outputs
         recursion,     // it is an argument of a function that was still being read: see recursion_detail()

@@ -62,6 +62,8 @@ private:
     void overwrite(const Value& address, int64_t size);
     void copy(const Value& to, const Value& from, Number size);
     bool is_relinking(Pointer target, Pointer pointer) const;
+    bool is_unlinking(Pointer target, Pointer pointer) const;
+    void let_successors_move_up(const Value& freed);
     Value local_contents(Pointer pointer) const;
     bool leads_out_of_frame(const Value& value, int64_t reach, int depth = 0) const;
     void note(const Value& value, Use use);

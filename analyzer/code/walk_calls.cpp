@@ -42,6 +42,7 @@ bool Walk::call(const Callee& callee) {
             break;
         case Behaviour::frees:
             note(first, {Use::Kind::freed});
+            let_successors_move_up(first);
             return_with({}, callee.overwrites);
             break;
         case Behaviour::copies:
@@ -169,7 +170,8 @@ void Walk::apply(const Summary& summary, const Arguments& passed, RegisterSet ov
             if (use.kind != Use::Kind::output) {
                 note(values[id], use);
                 const bool is_local = values[id].is_followed() && values[id].pointers[0].node == frame_node;
-                if (is_local && use.kind != Use::Kind::freed && use.kind != Use::Kind::stored)
+                if (is_local && use.kind != Use::Kind::freed && use.kind != Use::Kind::stored &&
+                    use.kind != Use::Kind::succeeds)
                     handed_on.add_all(values[id].moved(use.pointer.offset));
                 continue;
             }
@@ -184,6 +186,9 @@ void Walk::apply(const Summary& summary, const Arguments& passed, RegisterSet ov
                 output = part;
             }
         }
+    }
+    for (NodeId id = 0; id < values.size(); id++) {
+        if (summary.nodes[id].is_freed()) let_successors_move_up(values[id]);
     }
     blur_locals(handed_on);
     return_with({}, overwrites);

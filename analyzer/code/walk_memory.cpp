@@ -89,6 +89,29 @@ bool Walk::is_relinking(Pointer target, Pointer pointer) const {
            });
 }
 
+// As in `*node->previous = node->next`.
+bool Walk::is_unlinking(Pointer target, Pointer pointer) const {
+    if (!target.is_exact() || target.offset != 0 || !pointer.is_exact() || target.node == pointer.node)
+        return false;
+    return std::ranges::any_of(loaded_from_[pointer.node], [&](Pointer source) {
+        return std::ranges::count(loaded_from_[target.node], source.node, &Pointer::node) != 0;
+    });
+}
+
+// A loop may empty a list by freeing its first node until there is none. Unlinking that node changes the
+// list's head through another pointer, so what is read there after the free may be the next node.
+void Walk::let_successors_move_up(const Value& freed) {
+    for (const Pointer node : freed.pointers) {
+        for (const Link next : graph_.nodes[node.node].loads) {
+            if (node.is_vague || !graph_.nodes[next.node].has(Use::Kind::succeeds)) continue;
+            for (const Pointer head : loaded_from_[node.node]) {
+                if (has_cells(head))
+                    state_.write(head.node, head.offset, Value::of(Pointer{next.node}), false);
+            }
+        }
+    }
+}
+
 void Walk::store(const Value& address, const Value& value, bool is_certain) {
     if (const Pointer* place = address.certain(); place != nullptr && has_cells(*place))
         return state_.write(place->node, place->offset, value, is_certain);
@@ -100,6 +123,7 @@ void Walk::store(const Value& address, const Value& value, bool is_certain) {
         }
         for (const Pointer pointer : value.pointers) {
             if (!is_relinking(target, pointer)) note(pointer, {Use::Kind::stored});
+            if (is_unlinking(target, pointer)) note(pointer, {Use::Kind::succeeds});
         }
     }
 }
@@ -151,6 +175,7 @@ void Walk::note(const Value& value, Use use) {
 void Walk::note(Pointer pointer, Use use, int depth) {
     using Kind = Use::Kind;
     steps_++;
+    if (use.kind == Kind::succeeds && (pointer.node == frame_node || pointer.is_vague)) return;
     if (pointer.node == frame_node) {
         // A container with a buffer of its own compares before it frees, so a local is never freed.
         if (use.kind == Kind::freed || depth >= deepest_local) return;

@@ -260,6 +260,13 @@ TEST_P(Compiled, AFunctionThatEmptiesAStructureProvesWhatItFrees) {
     EXPECT_EQ(fate(read->of("Script"), {8, -5 * 24}), "freed+lost");
 }
 
+TEST_P(Compiled, ALoopThatFreesAListsFirstNodeUntilThereIsNoneFreesThemAll) {
+    EXPECT_THAT(fate(read->of("Queue"), {0, 8, 8, 8}), testing::StartsWith("freed"));
+    EXPECT_THAT(fate(read->of("Queue"), {8, 8, 8, 0}), testing::StartsWith("freed"));
+    EXPECT_EQ(fate(read->of("Queue"), {16}), "freed");
+    EXPECT_EQ(fate(read->of("Queue"), {16, 8}), "lost");
+}
+
 TEST_P(Compiled, AVariableThatStartsOutAsFreeFrees) {
     EXPECT_EQ(read->fields_of("Letter"), "body freed, sender kept");
 }

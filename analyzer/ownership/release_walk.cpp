@@ -242,7 +242,8 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
     if (is_claimed && fate == Fate::freed_if_guard_allows && label.hold == Hold::pointer)
         evidence_.note(edge, EdgeRule::outranked, outermost_, is_holders_own(visit));
     if (!is_claimed && fate != Fate::kept)
-        evidence_.note(is_freed ? start_beside(pointers, index) : edge, rule_for(fate, visit, load), outermost_, is_holders_own(visit));
+        evidence_.note(is_freed ? start_beside(pointers, index) : edge, rule_for(fate, visit, load),
+                       outermost_, is_holders_own(visit));
     if ((is_freed && !is_claimed) || label.owns() || is_part || is_itself ||
         has_owning_neighbour(pointers, index))
         enter(visit, target, without_tag(snapshot_.references.into[edge]), *visit.function, value);

@@ -9,6 +9,7 @@
 
 #include "queries/holding_path.h"
 #include "queries/steps.h"
+#include "support/text.h"
 
 namespace mi {
 namespace {
@@ -82,9 +83,10 @@ private:
     }
 
     std::string name_of(Node node) {
-        return heap_.is_root(node)
-                   ? names_.name_of(node)
-                   : holding_path(heap_, names_, [node](Node each) { return each == node; }).text;
+        if (heap_.is_root(node)) return names_.name_of(node);
+        const std::string path = holding_path(heap_, names_, [node](Node each) { return each == node; }).text;
+        const size_t roots = root_count_of(heap_, heap_.holders().of[node]);
+        return roots > 1 ? path + " jointly with " + counted(roots - 1, "more root") : path;
     }
 
     Heap& heap_;

@@ -113,7 +113,7 @@ void write_typed_share(const Summary& summary, Page& page) {
         : summary.untyped_in_runtime > (summary.heap.size - summary.typed) / 2
             ? " Most of the rest is the C and C++ libraries' own."
         : !summary.untyped_field.empty() ? " Much of the rest is behind " + summary.untyped_field +
-                                               ", whose type does not tell what it points at."
+                                               ", whose type does not settle what it points at."
         : summary.untyped_module.empty()
             ? " No field's type tells what the rest is."
             : " For more, build " + summary.untyped_module + " with -g or install its debug package.";

@@ -267,7 +267,9 @@ Releases ReleaseFinder::of_functions(const Origin& type, Pick pick) {
     return read(functions_of(type.module).imported_taking(wanted), type.module);
 }
 
-Releases ReleaseFinder::of_free_functions(const Origin& type) { return of_functions(type, free_functions_among); }
+Releases ReleaseFinder::of_free_functions(const Origin& type) {
+    return of_functions(type, free_functions_among);
+}
 
 // Such a function may keep some fields for the next use.
 Releases ReleaseFinder::of_emptying_functions(const Origin& type) {

@@ -54,11 +54,13 @@ TEST_P(Lending, OnlyTheTrueOwnerRetains) {
     const Path symbolized = new_directory() / "symbolized.xml";
     ask("symbolize", {"-o", symbolized});
     for (const std::string owner : {"g_copies", "g_loans", "g_gifts", "g_parcels", "g_pile", "g_carousel",
-                                    "g_reader", "g_atlas", "g_viewer", "g_frame"}) {
+                                    "g_reader", "g_atlas", "g_viewer", "g_frame", "g_tray"}) {
         const uint64_t freed = std::stoull(output_of({program_path("lending_counting"), owner}));
         EXPECT_EQ(size_of(snapshot, "root:" + owner, "retained"), freed) << owner;
         EXPECT_EQ(size_of(symbolized, "root:" + owner, "retained"), freed) << owner;
     }
+    EXPECT_EQ(size_of(snapshot, "root:g_tray.bottom", "retained"),
+              size_of(snapshot, "root:g_tray", "retained"));
     EXPECT_THAT(ask("why", {"type:Book"}), HasSubstr("freed under a condition in ~"));
 }
 

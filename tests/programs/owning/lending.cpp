@@ -46,6 +46,16 @@ struct Pile {
     size_t height = 0;
 };
 
+// After the loop its two pointers are equal, so a compiler may turn a free of `bottom` into this.
+struct Tray {
+    NOINLINE ~Tray() {
+        while (top != bottom) delete *--top;
+        delete[] top;
+    }
+    Book** bottom = new Book*[100]();
+    Book** top = bottom;
+};
+
 // Its last link leads to the first, and must not be taken for a surer owner of that.
 struct Carousel {
     struct Seat {
@@ -92,6 +102,7 @@ std::vector<Copy> g_copies(200);
 std::vector<Loan> g_loans(300), g_gifts(100);
 std::vector<Parcel> g_parcels(100);
 Pile g_pile;
+Tray g_tray;
 Carousel g_carousel;
 Reader g_reader, g_viewer;
 Atlas g_atlas;
@@ -112,6 +123,7 @@ NOINLINE void lend() {
         g_parcels[index].shown = g_copies[index].book;
         g_gifts[index].book = listed_book();
         g_gifts[index].is_gift = true;
+        *g_tray.top++ = listed_book();
     }
     for (size_t index = 100; index < 200; index++) g_pile.put(listed_book());
     for (size_t index = 100; index < 200; index++) g_copies[index].book = g_pile.take();
@@ -128,7 +140,8 @@ NOINLINE void lend() {
 int main(int count, char** names) {
     lend();
     drop_named(count, names, NAMED(g_copies), NAMED(g_loans), NAMED(g_gifts), NAMED(g_parcels), NAMED(g_pile),
-               NAMED(g_carousel), NAMED(g_reader), NAMED(g_atlas), NAMED(g_viewer), NAMED(g_frame));
+               NAMED(g_carousel), NAMED(g_reader), NAMED(g_atlas), NAMED(g_viewer), NAMED(g_frame),
+               NAMED(g_tray));
     forget_pointers();
     hold();
     say("ok");

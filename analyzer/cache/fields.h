@@ -43,7 +43,7 @@ MI_FIELDS(Classified, references, class_names, roots, typing, type_requests, edg
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)
-MI_FIELDS(SymbolSources, modules, shared_files, split_modules, stamps)
+MI_FIELDS(SymbolSources, modules, other_paths, problems, stamps)
 // NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace mi

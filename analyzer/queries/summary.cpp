@@ -64,8 +64,9 @@ void add_typed_share(Heap& heap, Names& names, Summary& summary) {
         most = by_module[name];
         summary.untyped_module = name;
     }
-    if (summary.typed < summary.heap.size / 10 * 9 && summary.untyped_module.empty() &&
-        !heap.has_declarations())
+    if (summary.typed >= summary.heap.size / 10 * 9) return;
+    summary.untyped_fault = fault_behind_untyped(heap, names);
+    if (summary.untyped_fault.empty() && summary.untyped_module.empty() && !heap.has_declarations())
         summary.untyped_field = field_before_untyped(heap, names);
 }
 

@@ -28,6 +28,7 @@ struct Summary {
     uint64_t typed = 0;               // bytes of `heap`
     std::string untyped_module;       // without debug information, and the source of most untyped bytes
     std::string untyped_field;        // where types end for the most bytes, if a tenth or more is untyped
+    std::string untyped_fault;        // a sentence about debug information that is unreadable or has no types
     uint64_t untyped_in_runtime = 0;  // allocated by the C and C++ libraries for themselves
     uint64_t untyped_in_pools = 0;    // the rest of blocks that have declared pieces
     uint64_t slack = 0;               // allocated beyond the blocks' sizes, resident or not

@@ -1,5 +1,8 @@
 #include "queries/untyped_cause.h"
 
+#include <fmt/core.h>
+
+#include "queries/ranking.h"
 #include "queries/steps.h"
 
 namespace mi {
@@ -19,7 +22,68 @@ std::string name_of_field(Heap& heap, Names& names, Node holder, Node block) {
     return joined_path(names.name_of(heap.whole_of(holder)), path);
 }
 
+// Nothing if the stack is all plumbing.
+std::optional<Place> place_of_site(const Snapshot& snapshot, Sites& sites, StackId stack) {
+    for (; stack != 0; stack = snapshot.frames[stack].caller) {
+        const StackFrame& frame = snapshot.frames[stack];
+        if (frame.kind == StackFrame::Kind::code &&
+            !std::ranges::all_of(sites.frames_at(frame.place), &CallFrame::plumbing))
+            return frame.place;
+    }
+    return std::nullopt;
+}
+
 }  // namespace
+
+std::string fault_behind_untyped(Heap& heap, Names& names) {
+    constexpr size_t most_stacks = 200;
+    const Snapshot& snapshot = heap.snapshot();
+    Symbolizer& symbolizer = heap.symbolizer();
+    std::vector<uint64_t> by_stack(snapshot.frames.size());
+    uint64_t total = 0;
+    for (Node block = 0; block < heap.block_count(); block++) {
+        if (names.is_typed(block)) continue;
+        by_stack[snapshot.objects.stack[block]] += heap.amount(block).size;
+        total += heap.amount(block).size;
+    }
+
+    // A module may mix units with and without types, so each site is asked.
+    struct Fault {
+        uint64_t bytes = 0;
+        std::string sentence;
+    };
+    std::vector<Fault> by_module(snapshot.modules.size());
+    for (const StackId stack :
+         best_of(by_stack.size(), most_stacks, [&](StackId id) { return by_stack[id]; })) {
+        const auto place = by_stack[stack] > 0 ? place_of_site(snapshot, names.sites(), stack) : std::nullopt;
+        if (!place) continue;
+        const std::string module = symbolizer.module_name(place->module);
+        const CallFrame& frame = names.sites().frames_at(*place).back();
+        std::string sentence;
+        if (const std::string& problem = symbolizer.problem_of(place->module); !problem.empty()) {
+            sentence = fmt::format("Types are lacking because {}.", problem);
+        } else if (const std::string source = symbolizer.source_without_types(*place); !source.empty()) {
+            sentence = fmt::format("For more, build {} with -g: {} has only lines and no types, as with -g1.",
+                                   module, source);
+        } else if (frame.location.empty() && symbolizer.has_debug_info(place->module)) {
+            sentence = fmt::format("For more, build all of {} with -g: {} has no debug information.", module,
+                                   frame.function);
+        } else {
+            continue;
+        }
+        Fault& fault = by_module[place->module];
+        if (std::exchange(fault.bytes, fault.bytes + by_stack[stack]) == 0) fault.sentence = sentence;
+    }
+    const auto worst = std::ranges::max_element(by_module, {}, &Fault::bytes);
+    if (worst != by_module.end() && worst->bytes > total / 4) return worst->sentence;
+
+    // The program's variables lead to blocks that libraries allocate.
+    for (ModuleId module = 0; module < snapshot.modules.size(); module++) {
+        if (snapshot.modules[module].main && !symbolizer.problem_of(module).empty())
+            return fmt::format("Types are lacking because {}.", symbolizer.problem_of(module));
+    }
+    return "";
+}
 
 std::string field_before_untyped(Heap& heap, Names& names) {
     const Typing& typing = heap.typing();

@@ -287,6 +287,7 @@ void add(const Summary& summary, Fields& fields) {
         .set("live", json_of(summary.live))
         .set("unreachable", json_of(summary.unreachable))
         .number("typed", summary.typed)
+        .text("untyped_because", summary.untyped_fault)
         .number("slack", summary.slack)
         .number("resident", summary.resident);
     fields.set("resident_parts", Fields()

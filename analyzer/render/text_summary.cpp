@@ -107,7 +107,8 @@ void write_typed_share(const Summary& summary, Page& page) {
     if (summary.heap.size == 0) return;
     const bool is_most = summary.typed >= summary.heap.size / 10 * 9;
     const std::string advice =
-        is_most ? ""
+        is_most                          ? ""
+        : !summary.untyped_fault.empty() ? " " + summary.untyped_fault
         : summary.untyped_in_pools > (summary.heap.size - summary.typed) / 2
             ? " Most of the rest is in pools, between the pieces."
         : summary.untyped_in_runtime > (summary.heap.size - summary.typed) / 2

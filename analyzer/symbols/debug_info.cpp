@@ -5,8 +5,10 @@
 
 #include <elfutils/libdwelf.h>
 
-#include "support/messages.h"
+#include "support/error.h"
+#include "support/text.h"
 #include "symbols/source_names.h"
+#include "symbols/template_names.h"
 
 namespace mi {
 namespace {
@@ -37,65 +39,115 @@ void set_position(SourceFrame& frame, const char* file, uint64_t line) {
     frame.line = line;
 }
 
-// With -gsplit-dwarf, a unit's entries are in another file, which libdw checks by its id.
-Dwarf_Die content_of(Dwarf_Die unit) {
-    uint8_t type = 0;
-    Dwarf_Die split{};
-    dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
-    return type == DW_UT_skeleton && split.addr != nullptr ? split : unit;
+void add_alias(Dwarf_Die die, std::unordered_map<const void*, std::string_view>& aliases) {
+    if (const auto named = tag_of(die) == DW_TAG_typedef ? linked(die, DW_AT_type) : std::nullopt)
+        aliases.try_emplace(behind_stub(*named).addr, own_name(die));
+}
+
+// Even -g1 names the classes that functions are in, and the variables with external linkage.
+bool describes_data(Dwarf_Die parent, int depth) {
+    Dwarf_Die child;
+    for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+        const int tag = tag_of(child);
+        const bool is_data = tag == DW_TAG_variable || tag == DW_TAG_formal_parameter || tag == DW_TAG_member;
+        if (tag == DW_TAG_typedef || (is_data && linked(child, DW_AT_type)) ||
+            (depth < longest_chain && describes_data(child, depth + 1)))
+            return true;
+    }
+    return false;
 }
 
 }  // namespace
 
-DebugInfo::DebugInfo(const ElfFile& file, const SymbolPaths& paths) : dwarf_(open(file)) {
-    if (dwarf_ && !attach_shared_file(file, paths)) dwarf_.reset();
+DebugInfo::DebugInfo(const ElfFile& file, SplitSearch split_search, const SymbolPaths& paths)
+    : sections_(file, DwarfSections::Kind::whole), split_search_(std::move(split_search)) {
+    if (!sections_["sup"].empty())
+        throw Error("{} refers to a supplementary file of `dwz --dwarf-5`, which mi cannot read",
+                    file.path());
+    SplitUnits::hide_skeletons(sections_);
+    dwarf_ = sections_.open();
+    attach_shared_file(file, paths);
     Dwarf_CU* unit = nullptr;
     Dwarf_Die die;
-    while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0) units_.add(die);
+    int status = 0;
+    bool is_sound = true;
+    while ((status = dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
+        is_sound = is_sound && die.addr != nullptr && tag_of(die) != DW_TAG_invalid;
+        if (die.addr == nullptr) continue;
+        units_.add(die);
+        if (SplitUnits::is_skeleton(die)) skeletons_.push_back(die);
+    }
     units_.finish();
-}
-
-DebugInfo::DwarfHandle DebugInfo::open(const ElfFile& file) {
-    return {dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr), &dwarf_end};
+    if (status < 0 || !is_sound) damage_ = file.path() + " is damaged: a unit cannot be read";
 }
 
 // Left alone, libdw would take any file of the right name for the DWARF that dwz moved out.
-bool DebugInfo::attach_shared_file(const ElfFile& file, const SymbolPaths& paths) {
+void DebugInfo::attach_shared_file(const ElfFile& file, const SymbolPaths& paths) {
     const char* name = nullptr;
     const void* id = nullptr;
-    const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(dwarf_.get(), &name, &id);
-    if (id_size <= 0) return id_size == 0;
+    const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(dwarf_, &name, &id);
+    if (id_size == 0) return;
+    if (id_size < 0) throw Error("{} is damaged: .gnu_debugaltlink cannot be read", file.path());
     shared_file_ = find_shared_debug_file(file, name, to_hex_digits(id, id_size), paths);
-    if (shared_file_) shared_dwarf_ = open(*shared_file_);
-    if (!shared_dwarf_) {
-        warn_once(file.path() + " needs " + name + ", so its source lines are not shown");
-        return false;
-    }
-    dwarf_setalt(dwarf_.get(), shared_dwarf_.get());
-    return true;
+    if (!shared_file_)
+        throw Error("{} needs {}, which is missing, truncated or from another build", file.path(), name);
+    shared_dwarf_ = shared_sections_.emplace(*shared_file_, DwarfSections::Kind::whole).open();
+    dwarf_setalt(dwarf_, shared_dwarf_);
+}
+
+std::string DebugInfo::problem() {
+    for (const Dwarf_Die skeleton : skeletons_) split_units_.content_of(skeleton);
+    return damage_.empty() ? split_units_.problem() : damage_;
+}
+
+std::vector<std::string> DebugInfo::other_paths() const {
+    std::vector<std::string> paths = split_units_.paths_tried();
+    if (shared_file_) paths.push_back(shared_file_->path());
+    return paths;
+}
+
+std::string DebugInfo::source_without_types(uint64_t address) {
+    const std::optional<Dwarf_Die> unit = units_.find(address);
+    if (!unit) return "";
+    const auto [has_types, is_new] = has_types_.try_emplace(unit->addr);
+    if (is_new) has_types->second = describes_data(content_of(*unit), 0);
+    if (has_types->second) return "";
+    // rustc appends "/@/" and the name of the unit.
+    const std::string_view name = own_name(content_of(*unit));
+    return std::string(base_name(name.substr(0, name.find("/@/"))));
+}
+
+Dwarf_Die DebugInfo::content_of(Dwarf_Die unit) {
+    return SplitUnits::is_skeleton(unit) ? split_units_.content_of(unit).value_or(unit) : unit;
 }
 
 std::vector<Dwarf_Die> DebugInfo::all_units() {
     std::vector<Dwarf_Die> units;
-    for (Dwarf* dwarf : {dwarf_.get(), shared_dwarf_.get()}) {
+    for (Dwarf* dwarf : {dwarf_, shared_dwarf_}) {
         Dwarf_CU* unit = nullptr;
         Dwarf_Die die;
         while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
             if (die.addr != nullptr) units.push_back(content_of(die));
         }
     }
+    std::ranges::copy(split_units_.type_units(), std::back_inserter(units));
     return units;
 }
 
-std::string DebugInfo::split_units_found() {
-    std::string found;
-    Dwarf_CU* unit = nullptr;
-    uint8_t type = 0;
-    Dwarf_Die split;
-    while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, nullptr, &split) == 0) {
-        if (type == DW_UT_skeleton) found += split.addr != nullptr ? 'y' : 'n';
-    }
-    return found;
+Dwarf_Files* DebugInfo::files_of(Dwarf_Die unit) {
+    unit = split_units_.skeleton_of(unit).value_or(unit);
+    Dwarf_Files* files = nullptr;
+    dwarf_getsrcfiles(&unit, &files, nullptr);
+    return files;
+}
+
+std::string_view DebugInfo::file_of(Dwarf_Die die) {
+    Dwarf_Die unit;
+    const auto number = number_of(die, DW_AT_decl_file);
+    const char* file = number && dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr
+                           ? dwarf_filesrc(files_of(unit), *number, nullptr, nullptr)
+                           : nullptr;
+    return file != nullptr ? file : "";
 }
 
 std::vector<Dwarf_Die> DebugInfo::calls_at(uint64_t address) {
@@ -119,8 +171,7 @@ std::vector<SourceFrame> DebugInfo::frames_at(uint64_t address) {
     int line = 0;
     Dwarf_Line* row = dwarf_getsrc_die(&*unit, address);
     if (dwarf_lineno(row, &line) == 0) set_position(frames[0], dwarf_linesrc(row, nullptr, nullptr), line);
-    Dwarf_Files* files = nullptr;
-    dwarf_getsrcfiles(&content, &files, nullptr);
+    Dwarf_Files* files = files_of(*unit);
     for (size_t i = 0; i < calls.size(); i++) {
         const Dwarf_Die call = calls[calls.size() - 1 - i];
         frames[i].function = name_of(call);
@@ -150,10 +201,7 @@ void DebugInfo::index_children(Dwarf_Die parent, std::optional<Dwarf_Die> scope,
     for_children(parent, [&](Dwarf_Die child) {
         const int tag = dwarf_tag(&child);
         if (tag == DW_TAG_lexical_block) index_children(child, scope, depth + 1, index);
-        if (tag == DW_TAG_typedef && !scope) {
-            if (const auto named = linked(child, DW_AT_type))
-                index.alias_of.try_emplace(named->addr, own_name(child));
-        }
+        if (!scope) add_alias(child, index.alias_of);
         if (!is_named_scope(tag)) return;
         if (tag == DW_TAG_subprogram) index.functions.add(child);
         if (scope) index.scope_of[child.addr] = *scope;
@@ -162,14 +210,22 @@ void DebugInfo::index_children(Dwarf_Die parent, std::optional<Dwarf_Die> scope,
 }
 
 std::optional<Dwarf_Die> DebugInfo::scope_of(Dwarf_Die die) {
-    const Dwarf_Die declaration = declaration_of(die);
+    const Dwarf_Die declaration = declaration_of(behind_stub(die));
     const auto& scopes = index_around(declaration).scope_of;
     const auto scope = scopes.find(declaration.addr);
-    return scope != scopes.end() ? std::optional(scope->second) : std::nullopt;
+    return scope != scopes.end() ? std::optional(behind_stub(scope->second)) : std::nullopt;
 }
 
 std::string_view DebugInfo::alias_of(Dwarf_Die record) {
-    const auto& aliases = index_around(record).alias_of;
+    uint8_t unit_type = 0;
+    dwarf_cu_info(record.cu, nullptr, &unit_type, nullptr, nullptr, nullptr, nullptr, nullptr);
+    if (unit_type == DW_UT_type && !aliases_of_type_units_) {
+        aliases_of_type_units_.emplace();
+        for (const Dwarf_Die unit : all_units())
+            for_children(unit, [this](Dwarf_Die child) { add_alias(child, *aliases_of_type_units_); });
+    }
+    const Aliases& aliases =
+        unit_type == DW_UT_type ? *aliases_of_type_units_ : index_around(record).alias_of;
     const auto alias = aliases.find(record.addr);
     return alias != aliases.end() ? alias->second : "";
 }
@@ -185,12 +241,46 @@ std::string_view DebugInfo::outermost_scope_of(Dwarf_Die die) {
 bool DebugInfo::is_local_to_its_unit(Dwarf_Die die) {
     std::optional<Dwarf_Die> scope = die;
     for (int depth = 0; scope && depth < longest_chain; depth++, scope = scope_of(*scope)) {
-        const std::string_view name = own_name(*scope);
+        const std::string name = std::string(own_name(*scope)) + arguments_of(*scope);
         if ((tag_of(*scope) == DW_TAG_namespace && name.empty()) ||
-            name.find("(anonymous namespace)") != std::string_view::npos)
+            name.find("(anonymous namespace)") != std::string::npos)
             return true;
     }
     return false;
+}
+
+// Empty unless its name lacks them.
+const std::string& DebugInfo::arguments_of(Dwarf_Die die) {
+    static const std::string nothing;
+    constexpr size_t longest = 1 << 16;
+    const int tag = tag_of(die);
+    if ((!is_record(tag) && tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
+        spelling_depth_ > deepest_nesting)
+        return nothing;
+    die = is_record(tag) ? behind_stub(die) : declaration_of(die);
+    const auto [entry, is_new] = arguments_.try_emplace(die.addr);
+    std::string& arguments = entry->second;
+    if (!is_new || !lacks_arguments(die)) return arguments;
+    spelling_depth_++;
+    arguments = spelled_arguments(die, [this](Dwarf_Die type) { return written_name_of(type); });
+    spelling_depth_--;
+    // Each level of nesting can double a name.
+    if (arguments.size() > longest) arguments = fmt::format("<{:x}>", std::hash<std::string>()(arguments));
+    return arguments;
+}
+
+// As the compiler writes it among a template's arguments, where a local class has no function in front.
+std::string DebugInfo::written_name_of(Dwarf_Die type) {
+    std::string name;
+    std::optional<Dwarf_Die> scope = type;
+    for (int depth = 0; scope && depth < longest_chain && tag_of(*scope) != DW_TAG_subprogram;
+         depth++, scope = scope_of(*scope)) {
+        std::string own(own_name(*scope));
+        if (own.empty())
+            own = tag_of(*scope) == DW_TAG_namespace ? "(anonymous namespace)" : alias_of(*scope);
+        name.insert(0, own + arguments_of(*scope) + (depth > 0 ? "::" : ""));
+    }
+    return name;
 }
 
 // GCC gives no linkage name to what is local to a file, and the C++ demangler cannot read Rust's newer
@@ -205,10 +295,10 @@ std::string DebugInfo::name_of(Dwarf_Die die, int depth) {
     }
     const auto scope = depth < longest_chain ? scope_of(die) : std::nullopt;
     std::string name = scope ? name_of(*scope, depth + 1) : "";
-    const char* own = inherited_text(die, DW_AT_name);
-    if (own == nullptr && tag == DW_TAG_namespace) return name;
-    if (own == nullptr && depth == 0 && !is_record(tag)) return "";
-    return tidy_name((name.empty() ? "" : name + "::") + (own != nullptr ? own : "{unnamed}"));
+    const std::string own = std::string(own_name(die)) + arguments_of(die);
+    if (own.empty() && tag == DW_TAG_namespace) return name;
+    if (own.empty() && depth == 0 && !is_record(tag)) return "";
+    return tidy_name((name.empty() ? "" : name + "::") + (own.empty() ? "{unnamed}" : own));
 }
 
 }  // namespace mi

@@ -6,9 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "symbols/die.h"
-#include "symbols/module_files.h"
 #include "symbols/source_frame.h"
+#include "symbols/split_units.h"
 
 namespace mi {
 
@@ -50,11 +49,15 @@ private:
 // The DWARF of one module. A unit is read when it is first asked about.
 class DebugInfo {
 public:
-    // `file` must outlive this.
-    DebugInfo(const ElfFile& file, const SymbolPaths& paths);
+    // `file` must outlive this. Throws an Error that names a file that cannot be read, and the cause.
+    DebugInfo(const ElfFile& file, SplitSearch split_search, const SymbolPaths& paths);
 
-    bool is_readable() const { return dwarf_ != nullptr; }
-    const ElfFile* shared_file() const { return shared_file_.get(); }
+    // The same for a part that cannot be read; empty if all can. This opens every .dwo file.
+    std::string problem();
+    // The paths besides `file` that answers depend on so far.
+    std::vector<std::string> other_paths() const;
+    // The source file of the code at `address`, if its unit has only lines and functions, as with -g1.
+    std::string source_without_types(uint64_t address);
 
     // The functions that `address` lies in, innermost first; none if it is not described.
     std::vector<SourceFrame> frames_at(uint64_t address);
@@ -64,35 +67,46 @@ public:
     // Of a function or type, with its scopes.
     std::string name_of(Dwarf_Die die, int depth = 0);
     std::optional<Dwarf_Die> scope_of(Dwarf_Die die);
-    // The first typedef in its unit that names this structure.
+    std::string_view file_of(Dwarf_Die die);  // empty if unknown
+    // The first typedef that names this structure: in its own unit, or in any if that is a type unit.
     std::string_view alias_of(Dwarf_Die record);
     std::string_view outermost_scope_of(Dwarf_Die die);  // empty at the top level
     bool is_local_to_its_unit(Dwarf_Die die);
 
-    // Those that dwz has moved to a shared file too.
+    // Those in other files too.
     std::vector<Dwarf_Die> all_units();
-    // A letter for each unit that -gsplit-dwarf has moved out, which tells whether its file is there.
-    std::string split_units_found();
 
 private:
-    using DwarfHandle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
+    using Aliases = std::unordered_map<const void*, std::string_view>;
 
     struct UnitIndex {
         RangeIndex functions;
         std::unordered_map<const void*, Dwarf_Die> scope_of;  // a DIE has no link to its parent
-        std::unordered_map<const void*, std::string_view> alias_of;
+        Aliases alias_of;
     };
 
-    static DwarfHandle open(const ElfFile& file);
-    bool attach_shared_file(const ElfFile& file, const SymbolPaths& paths);
+    void attach_shared_file(const ElfFile& file, const SymbolPaths& paths);
+    Dwarf_Die content_of(Dwarf_Die unit);
+    Dwarf_Files* files_of(Dwarf_Die unit);
+    const std::string& arguments_of(Dwarf_Die die);
+    std::string written_name_of(Dwarf_Die type);
     const UnitIndex& index_around(Dwarf_Die die);
     static void index_children(Dwarf_Die parent, std::optional<Dwarf_Die> scope, int depth, UnitIndex& index);
 
     std::unique_ptr<ElfFile> shared_file_;
-    DwarfHandle shared_dwarf_{nullptr, &dwarf_end};
-    DwarfHandle dwarf_;
+    std::optional<DwarfSections> shared_sections_;
+    DwarfSections sections_;
+    Dwarf *dwarf_ = nullptr, *shared_dwarf_ = nullptr;
+    SplitSearch split_search_;
+    SplitUnits split_units_{sections_, split_search_};
+    std::vector<Dwarf_Die> skeletons_;
+    std::string damage_;
     RangeIndex units_;
     std::unordered_map<const void*, UnitIndex> indexes_;
+    std::optional<Aliases> aliases_of_type_units_;
+    std::unordered_map<const void*, std::string> arguments_;
+    std::unordered_map<const void*, bool> has_types_;  // by unit
+    int spelling_depth_ = 0;
 };
 
 }  // namespace mi

@@ -33,12 +33,6 @@ inline const char* inherited_text(Dwarf_Die die, unsigned name) {
     return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
 }
 
-// Empty if it has none.
-inline std::string_view own_name(Dwarf_Die die) {
-    const char* name = inherited_text(die, DW_AT_name);
-    return name != nullptr ? name : "";
-}
-
 inline std::optional<Dwarf_Word> number_of(Dwarf_Die die, unsigned name) {
     Dwarf_Attribute attribute;
     Dwarf_Word value = 0;
@@ -51,6 +45,18 @@ inline std::optional<Dwarf_Die> linked(Dwarf_Die die, unsigned name) {
     return dwarf_formref_die(dwarf_attr_integrate(&die, name, &attribute), &die) != nullptr
                ? std::optional(die)
                : std::nullopt;
+}
+
+// For a type that is in a type unit, other units have only a stub, which Clang does not even name.
+inline Dwarf_Die behind_stub(Dwarf_Die die) {
+    return dwarf_hasattr(&die, DW_AT_signature) != 0 ? linked(die, DW_AT_signature).value_or(die) : die;
+}
+
+// Empty if it has none.
+inline std::string_view own_name(Dwarf_Die die) {
+    const char* name = inherited_text(die, DW_AT_name);
+    if (name == nullptr) name = inherited_text(behind_stub(die), DW_AT_name);
+    return name != nullptr ? name : "";
 }
 
 inline std::span<const Dwarf_Op> location_at(Dwarf_Die die, unsigned name, uint64_t address) {

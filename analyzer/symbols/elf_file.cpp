@@ -4,13 +4,17 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gelf.h>
+#include <lzma.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 #include <zlib.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "support/descriptor.h"
+#include "support/error.h"
 
 namespace mi {
 namespace {
@@ -46,15 +50,32 @@ std::optional<Symbol::Kind> kind_of(const GElf_Sym& symbol) {
     return std::nullopt;
 }
 
+// Empty if it is damaged. An xz stream does not start with its size.
+std::vector<char> from_xz(std::string_view packed) {
+    constexpr size_t largest = size_t{1} << 30;
+    for (size_t room = 8 * packed.size() + 1; room < largest; room *= 4) {
+        std::vector<char> bytes(room);
+        uint64_t memory = largest;
+        size_t read = 0, written = 0;
+        const lzma_ret status = lzma_stream_buffer_decode(
+            &memory, 0, nullptr, reinterpret_cast<const uint8_t*>(packed.data()), &read, packed.size(),
+            reinterpret_cast<uint8_t*>(bytes.data()), &written, room);
+        bytes.resize(written);
+        if (status != LZMA_BUF_ERROR) return bytes;
+    }
+    return {};
+}
+
 }  // namespace
 
-std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
+std::unique_ptr<ElfFile> ElfFile::open(const std::string& path, Access access) {
     // The path comes from a snapshot. Opening a pipe or a device could hang, or do worse.
     struct stat status {};
     if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
     const Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     elf_version(EV_CURRENT);
-    Elf* elf = elf_begin(descriptor.get(), ELF_C_READ_MMAP, nullptr);
+    Elf* elf = elf_begin(descriptor.get(),
+                         access == Access::patchable ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ_MMAP, nullptr);
     if (elf == nullptr) return nullptr;
     auto file = std::make_unique<ElfFile>(elf, path);
     // From here on libelf does without the descriptor, of which a thousand modules would take too many.
@@ -135,14 +156,47 @@ std::optional<ElfFile::DebugLink> ElfFile::debug_link() const {
     return name != nullptr ? std::optional(DebugLink{name, crc}) : std::nullopt;
 }
 
-bool ElfFile::has_dwarf() const {
-    size_t names = 0;
-    bool found = false;
-    if (elf_getshdrstrndx(elf_, &names) != 0) return false;
-    for_sections(elf_, SHT_PROGBITS, [&](Elf_Scn*, const GElf_Shdr& header) {
-        found = found || string_at(elf_, names, header.sh_name).ends_with("debug_info");
+// Linkers put the table of sections last, and libelf takes a file without it for one that has no sections.
+bool ElfFile::is_truncated() const {
+    GElf_Ehdr header;
+    if (gelf_getehdr(elf_, &header) == nullptr) return true;
+    const auto is_cut = [this](uint64_t offset, uint64_t size) {
+        return offset > bytes().size() || size > bytes().size() - offset;
+    };
+    bool found = is_cut(header.e_shoff, uint64_t{header.e_shnum} * header.e_shentsize);
+    for_sections(elf_, SHT_PROGBITS, [&](Elf_Scn*, const GElf_Shdr& section) {
+        found = found || is_cut(section.sh_offset, section.sh_size);
     });
     return found;
+}
+
+std::vector<ElfFile::Section> ElfFile::sections() const {
+    std::vector<Section> sections;
+    size_t names = 0;
+    if (elf_getshdrstrndx(elf_, &names) != 0) return sections;
+    for_sections(elf_, SHT_PROGBITS, [&](Elf_Scn*, const GElf_Shdr& header) {
+        sections.push_back({string_at(elf_, names, header.sh_name),
+                            bytes().substr(std::min(header.sh_offset, bytes().size()), header.sh_size),
+                            (header.sh_flags & SHF_COMPRESSED) != 0});
+    });
+    return sections;
+}
+
+bool ElfFile::has_dwarf() const {
+    return std::ranges::any_of(sections(), [](const Section& section) {
+        return section.name == ".debug_info" || section.name == ".zdebug_info";
+    });
+}
+
+std::unique_ptr<ElfFile> ElfFile::embedded_symbol_file() const {
+    const std::vector<Section> all = sections();
+    const auto section = std::ranges::find(all, ".gnu_debugdata", &Section::name);
+    if (section == all.end()) return nullptr;
+    std::vector<char> image = from_xz(section->bytes);
+    auto file = std::make_unique<ElfFile>(elf_memory(image.data(), image.size()), path_);
+    file->image_ = std::move(image);
+    if (elf_kind(file->elf_) != ELF_K_ELF) throw Error("{} is damaged: .gnu_debugdata cannot be read", path_);
+    return file;
 }
 
 std::vector<Symbol> ElfFile::symbols(Table table) const {
@@ -190,6 +244,15 @@ bool ElfFile::same_architecture(const ElfFile& other) const {
     GElf_Ehdr mine, theirs;
     return gelf_getehdr(elf_, &mine) != nullptr && gelf_getehdr(other.elf_, &theirs) != nullptr &&
            mine.e_machine == theirs.e_machine && mine.e_ident[EI_CLASS] == theirs.e_ident[EI_CLASS];
+}
+
+std::string fault_of(const std::string& path, const ElfFile* file) {
+    if (file != nullptr) return file->is_truncated() ? path + " is truncated" : "";
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
+    if (access(path.c_str(), R_OK) != 0) return fmt::format("{} cannot be read: {}", path, strerror(errno));
+    return path +
+           (status.st_size < static_cast<off_t>(sizeof(Elf64_Ehdr)) ? " is truncated" : " is no ELF file");
 }
 
 std::string to_hex_digits(const void* bytes, size_t count) {

@@ -27,8 +27,10 @@ struct Symbol {
 
 class ElfFile {
 public:
+    // The bytes of a patchable file may be changed in memory.
+    enum class Access : uint8_t { read_only, patchable };
     // Null unless `path` is a regular ELF file that can be read.
-    static std::unique_ptr<ElfFile> open(const std::string& path);
+    static std::unique_ptr<ElfFile> open(const std::string& path, Access access = Access::read_only);
     explicit ElfFile(Elf* elf, std::string path) : elf_(elf), path_(std::move(path)) {}
     ElfFile(const ElfFile&) = delete;
     ElfFile& operator=(const ElfFile&) = delete;
@@ -46,7 +48,20 @@ public:
         uint32_t crc = 0;
     };
     std::optional<DebugLink> debug_link() const;
+    bool is_truncated() const;
+
+    struct Section {
+        std::string_view name;
+        std::string_view bytes;
+        bool is_compressed = false;
+    };
+    // Those whose bytes are in the file.
+    std::vector<Section> sections() const;
     bool has_dwarf() const;
+    // The file in .gnu_debugdata, where Fedora keeps the symbols that are not dynamic. Null if there is none;
+    // throws if it is damaged.
+    std::unique_ptr<ElfFile> embedded_symbol_file() const;
+
     // From a loaded address to the end of its segment; empty if none has it.
     std::string_view bytes_at(uint64_t address) const;
     // The symbol that the loader stores at `slot`; empty if none.
@@ -66,9 +81,14 @@ private:
 
     Elf* elf_;
     std::string path_;
+    std::vector<char> image_;  // of a file that is only in memory
     mutable std::optional<std::unordered_map<uint64_t, std::string_view>> imports_;
     mutable Dwarf_CFI_s* unwind_tables_ = nullptr;
 };
+
+// What is wrong with the file at `path`, as a sentence that names it. `file` is what opening it gave. Empty
+// if it is sound, or does not exist.
+std::string fault_of(const std::string& path, const ElfFile* file);
 
 std::string to_hex_digits(const void* bytes, size_t count);
 

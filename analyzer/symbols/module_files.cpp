@@ -5,6 +5,7 @@
 #include <elfutils/debuginfod.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <functional>
 
 #include "support/descriptor.h"
@@ -68,21 +69,35 @@ std::unique_ptr<ElfFile> download(const std::string& build_id) {
     return first_that({path}, [&build_id](const ElfFile& file) { return file.build_id() == build_id; });
 }
 
-std::unique_ptr<ElfFile> find_debug_file(const Module& module, const ElfFile* binary,
-                                         const SymbolPaths& paths) {
+// Of the first candidate that exists. Only a file whose name says that it is for this module is to blame.
+std::string why_unfit(const Paths& candidates, const std::function<bool(const ElfFile&)>& fits) {
+    for (const std::string& path : candidates) {
+        const std::unique_ptr<ElfFile> file = ElfFile::open(path);
+        if (std::string fault = fault_of(path, file.get()); !fault.empty()) return fault;
+        if (file && file->has_dwarf() && !fits(*file)) return path + " is from another build";
+    }
+    return "";
+}
+
+void find_debug_file(const Module& module, const SymbolPaths& paths, ModuleFiles& files) {
+    const ElfFile* binary = files.binary.get();
     const auto link = binary != nullptr ? binary->debug_link() : std::nullopt;
-    Paths candidates = by_build_id(module.build_id, paths);
-    if (link) add_by_name(link->name, module, paths, candidates);
-    add_by_name(fmt::format("{}.debug", base_name(module.path)), module, paths, candidates);
+    Paths named = by_build_id(module.build_id, paths);
+    if (link) add_by_name(link->name, module, paths, named);
+    add_by_name(fmt::format("{}.debug", base_name(module.path)), module, paths, named);
+    Paths candidates = named;
     add_by_name(base_name(module.path), module, paths, candidates);  // a copy that was not stripped
     const auto fits = [&](const ElfFile& file) {
-        if (binary != nullptr && file.path() == binary->path()) return false;
+        if ((binary != nullptr && file.path() == binary->path()) || file.is_truncated()) return false;
         return module.build_id.empty() ? link && file.crc() == link->crc : file.build_id() == module.build_id;
     };
+    files.debug = first_that(candidates, [&](const ElfFile& file) { return file.has_dwarf() && fits(file); });
+    if (!files.debug && !is_runtime_module(module.path)) files.debug = download(module.build_id);
+    if (files.debug) return;
+    if (binary != nullptr) files.fault = fault_of(binary->path(), binary);
+    if (files.fault.empty()) files.fault = why_unfit(named, fits);
     // A stripped copy has the same build id. It is the last resort, as it may still have symbols.
-    auto found = first_that(candidates, [&](const ElfFile& file) { return file.has_dwarf() && fits(file); });
-    if (!found && !is_runtime_module(module.path)) found = download(module.build_id);
-    return found ? std::move(found) : first_that(candidates, fits);
+    files.debug = first_that(candidates, fits);
 }
 
 }  // namespace
@@ -97,16 +112,51 @@ ModuleFiles find_module_files(const Module& module, const SymbolPaths& paths) {
     for (const std::string& dir : paths.debug_dirs) {
         candidates.push_back(fmt::format("{}/{}", dir, base_name(module.path)));
     }
-    files.binary = first_that(candidates, [&module](const ElfFile& file) {
+    const auto fits = [&module](const ElfFile& file) {
         return module.build_id.empty() ? file.checksum() == module.checksum
                                        : file.build_id() == module.build_id;
-    });
-    if (!files.binary || !files.binary->has_dwarf())
-        files.debug = find_debug_file(module, files.binary.get(), paths);
+    };
+    files.binary =
+        first_that(candidates, [&](const ElfFile& file) { return !file.is_truncated() && fits(file); });
+    if (!files.binary) files.binary = first_that(candidates, fits);
+    if (!files.binary || !files.binary->has_dwarf() || files.binary->is_truncated())
+        find_debug_file(module, paths, files);
     if (!files.binary && !files.debug) {
-        files.problem = ElfFile::open(candidates[0]) ? "has changed since the snapshot" : "cannot be read";
+        const std::unique_ptr<ElfFile> other = ElfFile::open(candidates[0]);
+        files.problem = !other                  ? "cannot be read"
+                        : other->is_truncated() ? "is truncated"
+                                                : "has changed since the snapshot";
     }
     return files;
+}
+
+SplitSearch::SplitSearch(const Module& module, const ModuleFiles& files, const SymbolPaths& paths)
+    : sysroot_(paths.sysroot) {
+    add_by_name(fmt::format("{}.dwp", base_name(module.path)), module, paths, packages_);
+    for (const ElfFile* file : {files.binary.get(), files.debug.get()}) {
+        if (file == nullptr) continue;
+        packages_.push_back(file->path() + ".dwp");
+        if (file->path().ends_with(".debug"))
+            packages_.push_back(file->path().substr(0, file->path().rfind('.')) + ".dwp");
+        folders_.push_back(directory_of(file->path()));
+    }
+    // Build systems often put programs in a folder of their own, beside that of the objects.
+    folders_.push_back(directory_of(paths.sysroot + module.path) + "../");
+    for (const std::string& dir : paths.debug_dirs) folders_.push_back(dir + '/');
+}
+
+// A tree may have moved, or been built with -fdebug-prefix-map. So each tail of the path is tried in each
+// folder.
+std::vector<std::string> SplitSearch::paths_for(const std::string& recorded) const {
+    Paths candidates = packages_;
+    if (recorded.starts_with('/')) candidates.push_back(sysroot_ + recorded);
+    for (const std::string& folder : folders_) {
+        for (size_t at = 0; (at = recorded.find_first_not_of('/', at)) != std::string::npos;
+             at = recorded.find('/', at)) {
+            if (recorded.compare(at, 2, "./") != 0) candidates.push_back(folder + recorded.substr(at));
+        }
+    }
+    return candidates;
 }
 
 std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& owner, const std::string& name,
@@ -118,8 +168,9 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& owner, const std:
         if (name.starts_with(usual_root)) candidates.push_back(dir + name.substr(usual_root.size()));
         candidates.push_back(fmt::format("{}/{}", dir, base_name(name)));
     }
-    auto file =
-        first_that(candidates, [&build_id](const ElfFile& each) { return each.build_id() == build_id; });
+    auto file = first_that(candidates, [&build_id](const ElfFile& each) {
+        return each.build_id() == build_id && !each.is_truncated();
+    });
     return file ? std::move(file) : download(build_id);
 }
 

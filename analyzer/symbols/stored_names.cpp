@@ -20,7 +20,9 @@ void Symbolizer::store(std::vector<Record>& records) {
     };
 
     for (ModuleId module = 0; module < modules_.size(); module++) {
-        add("described", module).set("dwarf", has_debug_info(module) ? 1 : 0);
+        add("described", module)
+            .set("dwarf", has_debug_info(module) ? 1 : 0)
+            .set("problem", problem_of(module));
         for (const auto kind : {Symbol::Kind::variable, Symbol::Kind::thread_local_variable}) {
             for (const Symbol& symbol : symbols(module, kind).all()) {
                 if (symbol.folded && symbol.name.starts_with("_ZTV")) continue;  // it names no one class
@@ -34,7 +36,10 @@ void Symbolizer::store(std::vector<Record>& records) {
         }
     }
     for (const auto& [module, address] : places) {
-        add("code", module).set("at", address).set("name", function_at({module, address}).function);
+        add("code", module)
+            .set("at", address)
+            .set("name", function_at({module, address}).function)
+            .set("untyped", source_without_types({module, address}));
         for (const SourceFrame& frame : frames_at({module, address})) {
             add("call", module)
                 .set("at", address)
@@ -53,6 +58,7 @@ void Symbolizer::load_stored() {
         const auto id = [&] { return record.number("m", modules_.size()); };
         if (record.name == "described") {
             modules_[id()]->had_debug_info = record.number("dwarf") != 0;
+            modules_[id()]->problem = record.text("problem");
         } else if (record.name == "symbol") {
             const auto kind =
                 record.number("tls") != 0 ? Symbol::Kind::thread_local_variable : Symbol::Kind::variable;
@@ -60,6 +66,7 @@ void Symbolizer::load_stored() {
                 {record.number("at"), record.number("size"), record.text("name"), record.text("file"), kind});
         } else if (record.name == "code") {
             modules_[id()]->stored_functions[record.number("at")] = record.text("name");
+            modules_[id()]->stored_sources_without_types[record.number("at")] = record.text("untyped");
         } else if (record.name == "call") {
             modules_[id()]->frames[record.number("at")].push_back({record.text("name"), record.text("file"),
                                                                    record.number("line"),

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "support/error.h"
 #include "support/file_stamp.h"
 #include "support/messages.h"
 #include "support/text.h"
 #include "symbols/debug_info.h"
+#include "symbols/plumbing.h"
 #include "symbols/source_names.h"
 
 namespace mi {
@@ -13,16 +15,6 @@ namespace {
 
 // A snapshot from another machine may lack a hundred libraries, and the answer should stay on the screen.
 constexpr size_t most_warnings = 5;
-
-std::vector<Symbol> best_symbols(const ModuleFiles& files) {
-    for (const auto table : {ElfFile::Table::full, ElfFile::Table::dynamic}) {
-        for (const ElfFile* file : {files.debug.get(), files.binary.get()}) {
-            if (file == nullptr) continue;
-            if (auto symbols = file->symbols(table); !symbols.empty()) return symbols;
-        }
-    }
-    return {};
-}
 
 }  // namespace
 
@@ -50,16 +42,64 @@ Symbolizer::OpenModule& Symbolizer::open(ModuleId module) {
     if (path == "[vdso]") return opened;
 
     opened.files = find_module_files(snapshot_.modules[module], paths_);
-    const bool warned = std::ranges::find(warned_paths_, path) != warned_paths_.end();
-    if (!opened.files.problem.empty() && !warned && warned_paths_.size() <= most_warnings) {
-        warned_paths_.push_back(path);
-        warn_once(warned_paths_.size() > most_warnings
-                      ? "more modules have no matching file"
-                      : fmt::format("{} {}; offsets stand for its names (see --sysroot, --debug-dir)", path,
-                                    opened.files.problem));
+    if (!opened.files.problem.empty()) {
+        opened.problem = path + " " + opened.files.problem;
+        warn(module, *opened.problem + "; offsets stand for its names (see --sysroot, --debug-dir)");
+    } else if (!opened.files.fault.empty()) {
+        note_problem(module, opened.files.fault);
     }
-    opened.set_symbols(best_symbols(opened.files));
+    opened.set_symbols(best_symbols(module));
     return opened;
+}
+
+void Symbolizer::warn(ModuleId module, const std::string& message) {
+    const std::string& path = snapshot_.modules[module].path;
+    if (std::ranges::count(warned_paths_, path) > 0 || warned_paths_.size() > most_warnings) return;
+    warned_paths_.push_back(path);
+    warn_once(warned_paths_.size() > most_warnings ? "more modules have no matching file" : message);
+}
+
+void Symbolizer::note_problem(ModuleId module, const std::string& problem) {
+    modules_[module]->problem = problem;
+    // The run-time libraries' DWARF is not used.
+    if (!problem.empty() && !is_runtime_module(snapshot_.modules[module].path))
+        warn(module, fmt::format("{}; {} lacks types or names", problem, module_name(module)));
+}
+
+const std::string& Symbolizer::problem_of(ModuleId id) {
+    OpenModule& module = open(id);
+    if (!module.problem) {
+        DebugInfo* info = is_runtime_module(snapshot_.modules[id].path) ? nullptr : debug_info(id);
+        if (!module.problem) note_problem(id, info != nullptr ? info->problem() : "");
+    }
+    return *module.problem;
+}
+
+std::string Symbolizer::source_without_types(Place place) {
+    DebugInfo* info = debug_info(place.module);
+    return info != nullptr ? info->source_without_types(place.address)
+                           : open(place.module).stored_sources_without_types[place.address];
+}
+
+std::vector<Symbol> Symbolizer::best_symbols(ModuleId id) {
+    const ModuleFiles& files = modules_[id]->files;
+    const auto first_of = [&files](ElfFile::Table table) {
+        std::vector<Symbol> symbols;
+        for (const ElfFile* file : {files.debug.get(), files.binary.get()}) {
+            if (symbols.empty() && file != nullptr) symbols = file->symbols(table);
+        }
+        return symbols;
+    };
+    if (auto full = first_of(ElfFile::Table::full); !full.empty()) return full;
+    std::vector<Symbol> symbols = first_of(ElfFile::Table::dynamic);
+    std::unique_ptr<ElfFile>& embedded = modules_[id]->embedded_symbols;
+    try {
+        if (files.binary) embedded = files.binary->embedded_symbol_file();
+    } catch (const Error& error) {
+        note_problem(id, error.what());
+    }
+    if (embedded) std::ranges::copy(embedded->symbols(ElfFile::Table::full), std::back_inserter(symbols));
+    return symbols;
 }
 
 void Symbolizer::OpenModule::set_symbols(const std::vector<Symbol>& symbols) {
@@ -71,12 +111,13 @@ std::optional<SymbolSources> Symbolizer::sources() {
     SymbolSources sources;
     for (ModuleId module = 0; module < modules_.size(); module++) {
         if (!modules_[module]) continue;
+        OpenModule& opened = *modules_[module];
         sources.modules.push_back(module);
-        DebugInfo* info = modules_[module]->debug_info.get();
-        if (info == nullptr) continue;
-        if (!info->is_readable()) return std::nullopt;
-        if (info->shared_file() != nullptr) sources.shared_files.push_back(info->shared_file()->path());
-        if (!info->split_units_found().empty()) sources.split_modules.push_back(module);
+        // DWARF that the analysis had no use for stays unread.
+        sources.problems.push_back(opened.debug_info ? std::optional(problem_of(module)) : std::nullopt);
+        if (opened.is_dwarf_unreadable) return std::nullopt;
+        if (opened.debug_info)
+            std::ranges::move(opened.debug_info->other_paths(), std::back_inserter(sources.other_paths));
     }
     sources.stamps = stamps_of(sources);
     return sources;
@@ -88,11 +129,16 @@ std::string Symbolizer::stamps_of(const SymbolSources& sources) {
         for (const ElfFile* file : {open(module).files.binary.get(), open(module).files.debug.get()})
             stamps += file != nullptr ? file_stamp(file->path()) : "none\n";
     }
-    for (const std::string& path : sources.shared_files) stamps += file_stamp(path);
-    for (const ModuleId module : sources.split_modules) {
-        if (DebugInfo* info = debug_info(module)) stamps += info->split_units_found();
-    }
+    for (const std::string& path : sources.other_paths) stamps += file_stamp(path) + ',';
     return stamps;
+}
+
+bool Symbolizer::finds(const SymbolSources& sources) {
+    if (stamps_of(sources) != sources.stamps) return false;
+    for (size_t index = 0; index < sources.modules.size(); index++) {
+        if (const auto& problem = sources.problems[index]) note_problem(sources.modules[index], *problem);
+    }
+    return true;
 }
 
 bool Symbolizer::has_debug_info(ModuleId id) {
@@ -116,8 +162,14 @@ SourceFrame Symbolizer::function_at(Place place) {
 DebugInfo* Symbolizer::debug_info(ModuleId id) {
     OpenModule& module = open(id);
     for (const ElfFile* file : {module.files.debug.get(), module.files.binary.get()}) {
-        if (!module.debug_info && file != nullptr && file->has_dwarf()) {
-            module.debug_info = std::make_unique<DebugInfo>(*file, paths_);
+        if (module.debug_info || module.is_dwarf_unreadable || file == nullptr || !file->has_dwarf())
+            continue;
+        try {
+            module.debug_info = std::make_unique<DebugInfo>(
+                *file, SplitSearch(snapshot_.modules[id], module.files, paths_), paths_);
+        } catch (const Error& error) {
+            module.is_dwarf_unreadable = true;
+            note_problem(id, error.what());
         }
     }
     return module.debug_info.get();

@@ -13,8 +13,8 @@ class DebugInfo;
 // The files that have been read so far.
 struct SymbolSources {
     std::vector<ModuleId> modules;
-    std::vector<std::string> shared_files;  // of DWARF that dwz has moved
-    std::vector<ModuleId> split_modules;    // whose DWARF is in .dwo files
+    std::vector<std::string> other_paths;  // of dwz's files, and of .dwo and .dwp files that were looked for
+    std::vector<std::optional<std::string>> problems;  // of those `modules` whose DWARF was read
     std::string stamps;
 };
 
@@ -38,10 +38,16 @@ public:
     // Appends all that a symbolized snapshot needs. Given one, this reads no file.
     void store(std::vector<Record>& records);
 
-    // Empty if some DWARF could not be read for lack of another file, which may yet turn up.
+    // Empty if a module's DWARF could not be read at all, since a file that it lacks may yet turn up.
     std::optional<SymbolSources> sources();
-    // Whether a search finds those same files, unchanged.
-    bool finds(const SymbolSources& sources) { return stamps_of(sources) == sources.stamps; }
+    // Whether a search finds those same files, unchanged. If so, it repeats the warnings about them.
+    bool finds(const SymbolSources& sources);
+
+    // Why some or all of a module's debug information cannot be read, as a sentence that names the file.
+    // Empty if it can, or if there is no sign of any.
+    const std::string& problem_of(ModuleId module);
+    // The source file of that code, if it was compiled with -g1 or the like.
+    std::string source_without_types(Place place);
 
     bool has_debug_info(ModuleId module);
     // Null if the module has none, or the snapshot carries its own names.
@@ -51,15 +57,22 @@ public:
 private:
     struct OpenModule {
         ModuleFiles files;
+        std::unique_ptr<ElfFile> embedded_symbols;
         SymbolTable tables[3];  // by Symbol::Kind
         std::unique_ptr<DebugInfo> debug_info;
         std::unordered_map<uint64_t, std::vector<SourceFrame>> frames;
         std::unordered_map<uint64_t, std::string> stored_functions;
+        std::unordered_map<uint64_t, std::string> stored_sources_without_types;
         bool had_debug_info = false;
+        bool is_dwarf_unreadable = false;
+        std::optional<std::string> problem;
 
         void set_symbols(const std::vector<Symbol>& symbols);
     };
     OpenModule& open(ModuleId module);
+    std::vector<Symbol> best_symbols(ModuleId module);
+    void warn(ModuleId module, const std::string& message);
+    void note_problem(ModuleId module, const std::string& problem);
     void load_stored();
     std::string stamps_of(const SymbolSources& sources);
 

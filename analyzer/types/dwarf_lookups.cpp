@@ -13,7 +13,10 @@ namespace mi {
 
 ModuleIndex* DwarfTypes::index_of(ModuleId module) {
     if (!indexes_[module]) {
-        if (DebugInfo* info = debug_info(module)) indexes_[module] = std::make_unique<ModuleIndex>(*info);
+        DebugInfo* info = debug_info(module);
+        if (info == nullptr) return nullptr;
+        indexes_[module] = std::make_unique<ModuleIndex>(*info);
+        symbolizer_.problem_of(module);  // warns of the units that are missing from it
     }
     return indexes_[module].get();
 }
@@ -36,17 +39,15 @@ TypeId DwarfTypes::define(ModuleId home, Dwarf_Die declaration) {
     const std::string name = debug_info(home)->name_of(declaration);
     // Looking for it would read every library's DWARF, in vain.
     if (name == "std::string" || name == "std::wstring" || name == "_IO_FILE") return no_type;
+    const std::string_view own = own_name(declaration);
+    const std::string_view alias = own.empty() ? debug_info(home)->alias_of(declaration) : "";
+    if (own.empty() && alias.empty()) return no_type;
     for (const ModuleId module : modules_from(home)) {
-        const ModuleIndex* index = index_of(module);
+        ModuleIndex* index = index_of(module);
         if (index == nullptr) continue;
-        std::vector<Dwarf_Die> found;
-        for (const ModuleIndex::Definition& definition : index->named(own_name(declaration))) {
-            DebugInfo& info = *debug_info(module);
-            if (is_record(tag_of(definition.die)) && info.name_of(definition.die) == name &&
-                !info.is_local_to_its_unit(definition.die)) {
-                found.push_back(definition.die);
-            }
-        }
+        std::vector<Dwarf_Die> found =
+            own.empty() ? index->records_aliased(alias) : index->records_called(own, name);
+        std::erase_if(found, [&](Dwarf_Die die) { return debug_info(module)->is_local_to_its_unit(die); });
         if (!found.empty()) return only_one(module, found);
     }
     return no_type;
@@ -88,14 +89,13 @@ std::vector<uint64_t> DwarfTypes::extensions_of(TypeId id) {
     ModuleIndex* index = origin.die.addr != nullptr ? index_of(origin.module) : nullptr;
     if (index == nullptr) return {};
     std::set<uint64_t> sizes;
-    std::set<std::string_view> seen{own_name(origin.die)};
-    for (std::vector<std::string_view> pending(seen.begin(), seen.end()); !pending.empty();) {
-        const std::string_view name = pending.back();
+    std::set<const void*> seen;
+    for (std::vector<Dwarf_Die> pending{origin.die}; !pending.empty();) {
+        const Dwarf_Die part = pending.back();
         pending.pop_back();
-        for (const Dwarf_Die larger : index->extending(name)) {
+        for (const Dwarf_Die larger : index->extending(part)) {
             sizes.insert(number_of(larger, DW_AT_byte_size).value_or(0));
-            if (!own_name(larger).empty() && seen.insert(own_name(larger)).second)
-                pending.push_back(own_name(larger));
+            if (!own_name(larger).empty() && seen.insert(larger.addr).second) pending.push_back(larger);
         }
     }
     return {sizes.begin(), sizes.end()};

@@ -52,8 +52,8 @@ bool is_librarys(DebugInfo& info, Dwarf_Die record, std::string_view name) {
         if (name.starts_with(std::string("google::protobuf::").append(prefix))) return true;
     }
     // Qt has no namespace.
-    const char* file = name.starts_with('Q') ? dwarf_decl_file(&record) : nullptr;
-    return file != nullptr && (matches_pattern("*QtCore/q*", file) || matches_pattern("*corelib/*/q*", file));
+    const std::string_view file = name.starts_with('Q') ? info.file_of(record) : "";
+    return matches_pattern("*QtCore/q*", file) || matches_pattern("*corelib/*/q*", file);
 }
 
 constexpr StringAbi string_abis[] = {
@@ -126,7 +126,7 @@ std::string DwarfTypes::spelled(ModuleId module, std::optional<Dwarf_Die> die, s
     }
     // In C, such a tag is not meant to be used.
     const bool prefers_alias = own_name(*die).empty() || name.starts_with('_');
-    if (const std::string_view alias = info.alias_of(*die); prefers_alias && !alias.empty())
+    if (const std::string_view alias = prefers_alias ? info.alias_of(*die) : ""; !alias.empty())
         return std::string(alias);
     return name.empty() ? "enum" : name;
 }

@@ -57,3 +57,5 @@ target_link_libraries(two_tiers PRIVATE mi::hooks)
 test_program(lua_pool "${example}/lua_pool.c")
 target_sources(lua_pool PRIVATE "${example}/pool/lua_allocator.c" "${example}/pool/pool.c")
 target_link_libraries(lua_pool PRIVATE mi::hooks PkgConfig::lua)
+# So that lint reads them. The tests compile them in many ways.
+add_library(formats_sources OBJECT EXCLUDE_FROM_ALL formats/library.cpp formats/branch.cpp)

@@ -53,7 +53,10 @@ TEST(Symbols, SeparateDebugFilesAreFoundAndVerified) {
         EXPECT_EQ(described(fixture.module(), address, {{FIXTURE_DIR "/apart"}, ""}), inlined_call);
         const Scratch impostors;
         impostors.write(variant + ".dbg", read_file(FIXTURE_DIR "/dwarf4.so"));
-        EXPECT_EQ(described(fixture.module(), address, {{impostors.path()}, ""}), "bank::open_account");
+        EXPECT_EQ(described(fixture.module(), address, {{impostors.path()}, ""}),
+                  fmt::format("bank::open_accountmi: warning: {0}/{1}.dbg is from another build; {1}.so "
+                              "lacks types or names\n",
+                              impostors.path().string(), variant));
     }
 }
 

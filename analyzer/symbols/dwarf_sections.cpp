@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "support/error.h"
@@ -29,17 +30,34 @@ std::string_view plain_name(std::string_view name, DwarfSections::Kind kind) {
     return is_split == (kind == DwarfSections::Kind::split) && std::ranges::count(used, name) > 0 ? name : "";
 }
 
-bool add_section(Elf* image, size_t name, uint32_t type, std::span<char> bytes) {
-    Elf_Scn* section = elf_newscn(image);
-    Elf_Data* data = elf_newdata(section);
-    if (data == nullptr) return false;
-    data->d_buf = bytes.data();
-    data->d_size = bytes.size();
-    GElf_Shdr header{};
-    header.sh_name = name;
-    header.sh_type = type;
-    header.sh_size = bytes.size();
-    return gelf_update_shdr(section, &header) != 0;
+// An ELF file with sections of these names, each of one byte.
+std::string empty_image(const std::vector<std::string>& names) {
+    std::string strings(1, '\0');
+    std::vector<Elf64_Shdr> sections(names.size() + 2);
+    for (size_t index = 0; index < names.size(); index++) {
+        Elf64_Shdr& section = sections[index + 1];
+        section.sh_name = strings.size();
+        section.sh_type = SHT_PROGBITS;
+        section.sh_size = 1;
+        strings += names[index] + '\0';
+    }
+    const size_t table_size = sections.size() * sizeof(Elf64_Shdr);
+    sections.back().sh_type = SHT_STRTAB;
+    sections.back().sh_offset = sizeof(Elf64_Ehdr) + table_size;
+    sections.back().sh_size = strings.size();
+
+    Elf64_Ehdr header{};
+    std::ranges::copy(
+        std::array<unsigned char, 7>{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        header.e_ident);
+    header.e_type = ET_DYN;
+    header.e_version = EV_CURRENT;
+    header.e_shoff = header.e_ehsize = sizeof header;
+    header.e_shentsize = sizeof(Elf64_Shdr);
+    header.e_shnum = sections.size();
+    header.e_shstrndx = sections.size() - 1;
+    return std::string(reinterpret_cast<const char*>(&header), sizeof header) +
+           std::string(reinterpret_cast<const char*>(sections.data()), table_size) + strings;
 }
 
 }  // namespace
@@ -121,27 +139,27 @@ std::span<char> DwarfSections::uncompressed(const ElfFile::Section& section) {
     return bytes;
 }
 
-// The image is an ELF file that is never written, and whose sections are only pointers to their bytes.
+// Nothing is copied: the image's sections are pointed at their bytes. libdw asks for the raw data in some
+// releases, and for the converted data in others.
 Dwarf* DwarfSections::open() {
-    GElf_Ehdr header;
-    image_.reset(elf_clone(file_.handle(), ELF_C_EMPTY));
-    bool is_made = image_ && gelf_getehdr(file_.handle(), &header) != nullptr &&
-                   gelf_newehdr(image_.get(), gelf_getclass(file_.handle())) != nullptr;
-    std::string names(1, '\0');
-    header.e_shstrndx = 1;
+    std::erase_if(sections_,
+                  [](const auto& each) { return each.second.empty() || each.first.ends_with("_index"); });
+    std::vector<std::string> names;
+    names.reserve(sections_.size());
+    for (const auto& [name, bytes] : sections_)
+        names.push_back(name == link_to_shared_file ? name : ".debug_" + name);
+    headers_ = empty_image(names);
+    image_.reset(elf_memory(headers_.data(), headers_.size()));
+    Elf_Scn* section = nullptr;
     for (const auto& [name, bytes] : sections_) {
-        if (bytes.empty() || name.ends_with("_index")) continue;
-        is_made = is_made && add_section(image_.get(), names.size(), SHT_PROGBITS, bytes);
-        names += (name == link_to_shared_file ? name : ".debug_" + name) + '\0';
-        header.e_shstrndx++;
+        section = elf_nextscn(image_.get(), section);
+        for (Elf_Data* data : {elf_rawdata(section, nullptr), elf_getdata(section, nullptr)}) {
+            if (data == nullptr) throw Error("{} cannot be read: {}", file_.path(), elf_errmsg(-1));
+            data->d_buf = bytes.data();
+            data->d_size = bytes.size();
+        }
     }
-    const std::span<char> table = allocate(names.size());
-    std::ranges::copy(names, table.begin());
-    header.e_phnum = header.e_phoff = header.e_shnum = header.e_shoff = 0;
-    if (is_made && add_section(image_.get(), 0, SHT_STRTAB, table) &&
-        gelf_update_ehdr(image_.get(), &header) != 0) {
-        dwarf_.reset(dwarf_begin_elf(image_.get(), DWARF_C_READ, nullptr));
-    }
+    dwarf_.reset(dwarf_begin_elf(image_.get(), DWARF_C_READ, nullptr));
     if (!dwarf_) throw Error("{} is damaged: its DWARF is incomplete", file_.path());
     return dwarf_.get();
 }

@@ -35,6 +35,7 @@ private:
     const ElfFile& file_;
     std::map<std::string, std::span<char>> sections_;
     std::vector<std::unique_ptr<char[]>> buffers_;
+    std::string headers_;  // of the image
     std::unique_ptr<Elf, int (*)(Elf*)> image_{nullptr, &elf_end};
     std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_{nullptr, &dwarf_end};
 };

@@ -71,7 +71,9 @@ void ReleaseWalk::enter(const Visit& from, Node block, uint64_t offset, const Re
     }
     Trail trail = from.trail;
     if (block != from.position.block) trail = {from.position.block, trail[0], trail[1], trail[2]};
-    pending_.push_back({position_in(block, offset), &function, value, trail});
+    const bool is_own =
+        from.is_in_own_storage && (block == object_ || typing_.view(block).role != Role::object);
+    pending_.push_back({position_in(block, offset), &function, value, trail, is_own});
 }
 
 const Releases* ReleaseWalk::method_called(Node block, uint64_t offset, const Releases::VirtualCall& call) {
@@ -240,10 +242,10 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
     const bool is_freed = fate >= Fate::freed_if_guard_allows, is_claimed = evidence_.is_claimed(target);
     // A container's own pointer is better evidence, so this one only leads there, as an iterator does.
     if (is_claimed && fate == Fate::freed_if_guard_allows && label.hold == Hold::pointer)
-        evidence_.note(edge, EdgeRule::outranked, outermost_, is_holders_own(visit));
+        evidence_.note(edge, EdgeRule::outranked, outermost_, visit.is_in_own_storage);
     if (!is_claimed && fate != Fate::kept)
         evidence_.note(is_freed ? start_beside(pointers, index) : edge, rule_for(fate, visit, load),
-                       outermost_, is_holders_own(visit));
+                       outermost_, visit.is_in_own_storage);
     if ((is_freed && !is_claimed) || label.owns() || is_part || is_itself ||
         has_owning_neighbour(pointers, index))
         enter(visit, target, without_tag(snapshot_.references.into[edge]), *visit.function, value);

@@ -39,6 +39,7 @@ private:
         const Releases* function;
         uint32_t value;
         Trail trail{none, none, none, none};
+        bool is_in_own_storage = true;  // no other object lies on the way from the argument
     };
     enum class Fate : uint8_t { kept, may_be_freed, given_to_callback, freed_if_guard_allows, freed };
 

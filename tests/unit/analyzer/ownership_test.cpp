@@ -167,6 +167,25 @@ TEST_F(StorageProgram, WhatTheDestructorFreesIsOwnedAndTheRestIsBorrowed) {
     EXPECT_TRUE(!counts(storage, server) && counts(root(2), server));
 }
 
+TEST(Ownership, AnArraysElementsHaveTheReasonOfTheArraysOwner) {
+    Program program;
+    const TypeId page = program.structure("Page", 3), row = program.structure("Row", 1),
+                 book = program.structure("Book", 1), handle = program.structure("Handle", 1),
+                 two_rows = program.structure("", 2);
+    program.add_pointer(row, "page", page);
+    program.add_pointer(book, "rows", row);
+    program.add_pointer(handle, "book", book);
+    program.destructor(book, {loading({{0, 0, 1}}), loading({{0, 8, 2}}, true), freed()});
+    program.destructor(
+        handle, {loading({{0, 0, 1}}), loading({{0, 0, 2}}, true), loading({{0, 8, 3}}, true), freed()});
+    const Node outermost = program.block(handle, {1});
+    program.block(book, {2});
+    const Node rows = program.block(two_rows, {3}), first_page = program.block(page);
+    program.global(handle, outermost);
+    program.analyse();
+    EXPECT_EQ(program.reason(rows, first_page), "freed by a loop in ~Book");
+}
+
 TEST_F(StorageProgram, WithoutADestructorsCodeAllStaysUnknown) {
     analyse();
     EXPECT_EQ(strength(storage, table), Strength::unknown);

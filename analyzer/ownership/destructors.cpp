@@ -28,7 +28,13 @@ struct Destruction {
     TypeId holder = no_type;         // the innermost of them that is no library's
     bool is_element = false;         // of a container, and not a field of one
     bool is_librarys_field = false;  // whose meaning the catalog has not explained
+    bool may_be_absent = false;      // one of them is optional
 };
+
+// `T&` in C++, and `&T` or `&[T]` in Rust.
+bool is_reference(const Type& type) {
+    return type.name.starts_with('&') || (type.kind == Type::Kind::pointer && type.name.ends_with('&'));
+}
 
 class Examination {
 public:
@@ -144,6 +150,8 @@ private:
         const uint64_t end = position.offset + type.size;
         if (depth > deepest || !has_question(position, end)) return;
         if (type.kind == Type::Kind::array) return examine_elements(position, type.target, end, around);
+        // A variable that is a reference is often all that keeps a singleton.
+        if (is_reference(type) && (depth > 0 || position.block != none)) return note_borrows(position, end);
         if (type.fields.empty()) return examine_words(position, end, around);
 
         if (!type.library) {
@@ -154,8 +162,8 @@ private:
         if (around.kind == Destruction::Kind::read) return examine_words(position, end, around);
         // Which member of a union is in use is unknown.
         if (type.kind == Type::Kind::alternatives) {
-            around.is_librarys_field = true;
-            return examine_words(position, end, around);
+            around.is_librarys_field = around.may_be_absent = true;
+            if (!is_optional(type)) return examine_words(position, end, around);
         }
         for (const Field& field : type.fields) {
             Position inner = position;
@@ -165,10 +173,19 @@ private:
         }
     }
 
+    // Only one alternative can have pointers.
+    bool is_optional(const Type& alternatives) {
+        return std::ranges::count_if(alternatives.fields, [this](const Field& field) {
+                   const Type& type = types_[field.type];
+                   return type.kind != Type::Kind::scalar &&
+                          (type.kind != Type::Kind::record || !type.fields.empty());
+               }) == 1;
+    }
+
     Destruction within(const Position& position, TypeId id, Destruction around) {
         const Releases& releases = types_.releases_of(id);
         if (releases.source == Releases::Source::code) {
-            walk_.run(releases, position);
+            walk_.run(releases, position, around.may_be_absent);
             if (!releases.values[0].is_lost) {
                 around.kind = Destruction::Kind::read;
                 around.function = &releases;
@@ -194,6 +211,13 @@ private:
         if (view.role == Role::object && view.type == around.holder) return false;
         return around.kind == Destruction::Kind::read || around.is_element || view.role == Role::object ||
                view.is_part();
+    }
+
+    void note_borrows(const Position& position, uint64_t end) {
+        const Pointers& pointers = position.pointers;
+        for (uint32_t index = pointers.first_from(position.offset);
+             index < pointers.size() && pointers.offset(index) < end; index++)
+            evidence_.note(pointers.edge(index), EdgeRule::left_alone, nullptr);
     }
 
     void examine_words(const Position& position, uint64_t end, const Destruction& around) {

@@ -42,7 +42,8 @@ Position ReleaseWalk::position_in(Node block, uint64_t offset) const {
             view.is_typed() ? view.type : no_type, view.offset};
 }
 
-void ReleaseWalk::run(const Releases& function, const Position& object) {
+void ReleaseWalk::run(const Releases& function, const Position& object, bool may_be_absent) {
+    may_be_absent_ = may_be_absent;
     outermost_ = &function;
     object_ = object.block;
     pending_.push_back({object, &function, 0});
@@ -105,7 +106,10 @@ void ReleaseWalk::visit(const Visit& visit) {
 
 // A callback can free what a type-erasing wrapper keeps in a void*. It is not taken to free typed fields.
 void ReleaseWalk::doubt_all_in(const Visit& visit, bool only_untyped) {
+    constexpr uint32_t few = 64;
     const Pointers& pointers = visit.position.pointers;
+    if (pointers.size() > few && !doubted_.emplace(pointers.edge(0), pointers.size(), only_untyped).second)
+        return;
     for (uint32_t index = 0; index < pointers.size(); index++) {
         const Edge edge = pointers.edge(index);
         const Node target = snapshot_.references.target[edge];
@@ -150,7 +154,17 @@ void ReleaseWalk::follow_load(const Visit& visit, const Releases::Load& load) {
     }
 }
 
-ReleaseWalk::Fate ReleaseWalk::fate_of(Edge edge, const Releases::Value& value) {
+// A hand-made aligned allocation has the block's start just before the aligned address, for
+// `free(((void**)p)[-1])`. A snapshot leaves out a block's pointers to itself, so that word has no reference.
+bool ReleaseWalk::is_start_of_aligned_block(Edge edge, const Releases::Load& load) const {
+    const Node block = snapshot_.references.target[edge];
+    const uint64_t into = snapshot_.references.into[edge];
+    if (load.offset != -8 || load.stride != 0 || into < 8 || block >= snapshot_.block_count()) return false;
+    const Pointers pointers(snapshot_.references, typing_, block);
+    return pointers.first_from(into) == 0;
+}
+
+ReleaseWalk::Fate ReleaseWalk::fate_of(Edge edge, const Releases& function, const Releases::Value& value) {
     const Node target = snapshot_.references.target[edge];
     Fate fate = value.reaches_callback ? Fate::given_to_callback
                 : value.is_lost        ? Fate::may_be_freed
@@ -160,6 +174,10 @@ ReleaseWalk::Fate ReleaseWalk::fate_of(Edge edge, const Releases::Value& value) 
         if (condition.is_counted) evidence_.note_count_in(target);
     };
     if (value.is_freed) note_free(value.condition);
+    for (const Releases::Load& load : value.loads) {
+        const Releases::Value& word = function.values[load.value];
+        if (word.is_freed && is_start_of_aligned_block(edge, load)) note_free(word.condition);
+    }
     for (const Releases::VirtualCall& call : value.virtual_calls) {
         if (fate == Fate::freed && value.is_freed) break;
         const Releases* method = method_called(target, snapshot_.references.into[edge], call);
@@ -180,7 +198,8 @@ EdgeRule ReleaseWalk::rule_for(Fate fate, const Visit& visit, const Releases::Lo
                                 types_.releases_of(view.type).source == Releases::Source::code;
         return is_hearsay ? EdgeRule::may_be_released : EdgeRule::given_to_callback;
     }
-    if (fate == Fate::freed_if_guard_allows) return EdgeRule::guarded_release;
+    if (fate == Fate::freed_if_guard_allows || (may_be_absent_ && visit.position.block == object_))
+        return EdgeRule::guarded_release;
     // Which of an array's slots are in use is unknown, unless it is the buffer of a container with a length.
     const bool is_slot = load.stride != 0 || view.role == Role::array;
     return is_slot && !(view.part && has_length(*view.part)) ? EdgeRule::released_from_slot
@@ -238,7 +257,9 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
     const Node target = snapshot_.references.target[edge];
     const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;
     if (!is_itself && !label.owns() && leads_back(visit, edge)) return;
-    const Fate fate = label.owns() || is_itself ? Fate::kept : fate_of(edge, visit.function->values[value]);
+    const Fate fate = label.owns() || is_itself
+                          ? Fate::kept
+                          : fate_of(edge, *visit.function, visit.function->values[value]);
     const bool is_freed = fate >= Fate::freed_if_guard_allows, is_claimed = evidence_.is_claimed(target);
     // A container's own pointer is better evidence, so this one only leads there, as an iterator does.
     if (is_claimed && fate == Fate::freed_if_guard_allows && label.hold == Hold::pointer)

@@ -28,8 +28,9 @@ public:
 
     Position position_in(Node block, uint64_t offset) const;
 
-    // `object` is the function's argument.
-    void run(const Releases& function, const Position& object);
+    // `object` is the function's argument. If it may be absent, its words may be left over, so each free is a
+    // conditional one.
+    void run(const Releases& function, const Position& object, bool may_be_absent);
 
 private:
     // The blocks that the walk has last come through, the nearest first.
@@ -46,7 +47,8 @@ private:
     void visit(const Visit& visit);
     void follow_load(const Visit& visit, const Releases::Load& load);
     void follow(const Visit& visit, uint32_t index, const Releases::Load& load);
-    Fate fate_of(Edge edge, const Releases::Value& value);
+    Fate fate_of(Edge edge, const Releases& function, const Releases::Value& value);
+    bool is_start_of_aligned_block(Edge edge, const Releases::Load& load) const;
     EdgeRule rule_for(Fate fate, const Visit& visit, const Releases::Load& load);
     const Releases* method_called(Node block, uint64_t offset, const Releases::VirtualCall& call);
     bool is_holders_own(const Visit& visit) const { return visit.function == outermost_ && visit.value == 0; }
@@ -65,6 +67,7 @@ private:
     Evidence& evidence_;
     const Releases* outermost_ = nullptr;  // which the reasons name
     Node object_ = none;                   // its argument
+    bool may_be_absent_ = false;
     std::vector<Visit> pending_;
 
     // A block is visited once as each value of each function, however many objects lead to it. Otherwise a
@@ -73,6 +76,8 @@ private:
     uint32_t state_count_ = 1;
     std::vector<uint32_t> state_of_block_;
     std::unordered_set<uint64_t> further_visits_;
+    // Each element of a long array may cast doubt on all of it.
+    std::set<std::tuple<Edge, uint32_t, bool>> doubted_;
 };
 
 }  // namespace mi

@@ -110,6 +110,13 @@ Releases as_partial_evidence(Releases releases, uint64_t size) {
     return releases;
 }
 
+// What the code frees stands, and other code may go on with the object. So its members still speak for
+// themselves.
+Releases as_first_stage(Releases releases) {
+    if (releases.source == Source::code) releases.values[0].is_lost = true;
+    return releases;
+}
+
 }  // namespace
 
 Releases ReleaseFinder::of_type(TypeId id) {
@@ -122,8 +129,9 @@ Releases ReleaseFinder::of_type(TypeId id) {
         case Language::cxx:
             return of_class(type);
         case Language::rust: {
-            const Releases releases = of_destructor(type);
-            return releases.source == Source::code ? releases : of_inlined_destructor(type);
+            Releases releases = of_destructor(type);
+            if (releases.source != Source::code) releases = of_inlined_destructor(type);
+            return releases.source == Source::code ? releases : of_drop_method(type);
         }
         case Language::c:
             break;
@@ -273,10 +281,18 @@ Releases ReleaseFinder::of_free_functions(const Origin& type) {
 
 // Such a function may keep some fields for the next use.
 Releases ReleaseFinder::of_emptying_functions(const Origin& type) {
-    const uint64_t size = number_of(type.die, DW_AT_byte_size).value_or(0);
-    if (size > largest_with_partial_evidence) return {};
-    Releases releases = of_functions(type, emptying_functions_among);
-    return releases.source == Source::code ? as_partial_evidence(std::move(releases), size) : releases;
+    return as_first_stage(of_functions(type, emptying_functions_among));
+}
+
+// The fields are dropped after it.
+Releases ReleaseFinder::of_drop_method(const Origin& type) {
+    DebugInfo& info = *types_.debug_info(type.module);
+    const std::vector<Taker> methods =
+        functions_of(type.module).taking({type.die, info, [](std::string_view name) {
+                                              return name == "drop" || name.starts_with("drop<");
+                                          }});
+    if (methods.empty()) return {};
+    return as_first_stage(releases_in(read_takers(methods, reader_), info.name_of(type.die) + "::drop"));
 }
 
 // A function for the common head of several structures may switch on a tag, and free the fields of each.

@@ -1,7 +1,7 @@
 // Finds the code that ends an object's life, and has it read.
 //
 //     C++     the class's destructor, by its symbol or by the DWARF of `this`
-//     Rust    core::ptr::drop_in_place<T>
+//     Rust    core::ptr::drop_in_place<T>, or else T's Drop::drop
 //     C       the functions that take a pointer to the structure and free it; also C++ without a destructor.
 //             Failing those, the ones that empty it, or that free the structure that it starts with
 //
@@ -32,6 +32,7 @@ private:
     Releases of_class(const Origin& type);
     Releases of_destructor(const Origin& type);
     Releases of_inlined_destructor(const Origin& type);
+    Releases of_drop_method(const Origin& type);
     using Pick = std::vector<Taker>(const std::vector<Taker>& takers, code::CodeReader& reader);
     Releases of_functions(const Origin& type, Pick pick);
     Releases of_free_functions(const Origin& type);

@@ -59,8 +59,8 @@ TEST_P(Rust, RetainsWhatItFrees) {
     for (const char* command : {"leaks", "cycles"})
         EXPECT_THAT(output_of({mi_path(), command, snapshot}),
                     HasSubstr("closed by rust_goods::Ring.next\n"));
-    Words owners{"SHAPES", "SHARED_SHAPES", "CALLBACKS", "NAMES", "SLICES", "VALUES",  "CHAIN",
-                 "LIST",   "QUEUE",         "TABLE",     "SET",   "HEAP",   "CHANNEL", "BOUNDED"};
+    Words owners{"SHAPES", "SHARED_SHAPES", "CALLBACKS", "NAMES", "SLICES",  "VALUES",  "CHAIN", "LIST",
+                 "QUEUE",  "TABLE",         "SET",       "HEAP",  "CHANNEL", "BOUNDED", "CHUNK", "BUFFERS"};
     for (std::string& owner : owners) owner.insert(0, "rust_goods::");
     expect_retained_to_be_freed(program, snapshot, owners, false);
 }

@@ -3,6 +3,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, LinkedList, VecDeque};
 use std::io::BufRead;
 use std::rc::{Rc, Weak};
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::mpsc::{channel, sync_channel, Receiver, Sender, SyncSender};
 use std::sync::{Arc, Mutex};
 
@@ -61,6 +62,31 @@ pub struct Ring {
     pub load: Vec<u16>,
 }
 
+// As in a hand-made aligned allocation, the word before its address has the block's start.
+pub struct Chunk(*mut *mut [u64; 100]);
+unsafe impl Send for Chunk {}
+
+impl Drop for Chunk {
+    #[inline(never)]
+    fn drop(&mut self) {
+        // Volatile, or the optimiser would pass the field in place of `self`.
+        drop(unsafe { Box::from_raw(*std::ptr::read_volatile(&self.0).sub(1)) });
+    }
+}
+
+// Only a function that it points at frees its bytes.
+pub struct Buffer {
+    bytes: *mut [u8; 300],
+    free: fn(*mut [u8; 300]),
+}
+unsafe impl Send for Buffer {}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        (self.free)(self.bytes);
+    }
+}
+
 pub struct Address(pub *const Good);
 unsafe impl Send for Address {}
 
@@ -83,6 +109,29 @@ static SET: Owner<BTreeSet<String>> = Mutex::new(None);
 static HEAP: Owner<BinaryHeap<String>> = Mutex::new(None);
 static CHANNEL: Owner<Channel<Sender<Box<Good>>>> = Mutex::new(None);
 static BOUNDED: Owner<Channel<SyncSender<Box<Good>>>> = Mutex::new(None);
+static CHUNK: Owner<Chunk> = Mutex::new(None);
+static BUFFERS: Owner<Vec<Buffer>> = Mutex::new(None);
+static VIEWS: Mutex<Vec<&[u8]>> = Mutex::new(Vec::new());
+static CURSOR: AtomicPtr<u8> = AtomicPtr::new(std::ptr::null_mut());
+
+fn chunk() -> Chunk {
+    let start = Box::into_raw(Box::new([0u64; 100]));
+    CURSOR.store(start.cast(), Ordering::SeqCst);
+    unsafe {
+        let header = start.cast::<*mut [u64; 100]>().add(3);
+        header.write(start);
+        Chunk(header.add(1))
+    }
+}
+
+fn buffer(_: usize) -> Buffer {
+    let bytes = Box::into_raw(Box::new([1u8; 300]));
+    VIEWS.lock().unwrap().push(unsafe { &*bytes });
+    Buffer {
+        bytes,
+        free: |bytes| drop(unsafe { Box::from_raw(bytes) }),
+    }
+}
 
 fn plain_good() -> Good {
     Good {
@@ -168,6 +217,8 @@ fn stock() {
     fill(&TABLE, |i| (i, good()));
     fill(&SET, |i| i.to_string());
     fill(&HEAP, |i| i.to_string());
+    fill(&BUFFERS, buffer);
+    *CHUNK.lock().unwrap() = Some(chunk());
     let (unbounded, bounded) = (channel(), sync_channel(COUNT));
     let mut next = None;
     for _ in 0..COUNT {
@@ -220,6 +271,9 @@ fn main() {
             "HEAP" => clear(&HEAP),
             "CHANNEL" => clear(&CHANNEL),
             "BOUNDED" => clear(&BOUNDED),
+            "CHUNK" => clear(&CHUNK),
+            "BUFFERS" => clear(&BUFFERS),
+            "CURSOR" => println!("{:?}", CURSOR),
             other => panic!("no static {}", other),
         }
         line.clear();

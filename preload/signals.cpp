@@ -1,6 +1,8 @@
-// Every way that glibc offers to set a signal's handler, and to send the trigger signal to a process.
+// Every way that glibc offers to set a signal's handler or stack, and to send the trigger signal to a
+// process.
 #include "control/senders.h"
 #include "control/trigger_signal.h"
+#include "freeze/signal_stack.h"
 #include "next.h"
 #include "waits/main_thread.h"
 #include "waits/programs_handlers.h"
@@ -88,6 +90,16 @@ MI_EXPORT sighandler_t sigset(int number, sighandler_t handler) noexcept {
         return SIG_ERR;
     }
     return sigismember(&before, number) != 0 ? SIG_HOLD : previous.sa_handler;
+}
+
+MI_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
+    const int result = next().sigaltstack(stack, previous);
+    if (result == 0 && stack != nullptr) {
+        stack_t given{};
+        next().sigaltstack(nullptr, &given);
+        freeze::registered_signal_stack = system::address_of(given.ss_sp);
+    }
+    return result;
 }
 
 MI_EXPORT int kill(pid_t process, int number) noexcept {

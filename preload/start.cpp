@@ -41,7 +41,7 @@ std::string_view name_of(const link_map& module) {
 
 // `mi run` asks for this. It cannot tell from the program's file, and other users expect silence.
 void warn_of_hidden_heap(std::string_view library, std::string_view call) {
-    const char* wanted = getenv("MI_WARN");
+    const char* wanted = next().getenv("MI_WARN");
     if (wanted == nullptr || !control::parse_switch(wanted).value_or(0)) return;
     const auto* program = system::pointer_to<const char>(getauxval(AT_EXECFN));
     system::report(system::Message("the heap of ", program != nullptr ? program : "the program",

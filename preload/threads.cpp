@@ -1,6 +1,10 @@
 #include "control/control_signal.h"
+#include "control/service.h"
+#include "ledger/mappings.h"
+#include "ledger/thread_origins.h"
 #include "next.h"
 #include "system/range.h"
+#include "unwind/capture.h"
 
 namespace {
 
@@ -15,10 +19,28 @@ bool is_small_and_glibcs(const pthread_attr_t& attributes, size_t& size) {
     return size > 0 && size < small_stack && mi::system::address_of(bottom) + size == 0;
 }
 
+// `thread` is where `create` stores the new thread's id.
+template <class Create>
+[[gnu::always_inline]] inline int recorded(const pthread_t* thread, mi::unwind::Caller caller,
+                                           Create create) {
+    // By the time that the id is read, the new thread may have unmapped the memory that has it.
+    const bool can_record =
+        mi::control::is_served_process() && !mi::ledger::is_in_mapping(mi::system::address_of(thread));
+    const int result = create();
+    if (result == 0 && can_record) {
+        const pthread_t id = *thread;
+        mi::ledger::record_thread(id, mi::unwind::capture(caller));
+    }
+    mi::control::keep_control_signal();
+    return result;
+}
+
 }  // namespace
 
-extern "C" MI_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
-                                        void* (*start)(void*), void* argument) noexcept {
+extern "C" {
+
+MI_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*),
+                             void* argument) noexcept {
     pthread_attr_t roomier;
     size_t size = 0;
     if (attributes != nullptr && is_small_and_glibcs(*attributes, size)) {
@@ -26,7 +48,13 @@ extern "C" MI_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t*
         pthread_attr_setstacksize(&roomier, size + extra_stack);
         attributes = &roomier;
     }
-    const int result = mi::preload::next().pthread_create(thread, attributes, start, argument);
-    mi::control::keep_control_signal();
-    return result;
+    return recorded(thread, MI_CALLER(),
+                    [&] { return mi::preload::next().pthread_create(thread, attributes, start, argument); });
 }
+
+MI_EXPORT int thrd_create(thrd_t* thread, thrd_start_t start, void* argument) {
+    return recorded(thread, MI_CALLER(),
+                    [&] { return mi::preload::next().thrd_create(thread, start, argument); });
+}
+
+}  // extern "C"

@@ -17,8 +17,10 @@ namespace mi {
 MI_FIELDS(Process, program, run, trigger, pid, number, epoch, time_ms, label, name)
 MI_FIELDS(Member, process, first_module, first_thread)
 MI_FIELDS(Module, path, build_id, checksum, base, main)
-MI_FIELDS(Class, mangled_name, vtable)
+MI_FIELDS(Class, mangled_name, vtable, is_glibs)
 MI_FIELDS(Thread, name, tid, main, ended, frames)
+MI_FIELDS(MemoryFile, path, size)
+MI_FIELDS(Occupancy, numbers, tables, slot_bits)
 MI_FIELDS(Gap, kind, amount, name)
 MI_FIELDS(Record, name, attributes)
 MI_FIELDS(References, first, target, from, into)
@@ -26,20 +28,20 @@ MI_FIELDS(Objects, address, size, stack, class_id, birth, equal_group)
 MI_FIELDS(StringBuffers, block, bytes)
 MI_FIELDS(DescribedLayout, header, reference, alignment, is_array, fields)
 MI_FIELDS(Hooked, names, declarations, pools, remote_edges, remote_holds, calls, layouts)
-MI_FIELDS(Snapshot, path, process, members, resident, modules, frames, classes, threads, gaps, names, hooked,
-          objects, heap_block_count, total_size, unusual_blocks, mappings, strings, equal_group_count,
-          root_sources)
+MI_FIELDS(Snapshot, path, process, members, resident, modules, frames, classes, threads, unjoined_threads,
+          memory_files, gaps, names, hooked, objects, heap_block_count, total_size, unusual_blocks, mappings,
+          strings, occupancy, equal_group_count, root_sources)
 
 MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias)
-MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, has_sole_owner, has_sharers, expired,
-          contested)
+MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, lengths, trust, has_sole_owner,
+          has_sharers, expired, contested)
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)
 MI_FIELDS(Roots, list, source_of_reference)
 MI_FIELDS(EdgesApart, weak, loose)
 MI_FIELDS(Reason, rule, function)
 MI_FIELDS(Reasons, list, of_edge)
 MI_FIELDS(Classified, references, class_names, roots, typing, type_requests, edges_apart, weak_holds, entries,
-          root_count, live, reasons, ignored, unused_descriptions)
+          root_count, live, doubted, reasons, ignored, unused_descriptions)
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)

@@ -80,7 +80,7 @@ public:
         const Caveats caveats = find_caveats(*heap);
         if (answer.verdict == Verdict::unsure) {
             tell_user(caveats.heap_whole && baseline_.heap_whole
-                          ? "cannot tell whether the leaks are real: the snapshot did not see all memory"
+                          ? "cannot tell whether the leaks are over the limit: some are only possible"
                           : "cannot tell whether the rules hold: another allocator serves part of the heap");
         }
         return {presented(answer, request_, context_of(request_, file, caveats), style),

@@ -57,7 +57,7 @@ Bits needless_borrows(const Graph& graph, std::span<const Node> roots, const Bit
     Node source = 0;
     borrows.for_each(borrows.size(), [&](Edge edge) {
         const Node target = graph.targets[edge];
-        if (!borrowed[target]) return;
+        if (!borrowed[target] || !graph.counts(edge)) return;
         if (has_no_owner[components.of[target]]) needless[edge] = false;
         while (graph.first[source + 1] <= edge) source++;
         if (owned[source]) entering.push_back(edge);

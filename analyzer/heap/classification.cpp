@@ -5,6 +5,8 @@
 #include "graph/reachability.h"
 #include "heap/prominence.h"
 #include "heap/rewiring.h"
+#include "heap/sites.h"
+#include "heap/thread_activity.h"
 #include "heap/variables.h"
 #include "inference/propagation.h"
 #include "libraries/described.h"
@@ -20,6 +22,8 @@ RootKind kind_for_ownership(const Root& root) {
     switch (root.kind) {
         case Root::Kind::thread:
             return RootKind::thread;
+        case Root::Kind::kernel:
+            return RootKind::kernel;
         case Root::Kind::overhead:
             return RootKind::profiler;
         case Root::Kind::jvm:
@@ -50,12 +54,15 @@ void Heap::analyse(FileReferences file) {
         if (!is_field(node)) classified_.entries.push_back(node);
     }
     show_progress("Following references");
-    classified_.live = reachable(all_references(), classified_.entries);
-    add_unreached_mappings_as_roots();
+    Bits dead = find_dead(typed_graph({}),
+                          [this] { return find_threads_at_work(snapshot_, classified_.roots, symbolizer_); });
+    classified_.live =
+        reachable(every_edge_ ? all_references() : all_references().ignoring(dead), classified_.entries);
+    add_unreached_mappings_as_roots(dead);
     std::ranges::stable_sort(classified_.entries, std::greater(),
                              [this](Node root) { return prominence_of(*this, root); });
     classified_.root_count = classified_.entries.size();
-    apply_ownership(has_types, presumed, described.get());
+    apply_ownership(std::move(dead), has_types, presumed, described.get());
     if (described) classified_.unused_descriptions = described->unused();
     find_island_heads();
     find_weak_holds();
@@ -76,9 +83,19 @@ void Heap::apply_types(Slots& slots, std::span<const PresumedLocal> presumed) {
         rewired(std::move(classified_.references), first_root(), classified_.roots, classified_.typing);
 }
 
-void Heap::apply_ownership(bool has_types, std::span<const PresumedLocal> presumed, Described* described) {
-    TypedGraph typed{linked(), typing(), {}, presumed_edges(references(), classified_.roots, first_root())};
+TypedGraph Heap::typed_graph(Bits dead) const {
+    TypedGraph typed{linked(),
+                     typing(),
+                     {},
+                     presumed_edges(references(), classified_.roots, first_root()),
+                     std::move(dead)};
     for (const Root& each : classified_.roots.list) typed.root_kinds.push_back(kind_for_ownership(each));
+    return typed;
+}
+
+void Heap::apply_ownership(Bits dead, bool has_types, std::span<const PresumedLocal> presumed,
+                           Described* described) {
+    const TypedGraph typed = typed_graph(std::move(dead));
     classified_.reasons =
         find_reasons(typed, types(),
                      has_types ? find_variables(snapshot_, references(), classified_.roots, presumed, types())
@@ -87,7 +104,10 @@ void Heap::apply_ownership(bool has_types, std::span<const PresumedLocal> presum
     classified_.type_requests = types().requests();
     if (has_declarations())
         add_borrows_near_declared(snapshot_, typed, roots(), classified_.live, classified_.reasons);
-    classified_.ignored = find_ignored(typed, classified_.reasons, roots(), classified_.live, every_edge_);
+    classified_.doubted = every_edge_ ? Bits(node_count())
+                                      : find_doubted(typed, classified_.reasons, roots(), classified_.live);
+    classified_.ignored =
+        find_ignored(typed, classified_.reasons, roots(), classified_.live, classified_.doubted, every_edge_);
 }
 
 void Heap::apply_hooks(std::span<const DeclaredEdge> edges) {
@@ -98,22 +118,30 @@ void Heap::apply_hooks(std::span<const DeclaredEdge> edges) {
 }
 
 // A mapping that another such mapping reaches is no root. Mappings are numbered after blocks, so the entry
-// point of a cycle is one of them.
-void Heap::add_unreached_mappings_as_roots() {
+// point of a cycle is one of them. Those from one site share a root.
+void Heap::add_unreached_mappings_as_roots(Bits& dead) {
     std::vector<Node> unreached;
     for (Node node = block_count_; node < first_root(); node++) {
         if (!classified_.live[node]) unreached.push_back(node);
     }
     if (unreached.empty()) return;
     const Bits live_before = classified_.live;
-    mark_reachable(all_references(), unreached, classified_.live);
-    for (const Node mapping : entry_points(all_references(), classified_.live.without(live_before))) {
+    const Graph graph = every_edge_ ? all_references() : all_references().ignoring(dead);
+    mark_reachable(graph, unreached, classified_.live);
+    Sites sites(snapshot_, symbolizer_);
+    std::map<std::tuple<uint32_t, SiteId, Node>, std::vector<Node>> groups;
+    for (const Node mapping : entry_points(graph, classified_.live.without(live_before))) {
+        const StackId stack = snapshot_.objects.stack[mapping];
+        groups[{member_of(mapping), sites.site_of(stack), stack != 0 ? none : mapping}].push_back(mapping);
+    }
+    for (const auto& [key, mappings] : groups) {
         classified_.entries.push_back(node_count());
         classified_.live.push_back(true);
-        classified_.roots.list.push_back({Root::Kind::mapping, mapping});
+        classified_.roots.list.push_back({Root::Kind::mapping, mappings[0], mappings.size()});
         classified_.references.begin_source();
-        classified_.references.add(0, mapping, 0);
+        for (const Node mapping : mappings) classified_.references.add(0, mapping, 0);
     }
+    dead.resize(references().target.size());
 }
 
 void Heap::find_island_heads() {

@@ -43,6 +43,8 @@ uint64_t Heap::used_bytes(Node block) const {
     const uint64_t size = snapshot_.objects.size[block];
     if (const Declaration* declared = declaration(block); declared != nullptr && declared->unused != 0)
         return size - std::min(size, declared->unused);
+    if (const auto length = typing().lengths.find(block); length != typing().lengths.end())
+        return size - length->second.unused_bytes;
     if (view.role != View::Role::buffer) return size;
     if (view.part == Reach::string) return snapshot_.string_bytes(block).value_or(size);
     const auto part = classified_.typing.in_use.find(block);
@@ -51,6 +53,8 @@ uint64_t Heap::used_bytes(Node block) const {
 
 uint64_t Heap::element_count(Node block) const {
     const View& view = classified_.typing.view(block);
+    if (const auto length = typing().lengths.find(block); length != typing().lengths.end())
+        return length->second.elements;
     if (!view.is_typed() || view.role == View::Role::support) return 0;
     if (view.role == View::Role::object || view.role == View::Role::node) return 1;
     const uint64_t terminator = view.part == Reach::string ? view.stride : 0;
@@ -60,6 +64,12 @@ uint64_t Heap::element_count(Node block) const {
     return view.stride == 0 ? 0 : is_table ? (bytes - 16) / (view.stride + 1) : bytes / view.stride;
 }
 
+bool Heap::has_length(Node block) const {
+    const std::optional<Reach>& part = typing().view(block).part;
+    return part &&
+           ((mi::has_length(*part) && part != Reach::control_bytes) || typing().lengths.contains(block));
+}
+
 uint32_t Heap::member_of(Node node) const {
     if (!is_root(node)) return mi::member_of(snapshot_.objects.address[node]);
     const Root& entry = root(node);
@@ -67,6 +77,7 @@ uint32_t Heap::member_of(Node node) const {
         case Root::Kind::global:
         case Root::Kind::thread_local_variable:
         case Root::Kind::jvm:
+        case Root::Kind::emergency_pool:
             return snapshot_.member_with_module(entry.owner);
         case Root::Kind::thread:
             return snapshot_.member_with_thread(entry.owner);

@@ -12,6 +12,7 @@
 namespace mi {
 
 struct Description;
+struct TypedGraph;
 
 struct HeapOptions {
     SymbolPaths symbol_paths;
@@ -45,6 +46,7 @@ struct Classified {
     std::vector<Node> entries;
     size_t root_count = 0;
     Bits live;
+    Bits doubted;  // the live nodes that only doubtful references reach
     Reasons reasons;
     Bits ignored;
     std::vector<std::string> unused_descriptions;  // as sentences
@@ -94,6 +96,7 @@ public:
     Node whole_of(Node node) const { return is_field(node) ? root(node).whole : node; }
     bool is_mapping(Node node) const { return !is_block(node) && !is_root(node); }
     bool is_live(Node node) const { return classified_.live[node]; }
+    bool is_doubted(Node node) const { return classified_.doubted[node]; }
     Bits leaked() const;
     Bits reached_without_declared_borrows() const;
 
@@ -117,6 +120,8 @@ public:
     // The part of a block that holds data, and how many elements of its view's type that is.
     uint64_t used_bytes(Node block) const;
     uint64_t element_count(Node block) const;
+    // Whether that count is a container's length, and not only its room.
+    bool has_length(Node block) const;
     uint64_t mapped_bytes(Node node) const { return is_mapping(node) ? snapshot_.mapping(node).resident : 0; }
     uint64_t mapped_bytes(const Bits& nodes) const;  // the resident bytes of the mappings among them
 
@@ -140,8 +145,10 @@ private:
     bool has_debug_info();
     void apply_types(Slots& slots, std::span<const PresumedLocal> presumed);
     void apply_hooks(std::span<const DeclaredEdge> edges);
-    void add_unreached_mappings_as_roots();
-    void apply_ownership(bool has_types, std::span<const PresumedLocal> presumed, Described* described);
+    TypedGraph typed_graph(Bits dead) const;
+    void add_unreached_mappings_as_roots(Bits& dead);
+    void apply_ownership(Bits dead, bool has_types, std::span<const PresumedLocal> presumed,
+                         Described* described);
     void find_island_heads();
     void find_weak_holds();
 

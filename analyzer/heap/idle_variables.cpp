@@ -34,7 +34,7 @@ bool has_reference_in(const Heap& heap, const Symbol& variable, ByteRange part) 
     for (Node node = heap.first_root(); node < heap.node_count(); node++) {
         if (heap.root(node).symbol != &variable) continue;
         heap.all_references().for_edges_from(node, [&](Edge edge, Node target) {
-            found = found || (!heap.is_root(target) && heap.typing().label(edge).hold != Hold::stale &&
+            found = found || (!heap.is_root(target) && heap.reasons().strength(edge) > Strength::doubtful &&
                               part.contains(heap.references().from[edge] - variable.start));
         });
     }

@@ -29,6 +29,8 @@ bool Names::is_typed(Node object) const {
 
 KindId Names::kind_without_known_view(Node object) {
     if (heap_.is_root(object)) return kinds_.id_of(root_name(object));
+    if (!is_typed(object) && is_emergency_pool(heap_.snapshot(), object))
+        return kinds_.id_of("room for exceptions");
     if (!is_typed(object)) return site_kind(site_of(object), heap_.is_mapping(object));
     if (const View& view = heap_.typing().view(object); view.is_typed()) {
         KindId& kind = kind_of_view_[heap_.typing().view_of[object]];
@@ -77,7 +79,15 @@ std::string Names::plain_root_name(Node root) {
     if (entry.kind == Root::Kind::jvm) return "the JVM itself";
     if (entry.kind == Root::Kind::declared) return heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind == Root::Kind::process) return "process " + heap_.snapshot().hooked.names[entry.owner];
+    if (entry.kind == Root::Kind::emergency_pool) return "libstdc++'s emergency pool";
+    if (entry.kind == Root::Kind::kernel) {
+        const auto source = static_cast<RootSource::Kind>(entry.owner);
+        return source == RootSource::Kind::epoll    ? "epoll data"
+               : source == RootSource::Kind::timers ? "timers' values"
+                                                    : "signal stacks";
+    }
     if (entry.kind != Root::Kind::mapping) return variable_name(entry);
+    if (entry.address > 1) return "mappings from " + sites_.site(site_of(entry.owner)).text();
     return "mapping " + hex_address(heap_.snapshot().objects.address[entry.owner]);
 }
 
@@ -146,7 +156,7 @@ bool Names::via_is_field(Node source, Edge edge) const {
     if (label.is_declared()) return !heap_.is_root(source) || label.path == 0;
     const bool is_stack = heap_.is_root(source) && heap_.root(source).kind == Root::Kind::thread;
     return label.named != 0 && !is_stack && label.hold != Hold::link && label.hold != Hold::within &&
-           (label.hold != Hold::stale || label.path != 0);
+           (!label.is_no_pointer() || label.path != 0);
 }
 
 std::string Names::via(Node source, Edge edge) {
@@ -172,8 +182,7 @@ std::string Names::via(Node source, Edge edge) {
         case RootSource::Kind::registers:
             if (from / 8 >= std::size(register_names)) return "register";
             return fmt::format("register {}", register_names[from / 8]);
-        case RootSource::Kind::loader:
-        case RootSource::Kind::overhead:
+        default:
             break;
     }
     return "";

@@ -25,8 +25,9 @@ public:
             for (Edge edge = old_.first[first_root_ + root]; edge < old_.first[first_root_ + root + 1];
                  edge++) {
                 const Label label = root_labels_[edge - old_.first[first_root_]];
-                const uint32_t holder =
-                    label.hold == Hold::stale ? root : field(root, typing_.paths.names()[label.path]);
+                const uint32_t holder = label.hold == Hold::bytes || label.hold == Hold::stale
+                                            ? root
+                                            : field(root, typing_.paths.names()[label.path]);
                 contents_[holder].edges.push_back(edge);
             }
         }

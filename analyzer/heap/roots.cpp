@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "support/text.h"
+
 namespace mi {
 namespace {
 
@@ -19,6 +21,9 @@ Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, 
              Symbolizer& symbolizer) {
     if (source.kind <= RootSource::Kind::tls && snapshot.is_described_jvm(source.module))
         return jvm_with(snapshot, source.module);
+    if (source.kind == RootSource::Kind::global && is_emergency_pool(snapshot, target) &&
+        snapshot.frames[snapshot.objects.stack[target]].place.module == source.module)
+        return {Root::Kind::emergency_pool, source.module};
     switch (source.kind) {
         case RootSource::Kind::global:
             return variable_at(Root::Kind::global, {source.module, from},
@@ -36,6 +41,10 @@ Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, 
             return {Root::Kind::specific};
         case RootSource::Kind::overhead:
             return {Root::Kind::overhead};
+        case RootSource::Kind::epoll:
+        case RootSource::Kind::timers:
+        case RootSource::Kind::signal_stacks:
+            return {Root::Kind::kernel, static_cast<uint32_t>(source.kind)};
         case RootSource::Kind::loader:
             break;
     }
@@ -54,6 +63,19 @@ struct Run {
 };
 
 }  // namespace
+
+// Its constructor is the only code in that library that the loader calls and that allocates.
+bool is_emergency_pool(const Snapshot& snapshot, ObjectId object) {
+    const auto is_in = [&](StackId stack, std::string_view module) {
+        const StackFrame& frame = snapshot.frames[stack];
+        return stack != 0 && frame.kind == StackFrame::Kind::code &&
+               base_name(snapshot.modules[frame.place.module].path).starts_with(module);
+    };
+    constexpr uint64_t least_size = 16 << 10;
+    const StackId stack = snapshot.objects.stack[object];
+    return snapshot.objects.size[object] >= least_size && is_in(stack, "libstdc++.so") &&
+           is_in(snapshot.frames[stack].caller, "ld-linux");
+}
 
 Roots gather_roots(const Snapshot& snapshot, const References& loose, std::span<const PresumedLocal> presumed,
                    Symbolizer& symbolizer, References& graph) {

@@ -16,11 +16,17 @@ struct Root {
         jvm,
         mapping,
         declared,
-        process
+        process,
+        kernel,
+        emergency_pool
     };
     Kind kind = Kind::global;
-    uint32_t owner = 0;  // the module of a variable or JVM, the thread, the mapping's object, or a given name
-    uint64_t address = 0;  // of a variable, in its module or its TLS segment; of a declared root, its member
+    // The module of a variable, pool or JVM, the thread, the first mapping's object, a given name, or for the
+    // kernel a RootSource::Kind.
+    uint32_t owner = 0;
+    // Of a variable, in its module or its TLS segment. A declared root has its member here, and mappings
+    // their count.
+    uint64_t address = 0;
     const Symbol* symbol = nullptr;  // null for a word that no symbol covers
     size_t symbol_index = 0;
     // For a field of a root, which is a node but no root:
@@ -39,6 +45,9 @@ struct Roots {
 // from the place that it would have in an array of all.
 Roots gather_roots(const Snapshot& snapshot, const References& loose, std::span<const PresumedLocal> presumed,
                    Symbolizer& symbolizer, References& graph);
+
+// The block that libstdc++ sets aside at start-up, to throw exceptions from when memory has run out.
+bool is_emergency_pool(const Snapshot& snapshot, ObjectId object);
 
 // For roots that come from another process, whose pointers mean nothing here.
 void find_symbols_again(Roots& roots, Symbolizer& symbolizer);

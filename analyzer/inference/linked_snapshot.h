@@ -13,6 +13,7 @@ public:
         : objects(snapshot.objects),
           frames(snapshot.frames),
           hooked(snapshot.hooked),
+          occupancy(snapshot.occupancy),
           references(graph),
           snapshot_(snapshot),
           class_names_(class_names) {}
@@ -30,9 +31,14 @@ public:
         return id < class_names_.size() && class_names_[id].empty() ? 0 : id;
     }
 
+    bool has_glibs_class(ObjectId object) const {
+        return snapshot_.classes[objects.class_id[object]].is_glibs;
+    }
+
     const Objects& objects;
     const std::vector<StackFrame>& frames;
     const Hooked& hooked;
+    const Occupancy& occupancy;
     const References& references;
 
 private:

@@ -45,6 +45,8 @@ TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, V
     typing.labels.assign(snapshot.references.target.size(), Label());
     typing.memberships.clear();
     typing.in_use.clear();
+    typing.lengths.clear();
+    typing.trust.clear();
     typing.contested.clear();
     typing.has_sole_owner = Bits(block_count_);
     typing.has_sharers = Bits(block_count_);
@@ -84,6 +86,10 @@ bool TypeWalk::run(std::span<const Variable> variables) {
             typing_.view_of[block] = views_.plain(Role::array, type);
         }
     }
+    // A pointer to a GObject is mostly one to a base, whose fields have been followed. Its class names it.
+    for (Node block = 0; block < block_count_; block++) {
+        if (snapshot_.has_glibs_class(block)) typing_.view_of[block] = 0;
+    }
     if (!std::ranges::is_sorted(typing_.memberships, {}, &Membership::beside))
         std::ranges::stable_sort(typing_.memberships, {}, &Membership::beside);
     return is_sound_;
@@ -110,6 +116,7 @@ void TypeWalk::seed(bool with_counts) {
         typing_.has_sharers[block] = true;  // the weak pointers, so a raw one only dangles
         certainty_[block] = Certainty::certain;
         const Words words(snapshot_.references, block);
+        if (words.size() > 0) typing_.trust[block] = Trust::unless_pointed_at;
         for (uint32_t index = 0; index < words.size(); index++) set_label(words.edge(index), 0, Hold::stale);
     }
     finish_pending();
@@ -197,30 +204,41 @@ void TypeWalk::visit(Pending pending) {
     const Words words(snapshot_.references, pending.block);
     const ByteRange used = used_part_of(pending.block);
     const bool repeats = view.role == Role::array || view.role == Role::buffer;
-    const bool has_links = view.role == Role::node || view.part == Reach::tree;
     const bool is_bare = view.role == Role::support && view.part;
     const bool may_be_base = view.role == Role::prefix && types_.has_virtual_base(view.type);
+    const Row* row = row_in(pending.block);
+    const bool has_spare = view.role == Role::buffer && typing_.in_use.contains(pending.block);
+    // A program may construct objects in a block of bytes, but not in a string.
+    const bool is_storage = repeats && view.stride == 1 &&
+                            (view.role == Role::array || view.type_name != "char") &&
+                            view.part != Reach::string && view.part != Reach::text;
+    const bool has_leftovers = pending.doubtful && (row == nullptr || unsure_uses_.contains(pending.block));
     const auto slot_at = [&](uint64_t offset) -> std::optional<Slot> {
         if (is_bare || (view.part == Reach::records && std::ranges::count(container->others, offset) > 0))
             return std::nullopt;
         if (!used.contains(offset)) return slot_of_key(container, offset);
         if (view.part == Reach::boxes && view.type == no_type)
             return Slot{.kind = Slot::Kind::handle, .handle = container->box.get()};
-        if (view.stride == 0) return Slot{};
+        if (view.stride == 0 || is_storage) return Slot{};
         const uint64_t inside = repeats ? (offset - view.offset) % view.stride : offset - view.offset;
         return may_be_base ? slots_.in_base(view.type, inside) : slots_.at(view.type, inside);
     };
     for (uint32_t index = 0; index < words.size(); index++) {
-        const std::optional<Slot> slot = slot_at(words.offset(index));
-        if (!slot) {
-            if (view.role != Role::prefix)
-                set_label(words.edge(index), 0, is_bare || has_links ? Hold::link : Hold::stale);
+        const uint64_t offset = words.offset(index);
+        if (is_unused(row, offset) || (has_spare && !used.contains(offset))) {
+            set_label(words.edge(index), 0, Hold::stale);
             continue;
         }
-        Place place{words, index, *slot, false, pending.container};
+        const std::optional<Slot> slot = slot_at(offset);
+        if (!slot) {
+            if (view.role != Role::prefix) set_label(words.edge(index), 0, Hold::link);
+            continue;
+        }
+        Place place{
+            words, index, *slot, false, pending.container, certainty_[pending.block] != Certainty::certain};
         if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
         if (container != nullptr && container->is_map) place.slot.path = slots_.within_entry(place.slot.path);
-        place.slot.doubtful |= pending.doubtful;
+        place.slot.doubtful |= has_leftovers;
         if (container != nullptr && container->is_outer_level && place.slot.handle != nullptr)
             place.slot.handle = &slots_.as_level_of(container->container, *place.slot.handle);
         // An untyped element has no name, but its offset in a container would say nothing.
@@ -240,8 +258,16 @@ void TypeWalk::visit(const Place& place) {
         set_label(place.edge(), slot.path, Hold::pointer);
         note_pointer(place.edge(), slot.target);
     } else if (slot.kind != Slot::Kind::unknown || slot.path != 0) {
-        set_label(place.edge(), slot.path, slot.kind == Slot::Kind::unknown ? Hold::unknown : Hold::stale);
+        set_label(place.edge(), slot.path, hold_of_other_word(place));
     }
+}
+
+Hold TypeWalk::hold_of_other_word(const Place& place) {
+    const Slot& slot = place.slot;
+    if (slot.kind == Slot::Kind::unknown) return Hold::unknown;
+    if (slot.kind == Slot::Kind::number && !slot.is_narrow) return Hold::integer;
+    return slot.kind == Slot::Kind::padding && !slot.doubtful && !place.is_guessed ? Hold::stale
+                                                                                   : Hold::bytes;
 }
 
 // Two variables may describe one stack word, and a block may be visited again as something more exact.
@@ -249,7 +275,8 @@ void TypeWalk::set_label(Edge edge, PathId path, Hold hold) {
     const Label label(path, hold);
     Label& known = typing_.labels[edge];
     const bool is_of_root = edge >= snapshot_.references.first[snapshot_.objects.count()];
-    if (known.named == 0 || (known.owns() ? label.owns() && !is_of_root : label.owns() || !is_of_root))
+    const bool tells_more = label.owns() || (known.is_no_pointer() && hold < known.hold);
+    if (known.named == 0 || (known.owns() ? label.owns() && !is_of_root : tells_more || !is_of_root))
         known = label;
 }
 

@@ -124,7 +124,8 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth, bool is_base) {
         case Type::Kind::unknown:
             return {};
         case Type::Kind::scalar:
-            return {type.size == 1 ? Slot::Kind::bytes : Slot::Kind::number};
+            return {.kind = type.size == 1 ? Slot::Kind::bytes : Slot::Kind::number,
+                    .is_narrow = offset + sizeof(void*) > type.size};
         case Type::Kind::pointer:
             return {.kind = offset == 0 ? Slot::Kind::pointer : Slot::Kind::bytes, .target = type.target};
         case Type::Kind::array: {
@@ -159,7 +160,7 @@ Slot Slots::find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth
     const bool repeats = wrapping.kind == Wrapping::Kind::elements;
     if (size == 0 || (repeats && offset < wrapping.offset)) return {};
     if (offset < wrapping.offset || (!repeats && offset - wrapping.offset >= size))
-        return {Slot::Kind::padding};
+        return {Slot::Kind::bytes};
     Slot slot = find(wrapping.inner, (offset - wrapping.offset) % size, depth + 1);
     slot.doubtful |= wrapping.kind != Wrapping::Kind::storage;
     return repeats ? inside(any_element, slot) : slot;
@@ -171,6 +172,8 @@ bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
     constexpr uint64_t word = sizeof(void*);
     const Type &owner = types_[owner_id], &array = types_[field.type];
     if (array.kind != Type::Kind::array || types_[array.target].size != 1) return false;
+    // C keeps structures of varying layout in an open array, as a radix tree does its children.
+    if (&field == &owner.fields.back() && open_array_of(owner_id)) return true;
     const bool fills_owner = owner.kind == Type::Kind::alternatives || owner.fields.size() == 1;
     return types_.alignment_of(field) >= word || (fills_owner && types_.alignment_of(owner_id) >= word);
 }
@@ -250,7 +253,7 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
         if (found.kind == Slot::Kind::padding) found = slot;
     }
     if (!with_references.empty()) found = one_of(id, offset, with_references);
-    if (found.kind == Slot::Kind::padding && has_unplaced_part) return {};
+    if (found.kind == Slot::Kind::padding && (has_unplaced_part || offset >= type.size)) return {};
     if (raw != nullptr && !holds_references(found)) return inside(visible_name(type, *raw), {});
     found.doubtful |=
         type.kind == Type::Kind::alternatives && type.fields.size() > 1 && !has_tag_at(types_, type, offset);

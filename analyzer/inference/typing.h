@@ -41,7 +41,9 @@ enum class Hold : uint32_t {
     weak,         // a weak_ptr's, to the object
     weak_counts,  // a weak_ptr's, to the counts
     link,         // between a container's parts
-    stale,        // no pointer: a number, padding, or a slot that is not in use
+    integer,      // a number that is as wide as a pointer
+    bytes,        // text, or smaller numbers
+    stale,        // padding, or a slot that is not in use
     borrow,       // declared
     within,       // from a piece to the block or mapping around it
 };
@@ -56,6 +58,7 @@ struct Label {
     Label(PathId id, Hold kind) : path(id < most_paths ? id : 0), named(1), hold(kind) {}
 
     bool owns() const { return hold >= Hold::owner && hold <= Hold::value; }
+    bool is_no_pointer() const { return hold >= Hold::integer && hold <= Hold::stale; }
     bool is_declared() const { return hold == Hold::ref || hold == Hold::value || hold == Hold::borrow; }
 };
 
@@ -73,6 +76,18 @@ struct Membership {
     Node member;
 };
 
+// How sure it is that the stale words of a block hold nothing.
+enum class Trust : uint8_t {
+    firm,
+    unless_pointed_at,  // an iterator may be handing out the elements, or a shared pointer may be untyped
+    shaky,              // its length may be out of date
+};
+
+struct Length {
+    uint64_t elements = 0;
+    uint64_t unused_bytes = 0;
+};
+
 struct Typing {
     std::deque<View> views{1};
     std::vector<uint32_t> view_of;  // by block; empty if nothing is typed
@@ -80,6 +95,8 @@ struct Typing {
     std::vector<Label> labels;                   // by edge; empty if nothing is typed
     std::vector<Membership> memberships;         // by rising `beside`
     std::unordered_map<Node, ByteRange> in_use;  // of the buffers that are not full
+    std::unordered_map<Node, Length> lengths;    // of those whose elements a number or control bytes count
+    std::unordered_map<Node, Trust> trust;       // where it is not firm
     // By block: a smart pointer or container owns it, alone or with others.
     Bits has_sole_owner, has_sharers;
     Bits expired;  // by block: it has counts, and only weak pointers own it

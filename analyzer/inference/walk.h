@@ -72,7 +72,8 @@ private:
         uint32_t index;
         Slot slot;
         bool is_local = false;
-        Node container = none;  // the block that it lies in, or the first of that block's container
+        Node container = none;    // the block that it lies in, or the first of that block's container
+        bool is_guessed = false;  // the type around it comes from a raw pointer
 
         Edge edge() const { return words.edge(index); }
     };
@@ -86,10 +87,23 @@ private:
         TypeId type;
         bool is_single = false;  // it cannot be to an array
     };
+    // A block's slots, of which `count` from `first` on are in use, or else those that `table` says.
+    struct Row {
+        uint64_t begin = 0;
+        uint64_t stride = 0;
+        uint64_t room = 0;
+        uint64_t first = 0;
+        uint64_t count = 0;
+        bool is_backwards = false;  // the first control byte is that of the last slot
+        const FlatSlots* table = nullptr;
+
+        uint64_t end() const { return begin + room * stride; }
+    };
 
     void visit(const Variable& variable);
     void visit(Pending pending);
     void visit(const Place& place);
+    static Hold hold_of_other_word(const Place& place);
     ByteRange used_part_of(Node block) const;
     std::optional<Slot> slot_of_key(const Handle* container, uint64_t offset);
     void finish_pending();
@@ -126,9 +140,18 @@ private:
     bool is_confirmed(const Place& option);
     void follow_common(const Place& place, const std::vector<Place>& options);
 
+    static Trust trust_in(const Place& place);
+    bool is_first_to_tell(const Place& place, Node block, uint64_t used_bytes);
+    void note_use(const Place& place, Node block, ByteRange used);
+    void note_length(const Place& place);
+    void note_slots(Node block, Row row);
+    void note_chunks(const Place& place, ByteRange used);
+    const Row* row_in(Node block) const;
+    bool is_unused(const Row* row, uint64_t offset) const;
+
     void follow_handle(const Place& place);
     Hold follow_owner(const Place& place);
-    bool claim_buffer(Node block, const Handle& handle, ByteRange used, Claim strength);
+    bool claim_buffer(const Place& place, Node block, ByteRange used, Claim strength);
     bool could_hold(Edge edge, TypeId element);
     bool could_hold_row(Edge edge, const Handle& handle);
     bool ends_its_block(Edge end, Node block) const;
@@ -189,6 +212,8 @@ private:
     std::unordered_map<Node, Edge> claims_of_locals_;
     // The alternative that a stack's blocks have proved to be, or null if there are several.
     std::unordered_map<StackId, const Handle*> choices_by_stack_;
+    std::unordered_map<Node, Row> rows_;
+    std::unordered_map<Node, uint64_t> unsure_uses_;     // the bytes in use, by what may be an old copy
     std::unordered_map<Node, uint64_t> first_children_;  // their offsets in the inner nodes of B-trees
 
     // In the order of their weight as evidence.

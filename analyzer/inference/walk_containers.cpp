@@ -138,11 +138,11 @@ bool TypeWalk::could_hold_row(Edge edge, const Handle& handle) {
     return could_hold(edge, handle.element);
 }
 
-bool TypeWalk::claim_buffer(Node block, const Handle& handle, ByteRange used, Claim strength) {
+bool TypeWalk::claim_buffer(const Place& place, Node block, ByteRange used, Claim strength) {
+    const Handle& handle = *place.slot.handle;
     const uint64_t stride = types_[handle.element].size;
     if (stride != 0 && (size_of(block) % stride != 0 || used.end % stride != 0)) return false;
-    if (!typing_.has_sole_owner[block] && used.end - used.begin < size_of(block))
-        typing_.in_use[block] = used;
+    note_use(place, block, used);
     return claim(block, views_.part(Role::buffer, handle, handle.element, 0), strength);
 }
 
@@ -171,7 +171,7 @@ bool TypeWalk::follow_vector(const Place& place) {
         if (finish != none) end = into(finish);
         if (handle.has_bits) end = std::min(end + 8, size_of(block));
     }
-    return claim_buffer(block, handle, {0, end}, claim_of(place));
+    return claim_buffer(place, block, {0, end}, claim_of(place));
 }
 
 bool TypeWalk::follow_after_header(const Place& place) {
@@ -180,6 +180,7 @@ bool TypeWalk::follow_after_header(const Place& place) {
     if (into(edge) != handle.pointer_offset || size_of(target_of(edge)) < handle.element_offset ||
         (place.slot.doubtful && !could_hold_row(edge, handle)))
         return false;
+    note_length(place);
     return claim(target_of(edge), views_.part(Role::buffer, handle, handle.element, handle.element_offset),
                  claim_of(place));
 }
@@ -200,6 +201,7 @@ bool TypeWalk::follow_boxes(const Place& place) {
             boxes += size_of(target_of(words.edge(index))) == element.size ? 1 : 0;
         is_boxed = 2 * boxes > words.size();
     }
+    note_length(place);
     return claim(
         block, views_.part(Role::buffer, handle, is_boxed ? no_type : handle.element, handle.element_offset),
         claim_of(place));
@@ -260,6 +262,7 @@ bool TypeWalk::follow_deque(const Place& place) {
     if (typing_.has_sole_owner[map]) return !place.slot.doubtful;
 
     claim(map, views_.part(Role::support, handle, no_type, 0), sure);
+    note_chunks(place, {into(first_chunk), into(last_chunk) + sizeof(void*)});
     const Words words(snapshot_.references, map);
     for (uint32_t index = 0; index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
@@ -269,7 +272,7 @@ bool TypeWalk::follow_deque(const Place& place) {
         const ByteRange used{offset == into(first_chunk) ? into(first_element) : 0,
                              offset == into(last_chunk) ? into(end_element) : size_of(chunk)};
         if (used.begin <= used.end && used.end <= size_of(chunk) &&
-            claim_buffer(chunk, handle, used, yielding))
+            claim_buffer(place, chunk, used, yielding))
             typing_.memberships.push_back({place.edge(), chunk});
     }
     return true;
@@ -284,12 +287,13 @@ bool TypeWalk::follow_chunks(const Place& place) {
     if (typing_.has_sole_owner[map]) return !place.slot.doubtful;
 
     claim(map, views_.part(Role::support, handle, no_type, 0), sure);
+    note_chunks(place, {into(first), into(end)});
     const Words words(snapshot_.references, map);
     for (uint32_t index = 0; index < words.size(); index++) {
         const Edge edge = words.edge(index);
         if (!ByteRange{into(first), into(end)}.contains(words.offset(index)) || !leads_to_block(edge))
             continue;
-        if (claim_buffer(target_of(edge), handle, {0, size_of(target_of(edge))}, yielding))
+        if (claim_buffer(place, target_of(edge), {0, size_of(target_of(edge))}, yielding))
             typing_.memberships.push_back({place.edge(), target_of(edge)});
     }
     return true;
@@ -301,6 +305,8 @@ bool TypeWalk::follow_slots(const Place& place) {
     const Node block = target_of(place.edge());
     const uint64_t begin = into(place.edge()), stride = types_[handle.element].size;
     if (stride == 0 || (size_of(block) - begin) / stride > begin) return false;
+    if (!typing_.has_sole_owner[block])
+        note_slots(block, {.begin = begin, .stride = stride, .room = (size_of(block) - begin) / stride});
     return claim(block, views_.part(Role::buffer, handle, handle.element, begin), claim_of(place));
 }
 
@@ -317,8 +323,14 @@ std::optional<uint64_t> TypeWalk::table_start(Edge edge, const Handle& handle) {
 bool TypeWalk::follow_table(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const std::optional<uint64_t> begin = table_start(place.edge(), handle);
-    return begin && claim(target_of(place.edge()), views_.part(Role::buffer, handle, handle.element, *begin),
-                          claim_of(place));
+    if (!begin) return false;
+    const Node block = target_of(place.edge());
+    if (const uint64_t stride = types_[handle.element].size; stride != 0 && !typing_.has_sole_owner[block])
+        note_slots(block, {.begin = *begin,
+                           .stride = stride,
+                           .room = (into(place.edge()) - *begin) / stride,
+                           .is_backwards = true});
+    return claim(block, views_.part(Role::buffer, handle, handle.element, *begin), claim_of(place));
 }
 
 bool TypeWalk::follow_unique(const Place& place) {

@@ -152,13 +152,17 @@ bool TypeWalk::follow_boxed_slots(const Place& place) {
     if (typing_.has_sole_owner[table]) return false;
 
     claim(table, views_.part(Role::support, handle, no_type, 0), sure);
+    const uint64_t begin = into(place.edge());
+    note_slots(table,
+               {.begin = begin, .stride = sizeof(void*), .room = (size_of(table) - begin) / sizeof(void*)});
+    const Row* row = row_in(table);
     const ViewId view = views_.part(Role::node, handle, handle.element, 0);
     std::vector<Node> nodes;
     const Words words(snapshot_.references, table);
     for (uint32_t index = 0; index < words.size(); index++) {
         const Edge edge = words.edge(index);
-        if (!leads_to_block(edge) || into(edge) != 0 || size_of(target_of(edge)) != size ||
-            !could_hold(edge, handle.element))
+        if (is_unused(row, words.offset(index)) || !leads_to_block(edge) || into(edge) != 0 ||
+            size_of(target_of(edge)) != size || !could_hold(edge, handle.element))
             continue;
         if (claim(target_of(edge), 0, {Claim::Kind::contending, table, edge, false}))
             nodes.push_back(target_of(edge));

@@ -18,7 +18,10 @@ constexpr Entry entries[] = {
     {"absl::btree_set absl::btree_multiset",
      Linked{.reach = Reach::tree, .first = "root_", .element = "<0>", .link_bytes = node_header}},
     {"absl::InlinedVector",
-     Sequence{.reach = Reach::small_buffer, .data = "allocated_data", .inline_elements = "inlined_data"}},
+     Sequence{.reach = Reach::small_buffer,
+              .data = "allocated_data",
+              .inline_elements = "inlined_data",
+              .counted = {.length = "metadata_", .meaning = Numbers::Meaning::above_flag}}},
     {"absl::Cord", Unique{.reach = Reach::rope, .pointer = "rep*"}},
 };
 

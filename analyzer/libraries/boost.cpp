@@ -7,11 +7,13 @@ namespace {
 using Kind = Wrapping::Kind;
 
 constexpr Entry entries[] = {
-    {"boost::container::small_vector",
-     Sequence{.reach = Reach::buffer, .data = "m_holder.m_start*", .inline_elements = "m_storage_start"}},
+    {"boost::container::small_vector", Sequence{.reach = Reach::buffer,
+                                                .data = "m_holder.m_start*",
+                                                .inline_elements = "m_storage_start",
+                                                .counted = {"m_holder.m_size"}}},
     {"boost::container::vector boost::container::flat_map "
      "boost::container::flat_multimap boost::container::flat_set boost::container::flat_multiset",
-     Sequence{.reach = Reach::buffer, .data = "m_holder.m_start*"}},
+     Sequence{.reach = Reach::buffer, .data = "m_holder.m_start*", .counted = {"m_holder.m_size"}}},
 
     {"boost::container::list", Linked{.first = "next_*", .element = "<0>", .link_bytes = 16}},
     {"boost::container::slist", Linked{.first = "next_*", .element = "<0>", .link_bytes = 8}},

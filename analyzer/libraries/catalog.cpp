@@ -96,6 +96,12 @@ private:
                });
     }
 
+    // Another version of the library may lack the member, and is then followed without its length.
+    int64_t distance_to(MemberPath path, const Handle& handle) {
+        const auto found = path.empty() ? std::nullopt : part_at(types_, type_, path);
+        return found ? static_cast<int64_t>(found->offset - handle.offset) : 0;
+    }
+
     void add(const Sequence& shape) {
         Handle& handle = add_handle(shape.reach, shape.data, shape.element);
         for (size_t index = 0; index < shape.bounds.size() && !shape.bounds[index].empty(); index++)
@@ -103,6 +109,10 @@ private:
         const uint64_t alignment = shape.reach == Reach::boxes ? 1 : types_.alignment_of(handle.element);
         handle.pointer_offset = shape.header_bytes;
         handle.element_offset = shape.header_bytes + rounded_up(shape.skipped_bytes, alignment);
+        const Counted& counted = shape.counted;
+        handle.numbers = {distance_to(counted.length, handle) + counted.hidden_length,
+                          distance_to(counted.start, handle), counted.meaning,
+                          counted.has_pointers ? sizeof(void*) : 0};
         handle.unboxes_words = shape.unboxes_words;
         if (shape.reach == Reach::boxes)
             handle.box = std::make_shared<Handle>(Handle{.part = Reach::unique, .element = handle.element});
@@ -214,6 +224,26 @@ private:
 
 std::optional<LibraryType> fit_entry(Types& types, TypeId type, const Entry& entry) {
     return Fitting(types, type).of(entry);
+}
+
+bool is_container_code(std::string_view function) {
+    constexpr std::string_view scopes[] = {"std::vector<",
+                                           "std::_Vector_base<",
+                                           "std::deque<",
+                                           "std::_Deque_base<",
+                                           "std::__split_buffer<",
+                                           "absl::container_internal::",
+                                           "absl::inlined_vector_internal::",
+                                           "absl::InlinedVector<",
+                                           "boost::container::",
+                                           "alloc::vec::",
+                                           "alloc::collections::",
+                                           "hashbrown::",
+                                           "g_ptr_array_",
+                                           "g_array_"};
+    // Rust names a trait's method <Type as Trait>::method.
+    if (function.starts_with('<')) function.remove_prefix(1);
+    return std::ranges::any_of(scopes, [function](auto scope) { return function.starts_with(scope); });
 }
 
 LibraryType look_up_in_catalog(Types& types, TypeId type) {

@@ -13,6 +13,16 @@ namespace mi {
 // In all shapes, an empty `element` stands for what the pointer is declared to point at.
 inline constexpr MemberPath untyped_element = "void";  // an `element` whose words may be anything
 
+// The members that have a sequence's length, where that is a number. The collector records it for the layouts
+// in its scan/lengths.h.
+struct Counted {
+    MemberPath length = {};
+    MemberPath start = {};  // the index of a ring's first element
+    Numbers::Meaning meaning = Numbers::Meaning::length;
+    bool has_pointers = false;  // in its slots, whatever its element is
+    int64_t hidden_length = 0;  // its distance from the pointer, where the library describes no member
+};
+
 // Elements in a row.
 struct Sequence {
     Reach reach = Reach::vector;
@@ -28,6 +38,7 @@ struct Sequence {
     uint64_t skipped_bytes = 0;  // from where `data` points to the first element, before that is aligned
     bool unboxes_words = false;
     std::array<MemberPath, 2> other_arrays = {};  // the parallel ones of a table
+    Counted counted = {};
 };
 
 // Nodes that point at each other.

@@ -7,7 +7,10 @@ namespace {
 
 constexpr Entry entries[] = {
     {"GString _GString", Sequence{.reach = Reach::text, .data = "str"}},
-    {"GArray GByteArray GPtrArray", Sequence{.reach = Reach::buffer, .data = "data|pdata"}},
+    {"GPtrArray",
+     Sequence{
+         .reach = Reach::buffer, .data = "pdata", .counted = {.has_pointers = true, .hidden_length = 8}}},
+    {"GArray GByteArray", Sequence{.reach = Reach::buffer, .data = "data"}},
     {"GHashTable", Sequence{.reach = Reach::buffer, .data = "values", .other_arrays = {"keys", "hashes"}}},
     {"GTree", Linked{.reach = Reach::records, .first = "root", .links = {"left", "right"}}},
     {"GQueue _GQueue", Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}}},

@@ -30,7 +30,7 @@ enum class Reach : uint8_t {
     weakly_counted,  // the same, not owned
     functor,         // a value whose type is erased, such as a callable, if it did not fit inline
 
-    // These keep their length in a number, which a snapshot does not have.
+    // These keep their length in a number, which a snapshot has only for some.
     text,          // characters, from `element_offset` in their block
     buffer,        // room for elements
     small_buffer,  // the same, unless the elements are inline and this word is the start of the first
@@ -58,6 +58,20 @@ inline bool has_many_blocks(Reach part) {
            part == Reach::shared_nodes || part == Reach::rope;
 }
 
+// Where a container keeps its length, as distances from its pointer. 0 for none.
+struct Numbers {
+    enum class Meaning : uint8_t {
+        length,
+        above_flag,   // shifted up by one bit
+        end_of_ring,  // the index after the last element
+        before_kept,  // the elements after it are cleared, and still owned
+    };
+    int64_t length = 0;
+    int64_t start = 0;
+    Meaning meaning = Meaning::length;
+    uint64_t stride = 0;  // of a slot, if that is no element of a known type
+};
+
 // A container's pointer.
 struct Handle {
     Reach part = Reach::vector;
@@ -66,6 +80,7 @@ struct Handle {
     uint64_t offset = 0;
     std::array<std::optional<int64_t>, 4> others =
         {};  // as distances from this pointer, or offsets in an arena
+    Numbers numbers = {};
     // A node holds its element at `element_offset`. Its other words are links.
     uint64_t element_offset = 0;
     uint64_t pointer_offset = 0;  // where in its block the pointer points

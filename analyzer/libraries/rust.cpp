@@ -19,9 +19,14 @@ constexpr Linked b_tree_of(MemberPath key, MemberPath value) {
 }
 
 constexpr Entry entries[] = {
-    {"alloc::string::String", Sequence{.data = "vec.buf", .element = "vec.<0>"}},
-    {"alloc::vec::Vec alloc::collections::vec_deque::VecDeque alloc::collections::binary_heap::BinaryHeap",
-     Sequence{.data = "buf", .element = "<0>"}},
+    {"alloc::string::String", Sequence{.data = "vec.buf", .element = "vec.<0>", .counted = {"vec.len"}}},
+    {"alloc::vec::Vec alloc::collections::binary_heap::BinaryHeap",
+     Sequence{.data = "buf", .element = "<0>", .counted = {"len"}}},
+    {"alloc::collections::vec_deque::VecDeque",  // before Rust 1.67
+     Sequence{.data = "buf", .element = "<0>", .counted = {"head", "tail", Numbers::Meaning::end_of_ring}},
+     "tail"},
+    {"alloc::collections::vec_deque::VecDeque",
+     Sequence{.data = "buf", .element = "<0>", .counted = {"len", "head"}}},
     {"alloc::collections::linked_list::LinkedList",
      Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}}},
     {"alloc::collections::btree::map::BTreeMap", b_tree_of("<0>", "<1>")},

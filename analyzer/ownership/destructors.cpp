@@ -73,7 +73,7 @@ private:
         const Node target = snapshot_.references.target[edge];
         return (label.hold == Hold::pointer || label.hold == Hold::unknown ||
                 (label.hold == Hold::link && typing_.view(target).role == Role::node) ||
-                (label.hold == Hold::stale && label.path != 0)) &&
+                (label.is_no_pointer() && label.hold != Hold::stale && label.path != 0)) &&
                !evidence_.is_claimed(target);
     }
 

@@ -19,7 +19,8 @@ int weight_of(EdgeRule rule) {
         // A node whose container is unknown, and a number that holds an address, own only if they are seen
         // freed.
         case EdgeRule::link:
-        case EdgeRule::unused_slot:
+        case EdgeRule::integer:
+        case EdgeRule::text_word:
             return 3;
         case EdgeRule::guarded_release:
             return 4;

@@ -16,6 +16,7 @@ struct Meaning {
 constexpr Meaning meanings[] = {
     {EdgeRule::untyped_word,          Strength::unknown, "a word of unknown type"},
     {EdgeRule::raw_pointer,           Strength::unknown, "a raw pointer, with no evidence either way"},
+    {EdgeRule::integer,               Strength::unknown, "an integer that has its address"},
     {EdgeRule::may_be_released,       Strength::unknown, "passed to code that may free it", "passed to code that may free it, in "},
     {EdgeRule::given_to_callback,     Strength::unknown, "passed to a callback", "passed to a callback in "},
     {EdgeRule::sole_owner,            Strength::owning,  "a container or a unique pointer"},
@@ -31,6 +32,7 @@ constexpr Meaning meanings[] = {
     {EdgeRule::stated_borrow,         Strength::borrow,  "a borrow according to --types"},
     {EdgeRule::stack_word,            Strength::borrow,  "a word of a stack or register"},
     {EdgeRule::profilers_word,        Strength::borrow,  "the profiler's own pointer"},
+    {EdgeRule::kernels_word,          Strength::borrow,  "the kernel keeps this word for the program"},
     {EdgeRule::left_alone,            Strength::borrow,  "no destructor frees it", "not freed in "},
     {EdgeRule::unreleased_element,    Strength::borrow,  "a raw element that nothing frees"},
     {EdgeRule::outranked,             Strength::borrow,  "its target has a surer owner", "its target has a surer owner than a conditional free in "},
@@ -41,7 +43,9 @@ constexpr Meaning meanings[] = {
     {EdgeRule::place_in_pool,         Strength::borrow,  "a piece lies in this pool"},
     {EdgeRule::beside_declared_owner, Strength::borrow,  "a runtime has declared its target's owner"},
     {EdgeRule::weak_pointer,          Strength::weak,    "a weak pointer"},
-    {EdgeRule::unused_slot,           Strength::dead,    "an unused slot, padding or a number"},
+    {EdgeRule::text_word,             Strength::doubtful, "a word in a text buffer or across smaller numbers"},
+    {EdgeRule::slot_in_doubt,         Strength::doubtful, "a slot that seems unused, but may be in the middle of a change"},
+    {EdgeRule::unused_slot,           Strength::dead,    "an unused slot, padding, or part of a destroyed object"},
 };
 // clang-format on
 
@@ -58,7 +62,7 @@ static_assert(is_in_order());
 Strength strength_of(EdgeRule rule) { return meanings[static_cast<size_t>(rule)].strength; }
 
 const char* name_of(Strength strength) {
-    constexpr const char* names[] = {"dead", "weak", "borrow", "unknown", "owning"};
+    constexpr const char* names[] = {"dead", "doubtful", "weak", "borrow", "unknown", "owning"};
     return names[static_cast<size_t>(strength)];
 }
 
@@ -70,6 +74,15 @@ std::string Reason::text() const {
 
 Reasons::Reasons() {
     for (const Meaning& meaning : meanings) list.push_back({meaning.rule});
+}
+
+Bits Reasons::weaker_than(Strength bound) const {
+    Bits is_weaker(list.size()), edges(of_edge.size());
+    for (size_t id = 0; id < list.size(); id++) is_weaker[id] = strength_of(list[id].rule) < bound;
+    for (Edge edge = 0; edge < edges.size(); edge++) {
+        if (is_weaker[of_edge[edge]]) edges[edge] = true;
+    }
+    return edges;
 }
 
 Reasons::Id Reasons::add(EdgeRule rule, const std::string& function) {

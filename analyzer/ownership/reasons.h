@@ -9,11 +9,12 @@
 
 namespace mi {
 
-enum class Strength : uint8_t { dead, weak, borrow, unknown, owning };
+enum class Strength : uint8_t { dead, doubtful, weak, borrow, unknown, owning };
 
 enum class EdgeRule : uint8_t {
     untyped_word,
     raw_pointer,
+    integer,
     may_be_released,
     given_to_callback,
     sole_owner,
@@ -29,6 +30,7 @@ enum class EdgeRule : uint8_t {
     stated_borrow,
     stack_word,
     profilers_word,
+    kernels_word,
     left_alone,
     unreleased_element,
     outranked,
@@ -39,6 +41,8 @@ enum class EdgeRule : uint8_t {
     place_in_pool,
     beside_declared_owner,
     weak_pointer,
+    text_word,
+    slot_in_doubt,
     unused_slot,
 };
 
@@ -79,6 +83,7 @@ struct Reasons {
 
     const Reason& operator[](Edge edge) const { return list[of_edge[edge]]; }
     Strength strength(Edge edge) const { return strength_of((*this)[edge].rule); }
+    Bits weaker_than(Strength bound) const;  // by edge
 };
 
 }  // namespace mi

@@ -251,8 +251,8 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
     const Pointers& pointers = visit.position.pointers;
     const Edge edge = pointers.edge(index);
     const Label label = typing_.label(edge);
-    const bool is_unused =
-        label.hold == Hold::stale && (label.path == 0 || !visit.function->values[value].is_freed);
+    const bool is_unused = label.is_no_pointer() && (label.hold == Hold::stale || label.path == 0 ||
+                                                     !visit.function->values[value].is_freed);
     if (is_unused || label.hold == Hold::weak || label.hold == Hold::weak_counts) return;
     const Node target = snapshot_.references.target[edge];
     const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;

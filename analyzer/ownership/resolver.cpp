@@ -11,7 +11,7 @@ namespace {
 
 bool is_marked(const Bits& marks, Node node) { return node < marks.size() && marks[node]; }
 
-EdgeRule rule_by_type(Hold hold, bool has_expired) {
+EdgeRule rule_by_type(Hold hold, bool has_expired, bool is_dead) {
     switch (hold) {
         case Hold::unknown:
             return EdgeRule::untyped_word;
@@ -35,10 +35,14 @@ EdgeRule rule_by_type(Hold hold, bool has_expired) {
             return EdgeRule::declared_borrow;
         case Hold::within:
             return EdgeRule::place_in_pool;
+        case Hold::integer:
+            return EdgeRule::integer;
+        case Hold::bytes:
+            return EdgeRule::text_word;
         case Hold::stale:
             break;
     }
-    return EdgeRule::unused_slot;
+    return is_dead ? EdgeRule::unused_slot : EdgeRule::slot_in_doubt;
 }
 
 // A presumption must not keep a destructor from showing that it owns the block.
@@ -70,27 +74,18 @@ void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons
             if (rule == EdgeRule::given_to_callback && kind != RootKind::thread &&
                 is_marked(is_counted, target))
                 return;
-            if ((kind == RootKind::thread || kind == RootKind::profiler) &&
+            if (kind != RootKind::variable && kind != RootKind::jvm &&
                 (is_unknown || rule == EdgeRule::left_alone)) {
-                reasons.of_edge[edge] = Reasons::plain(kind == RootKind::thread ? EdgeRule::stack_word
-                                                                                : EdgeRule::profilers_word);
+                reasons.of_edge[edge] = Reasons::plain(kind == RootKind::thread   ? EdgeRule::stack_word
+                                                       : kind == RootKind::kernel ? EdgeRule::kernels_word
+                                                                                  : EdgeRule::profilers_word);
             } else if (is_unknown && (is_marked(typing.has_sole_owner, target) || is_released[target] ||
-                                      (typing.label(edge).hold == Hold::pointer &&
+                                      (typing.label(edge).hold != Hold::unknown &&
                                        is_marked(typing.has_sharers, target)))) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::owned_elsewhere);
             }
         });
     }
-}
-
-Bits borrows_among(const Reasons& reasons) {
-    Bits is_borrow(reasons.list.size()), borrows(reasons.of_edge.size());
-    for (size_t id = 0; id < reasons.list.size(); id++)
-        is_borrow[id] = strength_of(reasons.list[id].rule) < Strength::unknown;
-    for (Edge edge = 0; edge < borrows.size(); edge++) {
-        if (is_borrow[reasons.of_edge[edge]]) borrows[edge] = true;
-    }
-    return borrows;
 }
 
 std::vector<Node> roots_other_than(RootKind kind, const TypedGraph& graph, std::span<const Node> roots) {
@@ -101,7 +96,7 @@ std::vector<Node> roots_other_than(RootKind kind, const TypedGraph& graph, std::
 }
 
 // Where nothing owns an object, or only its own parts do, a field or variable that points at it says more
-// than a word that a stack or an unused slot happens to have.
+// than a word that a stack or the kernel happens to have.
 void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons, const Bits& borrows,
                                 std::span<const Node> roots, Bits& ignored) {
     const Graph all = graph.all();
@@ -122,7 +117,7 @@ void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
     const Bits is_held = reachable(all.ignoring(is_no_way), roots_other_than(RootKind::thread, graph, roots));
     for (Edge edge = 0; edge < ignored.size(); edge++) {
         const EdgeRule rule = reasons[edge].rule;
-        if ((rule == EdgeRule::stack_word || rule == EdgeRule::unused_slot) && is_held[all.targets[edge]])
+        if ((rule == EdgeRule::stack_word || rule == EdgeRule::kernels_word) && is_held[all.targets[edge]])
             ignored[edge] = true;
     }
 }
@@ -154,7 +149,8 @@ void set_islands_apart(const TypedGraph& graph, const Reasons& reasons, const Bi
     for (const Node node : members) {
         all.for_edges_from(node, [&](Edge edge, Node target) {
             // A weak pointer does hold the block with the counts.
-            const bool holds = reasons.strength(edge) >= Strength::borrow ||
+            const Strength strength = reasons.strength(edge);
+            const bool holds = (strength != Strength::dead && strength != Strength::weak) ||
                                graph.typing.label(edge).hold == Hold::weak_counts;
             const bool may_hold = !has_owner[target] && holds;
             ignored[edge] = live[target] || (borrows[edge] && !may_hold);
@@ -172,8 +168,8 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
     reasons.of_edge.resize(all.targets.size(), Reasons::plain(EdgeRule::untyped_word));
     for (Edge edge = 0; edge < typing.labels.size(); edge++) {
         const Hold hold = typing.labels[edge].hold;
-        reasons.of_edge[edge] = Reasons::plain(
-            rule_by_type(hold, hold == Hold::weak_counts && typing.expired[all.targets[edge]]));
+        reasons.of_edge[edge] = Reasons::plain(rule_by_type(
+            hold, hold == Hold::weak_counts && typing.expired[all.targets[edge]], graph.is_dead(edge)));
     }
     Bits is_counted;
     if (typing.has_sole_owner.size() > 0)
@@ -191,12 +187,25 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
     return reasons;
 }
 
+Bits find_doubted(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
+                  const Bits& live) {
+    const Bits unsure = reasons.weaker_than(Strength::weak);
+    if (unsure.count() == graph.dead.count()) return Bits(live.size());
+    return live.without(reachable(graph.all().ignoring(unsure), roots));
+}
+
 Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
-                  const Bits& live, bool every_edge) {
-    const Bits borrows = every_edge ? Bits(reasons.of_edge.size()) : borrows_among(reasons);
+                  const Bits& live, const Bits& doubted, bool every_edge) {
+    const Bits borrows = every_edge ? Bits(reasons.of_edge.size()) : reasons.weaker_than(Strength::unknown);
     Bits ignored = borrows;
     if (!every_edge) {
-        ignored = needless_borrows(graph.all(), roots, live, borrows);
+        // A doubtful reference counts only where no other kind leads.
+        Bits never = reasons.weaker_than(Strength::weak);
+        Bits(never).for_each(never.size(), [&](Edge edge) {
+            if (reasons.strength(edge) == Strength::doubtful && doubted[graph.all().targets[edge]])
+                never[edge] = false;
+        });
+        ignored = needless_borrows(graph.all().ignoring(never), roots, live, borrows);
         let_chance_yield_to_fields(graph, reasons, borrows, roots, ignored);
         let_profiler_hold_last(graph, roots, live, ignored);
     }

@@ -7,14 +7,16 @@
 namespace mi {
 
 // The nodes after the objects: roots and their fields.
-enum class RootKind : uint8_t { variable, thread, profiler, jvm };
+enum class RootKind : uint8_t { variable, thread, kernel, profiler, jvm };
 
 struct TypedGraph {
     LinkedSnapshot snapshot;
     const Typing& typing;
     std::vector<RootKind> root_kinds;
     std::vector<Edge> presumed = {};  // of the locals that have no location, and that no word stands for
+    Bits dead = {};                   // by edge; may be shorter than the edges
 
+    bool is_dead(Edge edge) const { return edge < dead.size() && dead[edge]; }
     Graph all() const { return {snapshot.references.first.span(), snapshot.references.target.span()}; }
     RootKind kind_of(Node node) const {
         return node < snapshot.objects.count() ? RootKind::variable
@@ -27,10 +29,14 @@ struct TypedGraph {
 Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Variable> variables,
                      Described* described = nullptr);
 
-// The references that do not count. Every `live` node is reached from `roots` without them, so no reason ever
-// makes a leak. With `every_edge`, only those from a leaked block to a live one are left out.
+// The `live` nodes that `roots` reach only through doubtful references.
+Bits find_doubted(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
+                  const Bits& live);
+
+// The references that do not count. Every `live` node is reached from `roots` without them. With
+// `every_edge`, only those from a leaked block to a live one are left out.
 Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
-                  const Bits& live, bool every_edge);
+                  const Bits& live, const Bits& doubted, bool every_edge);
 
 // The `ignored` references, and those that can never own, such as the links between a container's parts.
 Bits ignored_in_cycles(const Typing& typing, Bits ignored);

@@ -83,7 +83,7 @@ private:
         const Pointers pointers(snapshot_.references, typing_, part);
         for (uint32_t index = 0; index < pointers.size(); index++) {
             const Hold hold = typing_.label(pointers.edge(index)).hold;
-            if (hold != Hold::link && hold != Hold::stale) edges.push_back(pointers.edge(index));
+            if (hold != Hold::link && !Label(0, hold).is_no_pointer()) edges.push_back(pointers.edge(index));
         }
     }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "format/schema.h"
+#include "queries/hidden_leaks.h"
 #include "queries/missing_sides.h"
 #include "support/text.h"
 
@@ -111,6 +112,15 @@ Caveats find_caveats(const Heap& heap) {
                 note = fmt::format("The profiler does not know how the program's glibc {}",
                                    unknown_of_glibc(gap.name));
                 break;
+            case Gap::Kind::kernel:
+                caveats.leaks_certain = false;
+                // Nothing else depends on it, so an answer without leaks need not say so.
+                if (heap.island_heads().empty()) continue;
+                note = fmt::format(
+                    "The program uses {}, whose pointers only the kernel has. They may hold objects that "
+                    "seem leaked.",
+                    name);
+                break;
             case Gap::Kind::misuse:
                 continue;
         }
@@ -128,6 +138,9 @@ Caveats find_caveats(const Heap& heap) {
             "-agentpath:PATH/libmi-jvm.so in JAVA_TOOL_OPTIONS, and wait until it has started.");
     }
     caveats.leaks_certain = caveats.leaks_certain && caveats.heap_visible;
+    caveats.leaks_complete = !has_opaque_runtime(heap) &&
+                             heap.classified().doubted.count(heap.block_count()) == 0 &&
+                             lost_mappings(heap).count() == 0;
     return caveats;
 }
 

@@ -7,8 +7,9 @@ namespace mi {
 // How far a snapshot's gaps limit what can be said.
 struct Caveats {
     bool heap_visible = true;
-    bool heap_whole = true;  // false if another allocator serves blocks too
-    bool leaks_certain = true;
+    bool heap_whole = true;          // false if another allocator serves blocks too
+    bool leaks_certain = true;       // what no root reaches is leaked
+    bool leaks_complete = true;      // and nothing else may be
     std::vector<std::string> notes;  // whole sentences
 };
 

@@ -51,7 +51,6 @@ Baseline measure_baseline(Heap& heap, Names& names, const std::vector<Rule>& rul
 Check check(Heap& heap, Names& names, const std::vector<Rule>& rules, const Baseline& baseline,
             const std::vector<std::string>& suppressions, size_t leak_rows) {
     const Caveats caveats = require_visible(heap);
-    const bool leaks_certain = caveats.leaks_certain;
     Check answer;
     answer.baseline = baseline.file;
     for (const Rule& rule : rules) {
@@ -61,9 +60,14 @@ Check check(Heap& heap, Names& names, const std::vector<Rule>& rules, const Base
         Verdict if_over = Verdict::failed;
         if (rule.kind == Rule::Kind::leaked) {
             Leaks leaks = find_leaks(heap, names, leak_rows, suppressions);
-            result.what = leaks_certain ? "leaked" : "possibly leaked";
-            result.found = static_cast<int64_t>(leaks.total.size);
-            if (!leaks_certain) if_over = Verdict::unsure;
+            uint64_t at_most = leaks.total.size + leaks.possible.total.size;
+            for (const HiddenLeaks& hidden : leaks.hidden) at_most += hidden.size;
+            const bool is_open = leaks.total.size <= rule.bytes && at_most > rule.bytes;
+            result.what = !is_open                ? "leaked"
+                          : leaks.total.size == 0 ? "possibly leaked"
+                                                  : "leaked, or possibly so";
+            result.found = static_cast<int64_t>(is_open ? at_most : leaks.total.size);
+            if (is_open) if_over = Verdict::unsure;
             answer.suppressed = leaks.suppressed;
             if (result.found > result.limit) answer.leaks = std::move(leaks);
         } else {

@@ -17,6 +17,7 @@ Compared describe(const Heap& heap, const Census& census, Caveats& all) {
     const Caveats caveats = find_caveats(heap);
     if (!caveats.heap_visible) throw Error("{}: {}", snapshot.path, joined(caveats.notes, " "));
     all.heap_whole = all.heap_whole && caveats.heap_whole;
+    all.leaks_complete = all.leaks_complete && caveats.leaks_complete;
     all.leaks_certain = all.leaks_certain && caveats.leaks_certain;
     for (const std::string& note : caveats.notes) {
         const auto tells_it = [&](const std::string& known) { return known.ends_with(note); };

@@ -1,6 +1,9 @@
 #include "queries/leaks.h"
 
+#include <fmt/core.h>
+
 #include "graph/components.h"
+#include "queries/caveats.h"
 #include "queries/closing_fields.h"
 #include "queries/ranking.h"
 
@@ -10,6 +13,7 @@ namespace {
 struct Island {
     Amount amount;
     Node head = none;
+    Edge entry = none;  // a doubtful reference to the head
     bool cyclic = false;
     bool head_in_cycle = false;
 };
@@ -23,14 +27,36 @@ std::vector<Island> describe_islands(const Heap& heap, const Bits& leaked, const
         island.amount += heap.amount(block);
         if (++members[strong.of[block]] > 1) island.cyclic = true;
     }
-    for (const Node head : heap.island_heads()) {
-        if (!leaked[head]) continue;
+    const auto offer_head = [&](Node head, Edge entry) {
+        if (!leaked[head] || islands[groups.of[head]].head != none) return;
         Island& island = islands[groups.of[head]];
-        if (island.head != none) continue;
         island.head = head;
+        island.entry = entry;
         island.head_in_cycle = members[strong.of[head]] > 1;
+    };
+    for (const Node head : heap.island_heads()) offer_head(head, none);
+    const Graph graph = heap.graph();
+    for (Node node = heap.classified().doubted.count() > 0 ? 0 : graph.size(); node < graph.size(); node++) {
+        if (leaked[node] || !heap.is_live(node)) continue;
+        graph.for_edges_from(node, [&](Edge edge, Node target) {
+            if (heap.reasons().strength(edge) == Strength::doubtful) offer_head(target, edge);
+        });
     }
+    // What is left of an island beside a suppressed part may have lost its head.
+    for (const Node block : members_of(leaked)) offer_head(block, none);
     return islands;
+}
+
+std::string doubt_about(const Island& island, Heap& heap, Names& names) {
+    if (!heap.is_live(island.head)) return "the snapshot has a gap that may hide its owner";
+    if (island.entry == none) return "only doubtful references lead to it";
+    const Node source = heap.all_references().source_of(island.entry);
+    const std::string& field = heap.typing().path(island.entry);
+    const std::string holder = names.name_of(heap.whole_of(source));
+    const bool is_local = heap.is_root(source) && heap.root(source).kind == Root::Kind::thread;
+    return fmt::format("only {} reaches it, in {}", heap.reasons()[island.entry].text(),
+                       is_local && !field.empty() ? std::string(without_elements(field))
+                                                  : joined_path(holder, without_elements(field)));
 }
 
 // Numbers stacks by their first few frames, as those are what a row shows.
@@ -53,15 +79,13 @@ private:
     NameTable texts_;
 };
 
-}  // namespace
-
-Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::string>& suppressions) {
+LeakList list_leaks(Heap& heap, Names& names, const Bits& leaked, bool are_certain, size_t limit) {
     constexpr size_t most_frames = 32;
     const Objects& objects = heap.snapshot().objects;
-    Leaks leaks;
-    Bits leaked = heap.leaked();
-    leaks.suppressed = suppress(heap, suppressions, leaked);
-    const Components groups = weak_components(heap.all_references(), leaked);
+    LeakList leaks;
+    leaks.blocks = leaked;
+    if (leaked.count() == 0) return leaks;
+    const Components groups = islands_among(heap, leaked);
     const Bits ignored = heap.ignored_in_cycles();
     const Graph owning = heap.all_references().ignoring(ignored);
     const Components strong = strong_components(owning, leaked);
@@ -100,8 +124,35 @@ Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::
         leaks.rows.push_back({rows[row].islands, rows[row].amount, example.cyclic, example.head,
                               objects.address[example.head],
                               names.sites().short_stack(objects.stack[example.head], most_frames),
-                              std::move(contents[leaks.rows.size()]), std::move(fields[leaks.rows.size()])});
+                              std::move(contents[leaks.rows.size()]), std::move(fields[leaks.rows.size()]),
+                              are_certain ? "" : doubt_about(example, heap, names)});
     }
+    return leaks;
+}
+
+}  // namespace
+
+Components islands_among(const Heap& heap, const Bits& blocks) {
+    return weak_components(heap.all_references().ignoring(heap.reasons().weaker_than(Strength::doubtful)),
+                           blocks);
+}
+
+Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::string>& suppressions) {
+    Bits suspected = lost_mappings(heap);
+    for (Node block = 0; block < heap.block_count(); block++)
+        suspected[block] = !heap.is_live(block) || heap.is_doubted(block);
+    Leaks leaks;
+    leaks.suppressed = suppress(heap, suppressions, suspected);
+
+    const bool has_gap = !find_caveats(heap).leaks_certain;
+    Bits sure(heap.node_count()), possible = sure, mappings = sure;
+    suspected.for_each(heap.first_root(), [&](Node node) {
+        (heap.is_mapping(node) ? mappings : has_gap || heap.is_live(node) ? possible : sure)[node] = true;
+    });
+    static_cast<LeakList&>(leaks) = list_leaks(heap, names, sure, true, limit);
+    leaks.possible = list_leaks(heap, names, possible, false, limit);
+    leaks.hidden = opaque_runtimes(heap);
+    if (const auto lost = describe_lost(heap, names, mappings)) leaks.hidden.push_back(*lost);
     return leaks;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "graph/components.h"
 #include "queries/contents.h"
+#include "queries/hidden_leaks.h"
 #include "queries/suppressions.h"
 
 namespace mi {
@@ -16,15 +18,26 @@ struct LeakRow {
     std::vector<CallFrame> stack;  // without plumbing
     std::vector<Part> contents;
     std::vector<std::string> fields;  // that close the cycles, where types tell
+    std::string doubt;                // why it is only possibly leaked
 };
 
-struct Leaks {
+struct LeakList {
+    Bits blocks;
     Amount total;
     uint64_t islands = 0;
     std::vector<LeakRow> rows;
     uint64_t row_count = 0;
+};
+
+// The list itself has what is surely leaked.
+struct Leaks : LeakList {
+    LeakList possible;
+    std::vector<HiddenLeaks> hidden;
     std::vector<Suppressed> suppressed;  // in none of the other figures
 };
+
+// The groups that references other than dead ones connect.
+Components islands_among(const Heap& heap, const Bits& blocks);
 
 Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::string>& suppressions = {});
 

@@ -55,7 +55,8 @@ void add_outgoing(Heap& heap, Node source, std::vector<Reference>& references) {
             part == Reach::functor)
             return;
         own.back().is_container = true;
-        if (has_length(*part)) own.back().length = own.back().length.value_or(0) + heap.element_count(target);
+        if (heap.has_length(target))
+            own.back().length = own.back().length.value_or(0) + heap.element_count(target);
         containers.insert(typing.path(edge));
     });
     std::ranges::copy_if(own, std::back_inserter(references), [&](const Reference& each) {
@@ -162,8 +163,7 @@ void add_object_facts(Heap& heap, Names& names, Node object, Shown& shown) {
     shown.piece_bytes = heap.snapshot().extent(object) - shown.length;
     if (heap.is_mapping(object)) shown.mapping = heap.snapshot().mapping(object);
     if (const View& view = heap.typing().view(object);
-        view.role == View::Role::array ||
-        (view.role == View::Role::buffer && view.part && has_length(*view.part))) {
+        view.role == View::Role::array || (view.role == View::Role::buffer && heap.has_length(object))) {
         shown.elements = heap.element_count(object);
         shown.element_type = view.type_name;
     }

@@ -89,9 +89,14 @@ Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
         if (gap.kind == Gap::Kind::misuse) summary.misuse[gap.name] += gap.amount;
     }
     summary.resident = heap.snapshot().resident.total;
+    summary.doubted = heap.amount(heap.classified().doubted);
+    summary.swapped = heap.snapshot().resident.swapped;
+    for (const MemoryFile& file : heap.snapshot().memory_files) summary.memory_files += {1, file.size};
+    for (const UnjoinedThread& thread : heap.snapshot().unjoined_threads)
+        summary.unjoined += {1, thread.resident};
     summary.parts = split_resident(heap, summary);
     summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit, SIZE_MAX);
-    Suspects found = find_suspects(heap, names, summary.holders);
+    Suspects found = find_suspects(heap, names, summary.holders, summary.parts.allocator);
     summary.suspects = std::move(found.sentences);
     summary.accumulation = std::move(found.accumulation);
     return summary;

@@ -25,6 +25,7 @@ struct Summary {
     Amount heap;
     Amount live;
     Amount unreachable;
+    Amount doubted;                   // the part of `live` that is possibly leaked
     uint64_t typed = 0;               // bytes of `heap`
     std::string untyped_module;       // without debug information, and the source of most untyped bytes
     std::string untyped_field;        // where types end for the most bytes, if a tenth or more is untyped
@@ -34,6 +35,10 @@ struct Summary {
     uint64_t slack = 0;               // allocated beyond the blocks' sizes, resident or not
     uint64_t resident = 0;
     ResidentParts parts;
+    Amount unjoined;  // the part of the stacks that ended threads keep
+    // These two are no part of the resident size.
+    uint64_t swapped = 0;
+    Amount memory_files;
     std::vector<Category> categories;
     SharedValues shared_values;
     std::map<std::string, uint64_t> misuse;  // of the hooks, by format::misuse_names

@@ -125,8 +125,9 @@ std::vector<Suppressed> suppress(Heap& heap, const std::vector<std::string>& pat
             if (!leaked[block]) continue;
             leaked[block] = false;
             row.amount += heap.amount(block);
-            heap.all_references().for_edges_from(block,
-                                                 [&](Edge, Node target) { pending.push_back(target); });
+            heap.all_references().for_edges_from(block, [&](Edge edge, Node target) {
+                if (heap.reasons().strength(edge) != Strength::dead) pending.push_back(target);
+            });
         }
         rows.push_back(std::move(row));
     }

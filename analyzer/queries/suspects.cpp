@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "queries/causes.h"
 #include "queries/caveats.h"
 #include "queries/holding_path.h"
 #include "queries/leading_fields.h"
@@ -39,13 +40,6 @@ uint32_t find_accumulation(Heap& heap, Names& names, const HolderRow& holder) {
         end = tree.subtree_end[position++];
     }
     return found;
-}
-
-// Never rounds a part up to the whole.
-std::string share(uint64_t part, uint64_t whole) {
-    if (part >= whole) return "all";
-    const double percent = 100.0 * static_cast<double>(part) / static_cast<double>(whole);
-    return percent > 99 ? "nearly all" : percent < 1 ? "under 1%" : fmt::format("{:.0f}%", percent);
 }
 
 // "a", "a and b", "a, b and c".
@@ -123,7 +117,7 @@ std::string describe_contents(Heap& heap, Names& names, const Point& point, cons
 
 // The places within the point, if it has several, and then those beside it.
 void add_other_places(Heap& heap, Names& names, const TopHolders& holders, const Point& point,
-                      Suspects& found) {
+                      const std::vector<std::string>& left_out, Suspects& found) {
     constexpr size_t most_told = 3;
     const auto is_within_point = [&](const HeavyPlace& place) {
         if (place.node == none) return place.name == holders.rows[0].name;
@@ -137,7 +131,7 @@ void add_other_places(Heap& heap, Names& names, const TopHolders& holders, const
     std::vector<std::string> within, beside;
     for (const HeavyPlace& place : find_heavy_places(heap, names, holders)) {
         std::vector<std::string>& list = is_within_point(place) ? within : beside;
-        if (list.size() < most_told && !place.name.empty())
+        if (list.size() < most_told && !place.name.empty() && std::ranges::count(left_out, place.name) == 0)
             list.push_back(fmt::format("{} ({}, {})", place.name, human_bytes(place.size),
                                        share(place.size, holders.total.size)));
     }
@@ -146,7 +140,8 @@ void add_other_places(Heap& heap, Names& names, const TopHolders& holders, const
         found.sentences.push_back((beside.size() > 1 ? "Next are " : "Next is ") + listed(beside) + ".");
 }
 
-void add_top_holder(Heap& heap, Names& names, const TopHolders& holders, Suspects& found) {
+void add_top_holder(Heap& heap, Names& names, const TopHolders& holders,
+                    const std::vector<std::string>& left_out, Suspects& found) {
     const Point point = point_of(heap, names, holders.rows[0]);
     if (point.amount.count == 0) return;
     HoldingPath path{none, point.node == none ? holders.rows[0].name : names.name_of(point.node), true};
@@ -159,33 +154,71 @@ void add_top_holder(Heap& heap, Names& names, const TopHolders& holders, Suspect
         if (!path.is_expression) way = ", held through " + path.text;
     }
     const uint64_t live = holders.total.size;
-    if (holders.rows[0].held.size < live / 5) {
-        found.sentences.push_back(fmt::format("No holder stands out: {} share the live heap's {}.",
-                                              with_commas(holders.row_count), human_bytes(live)));
-        Point all{none, Bits(heap.node_count()), holders.total};
-        for (Node block = 0; block < heap.block_count(); block++) all.blocks[block] = heap.is_live(block);
-        return found.sentences.push_back(describe_contents(heap, names, all, path));
-    }
     found.sentences.push_back(fmt::format("Memory accumulates {}: {}, {} of the live heap{}.", place,
                                           human_bytes(point.amount.size), share(point.amount.size, live),
                                           way));
     found.sentences.push_back(describe_contents(heap, names, point, path));
-    add_other_places(heap, names, holders, point, found);
+    add_other_places(heap, names, holders, point, left_out, found);
 }
 
-void add_leak(Heap& heap, Names& names, uint64_t live, bool certain, Suspects& found) {
-    const Amount leaked = heap.amount(heap.leaked());
-    if (leaked.size == 0 || leaked.size < live / 100) return;
-    const LeakRow row = find_leaks(heap, names, 1).rows[0];
+void add_whole_heap(Heap& heap, Names& names, const TopHolders& holders, Suspects& found) {
+    found.sentences.push_back(fmt::format("No holder stands out: {} share the live heap's {}.",
+                                          with_commas(holders.row_count), human_bytes(holders.total.size)));
+    Point all{none, Bits(heap.node_count()), holders.total};
+    for (Node block = 0; block < heap.block_count(); block++) all.blocks[block] = heap.is_live(block);
+    found.sentences.push_back(describe_contents(heap, names, all, {none, "", true}));
+}
+
+// Pages that were never touched cost nothing. With swap in use, those cannot be told from swapped ones.
+template <class IsMember>
+uint64_t resident_part(const Heap& heap, uint64_t size, IsMember is_member) {
+    if (heap.snapshot().resident.swapped > 0) return size;
+    for (const UnusualBlock& block : heap.snapshot().unusual_blocks)
+        size -= is_member(block.id) ? std::min(size, block.absent) : 0;
+    return size;
+}
+
+std::string leak_sentence(const LeakList& leaks) {
+    const LeakRow& row = leaks.rows[0];
     const std::string what =
         !row.fields.empty()
             ? fmt::format("{} closed by {}", counted(row.islands, "cyclic island"),
                           joined(row.fields, " and "))
             : fmt::format("{} from {}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
                           row.stack[0].text());
-    found.sentences.push_back(fmt::format("{} {} leaked, {} of it in {}.", human_bytes(leaked.size),
-                                          certain ? "is" : "may be", share(row.amount.size, leaked.size),
-                                          what));
+    return fmt::format("{} {} leaked, {} of it in {}.", human_bytes(leaks.total.size),
+                       row.doubt.empty() ? "is" : "may be", share(row.amount.size, leaks.total.size), what);
+}
+
+void add_leaks(Heap& heap, Names& names, uint64_t least, std::vector<Cause>& causes) {
+    if (heap.amount(heap.leaked()).size + heap.amount(heap.classified().doubted).size < least) return;
+    const Leaks leaks = find_leaks(heap, names, 1);
+    const bool has_gap = leaks.total.count == 0;
+    if (leaks.total.size >= least)
+        causes.push_back(
+            {resident_part(heap, leaks.total.size, [&](Node block) { return !heap.is_live(block); }),
+             {leak_sentence(leaks)}});
+    if (leaks.possible.total.size >= least)
+        causes.push_back({resident_part(heap, leaks.possible.total.size,
+                                        [&](Node block) {
+                                            return heap.is_doubted(block) ||
+                                                   (has_gap && !heap.is_live(block));
+                                        }),
+                          {leak_sentence(leaks.possible)}});
+}
+
+// Every program has buffers for its streams and the like, and can do nothing about them. Returns their names
+// and their size.
+std::pair<std::vector<std::string>, uint64_t> drop_run_times_own(Heap& heap, TopHolders& holders) {
+    constexpr uint64_t most_usual = 512 << 10;
+    std::pair<std::vector<std::string>, uint64_t> dropped;
+    std::erase_if(holders.rows, [&](const HolderRow& row) {
+        if (row.held.size > most_usual || !is_run_times_own(heap, row.holder)) return false;
+        dropped.first.push_back(row.name);
+        dropped.second += row.held.size;
+        return true;
+    });
+    return dropped;
 }
 
 }  // namespace
@@ -197,16 +230,37 @@ std::string counted_kind(uint64_t count, const std::string& kind, bool are_nodes
     return fmt::format("{} ({})", kind, counted(count, "object"));
 }
 
-Suspects find_suspects(Heap& heap, Names& names, const TopHolders& holders) {
+Suspects find_suspects(Heap& heap, Names& names, TopHolders holders, uint64_t allocator_unused) {
     Suspects found;
-    const Caveats caveats = find_caveats(heap);
-    if (!caveats.heap_visible) return found;
-    if (holders.most_mapped > holders.total.size) {
-        found.sentences.push_back(fmt::format("Mappings outweigh the heap: {} of them are held by {}.",
-                                              human_bytes(holders.most_mapped), holders.most_mapped_holder));
+    if (!find_caveats(heap).heap_visible) return found;
+    const uint64_t live = holders.total.size;
+    std::vector<Cause> causes;
+    add_leaks(heap, names, std::max<uint64_t>({live / 100, heap.snapshot().resident.total / 1000, 1}),
+              causes);
+    std::ranges::move(causes_outside_heap(heap, names, holders, allocator_unused),
+                      std::back_inserter(causes));
+
+    const auto [usual, usual_bytes] = drop_run_times_own(heap, holders);
+    const uint64_t own = live - std::min(live, usual_bytes + heap.amount(heap.classified().doubted).size);
+    uint64_t largest = 0;
+    for (const Cause& cause : causes) largest = std::max(largest, cause.resident);
+    const uint64_t least = std::max(largest / 20, heap.snapshot().resident.total / 1000);
+    if (!holders.rows.empty() && own >= least) {
+        const HolderRow& top = holders.rows[0];
+        const bool stands_out = top.held.size >= own / 5;
+        stands_out ? add_top_holder(heap, names, holders, usual, found)
+                   : add_whole_heap(heap, names, holders, found);
+        const auto is_told = [&](Node block) {
+            return stands_out ? heap.holders().of[block] == top.holder : heap.is_live(block);
+        };
+        causes.push_back({resident_part(heap, stands_out ? top.held.size : live, is_told),
+                          std::exchange(found.sentences, {})});
     }
-    if (!holders.rows.empty()) add_top_holder(heap, names, holders, found);
-    add_leak(heap, names, holders.total.size, caveats.leaks_certain, found);
+    std::ranges::stable_sort(causes, std::greater(), &Cause::resident);
+    for (Cause& cause : causes) std::ranges::move(cause.sentences, std::back_inserter(found.sentences));
+    if (found.sentences.empty() && live > 0)
+        found.sentences.push_back(
+            fmt::format("Nothing stands out: the live heap is only {}.", human_bytes(live)));
     return found;
 }
 

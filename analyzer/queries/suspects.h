@@ -17,9 +17,11 @@ struct Suspects {
     std::optional<Accumulation> accumulation;  // of the top holder
 };
 
-// A few sentences: where memory accumulates, how much, of what and through which path, and any leak that
-// matters. None if the heap is empty or cannot be seen. `holders` ranks the whole live heap.
-Suspects find_suspects(Heap& heap, Names& names, const TopHolders& holders);
+// A few sentences on what makes the process large, the largest cause first. For the live heap they say where
+// memory accumulates, how much, of what and through which path. None if the heap cannot be seen. `holders`
+// ranks the whole live heap, and `allocator_unused` is the allocator's resident memory beyond the blocks'
+// sizes.
+Suspects find_suspects(Heap& heap, Names& names, TopHolders holders, uint64_t allocator_unused);
 
 // "Account (2,000 objects)", or "2,000 blocks from open_accounts (shop.cpp:53)". A container's nodes bear its
 // name without being containers, so they are "2,000 blocks of std::set<int>".

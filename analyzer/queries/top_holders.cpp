@@ -2,6 +2,7 @@
 
 #include "queries/ranking.h"
 #include "support/text.h"
+#include "symbols/plumbing.h"
 
 namespace mi {
 namespace {
@@ -16,6 +17,16 @@ std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most) {
 
 size_t root_count_of(Heap& heap, uint32_t holder) {
     return heap.holders().sets.size(heap.holders().roots[holder]);
+}
+
+bool is_run_times_own(Heap& heap, uint32_t holder) {
+    return std::ranges::all_of(roots_of(heap, holder, SIZE_MAX), [&](Node node) {
+        const Root& root = heap.root(node);
+        const bool is_variable =
+            root.kind == Root::Kind::global || root.kind == Root::Kind::thread_local_variable;
+        return is_variable ? is_runtime_module(heap.snapshot().modules[root.owner].path)
+                           : root.kind == Root::Kind::loader || root.kind == Root::Kind::emergency_pool;
+    });
 }
 
 std::string holder_name(Heap& heap, Names& names, uint32_t holder) {
@@ -63,6 +74,8 @@ TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t lim
         const auto most = std::ranges::max_element(mapped);
         top.most_mapped = *most;
         top.most_mapped_holder = holder_name(heap, names, most - mapped.begin());
+        top.are_most_mapped_unreached =
+            heap.root(roots_of(heap, most - mapped.begin(), 1)[0]).kind == Root::Kind::mapping;
     }
     return top;
 }

@@ -28,6 +28,7 @@ struct TopHolders {
     // Mappings do not count in the ranking, so their largest holder may not be listed.
     uint64_t most_mapped = 0;
     std::string most_mapped_holder;
+    bool are_most_mapped_unreached = false;  // they are their own root
 };
 
 // Whether mappings are worth a column beside these blocks. A stray page is not.
@@ -38,6 +39,9 @@ inline bool mappings_matter(uint64_t mapped, Amount blocks) { return mapped > bl
 TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit, size_t most_roots);
 
 size_t root_count_of(Heap& heap, uint32_t holder);
+
+// Whether all its roots are the loader's, or the C and C++ libraries'.
+bool is_run_times_own(Heap& heap, uint32_t holder);
 
 // "g_cache", "g_left + g_right" or "server + a + 12 more".
 std::string holder_name(Heap& heap, Names& names, uint32_t holder);

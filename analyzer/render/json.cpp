@@ -127,7 +127,12 @@ Json json_of(const LeakRow& row) {
         .address(row.address)
         .set("stack", json_of(row.stack))
         .set("contents", json_of(row.contents))
+        .text_if_any("reason", row.doubt)
         .done();
+}
+
+Json json_of(const HiddenLeaks& hidden) {
+    return Fields().text("reason", hidden.sentence).number("size", hidden.size).done();
 }
 
 Json json_of(const WasteRow& row) {
@@ -286,6 +291,7 @@ void add(const Summary& summary, Fields& fields) {
     fields.set("heap", json_of(summary.heap))
         .set("live", json_of(summary.live))
         .set("unreachable", json_of(summary.unreachable))
+        .set("possibly_leaked", json_of(summary.doubted))
         .number("typed", summary.typed)
         .text("untyped_because", summary.untyped_fault)
         .number("slack", summary.slack)
@@ -302,6 +308,9 @@ void add(const Summary& summary, Fields& fields) {
                                      .number("profiler", parts.profiler)
                                      .number("unexplained", parts.unexplained)
                                      .done());
+    fields.set("unjoined_threads", json_of(summary.unjoined))
+        .number("swapped", summary.swapped)
+        .set("memory_files", json_of(summary.memory_files));
     fields.set("kinds", json_of(summary.categories)).set("misuse", summary.misuse);
     fields.set("shared_values", Fields()
                                     .amount("size", summary.shared_values.shared)
@@ -326,8 +335,15 @@ void add(const TopHolders& top, Fields& fields) { add_rows(top, fields.amount("h
 void add(const Top& top, Fields& fields) { add_rows(top, fields); }
 void add(const Tree& tree, Fields& fields) { fields.set("rows", json_of(tree.rows)); }
 void add(const Cycles& cycles, Fields& fields) { add_rows(cycles, fields.number("cycles", cycles.cycles)); }
+void add_list(const LeakList& list, Fields& fields) {
+    add_rows(list, fields.amount("size", list.total).number("islands", list.islands));
+}
+
 void add(const Leaks& leaks, Fields& fields) {
-    add_rows(leaks, fields.amount("size", leaks.total).number("islands", leaks.islands));
+    add_list(leaks, fields);
+    Fields possible;
+    add_list(leaks.possible, possible);
+    fields.set("possible", possible.done()).set("hidden", json_of(leaks.hidden));
     fields.set("suppressed", json_of(leaks.suppressed));
 }
 
@@ -357,7 +373,9 @@ void add(const Tiers& tiers, Fields& fields) {
 void add(const Check& check, Fields& fields) {
     fields.set("verdict", json_of(check.verdict)).set("rules", json_of(check.rules));
     fields.set("suppressed", json_of(check.suppressed));
-    if (check.leaks) fields.set("leaks", json_of(check.leaks->rows));
+    if (!check.leaks) return;
+    fields.set("leaks", json_of(check.leaks->rows)).set("possible", json_of(check.leaks->possible.rows));
+    fields.set("hidden", json_of(check.leaks->hidden));
 }
 
 void add(const Waste& waste, Fields& fields) {
@@ -448,7 +466,7 @@ std::string json_text(const Answer& answer, const Caveats& caveats) {
     Fields fields;
     add(answer, fields);
     fields.flag("heap_visible", caveats.heap_visible)
-        .flag("leaks_certain", caveats.leaks_certain)
+        .flag("leaks_certain", caveats.leaks_certain && caveats.leaks_complete)
         .set("warnings", json_of(caveats.notes));
     return document(fields);
 }

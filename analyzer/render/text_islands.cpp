@@ -19,33 +19,8 @@ void add_closing_fields(const std::vector<std::string>& fields, size_t figures, 
     rows.back().cells.push_back("  closed by " + joined(fields, ", "));
 }
 
-}  // namespace
-
-void write_suppressed(const std::vector<Suppressed>& rows, Page& page) {
-    Amount total;
-    size_t used = 0;
-    for (const Suppressed& row : rows) {
-        total += row.amount;
-        used += row.amount.count > 0 ? 1 : 0;
-    }
-    if (rows.empty()) return;
-    page.prose(fmt::format("Suppressed: {}, by {} of {}.", objects_and_bytes(total), with_commas(used),
-                           counted(rows.size(), "pattern")),
-               Tone::faint);
-}
-
-void write_text(const Leaks& leaks, const Context& context, Page& page) {
+void write_leak_rows(const LeakList& leaks, Page& page) {
     constexpr size_t most_frames = 3;
-    write_suppressed(leaks.suppressed, page);
-    if (leaks.rows.empty()) {
-        const auto is_used = [](const Suppressed& row) { return row.amount.count > 0; };
-        return page.prose(std::ranges::any_of(leaks.suppressed, is_used) ? "No other leaks."
-                          : !context.caveats.heap_whole ? "A root reaches every object that can be seen."
-                                                        : "No leaks: a root reaches every object.");
-    }
-    page.prose(fmt::format("{}: {} in {}. An island is a connected group that no root reaches.",
-                           context.caveats.leaks_certain ? "Leaked" : "Possibly leaked",
-                           objects_and_bytes(leaks.total), counted(leaks.islands, "island")));
     std::vector<Row> rows;
     for (const LeakRow& row : leaks.rows) {
         const std::string shape = row.cyclic ? "cyclic: " : "";
@@ -53,6 +28,7 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
                          with_commas(row.islands), hex_address(row.address),
                          shape + contents_phrase(row.contents, room_beside(46 + shape.size(), page))}});
         add_closing_fields(row.fields, 4, rows);
+        if (!row.doubt.empty()) rows.push_back({{"", "", "", "", "  " + row.doubt}});
         // An untyped block is named by its site already.
         const bool names_site = row.contents[0].name.ends_with(" " + row.stack[0].text());
         for (size_t i = names_site ? 1 : 0; i < std::min(row.stack.size(), most_frames); i++) {
@@ -69,7 +45,48 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
                 {"What, and the example's stack", Kind::name}},
                rows);
     write_rows_left_out(leaks.rows.size(), leaks.row_count, page);
-    suggest("show", {hex_address(leaks.rows[0].address)}, context, page);
+}
+
+}  // namespace
+
+void write_suppressed(const std::vector<Suppressed>& rows, Page& page) {
+    Amount total;
+    size_t used = 0;
+    for (const Suppressed& row : rows) {
+        total += row.amount;
+        used += row.amount.count > 0 ? 1 : 0;
+    }
+    if (rows.empty()) return;
+    page.prose(fmt::format("Suppressed: {}, by {} of {}.", objects_and_bytes(total), with_commas(used),
+                           counted(rows.size(), "pattern")),
+               Tone::faint);
+}
+
+void write_text(const Leaks& leaks, const Context& context, Page& page) {
+    write_suppressed(leaks.suppressed, page);
+    const bool has_doubts = !leaks.possible.rows.empty() || !leaks.hidden.empty();
+    if (leaks.rows.empty()) {
+        const auto is_used = [](const Suppressed& row) { return row.amount.count > 0; };
+        page.prose(has_doubts                                       ? "Nothing is sure to be leaked."
+                   : std::ranges::any_of(leaks.suppressed, is_used) ? "No other leaks."
+                   : !context.caveats.heap_whole ? "A root reaches every object that can be seen."
+                                                 : "No leaks: a root reaches every object.");
+    } else {
+        page.prose(fmt::format("Leaked: {} in {}. An island is a connected group that no root reaches.",
+                               objects_and_bytes(leaks.total), counted(leaks.islands, "island")));
+        write_leak_rows(leaks, page);
+    }
+    if (has_doubts) page.gap();
+    if (const LeakList& possible = leaks.possible; !possible.rows.empty()) {
+        page.prose(fmt::format("Possibly leaked: {} in {}.", objects_and_bytes(possible.total),
+                               counted(possible.islands, "island")));
+        write_leak_rows(possible, page);
+        if (!leaks.hidden.empty()) page.gap();
+    }
+    for (const HiddenLeaks& hidden : leaks.hidden) page.prose(hidden.sentence);
+    if (!leaks.rows.empty()) suggest("show", {hex_address(leaks.rows[0].address)}, context, page);
+    if (!leaks.possible.rows.empty())
+        suggest("why", {hex_address(leaks.possible.rows[0].address)}, context, page);
 }
 
 void write_text(const Cycles& cycles, const Context& context, Page& page) {

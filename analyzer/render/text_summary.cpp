@@ -27,6 +27,9 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
     };
     if (caveats.heap_visible) {
         add("live heap", parts.live, heap_note(summary.live, parts.live));
+        if (summary.doubted.count > 0)
+            rows.push_back({{"    possibly leaked", human_bytes(summary.doubted.size), "",
+                             counted(summary.doubted.count, "object")}});
         const bool is_all_resident = human_bytes(summary.live.size) == human_bytes(parts.live);
         for (const Category& category : summary.categories) {
             rows.push_back(
@@ -43,7 +46,11 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
                    "the little that the profiler served");
     }
     add_if_any("static data", parts.static_data);
-    add_if_any("stacks", parts.stacks);
+    add_if_any("stacks", parts.stacks,
+               summary.unjoined.count == 0
+                   ? ""
+                   : fmt::format("{} of it for {} to be joined", human_bytes(summary.unjoined.size),
+                                 counted(summary.unjoined.count, "ended thread")));
     // The kinds take up lines, so then the smallest parts share one.
     uint64_t small_parts = 0;
     const auto add_unless_small = [&](const std::string& name, uint64_t bytes, const std::string& note = "") {
@@ -57,6 +64,11 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
     add_unless_small("the profiler", parts.profiler);
     add_unless_small("unexplained", parts.unexplained);
     add_if_any("smaller parts", small_parts);
+    if (summary.swapped > 0) rows.push_back({{"Swapped out", human_bytes(summary.swapped)}, Tone::strong});
+    if (const Amount files = summary.memory_files; files.size > summary.resident / 100)
+        rows.push_back({{"Files in memory", human_bytes(files.size), "",
+                         counted(files.count, "open file") + " of memfd or tmpfs"},
+                        Tone::strong});
     page.table({{"", Kind::text}, {}, {}, {"", Kind::name}}, rows);
 }
 
@@ -182,7 +194,7 @@ void write_text(const Summary& summary, const Context& context, Page& page) {
         suggest_tree_of(summary.holders.rows[0], context, page);
     }
     if (has_cut_name(holders)) suggest("top", {"--roots"}, context, page);
-    if (summary.unreachable.count > 0) suggest("leaks", {}, context, page);
+    if (summary.unreachable.count + summary.doubted.count > 0) suggest("leaks", {}, context, page);
 }
 
 void write_text(const TopHolders& top, const Context& context, Page& page) {

@@ -102,10 +102,7 @@ void add_rankings(Heap& heap, Names& names, size_t limit, Json& data) {
     }
 }
 
-template <class Answer>
-Json with_shapes(Answer answer, const std::vector<Shape>& shapes) {
-    for (auto& row : answer.rows) keep_first(3, row.contents);
-    Json fields = as_printed(answer);
+void add_shapes(const std::vector<Shape>& shapes, Json& fields) {
     for (size_t row = 0; row < shapes.size(); row++) {
         Json kinds = Json::array(), arrows = Json::array();
         for (const Part& kind : shapes[row].kinds)
@@ -118,16 +115,20 @@ Json with_shapes(Answer answer, const std::vector<Shape>& shapes) {
         }
         fields["rows"][row]["shape"] = {{"kinds", kinds}, {"arrows", arrows}};
     }
-    return fields;
 }
 
 void add_cycles_and_leaks(Heap& heap, Names& names, size_t limit, Json& data) {
     const Components strong = owning_components(heap);
-    const Cycles cycles = find_cycles(heap, names, strong, limit);
-    const Leaks leaks = find_leaks(heap, names, limit);
+    Cycles cycles = find_cycles(heap, names, strong, limit);
+    Leaks leaks = find_leaks(heap, names, limit);
     const Shapes shapes = find_shapes(heap, names, strong, cycles, leaks);
-    data["cycles"] = with_shapes(cycles, shapes.cycles);
-    data["leaks"] = with_shapes(leaks, shapes.islands);
+    for (CycleRow& row : cycles.rows) keep_first(3, row.contents);
+    for (std::vector<LeakRow>* rows : {&leaks.rows, &leaks.possible.rows}) {
+        for (LeakRow& row : *rows) keep_first(3, row.contents);
+    }
+    add_shapes(shapes.cycles, data["cycles"] = as_printed(cycles));
+    add_shapes(shapes.islands, data["leaks"] = as_printed(leaks));
+    add_shapes(shapes.possible_islands, data["leaks"]["possible"]);
 }
 
 // Names come from the program: they can hold any bytes, and a template's can have any length.

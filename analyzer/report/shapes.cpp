@@ -58,7 +58,7 @@ private:
     void add_arrow(Node source, Edge edge, Node target, Shape& shape) {
         constexpr size_t most_fields = 2;
         const Hold hold = heap_.typing().label(edge).hold;
-        if (hold == Hold::link || hold == Hold::stale) return;
+        if (hold == Hold::link || hold == Hold::bytes || hold == Hold::stale) return;
         const auto position_of = [&](Node object) -> uint32_t {
             const std::string& name = names_.kind_name(names_.kind_of(object));
             return std::ranges::find(shape.kinds.begin(), shape.kinds.end() - 1, name, &Part::name) -
@@ -90,10 +90,13 @@ private:
 
 Shapes find_shapes(const Heap& heap, Names& names, const Components& strong, const Cycles& cycles,
                    const Leaks& leaks) {
-    if (cycles.rows.empty() && leaks.rows.empty()) return {};
+    if (cycles.rows.empty() && leaks.rows.empty() && leaks.possible.rows.empty()) return {};
     ShapeFinder finder(heap, names, strong);
-    return {finder.shapes_of(cycles.rows, strong),
-            finder.shapes_of(leaks.rows, weak_components(heap.all_references(), heap.leaked()))};
+    const auto shapes_of = [&](const LeakList& list) {
+        return list.rows.empty() ? std::vector<Shape>()
+                                 : finder.shapes_of(list.rows, islands_among(heap, list.blocks));
+    };
+    return {finder.shapes_of(cycles.rows, strong), shapes_of(leaks), shapes_of(leaks.possible)};
 }
 
 }  // namespace mi

@@ -21,6 +21,7 @@ struct Shape {
 struct Shapes {
     std::vector<Shape> cycles;
     std::vector<Shape> islands;
+    std::vector<Shape> possible_islands;
 };
 
 // `strong` is what owning_components() gives.

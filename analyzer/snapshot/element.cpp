@@ -28,13 +28,19 @@ constexpr size_t most_attributes = 64;
 bool flag_in(pugi::xml_attribute attribute) { return !attribute.empty() && number_in(attribute, 1) == 1; }
 
 [[gnu::flatten]] void append_references_in(pugi::xml_attribute attribute,
-                                           std::vector<ParsedReference>& references) {
+                                           std::vector<ParsedReference>& references,
+                                           std::vector<NumberBeside>& numbers) {
     for (ListReader reader(attribute); reader.has_next();) {
         ParsedReference& reference = references.emplace_back();
         reference.from = reader.number<uint64_t>();
         reader.one_of(":");
         reference.target = reader.number<uint32_t>();
         if (reader.take('+')) reference.into = reader.number<uint64_t>();
+        while (reader.take(';')) {
+            const auto distance = reader.number<int8_t>();
+            reader.one_of("=");
+            numbers.emplace_back(reference.target, reference.from, distance, reader.number<uint64_t>());
+        }
     }
 }
 

@@ -87,6 +87,16 @@ public:
         add_in_series(series, part_.hooked.pools, whole_.hooked.pools);
     }
 
+    void add_occupancy() {
+        Occupancy& whole = whole_.occupancy;
+        for (const NumberBeside& number : part_.occupancy.numbers)
+            whole.numbers.emplace_back(number).block = object(number.block);
+        for (const FlatSlots& table : part_.occupancy.tables)
+            whole.tables.push_back(
+                {object(table.block), table.offset, table.count, table.first_byte + whole.slot_bits.size()});
+        std::ranges::copy(part_.occupancy.slot_bits, std::back_inserter(whole.slot_bits));
+    }
+
     void add_roots_and_edges() {
         for (uint32_t index = 0; index < part_.root_sources.size(); index++) {
             const RootSource& source = part_.root_sources[index];
@@ -158,9 +168,14 @@ private:
         using Memory = ResidentMemory;
         for (const auto share :
              {&Memory::total, &Memory::allocator, &Memory::static_data, &Memory::stacks, &Memory::mappings,
-              &Memory::profiler, &Memory::files, &Memory::shared, &Memory::declared})
+              &Memory::profiler, &Memory::files, &Memory::shared, &Memory::declared, &Memory::swapped})
             whole_.resident.*share += part_.resident.*share;
         std::ranges::copy(part_.modules, std::back_inserter(whole_.modules));
+        whole_.resident.slab =
+            member_ == 0 ? part_.resident.slab : std::min(whole_.resident.slab, part_.resident.slab);
+        for (const UnjoinedThread& thread : part_.unjoined_threads)
+            whole_.unjoined_threads.emplace_back(thread).origin = shifted(thread.origin, frames_);
+        std::ranges::copy(part_.memory_files, std::back_inserter(whole_.memory_files));
         std::ranges::copy(part_.gaps, std::back_inserter(whole_.gaps));
         std::ranges::copy(part_.mappings, std::back_inserter(whole_.mappings));
         for (const StackFrame& frame : std::span(part_.frames).subspan(1)) {
@@ -226,7 +241,11 @@ SnapshotFile join_snapshots(std::vector<SnapshotFile> snapshots) {
     for (size_t series = 0; series < series_count; series++) {
         for (Part& part : parts) part.add_series(series);
     }
-    for (Part& part : parts) part.add_roots_and_edges();
+    for (Part& part : parts) {
+        part.add_occupancy();
+        part.add_roots_and_edges();
+    }
+    whole.occupancy.sort_numbers();
     return whole;
 }
 

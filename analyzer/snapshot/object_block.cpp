@@ -10,6 +10,7 @@ void ObjectBlock::parse(pugi::xml_node block) {
     first_ = Element(block).number("first");
     entries_.clear();
     references_.clear();
+    numbers_.clear();
     for (pugi::xml_node node = block.first_child(); !node.empty(); node = node.next_sibling()) {
         Entry& entry = entries_.emplace_back();
         parse_entry(node, entry);
@@ -58,7 +59,7 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
                 entry.string_bytes = number_in(attribute, limits::address);
                 break;
             case 'r':
-                append_references_in(attribute, references_);
+                append_references_in(attribute, references_, numbers_);
                 break;
             default:
                 parse_hooked(attribute, entry);
@@ -103,6 +104,7 @@ void ObjectBlock::append_to(SnapshotFile& snapshot) const {
     if (first_ + entries_.size() > limits::objects) {
         throw Error("more objects than the limit of {}", with_commas(limits::objects));
     }
+    std::ranges::copy(numbers_, std::back_inserter(snapshot.occupancy.numbers));
     size_t begin = 0;
     for (const Entry& entry : entries_) {
         if (entry.kind != Entry::Kind::more) append_object(entry, snapshot);

@@ -42,6 +42,7 @@ private:
     uint64_t first_ = 0;
     std::vector<Entry> entries_;
     std::vector<ParsedReference> references_;
+    std::vector<NumberBeside> numbers_;
 };
 
 // Adds to the last source of `table`.

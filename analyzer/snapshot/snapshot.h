@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "snapshot/hooked.h"
+#include "snapshot/occupancy.h"
 #include "snapshot/record.h"
 #include "support/address.h"
 #include "support/packed_numbers.h"
@@ -52,6 +53,21 @@ struct ResidentMemory {
     uint64_t files = 0;
     uint64_t shared = 0;
     uint64_t declared = 0;  // objects that lie in no heap block
+    uint64_t swapped = 0;   // no part of the total
+    uint64_t slab = 0;      // format::long_slab if jemalloc was asked for those
+};
+
+// The stack of a thread that has ended, and was neither joined nor detached.
+struct UnjoinedThread {
+    StackId origin = 0;
+    uint64_t size = 0;
+    uint64_t resident = 0;
+};
+
+// An open memfd, or file of a tmpfs, without what the program has mapped of it.
+struct MemoryFile {
+    std::string path;
+    uint64_t size = 0;
 };
 
 struct Module {
@@ -80,6 +96,7 @@ struct StackFrame {
 struct Class {
     std::string mangled_name;
     Place vtable;
+    bool is_glibs = false;  // it has no vtable, and its blocks start with private data
 };
 
 struct Thread {
@@ -143,7 +160,18 @@ struct Mapping {
 };
 
 struct RootSource {
-    enum class Kind : uint8_t { global, tls, specific, stack, registers, loader, overhead };
+    enum class Kind : uint8_t {
+        global,
+        tls,
+        specific,
+        stack,
+        registers,
+        loader,
+        overhead,
+        epoll,
+        timers,
+        signal_stacks
+    };
     Kind kind = Kind::global;
     ModuleId module = 0;  // for global and tls
     ThreadId thread = 0;  // for tls, specific, stack and registers
@@ -160,6 +188,7 @@ struct Gap {
         misuse,
         glibc,
         other_heap,
+        kernel,
     };
     Kind kind = Kind::unreadable;
     uint64_t amount = 0;
@@ -176,6 +205,8 @@ struct Snapshot {
     std::vector<StackFrame> frames{1};  // by StackId
     std::vector<Class> classes{1};      // by ClassId
     std::vector<Thread> threads;
+    std::vector<UnjoinedThread> unjoined_threads;
+    std::vector<MemoryFile> memory_files;
     std::vector<Gap> gaps;
     std::vector<Record> names;  // none unless it was symbolized
 
@@ -187,6 +218,7 @@ struct Snapshot {
     std::vector<UnusualBlock> unusual_blocks;  // by rising id
     std::vector<Mapping> mappings;             // of the last objects
     StringBuffers strings;
+    Occupancy occupancy;
     uint32_t equal_group_count = 0;  // groups are numbered from 1 up to this
 
     std::vector<RootSource> root_sources;

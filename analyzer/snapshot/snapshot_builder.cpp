@@ -9,9 +9,9 @@
 namespace mi {
 namespace {
 
-constexpr std::array<std::string_view, 15> section_order{"process", "memory",  "modules", "stacks", "given",
-                                                         "objects", "classes", "threads", "roots",  "edges",
-                                                         "layouts", "calls",   "gaps",    "names",  "end"};
+constexpr std::array<std::string_view, 17> section_order{
+    "process", "memory", "modules", "stacks", "given", "objects", "tables", "classes", "threads",
+    "roots",   "edges",  "layouts", "calls",  "files", "gaps",    "names",  "end"};
 constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
 
 // Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
@@ -57,12 +57,14 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, cons
         const Element element(child);
         if (name == "modules") add_module(element);
         if (name == "stacks") add_stack_frame(element);
+        if (name == "tables") add_slots(element);
         if (name == "classes") add_class(element);
         if (name == "threads") add_thread_or_frame(element);
         if (name == "roots") add_root(element);
         if (name == "given") add_given_name(element);
         if (name == "layouts") add_layout_or_field(element);
         if (name == "calls") add_calls(element);
+        if (name == "files") add_memory_file(element);
         if (name == "gaps") add_gap(element);
         if (name == "names") add_record(child);
     }
@@ -93,6 +95,9 @@ void SnapshotBuilder::add_process(const Element& element) {
 }
 
 void SnapshotBuilder::add_memory(const Element& element) {
+    const auto if_any = [&](const char* attribute) {
+        return element.has(attribute) ? element.number(attribute) : 0;
+    };
     snapshot_.resident = {.total = element.number("resident"),
                           .allocator = element.number("allocator"),
                           .static_data = element.number("static"),
@@ -101,7 +106,9 @@ void SnapshotBuilder::add_memory(const Element& element) {
                           .profiler = element.number("profiler"),
                           .files = element.number("files"),
                           .shared = element.number("shared"),
-                          .declared = element.has("declared") ? element.number("declared") : 0};
+                          .declared = if_any("declared"),
+                          .swapped = if_any("swapped"),
+                          .slab = if_any("slab")};
 }
 
 void SnapshotBuilder::add_module(const Element& element) {
@@ -129,10 +136,35 @@ void SnapshotBuilder::add_stack_frame(const Element& element) {
     snapshot_.frames.push_back(frame);
 }
 
+// A large table takes several elements, all but the last of which fill their bytes.
+void SnapshotBuilder::add_slots(const Element& element) {
+    element.expect_leaf("slots");
+    Occupancy& occupancy = snapshot_.occupancy;
+    const FlatSlots part{element.index("o", snapshot_.heap_block_count), element.number("at"),
+                         element.number("count"), occupancy.slot_bits.size()};
+    const std::string digits = element.hex_digits("used");
+    if (digits.size() != (part.count + 7) / 8 * 2 || part.offset + part.count > snapshot_.extent(part.block))
+        throw Error("damaged: the slots of object {} do not fit it", part.block);
+    FlatSlots* last = occupancy.tables.empty() ? nullptr : &occupancy.tables.back();
+    if (last == nullptr || last->block < part.block) {
+        occupancy.tables.push_back(part);
+    } else if (last->block == part.block && last->count % 8 == 0 &&
+               last->offset + last->count == part.offset) {
+        last->count += part.count;
+    } else {
+        throw Error("the slots of object {} are out of order", part.block);
+    }
+    for (size_t at = 0; at < digits.size(); at += 2)
+        occupancy.slot_bits.push_back(parse_number(std::string_view(digits).substr(at, 2), 16).value_or(0));
+}
+
 void SnapshotBuilder::add_class(const Element& element) {
     element.expect_leaf("class");
     element.expect_id(snapshot_.classes.size(), limits::table_entries);
-    snapshot_.classes.push_back({element.text("name"), place_of(element)});
+    const std::string name = element.text("name");
+    snapshot_.classes.push_back(element.has("m") || element.has("o")
+                                    ? Class{name, place_of(element)}
+                                    : Class{fmt::format("{}{}", name.size(), name), {}, true});
 }
 
 void SnapshotBuilder::add_thread_or_frame(const Element& element) {
@@ -142,6 +174,15 @@ void SnapshotBuilder::add_thread_or_frame(const Element& element) {
         std::vector<Thread::Frame>& frames = threads[element.index("thread", threads.size())].frames;
         check_room(frames.size(), "frames in one thread");
         frames.push_back({place_of(element), element.number("end", UINT64_MAX)});
+        return;
+    }
+    if (element.name() == "unjoined") {
+        element.expect_leaf("unjoined");
+        check_room(snapshot_.unjoined_threads.size(), "threads");
+        const uint64_t size = element.number("n", limits::address / limits::table_entries);
+        snapshot_.unjoined_threads.push_back(
+            {element.has("s") ? element.index("s", snapshot_.frames.size()) : 0, size,
+             element.number("resident", size)});
         return;
     }
     element.expect_leaf("thread");
@@ -157,8 +198,9 @@ void SnapshotBuilder::add_root(const Element& element) {
     using Kind = RootSource::Kind;
     element.expect_leaf("root");
     RootSource source;
-    source.kind = static_cast<Kind>(
-        element.choice("kind", {"global", "tls", "specific", "stack", "registers", "loader", "overhead"}));
+    source.kind =
+        static_cast<Kind>(element.choice("kind", {"global", "tls", "specific", "stack", "registers", "loader",
+                                                  "overhead", "epoll", "timers", "signal-stacks"}));
     if (source.kind == Kind::global || source.kind == Kind::tls) {
         source.module = element.index("m", snapshot_.modules.size());
     }
@@ -166,7 +208,7 @@ void SnapshotBuilder::add_root(const Element& element) {
         source.thread = element.index("thread", snapshot_.threads.size());
     }
     std::vector<ParsedReference> references;
-    append_references_in(element.required("r"), references);
+    append_references_in(element.required("r"), references, snapshot_.occupancy.numbers);
     if (references.empty()) return;
     snapshot_.root_sources.push_back(source);
     snapshot_.root_references.begin_source();
@@ -206,13 +248,19 @@ void SnapshotBuilder::add_calls(const Element& element) {
                                       index("s", snapshot_.frames.size()), element.number("count")});
 }
 
+void SnapshotBuilder::add_memory_file(const Element& element) {
+    element.expect_leaf("file");
+    check_room(snapshot_.memory_files.size(), "files");
+    snapshot_.memory_files.push_back({element.text("path"), element.number("n")});
+}
+
 void SnapshotBuilder::add_gap(const Element& element) {
     element.expect_leaf("gap");
     check_room(snapshot_.gaps.size(), "gaps");
     Gap& gap = snapshot_.gaps.emplace_back();
     gap.kind = static_cast<Gap::Kind>(
         element.choice("kind", {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun",
-                                "unanswered", "misuse", "glibc", "other-heap"}));
+                                "unanswered", "misuse", "glibc", "other-heap", "kernel"}));
     if (element.has("amount")) gap.amount = element.number("amount");
     if (element.has("name")) gap.name = element.text("name");
 }
@@ -300,7 +348,8 @@ SnapshotFile SnapshotBuilder::finish() {
     run_together({[&] { check_targets(of_objects, 0, count / 2); },
                   [&] { check_targets(of_objects, count / 2, count); },
                   [&] { check_targets(of_roots, 0, of_roots.target.size()); },
-                  [this] { check_equal_groups(); }, [this] { check_hosts(); }, [this] { check_classes(); }});
+                  [this] { check_equal_groups(); }, [this] { check_hosts(); }, [this] { check_classes(); },
+                  [this] { snapshot_.occupancy.sort_numbers(); }});
     return std::move(snapshot_);
 }
 

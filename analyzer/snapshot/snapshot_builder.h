@@ -21,12 +21,14 @@ private:
     void add_memory(const Element& element);
     void add_module(const Element& element);
     void add_stack_frame(const Element& element);
+    void add_slots(const Element& element);
     void add_class(const Element& element);
     void add_thread_or_frame(const Element& element);
     void add_root(const Element& element);
     void add_given_name(const Element& element);
     void add_layout_or_field(const Element& element);
     void add_calls(const Element& element);
+    void add_memory_file(const Element& element);
     void add_gap(const Element& element);
     void add_record(pugi::xml_node node);
     void check_totals(const Element& element);

@@ -65,9 +65,9 @@ bool is_runtime_module(std::string_view path) {
 }
 
 bool is_container_module(std::string_view path) {
-    return matches_any(
-        {"libglib-2.0.so*", "libQt5Core.so*", "libQt6Core.so*", "libprotobuf*.so*", "libabsl_*.so*"},
-        base_name(path));
+    return matches_any({"libglib-2.0.so*", "libgobject-2.0.so*", "libQt5Core.so*", "libQt6Core.so*",
+                        "libprotobuf*.so*", "libabsl_*.so*"},
+                       base_name(path));
 }
 
 bool is_library_source(std::string_view path) {
@@ -87,7 +87,7 @@ bool is_plumbing_function(std::string_view name) {
                         "QArrayData::*", "QByteArray::*", "QString::*", "QListData::*", "QMapDataBase::*",
                         "QHashData::*", "QList<*", "QVector<*", "QMap<*", "QHash<*", "g_array_*",
                         "g_byte_array_*", "g_ptr_array_*", "g_str*", "g_vasprintf", "g_list_*", "g_slist_*",
-                        "g_queue_*", "g_hash_table_*", "g_tree_*",
+                        "g_queue_*", "g_hash_table_*", "g_tree_*", "g_type_create_instance", "g_object_new*",
                         // Wrappers that the rule for names misses
                         "PyMem_*", "_PyMem_*", "pymalloc_*", "g_slice_alloc*", "ngx_alloc", "l_alloc",
                         "luaM_*", "Perl_safesys*",

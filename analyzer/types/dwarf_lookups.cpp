@@ -62,6 +62,7 @@ TypeId DwarfTypes::of_variable(Place place, bool thread_local_variable) {
 
 TypeId DwarfTypes::of_class(ClassId id) {
     const Class& wanted = snapshot_.classes[id];
+    if (wanted.is_glibs) return no_type;
     // A class's DWARF is emitted along with its vtable.
     const ModuleId module = wanted.vtable.module;
     const ModuleIndex* index = index_of(module);

@@ -20,6 +20,7 @@ struct ProcessRecord {
 
 struct MemoryRecord {
     uint64_t resident, allocator, static_data, stacks, mappings, profiler, files, shared, declared;
+    uint64_t swapped, slab;
 };
 
 struct ModuleRecord {
@@ -93,13 +94,31 @@ struct MappingRecord {
     bool shared, file;
 };
 
+// Some of a flat table's control bytes.
+struct SlotsRecord {
+    ObjectId block;
+    uint64_t offset, count;
+    std::string_view bits;
+};
+
 struct ThreadRecord {
     uint64_t tid;
     std::string_view name;
     bool main, ended;
 };
 
-enum class RootKind { global, tls, specific, stack, registers, loader, overhead };
+enum class RootKind {
+    global,
+    tls,
+    specific,
+    stack,
+    registers,
+    loader,
+    overhead,
+    epoll,
+    timers,
+    signal_stacks
+};
 
 struct RootRecord {
     RootKind kind;
@@ -117,6 +136,7 @@ enum class GapKind {
     misuse,
     glibc,
     other_heap,
+    kernel,
 };
 
 struct GapRecord {

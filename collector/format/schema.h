@@ -48,6 +48,9 @@ inline constexpr std::string_view glibc_threads = "threads";
 inline constexpr std::string_view glibc_thread_locals = "thread-locals";
 inline constexpr std::string_view glibc_thread_results = "thread-results";
 
+// The library asks jemalloc for slabs of this size, for slots up to the second.
+inline constexpr uint64_t long_slab = 32 << 10, largest_slot_in_long_slab = 1024;
+
 // What jemalloc sets aside for a block of `size` bytes and its trailer: a multiple of 16 up to 128,
 // then four classes for each doubling. An over-aligned block may get more, and then says so.
 constexpr uint64_t usual_allocated_size(uint64_t size) {

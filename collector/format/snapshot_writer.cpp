@@ -6,11 +6,11 @@ namespace mi::format {
 namespace {
 
 constexpr std::string_view objects_block = "objects";
-constexpr std::string_view root_kinds[] = {"global",    "tls",    "specific", "stack",
-                                           "registers", "loader", "overhead"};
-constexpr std::string_view gap_kinds[] = {"own-allocator",   "sanitizer", "unreadable",
-                                          "running-threads", "overrun",   "unanswered",
-                                          "misuse",          "glibc",     "other-heap"};
+constexpr std::string_view root_kinds[] = {"global", "tls",      "specific", "stack",  "registers",
+                                           "loader", "overhead", "epoll",    "timers", "signal-stacks"};
+constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unreadable", "running-threads",
+                                          "overrun",       "unanswered", "misuse",     "glibc",
+                                          "other-heap",    "kernel"};
 
 }  // namespace
 
@@ -42,6 +42,8 @@ void SnapshotWriter::header(const ProcessRecord& process, uint64_t objects, cons
     xml_.decimal("files", memory.files);
     xml_.decimal("shared", memory.shared);
     xml_.decimal_unless_zero("declared", memory.declared);
+    xml_.decimal_unless_zero("swapped", memory.swapped);
+    xml_.decimal_unless_zero("slab", memory.slab);
     xml_.end();
 }
 
@@ -138,11 +140,20 @@ void SnapshotWriter::mapping(const MappingRecord& mapping) {
     objects_++;
 }
 
-void SnapshotWriter::class_name(std::string_view name, Place vtable) {
+void SnapshotWriter::slots(const SlotsRecord& slots) {
+    start("tables", "slots");
+    xml_.decimal("o", slots.block);
+    xml_.decimal("at", slots.offset);
+    xml_.decimal("count", slots.count);
+    xml_.bytes_in_hexadecimal("used", slots.bits);
+    xml_.end();
+}
+
+void SnapshotWriter::class_name(std::string_view name, std::optional<Place> vtable) {
     start("classes", "class");
     xml_.decimal("id", ++classes_);
     xml_.text("name", name);
-    write_place(vtable);
+    if (vtable) write_place(*vtable);
     xml_.end();
 }
 
@@ -161,6 +172,14 @@ void SnapshotWriter::thread_frame(Place place, uint64_t end) {
     xml_.decimal("thread", threads_ - 1);
     write_place(place);
     xml_.decimal("end", end);
+    xml_.end();
+}
+
+void SnapshotWriter::unjoined_thread(uint32_t stack, uint64_t size, uint64_t resident) {
+    start("threads", "unjoined");
+    xml_.decimal_unless_zero("s", stack);
+    xml_.decimal("n", size);
+    xml_.decimal("resident", resident);
     xml_.end();
 }
 
@@ -236,6 +255,13 @@ void SnapshotWriter::call(const CallRecord& call) {
     xml_.decimal_unless_zero("to", call.to);
     xml_.decimal_unless_zero("s", call.stack);
     xml_.decimal("count", call.count);
+    xml_.end();
+}
+
+void SnapshotWriter::memory_file(std::string_view path, uint64_t bytes) {
+    start("files", "file");
+    xml_.text("path", path);
+    xml_.decimal("n", bytes);
     xml_.end();
 }
 

@@ -23,10 +23,15 @@ public:
     void declaration(const DeclarationRecord& declaration);
     void mapping(const MappingRecord& mapping);
 
-    void class_name(std::string_view name, Place vtable);
+    void slots(const SlotsRecord& slots);
+
+    // A class of GLib's has no vtable.
+    void class_name(std::string_view name, std::optional<Place> vtable);
     void thread(const ThreadRecord& thread);
     // Of the last thread.
     void thread_frame(Place place, uint64_t end);
+
+    void unjoined_thread(uint32_t stack, uint64_t size, uint64_t resident);
 
     // Followed by its references, and written only if it has any.
     void root(const RootRecord& root);
@@ -38,6 +43,7 @@ public:
     void layout(const LayoutRecord& layout);
     void field(const FieldRecord& field);
     void call(const CallRecord& call);
+    void memory_file(std::string_view path, uint64_t bytes);
     void gap(const GapRecord& gap);
     void finish();
 
@@ -50,6 +56,11 @@ public:
         xml_.number("", from).number(":", target);
         if (into != 0) xml_.number("+", into);
         references_++;
+    }
+
+    // A number that lies `distance` bytes from the last reference.
+    void number_beside(int distance, uint64_t value) {
+        xml_.raw(distance < 0 ? ";-" : ";").number("", std::abs(distance)).number("=", value);
     }
 
     // Runs of objects may come from other writers, with a flush at each change of writer. References that

@@ -15,6 +15,12 @@ struct ThreadName {
     system::Text<16> text;
 };
 
+// An open memfd, or file of a tmpfs.
+struct MemoryFile {
+    uint64_t device, inode, bytes;
+    system::Text<256> path;
+};
+
 struct FrozenProcess {
     pid_t id = 0;
     system::ScratchVector<ThreadState> threads;
@@ -23,6 +29,9 @@ struct FrozenProcess {
     std::string_view maps;                    // /proc/PID/maps
     std::string_view status;                  // /proc/PID/status
     system::Headroom headroom;
+    system::ScratchVector<uintptr_t> timer_values, epoll_data;
+    bool lacks_epoll_data = false;
+    system::ScratchVector<MemoryFile> memory_files;  // one for each descriptor
 
     ThreadState& add_thread(pid_t thread) {
         threads.resize(threads.size() + 1);

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "freeze/kernel_holdings.h"
 #include "freeze/own_children.h"
 #include "freeze/ptrace_stopper.h"
 #include "freeze/signal_stopper.h"
@@ -89,6 +90,7 @@ void describe_process(FrozenProcess& process) {
     serving.thread_pointer = system::thread_pointer();
     read_signal_context(*job.context, serving);
     read_thread_names(process);
+    read_timer_values(process);
     process.headroom = system::measure_headroom();
     // These describe the shared memory. The program's own files are empty once its main thread has ended.
     process.status = File::open("/proc/self/status").read_into_scratch();
@@ -200,9 +202,10 @@ bool children_go_to_another_namespace() {
 
 int copy_main(void* work) {
     if (!settle_handover(copied)) return 0;
+    name_self_and_forbid_core_file();
+    read_descriptors(*job.process);
     system::close_descriptors_from(0);
     call(SYS_chdir, "/");
-    name_self_and_forbid_core_file();
     return (*static_cast<int (**)()>(work))();
 }
 
@@ -240,8 +243,9 @@ bool try_each_method(system::Message& failure) {
         } else if (result == W_EXITCODE(exit_program_stopped, 0)) {
             // It has been continued by now, so the same method gets another try.
         } else if (result == W_EXITCODE(exit_no_proc, 0)) {
-            failure.set("/proc is not mounted where the program runs, or does not list its threads",
-                        system::is_under_filter() ? ", or a seccomp filter refuses what a snapshot needs" : "");
+            failure.set(
+                "/proc is not mounted where the program runs, or does not list its threads",
+                system::is_under_filter() ? ", or a seccomp filter refuses what a snapshot needs" : "");
             return false;
         } else {
             failure.set(result == W_EXITCODE(system::exit_out_of_memory, 0) ? "out of memory"

@@ -25,6 +25,8 @@ Range signal_stack_of(const ucontext_t& context) {
 }  // namespace
 
 void note_signal_frame(const ucontext_t& context) {
+    // The program may have set it past libc.
+    if (context.uc_stack.ss_sp != nullptr) registered_signal_stack = address_of(context.uc_stack.ss_sp);
     const Range stack = signal_stack_of(context);
     if (stack.contains(address_of(&context))) last_frame = {&context, stack};
     // The program has given that stack up, and may keep anything there.

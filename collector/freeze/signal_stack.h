@@ -8,6 +8,9 @@
 
 namespace mi::freeze {
 
+// The alternate stack that the thread has given the kernel; 0 for none.
+inline constinit thread_local uintptr_t registered_signal_stack = 0;
+
 // At the start of each handler.
 void note_signal_frame(const ucontext_t& context);
 

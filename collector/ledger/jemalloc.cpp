@@ -19,6 +19,10 @@ using system::page_size;
 constinit thread_local size_t slot_being_zeroed = 0;
 ForkHandlers handlers;
 
+// Slabs of eight pages are made and dropped less often than jemalloc's, which mostly have one. And any run of
+// free pages may be split, however long, before fresh ones are taken.
+constexpr char usual_options[] = "slab_sizes:16-1024:8,lg_extent_max_active_fit:64";
+
 bool is_zero_page(uintptr_t page) {
     static constexpr char zeroes[page_size] = {};
     return memcmp(system::pointer_to(page), zeroes, page_size) == 0;
@@ -44,13 +48,13 @@ bool is_limited(int resource) {
 }  // namespace
 
 void configure(const char* programs_options) {
-    // Slabs of eight pages are made and dropped less often than jemalloc's, which mostly have one. And any
-    // run of free pages may be split, however long, before fresh ones are taken.
-    jemalloc_malloc_conf = "slab_sizes:16-1024:8,lg_extent_max_active_fit:64";
+    jemalloc_malloc_conf = usual_options;
     // jemalloc otherwise keeps all the address space that it has ever used, and that counts against these.
     if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) jemalloc_malloc_conf = "retain:false";
     if (programs_options != nullptr) jemalloc_malloc_conf = programs_options;
 }
+
+bool has_long_slabs() { return jemalloc_malloc_conf == usual_options; }
 
 // 4096 is MALLCTL_ARENAS_ALL.
 bool purge() { return jemalloc_mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0) == 0; }

@@ -38,6 +38,9 @@ public:
 // At start-up. `programs_options` are those of a program that was linked with jemalloc, or null.
 void configure(const char* programs_options);
 
+// Whether that has asked for format::long_slab.
+bool has_long_slabs();
+
 // Gives all free pages back to the kernel. False if that fails.
 bool purge();
 

@@ -46,6 +46,12 @@ std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
     return was_one ? std::optional(region->stack) : std::nullopt;
 }
 
+bool is_in_mapping(uintptr_t address) {
+    const std::lock_guard guard(system::regions_lock());
+    const auto region = system::region_from(address);
+    return region && region->range.contains(address) && region->owner == Owner::program;
+}
+
 void claim_loader_memory() {
     const system::File maps = system::File::open("/proc/self/maps");
     constexpr size_t buffer_size = size_t{4} << 20;

@@ -14,6 +14,8 @@ void record_mapping(void* begin, size_t size, unwind::StackId stack);
 // the range lay within one.
 std::optional<unwind::StackId> forget_mapping(void* begin, size_t size);
 
+bool is_in_mapping(uintptr_t address);
+
 // At start-up: whatever is writable, anonymous and unclaimed by now, the loader has mapped.
 void claim_loader_memory();
 

@@ -9,7 +9,7 @@ using system::word_at;
 
 constexpr uintptr_t word = sizeof(void*);
 
-Classes::Classes(Modules& modules) : modules_(modules) {
+Classes::Classes(Modules& modules, const Objects& objects) : modules_(modules), gobjects_(modules, objects) {
     if (!modules.loaded().empty())
         in_modules_ = {modules.loaded()[0].range.begin, modules.loaded().back().range.end + word};
 }
@@ -78,6 +78,11 @@ uint32_t Classes::id_for_vtable(uintptr_t vtable) {
     return add({vtable, name});
 }
 
+uint32_t Classes::id_for_gobject(GObjects::Class found) {
+    const uint32_t id = look_up(found.address).second;
+    return id != 0 ? id : add({found.address, found.name, true});
+}
+
 uint32_t Classes::add(const Class& found) {
     const std::lock_guard guard(adding_);
     const auto [slot, id] = look_up(found.vtable);
@@ -89,8 +94,13 @@ uint32_t Classes::add(const Class& found) {
 
 void Classes::write(format::SnapshotWriter& writer) const {
     for (const Class& each : std::span(classes_, count_)) {
+        if (each.is_glibs) {
+            writer.class_name(each.name, std::nullopt);
+            continue;
+        }
         const LoadedModule& module = *modules_.at(each.vtable - word);
-        writer.class_name(each.name, {modules_.id_of(module.record), each.vtable - module.image.bias()});
+        writer.class_name(each.name,
+                          format::Place{modules_.id_of(module.record), each.vtable - module.image.bias()});
     }
 }
 

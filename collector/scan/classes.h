@@ -1,19 +1,25 @@
 // Class names from vtables, by the Itanium C++ ABI. They are in the binary's read-only data, so they
 // survive stripping, and reading them reveals none of the program's data. A class without RTTI is recorded
-// without a name, which the analyzer takes from the vtable's symbol.
+// without a name, which the analyzer takes from the vtable's symbol. GLib's classes have their names
+// from its type system.
 #pragma once
 
-#include "scan/modules.h"
+#include "scan/gobjects.h"
 #include "system/lock.h"
 
 namespace mi::scan {
 
 class Classes {
 public:
-    explicit Classes(Modules& modules);
+    Classes(Modules& modules, const Objects& objects);
 
-    // The id of the class whose objects start with `word`, or 0. Workers may ask at the same time.
-    uint32_t id_for(uintptr_t word) { return in_modules_.contains(word) ? id_for_vtable(word) : 0; }
+    // The id of the class of a block that has a word or more, or 0. Workers may ask at the same time.
+    uint32_t id_for(Range block, unwind::StackId stack) {
+        if (const GObjects::Class found = gobjects_.class_of(block, stack); found.address != 0) [[unlikely]]
+            return id_for_gobject(found);
+        const uintptr_t first = system::word_at(block.begin);
+        return in_modules_.contains(first) ? id_for_vtable(first) : 0;
+    }
 
     void write(format::SnapshotWriter& writer) const;
 
@@ -21,10 +27,12 @@ private:
     struct Class {
         uintptr_t vtable;
         std::string_view name;
+        bool is_glibs = false;  // `vtable` is then its structure on the heap
     };
     static constexpr size_t slot_count = 1 << 20, most_classes = slot_count / 2;
 
     uint32_t id_for_vtable(uintptr_t vtable);
+    uint32_t id_for_gobject(GObjects::Class found);
     // The slot that has the vtable's id, or else the empty one that would get it, and what was in it.
     std::pair<size_t, uint32_t> look_up(uintptr_t vtable) const;
     uint32_t add(const Class& found);
@@ -35,6 +43,7 @@ private:
     std::string_view name_in(uintptr_t type_info) const;
 
     Modules& modules_;
+    GObjects gobjects_;
     Range in_modules_;
     system::Lock adding_;
     uint32_t count_ = 0;

@@ -44,7 +44,7 @@ private:
     void write(std::span<const Reference> references) override {
         for (const Reference& each : references) {
             start_objects_before(each.source + 1);
-            writer_.reference(each.from, each.target.id, each.target.offset);
+            write_to(writer_, each);
         }
     }
 
@@ -71,7 +71,7 @@ private:
             record.birth = trailer.birth;
             record.string_bytes = record.piece_bytes == 0 ? facts_.survey.strings().bytes_in_use(id) : 0;
             if (block.size() >= sizeof(void*) && record.piece_bytes == 0)
-                record.class_id = facts_.classes.id_for(system::word_at(block.begin));
+                record.class_id = facts_.classes.id_for(block, trailer.stack);
         } else {
             record.stack = facts_.stacks.id_of(declaration->stack());
         }

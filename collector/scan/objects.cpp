@@ -8,7 +8,9 @@ namespace mi::scan {
 
 using system::Owner;
 
-Objects::Objects(const AddressSpace& space) : heap_(list_heap_blocks(space, ranks_, used_stacks_)) {
+Objects::Objects(const AddressSpace& space, std::span<const unwind::StackId> other_stacks)
+    : heap_(list_heap_blocks(space, ranks_, used_stacks_)) {
+    for (const unwind::StackId stack : other_stacks) used_stacks_.mark(stack);
     add_mappings(space);
     candidates_ = Candidates(bounds());
     add_declared(space);

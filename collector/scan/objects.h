@@ -29,7 +29,8 @@ public:
     static constexpr size_t may_be_untouched = size_t{16} << 10;
 
     // After all other memory has been claimed: what is left, the program has mapped.
-    explicit Objects(const AddressSpace& space);
+    // The snapshot needs `other_stacks` besides those of the objects.
+    Objects(const AddressSpace& space, std::span<const unwind::StackId> other_stacks);
 
     // The heap blocks, as far as they were asked for, and then the declared objects that are none.
     const ScratchVector<Range>& blocks() const { return blocks_; }

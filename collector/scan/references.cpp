@@ -6,7 +6,7 @@ uintptr_t ReferenceScanner::scan_up_to_last_disguised(Range range, uintptr_t ori
     uintptr_t done = range.begin;
     disguised_->for_each_in(range, self, [&](uintptr_t place, uintptr_t address) {
         scan_plain({done, std::min(place + word - 1, range.end)}, origin, self);
-        queue(place - origin, self, address);
+        queue({place - origin, self}, address);
         done = std::max(done, place + 1);
     });
     return done;
@@ -17,12 +17,19 @@ void ReferenceScanner::drain() {
     objects_.find_all({addresses_, queued_}, wanted_, targets);
     size_t count = 0;
     for (size_t index = 0; index < queued_; index++) {
-        const Reference reference{references_[index].from, references_[index].source, targets[index]};
+        Reference reference = references_[index];
+        reference.target = targets[index];
         references_[count] = reference;
         count += reference.target.id != no_object && reference.target.id != reference.source;
     }
     queued_ = 0;
     write({references_, count});
+}
+
+void ReferenceScanner::write_lengths(format::SnapshotWriter& writer, const Reference& reference) const {
+    if (reference.target.id >= objects_.heap_block_count() || reference.target.offset > word) return;
+    Lengths::for_each(reference.layouts, reference.place, objects_.blocks()[reference.target.id],
+                      [&writer](int distance, uint64_t value) { writer.number_beside(distance, value); });
 }
 
 void RootReferences::start_root(const format::RootRecord& root) {
@@ -34,8 +41,7 @@ void RootReferences::start_root(const format::RootRecord& root) {
 
 void RootReferences::write(std::span<const Reference> references) {
     for (const Reference& each : references) {
-        if (!is_overhead_ || is_news(each.target.id))
-            writer_.reference(each.from, each.target.id, each.target.offset);
+        if (!is_overhead_ || is_news(each.target.id)) write_to(writer_, each);
     }
 }
 

@@ -7,6 +7,7 @@
 
 #include "format/snapshot_writer.h"
 #include "scan/disguised.h"
+#include "scan/lengths.h"
 #include "scan/scanner.h"
 
 namespace mi::scan {
@@ -28,6 +29,8 @@ protected:
     struct Reference {
         uint64_t from;
         format::ObjectId source;
+        Lengths::Layouts layouts = 0;
+        uintptr_t place = 0;
         Target target = {};
     };
 
@@ -37,20 +40,30 @@ protected:
     // In the order in which they were scanned.
     virtual void write(std::span<const Reference> references) = 0;
 
+    [[gnu::always_inline]] void write_to(format::SnapshotWriter& writer, const Reference& reference) const {
+        writer.reference(reference.from, reference.target.id, reference.target.offset);
+        if (reference.layouts != 0) [[unlikely]]
+            write_lengths(writer, reference);
+    }
+
     const Objects& objects_;
     Objects::Wanted wanted_ = Objects::Wanted::all;
 
 private:
-    [[gnu::always_inline]] void queue(uint64_t from, format::ObjectId self, uintptr_t address) {
-        references_[queued_] = {from, self};
+    [[gnu::always_inline]] void queue(const Reference& reference, uintptr_t address) {
+        references_[queued_] = reference;
         addresses_[queued_] = address;
         if (++queued_ == Objects::batch_size) drain();
     }
 
     [[gnu::always_inline]] void scan_plain(Range range, uintptr_t origin, format::ObjectId self) {
-        objects_.candidates().for_each_in(
-            range, [&](uintptr_t at) { queue(at - origin, self, system::word_at(at)); });
+        objects_.candidates().for_each_in(range, [&](uintptr_t at) {
+            queue({at - origin, self, Lengths::layouts_around(at, range, objects_.largest_block()), at},
+                  system::word_at(at));
+        });
     }
+
+    void write_lengths(format::SnapshotWriter& writer, const Reference& reference) const;
 
     // Returns where the rest begins.
     uintptr_t scan_up_to_last_disguised(Range range, uintptr_t origin, format::ObjectId self);

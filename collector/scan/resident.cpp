@@ -1,5 +1,6 @@
 #include "scan/resident.h"
 
+#include "ledger/jemalloc.h"
 #include "system/regions.h"
 
 namespace mi::scan {
@@ -45,10 +46,35 @@ format::MemoryRecord measure_resident(const freeze::FrozenProcess& process, Addr
     }
     memory.files = system::status_bytes(process.status, "RssFile");
     memory.shared = system::status_bytes(process.status, "RssShmem");
+    memory.swapped = system::status_bytes(process.status, "VmSwap");
+    memory.slab = ledger::jemalloc::has_long_slabs() ? format::long_slab : 0;
     // The kernel's totals are kept for each processor, and may lag a little.
     memory.resident =
         std::max(system::status_bytes(process.status, "RssAnon"), anonymous) + memory.files + memory.shared;
     return memory;
+}
+
+// What the program has mapped of a file counts with its mappings.
+void write_memory_files(const freeze::FrozenProcess& process, format::SnapshotWriter& writer) {
+    using freeze::MemoryFile;
+    const std::span files(process.memory_files.begin(), process.memory_files.end());
+    if (files.empty()) return;
+    const auto identity = [](const MemoryFile& file) { return std::pair(file.inode, file.device); };
+    std::ranges::sort(files, {}, identity);
+    auto* mapped = system::scratch_array<uint64_t>(files.size());
+    std::string_view maps = process.maps;
+    while (const auto area = system::take_area(maps)) {
+        for (auto file = std::ranges::lower_bound(files, area->inode, {}, &MemoryFile::inode);
+             file != files.end() && file->inode == area->inode; ++file) {
+            if (area->shared && area->writable && area->name.starts_with(file->path.view()))
+                mapped[file - files.begin()] += area->range.size();
+        }
+    }
+    for (size_t index = 0; index < files.size(); index++) {
+        const MemoryFile& file = files[index];
+        if (file.bytes > mapped[index] && (index == 0 || identity(file) != identity(files[index - 1])))
+            writer.memory_file(file.path.view(), file.bytes - mapped[index]);
+    }
 }
 
 }  // namespace mi::scan

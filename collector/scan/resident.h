@@ -1,12 +1,14 @@
 // Splits the process's resident size by whose pages they are.
 #pragma once
 
-#include "format/records.h"
+#include "format/snapshot_writer.h"
 #include "scan/address_space.h"
 
 namespace mi::scan {
 
 // After all memory has been claimed.
 format::MemoryRecord measure_resident(const freeze::FrozenProcess& process, AddressSpace& space);
+
+void write_memory_files(const freeze::FrozenProcess& process, format::SnapshotWriter& writer);
 
 }  // namespace mi::scan

@@ -80,6 +80,12 @@ public:
         scanner_.scan_written(range, range.begin);
     }
 
+    void kernel(RootKind kind, const ScratchVector<uintptr_t>& words) {
+        scanner_.start_root({kind});
+        const Range range{system::address_of(words.begin()), system::address_of(words.end())};
+        scanner_.scan(range, range.begin, Scanner::no_object);
+    }
+
 private:
     Modules& modules_;
     Scanner& scanner_;
@@ -100,14 +106,17 @@ ScratchVector<Range> roots_inside_objects(const Modules& modules, const Threads&
     return parts;
 }
 
-void scan_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,
-                Scanner& scanner) {
+void scan_roots(const freeze::FrozenProcess& process, const AddressSpace& space, Modules& modules,
+                const Threads& threads, const Objects& objects, Scanner& scanner) {
     RootWalk roots(modules, scanner);
     roots.globals();
     for (uint32_t id = 0; id < threads.all().size(); id++) roots.thread(threads.all()[id], id);
     for (const EndedThread& thread : threads.ended()) roots.ended_thread(thread);
     roots.loader(threads.environment());
     for (const Range block : objects.profilers_blocks()) roots.loader(block);
+    roots.kernel(RootKind::epoll, process.epoll_data);
+    roots.kernel(RootKind::timers, process.timer_values);
+    roots.kernel(RootKind::signal_stacks, threads.signal_stacks());
     scanner.start_root({RootKind::overhead});
     for (const Range block : objects.overhead_blocks()) {
         const uintptr_t origin = objects.overhead_blocks()[0].begin;

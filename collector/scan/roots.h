@@ -11,7 +11,7 @@ namespace mi::scan {
 // and stacks that the program has supplied.
 ScratchVector<Range> roots_inside_objects(const Modules& modules, const Threads& threads);
 
-void scan_roots(const AddressSpace& space, Modules& modules, const Threads& threads, const Objects& objects,
-                Scanner& scanner);
+void scan_roots(const freeze::FrozenProcess& process, const AddressSpace& space, Modules& modules,
+                const Threads& threads, const Objects& objects, Scanner& scanner);
 
 }  // namespace mi::scan

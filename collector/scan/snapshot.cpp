@@ -25,7 +25,7 @@ public:
           output_(output),
           threads_(process, space, modules_),
           memory_(divide_memory()),
-          objects_(space),
+          objects_(space, threads_.origins_of_unjoined()),
           residency_(space, objects_, memory_),
           stacks_(objects_, modules_),
           writer_(output) {}
@@ -40,12 +40,14 @@ public:
         write_declared_edges(objects_, writer_);
         write_layouts(writer_);
         write_calls(stacks_.ids(), writer_);
+        write_memory_files(process_, writer_);
 
         if (blind_spot) writer_.gap(*blind_spot);
         write_other_heaps(blind_spot ? blind_spot->name : "");
         write_gap(GapKind::unreadable, space_.hidden_bytes() + faulted_bytes());
         write_gap(GapKind::running_threads, process_.running_threads);
         write_gap(GapKind::overrun, objects_.overrun_blocks() + ledger::past_overruns);
+        write_kernel_gaps();
         write_glibc_gaps(writer_);
         write_misuse(writer_);
         writer_.finish();
@@ -65,6 +67,16 @@ private:
         }
     }
 
+    // The kernel does not list the requests that are under way, each of which has a word of the program's.
+    void write_kernel_gaps() {
+        if (process_.lacks_epoll_data) writer_.gap({GapKind::kernel, 0, "epoll"});
+        for (const auto& [name, mapping] :
+             {std::pair{"io_uring", "anon_inode:[io_uring]\n"}, {"AIO", " /[aio] "}}) {
+            if (process_.maps.find(mapping) != std::string_view::npos)
+                writer_.gap({GapKind::kernel, 0, name});
+        }
+    }
+
     void write_graph() {
         const Portions portions(space_, objects_, roots_inside_objects(modules_, threads_));
         Survey survey(space_, objects_, portions);
@@ -72,12 +84,13 @@ private:
         pass_over_roots(survey_of_roots);
         const EqualGroups equal_groups(space_, objects_, survey.strings(), portions);
 
-        Classes classes(modules_);
+        Classes classes(modules_, objects_);
         write_objects(space_, {objects_, residency_, stacks_, survey, equal_groups, classes}, portions,
                       writer_, output_);
         if (output_.error() != 0) return;
+        survey.tables().write(writer_);
         classes.write(writer_);
-        threads_.write(writer_, modules_);
+        threads_.write(writer_, modules_, stacks_.ids());
         RootReferences references(space_, objects_, writer_);
         references.look_for(survey.disguised_for(survey_of_roots.findings()));
         pass_over_roots(references);
@@ -87,7 +100,7 @@ private:
     void pass_over_roots(Scanner& pass) {
         with_sieve(space_, objects_, pass, [this](Scanner& sieved) {
             LentMemory::Filter filter(space_, lent_, sieved);
-            scan_roots(space_, modules_, threads_, objects_, filter);
+            scan_roots(process_, space_, modules_, threads_, objects_, filter);
         });
     }
 

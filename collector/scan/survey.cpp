@@ -8,12 +8,13 @@ Survey::Survey(AddressSpace& space, const Objects& objects, const Portions& port
     : space_(space),
       objects_(objects),
       strings_(space, objects),
+      tables_(space, objects),
       disguised_(objects),
       findings_(system::scratch_array<Findings>(portions.size())) {
     system::share_out(portions.size(), [&](size_t index) {
-        // A string may lie across the end of a slice.
+        // A string or a table may lie across the end of a slice.
         Portion portion = portions[index];
-        if (portion.window.end != UINTPTR_MAX) portion.window.end += 2 * sizeof(void*);
+        if (portion.window.end != UINTPTR_MAX) portion.window.end += 3 * sizeof(void*);
         Pass pass(*this);
         portions.scan(portion, pass);
         findings_[index] = pass.findings();
@@ -24,6 +25,7 @@ void Survey::Pass::scan(Range range, uintptr_t /*origin*/, format::ObjectId self
     survey_.objects_.candidates().for_each_in(range, [&](uintptr_t at) {
         findings_.has_candidates = true;
         if (at + 3 * word <= range.end) survey_.strings_.look_at(at);
+        survey_.tables_.look_at(at, range);
     });
     if (survey_.disguised_.count(range, self)) findings_.has_disguised = true;
 }

@@ -1,8 +1,9 @@
-// The first pass over all words. It finds the strings, counts disguised pointers, and notes which portions
-// need not be read again.
+// The first pass over all words. It finds the strings and flat tables, counts disguised pointers, and notes
+// which portions need not be read again.
 #pragma once
 
 #include "scan/disguised.h"
+#include "scan/flat_tables.h"
 #include "scan/portions.h"
 #include "scan/strings.h"
 
@@ -34,6 +35,7 @@ public:
     Survey(AddressSpace& space, const Objects& objects, const Portions& portions);
 
     const Strings& strings() const { return strings_; }
+    const FlatTables& tables() const { return tables_; }
     Findings findings_in(size_t portion) const { return findings_[portion]; }
     // Null where they need not be looked for.
     const Disguised* disguised_for(Findings findings) const {
@@ -44,6 +46,7 @@ private:
     AddressSpace& space_;
     const Objects& objects_;
     Strings strings_;
+    FlatTables tables_;
     Disguised disguised_;
     Findings* findings_;
 };

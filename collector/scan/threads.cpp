@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "freeze/signal_stack.h"
+#include "ledger/thread_origins.h"
 #include "system/glibc_layout.h"
 #include "system/regions.h"
 #include "unwind/step.h"
@@ -57,6 +58,9 @@ Threads::Threads(const freeze::FrozenProcess& process, AddressSpace& space, cons
         if (thread.stack.empty() && thread.state != nullptr && thread.thread_pointer != 0)
             place_thread_on_supplied_stack(thread);
         if (thread.state != nullptr && thread.thread_pointer != 0) clear_signal_stack(thread);
+        if (thread.thread_pointer != 0 && !thread.ended)
+            signal_stacks_.push_back(
+                glibc::in_thread(thread.thread_pointer, freeze::registered_signal_stack));
     }
     std::ranges::sort(threads_, {}, [](const Thread& thread) { return std::pair(!thread.main, thread.id); });
 }
@@ -93,7 +97,12 @@ void Threads::add_stack(Range range, uintptr_t descriptor) {
         threads_.push_back(
             {process_.id, descriptor, nullptr, {glibc::main_stack_end(), range.end}, true, true});
     } else {
-        ended_.push_back({descriptor, unjoined_.contains(descriptor)});
+        const bool pins_stack = !is_main && unjoined_.is_listed(descriptor);
+        const Range whole =
+            pins_stack ? Range{range.begin, system::page_up(glibc::descriptor(descriptor).end)} : Range{};
+        ended_.push_back(
+            {descriptor, unjoined_.contains(descriptor), whole.size(), space_.present_bytes(whole)});
+        if (pins_stack) origins_.push_back(ledger::origin_of_thread(descriptor));
     }
 }
 
@@ -151,11 +160,16 @@ void Threads::clear_signal_stack(const Thread& thread) {
     });
 }
 
-void Threads::write(format::SnapshotWriter& writer, Modules& modules) const {
+void Threads::write(format::SnapshotWriter& writer, Modules& modules, const uint32_t* stack_ids) const {
     for (const Thread& thread : threads_) {
         writer.thread(
             {static_cast<uint64_t>(thread.id), process_.name_of(thread.id), thread.main, thread.ended});
         if (thread.state != nullptr) write_frames(thread, writer, modules);
+    }
+    const unwind::StackId* origin = origins_.begin();
+    for (const EndedThread& thread : ended_) {
+        if (thread.stack_size > 0)
+            writer.unjoined_thread(stack_ids[*origin++], thread.stack_size, thread.resident);
     }
 }
 

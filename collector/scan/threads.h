@@ -5,6 +5,7 @@
 #include "scan/address_space.h"
 #include "scan/modules.h"
 #include "system/glibc_layout.h"
+#include "unwind/stack_table.h"
 
 namespace mi::scan {
 
@@ -19,6 +20,7 @@ struct Thread {
 struct EndedThread {
     uintptr_t thread_pointer;
     bool is_unjoined;
+    uint64_t stack_size, resident;
 };
 
 class Threads {
@@ -30,13 +32,21 @@ public:
     const ScratchVector<Thread>& all() const { return threads_; }
     const ScratchVector<EndedThread>& ended() const { return ended_; }
 
+    // The calls that started the ended threads that are unjoined, in their order.
+    std::span<const unwind::StackId> origins_of_unjoined() const {
+        return {origins_.begin(), origins_.end()};
+    }
+
     // Those that lie in the program's blocks or mappings.
     const ScratchVector<Range>& supplied_stacks() const { return supplied_stacks_; }
+
+    // Where their alternate signal stacks begin.
+    const ScratchVector<uintptr_t>& signal_stacks() const { return signal_stacks_; }
 
     // The top of the first stack, if no thread has it.
     Range environment() const { return environment_; }
 
-    void write(format::SnapshotWriter& writer, Modules& modules) const;
+    void write(format::SnapshotWriter& writer, Modules& modules, const uint32_t* stack_ids) const;
 
 private:
     void find_stacks_in(Range range);
@@ -53,7 +63,9 @@ private:
     ScratchVector<Thread> threads_;
     size_t stopped_count_ = 0;  // they lead threads_, by thread pointer, until all are found
     ScratchVector<EndedThread> ended_;
+    ScratchVector<unwind::StackId> origins_;
     ScratchVector<Range> supplied_stacks_;
+    ScratchVector<uintptr_t> signal_stacks_;
     Range environment_;
 };
 

@@ -218,7 +218,7 @@ UnjoinedThreads::UnjoinedThreads(pid_t process) : was_forked_(process != first_p
 
 // The fields that say so have changed between releases. All take a thread off the lists when they release it.
 bool UnjoinedThreads::contains(uintptr_t thread_pointer) const {
-    if (!known.thread_lists || std::ranges::binary_search(listed_, thread_pointer)) return true;
+    if (!known.thread_lists || is_listed(thread_pointer)) return true;
     // So does fork, to the threads that the child lacks. Only a release sets TERMINATED_BITMASK.
     constexpr int released = 1 << 5;
     return was_forked_ && (*pointer_to<const int>(layout.exit_flags.in(thread_pointer)) & released) == 0;

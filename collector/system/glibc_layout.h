@@ -40,6 +40,10 @@ class UnjoinedThreads {
 public:
     explicit UnjoinedThreads(pid_t process);
     bool contains(uintptr_t thread_pointer) const;
+    // Whether glibc is known to keep its stack for a join. After a fork, it uses the others' stacks again.
+    bool is_listed(uintptr_t thread_pointer) const {
+        return std::ranges::binary_search(listed_, thread_pointer);
+    }
 
 private:
     ScratchVector<uintptr_t> listed_;

@@ -84,6 +84,8 @@ INSTANTIATE_TEST_SUITE_P(
                                                           {"result_of_ended_thread", "loader"},
                                                           {"suspended_coroutine", ""},
                                                           {"stack_below_coroutine", "thread"},
+                                                          {"epoll_data_of_full_table", "epoll"},
+                                                          {"timer_value", "timers"},
                                                           {"supplied_stack", "thread"}}),
                      testing::Values("free", "no_ptrace")),
     [](const auto& each) { return std::get<0>(each.param).scenario + "_" + std::get<1>(each.param); });
@@ -134,6 +136,22 @@ TEST(Capture, FollowsTaggedAndPackedPointers) {
 TEST(Capture, RandomDataHoldsNothing) {
     const Path snapshot = snapshot_of({"disguises", "noise"});
     EXPECT_LE(attributes(snapshot, "//o[@n=4088 or @n=67108864]/@r").size(), 5);
+}
+
+TEST(Capture, TheKernelHoldsASignalStack) {
+    Profiled program({"roots", "signal_stack"});
+    EXPECT_EQ(size_of(program.snapshot(), "root:signal stacks", "retained"), 12344);
+    ASSERT_EQ(program.ask(), "ready");
+    EXPECT_EQ(leaked_bytes(program.snapshot()), 12344);
+}
+
+TEST(Capture, LeaksAreUncertainWhileARingMayHoldRequests) {
+    Profiled program({"roots", "ring"}, {.says_ready = false});
+    if (program.read_line() != "mapped") GTEST_SKIP() << "io_uring is not allowed here";
+    const Path snapshot = program.snapshot();
+    EXPECT_THAT(output_of({mi_path(), "leaks", snapshot}), HasSubstr("io_uring"));
+    EXPECT_EQ(number_from({"leaks", snapshot}, "/size"), 0);
+    EXPECT_EQ(number_from({"leaks", snapshot}, "/possible/size"), 12344);
 }
 
 TEST(Capture, PointerPastAMappingIsNoBlocksAddress) {

@@ -66,13 +66,18 @@ TEST(AbseilAndBoost, HaveTheNamesOfTheSource) {
     for (const std::string map : {"g_flat", "g_btree", "g_sorted"}) {
         EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Good", "--limit", "99"}),
                     HasSubstr(map + "[…]\n"));
-        EXPECT_FALSE(reference_of(snapshot, map).contains("length")) << "a snapshot does not have it";
+        EXPECT_EQ(reference_of(snapshot, map).value("length", 0), map == "g_btree" ? 0 : 600);
     }
 }
 
-TEST(AbseilAndBoost, SayWhenErasedSlotsCannotBeToldFromFullOnes) {
-    const Path snapshot = snapshot_of({"library_goods", "with twins"});
-    const Outcome size = run({mi_path(), "size", snapshot, "root:g_busy"});
+TEST(AbseilAndBoost, TellErasedSlotsFromFullOnesOrSayThatTheyCannot) {
+    const Path snapshot = snapshot_of({"library_goods", "with twins"}), older = new_directory() / "older.xml";
+    EXPECT_EQ(size_of(snapshot, "root:g_twins", "retained"),
+              2 * size_of(snapshot, "root:g_busy", "retained"));
+    EXPECT_THAT(output_of({mi_path(), "summary", snapshot}), Not(HasSubstr("may free more")));
+    // As format 2 has it.
+    write_file(older, output_of({"sed", "/<tables>/,/<.tables>/d", snapshot}));
+    const Outcome size = run({mi_path(), "size", older, "root:g_busy"});
     EXPECT_THAT(size.output + size.errors,
                 HasSubstr("2 containers, such as one of type absl::flat_hash_map"));
 }
@@ -103,9 +108,8 @@ INSTANTIATE_TEST_SUITE_P(, Qt, testing::Values("qt_goods", "qt6_goods"),
 
 class GLib : public testing::TestWithParam<const char*> {};
 
-// As GLib has always done since 2.76.
-TEST_P(GLib, RetainsWhatItFreesWithoutSlices) {
-    Profiled program({GetParam()}, {.settings = {{"G_SLICE", "always-malloc"}}});
+TEST_P(GLib, RetainsWhatItFrees) {
+    Profiled program({GetParam()});
     const Path snapshot = program.snapshot();
     EXPECT_EQ(leaked_bytes(snapshot), 0);
     const std::map<std::string, uint64_t> counts{
@@ -126,7 +130,7 @@ INSTANTIATE_TEST_SUITE_P(, GLib, testing::Values("glib_goods", "glib_goods_unopt
                          [](const auto& each) { return each.param; });
 
 TEST(GLibsSlices, AreNotTakenForTheStructuresInThem) {
-    const Path snapshot = snapshot_of({"glib_goods"});
+    const Path snapshot = snapshot_of({"glib_goods"}, {.settings = {{"G_SLICE", ""}}});
     EXPECT_EQ(leaked_bytes(snapshot), 0);
     EXPECT_EQ(count_of(snapshot, "good"), 6 * 300);
     EXPECT_THAT(text_from({"top", snapshot, "--by", "type", "--limit", "99"}, "/rows"),

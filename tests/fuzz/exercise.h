@@ -36,7 +36,9 @@ inline bool exercise(const std::string& path) {
     constexpr size_t limit = 5;
     const Summary summary = render(summarize(heap, names, limit));
     require(summary.holders.total == summary.live, "the holders add up to the live heap");
-    require(render(find_leaks(heap, names, limit)).total == summary.unreachable, "the islands add up");
+    const Leaks leaks = render(find_leaks(heap, names, limit));
+    require(leaks.total.size + leaks.possible.total.size == summary.unreachable.size + summary.doubted.size,
+            "the islands add up");
     render(find_cycles(heap, names, limit));
     render(find_tiers(heap, names, std::nullopt, limit));
     render(find_waste(heap, names, limit));

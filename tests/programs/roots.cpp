@@ -1,8 +1,12 @@
 // Each scenario keeps the only pointer to one block in another kind of place. An input line clears that
 // place, which turns the block into a leak.
 #include <dlfcn.h>
+#include <linux/io_uring.h>
 #include <pthread.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -62,6 +66,56 @@ void program_break() { hold_in(static_cast<void**>(sbrk(8 * page)) + 600); }
 void stack() {
     void* local = nullptr;
     hold_in(keep(&local));
+}
+
+// The set is made past libc, and the program has no descriptor to spare.
+void epoll_data_of_full_table() {
+    const int set = static_cast<int>(syscall(SYS_epoll_create1, 0)), watched = eventfd(0, 0);
+    const uintptr_t disguised = disguised_block();
+    on_ended_thread([=] {
+        epoll_event event{EPOLLIN, {.u64 = disguised ^ disguise}};
+        REQUIRE(epoll_ctl(set, EPOLL_CTL_ADD, watched, &event) == 0);
+    });
+    const rlimit few{32, 32};
+    setrlimit(RLIMIT_NOFILE, &few);
+    while (dup(set) >= 0) {
+    }
+    hold_until_told([=] { epoll_ctl(set, EPOLL_CTL_DEL, watched, nullptr); });
+}
+
+void timer_value() {
+    static timer_t timer;
+    const uintptr_t disguised = disguised_block();
+    on_ended_thread([=] {
+        sigevent event{};
+        event.sigev_signo = SIGALRM;
+        event.sigev_value.sival_ptr = reinterpret_cast<void*>(disguised ^ disguise);
+        REQUIRE(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    });
+    hold_until_told([] { timer_delete(timer); });
+}
+
+// On a thread that no signal's frame tells it of.
+void signal_stack() {
+    const auto set_stack = [](uintptr_t disguised, int flags) {
+        const stack_t stack{reinterpret_cast<void*>(disguised ^ disguise), flags, block_size};
+        REQUIRE(sigaltstack(&stack, nullptr) == 0);
+    };
+    const std::function<void(uintptr_t, int)> out_of_line = set_stack;
+    std::thread([&] {
+        (*keep(&out_of_line))(disguised_block(), 0);
+        forget_pointers();
+        hold_until_told([&] { set_stack(disguise, SS_DISABLE); });
+    }).join();
+}
+
+void ring() {
+    disguised_block();
+    io_uring_params parameters{};
+    const int ring = static_cast<int>(syscall(SYS_io_uring_setup, 1, &parameters));
+    say(mmap(nullptr, page, PROT_READ | PROT_WRITE, MAP_SHARED, ring, 0) != MAP_FAILED ? "mapped"
+                                                                                       : "refused");
+    hold();
 }
 
 void raw_mapping() {
@@ -227,5 +281,9 @@ int main(int /*count*/, char** words) {
                                 SCENARIO(result_of_ended_thread),
                                 SCENARIO(suspended_coroutine),
                                 SCENARIO(stack_below_coroutine),
-                                SCENARIO(supplied_stack)});
+                                SCENARIO(supplied_stack),
+                                SCENARIO(epoll_data_of_full_table),
+                                SCENARIO(timer_value),
+                                SCENARIO(signal_stack),
+                                SCENARIO(ring)});
 }

@@ -45,7 +45,8 @@
  * @typedef {Group & {cycles: number, shallow: number, retained: number, entries: number,
  *                    leaked: boolean}} Cycle
  * @typedef {Group & {islands: number, size: number, cyclic: boolean,
- *                    stack: {function: string, location?: string}[]}} Leak
+ *                    stack: {function: string, location?: string}[], reason?: string}} Leak
+ * @typedef {List<Leak> & Amount & {islands: number}} LeakList
  * @typedef {{kind: string, name: string, saving: number, count: number, owner: string, change: string}} Waste
  */
 
@@ -70,7 +71,7 @@
  * @property {List<Ranked>} modules
  * @property {List<Ranked>} objects
  * @property {List<Cycle> & {cycles: number}} cycles
- * @property {List<Leak> & Amount & {islands: number}} leaks
+ * @property {LeakList & {possible: LeakList, hidden: {reason: string}[]}} leaks
  * @property {List<Waste> & {live: number, typed: number}} waste
  */
 

@@ -5,7 +5,7 @@ import { card, html, note } from './dom.js';
 import { bytes, counted } from './format.js';
 import { shapeDrawing } from './shape.js';
 
-/** @import { Cycle, Group, Leak, List } from './data.js' */
+/** @import { Cycle, Group, Leak, LeakList, List } from './data.js' */
 /** @import { Content } from './dom.js' */
 
 /** @param {Group} group @param {string} title @param {boolean} isOne @param {...Content} facts */
@@ -26,7 +26,11 @@ function leakArticle(row) {
     row,
     `${bytes(row.size)} in ${counted(row.islands, row.cyclic ? 'cyclic island' : 'island')}`,
     row.islands === 1,
-    html('p', {}, `${counted(row.count, 'object')} that no root reaches.`),
+    html(
+      'p',
+      {},
+      `${counted(row.count, 'object')}${row.reason ? `: ${row.reason}` : ' that no root reaches'}.`,
+    ),
     html('h4', {}, 'Allocation stack of the head'),
     stackList(row.stack.map((frame) => frame.function + (frame.location ? ` (${frame.location})` : ''))),
   );
@@ -48,17 +52,27 @@ function cycleArticle(row) {
 const rowsLeftOut = ({ rows, row_count }, command) =>
   rows.length < row_count && note(`${command} lists ${counted(row_count - rows.length, 'smaller row')} too.`);
 
+/** @param {string} title @param {LeakList} leaks @param {string[]} notes */
+function leaksCard(title, leaks, notes) {
+  const total = html('strong', {}, `${bytes(leaks.size)} in ${counted(leaks.islands, 'island')}`);
+  return card(
+    title,
+    [leaks.islands > 0 && total],
+    ...leaks.rows.map(leakArticle),
+    rowsLeftOut(leaks, 'mi leaks'),
+    ...notes.map((text) => note(text)),
+  );
+}
+
 export function islandsView() {
   const { leaks, cycles } = report;
-  const total = html('strong', {}, `${bytes(leaks.size)} in ${counted(leaks.islands, 'island')}`);
+  const hidden = leaks.hidden.map(({ reason }) => reason);
+  const hasDoubts = leaks.possible.islands > 0 || hidden.length > 0;
+  const isClean = leaks.islands === 0 && !hasDoubts;
   return [
-    card(
-      latest.leaks_certain ? 'Leaks' : 'Possible leaks',
-      [leaks.islands > 0 && total],
-      leaks.islands === 0 && note('A root reaches every object.'),
-      ...leaks.rows.map(leakArticle),
-      rowsLeftOut(leaks, 'mi leaks'),
-    ),
+    ...(isClean ? [leaksCard('Leaks', leaks, ['A root reaches every object.'])] : []),
+    ...(leaks.islands > 0 ? [leaksCard('Leaks', leaks, [])] : []),
+    ...(hasDoubts ? [leaksCard('Possible leaks', leaks.possible, hidden)] : []),
     card(
       'Cycles',
       [cycles.cycles > 0 && html('strong', {}, counted(cycles.cycles, 'cycle'))],

@@ -37,6 +37,8 @@ TEST_F(Text, Summary) {
     EXPECT_THAT(summary, StartsWith("app, pid 70, snapshot 1, 19"));
     EXPECT_EQ(summary.substr(summary.find('\n')), R"(
 
+The allocator keeps about 4.7 MiB of free memory, 49% of the process.
+No block pins most of it, so malloc_trim(0) would return that.
 Memory accumulates at 0x2000000: 1000.1 KiB, nearly all of the live heap, held through
 g_shop.fields[…] → block from serve (shop.cpp:40).
 Nearly all of that is Account (5 objects), allocated in make_job (shop.cpp:38).
@@ -180,6 +182,15 @@ TEST_F(Text, AnOwnAllocatorHidesAllOrPart) {
     EXPECT_THAT(text("summary"), StartsWith("The heap cannot be seen: app has its own malloc"));
     global("g_left", chain(500, 64));
     EXPECT_THAT(text("summary"), StartsWith("Part of the heap cannot be seen"));
+}
+
+TEST(Summary, RanksTheCausesAndTellsOfSwapLast) {
+    const std::string summary = run_mi({"summary", CORPUS_DIR "/valid-occupancy.xml"});
+    EXPECT_THAT(summary,
+                testing::ContainsRegex(
+                    "Open descriptors keep 8.6 MiB.*\n(.*\n)*The allocator.*\n(.*\n)*Nothing points at 2 "
+                    "mappings.*\n(.*\n)*Threads that ended.*\n(.*\n)*.*4.8 MiB is swapped out"));
+    EXPECT_THAT(summary, testing::ContainsRegex("Swapped out +4.8 MiB"));
 }
 
 TEST_F(Text, LeaksAreNoFactWhenMemoryWasUnreadable) {

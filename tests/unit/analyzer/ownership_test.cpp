@@ -72,7 +72,8 @@ public:
         find_types(snapshot_, types, slots, variables, typing_);
         reasons_ = find_reasons(graph, types, variables);
         const Bits live = reachable(graph.all(), roots);
-        ignored_ = find_ignored(graph, reasons_, roots, live, false);
+        ignored_ =
+            find_ignored(graph, reasons_, roots, live, find_doubted(graph, reasons_, roots, live), false);
         EXPECT_TRUE(reachable(graph.all().ignoring(ignored_), roots) == live) << "a reason has made a leak";
     }
 

@@ -114,6 +114,31 @@ TEST(Reader, KeepsEqualGroupsAndStringLengths) {
     EXPECT_THAT(outcome(with(text, "n='40' d='1' u", "n='48' d='1' u")), HasSubstr("differs in size"));
 }
 
+TEST(Reader, KeepsLengthsAndSlots) {
+    const Occupancy occupancy = read_snapshot(CORPUS_DIR "/valid-occupancy.xml", 1).occupancy;
+    EXPECT_EQ(occupancy.number_beside(1, 8, 16), 2U);
+    EXPECT_EQ(occupancy.number_beside(0, 0, -8), 1U);
+    EXPECT_EQ(occupancy.number_beside(1, 8, -8), std::nullopt);
+    EXPECT_EQ(occupancy.number_beside(1, 8, 256 + 8), std::nullopt);
+    const FlatSlots& table = *occupancy.table_in(1);
+    EXPECT_EQ(occupancy.used_slots(table), 3U);
+    EXPECT_TRUE(occupancy.is_used(table, 2) && occupancy.is_used(table, 14));
+}
+
+TEST(Reader, NamesTheCauseOfDamageToLengthsAndSlots) {
+    const std::string text = read_file(CORPUS_DIR "/valid-occupancy.xml");
+    const std::string cases[][3] = {
+        {";16=2", ";160=2", "not a list of references"},
+        {";16=2", ";16", "not a list of references"},
+        {"at=\"8\" count=\"8\"", "at=\"8\" count=\"9\"", "do not fit"},
+        {"at=\"8\"", "at=\"170\"", "do not fit"},
+        {"at=\"8\"", "at=\"9\"", "out of order"},
+        {"<slots o=\"1\" at=\"8\"", "<slots o=\"3\" at=\"8\"", "names nothing before it"},
+        {"n=\"8388608\"", "n=\"4096\"", "above the limit"},
+    };
+    for (const auto& [from, to, cause] : cases) EXPECT_THAT(outcome(with(text, from, to)), HasSubstr(cause));
+}
+
 TEST(Reader, JoinsBlocksInOrder) {
     Sketch sketch;
     sketch.chain(20'000, 16);

@@ -1,0 +1,107 @@
+// Which slots of a container's block are in use. The others keep the bytes of elements that have gone.
+#include "inference/walk.h"
+
+namespace mi {
+
+// An optimised frame may keep a newer length in a register than the number on its stack.
+Trust TypeWalk::trust_in(const Place& place) {
+    const Handle& handle = *place.slot.handle;
+    if (place.is_local) return handle.numbers.length != 0 ? Trust::shaky : Trust::firm;
+    if (place.slot.doubtful) return Trust::shaky;
+    return handle.is_moved_by_copy ? Trust::unless_pointed_at : Trust::firm;
+}
+
+// The first container to claim a block tells its length. If that may be an old copy, and another has more
+// elements, the length is unknown.
+bool TypeWalk::is_first_to_tell(const Place& place, Node block, uint64_t used_bytes) {
+    if (!typing_.has_sole_owner[block]) {
+        if (used_bytes >= size_of(block)) return false;
+        if (place.slot.doubtful) unsure_uses_[block] = used_bytes;
+        if (trust_in(place) != Trust::firm && Words(snapshot_.references, block).size() > 0)
+            typing_.trust[block] = trust_in(place);
+        return true;
+    }
+    if (const auto known = unsure_uses_.find(block);
+        known != unsure_uses_.end() && known->second < used_bytes) {
+        unsure_uses_.erase(known);
+        typing_.in_use.erase(block);
+        typing_.lengths.erase(block);
+        rows_.erase(block);
+        pending_.push_back({block, true, block});
+    }
+    return false;
+}
+
+void TypeWalk::note_use(const Place& place, Node block, ByteRange used) {
+    if (place.slot.handle->numbers.length != 0) return note_length(place);
+    if (is_first_to_tell(place, block, used.end - used.begin)) typing_.in_use[block] = used;
+}
+
+void TypeWalk::note_length(const Place& place) {
+    using Meaning = Numbers::Meaning;
+    const Handle& handle = *place.slot.handle;
+    const Numbers& numbers = handle.numbers;
+    const Node block = target_of(place.edge());
+    Row row{.begin = handle.element_offset,
+            .stride = numbers.stride != 0 ? numbers.stride : types_[handle.element].size};
+    if (numbers.length == 0 || row.stride == 0 || size_of(block) < row.begin + row.stride) return;
+    row.room = (size_of(block) - row.begin) / row.stride;
+
+    // A number that the snapshot lacks was not below the capacity.
+    const auto number_at = [&](int64_t distance) {
+        return snapshot_.occupancy.number_beside(block, snapshot_.references.from[place.edge()], distance)
+            .value_or(UINT64_MAX);
+    };
+    row.count = number_at(numbers.length) >> (numbers.meaning == Meaning::above_flag ? 1 : 0);
+    row.first = numbers.start != 0 ? number_at(numbers.start) : 0;
+    const bool is_full = row.count >= row.room || row.first >= row.room;
+    if (!is_full && numbers.meaning == Meaning::end_of_ring)
+        row.count = (row.count + row.room - row.first) % row.room;
+    const uint64_t unused_bytes = is_full ? 0 : (row.room - row.count) * row.stride;
+    if (!is_first_to_tell(place, block, size_of(block) - unused_bytes)) return;
+
+    typing_.lengths[block] = {row.count, unused_bytes};
+    if (numbers.meaning == Meaning::before_kept || Words(snapshot_.references, block).size() == 0) return;
+    rows_[block] = row;
+    // While a ring is drained, its length is 0 and nothing points into it.
+    if (numbers.start != 0) typing_.trust[block] = Trust::shaky;
+}
+
+// The control bytes lie in the block itself, so even an old copy of the table reads them right.
+void TypeWalk::note_slots(Node block, Row row) {
+    row.table = snapshot_.occupancy.table_in(block);
+    if (row.table == nullptr || row.stride == 0) return;
+    // Abseil has one more control byte than slots, which marks the end.
+    const bool fits = row.is_backwards ? row.table->count == row.room && row.table->offset == row.end()
+                                       : row.table->count == row.room + 1 && row.table->offset < row.begin;
+    if (!fits) return;
+    row.count = std::min(snapshot_.occupancy.used_slots(*row.table), row.room);
+    typing_.lengths[block] = {row.count, (row.room - row.count) * row.stride};
+    rows_[block] = row;
+}
+
+void TypeWalk::note_chunks(const Place& place, ByteRange used) {
+    constexpr uint64_t word = sizeof(void*);
+    const Node map = target_of(place.edge());
+    if (used.begin > used.end || used.end > size_of(map) || size_of(map) < word) return;
+    rows_[map] = {.stride = word,
+                  .room = size_of(map) / word,
+                  .first = used.begin / word,
+                  .count = (used.end - used.begin) / word};
+    if (trust_in(place) != Trust::firm) typing_.trust[map] = trust_in(place);
+}
+
+const TypeWalk::Row* TypeWalk::row_in(Node block) const {
+    const auto found = rows_.empty() ? rows_.end() : rows_.find(block);
+    return found != rows_.end() ? &found->second : nullptr;
+}
+
+bool TypeWalk::is_unused(const Row* row, uint64_t offset) const {
+    if (row == nullptr) return false;
+    if (offset < row->begin || offset >= row->end()) return row->table != nullptr;
+    const uint64_t index = (offset - row->begin) / row->stride;
+    if (row->table == nullptr) return (index + row->room - row->first) % row->room >= row->count;
+    return !snapshot_.occupancy.is_used(*row->table, row->is_backwards ? row->room - 1 - index : index);
+}
+
+}  // namespace mi

@@ -1,0 +1,84 @@
+#include "scan/flat_tables.h"
+
+#include <cstring>
+
+namespace mi::scan {
+namespace {
+
+using system::pointer_to;
+using system::word_at;
+
+// The libraries read this many control bytes at once, and a smaller table of Rust's is padded to it.
+constexpr uint64_t group = 16;
+
+bool is_in_use(uint8_t control) { return control < 0x80; }
+
+std::span<const uint8_t> bytes_of(Range range) {
+    return {pointer_to<const uint8_t>(range.begin), range.size()};
+}
+
+bool is_repeated_at(uint64_t distance, Range control) {
+    return memcmp(pointer_to(control.begin), pointer_to(control.begin + distance),
+                  std::min(control.size(), group) - 1) == 0;
+}
+
+// Nothing if these cannot be control bytes.
+std::optional<uint64_t> slots_in_use(Range control) {
+    uint64_t used = 0;
+    bool are_known = true;
+    for (const uint8_t byte : bytes_of(control)) {
+        used += is_in_use(byte) ? 1 : 0;
+        are_known &= byte <= 0x80 || byte >= 0xfe;
+    }
+    return are_known && used < control.size() ? std::optional(used) : std::nullopt;
+}
+
+}  // namespace
+
+void FlatTables::consider(uintptr_t place, Range range, uint64_t mask) {
+    constexpr uint8_t most_tries = 8, found = UINT8_MAX;
+    const Range control{word_at(place), word_at(place) + mask + 1};
+    // A 1 is too common for a look at each target, but Abseil's one slot lies right behind its control bytes.
+    if (mask == 1 && (place + 2 * word > range.end || word_at(place + word) - control.begin > 4 * group))
+        return;
+    const auto target = control.begin % word == 0 ? objects_.find(control.begin) : std::nullopt;
+    if (!target || target->id >= objects_.heap_block_count()) return;
+    const Range block = objects_.blocks()[target->id], with_copy{control.begin, control.end + group - 1};
+    if (!block.covers(with_copy) || !space_.is_faithful(with_copy) ||
+        !(is_repeated_at(control.size(), control) ||
+          is_repeated_at(std::max(control.size(), group), control)))
+        return;
+
+    std::atomic<uint8_t>& tries = tries_[target->id];
+    uint8_t before = tries.load();
+    while (before < most_tries && !tries.compare_exchange_weak(before, before + 1)) {
+    }
+    // While an element is being added or erased, the count differs, and all slots count as used.
+    const std::optional<uint64_t> used = before < most_tries ? slots_in_use(control) : std::nullopt;
+    const auto is_count = [&](int distance) {
+        return range.covers({place + distance, place + distance + word}) && word_at(place + distance) == used;
+    };
+    if (std::ranges::any_of(neighbours, is_count) && tries.exchange(found) != found)
+        tables_[count_++] = {target->id, control};
+}
+
+void FlatTables::write(format::SnapshotWriter& writer) const {
+    const std::span tables(tables_, count_.load());
+    std::ranges::sort(tables, {}, &Table::block);
+    char bits[4096];
+    for (const Table& table : tables) {
+        for (Range rest = table.control; !rest.empty();) {
+            const auto part = bytes_of(rest.within({rest.begin, rest.begin + 8 * sizeof bits}));
+            const size_t size = (part.size() + 7) / 8;
+            memset(bits, 0, size);
+            for (size_t index = 0; index < part.size(); index++)
+                bits[index / 8] =
+                    static_cast<char>(bits[index / 8] | int{is_in_use(part[index])} << index % 8);
+            writer.slots(
+                {table.block, rest.begin - objects_.blocks()[table.block].begin, part.size(), {bits, size}});
+            rest.begin += part.size();
+        }
+    }
+}
+
+}  // namespace mi::scan

@@ -1,0 +1,87 @@
+// Finds the lengths of containers that keep a pointer, a length and a capacity side by side. The scan knows
+// no types, so it goes by the shape: the capacity divides the block, and the length is smaller. The analyzer
+// uses a number only where a type confirms that it is a length.
+#pragma once
+
+#include <cstring>
+#include <iterator>
+#include <utility>
+
+#include "system/range.h"
+
+namespace mi::scan {
+
+// Places are distances from the pointer.
+struct LengthLayout {
+    int length, capacity;
+    int start = 0;  // the index of a ring's first element
+    int width = 8;
+    int flag_bits = 0;    // below the length
+    uint64_t header = 0;  // in the block, before the elements
+};
+
+class Lengths {
+public:
+    // A bit for each layout that the numbers around a pointer fit.
+    using Layouts = uint8_t;
+
+    // The pointer lies at `place` in `range`. No capacity is above `largest_block`.
+    [[gnu::always_inline]] static Layouts layouts_around(uintptr_t place, system::Range range,
+                                                         uint64_t largest_block) {
+        Layouts fitting = 0;
+#pragma GCC unroll 8
+        for (size_t index = 0; index < std::size(layouts); index++) {
+            const LengthLayout& layout = layouts[index];
+            const auto [first, last] = std::minmax({layout.capacity, layout.length, layout.start});
+            if (place + first < range.begin || place + last + layout.width > range.end) continue;
+            const uint64_t capacity = number_at(place + layout.capacity, layout.width);
+            if (capacity >= smallest_capacity && capacity <= largest_block &&
+                number_at(place + layout.length, layout.width) >> layout.flag_bits < capacity &&
+                (layout.start == 0 || number_at(place + layout.start, layout.width) < capacity))
+                fitting |= 1U << index;
+        }
+        return fitting;
+    }
+
+    // Calls `visit(distance, number)` for the numbers of those layouts whose capacity fits the block.
+    template <class Visit>
+    static void for_each(Layouts fitting, uintptr_t place, system::Range block, Visit visit) {
+        const uint64_t into = system::word_at(place) - block.begin;
+        uint64_t visited = 0;
+        for (const LengthLayout& layout : layouts) {
+            const bool fits = (std::exchange(fitting, fitting >> 1) & 1) != 0;
+            if (!fits || (into != 0 && into != layout.header) || block.size() <= layout.header) continue;
+            const uint64_t room = block.size() - layout.header;
+            const uint64_t capacity = number_at(place + layout.capacity, layout.width);
+            // Where a ring's elements lie matters only if they can hold pointers.
+            if (room % (capacity * (layout.start != 0 ? sizeof(void*) : 1)) != 0) continue;
+            for (const int distance : {layout.start, layout.length}) {
+                const uint64_t bit = uint64_t{1} << (distance + 32);
+                if (distance != 0 && (std::exchange(visited, visited | bit) & bit) == 0)
+                    visit(distance, number_at(place + distance, layout.width));
+            }
+        }
+    }
+
+private:
+    // A flag beside a null pointer would pass for an empty container with room for one.
+    static constexpr uint64_t smallest_capacity = 2;
+
+    static constexpr LengthLayout layouts[] = {
+        {.length = 8, .capacity = 16},                             // Boost's vector
+        {.length = 16, .capacity = 8},                             // Rust's Vec before 1.67
+        {.length = 8, .capacity = -8},                             // and since
+        {.length = -8, .capacity = 8, .start = -16},               // its VecDeque before 1.67
+        {.length = 16, .capacity = -8, .start = 8},                // and since
+        {.length = -8, .capacity = 8, .flag_bits = 1},             // Abseil's InlinedVector
+        {.length = 8, .capacity = 12, .width = 4},                 // GLib's arrays
+        {.length = -8, .capacity = -4, .width = 4, .header = 8}};  // Protocol Buffers' repeated fields
+
+    [[gnu::always_inline]] static uint64_t number_at(uintptr_t place, int width) {
+        uint64_t number = 0;
+        memcpy(&number, system::pointer_to(place), width);
+        return number;
+    }
+};
+
+}  // namespace mi::scan

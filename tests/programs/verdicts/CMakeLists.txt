@@ -1,0 +1,20 @@
+# Programs whose leaks hide behind old pointers, and programs that are large for another reason than their heap.
+set(folder "${PROJECT_BINARY_DIR}/tests/programs")
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${folder}")
+add_compile_options(-O2 -g)
+
+find_package(Boost REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(abseil_tables REQUIRED IMPORTED_TARGET absl_flat_hash_map)
+pkg_check_modules(gio REQUIRED IMPORTED_TARGET gio-2.0)
+test_program(old_slots old_slots.cpp -O1 -DNDEBUG)
+target_link_libraries(old_slots PRIVATE PkgConfig::abseil_tables Boost::headers)
+test_program(lost_gobjects lost_gobjects.c)
+target_link_libraries(lost_gobjects PRIVATE PkgConfig::gio)
+test_program(causes causes.cpp)
+
+rust_program(old_slots_rust old_slots.rs "${MI_RUSTC}" -O)
+rust_program(old_slots_system_rust old_slots.rs "${MI_SYSTEM_RUSTC}" -O)
+add_custom_target(old_slots_in_rust DEPENDS "${folder}/old_slots_rust" "${folder}/old_slots_system_rust")
+add_dependencies(test_programs old_slots_in_rust)

@@ -1,0 +1,80 @@
+// Each container gets 100 pages and keeps 30; the others are forgotten. With an argument, nothing is lost,
+// but the program waits while it takes pages out of containers or collects them.
+use std::collections::{HashMap, VecDeque};
+use std::mem::forget;
+use std::sync::Mutex;
+
+type Page = Box<[u64; 125]>;
+
+struct Shelves {
+    row: Vec<Page>,
+    ring: VecDeque<Page>,
+    table: HashMap<usize, Page>,
+}
+
+static SHELVES: Mutex<Vec<Box<Shelves>>> = Mutex::new(Vec::new());
+
+fn page() -> Page {
+    Box::new([7; 125])
+}
+
+fn stock() -> Box<Shelves> {
+    Box::new(Shelves {
+        row: (0..100).map(|_| page()).collect(),
+        ring: (0..100).map(|_| page()).collect(),
+        table: (0..100).map(|key| (key, page())).collect(),
+    })
+}
+
+#[inline(never)]
+fn wait() {
+    println!("ready");
+    while std::io::stdin().read_line(&mut String::new()).unwrap() > 0 {}
+}
+
+fn lose(shelves: &mut Shelves) {
+    for key in 30..100 {
+        forget(shelves.row.pop());
+        forget(shelves.ring.pop_front());
+        forget(shelves.table.remove(&key));
+    }
+}
+
+#[inline(never)]
+fn wait_while_moving(shelves: &mut Shelves) {
+    let (mut row, mut ring) = (shelves.row.drain(..), shelves.ring.drain(..));
+    drop((row.next(), ring.next()));
+    let mut moved = Vec::with_capacity(200);
+    moved.extend((0..100).map(|count| {
+        if count == 50 {
+            wait();
+        }
+        page()
+    }));
+    assert_eq!(
+        row.chain(ring)
+            .chain(moved)
+            .map(|page| page[0])
+            .sum::<u64>(),
+        7 * 298
+    );
+}
+
+fn main() {
+    let is_moving = std::env::args().count() > 1;
+    std::thread::spawn(move || {
+        let mut shelves = stock();
+        if !is_moving {
+            lose(&mut shelves);
+        }
+        SHELVES.lock().unwrap().push(shelves);
+    })
+    .join()
+    .unwrap();
+    if is_moving {
+        wait_while_moving(&mut SHELVES.lock().unwrap()[0]);
+    } else {
+        wait();
+    }
+    println!("ok");
+}

@@ -34,7 +34,7 @@ MI_FIELDS(Snapshot, path, process, members, resident, modules, frames, classes, 
 
 MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias)
 MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, lengths, trust, has_sole_owner,
-          has_sharers, expired, contested)
+          has_sharers, expired, contested, of_unknown_length)
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)
 MI_FIELDS(Roots, list, source_of_reference)
 MI_FIELDS(EdgesApart, weak, loose)

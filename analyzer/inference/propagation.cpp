@@ -20,6 +20,13 @@ Item take_last(std::vector<Item>& items) {
     return item;
 }
 
+// GLib's tables clear the slots that they erase, and arenas have no elements.
+bool lacks_length(const Handle& handle) {
+    const bool keeps_slots = handle.part == Reach::tree || handle.part == Reach::chunks || handle.part == Reach::slots ||
+                             handle.part == Reach::control_bytes || (handle.part == Reach::buffer && handle.element != no_type);
+    return keeps_slots && handle.numbers.length == 0 && !handle.is_outer_level;
+}
+
 }  // namespace
 
 Edge Words::beside(uint32_t index, int64_t distance) const {
@@ -48,6 +55,7 @@ TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, V
     typing.lengths.clear();
     typing.trust.clear();
     typing.contested.clear();
+    typing.of_unknown_length.clear();
     typing.has_sole_owner = Bits(block_count_);
     typing.has_sharers = Bits(block_count_);
 }
@@ -213,6 +221,8 @@ void TypeWalk::visit(Pending pending) {
                             (view.role == Role::array || view.type_name != "char") &&
                             view.part != Reach::string && view.part != Reach::text;
     const bool has_leftovers = pending.doubtful && (row == nullptr || unsure_uses_.contains(pending.block));
+    if (view.role == Role::buffer && row == nullptr && container != nullptr && lacks_length(*container))
+        typing_.of_unknown_length.push_back(pending.block);
     const auto slot_at = [&](uint64_t offset) -> std::optional<Slot> {
         if (is_bare || (view.part == Reach::records && std::ranges::count(container->others, offset) > 0))
             return std::nullopt;

@@ -6,7 +6,7 @@ namespace mi {
 // An optimised frame may keep a newer length in a register than the number on its stack.
 Trust TypeWalk::trust_in(const Place& place) {
     const Handle& handle = *place.slot.handle;
-    if (place.is_local) return handle.numbers.length != 0 ? Trust::shaky : Trust::firm;
+    if (place.is_local) return handle.numbers.length != 0 && !handle.numbers.is_in_block ? Trust::shaky : Trust::firm;
     if (place.slot.doubtful) return Trust::shaky;
     return handle.is_moved_by_copy ? Trust::unless_pointed_at : Trust::firm;
 }
@@ -14,7 +14,7 @@ Trust TypeWalk::trust_in(const Place& place) {
 // The first container to claim a block tells its length. If that may be an old copy, and another has more
 // elements, the length is unknown.
 bool TypeWalk::is_first_to_tell(const Place& place, Node block, uint64_t used_bytes) {
-    if (!typing_.has_sole_owner[block]) {
+    if (!typing_.has_sole_owner[block] && !typing_.has_sharers[block]) {
         if (used_bytes >= size_of(block)) return false;
         if (place.slot.doubtful) unsure_uses_[block] = used_bytes;
         if (trust_in(place) != Trust::firm && Words(snapshot_.references, block).size() > 0)
@@ -49,14 +49,19 @@ void TypeWalk::note_length(const Place& place) {
 
     // A number that the snapshot lacks was not below the capacity.
     const auto number_at = [&](int64_t distance) {
-        return snapshot_.occupancy.number_beside(block, snapshot_.references.from[place.edge()], distance)
-            .value_or(UINT64_MAX);
+        const uint64_t from = numbers.is_in_block ? NumberBeside::inside : snapshot_.references.from[place.edge()];
+        return snapshot_.occupancy.number_beside(block, from, distance).value_or(UINT64_MAX);
     };
     row.count = number_at(numbers.length) >> (numbers.meaning == Meaning::above_flag ? 1 : 0);
-    row.first = numbers.start != 0 ? number_at(numbers.start) : 0;
-    const bool is_full = row.count >= row.room || row.first >= row.room;
-    if (!is_full && numbers.meaning == Meaning::end_of_ring)
-        row.count = (row.count + row.room - row.first) % row.room;
+    if (numbers.meaning == Meaning::after_pointer) {
+        const Edge first = place.words.beside(place.index, numbers.start);
+        row.first = first != none && target_of(first) == block ? (into(first) - row.begin) / row.stride : UINT64_MAX;
+    } else if (numbers.start != 0) {
+        row.first = number_at(numbers.start);
+    }
+    if (numbers.meaning == Meaning::end && row.count <= row.room) row.count -= row.first;
+    const bool is_full = row.count >= row.room || row.first > row.room;
+    if (!is_full && numbers.meaning == Meaning::end_of_ring) row.count = (row.count + row.room - row.first) % row.room;
     const uint64_t unused_bytes = is_full ? 0 : (row.room - row.count) * row.stride;
     if (!is_first_to_tell(place, block, size_of(block) - unused_bytes)) return;
 
@@ -64,7 +69,7 @@ void TypeWalk::note_length(const Place& place) {
     if (numbers.meaning == Meaning::before_kept || Words(snapshot_.references, block).size() == 0) return;
     rows_[block] = row;
     // While a ring is drained, its length is 0 and nothing points into it.
-    if (numbers.start != 0) typing_.trust[block] = Trust::shaky;
+    if (numbers.start != 0 && handle.is_moved_by_copy) typing_.trust[block] = Trust::shaky;
 }
 
 // The control bytes lie in the block itself, so even an old copy of the table reads them right.

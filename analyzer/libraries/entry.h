@@ -19,8 +19,8 @@ struct Counted {
     MemberPath length = {};
     MemberPath start = {};  // the index of a ring's first element
     Numbers::Meaning meaning = Numbers::Meaning::length;
+    Numbers hidden = {};  // in place of all that, where the library describes no such members
     bool has_pointers = false;  // in its slots, whatever its element is
-    int64_t hidden_length = 0;  // its distance from the pointer, where the library describes no member
 };
 
 // Elements in a row.

@@ -58,17 +58,20 @@ inline bool has_many_blocks(Reach part) {
            part == Reach::shared_nodes || part == Reach::rope;
 }
 
-// Where a container keeps its length, as distances from its pointer. 0 for none.
+// Where a container keeps its length, as distances from its pointer or offsets in its block. 0 for none.
 struct Numbers {
     enum class Meaning : uint8_t {
         length,
         above_flag,   // shifted up by one bit
-        end_of_ring,  // the index after the last element
+        end,          // the index after the last element
+        end_of_ring,  // the same, and it wraps around
+        after_pointer,  // `start` is no index but a pointer
         before_kept,  // the elements after it are cleared, and still owned
     };
     int64_t length = 0;
     int64_t start = 0;
     Meaning meaning = Meaning::length;
+    bool is_in_block = false;
     uint64_t stride = 0;  // of a slot, if that is no element of a known type
 };
 

@@ -9,9 +9,13 @@ using Kind = Wrapping::Kind;
 constexpr uint64_t qt5_array_header = 24, qt6_array_header = 16, list_header = 16, array_count = 8;
 constexpr uint64_t parent_and_children = 24, next_and_hash = 12;
 
-constexpr Sequence shared_array_of(MemberPath element, uint64_t header) {
+constexpr Counted qt6_length{"d.size", "d.ptr", Numbers::Meaning::after_pointer};
+constexpr Counted vector_length{.hidden = {.length = 4, .is_in_block = true}};
+constexpr Counted list_bounds{.hidden = {.length = 12, .start = 8, .meaning = Numbers::Meaning::end, .is_in_block = true}, .has_pointers = true};
+
+constexpr Sequence shared_array_of(MemberPath element, uint64_t header, Counted counted = {}) {
     return {
-        .reach = Reach::buffer, .data = "d*", .element = element, .is_shared = true, .skipped_bytes = header};
+        .reach = Reach::buffer, .data = "d*", .element = element, .is_shared = true, .skipped_bytes = header, .counted = counted};
 }
 
 constexpr Linked shared_nodes_of(MemberPath key, MemberPath element, uint64_t link_bytes, uint32_t tables) {
@@ -26,7 +30,7 @@ constexpr Linked shared_nodes_of(MemberPath key, MemberPath element, uint64_t li
 constexpr Entry entries[] = {
     // Qt 6
     {"QString QByteArray", shared_array_of(untyped_element, qt6_array_header), "d.ptr"},
-    {"QList", shared_array_of("<0>", qt6_array_header), "d.ptr"},
+    {"QList", shared_array_of("<0>", qt6_array_header, qt6_length), "d.ptr"},
     {.names = "QMap QMultiMap",
      .shape = Sequence{.reach = Reach::buffer, .data = "d.d*", .is_shared = true},
      .is_outer_level = true},
@@ -37,13 +41,13 @@ constexpr Entry entries[] = {
 
     // Qt 5
     {"QString QByteArray", shared_array_of(untyped_element, qt5_array_header)},
-    {"QVector", shared_array_of("<0>", qt5_array_header)},
+    {"QVector", shared_array_of("<0>", qt5_array_header, vector_length)},
     {"QList", Sequence{.reach = Reach::boxes,
                        .data = "d*",
                        .element = "<0>",
                        .is_shared = true,
                        .skipped_bytes = list_header,
-                       .unboxes_words = true}},
+                       .unboxes_words = true, .counted = list_bounds}},
     {"QMap QMultiMap", shared_nodes_of("<0>", "<1>", parent_and_children, 1)},
     {"QHash", shared_nodes_of("<0>", "<1>", next_and_hash, 2), "e"},
     {"QSet", shared_nodes_of("", "<0>", next_and_hash, 2), "e"},

@@ -130,6 +130,16 @@ LeakList list_leaks(Heap& heap, Names& names, const Bits& leaked, bool are_certa
     return leaks;
 }
 
+std::string largest_of_unknown_length(const Heap& heap) {
+    std::map<std::string_view, uint64_t> references;
+    for (const Node block : heap.typing().of_unknown_length) {
+        if (heap.is_live(block))
+            references[heap.typing().view(block).name] += heap.references().first[block + 1] - heap.references().first[block];
+    }
+    const auto most = std::ranges::max_element(references, {}, [](const auto& each) { return each.second; });
+    return most != references.end() ? std::string(most->first) : "";
+}
+
 }  // namespace
 
 Components islands_among(const Heap& heap, const Bits& blocks) {
@@ -151,6 +161,7 @@ Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::
     });
     static_cast<LeakList&>(leaks) = list_leaks(heap, names, sure, true, limit);
     leaks.possible = list_leaks(heap, names, possible, false, limit);
+    leaks.of_unknown_length = largest_of_unknown_length(heap);
     leaks.hidden = opaque_runtimes(heap);
     if (const auto lost = describe_lost(heap, names, mappings)) leaks.hidden.push_back(*lost);
     return leaks;

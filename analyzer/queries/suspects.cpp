@@ -152,6 +152,8 @@ void add_top_holder(Heap& heap, Names& names, const TopHolders& holders,
         path = holding_path(heap, names, [&](Node node) { return node == point.node; });
         place = path.is_expression ? "in " + path.text : "at " + hex_address(address);
         if (!path.is_expression) way = ", held through " + path.text;
+        if (const uint64_t others = holders.rows[0].root_count - 1; others > 0)
+            way += (way.empty() ? ", held jointly with " : " jointly with ") + counted(others, "more root");
     }
     const uint64_t live = holders.total.size;
     found.sentences.push_back(fmt::format("Memory accumulates {}: {}, {} of the live heap{}.", place,

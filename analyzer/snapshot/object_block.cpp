@@ -1,6 +1,7 @@
 #include "snapshot/object_block.h"
 
 #include "format/schema.h"
+#include "snapshot/list_reader.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -11,6 +12,7 @@ void ObjectBlock::parse(pugi::xml_node block) {
     entries_.clear();
     references_.clear();
     numbers_.clear();
+    object_count_ = 0;
     for (pugi::xml_node node = block.first_child(); !node.empty(); node = node.next_sibling()) {
         Entry& entry = entries_.emplace_back();
         parse_entry(node, entry);
@@ -23,6 +25,7 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
     const std::string_view name = node.name();
     if (name == "d") entry.kind = Entry::Kind::declared;
     if ((name != "o" && name != "d") || !node.first_child().empty()) parse_rare_entry(Element(node), entry);
+    if (entry.kind != Entry::Kind::more) object_count_++;
 
     uint32_t seen = 0;  // a bit for each one-letter name
     const auto bit = [](char letter) { return 1U << (letter - 'a'); };
@@ -58,6 +61,9 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
             case 'u':
                 entry.string_bytes = number_in(attribute, limits::address);
                 break;
+            case 'v':
+                parse_numbers(attribute);
+                break;
             case 'r':
                 append_references_in(attribute, references_, numbers_);
                 break;
@@ -67,6 +73,14 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
     }
     for (const char needed : std::string_view(entry.kind == Entry::Kind::more ? "r" : "an")) {
         if ((seen & bit(needed)) == 0) throw Error("<{}> lacks the attribute {}", name, needed);
+    }
+}
+
+void ObjectBlock::parse_numbers(pugi::xml_attribute attribute) {
+    for (ListReader reader(attribute); reader.has_next();) {
+        const auto offset = reader.number<int8_t>();
+        reader.one_of("=");
+        numbers_.emplace_back(first_ + object_count_ - 1, NumberBeside::inside, offset, reader.number<uint64_t>());
     }
 }
 

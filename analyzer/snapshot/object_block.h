@@ -35,11 +35,13 @@ private:
 
     void parse_entry(pugi::xml_node node, Entry& entry);
     static void parse_rare_entry(const Element& element, Entry& entry);
+    void parse_numbers(pugi::xml_attribute attribute);
     static void parse_hooked(pugi::xml_attribute attribute, Entry& entry);
     static void check_place(const Entry& entry, const SnapshotFile& snapshot);
     static void append_object(const Entry& entry, SnapshotFile& snapshot);
 
     uint64_t first_ = 0;
+    uint64_t object_count_ = 0;
     std::vector<Entry> entries_;
     std::vector<ParsedReference> references_;
     std::vector<NumberBeside> numbers_;

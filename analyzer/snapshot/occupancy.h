@@ -11,6 +11,9 @@ namespace mi {
 
 // A number that lay beside a reference to a block, and may be its length.
 struct NumberBeside {
+    // In place of a reference, for a number in the block itself. Its distance is then its offset.
+    static constexpr uint64_t inside = (1 << 24) - 1;
+
     ObjectId block = 0;
     uint32_t from : 24 = 0;  // the low bits of the reference's offset in its source
     int32_t distance : 8 = 0;

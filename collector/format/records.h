@@ -45,6 +45,11 @@ struct BlockRecord {
     uint64_t string_bytes;
     uint64_t piece_bytes;
     bool is_heap_block;
+    // Numbers in its header that may be a container's length.
+    struct Number {
+        uint32_t offset, value;
+    } numbers[2];
+    uint8_t number_count;
 };
 
 // Names are the numbers of given names, with 0 for none.

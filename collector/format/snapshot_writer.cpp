@@ -113,6 +113,12 @@ void SnapshotWriter::block(const BlockRecord& block) {
         xml_.decimal("allocated", block.allocated);
     xml_.decimal_unless_zero("absent", block.absent);
     xml_.decimal_unless_zero("p", block.piece_bytes);
+    if (block.number_count != 0) [[unlikely]] {
+        xml_.start_attribute("v");
+        for (const auto& number : std::span(block.numbers, block.number_count))
+            xml_.number(&number == block.numbers ? "" : " ", number.offset).number("=", number.value);
+        xml_.raw("\"");
+    }
     source_ = Source::open;
     objects_++;
 }

@@ -1,4 +1,5 @@
-// Finds the lengths of containers that keep a pointer, a length and a capacity side by side. The scan knows
+// Finds the lengths of containers that keep a pointer, a length and a capacity side by side, or the
+// numbers in their block. The scan knows
 // no types, so it goes by the shape: the capacity divides the block, and the length is smaller. The analyzer
 // uses a number only where a type confirms that it is a length.
 #pragma once
@@ -23,7 +24,7 @@ struct LengthLayout {
 class Lengths {
 public:
     // A bit for each layout that the numbers around a pointer fit.
-    using Layouts = uint8_t;
+    using Layouts = uint16_t;
 
     // The pointer lies at `place` in `range`. No capacity is above `largest_block`.
     [[gnu::always_inline]] static Layouts layouts_around(uintptr_t place, system::Range range,
@@ -40,6 +41,10 @@ public:
                 (layout.start == 0 || number_at(place + layout.start, layout.width) < capacity))
                 fitting |= 1U << index;
         }
+        // Qt 6 has pointers to the header and to the first element, and then the length.
+        if (place + 3 * word <= range.end && system::word_at(place + 2 * word) <= largest_block &&
+            system::word_at(place + word) - system::word_at(place) - qt6_header <= largest_block)
+            fitting |= 1U << std::size(layouts);
         return fitting;
     }
 
@@ -61,9 +66,33 @@ public:
                     visit(distance, number_at(place + distance, layout.width));
             }
         }
+        if (fitting == 0 || into != 0 || block.size() <= qt6_header) return;
+        const uint64_t length = system::word_at(place + 2 * word), capacity = system::word_at(block.begin + word);
+        if (length < capacity && capacity <= (block.size() - qt6_header) / word &&
+            system::word_at(place + word) <= block.end)
+            visit(2 * word, length);
+    }
+
+    // Calls `visit(offset, number)` for the length in the header of Qt 5's QVector, or the bounds in that of its
+    // QList. Both start with a count of references.
+    template <class Visit>
+    [[gnu::always_inline]] static void for_each_in_header(system::Range block, Visit visit) {
+        constexpr uint64_t vector_header = 24, list_header = 16;
+        if (block.size() <= vector_header) return;
+        const auto number = [block](int offset) { return number_at(block.begin + offset, 4); };
+        const uint64_t vector_room = number(8) & INT32_MAX;
+        if (system::word_at(block.begin + 2 * word) == vector_header && number(4) < vector_room &&
+            vector_room <= (block.size() - vector_header) / word) {
+            visit(4, number(4));
+        } else if (list_header + number(4) * word == block.size() && number(8) <= number(12) &&
+                   number(12) <= number(4) && number(12) - number(8) < number(4)) {
+            visit(8, number(8));
+            visit(12, number(12));
+        }
     }
 
 private:
+    static constexpr uint64_t word = sizeof(void*), qt6_header = 16;
     // A flag beside a null pointer would pass for an empty container with room for one.
     static constexpr uint64_t smallest_capacity = 2;
 

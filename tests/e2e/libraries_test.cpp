@@ -63,6 +63,7 @@ TEST(AbseilAndBoost, HaveTheNamesOfTheSource) {
     EXPECT_EQ(count_of(snapshot, "boost::multi_index::multi_index_container"), 2 * 602);
     EXPECT_GE(size_of(snapshot, "type:absl::Cord"), 600 * 500);
     EXPECT_THAT(output_of({mi_path(), "summary", snapshot}), Not(HasSubstr("may free more")));
+    EXPECT_THAT(text_from({"leaks", snapshot}, "/unknown_length"), HasSubstr("absl::btree_map"));
     for (const std::string map : {"g_flat", "g_btree", "g_sorted"}) {
         EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Good", "--limit", "99"}),
                     HasSubstr(map + "[…]\n"));
@@ -101,6 +102,15 @@ TEST_P(Qt, RetainsWhatItFrees) {
     expect_retained_to_be_freed(program, snapshot,
                                 {"g_notes", "g_vector", "g_list", "g_names", "g_map", "g_hash", "g_set",
                                  "g_watched", "g_text", "g_text_copy", "g_shared_map", "g_shared_map_copy"});
+}
+
+TEST_P(Qt, HoldsNothingInUnusedSlots) {
+    if (!exists(program_path(GetParam()))) GTEST_SKIP() << "it is not installed";
+    const Path snapshot = snapshot_of({GetParam(), "with leaks"});
+    validate(snapshot);
+    EXPECT_EQ(number_from({"leaks", snapshot}, "/islands"), 2 * 70);
+    EXPECT_EQ(reference_of(snapshot, "g_raw_vector")["length"], 30);
+    EXPECT_EQ(reference_of(snapshot, "g_raw_list")["length"], 30);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Qt, testing::Values("qt_goods", "qt6_goods"),

@@ -24,6 +24,8 @@ QMap<QString, Good> g_map;
 QHash<QString, SharedGood> g_hash;
 QSet<QString> g_set;
 QVector<QWeakPointer<Good>> g_watched;
+QVector<Good*> g_raw_vector;
+QList<Good*> g_raw_list;
 // Each of these shares its data with its copy.
 QString g_text, g_text_copy;
 QMap<int, Good> g_shared_map, g_shared_map_copy;
@@ -43,7 +45,21 @@ NOINLINE void stock(int i) {
     indexed(&g_shared_map[i]);
 }
 
-int main() {
+// Each list loses 20 goods at its front and 50 at its back, and keeps 30.
+template <class List>
+NOINLINE void lose_goods(List& list) {
+    for (int i = 0; i < 100; i++) list.append(new Good);
+    for (int i = 0; i < 50; i++) list.removeLast();
+    for (int i = 0; i < 20; i++) list.removeFirst();
+}
+
+int main(int count, char** /*words*/) {
+    if (count > 1) {
+        std::thread([] {
+            lose_goods(g_raw_vector);
+            lose_goods(g_raw_list);
+        }).join();
+    }
     for (int i = 0; i < 300; i++) stock(i);
     for (const Good& good : std::as_const(g_list)) indexed(&good);
     g_text_copy = g_text.fill('t', 5000);

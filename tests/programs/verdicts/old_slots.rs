@@ -12,7 +12,7 @@ struct Shelves {
     table: HashMap<usize, Page>,
 }
 
-static SHELVES: Mutex<Vec<Box<Shelves>>> = Mutex::new(Vec::new());
+static SHELVES: Mutex<Option<Box<Shelves>>> = Mutex::new(None);
 
 fn page() -> Page {
     Box::new([7; 125])
@@ -67,12 +67,12 @@ fn main() {
         if !is_moving {
             lose(&mut shelves);
         }
-        SHELVES.lock().unwrap().push(shelves);
+        *SHELVES.lock().unwrap() = Some(shelves);
     })
     .join()
     .unwrap();
     if is_moving {
-        wait_while_moving(&mut SHELVES.lock().unwrap()[0]);
+        wait_while_moving(SHELVES.lock().unwrap().as_mut().unwrap());
     } else {
         wait();
     }

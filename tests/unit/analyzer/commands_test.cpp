@@ -40,7 +40,7 @@ TEST_F(Text, Summary) {
 The allocator keeps about 4.7 MiB of free memory, 49% of the process.
 No block pins most of it, so malloc_trim(0) would return that.
 Memory accumulates at 0x2000000: 1000.1 KiB, nearly all of the live heap, held through
-g_shop.fields[…] → block from serve (shop.cpp:40).
+g_shop.fields[…] → block from serve (shop.cpp:40) jointly with 1 more root.
 Nearly all of that is Account (5 objects), allocated in make_job (shop.cpp:38).
 
 Resident memory            9.5 MiB

@@ -46,7 +46,8 @@ uint64_t Heap::used_bytes(Node block) const {
     if (const auto length = typing().lengths.find(block); length != typing().lengths.end())
         return size - length->second.unused_bytes;
     if (view.role != View::Role::buffer) return size;
-    if (view.part == Reach::string) return snapshot_.string_bytes(block).value_or(size);
+    if (view.part == Reach::string || (view.part == Reach::text && view.offset == 0))
+        return snapshot_.string_bytes(block).value_or(size);
     const auto part = classified_.typing.in_use.find(block);
     return part != classified_.typing.in_use.end() ? part->second.end - part->second.begin : size;
 }

@@ -135,13 +135,20 @@ Bits TypeWalk::find_expired() const {
     Bits expired(block_count_), may_be_owned(block_count_);
     if (std::ranges::none_of(typing_.labels, [](Label label) { return label.hold == Hold::weak_counts; }))
         return expired;
-    const Edge first_of_roots = snapshot_.references.first[snapshot_.objects.count()];
     for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
-        if (!leads_to_block(edge)) continue;
-        const Label label = typing_.labels[edge];
-        if (label.hold == Hold::weak_counts) expired[target_of(edge)] = true;
-        if (label.hold == Hold::unknown && into(edge) == 0 && edge < first_of_roots)
-            may_be_owned[target_of(edge)] = true;
+        if (leads_to_block(edge) && typing_.labels[edge].hold == Hold::weak_counts)
+            expired[target_of(edge)] = true;
+    }
+    for (Node source = 0; source < snapshot_.objects.count(); source++) {
+        // Counts that lie apart still point at where their object was, and another may be there now.
+        if (source < block_count_ && expired[source] && views_[views_.evident(source)].role == Role::support)
+            continue;
+        const Words words(snapshot_.references, source);
+        for (uint32_t index = 0; index < words.size(); index++) {
+            const Edge edge = words.edge(index);
+            if (leads_to_block(edge) && typing_.labels[edge].hold == Hold::unknown && into(edge) == 0)
+                may_be_owned[target_of(edge)] = true;
+        }
     }
     for (Node block = 0; block < block_count_; block++)
         expired[block] = expired[block] && !may_be_owned[block] && !typing_.has_sharers[block];

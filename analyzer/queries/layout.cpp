@@ -100,32 +100,37 @@ std::optional<Reordering> reordered(Types& types, TypeId id) {
     return better.size < type.size ? std::optional(better) : std::nullopt;
 }
 
-std::map<TypeId, uint64_t> count_instances(Heap& heap, const std::function<uint64_t(TypeId)>& saving) {
+std::map<TypeId, uint64_t> instances_within(Types& types, TypeId whole,
+                                            const std::function<uint64_t(TypeId)>& saving) {
     constexpr int deepest = 16;
-    Types& types = heap.types();
+    const uint64_t alignment = types.alignment_of(whole);
+    std::map<TypeId, uint64_t> level{{whole, 1}}, next;
+    std::map<TypeId, uint64_t> instances;
+    for (int depth = 0; depth < deepest; depth++, level = std::exchange(next, {})) {
+        for (const auto& [id, count] : level) {
+            const Type& type = types[id];
+            if (!saving || saving(id) % alignment == 0) instances[id] += count;
+            if (type.kind == Type::Kind::array && types[type.target].size > 0) {
+                next[type.target] += count * (type.size / types[type.target].size);
+            }
+            if (type.kind != Type::Kind::record) continue;
+            for (const Field& field : type.fields) next[field.type] += count;
+        }
+    }
+    return instances;
+}
+
+std::map<TypeId, uint64_t> count_instances(Heap& heap) {
     const Typing& typing = heap.typing();
     std::vector<uint64_t> by_view(typing.views.size());
     for (Node block = 0; block < typing.view_of.size(); block++) {
         if (heap.is_live(block)) by_view[typing.view_of[block]] += heap.element_count(block);
     }
-    // Level by level, as counts by type and by the alignment of the outermost type.
-    std::map<std::pair<TypeId, uint64_t>, uint64_t> level, next;
-    for (size_t view = 0; view < by_view.size(); view++) {
-        const TypeId type = typing.views[view].type;
-        if (by_view[view] > 0) level[{type, types.alignment_of(type)}] += by_view[view];
-    }
     std::map<TypeId, uint64_t> instances;
-    for (int depth = 0; depth < deepest; depth++, level = std::exchange(next, {})) {
-        for (const auto& [key, count] : level) {
-            const auto [id, alignment] = key;
-            const Type& type = types[id];
-            if (!saving || saving(id) % alignment == 0) instances[id] += count;
-            if (type.kind == Type::Kind::array && types[type.target].size > 0) {
-                next[{type.target, alignment}] += count * (type.size / types[type.target].size);
-            }
-            if (type.kind != Type::Kind::record) continue;
-            for (const Field& field : type.fields) next[{field.type, alignment}] += count;
-        }
+    for (size_t view = 0; view < by_view.size(); view++) {
+        if (by_view[view] == 0) continue;
+        for (const auto& [id, count] : instances_within(heap.types(), typing.views[view].type, {}))
+            instances[id] += count * by_view[view];
     }
     return instances;
 }

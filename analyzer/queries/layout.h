@@ -50,8 +50,12 @@ Layout layout_of(Heap& heap, Names& names, const std::string& wanted);
 // Empty unless that makes the type smaller.
 std::optional<Reordering> reordered(Types& types, TypeId type);
 
-// By type, its instances in the live heap. With `saving`, only those count whose shrinking by that much would
-// shrink what they are part of.
-std::map<TypeId, uint64_t> count_instances(Heap& heap, const std::function<uint64_t(TypeId)>& saving = {});
+// By type, the instances in one `whole`, and itself. With `saving`, only those count whose shrinking by that
+// much would shrink what they are part of.
+std::map<TypeId, uint64_t> instances_within(Types& types, TypeId whole,
+                                            const std::function<uint64_t(TypeId)>& saving);
+
+// By type, its instances in the live heap.
+std::map<TypeId, uint64_t> count_instances(Heap& heap);
 
 }  // namespace mi

@@ -9,21 +9,23 @@ namespace mi {
 namespace {
 
 struct Boxing {
-    Amount freed;
     // Of the fields whose declared type is the box's: the bytes of the value. "" stands for an array's
     // element.
     std::map<std::string, uint32_t> typed_fields;
     // Fields that may hold any object need a container for numbers, with room for each value.
     std::set<std::string> other_fields;
-    uint64_t room = 0;
 };
 
 class BoxFinder {
 public:
-    explicit BoxFinder(const Heap& heap)
-        : heap_(heap), given_(heap.snapshot().hooked.names), holder_(heap.block_count()) {}
+    BoxFinder(const Heap& heap, WasteTally& tally)
+        : heap_(heap),
+          tally_(tally),
+          first_holder_(heap.block_count(), none),
+          given_(heap.snapshot().hooked.names),
+          holder_(heap.block_count()) {}
 
-    std::vector<WasteRow> run() {
+    void run() {
         // What a runtime only borrows, such as a cache that is not in use yet, is not the program's to
         // change.
         is_owned_ = heap_.reached_without_declared_borrows();
@@ -33,21 +35,33 @@ public:
                     node, [&](Edge edge, Node target) { note(node, edge, target); });
         }
         for (Node box = 0; box < heap_.block_count(); box++) {
-            if (holder_[box] != 0 && holder_[box] != none) by_type_[holder_[box]].freed += heap_.amount(box);
+            if (holder_[box] != 0 && holder_[box] != none)
+                balance_of(first_holder_[box]).freed += heap_.amount(box);
         }
-        const std::map<NameId, int64_t> growth = growth_of_holders();
-        std::vector<WasteRow> rows;
-        for (const auto& [type, boxing] : by_type_) {
-            const int64_t saving = static_cast<int64_t>(boxing.freed.size - boxing.room) -
-                                   (growth.contains(type) ? growth.at(type) : 0);
-            if (saving > 0 && boxing.freed.count > 0)
-                rows.push_back({WasteRow::Kind::boxing, given_[type], static_cast<uint64_t>(saving),
-                                boxing.freed.count, "", change_for(boxing)});
+        add_growth_of_holders();
+        // A class changes for all of its owners, so it must gain in all.
+        std::map<NameId, int64_t> totals;
+        for (const auto& [key, balance] : balances_) totals[key.first] += balance.saving();
+        for (const auto& [key, balance] : balances_) {
+            const auto [type, owner] = key;
+            if (balance.saving() > 0 && totals[type] > 0 && balance.freed.count > 0)
+                tally_.add(WasteRow::Kind::boxing, given_[type], owner, change_for(by_type_[type]),
+                           balance.saving(), balance.freed.count);
         }
-        return rows;
     }
 
 private:
+    struct Balance {
+        Amount freed;
+        int64_t growth = 0;
+
+        int64_t saving() const { return static_cast<int64_t>(freed.size) - growth; }
+    };
+
+    Balance& balance_of(Node holder) {
+        return balances_[{heap_.declaration(holder)->type, tally_.owners().id_of(holder)}];
+    }
+
     void note(Node source, Edge edge, Node target) {
         const Declaration *box = heap_.declaration(target), *holder = heap_.declaration(source);
         if (box == nullptr || box->kind != format::Kind::box ||
@@ -56,6 +70,7 @@ private:
         const NameId type = holder != nullptr && heap_.typing().label(edge).owns() ? holder->type : none;
         holder_[target] = holder_[target] == 0 || holder_[target] == type ? type : none;
         if (type == none) return;
+        if (first_holder_[target] == none) first_holder_[target] = source;
 
         Boxing& boxing = by_type_[type];
         const DescribedLayout *outer = described_layout(heap_, source),
@@ -73,10 +88,11 @@ private:
             if (entry->second) boxing.typed_fields[outer->is_array ? "" : path] = value;
             if (!entry->second) boxing.other_fields.insert(path);
         }
-        if (!entry->second && outer != nullptr) boxing.room += value - std::min(value, outer->reference);
+        if (!entry->second && outer != nullptr)
+            balance_of(source).growth += value - std::min(value, outer->reference);
     }
 
-    std::map<NameId, int64_t> growth_of_holders() const {
+    void add_growth_of_holders() {
         std::map<NameId, Resizing> resizings;
         for (const auto& [type, boxing] : by_type_) {
             if (boxing.typed_fields.empty()) continue;
@@ -90,16 +106,14 @@ private:
             }
             resizings.try_emplace(type, boxed, std::move(flat));
         }
-        std::map<NameId, int64_t> growth;
         for (Node object = 0; object < heap_.block_count(); object++) {
             const auto resizing = heap_.declaration(object) != nullptr && is_owned_[object]
                                       ? resizings.find(heap_.declaration(object)->type)
                                       : resizings.end();
             if (resizing != resizings.end())
-                growth[resizing->first] +=
+                balance_of(object).growth +=
                     static_cast<int64_t>(resizing->second.size_of(heap_, object) - heap_.amount(object).size);
         }
-        return growth;
     }
 
     static std::string change_for(const Boxing& boxing) {
@@ -115,17 +129,20 @@ private:
     }
 
     const Heap& heap_;
+    WasteTally& tally_;
+    std::vector<Node> first_holder_;  // by box
     const std::vector<std::string>& given_;
     Bits is_owned_;
     std::vector<NameId> holder_;  // by box: the one type that refers to it, or none
     std::map<NameId, Boxing> by_type_;
+    std::map<std::pair<NameId, Owners::Id>, Balance> balances_;
     std::map<std::tuple<NameId, PathId, NameId>, bool> is_typed_;
 };
 
 }  // namespace
 
-std::vector<WasteRow> find_runtime_boxing(const Heap& heap) {
-    return heap.has_declarations() ? BoxFinder(heap).run() : std::vector<WasteRow>();
+void find_runtime_boxing(const Heap& heap, WasteTally& tally) {
+    if (heap.has_declarations()) BoxFinder(heap, tally).run();
 }
 
 }  // namespace mi

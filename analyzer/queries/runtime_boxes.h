@@ -1,11 +1,11 @@
 #pragma once
 
-#include "queries/waste.h"
+#include "queries/waste_tally.h"
 
 namespace mi {
 
 // For each declared type that holds boxes, what holding their values would save. A box counts if only that
 // type refers to it, so cached and other shared boxes do not.
-std::vector<WasteRow> find_runtime_boxing(const Heap& heap);
+void find_runtime_boxing(const Heap& heap, WasteTally& tally);
 
 }  // namespace mi

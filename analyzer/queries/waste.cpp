@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
+#include "format/schema.h"
+#include "queries/arena_room.h"
 #include "queries/layout.h"
-#include "queries/object_models.h"
-#include "queries/owners.h"
-#include "queries/ranking.h"
 #include "queries/runtime_boxes.h"
+#include "queries/unused_room.h"
 #include "support/text.h"
 
 namespace mi {
@@ -19,47 +17,57 @@ using Role = View::Role;
 
 class WasteFinder {
 public:
-    WasteFinder(Heap& heap, Names& names)
-        : heap_(heap), names_(names), typing_(heap.typing()), owners_(heap, names) {
-        for (Node block = 0; block < heap.block_count(); block++) {
-            if (heap.is_live(block)) live_.push_back(block);
-        }
-    }
+    WasteFinder(Heap& heap, Names& names, WasteTally& tally, std::span<const Node> blocks)
+        : heap_(heap),
+          names_(names),
+          typing_(heap.typing()),
+          tally_(tally),
+          owners_(tally.owners()),
+          live_(blocks) {}
 
-    // A deque's chunks have a fixed size, so nothing can be given back.
-    void find_slack() {
-        Tally tally, declared;
-        for (const Node block : live_) {
-            const View& view = typing_.view(block);
-            const bool is_declared = heap_.declaration(block) != nullptr;
-            // What a described array leaves unused is its alignment.
-            if (is_declared && described_layout(heap_, block) != nullptr) continue;
-            if (is_declared || (view.role == Role::buffer && view.part != Reach::deque))
-                add(is_declared ? declared : tally, block, size_of(block) - heap_.used_bytes(block));
-        }
-        add_rows(Kind::slack, tally, "call shrink_to_fit, or reserve less");
-        add_rows(Kind::slack, declared, "give it only the room that it uses");
-    }
-
-    // Blocks of different types cannot share one copy, whatever their bytes.
+    // Blocks of different types cannot share one copy, whatever their bytes. The copy nearest to a root
+    // stays.
     void find_duplicates() {
-        Tally tally;
-        std::vector<KindId> first_kind(heap_.snapshot().equal_group_count + 1, none);
-        std::set<std::pair<uint32_t, KindId>> other_kinds;
+        const std::unordered_map<Node, uint64_t> vectors = untyped_vectors();
+        using Contents = std::pair<KindId, uint64_t>;  // with its length in bytes
+        struct Copies {
+            Amount amount;
+            std::map<Owners::Id, uint64_t> by_original;
+        };
+        std::vector<std::pair<Contents, Node>> first(heap_.snapshot().equal_group_count + 1, {{}, none});
+        std::map<std::pair<uint32_t, Contents>, Node> others;
+        std::map<std::pair<KindId, Owners::Id>, Copies> rows;
         for (const Node block : live_) {
             const uint32_t group = heap_.snapshot().objects.equal_group[block];
-            const Role role = typing_.view(block).role;
-            if (group == 0 || role == Role::support || role == Role::node ||
+            const View& view = typing_.view(block);
+            if (group == 0 || view.role == Role::support || view.role == Role::node ||
+                has_many_blocks(view.part.value_or(Reach::vector)) ||
                 heap_.snapshot().is_allocated_by_described_jvm(block))
                 continue;
-            const KindId kind = names_.kind_of(block);
-            if (first_kind[group] == none) {
-                first_kind[group] = kind;
-            } else if (first_kind[group] == kind || !other_kinds.emplace(group, kind).second) {
-                add(tally, block, saving_of_duplicate(block));
+            const auto vector = vectors.find(block);
+            const uint64_t bytes = vector != vectors.end() ? vector->second : equal_bytes_in(block);
+            if (bytes == 0) continue;
+            const Contents contents{names_.kind_of(block), bytes};
+            if (first[group].second == none) first[group] = {contents, block};
+            const Node original = first[group].first == contents
+                                      ? first[group].second
+                                      : others.try_emplace({group, contents}, block).first->second;
+            if (original != block) {
+                const uint64_t saving = is_managed_string(block) ? heap_.retained_sizes()[block] : bytes;
+                Copies& copies = rows[{contents.first, owners_.id_of_container(block)}];
+                copies.amount += {1, saving};
+                copies.by_original[owners_.id_of_container(original)] += saving;
             }
         }
-        add_rows(Kind::duplicates, tally, "keep one copy of equal contents and share it");
+        for (const auto& [key, copies] : rows) {
+            const auto [kind, owner] = key;
+            const auto [other, saving] = *std::ranges::max_element(
+                copies.by_original, {}, [](const auto& each) { return each.second; });
+            tally_.add(Kind::duplicates, names_.kind_name(kind), owner,
+                       other == owner ? "keep one copy of equal contents and share it"
+                                      : "share the equal contents of " + owners_.name(other),
+                       copies.amount.size, copies.amount.count);
+        }
     }
 
     void find_padding() {
@@ -70,19 +78,24 @@ public:
             if (is_new) entry->second = reordered(types, id);
             return entry->second ? types[id].size - entry->second->size : 0;
         };
-        std::map<TypeId, std::map<uint32_t, uint64_t>> by_owner;
-        const std::map<TypeId, uint64_t> instances = count_instances(heap_, saving);
+        std::vector<std::optional<std::map<TypeId, uint64_t>>> padded_in(typing_.views.size());
+        std::map<std::pair<TypeId, Owners::Id>, uint64_t> instances;
         for (const Node block : live_) {
-            const View& view = typing_.view(block);
-            if (view.is_typed() && saving(view.type) > 0)
-                by_owner[view.type][owners_.id_of(block)] += heap_.element_count(block);
+            const uint64_t elements = heap_.element_count(block);
+            if (elements == 0 || !typing_.view(block).is_typed()) continue;
+            auto& padded = padded_in[typing_.view_of[block]];
+            if (!padded) {
+                padded = instances_within(types, typing_.view(block).type, saving);
+                std::erase_if(*padded, [&](const auto& each) { return saving(each.first) == 0; });
+            }
+            for (const auto& [id, count] : *padded) instances[{id, owners_.id_of(block)}] += count * elements;
         }
-        for (const auto& [id, count] : instances) {
-            if (saving(id) == 0 || count == 0) continue;
-            rows_.push_back(
-                {Kind::padding, types[id].name, saving(id) * count, count, heaviest(by_owner[id]),
-                 fmt::format("order the fields {}: {} bytes in place of {}", joined(better[id]->fields, ", "),
-                             better[id]->size, types[id].size)});
+        for (const auto& [key, count] : instances) {
+            const auto [id, owner] = key;
+            tally_.add(Kind::padding, types[id].name, owner,
+                       fmt::format("order the fields {}: {} bytes in place of {}",
+                                   joined(better[id]->fields, ", "), better[id]->size, types[id].size),
+                       saving(id) * count, count);
         }
     }
 
@@ -93,8 +106,8 @@ public:
             uint64_t count = 0, gain = 0;
             Node example = none;
         };
-        std::map<std::tuple<uint32_t, PathId, uint32_t>, Boxes>
-            fields;  // by the source's view, its field, and the box's view
+        // By the source's view, its field and the box's view; then by owner.
+        std::map<std::tuple<uint32_t, PathId, uint32_t>, std::map<Owners::Id, Boxes>> fields;
         std::vector<uint64_t> elements(typing_.views.size());
         for (const Node block : live_) {
             if (typing_.view(block).is_typed())
@@ -102,56 +115,70 @@ public:
             const Edge edge = owners_.edge_to(block);
             if (size_of(block) > small || !is_box(block, edge)) continue;
             Boxes& boxes = fields[{typing_.view_of[owners_.owner_of(block)], typing_.label(edge).path,
-                                   typing_.view_of[block]}];
+                                   typing_.view_of[block]}][owners_.id_of(block)];
             boxes = {boxes.count + 1,
                      boxes.gain + pointer + heap_.snapshot().allocated_size(block) - size_of(block), block};
         }
-        Tally tally;
-        for (const auto& [key, boxes] : fields) {
-            const uint64_t empty =
-                elements[std::get<0>(key)] - std::min(elements[std::get<0>(key)], boxes.count);
-            const uint64_t loss = empty * (std::max(size_of(boxes.example), pointer) - pointer);
-            if (boxes.gain > loss) add(tally, boxes.example, boxes.gain - loss, boxes.count);
+        // The field changes wherever its type is, so all owners share the cost of the null pointers.
+        for (const auto& [key, by_owner] : fields) {
+            uint64_t count = 0;
+            for (const auto& [owner, boxes] : by_owner) count += boxes.count;
+            const uint64_t empty = elements[std::get<0>(key)] - std::min(elements[std::get<0>(key)], count);
+            for (const auto& [owner, boxes] : by_owner) {
+                const uint64_t loss =
+                    empty * (std::max(size_of(boxes.example), pointer) - pointer) * boxes.count / count;
+                if (boxes.gain > loss)
+                    tally_.add(Kind::boxing, boxes.example, "store it by value in its owner",
+                               boxes.gain - loss, boxes.count);
+            }
         }
-        add_rows(Kind::boxing, tally, "store it by value in its owner");
-        std::ranges::move(find_runtime_boxing(heap_), std::back_inserter(rows_));
-    }
-
-    Waste result(size_t limit) {
-        Waste waste;
-        for (const uint32_t row :
-             best_of(rows_.size(), limit, [this](uint32_t each) { return rows_[each].saving; }))
-            waste.rows.push_back(rows_[row]);
-        waste.row_count = rows_.size();
-        for (const Node block : live_) {
-            waste.live += size_of(block);
-            if (names_.is_typed(block)) waste.typed += size_of(block);
-        }
-        return waste;
     }
 
 private:
-    struct Total {
-        uint64_t saving = 0, count = 0;
-        std::map<uint32_t, uint64_t> by_owner;
-    };
-    using Tally = std::map<KindId, Total>;
-
     uint64_t size_of(Node block) const { return heap_.amount(block).size; }
 
-    // A managed string's characters may be in an object of their own.
-    uint64_t saving_of_duplicate(Node block) const {
+    // Its characters may be in an object of their own.
+    bool is_managed_string(Node block) const {
         const Declaration* declaration = heap_.declaration(block);
-        const bool is_string =
-            declaration != nullptr && !declaration->is_scanned && declaration->kind == format::Kind::string;
-        return is_string ? heap_.retained_sizes()[block] : heap_.used_bytes(block);
+        return declaration != nullptr && !declaration->is_scanned &&
+               declaration->kind == format::Kind::string;
+    }
+
+    // Of what the collector takes for a string, it compares only the characters. 0 if more than those are in
+    // use, or if there are too few to share.
+    uint64_t equal_bytes_in(Node block) const {
+        const uint64_t used = heap_.used_bytes(block);
+        const std::optional<uint64_t> compared = heap_.snapshot().string_bytes(block);
+        if (!compared || *compared >= size_of(block))
+            return heap_.element_count(block) == 0 && heap_.has_length(block) ? 0 : used;
+        const bool has_more = used > *compared && typing_.view(block).is_typed() &&
+                              typing_.view(block).stride > sizeof(wchar_t);
+        return has_more || *compared < format::smallest_duplicate ? 0 : std::min(used, *compared);
+    }
+
+    // A vector whose type is unknown still shows as three pointers in a row: to a block's start, to the end
+    // of its elements and to its own end. Of the blocks that have an equal, this gives the bytes in use.
+    std::unordered_map<Node, uint64_t> untyped_vectors() const {
+        const References& references = heap_.references();
+        std::unordered_map<Node, uint64_t> used;
+        for (Edge edge = 0; edge + 2 < references.target.size(); edge++) {
+            const Node block = references.target[edge];
+            if (block != references.target[edge + 1] || block != references.target[edge + 2] ||
+                !heap_.is_block(block) || typing_.view(block).is_part() ||
+                heap_.snapshot().objects.equal_group[block] == 0)
+                continue;
+            if (references.into[edge] == 0 && references.into[edge + 2] == size_of(block) &&
+                references.from[edge + 2] == references.from[edge] + 2 * sizeof(void*))
+                used[block] = references.into[edge + 1];
+        }
+        return used;
     }
 
     // A class with a vtable may have derived ones of any size, and a type cannot contain itself.
     bool is_box(Node block, Edge edge) const {
         const View& view = typing_.view(block);
         if (view.role != Role::object || view.stride != size_of(block) || heap_.class_of(block) != 0 ||
-            edge == none || !owners_.has_one_reference(block)) {
+            edge == none || !owners_.has_one_reference(block) || heap_.references().into[edge] != 0) {
             return false;
         }
         const Hold hold = typing_.label(edge).hold;
@@ -164,43 +191,36 @@ private:
                source.type != view.type && !leads_to_its_like;
     }
 
-    void add(Tally& tally, Node block, uint64_t saving, uint64_t count = 1) {
-        if (saving == 0) return;
-        Total& total = tally[names_.kind_of(block)];
-        total.saving += saving;
-        total.count += count;
-        total.by_owner[owners_.id_of(block)] += saving;
-    }
-
-    std::string heaviest(const std::map<uint32_t, uint64_t>& by_owner) const {
-        const auto most =
-            std::ranges::max_element(by_owner, {}, [](const auto& entry) { return entry.second; });
-        return most != by_owner.end() ? owners_.name(most->first) : "";
-    }
-
-    void add_rows(Kind kind, const Tally& tally, const char* change) {
-        for (const auto& [id, total] : tally)
-            rows_.push_back(
-                {kind, names_.kind_name(id), total.saving, total.count, heaviest(total.by_owner), change});
-    }
-
     Heap& heap_;
     Names& names_;
     const Typing& typing_;
-    Owners owners_;
-    std::vector<Node> live_;
-    std::vector<WasteRow> rows_;
+    WasteTally& tally_;
+    Owners& owners_;
+    std::span<const Node> live_;
 };
 
 }  // namespace
 
 Waste find_waste(Heap& heap, Names& names, size_t limit) {
-    WasteFinder finder(heap, names);
-    finder.find_slack();
+    WasteTally tally(heap, names);
+    find_dead_objects(heap, tally);
+    Waste waste;
+    std::vector<Node> blocks;
+    for (const Node block : tally.owners().live_blocks()) {
+        waste.live += heap.amount(block).size;
+        if (names.is_typed(block)) waste.typed += heap.amount(block).size;
+        if (!tally.is_gone(block)) blocks.push_back(block);
+    }
+    find_unused_room(heap, blocks, tally);
+    find_arena_room(heap, names, tally);
+    WasteFinder finder(heap, names, tally, blocks);
     finder.find_duplicates();
     finder.find_padding();
     finder.find_boxing();
-    return finder.result(limit);
+    find_runtime_boxing(heap, tally);
+    waste.rows = tally.rows(limit);
+    waste.row_count = tally.row_count();
+    return waste;
 }
 
 }  // namespace mi

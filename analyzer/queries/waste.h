@@ -5,16 +5,17 @@
 namespace mi {
 
 struct WasteRow {
-    enum class Kind : uint8_t { slack, duplicates, padding, boxing };
+    enum class Kind : uint8_t { slack, duplicates, padding, boxing, buckets, spare, cleared, expired };
     Kind kind = Kind::slack;
     std::string name;  // a type, or the site of untyped blocks
     uint64_t saving = 0;
     uint64_t count = 0;  // of the blocks or instances that would change
-    std::string owner;   // the field that most of the saving is behind
+    std::string owner;   // a path from a root
     std::string change;
 };
 
-inline constexpr const char* waste_kinds[] = {"slack", "duplicates", "padding", "boxing"};
+inline constexpr const char* waste_kinds[] = {"slack",   "duplicates", "padding", "boxing",
+                                              "buckets", "spare",      "cleared", "expired"};
 
 // Rows may overlap: a block that is no longer duplicated has no padding either.
 struct Waste {

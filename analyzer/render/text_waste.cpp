@@ -30,14 +30,15 @@ void write_text(const Waste& waste, const Context& context, Page& page) {
     std::vector<Row> rows;
     for (const WasteRow& row : waste.rows) {
         rows.push_back({{human_bytes(row.saving), waste_kinds[static_cast<size_t>(row.kind)],
-                         with_commas(row.count), row.name + (row.owner.empty() ? "" : " in " + row.owner)}});
+                         with_commas(row.count), row.owner}});
+        rows.push_back({{"", "", "", "  " + row.name}});
         rows.push_back({{"", "", "", "  " + row.change}, Tone::faint});
     }
     if (rows.empty()) page.prose("No waste was found.");
     page.table({{"Saving"},
                 {"Kind", Kind::text},
                 {"Count"},
-                {"What, where most of it is, and the change to make", Kind::name}},
+                {"Owner, what it holds, and the change to make", Kind::name}},
                rows);
     write_rows_left_out(waste.rows.size(), waste.row_count, page);
     if (waste.typed < waste.live / 10 * 9) {

@@ -56,7 +56,9 @@ private:
 
     bool is_comparable(ObjectId id) const {
         const Range block = objects_.blocks()[id];
-        return block.size() >= format::smallest_duplicate && is_only_its_bytes(id) &&
+        // Cleared strings are all equal, but have nothing to share.
+        const uint64_t text = strings_.bytes_in_use(id);
+        return (text != 0 ? text : block.size()) >= format::smallest_duplicate && is_only_its_bytes(id) &&
                space_.is_faithful(block) && objects_.is_size_known(id);
     }
 

@@ -20,7 +20,7 @@ bool has_zero(Range range, uint64_t character_size) {
 
 }  // namespace
 
-void Strings::consider(uintptr_t buffer, uint64_t length, uint64_t capacity) {
+void Strings::compare_with_block(uintptr_t buffer, uint64_t length, uint64_t capacity) {
     const auto target = buffer % ledger::granule == 0 ? objects_.find(buffer) : std::nullopt;
     if (!target || target->offset != 0 || target->id >= objects_.heap_block_count()) return;
     const Range block = objects_.blocks()[target->id];

@@ -1,6 +1,7 @@
-// Finds the buffers of libstdc++ strings, and how much of each is in use. A string that has outgrown its
-// own 16 bytes is three words: the buffer's address, the length and the capacity. The buffer has room for
-// exactly one character more than that capacity.
+// Finds the buffers of C++ strings, and how much of each is in use. A string that has outgrown its own bytes
+// is three words. In libstdc++ they are the buffer's address, the length and the capacity, and the buffer has
+// room for exactly one character more than that. In libc++ they are the buffer's room with its lowest bit
+// set, the length and the address.
 #pragma once
 
 #include "scan/objects.h"
@@ -11,13 +12,15 @@ class Strings {
 public:
     Strings(AddressSpace& space, const Objects& objects) : space_(space), objects_(objects) {}
 
-    // For three words of which the first may be a reference. Workers may look at the same time.
-    void look_at(uintptr_t words) {
-        const uint64_t length = system::word_at(words + sizeof(void*)),
-                       capacity = system::word_at(words + 2 * sizeof(void*));
-        if (capacity >= inner_bytes / widest_character && capacity < objects_.largest_block() &&
-            length <= capacity)
-            consider(system::word_at(words), length, capacity);
+    // For a word of `range` that may be a reference. Workers may look at the same time.
+    void look_at(uintptr_t place, Range range) {
+        constexpr uint64_t word = sizeof(void*);
+        if (place + 3 * word <= range.end)
+            consider(place, system::word_at(place + word), system::word_at(place + 2 * word));
+        if (place < range.begin + 2 * word) return;
+        // libc++ asks for a multiple of 16 bytes.
+        if (const uint64_t room = system::word_at(place - 2 * word); room % 4 == 1)
+            consider(place, system::word_at(place - word), room - 2);
     }
 
     // With the terminator; 0 for a full string and for any other block.
@@ -41,7 +44,12 @@ private:
         uint64_t character_size : 8;
     };
 
-    void consider(uintptr_t buffer, uint64_t length, uint64_t capacity);
+    void consider(uintptr_t place, uint64_t length, uint64_t capacity) {
+        if (capacity >= inner_bytes / widest_character && capacity < objects_.largest_block() &&
+            length <= capacity)
+            compare_with_block(system::word_at(place), length, capacity);
+    }
+    void compare_with_block(uintptr_t buffer, uint64_t length, uint64_t capacity);
     void claim(format::ObjectId block, Use use);
     bool can_read(Range block, Range part) const;
     Range contents_of_string(format::ObjectId id) const;

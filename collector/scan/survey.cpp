@@ -24,7 +24,7 @@ Survey::Survey(AddressSpace& space, const Objects& objects, const Portions& port
 void Survey::Pass::scan(Range range, uintptr_t /*origin*/, format::ObjectId self) {
     survey_.objects_.candidates().for_each_in(range, [&](uintptr_t at) {
         findings_.has_candidates = true;
-        if (at + 3 * word <= range.end) survey_.strings_.look_at(at);
+        survey_.strings_.look_at(at, range);
         survey_.tables_.look_at(at, range);
     });
     if (survey_.disguised_.count(range, self)) findings_.has_disguised = true;

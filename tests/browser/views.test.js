@@ -134,8 +134,12 @@ await check('waste has the rows of mi waste', single, async (page) => {
   await openTab(page, 'Waste');
   assert(rows.length > 0);
   assert.deepEqual(
-    await shown(page, 'td:nth-child(3)').allTextContents(),
+    await shown(page, 'td:nth-child(4)').allTextContents(),
     rows.map(({ change }) => change),
+  );
+  assert.deepEqual(
+    await shown(page, 'td:nth-child(1)').allTextContents(),
+    rows.map(({ owner }) => owner),
   );
 });
 

@@ -74,7 +74,8 @@ void expect_same_answers(const std::string& compiler, const std::vector<Format>&
                 AllOf(HasSubstr("\"Binder<music::Page>\""), HasSubstr("\"Stamp\""), HasSubstr("\"Date\""),
                       HasSubstr("\"Volume<Secret>\""), HasSubstr("branch.cpp:"), Not(HasSubstr("warning"))));
     for (const auto& [flags, scripts] : formats) {
-        const Path built = compiled(compiler + " " + flags), original = copy_of_folder(built);
+        const Path built = compiled(std::string(compiler).append(" ").append(flags)),
+                   original = copy_of_folder(built);
         fs::remove_all(built.parent_path());
         for (const std::string& script : scripts) {
             const Path program = copy_of_folder(original);

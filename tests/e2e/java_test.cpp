@@ -127,7 +127,7 @@ TEST(Java, FindsBoxesAndEqualStrings) {
     const Words waste{"waste", snapshot};
     EXPECT_EQ(in_row(waste, R"("kind":"boxing","name":"Holdings$Order")", "saving"),
               retained(snapshot, "boxed") - retained(snapshot, "flat"));
-    EXPECT_GE(in_row(waste, R"("kind":"duplicates","name":"java.lang.String","owner":"java.lang.String[…]")",
+    EXPECT_GE(in_row(waste, R"("kind":"duplicates","name":"java.lang.String","owner":"Holdings.equal[…]")",
                      "saving"),
               499 * 80);
     EXPECT_GT(in_row(waste, R"("kind":"boxing","name":"java.util.HashMap$Node")", "saving"), 30'000);

@@ -137,17 +137,17 @@ TEST_P(Office, WasteNamesItsOwnerAndTheChange) {
             {"waste", snapshot, "--limit", "99"},
             ".[] | select(.kind == \"" + kind + "\" and .name == \"" + name + "\") | [.saving, .owner]");
     };
-    EXPECT_EQ(row("slack", "std::vector<std::shared_ptr<Clerk>>"), R"([1696,"g_staff[…]"])");
+    EXPECT_EQ(row("slack", "std::vector<std::shared_ptr<Clerk>>"), R"([1696,"g_staff"])");
     EXPECT_THAT(row("slack", "std::string"), HasSubstr("g_roomy_text"));
-    EXPECT_EQ(row("duplicates", "std::string"),
-              "[" + std::to_string(99 * 500 + 364 * 41) + R"(,"g_slogans[…]"])");
+    EXPECT_THAT(row("duplicates", "std::string"),
+                testing::StartsWith("[" + std::to_string(99 * 500) + R"(,"g_slogans[…]"][)"));
     EXPECT_EQ(row("padding", "Ragged"), R"([16000,"g_ragged[…]"])");
     EXPECT_EQ(row("padding", "Manager"), "");
     EXPECT_EQ(text_from({"layout", snapshot, "Aligned"}, "/reordered"),
               R"({"fields":["second","third","first"],"size":32})");
     EXPECT_EQ(rows_of({"layout", snapshot, "Manager"}, "map([.offset, .size])"),
               "[[0,9],[9,7],[16,8],[24,24]]");
-    EXPECT_EQ(row("boxing", "Point"), R"([3232,"g_points[…]"])");
+    EXPECT_EQ(row("boxing", "Point"), R"([3200,"g_points[…]"][16,"g_manager.office"][16,"g_tray.top"])");
 
     EXPECT_EQ(
         rows_of({"layout", snapshot, "Ragged"}, "map([.offset, .size, .name])"),

@@ -90,11 +90,8 @@ export function wasteView() {
   if (rows.length === 0) return [card('What could be saved', [], note(`No waste was found.${limit}`))];
   const table = () =>
     sortableTable(report.waste, [
-      {
-        title: 'What, and where most of it is',
-        value: (row) => row.name + (row.owner && ` in ${row.owner}`),
-        style: 'code',
-      },
+      { title: 'Owner', value: (row) => row.owner, style: 'code' },
+      { title: 'What', value: (row) => row.name, style: 'code' },
       { title: 'Kind', value: (row) => row.kind, style: 'word' },
       { title: 'Change to make', value: (row) => row.change },
       bytesColumn('Saving', (row) => row.saving, rows[0].saving),

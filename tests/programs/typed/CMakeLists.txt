@@ -89,3 +89,20 @@ if(libcxx_headers)
   add_custom_target(with_libcxx DEPENDS "${folder}/goods_libcxx")
   add_dependencies(test_programs with_libcxx)
 endif()
+
+# Memory that is held and not used.
+test_program(standard_waste ../waste/standard_waste.cpp -O1)
+test_program(library_waste "../waste/library_waste.cpp;${generated}/orders.pb.cc" -O1 -DNDEBUG)
+target_include_directories(library_waste SYSTEM PRIVATE "${generated}")
+target_link_libraries(library_waste PRIVATE PkgConfig::protobuf PkgConfig::abseil Boost::headers)
+add_dependencies(library_waste protobuf_goods)  # so that only one of them runs protoc
+rust_program(rust_waste ../waste/rust_waste.rs "${MI_RUSTC}" -O)
+set(programs "${folder}/rust_waste")
+if(libcxx_headers)
+  add_custom_command(OUTPUT "${folder}/standard_waste_libcxx" DEPENDS ../waste/standard_waste.cpp ../waste/changes.h ../host.h
+    COMMAND "${MI_CLANG}" -std=c++20 -O1 -g -nostdinc++ -nostdlib++ -isystem "${libcxx_headers}"
+            "${here}/../waste/standard_waste.cpp" -l:libc++.so.1 -l:libc++abi.so.1 -o "${folder}/standard_waste_libcxx")
+  list(APPEND programs "${folder}/standard_waste_libcxx")
+endif()
+add_custom_target(other_waste DEPENDS ${programs})
+add_dependencies(test_programs other_waste)

@@ -1,0 +1,33 @@
+#include "queries/waste_tally.h"
+
+#include "queries/ranking.h"
+
+namespace mi {
+
+void WasteTally::add(WasteRow::Kind kind, const std::string& name, Owners::Id owner, std::string_view change,
+                     uint64_t saving, uint64_t count) {
+    if (saving > 0)
+        totals_[{kind, texts_.id_of(name), owner, texts_.id_of(std::string(change))}] += {count, saving};
+}
+
+void WasteTally::add(WasteRow::Kind kind, Node block, std::string_view change, uint64_t saving,
+                     uint64_t count) {
+    if (saving == 0) return;
+    const Owners::Id owner = owners_.id_of_container(block);
+    add(kind, names_.name_of(block), owner, change, saving, count);
+}
+
+std::vector<WasteRow> WasteTally::rows(size_t limit) const {
+    const std::vector<std::pair<Key, Amount>> all(totals_.begin(), totals_.end());
+    std::vector<WasteRow> rows;
+    for (const uint32_t index :
+         best_of(all.size(), limit, [&all](uint32_t each) { return all[each].second.size; })) {
+        const auto& [kind, name, owner, change] = all[index].first;
+        const Amount total = all[index].second;
+        rows.push_back({kind, texts_.names()[name], total.size, total.count, owners_.name(owner),
+                        texts_.names()[change]});
+    }
+    return rows;
+}
+
+}  // namespace mi

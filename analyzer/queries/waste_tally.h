@@ -1,0 +1,39 @@
+#pragma once
+
+#include "queries/owners.h"
+#include "queries/waste.h"
+
+namespace mi {
+
+// Sums savings into rows. One row has one kind, name, owner and change.
+class WasteTally {
+public:
+    WasteTally(const Heap& heap, Names& names)
+        : names_(names), owners_(heap, names), is_gone_(heap.node_count()) {}
+
+    Owners& owners() { return owners_; }
+
+    void add(WasteRow::Kind kind, const std::string& name, Owners::Id owner, std::string_view change,
+             uint64_t saving, uint64_t count = 1);
+    // Under the block's own name and path.
+    void add(WasteRow::Kind kind, Node block, std::string_view change, uint64_t saving, uint64_t count = 1);
+
+    // For a block that some row's change frees. There is nothing more to save in it.
+    void mark_gone(Node block) { is_gone_[block] = true; }
+    bool is_gone(Node node) const { return is_gone_[node]; }
+
+    // The largest first.
+    std::vector<WasteRow> rows(size_t limit) const;
+    size_t row_count() const { return totals_.size(); }
+
+private:
+    using Key = std::tuple<WasteRow::Kind, uint32_t, Owners::Id, uint32_t>;
+
+    Names& names_;
+    Owners owners_;
+    Bits is_gone_;
+    NameTable texts_;
+    std::map<Key, Amount> totals_;
+};
+
+}  // namespace mi

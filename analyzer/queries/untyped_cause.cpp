@@ -57,17 +57,12 @@ std::string fault_behind_untyped(Heap& heap, Names& names) {
          best_of(by_stack.size(), most_stacks, [&](StackId id) { return by_stack[id]; })) {
         const auto place = by_stack[stack] > 0 ? place_of_site(snapshot, names.sites(), stack) : std::nullopt;
         if (!place) continue;
-        const std::string module = symbolizer.module_name(place->module);
-        const CallFrame& frame = names.sites().frames_at(*place).back();
         std::string sentence;
         if (const std::string& problem = symbolizer.problem_of(place->module); !problem.empty()) {
             sentence = fmt::format("Types are lacking because {}.", problem);
-        } else if (const std::string source = symbolizer.source_without_types(*place); !source.empty()) {
-            sentence = fmt::format("For more, build {} with -g: {} has only lines and no types, as with -g1.",
-                                   module, source);
-        } else if (frame.location.empty() && symbolizer.has_debug_info(place->module)) {
-            sentence = fmt::format("For more, build all of {} with -g: {} has no debug information.", module,
-                                   frame.function);
+        } else if (const std::string cause = symbolizer.why_untyped(*place); !cause.empty()) {
+            sentence =
+                fmt::format("For more, build {} with -g: {}.", symbolizer.module_name(place->module), cause);
         } else {
             continue;
         }

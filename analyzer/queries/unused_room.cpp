@@ -28,6 +28,18 @@ uint64_t fitted_swiss_table(uint64_t elements, uint64_t stride, bool is_rusts) {
     return rounded_up(slots + 16, word) + slots * stride;
 }
 
+std::string_view change_for_slack(std::string_view container) {
+    constexpr std::pair<std::string_view, std::string_view> changes[] = {
+        {"google::protobuf::", "swap the field with a copy of it, or reserve less"},
+        {"GPtrArray", "copy it into an array from g_ptr_array_sized_new"},
+        {"QList<", "call squeeze; in Qt 5, add its elements to a new list"},
+        {"QVector<", "call squeeze, or reserve less"}};
+    for (const auto& [start, change] : changes) {
+        if (container.starts_with(start)) return change;
+    }
+    return "call shrink_to_fit, or reserve less";
+}
+
 class RoomFinder {
 public:
     RoomFinder(const Heap& heap, WasteTally& tally)
@@ -69,13 +81,9 @@ private:
         if (view.part == Reach::string && used <= 16) saving = size_of(block);
         if (view.part == Reach::text)
             saving = size_of(block) - std::min(size_of(block), used <= 23 ? 0 : rounded_up(used, 16));
-        const bool is_protobufs = view.name.starts_with("google::protobuf::");
-        if (is_protobufs && heap_.element_count(block) == 0) saving = size_of(block);
-        tally_.add(Kind::slack, block,
-                   is_protobufs               ? "swap the field with a copy of it, or reserve less"
-                   : view.name == "GPtrArray" ? "copy it into an array from g_ptr_array_sized_new"
-                                              : "call shrink_to_fit, or reserve less",
-                   saving);
+        if (view.name.starts_with("google::protobuf::") && heap_.element_count(block) == 0)
+            saving = size_of(block);
+        tally_.add(Kind::slack, block, change_for_slack(view.name), saving);
     }
 
     // A container has a reference to each of its nodes or chunks, right after its real one and from the same

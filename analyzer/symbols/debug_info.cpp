@@ -39,11 +39,6 @@ void set_position(SourceFrame& frame, const char* file, uint64_t line) {
     frame.line = line;
 }
 
-void add_alias(Dwarf_Die die, std::unordered_map<const void*, std::string_view>& aliases) {
-    if (const auto named = tag_of(die) == DW_TAG_typedef ? linked(die, DW_AT_type) : std::nullopt)
-        aliases.try_emplace(behind_stub(*named).addr, own_name(die));
-}
-
 // Even -g1 names the classes that functions are in, and the variables with external linkage.
 bool describes_data(Dwarf_Die parent, int depth) {
     Dwarf_Die child;
@@ -106,9 +101,9 @@ std::vector<std::string> DebugInfo::other_paths() const {
     return paths;
 }
 
-std::string DebugInfo::source_without_types(uint64_t address) {
+std::optional<std::string> DebugInfo::source_without_types(uint64_t address) {
     const std::optional<Dwarf_Die> unit = units_.find(address);
-    if (!unit) return "";
+    if (!unit) return std::nullopt;
     const auto [has_types, is_new] = has_types_.try_emplace(unit->addr);
     if (is_new) has_types->second = describes_data(content_of(*unit), 0);
     if (has_types->second) return "";
@@ -201,7 +196,10 @@ void DebugInfo::index_children(Dwarf_Die parent, std::optional<Dwarf_Die> scope,
     for_children(parent, [&](Dwarf_Die child) {
         const int tag = dwarf_tag(&child);
         if (tag == DW_TAG_lexical_block) index_children(child, scope, depth + 1, index);
-        if (!scope) add_alias(child, index.alias_of);
+        if (tag == DW_TAG_typedef && !scope) {
+            if (const auto named = linked(child, DW_AT_type))
+                index.alias_of.try_emplace(named->addr, own_name(child));
+        }
         if (!is_named_scope(tag)) return;
         if (tag == DW_TAG_subprogram) index.functions.add(child);
         if (scope) index.scope_of[child.addr] = *scope;
@@ -216,18 +214,38 @@ std::optional<Dwarf_Die> DebugInfo::scope_of(Dwarf_Die die) {
     return scope != scopes.end() ? std::optional(behind_stub(scope->second)) : std::nullopt;
 }
 
+// GCC makes one type unit of the nameless structures that have the same members. They cannot be told apart,
+// so they get all of their names.
+void DebugInfo::find_aliases_of_type_units() {
+    std::unordered_map<const void*, std::map<uint64_t, std::string_view>> by_line;
+    auto& aliases = aliases_of_type_units_.emplace();
+    for (const Dwarf_Die unit : all_units()) {
+        for_children(unit, [&](Dwarf_Die child) {
+            const auto named = tag_of(child) == DW_TAG_typedef ? linked(child, DW_AT_type) : std::nullopt;
+            if (!named) return;
+            const Dwarf_Die type = behind_stub(*named);
+            const std::string_view name = own_name(child);
+            auto& names = by_line[type.addr];
+            const bool is_known =
+                std::ranges::any_of(names, [&](const auto& each) { return each.second == name; });
+            if (is_known || (!names.empty() && !own_name(type).empty()) ||
+                !names.try_emplace(number_of(child, DW_AT_decl_line).value_or(0), name).second)
+                return;
+            aliases[type.addr].append(names.size() > 1 ? " or " : "").append(name);
+        });
+    }
+}
+
 std::string_view DebugInfo::alias_of(Dwarf_Die record) {
+    const auto alias_in = [&record](const auto& aliases) {
+        const auto alias = aliases.find(record.addr);
+        return alias != aliases.end() ? std::string_view(alias->second) : "";
+    };
     uint8_t unit_type = 0;
     dwarf_cu_info(record.cu, nullptr, &unit_type, nullptr, nullptr, nullptr, nullptr, nullptr);
-    if (unit_type == DW_UT_type && !aliases_of_type_units_) {
-        aliases_of_type_units_.emplace();
-        for (const Dwarf_Die unit : all_units())
-            for_children(unit, [this](Dwarf_Die child) { add_alias(child, *aliases_of_type_units_); });
-    }
-    const Aliases& aliases =
-        unit_type == DW_UT_type ? *aliases_of_type_units_ : index_around(record).alias_of;
-    const auto alias = aliases.find(record.addr);
-    return alias != aliases.end() ? alias->second : "";
+    if (unit_type != DW_UT_type) return alias_in(index_around(record).alias_of);
+    if (!aliases_of_type_units_) find_aliases_of_type_units();
+    return alias_in(*aliases_of_type_units_);
 }
 
 std::string_view DebugInfo::outermost_scope_of(Dwarf_Die die) {

@@ -56,8 +56,9 @@ public:
     std::string problem();
     // The paths besides `file` that answers depend on so far.
     std::vector<std::string> other_paths() const;
-    // The source file of the code at `address`, if its unit has only lines and functions, as with -g1.
-    std::string source_without_types(uint64_t address);
+    // The source file of the code at `address`, if its unit has only lines and functions, as with -g1. Empty
+    // if it has types, and nothing if no unit has that code.
+    std::optional<std::string> source_without_types(uint64_t address);
 
     // The functions that `address` lies in, innermost first; none if it is not described.
     std::vector<SourceFrame> frames_at(uint64_t address);
@@ -77,17 +78,16 @@ public:
     std::vector<Dwarf_Die> all_units();
 
 private:
-    using Aliases = std::unordered_map<const void*, std::string_view>;
-
     struct UnitIndex {
         RangeIndex functions;
         std::unordered_map<const void*, Dwarf_Die> scope_of;  // a DIE has no link to its parent
-        Aliases alias_of;
+        std::unordered_map<const void*, std::string_view> alias_of;
     };
 
     void attach_shared_file(const ElfFile& file, const SymbolPaths& paths);
     Dwarf_Die content_of(Dwarf_Die unit);
     Dwarf_Files* files_of(Dwarf_Die unit);
+    void find_aliases_of_type_units();
     const std::string& arguments_of(Dwarf_Die die);
     std::string written_name_of(Dwarf_Die type);
     const UnitIndex& index_around(Dwarf_Die die);
@@ -103,7 +103,7 @@ private:
     std::string damage_;
     RangeIndex units_;
     std::unordered_map<const void*, UnitIndex> indexes_;
-    std::optional<Aliases> aliases_of_type_units_;
+    std::optional<std::unordered_map<const void*, std::string>> aliases_of_type_units_;
     std::unordered_map<const void*, std::string> arguments_;
     std::unordered_map<const void*, bool> has_types_;  // by unit
     int spelling_depth_ = 0;

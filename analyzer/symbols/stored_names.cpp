@@ -39,7 +39,7 @@ void Symbolizer::store(std::vector<Record>& records) {
         add("code", module)
             .set("at", address)
             .set("name", function_at({module, address}).function)
-            .set("untyped", source_without_types({module, address}));
+            .set("untyped", why_untyped({module, address}));
         for (const SourceFrame& frame : frames_at({module, address})) {
             add("call", module)
                 .set("at", address)
@@ -66,7 +66,7 @@ void Symbolizer::load_stored() {
                 {record.number("at"), record.number("size"), record.text("name"), record.text("file"), kind});
         } else if (record.name == "code") {
             modules_[id()]->stored_functions[record.number("at")] = record.text("name");
-            modules_[id()]->stored_sources_without_types[record.number("at")] = record.text("untyped");
+            modules_[id()]->stored_untyped[record.number("at")] = record.text("untyped");
         } else if (record.name == "call") {
             modules_[id()]->frames[record.number("at")].push_back({record.text("name"), record.text("file"),
                                                                    record.number("line"),

@@ -75,10 +75,14 @@ const std::string& Symbolizer::problem_of(ModuleId id) {
     return *module.problem;
 }
 
-std::string Symbolizer::source_without_types(Place place) {
+std::string Symbolizer::why_untyped(Place place) {
+    if (is_runtime_module(snapshot_.modules[place.module].path)) return "";
     DebugInfo* info = debug_info(place.module);
-    return info != nullptr ? info->source_without_types(place.address)
-                           : open(place.module).stored_sources_without_types[place.address];
+    if (info == nullptr) return open(place.module).stored_untyped[place.address];
+    if (const auto source = info->source_without_types(place.address))
+        return source->empty() ? "" : *source + " has only lines and no types, as with -g1";
+    const std::string function = function_at(place).function;
+    return (function.empty() ? place_name(place) : function) + " has no debug information";
 }
 
 std::vector<Symbol> Symbolizer::best_symbols(ModuleId id) {

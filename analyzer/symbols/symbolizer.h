@@ -46,8 +46,8 @@ public:
     // Why some or all of a module's debug information cannot be read, as a sentence that names the file.
     // Empty if it can, or if there is no sign of any.
     const std::string& problem_of(ModuleId module);
-    // The source file of that code, if it was compiled with -g1 or the like.
-    std::string source_without_types(Place place);
+    // In a module that has DWARF, why that code has no types, as a clause. Empty if it has.
+    std::string why_untyped(Place place);
 
     bool has_debug_info(ModuleId module);
     // Null if the module has none, or the snapshot carries its own names.
@@ -62,7 +62,7 @@ private:
         std::unique_ptr<DebugInfo> debug_info;
         std::unordered_map<uint64_t, std::vector<SourceFrame>> frames;
         std::unordered_map<uint64_t, std::string> stored_functions;
-        std::unordered_map<uint64_t, std::string> stored_sources_without_types;
+        std::unordered_map<uint64_t, std::string> stored_untyped;
         bool had_debug_info = false;
         bool is_dwarf_unreadable = false;
         std::optional<std::string> problem;

@@ -206,6 +206,31 @@ TEST(DebugFaults, LinesAloneAreNoTypes) {
         expect_cause(snapshot_of({compiled(compiler)}), "library.cpp has only lines and no types", false);
 }
 
+// Rust's standard library brings its lines along, whatever the program has.
+TEST(DebugFaults, CodeWithoutAnyIsNamed) {
+    const Path folder = new_directory();
+    shell(folder,
+          "rustc --edition 2021 -O -o depot " + source_path("tests/programs/typed/depot.rs").string());
+    expect_cause(snapshot_of({folder / "depot"}), "has no debug information", false);
+}
+
+TEST(DebugFormats, StructuresThatShareATypeUnitHaveBothNames) {
+    const Path folder = new_directory();
+    write_file(folder / "app.c", R"(
+        #include <stdio.h>
+        #include <stdlib.h>
+        typedef struct { long x, y; } Point;
+        typedef struct { long x, y; } Size;
+        Point* g_point;
+        Size* g_size;
+        int main() {
+            g_point = malloc(sizeof(Point)), g_size = malloc(sizeof(Size));
+            puts("ready"), fflush(stdout), getchar(), puts("ok");
+        })");
+    shell(folder, "gcc -g -fdebug-types-section app.c -o app");
+    EXPECT_EQ(reference_of(snapshot_of({folder / "app"}), "g_size").at("name"), "Point or Size");
+}
+
 TEST(DebugFaults, DamageNeverEndsTheAnalysis) {
     const Path program =
         compiled("clang++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section -gsimple-template-names");

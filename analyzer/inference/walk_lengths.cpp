@@ -6,7 +6,8 @@ namespace mi {
 // An optimised frame may keep a newer length in a register than the number on its stack.
 Trust TypeWalk::trust_in(const Place& place) {
     const Handle& handle = *place.slot.handle;
-    if (place.is_local) return handle.numbers.length != 0 && !handle.numbers.is_in_block ? Trust::shaky : Trust::firm;
+    if (place.is_local)
+        return handle.numbers.length != 0 && !handle.numbers.is_in_block ? Trust::shaky : Trust::firm;
     if (place.slot.doubtful) return Trust::shaky;
     return handle.is_moved_by_copy ? Trust::unless_pointed_at : Trust::firm;
 }
@@ -49,19 +50,22 @@ void TypeWalk::note_length(const Place& place) {
 
     // A number that the snapshot lacks was not below the capacity.
     const auto number_at = [&](int64_t distance) {
-        const uint64_t from = numbers.is_in_block ? NumberBeside::inside : snapshot_.references.from[place.edge()];
+        const uint64_t from =
+            numbers.is_in_block ? NumberBeside::inside : snapshot_.references.from[place.edge()];
         return snapshot_.occupancy.number_beside(block, from, distance).value_or(UINT64_MAX);
     };
     row.count = number_at(numbers.length) >> (numbers.meaning == Meaning::above_flag ? 1 : 0);
     if (numbers.meaning == Meaning::after_pointer) {
         const Edge first = place.words.beside(place.index, numbers.start);
-        row.first = first != none && target_of(first) == block ? (into(first) - row.begin) / row.stride : UINT64_MAX;
+        row.first =
+            first != none && target_of(first) == block ? (into(first) - row.begin) / row.stride : UINT64_MAX;
     } else if (numbers.start != 0) {
         row.first = number_at(numbers.start);
     }
     if (numbers.meaning == Meaning::end && row.count <= row.room) row.count -= row.first;
     const bool is_full = row.count >= row.room || row.first > row.room;
-    if (!is_full && numbers.meaning == Meaning::end_of_ring) row.count = (row.count + row.room - row.first) % row.room;
+    if (!is_full && numbers.meaning == Meaning::end_of_ring)
+        row.count = (row.count + row.room - row.first) % row.room;
     const uint64_t unused_bytes = is_full ? 0 : (row.room - row.count) * row.stride;
     if (!is_first_to_tell(place, block, size_of(block) - unused_bytes)) return;
 

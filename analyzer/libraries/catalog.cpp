@@ -110,7 +110,10 @@ private:
         handle.pointer_offset = shape.header_bytes;
         handle.element_offset = shape.header_bytes + rounded_up(shape.skipped_bytes, alignment);
         const Counted& counted = shape.counted;
-        handle.numbers = counted.length.empty() ? counted.hidden : Numbers{distance_to(counted.length, handle), distance_to(counted.start, handle), counted.meaning};
+        handle.numbers = counted.length.empty()
+                             ? counted.hidden
+                             : Numbers{distance_to(counted.length, handle),
+                                       distance_to(counted.start, handle), counted.meaning};
         if (counted.has_pointers) handle.numbers.stride = sizeof(void*);
         handle.unboxes_words = shape.unboxes_words;
         if (shape.reach == Reach::boxes)
@@ -239,7 +242,12 @@ bool is_container_code(std::string_view function) {
                                            "alloc::collections::",
                                            "hashbrown::",
                                            "g_ptr_array_",
-                                           "g_array_", "QVector<", "QList<", "QListData::", "QArrayData", "QtPrivate::Q"};
+                                           "g_array_",
+                                           "QVector<",
+                                           "QList<",
+                                           "QListData::",
+                                           "QArrayData",
+                                           "QtPrivate::Q"};
     // Rust names a trait's method <Type as Trait>::method.
     if (function.starts_with('<')) function.remove_prefix(1);
     return std::ranges::any_of(scopes, [function](auto scope) { return function.starts_with(scope); });

@@ -19,7 +19,7 @@ struct Counted {
     MemberPath length = {};
     MemberPath start = {};  // the index of a ring's first element
     Numbers::Meaning meaning = Numbers::Meaning::length;
-    Numbers hidden = {};  // in place of all that, where the library describes no such members
+    Numbers hidden = {};        // in place of all that, where the library describes no such members
     bool has_pointers = false;  // in its slots, whatever its element is
 };
 

@@ -7,9 +7,9 @@ namespace {
 
 constexpr Entry entries[] = {
     {"GString _GString", Sequence{.reach = Reach::text, .data = "str"}},
-    {"GPtrArray",
-     Sequence{
-         .reach = Reach::buffer, .data = "pdata", .counted = {.hidden = {.length = 8}, .has_pointers = true}}},
+    {"GPtrArray", Sequence{.reach = Reach::buffer,
+                           .data = "pdata",
+                           .counted = {.hidden = {.length = 8}, .has_pointers = true}}},
     {"GArray GByteArray", Sequence{.reach = Reach::buffer, .data = "data"}},
     {"GHashTable", Sequence{.reach = Reach::buffer, .data = "values", .other_arrays = {"keys", "hashes"}}},
     {"GTree", Linked{.reach = Reach::records, .first = "root", .links = {"left", "right"}}},

@@ -62,11 +62,11 @@ inline bool has_many_blocks(Reach part) {
 struct Numbers {
     enum class Meaning : uint8_t {
         length,
-        above_flag,   // shifted up by one bit
-        end,          // the index after the last element
-        end_of_ring,  // the same, and it wraps around
+        above_flag,     // shifted up by one bit
+        end,            // the index after the last element
+        end_of_ring,    // the same, and it wraps around
         after_pointer,  // `start` is no index but a pointer
-        before_kept,  // the elements after it are cleared, and still owned
+        before_kept,    // the elements after it are cleared, and still owned
     };
     int64_t length = 0;
     int64_t start = 0;

@@ -11,11 +11,17 @@ constexpr uint64_t parent_and_children = 24, next_and_hash = 12;
 
 constexpr Counted qt6_length{"d.size", "d.ptr", Numbers::Meaning::after_pointer};
 constexpr Counted vector_length{.hidden = {.length = 4, .is_in_block = true}};
-constexpr Counted list_bounds{.hidden = {.length = 12, .start = 8, .meaning = Numbers::Meaning::end, .is_in_block = true}, .has_pointers = true};
+constexpr Counted list_bounds{
+    .hidden = {.length = 12, .start = 8, .meaning = Numbers::Meaning::end, .is_in_block = true},
+    .has_pointers = true};
 
 constexpr Sequence shared_array_of(MemberPath element, uint64_t header, Counted counted = {}) {
-    return {
-        .reach = Reach::buffer, .data = "d*", .element = element, .is_shared = true, .skipped_bytes = header, .counted = counted};
+    return {.reach = Reach::buffer,
+            .data = "d*",
+            .element = element,
+            .is_shared = true,
+            .skipped_bytes = header,
+            .counted = counted};
 }
 
 constexpr Linked shared_nodes_of(MemberPath key, MemberPath element, uint64_t link_bytes, uint32_t tables) {
@@ -47,7 +53,8 @@ constexpr Entry entries[] = {
                        .element = "<0>",
                        .is_shared = true,
                        .skipped_bytes = list_header,
-                       .unboxes_words = true, .counted = list_bounds}},
+                       .unboxes_words = true,
+                       .counted = list_bounds}},
     {"QMap QMultiMap", shared_nodes_of("<0>", "<1>", parent_and_children, 1)},
     {"QHash", shared_nodes_of("<0>", "<1>", next_and_hash, 2), "e"},
     {"QSet", shared_nodes_of("", "<0>", next_and_hash, 2), "e"},

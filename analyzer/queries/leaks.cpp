@@ -134,7 +134,8 @@ std::string largest_of_unknown_length(const Heap& heap) {
     std::map<std::string_view, uint64_t> references;
     for (const Node block : heap.typing().of_unknown_length) {
         if (heap.is_live(block))
-            references[heap.typing().view(block).name] += heap.references().first[block + 1] - heap.references().first[block];
+            references[heap.typing().view(block).name] +=
+                heap.references().first[block + 1] - heap.references().first[block];
     }
     const auto most = std::ranges::max_element(references, {}, [](const auto& each) { return each.second; });
     return most != references.end() ? std::string(most->first) : "";

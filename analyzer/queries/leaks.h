@@ -33,7 +33,7 @@ struct LeakList {
 struct Leaks : LeakList {
     LeakList possible;
     std::vector<HiddenLeaks> hidden;
-    std::string of_unknown_length;  // the type of the container that has most slots which may be old
+    std::string of_unknown_length;       // the type of the container that has most slots which may be old
     std::vector<Suppressed> suppressed;  // in none of the other figures
 };
 

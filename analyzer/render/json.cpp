@@ -343,7 +343,9 @@ void add(const Leaks& leaks, Fields& fields) {
     add_list(leaks, fields);
     Fields possible;
     add_list(leaks.possible, possible);
-    fields.set("possible", possible.done()).set("hidden", json_of(leaks.hidden)).text_if_any("unknown_length", leaks.of_unknown_length);
+    fields.set("possible", possible.done())
+        .set("hidden", json_of(leaks.hidden))
+        .text_if_any("unknown_length", leaks.of_unknown_length);
     fields.set("suppressed", json_of(leaks.suppressed));
 }
 

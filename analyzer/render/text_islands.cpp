@@ -85,7 +85,9 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
     }
     for (const HiddenLeaks& hidden : leaks.hidden) page.prose(hidden.sentence);
     if (!leaks.of_unknown_length.empty())
-        page.prose("The lengths of some containers are unknown, such as " + leaks.of_unknown_length + ". What their unused slots point at counts as held.", Tone::faint);
+        page.prose("The lengths of some containers are unknown, such as " + leaks.of_unknown_length +
+                       ". What their unused slots point at counts as held.",
+                   Tone::faint);
     if (!leaks.rows.empty()) suggest("show", {hex_address(leaks.rows[0].address)}, context, page);
     if (!leaks.possible.rows.empty())
         suggest("why", {hex_address(leaks.possible.rows[0].address)}, context, page);

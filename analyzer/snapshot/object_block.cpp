@@ -80,7 +80,8 @@ void ObjectBlock::parse_numbers(pugi::xml_attribute attribute) {
     for (ListReader reader(attribute); reader.has_next();) {
         const auto offset = reader.number<int8_t>();
         reader.one_of("=");
-        numbers_.emplace_back(first_ + object_count_ - 1, NumberBeside::inside, offset, reader.number<uint64_t>());
+        numbers_.emplace_back(first_ + object_count_ - 1, NumberBeside::inside, offset,
+                              reader.number<uint64_t>());
     }
 }
 

@@ -67,14 +67,15 @@ public:
             }
         }
         if (fitting == 0 || into != 0 || block.size() <= qt6_header) return;
-        const uint64_t length = system::word_at(place + 2 * word), capacity = system::word_at(block.begin + word);
+        const uint64_t length = system::word_at(place + 2 * word),
+                       capacity = system::word_at(block.begin + word);
         if (length < capacity && capacity <= (block.size() - qt6_header) / word &&
             system::word_at(place + word) <= block.end)
             visit(2 * word, length);
     }
 
-    // Calls `visit(offset, number)` for the length in the header of Qt 5's QVector, or the bounds in that of its
-    // QList. Both start with a count of references.
+    // Calls `visit(offset, number)` for the length in the header of Qt 5's QVector, or the bounds in that of
+    // its QList. Both start with a count of references.
     template <class Visit>
     [[gnu::always_inline]] static void for_each_in_header(system::Range block, Visit visit) {
         constexpr uint64_t vector_header = 24, list_header = 16;

@@ -32,7 +32,8 @@ void* map(decltype(&mmap) function, unwind::Caller caller, void* hint, size_t si
     void* result = function(hint, size, protection, flags, descriptor, offset);
     if ((flags & MAP_FIXED) != 0 && result != MAP_FAILED) release_declared(result, 0, size);
     if ((flags & MAP_FIXED) != 0) unwind::unmap_generation++;
-    if (result != MAP_FAILED && is_recording()) ledger::record_mapping(result, size, unwind::capture(caller));
+    if (result != MAP_FAILED && is_recording())
+        ledger::record_mapping(result, size, unwind::capture(caller), (flags & MAP_FIXED) != 0);
     return result;
 }
 

@@ -5,6 +5,7 @@
 #include "graph/reachability.h"
 #include "heap/prominence.h"
 #include "heap/rewiring.h"
+#include "heap/signal_tables.h"
 #include "heap/sites.h"
 #include "heap/thread_activity.h"
 #include "heap/variables.h"
@@ -101,6 +102,7 @@ void Heap::apply_ownership(Bits dead, bool has_types, std::span<const PresumedLo
                      has_types ? find_variables(snapshot_, references(), classified_.roots, presumed, types())
                                : std::vector<Variable>(),
                      described);
+    doubt_signal_tables(snapshot_, typed.snapshot, symbolizer_, classified_.reasons);
     classified_.type_requests = types().requests();
     if (has_declarations())
         add_borrows_near_declared(snapshot_, typed, roots(), classified_.live, classified_.reasons);

@@ -80,11 +80,10 @@ std::string Names::plain_root_name(Node root) {
     if (entry.kind == Root::Kind::declared) return heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind == Root::Kind::process) return "process " + heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind == Root::Kind::emergency_pool) return "libstdc++'s emergency pool";
+    if (entry.kind == Root::Kind::unjoined) return "threads that were never joined";
     if (entry.kind == Root::Kind::kernel) {
-        const auto source = static_cast<RootSource::Kind>(entry.owner);
-        return source == RootSource::Kind::epoll    ? "epoll data"
-               : source == RootSource::Kind::timers ? "timers' values"
-                                                    : "signal stacks";
+        constexpr const char* names[] = {"epoll data", "timers' values", "signal stacks", "data in pipes"};
+        return names[entry.owner - static_cast<uint32_t>(RootSource::Kind::epoll)];
     }
     if (entry.kind != Root::Kind::mapping) return variable_name(entry);
     if (entry.address > 1) return "mappings from " + sites_.site(site_of(entry.owner)).text();

@@ -18,7 +18,8 @@ struct Root {
         declared,
         process,
         kernel,
-        emergency_pool
+        emergency_pool,
+        unjoined
     };
     Kind kind = Kind::global;
     // The module of a variable, pool or JVM, the thread, the first mapping's object, a given name, or for the

@@ -22,8 +22,8 @@ Item take_last(std::vector<Item>& items) {
 
 // GLib's tables clear the slots that they erase, and arenas have no elements.
 bool lacks_length(const Handle& handle) {
-    const bool keeps_slots = handle.part == Reach::tree || handle.part == Reach::chunks ||
-                             handle.part == Reach::slots || handle.part == Reach::control_bytes ||
+    const bool keeps_slots = handle.part == Reach::tree || handle.part == Reach::slots ||
+                             handle.part == Reach::control_bytes ||
                              (handle.part == Reach::buffer && handle.element != no_type);
     return keeps_slots && handle.numbers.length == 0 && !handle.is_outer_level;
 }
@@ -243,8 +243,10 @@ void TypeWalk::visit(Pending pending) {
     };
     for (uint32_t index = 0; index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
+        // No element that is too small for a pointer has left one behind, so the room is in use as an arena.
         if (is_unused(row, offset) || (has_spare && !used.contains(offset))) {
-            set_label(words.edge(index), 0, Hold::stale);
+            const bool is_arena = repeats && view.stride != 0 && view.stride < sizeof(void*);
+            set_label(words.edge(index), 0, is_arena ? Hold::unknown : Hold::stale);
             continue;
         }
         const std::optional<Slot> slot = slot_at(offset);

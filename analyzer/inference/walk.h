@@ -146,6 +146,7 @@ private:
     void note_length(const Place& place);
     void note_slots(Node block, Row row);
     void note_chunks(const Place& place, ByteRange used);
+    ByteRange used_part_of_chunk(const Place& place, uint64_t position, Node chunk);
     const Row* row_in(Node block) const;
     bool is_unused(const Row* row, uint64_t offset) const;
 

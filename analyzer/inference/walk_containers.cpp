@@ -293,7 +293,9 @@ bool TypeWalk::follow_chunks(const Place& place) {
         const Edge edge = words.edge(index);
         if (!ByteRange{into(first), into(end)}.contains(words.offset(index)) || !leads_to_block(edge))
             continue;
-        if (claim_buffer(place, target_of(edge), {0, size_of(target_of(edge))}, yielding))
+        const ByteRange used =
+            used_part_of_chunk(place, (words.offset(index) - into(first)) / sizeof(void*), target_of(edge));
+        if (claim_buffer(place, target_of(edge), used, yielding))
             typing_.memberships.push_back({place.edge(), target_of(edge)});
     }
     return true;

@@ -34,7 +34,8 @@ bool TypeWalk::is_first_to_tell(const Place& place, Node block, uint64_t used_by
 }
 
 void TypeWalk::note_use(const Place& place, Node block, ByteRange used) {
-    if (place.slot.handle->numbers.length != 0) return note_length(place);
+    const Handle& handle = *place.slot.handle;
+    if (handle.numbers.length != 0 && handle.part != Reach::chunks) return note_length(place);
     if (is_first_to_tell(place, block, used.end - used.begin)) typing_.in_use[block] = used;
 }
 
@@ -98,6 +99,23 @@ void TypeWalk::note_chunks(const Place& place, ByteRange used) {
                   .first = used.begin / word,
                   .count = (used.end - used.begin) / word};
     if (trust_in(place) != Trust::firm) typing_.trust[map] = trust_in(place);
+}
+
+// libc++ counts a deque's elements from the start of its first chunk.
+ByteRange TypeWalk::used_part_of_chunk(const Place& place, uint64_t position, Node chunk) {
+    const Handle& handle = *place.slot.handle;
+    const auto number_at = [&](int64_t distance) {
+        return snapshot_.occupancy.number_beside(target_of(place.edge()),
+                                                 snapshot_.references.from[place.edge()], distance);
+    };
+    const auto first = number_at(handle.numbers.start), length = number_at(handle.numbers.length);
+    const uint64_t size = size_of(chunk), stride = types_[handle.element].size;
+    if (!first || !length || stride == 0) return {0, size};
+    const uint64_t room = size / stride, before = position * room;
+    const auto in_chunk = [&](uint64_t index) { return std::min(index - std::min(index, before), room); };
+    const uint64_t begin = in_chunk(*first), end = std::max(begin, in_chunk(*first + *length));
+    typing_.lengths[chunk] = {end - begin, size - (end - begin) * stride};
+    return {begin * stride, end * stride};
 }
 
 const TypeWalk::Row* TypeWalk::row_in(Node block) const {

@@ -15,7 +15,8 @@ constexpr Entry entries[] = {
     {"std::deque", Sequence{.reach = Reach::chunks,
                             .data = "__map_.__first_",
                             .element = "<0>",
-                            .bounds = {"__map_.__begin_", "__map_.__end_"}}},
+                            .bounds = {"__map_.__begin_", "__map_.__end_"},
+                            .counted = {"__size_", "__start_"}}},
 
     {"std::list", Linked{.first = "__end_.__next_", .element = "<0>", .link_bytes = 16}},
     {"std::forward_list", Linked{.first = "__before_begin_.__next_", .element = "<0>", .link_bytes = 8}},

@@ -44,7 +44,8 @@ constexpr Meaning meanings[] = {
     {EdgeRule::beside_declared_owner, Strength::borrow,  "a runtime has declared its target's owner"},
     {EdgeRule::weak_pointer,          Strength::weak,    "a weak pointer"},
     {EdgeRule::text_word,             Strength::doubtful, "a word in a text buffer or across smaller numbers"},
-    {EdgeRule::slot_in_doubt,         Strength::doubtful, "a slot that seems unused, but may be in the middle of a change"},
+    {EdgeRule::in_signal_table,       Strength::doubtful, "GLib's table of signal handlers"},
+    {EdgeRule::slot_in_doubt,         Strength::doubtful, "an unused slot of a container that may be changing"},
     {EdgeRule::unused_slot,           Strength::dead,    "an unused slot, padding, or part of a destroyed object"},
 };
 // clang-format on

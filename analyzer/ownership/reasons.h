@@ -42,6 +42,7 @@ enum class EdgeRule : uint8_t {
     beside_declared_owner,
     weak_pointer,
     text_word,
+    in_signal_table,
     slot_in_doubt,
     unused_slot,
 };

@@ -17,21 +17,36 @@ auto largest_of(const std::map<Key, Amount>& amounts) {
     return *std::ranges::max_element(amounts, {}, [](const auto& each) { return each.second.size; });
 }
 
+// "/dev/shm/frame-*" for "/dev/shm/frame-17".
+std::string without_numbers(std::string_view path) {
+    std::string pattern;
+    for (const char letter : path) {
+        const bool is_digit = letter >= '0' && letter <= '9';
+        if (!is_digit || !pattern.ends_with('*')) pattern += is_digit ? '*' : letter;
+    }
+    return pattern;
+}
+
 class Causes {
 public:
     Causes(Heap& heap, Names& names) : heap_(heap), names_(names), snapshot_(heap.snapshot()) {}
 
     void add_mappings(const TopHolders& holders) {
-        const std::optional<HiddenLeaks> lost = describe_lost(heap_, names_, lost_mappings(heap_));
-        if (lost && matters(lost->size)) found.push_back({lost->size, {lost->sentence}});
-        if (lost && matters(lost->size) && holders.are_most_mapped_unreached) return;
-        const bool outweighs = holders.most_mapped > holders.total.size;
-        if (outweighs ? holders.most_mapped < whole_ / 100 : !matters(holders.most_mapped)) return;
+        const Bits lost = lost_mappings(heap_);
+        const uint64_t in_lost = resident_in([&](Node mapping) { return lost[mapping]; });
+        if (matters(in_lost))
+            found.push_back({in_lost, {describe_lost(heap_, names_, lost).value_or(HiddenLeaks{}).sentence}});
+
+        const uint64_t held = resident_in([&](Node mapping) {
+            return heap_.holders().of[mapping] == holders.most_mapped_id && !lost[mapping];
+        });
+        const bool outweighs = held > snapshot_.total_size;
+        if (outweighs ? held < whole_ / 100 : !matters(held)) return;
         found.push_back(
-            {holders.most_mapped,
+            {held,
              {fmt::format(fmt::runtime(outweighs ? "Mappings outweigh the heap: {} of them are held by {}."
                                                  : "{} of mappings are held by {}."),
-                          human_bytes(holders.most_mapped), holders.most_mapped_holder)}});
+                          human_bytes(held), holders.most_mapped_holder)}});
     }
 
     void add_unjoined_threads() {
@@ -76,7 +91,7 @@ public:
         std::map<std::string, Amount> by_name;
         uint64_t size = 0;
         for (const MemoryFile& file : snapshot_.memory_files) {
-            by_name[file.path] += {1, file.size};
+            by_name[without_numbers(file.path)] += {1, file.size};
             size += file.size;
         }
         if (!matters(size)) return;
@@ -105,8 +120,11 @@ public:
                                           of_process(data))}});
     }
 
-    // It is no cause of its own, so it comes last.
-    void add_swap() {
+    // These are no causes of their own, so they come last.
+    void add_remarks() {
+        for (const HiddenLeaks& hidden : opaque_runtimes(heap_)) {
+            if (matters(hidden.size)) found.push_back({0, {hidden.sentence}});
+        }
         if (matters(snapshot_.resident.swapped))
             found.push_back({0,
                              {fmt::format("Besides what is resident, {} is swapped out.",
@@ -116,6 +134,19 @@ public:
     std::vector<Cause> found;
 
 private:
+    // A shared mapping's pages count for any process that has touched them, and this one may have fewer.
+    template <class IsMember>
+    uint64_t resident_in(IsMember is_member) const {
+        uint64_t own = 0, shared = 0, room = snapshot_.resident.shared;
+        for (Node node = heap_.block_count(); node < heap_.first_root(); node++) {
+            if (!is_member(node)) continue;
+            const Mapping& mapping = snapshot_.mapping(node);
+            (mapping.shared ? shared : own) += mapping.resident;
+            if (mapping.shared && mapping.file) room = snapshot_.resident.shared + snapshot_.resident.files;
+        }
+        return own + std::min(shared, room);
+    }
+
     bool matters(uint64_t bytes) const { return bytes >= std::max(whole_ / 10, mebibyte); }
     std::string of_process(uint64_t bytes) const { return share(bytes, whole_) + " of the process"; }
 
@@ -141,7 +172,7 @@ std::vector<Cause> causes_outside_heap(Heap& heap, Names& names, const TopHolder
     causes.add_free_memory(allocator_unused);
     causes.add_memory_files();
     causes.add_fixed_parts();
-    causes.add_swap();
+    causes.add_remarks();
     return std::move(causes.found);
 }
 

@@ -64,6 +64,7 @@ Check check(Heap& heap, Names& names, const std::vector<Rule>& rules, const Base
             for (const HiddenLeaks& hidden : leaks.hidden) at_most += hidden.size;
             const bool is_open = leaks.total.size <= rule.bytes && at_most > rule.bytes;
             result.what = !is_open                ? "leaked"
+                          : !leaks.hidden.empty() ? "leaked at most"
                           : leaks.total.size == 0 ? "possibly leaked"
                                                   : "leaked, or possibly so";
             result.found = static_cast<int64_t>(is_open ? at_most : leaks.total.size);

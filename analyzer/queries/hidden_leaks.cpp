@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "graph/reachability.h"
 #include "support/text.h"
 
@@ -11,24 +13,43 @@ namespace {
 // Each counts references, and links its objects in lists or cuts them from pools. An object whose count never
 // falls stays reachable.
 struct Runtime {
-    std::string_view variable;  // that it exports
     std::string_view name;
+    std::string_view module, variables;  // patterns; any one variable may be null by the time of an exit
 };
 constexpr Runtime runtimes[] = {
-    {"_PyRuntime", "CPython"}, {"PL_curinterp", "Perl"}, {"executor_globals", "PHP"}};
+    {"CPython", "*", "_Py*"}, {"Perl", "*perl*", "PL_*"}, {"PHP", "*php*", "*_globals"}};
 
-// With the module of each.
-std::map<std::string_view, std::vector<ModuleId>> runtimes_in(const Heap& heap) {
-    std::map<std::string_view, std::vector<ModuleId>> found;
+// With the modules of each.
+std::map<std::string_view, std::set<ModuleId>> runtimes_in(const Heap& heap) {
+    std::map<std::string_view, std::set<ModuleId>> found;
     if (heap.has_declarations()) return found;
     for (const Node node : heap.roots()) {
         const Root& root = heap.root(node);
         for (const Runtime& runtime : runtimes) {
-            if (root.symbol != nullptr && root.symbol->name == runtime.variable)
-                found[runtime.name].push_back(root.owner);
+            if (root.symbol != nullptr && matches_pattern(runtime.variables, root.symbol->name) &&
+                matches_pattern(runtime.module, base_name(heap.snapshot().modules[root.owner].path)))
+                found[runtime.name].insert(root.owner);
         }
     }
     return found;
+}
+
+// The pointer to the top of a stack is also the start of the mapping above it.
+Bits pointed_past(const Heap& heap) {
+    const Objects& objects = heap.snapshot().objects;
+    Bits mappings(heap.node_count());
+    const Graph all = heap.all_references();
+    for (Node node = 0; node < all.size(); node++) {
+        if (heap.is_mapping(node) || (heap.is_root(node) && heap.root(node).kind == Root::Kind::mapping))
+            continue;
+        all.for_edges_from(node, [&](Edge edge, Node target) {
+            const Node below = target - 1;
+            if (heap.is_mapping(target) && target > heap.block_count() && heap.references().into[edge] == 0 &&
+                heap.is_live(node) && objects.address[below] + objects.size[below] == objects.address[target])
+                mappings[below] = true;
+        });
+    }
+    return mappings;
 }
 
 }  // namespace
@@ -41,13 +62,12 @@ std::vector<HiddenLeaks> opaque_runtimes(const Heap& heap) {
         std::vector<Node> roots;
         for (const Node node : heap.roots()) {
             const Root& root = heap.root(node);
-            if (root.kind == Root::Kind::global && std::ranges::count(modules, root.owner) > 0)
-                roots.push_back(node);
+            if (root.kind == Root::Kind::global && modules.contains(root.owner)) roots.push_back(node);
         }
         const Bits reached = reachable(heap.all_references(), roots);
         const uint64_t size = heap.amount(reached).size + heap.mapped_bytes(reached);
         found.push_back(
-            {fmt::format("{} keeps its objects reachable even when their references are lost, so leaks "
+            {fmt::format("{} may keep its objects reachable even when their references are lost, so leaks "
                          "among its {} cannot be found.",
                          name, human_bytes(size)),
              size});
@@ -56,15 +76,24 @@ std::vector<HiddenLeaks> opaque_runtimes(const Heap& heap) {
 }
 
 Bits lost_mappings(const Heap& heap) {
-    Bits lost(heap.node_count());
+    const Graph graph = heap.graph();
+    const auto is_own = [&](Node mapping) { return heap.snapshot().objects.stack[mapping] != 0; };
+    std::vector<Node> heads, others;
     for (const Node root : heap.roots()) {
-        if (heap.root(root).kind != Root::Kind::mapping) continue;
-        heap.all_references().for_edges_from(root, [&](Edge, Node target) {
-            const Mapping& mapping = heap.snapshot().mapping(target);
-            lost[target] = !mapping.shared && !mapping.file && mapping.resident > 0 &&
-                           heap.snapshot().objects.stack[target] != 0;
-        });
+        if (heap.root(root).kind != Root::Kind::mapping || !is_own(heap.root(root).owner)) {
+            others.push_back(root);
+        } else {
+            graph.for_edges_from(root, [&](Edge, Node mapping) { heads.push_back(mapping); });
+        }
     }
+    Bits lost(heap.node_count());
+    if (heads.empty()) return lost;
+    const Bits is_excused = pointed_past(heap);
+    std::ranges::copy_if(heads, std::back_inserter(others), [&](Node head) { return is_excused[head]; });
+    const Bits is_held =
+        reachable(heap.all_references().ignoring(heap.reasons().weaker_than(Strength::doubtful)), others);
+    for (Node mapping = heap.block_count(); mapping < heap.first_root(); mapping++)
+        lost[mapping] = !is_held[mapping] && is_own(mapping) && heap.mapped_bytes(mapping) > 0;
     return lost;
 }
 

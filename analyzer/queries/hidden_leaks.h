@@ -14,7 +14,7 @@ struct HiddenLeaks {
 bool has_opaque_runtime(const Heap& heap);
 std::vector<HiddenLeaks> opaque_runtimes(const Heap& heap);
 
-// The private mappings that the program has made and written, and that no root reaches.
+// The mappings that the program has made and used, and that no root reaches.
 Bits lost_mappings(const Heap& heap);
 // A sentence on some of those; nothing if there are none.
 std::optional<HiddenLeaks> describe_lost(const Heap& heap, Names& names, const Bits& mappings);

@@ -13,7 +13,7 @@ namespace {
 struct Island {
     Amount amount;
     Node head = none;
-    Edge entry = none;  // a doubtful reference to the head
+    Edge entry = none;  // a doubtful or dead reference into it
     bool cyclic = false;
     bool head_in_cycle = false;
 };
@@ -35,28 +35,33 @@ std::vector<Island> describe_islands(const Heap& heap, const Bits& leaked, const
         island.head_in_cycle = members[strong.of[head]] > 1;
     };
     for (const Node head : heap.island_heads()) offer_head(head, none);
-    const Graph graph = heap.graph();
-    for (Node node = heap.classified().doubted.count() > 0 ? 0 : graph.size(); node < graph.size(); node++) {
-        if (leaked[node] || !heap.is_live(node)) continue;
-        graph.for_edges_from(node, [&](Edge edge, Node target) {
-            if (heap.reasons().strength(edge) == Strength::doubtful) offer_head(target, edge);
-        });
-    }
+    const Graph all = heap.all_references();
+    heap.reasons().weaker_than(Strength::weak).for_each(SIZE_MAX, [&](Edge edge) {
+        const Node target = all.targets[edge];
+        if (!leaked[target] || (heap.is_live(target) && !heap.graph().counts(edge))) return;
+        const Node source = all.source_of(edge);
+        if (leaked[source] || !heap.is_live(source)) return;
+        offer_head(target, edge);
+        if (Island& island = islands[groups.of[target]]; island.entry == none && !heap.is_live(target))
+            island.entry = edge;
+    });
     // What is left of an island beside a suppressed part may have lost its head.
     for (const Node block : members_of(leaked)) offer_head(block, none);
     return islands;
 }
 
-std::string doubt_about(const Island& island, Heap& heap, Names& names) {
+std::string place_of(Edge edge, Heap& heap, Names& names) {
+    const Node source = heap.all_references().source_of(edge);
+    const std::string_view field = without_elements(heap.typing().path(edge));
+    const bool is_local = heap.is_root(source) && heap.root(source).kind == Root::Kind::thread;
+    return is_local && !field.empty() ? std::string(field)
+                                      : joined_path(names.name_of(heap.whole_of(source)), field);
+}
+
+std::string doubt_about(const Island& island, const Heap& heap) {
     if (!heap.is_live(island.head)) return "the snapshot has a gap that may hide its owner";
     if (island.entry == none) return "only doubtful references lead to it";
-    const Node source = heap.all_references().source_of(island.entry);
-    const std::string& field = heap.typing().path(island.entry);
-    const std::string holder = names.name_of(heap.whole_of(source));
-    const bool is_local = heap.is_root(source) && heap.root(source).kind == Root::Kind::thread;
-    return fmt::format("only {} reaches it, in {}", heap.reasons()[island.entry].text(),
-                       is_local && !field.empty() ? std::string(without_elements(field))
-                                                  : joined_path(holder, without_elements(field)));
+    return fmt::format("only {} reaches it", heap.reasons()[island.entry].text());
 }
 
 // Numbers stacks by their first few frames, as those are what a row shows.
@@ -125,7 +130,9 @@ LeakList list_leaks(Heap& heap, Names& names, const Bits& leaked, bool are_certa
                               objects.address[example.head],
                               names.sites().short_stack(objects.stack[example.head], most_frames),
                               std::move(contents[leaks.rows.size()]), std::move(fields[leaks.rows.size()]),
-                              are_certain ? "" : doubt_about(example, heap, names)});
+                              names.is_typed(example.head) ? names.name_of(example.head) : "",
+                              example.entry != none ? place_of(example.entry, heap, names) : "",
+                              are_certain ? "" : doubt_about(example, heap)});
     }
     return leaks;
 }

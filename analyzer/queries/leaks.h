@@ -18,6 +18,8 @@ struct LeakRow {
     std::vector<CallFrame> stack;  // without plumbing
     std::vector<Part> contents;
     std::vector<std::string> fields;  // that close the cycles, where types tell
+    std::string head_type;            // empty if it has none
+    std::string old_pointer;          // where the doubtful or dead reference to it lies, if there is one
     std::string doubt;                // why it is only possibly leaked
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "queries/causes.h"
 #include "queries/caveats.h"
 #include "queries/holding_path.h"
@@ -129,9 +131,11 @@ void add_other_places(Heap& heap, Names& names, const TopHolders& holders, const
         return dominates(point.node, place.node) || dominates(place.node, point.node);
     };
     std::vector<std::string> within, beside;
+    std::set<std::string> told(left_out.begin(), left_out.end());
     for (const HeavyPlace& place : find_heavy_places(heap, names, holders)) {
         std::vector<std::string>& list = is_within_point(place) ? within : beside;
-        if (list.size() < most_told && !place.name.empty() && std::ranges::count(left_out, place.name) == 0)
+        if (!told.insert(place.name).second) continue;
+        if (list.size() < most_told && !place.name.empty())
             list.push_back(fmt::format("{} ({}, {})", place.name, human_bytes(place.size),
                                        share(place.size, holders.total.size)));
     }
@@ -173,11 +177,16 @@ void add_whole_heap(Heap& heap, Names& names, const TopHolders& holders, Suspect
 
 // Pages that were never touched cost nothing. With swap in use, those cannot be told from swapped ones.
 template <class IsMember>
-uint64_t resident_part(const Heap& heap, uint64_t size, IsMember is_member) {
-    if (heap.snapshot().resident.swapped > 0) return size;
+Cause blocks_as_cause(const Heap& heap, uint64_t size, IsMember is_member,
+                      std::vector<std::string> sentences) {
+    Cause cause{size, std::move(sentences)};
+    if (heap.snapshot().resident.swapped > 0) return cause;
     for (const UnusualBlock& block : heap.snapshot().unusual_blocks)
-        size -= is_member(block.id) ? std::min(size, block.absent) : 0;
-    return size;
+        cause.resident -= is_member(block.id) ? std::min(cause.resident, block.absent) : 0;
+    if (cause.resident < size / 2 && size - cause.resident > heap.snapshot().resident.total / 10)
+        cause.sentences.push_back(fmt::format("Only {} of it is in memory; the rest was never written.",
+                                              human_bytes(cause.resident)));
+    return cause;
 }
 
 std::string leak_sentence(const LeakList& leaks) {
@@ -186,8 +195,8 @@ std::string leak_sentence(const LeakList& leaks) {
         !row.fields.empty()
             ? fmt::format("{} closed by {}", counted(row.islands, "cyclic island"),
                           joined(row.fields, " and "))
-            : fmt::format("{} from {}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
-                          row.stack[0].text());
+            : fmt::format("{}{} from {}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
+                          row.head_type.empty() ? "" : " of " + row.head_type, row.stack[0].text());
     return fmt::format("{} {} leaked, {} of it in {}.", human_bytes(leaks.total.size),
                        row.doubt.empty() ? "is" : "may be", share(row.amount.size, leaks.total.size), what);
 }
@@ -195,18 +204,12 @@ std::string leak_sentence(const LeakList& leaks) {
 void add_leaks(Heap& heap, Names& names, uint64_t least, std::vector<Cause>& causes) {
     if (heap.amount(heap.leaked()).size + heap.amount(heap.classified().doubted).size < least) return;
     const Leaks leaks = find_leaks(heap, names, 1);
-    const bool has_gap = leaks.total.count == 0;
-    if (leaks.total.size >= least)
-        causes.push_back(
-            {resident_part(heap, leaks.total.size, [&](Node block) { return !heap.is_live(block); }),
-             {leak_sentence(leaks)}});
-    if (leaks.possible.total.size >= least)
-        causes.push_back({resident_part(heap, leaks.possible.total.size,
-                                        [&](Node block) {
-                                            return heap.is_doubted(block) ||
-                                                   (has_gap && !heap.is_live(block));
-                                        }),
-                          {leak_sentence(leaks.possible)}});
+    for (const LeakList* list : {static_cast<const LeakList*>(&leaks), &leaks.possible}) {
+        if (list->total.size >= least)
+            causes.push_back(blocks_as_cause(heap, list->total.size,
+                                             [&](Node block) { return list->blocks[block]; },
+                                             {leak_sentence(*list)}));
+    }
 }
 
 // Every program has buffers for its streams and the like, and can do nothing about them. Returns their names
@@ -255,8 +258,8 @@ Suspects find_suspects(Heap& heap, Names& names, TopHolders holders, uint64_t al
         const auto is_told = [&](Node block) {
             return stands_out ? heap.holders().of[block] == top.holder : heap.is_live(block);
         };
-        causes.push_back({resident_part(heap, stands_out ? top.held.size : live, is_told),
-                          std::exchange(found.sentences, {})});
+        causes.push_back(blocks_as_cause(heap, stands_out ? top.held.size : live, is_told,
+                                         std::exchange(found.sentences, {})));
     }
     std::ranges::stable_sort(causes, std::greater(), &Cause::resident);
     for (Cause& cause : causes) std::ranges::move(cause.sentences, std::back_inserter(found.sentences));

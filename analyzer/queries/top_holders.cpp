@@ -74,8 +74,7 @@ TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t lim
         const auto most = std::ranges::max_element(mapped);
         top.most_mapped = *most;
         top.most_mapped_holder = holder_name(heap, names, most - mapped.begin());
-        top.are_most_mapped_unreached =
-            heap.root(roots_of(heap, most - mapped.begin(), 1)[0]).kind == Root::Kind::mapping;
+        top.most_mapped_id = most - mapped.begin();
     }
     return top;
 }

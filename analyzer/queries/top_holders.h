@@ -28,7 +28,7 @@ struct TopHolders {
     // Mappings do not count in the ranking, so their largest holder may not be listed.
     uint64_t most_mapped = 0;
     std::string most_mapped_holder;
-    bool are_most_mapped_unreached = false;  // they are their own root
+    uint32_t most_mapped_id = none;
 };
 
 // Whether mappings are worth a column beside these blocks. A stray page is not.

@@ -127,6 +127,8 @@ Json json_of(const LeakRow& row) {
         .address(row.address)
         .set("stack", json_of(row.stack))
         .set("contents", json_of(row.contents))
+        .text_if_any("head_type", row.head_type)
+        .text_if_any("old_pointer", row.old_pointer)
         .text_if_any("reason", row.doubt)
         .done();
 }

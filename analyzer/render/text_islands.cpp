@@ -21,6 +21,7 @@ void add_closing_fields(const std::vector<std::string>& fields, size_t figures, 
 
 void write_leak_rows(const LeakList& leaks, Page& page) {
     constexpr size_t most_frames = 3;
+    std::vector<std::string> doubts;
     std::vector<Row> rows;
     for (const LeakRow& row : leaks.rows) {
         const std::string shape = row.cyclic ? "cyclic: " : "";
@@ -28,7 +29,14 @@ void write_leak_rows(const LeakList& leaks, Page& page) {
                          with_commas(row.islands), hex_address(row.address),
                          shape + contents_phrase(row.contents, room_beside(46 + shape.size(), page))}});
         add_closing_fields(row.fields, 4, rows);
-        if (!row.doubt.empty()) rows.push_back({{"", "", "", "", "  " + row.doubt}});
+        const auto add_line = [&rows](const std::string& text) {
+            rows.push_back({{"", "", "", "", "  " + text}});
+        };
+        if (row.fields.empty() && rows.back().cells.back().find(row.head_type) == std::string::npos)
+            add_line("headed by " + row.head_type);
+        if (!row.old_pointer.empty())
+            add_line((row.doubt.empty() ? "an unused slot is left in " : "reached from ") + row.old_pointer);
+        if (!row.doubt.empty() && std::ranges::count(doubts, row.doubt) == 0) doubts.push_back(row.doubt);
         // An untyped block is named by its site already.
         const bool names_site = row.contents[0].name.ends_with(" " + row.stack[0].text());
         for (size_t i = names_site ? 1 : 0; i < std::min(row.stack.size(), most_frames); i++) {
@@ -45,6 +53,7 @@ void write_leak_rows(const LeakList& leaks, Page& page) {
                 {"What, and the example's stack", Kind::name}},
                rows);
     write_rows_left_out(leaks.rows.size(), leaks.row_count, page);
+    if (!doubts.empty()) page.prose("In each, " + joined(doubts, ", or ") + ".");
 }
 
 }  // namespace

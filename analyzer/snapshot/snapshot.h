@@ -170,7 +170,9 @@ struct RootSource {
         overhead,
         epoll,
         timers,
-        signal_stacks
+        signal_stacks,
+        pipes,
+        unjoined
     };
     Kind kind = Kind::global;
     ModuleId module = 0;  // for global and tls

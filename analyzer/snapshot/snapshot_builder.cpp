@@ -198,9 +198,9 @@ void SnapshotBuilder::add_root(const Element& element) {
     using Kind = RootSource::Kind;
     element.expect_leaf("root");
     RootSource source;
-    source.kind =
-        static_cast<Kind>(element.choice("kind", {"global", "tls", "specific", "stack", "registers", "loader",
-                                                  "overhead", "epoll", "timers", "signal-stacks"}));
+    source.kind = static_cast<Kind>(
+        element.choice("kind", {"global", "tls", "specific", "stack", "registers", "loader", "overhead",
+                                "epoll", "timers", "signal-stacks", "pipes", "unjoined"}));
     if (source.kind == Kind::global || source.kind == Kind::tls) {
         source.module = element.index("m", snapshot_.modules.size());
     }

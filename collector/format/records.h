@@ -122,7 +122,9 @@ enum class RootKind {
     overhead,
     epoll,
     timers,
-    signal_stacks
+    signal_stacks,
+    pipes,
+    unjoined
 };
 
 struct RootRecord {

@@ -6,8 +6,9 @@ namespace mi::format {
 namespace {
 
 constexpr std::string_view objects_block = "objects";
-constexpr std::string_view root_kinds[] = {"global", "tls",      "specific", "stack",  "registers",
-                                           "loader", "overhead", "epoll",    "timers", "signal-stacks"};
+constexpr std::string_view root_kinds[] = {"global",    "tls",           "specific", "stack",
+                                           "registers", "loader",        "overhead", "epoll",
+                                           "timers",    "signal-stacks", "pipes",    "unjoined"};
 constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unreadable", "running-threads",
                                           "overrun",       "unanswered", "misuse",     "glibc",
                                           "other-heap",    "kernel"};

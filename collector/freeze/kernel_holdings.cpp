@@ -1,6 +1,7 @@
 #include "freeze/kernel_holdings.h"
 
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,6 +36,29 @@ void add_words(const File& file, std::string_view start, std::string_view mark,
 
 bool try_epoll_ctl() { return call(SYS_epoll_ctl, -1, EPOLL_CTL_DEL, -1, nullptr) == -EBADF; }
 
+bool try_tee() {
+    call(SYS_fcntl, -1, F_GETPIPE_SZ);
+    call(SYS_fcntl, -1, F_SETPIPE_SZ, 0);
+    call(SYS_ioctl, -1, FIONREAD, nullptr);
+    return call(SYS_pipe2, nullptr, 0) == -EFAULT && call(SYS_tee, -1, -1, 1, 0) == -EBADF;
+}
+
+// Threads hand each other pointers through pipes. tee copies what waits there, and leaves it in place.
+void add_if_pipe(uint64_t descriptor, system::ScratchVector<uintptr_t>& words) {
+    const long room = call(SYS_fcntl, descriptor, F_GETPIPE_SZ);
+    int waiting = 0, ends[2];
+    if (room < 0 || call(SYS_ioctl, descriptor, FIONREAD, &waiting) != 0 || waiting < int{sizeof(void*)} ||
+        call(SYS_pipe2, ends, O_NONBLOCK) != 0)
+        return;
+    const File reading(ends[0]), writing(ends[1]);
+    call(SYS_fcntl, ends[1], F_SETPIPE_SZ, room);
+    const long copied = call(SYS_tee, descriptor, ends[1], waiting, SPLICE_F_NONBLOCK);
+    if (copied <= 0) return;
+    const size_t first = words.size(), count = copied / sizeof(void*);
+    words.resize(first + count);
+    reading.read({reinterpret_cast<char*>(words.begin() + first), count * sizeof(void*)});
+}
+
 // Only files of tmpfs and hugetlbfs have seals. Asking fstat first could wait for a file server.
 void add_if_in_memory(uint64_t descriptor, FrozenProcess& process) {
     constexpr uint64_t bytes_per_block = 512;
@@ -58,11 +82,11 @@ void read_timer_values(FrozenProcess& process) {
 
 void read_descriptors(FrozenProcess& process) {
     // A program that is killed for this call has no sets.
-    const bool may_have_sets = system::filter_allows(try_epoll_ctl);
-    // A program in trouble may have used up its descriptors, and this takes two.
-    if (const File one = File::open("/"), two = File::open("/"); !two.is_open()) {
-        call(SYS_close, STDOUT_FILENO);
-        call(SYS_close, STDERR_FILENO);
+    const bool may_have_sets = system::filter_allows(try_epoll_ctl),
+               can_peek = system::filter_allows(try_tee);
+    // A program in trouble may have used up its descriptors, and this takes three at a time.
+    if (const File spare[] = {File::open("/"), File::open("/"), File::open("/")}; !spare[2].is_open()) {
+        for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) call(SYS_close, descriptor);
     }
     char buffer[4096];
     const uint64_t count =
@@ -81,6 +105,7 @@ void read_descriptors(FrozenProcess& process) {
             add_words(set, "tfd:", "data:", process.epoll_data);
         } else if (answer != -EBADF) {
             add_if_in_memory(descriptor, process);
+            if (can_peek) add_if_pipe(descriptor, process.piped_words);
         }
     }
 }

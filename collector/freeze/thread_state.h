@@ -23,6 +23,9 @@ struct ThreadState {
 
     uintptr_t bp() const { return words[6]; }
     uintptr_t sp() const { return words[7]; }
+    system::Range general_registers() const {
+        return {system::address_of(words), system::address_of(words + general_count)};
+    }
     system::Range registers() const {
         return {system::address_of(words), system::address_of(std::end(words))};
     }

@@ -25,11 +25,13 @@ bool is_allocators(Range range) {
 
 }  // namespace
 
-void record_mapping(void* begin, size_t size, unwind::StackId stack) {
+void record_mapping(void* begin, size_t size, unwind::StackId stack, bool is_fixed) {
     const Range range = pages_at(system::address_of(begin), size);
     // Another allocator maps for all its callers, even if the profiler is the first.
     if (stack >= unwind::overhead_stack) stack = unwind::no_stack;
     const std::lock_guard guard(system::regions_lock());
+    const auto around = is_fixed ? system::region_from(range.begin) : std::nullopt;
+    if (around && around->owner == Owner::program && around->range.covers(range)) return;
     if (!is_allocators(range)) system::claim_region({range, Owner::program, stack});
 }
 

@@ -7,8 +7,9 @@
 
 namespace mi::ledger {
 
-// After the system call.
-void record_mapping(void* begin, size_t size, unwind::StackId stack);
+// After the system call. One at a fixed place within an earlier mapping is part of that, as when a
+// reservation is committed piece by piece.
+void record_mapping(void* begin, size_t size, unwind::StackId stack, bool is_fixed = false);
 
 // Before the system call: afterwards another thread may have the range. Returns the stack of the mapping, if
 // the range lay within one.

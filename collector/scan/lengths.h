@@ -44,7 +44,13 @@ public:
         // Qt 6 has pointers to the header and to the first element, and then the length.
         if (place + 3 * word <= range.end && system::word_at(place + 2 * word) <= largest_block &&
             system::word_at(place + word) - system::word_at(place) - qt6_header <= largest_block)
-            fitting |= 1U << std::size(layouts);
+            fitting |= qt6_list;
+        // libc++'s deque has four pointers into its map of chunks, and then its first index and its length.
+        if (place + 6 * word <= range.end &&
+            system::word_at(place + 3 * word) - system::word_at(place) <= largest_block &&
+            system::word_at(place + word) - system::word_at(place) <= largest_block &&
+            system::word_at(place + 2 * word) - system::word_at(place) <= largest_block)
+            fitting |= libcxx_deque;
         return fitting;
     }
 
@@ -54,7 +60,7 @@ public:
         const uint64_t into = system::word_at(place) - block.begin;
         uint64_t visited = 0;
         for (const LengthLayout& layout : layouts) {
-            const bool fits = (std::exchange(fitting, fitting >> 1) & 1) != 0;
+            const bool fits = (fitting >> (&layout - layouts) & 1) != 0;
             if (!fits || (into != 0 && into != layout.header) || block.size() <= layout.header) continue;
             const uint64_t room = block.size() - layout.header;
             const uint64_t capacity = number_at(place + layout.capacity, layout.width);
@@ -66,7 +72,17 @@ public:
                     visit(distance, number_at(place + distance, layout.width));
             }
         }
-        if (fitting == 0 || into != 0 || block.size() <= qt6_header) return;
+        if ((fitting & libcxx_deque) != 0 && into == 0 && system::word_at(place + 3 * word) == block.end) {
+            constexpr uint64_t most_per_chunk = 4096;
+            const uint64_t room = block.size() / word * most_per_chunk;
+            const uint64_t first = system::word_at(place + 4 * word),
+                           length = system::word_at(place + 5 * word);
+            if (first <= room && length <= room - first) {
+                visit(4 * word, first);
+                visit(5 * word, length);
+            }
+        }
+        if ((fitting & qt6_list) == 0 || into != 0 || block.size() <= qt6_header) return;
         const uint64_t length = system::word_at(place + 2 * word),
                        capacity = system::word_at(block.begin + word);
         if (length < capacity && capacity <= (block.size() - qt6_header) / word &&
@@ -94,6 +110,7 @@ public:
 
 private:
     static constexpr uint64_t word = sizeof(void*), qt6_header = 16;
+    static constexpr Layouts qt6_list = 1 << 8, libcxx_deque = 1 << 9;  // after those of `layouts`
     // A flag beside a null pointer would pass for an empty container with room for one.
     static constexpr uint64_t smallest_capacity = 2;
 

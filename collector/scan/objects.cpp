@@ -44,8 +44,11 @@ void Objects::add_mappings(const AddressSpace& space) {
                 mappings_.back().range.end = piece.range.end;
                 return;
             }
-            mappings_.push_back(
-                {piece.range, piece.stack, area.shared, area.file && !area.name.starts_with("/dev/zero")});
+            // The program may keep only its start, which may be a guard page.
+            mappings_.push_back({{whole->range.begin, piece.range.end},
+                                 piece.stack,
+                                 area.shared,
+                                 area.file && !area.name.starts_with("/dev/zero")});
             used_stacks_.mark(piece.stack);
         });
     }
@@ -90,6 +93,8 @@ void Objects::find_all(std::span<const uintptr_t> addresses, Wanted wanted, Targ
 
 std::optional<Target> Objects::find_in_mappings(uintptr_t address) const {
     const Mapping* mapping = system::find_by_address(mappings_, address);
+    // The top of a stack lies just past its mapping.
+    if (mapping == nullptr) mapping = system::find_by_address(mappings_, address - 1);
     if (mapping == nullptr) return std::nullopt;
     return Target{static_cast<format::ObjectId>(blocks_.size() + (mapping - mappings_.begin())),
                   address - mapping->range.begin};

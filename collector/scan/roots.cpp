@@ -3,6 +3,7 @@
 #include "system/glibc_layout.h"
 #include "system/regions.h"
 #include "system/text.h"
+#include "waits/call_site.h"
 
 namespace mi::scan {
 namespace {
@@ -50,7 +51,9 @@ public:
         }
         if (thread.state != nullptr) {
             scanner_.start_root({RootKind::registers, std::nullopt, id});
-            scanner_.scan(thread.state->registers(), thread.state->registers().begin, Scanner::no_object);
+            const Range registers = waits_in_library(thread.state->pc) ? thread.state->general_registers()
+                                                                       : thread.state->registers();
+            scanner_.scan(registers, registers.begin, Scanner::no_object);
         }
         scanner_.start_root({RootKind::stack, std::nullopt, id});
         scanner_.scan_written(thread.stack, thread.stack.begin);
@@ -71,8 +74,10 @@ public:
 
     void ended_thread(const EndedThread& thread) {
         // Until it is joined, its descriptor holds its result.
-        loader(thread.is_unjoined ? glibc::descriptor(thread.thread_pointer)
-                                  : glibc::tls_table_pointer(thread.thread_pointer));
+        if (!thread.is_unjoined) return loader(glibc::tls_table_pointer(thread.thread_pointer));
+        const Range descriptor = glibc::descriptor(thread.thread_pointer);
+        scanner_.start_root({RootKind::unjoined});
+        scanner_.scan_written(descriptor, descriptor.begin);
     }
 
     void loader(Range range) {
@@ -87,6 +92,15 @@ public:
     }
 
 private:
+    // No vector register outlives a call, so one that is in a system call there has only what memmove and the
+    // like have left in them.
+    bool waits_in_library(uintptr_t pc) const {
+        const LoadedModule* module = modules_.at(pc);
+        return module != nullptr &&
+               (module->is_profiler || system::base_name(module->map->l_name).starts_with("libc.so")) &&
+               (waits::is_syscall_at(pc) || waits::is_syscall_at(pc - waits::syscall_length));
+    }
+
     Modules& modules_;
     Scanner& scanner_;
 };
@@ -115,6 +129,7 @@ void scan_roots(const freeze::FrozenProcess& process, const AddressSpace& space,
     roots.loader(threads.environment());
     for (const Range block : objects.profilers_blocks()) roots.loader(block);
     roots.kernel(RootKind::epoll, process.epoll_data);
+    roots.kernel(RootKind::pipes, process.piped_words);
     roots.kernel(RootKind::timers, process.timer_values);
     roots.kernel(RootKind::signal_stacks, threads.signal_stacks());
     scanner.start_root({RootKind::overhead});

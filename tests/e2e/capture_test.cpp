@@ -81,11 +81,12 @@ INSTANTIATE_TEST_SUITE_P(
                                                           {"protected_mapping", ""},
                                                           {"protected_block", "g_slot"},
                                                           {"program_break", ""},
-                                                          {"result_of_ended_thread", "loader"},
+                                                          {"result_of_ended_thread", "never joined"},
                                                           {"suspended_coroutine", ""},
                                                           {"stack_below_coroutine", "thread"},
                                                           {"epoll_data_of_full_table", "epoll"},
                                                           {"timer_value", "timers"},
+                                                          {"waiting_in_pipe", "pipes"},
                                                           {"supplied_stack", "thread"}}),
                      testing::Values("free", "no_ptrace")),
     [](const auto& each) { return std::get<0>(each.param).scenario + "_" + std::get<1>(each.param); });

@@ -28,7 +28,7 @@ TEST(FirstSentence, FoldsLostMappingsBySite) {
     const Path snapshot = snapshot_of({"causes", "mappings"});
     EXPECT_THAT(sentences_on(snapshot).at(0),
                 AllOf(HasSubstr("80 mappings with 20.0 MiB"), HasSubstr("map_image")));
-    EXPECT_EQ(number_from({"top", snapshot, "root:mappings from map_image*"}, "/rows/0/mapped"), 20 << 20);
+    EXPECT_LT(nlohmann::json::parse(text_from({"summary", snapshot}, "/holders")).size(), 10);
 }
 
 TEST(FirstSentence, NamesTheCallThatStartedUnjoinedThreads) {

@@ -21,7 +21,7 @@ TEST_P(StandardLibrary, RetainsWhatItFrees) {
     EXPECT_EQ(size_of(snapshot, "type:std::set<int>", "count"), 600);
     EXPECT_EQ(size_of(snapshot, "type:std::vector<long>", "used"), 0);
     for (const char* container :
-         {"g_values", "g_list", "g_forward", "g_map", "g_numbers", "g_table", "g_set"})
+         {"g_values", "g_queue", "g_list", "g_forward", "g_map", "g_numbers", "g_table", "g_set"})
         EXPECT_EQ(reference_of(snapshot, container)["length"], 600) << container;
     EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:std::unordered_map", "type:std::string"}),
                 Not(testing::ContainsRegex("\\._")));

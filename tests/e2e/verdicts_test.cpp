@@ -74,10 +74,22 @@ TEST(OldWordsInATextBuffer, MakeAPossibleLeakAndWithholdTheVerdict) {
     EXPECT_GE(leaks["count"].get<int>() + leaks["possible"]["count"].get<int>(), 63)
         << "a register may have the last";
     EXPECT_EQ(leaks["leaks_certain"], false);
-    EXPECT_THAT(leaks["possible"]["rows"][0]["reason"],
-                AllOf(HasSubstr("text buffer"), HasSubstr("wait_in_text_buffer::line")));
+    EXPECT_THAT(leaks["possible"]["rows"][0]["reason"], HasSubstr("text buffer"));
+    EXPECT_THAT(leaks["possible"]["rows"][0]["old_pointer"], HasSubstr("wait_in_text_buffer::line"));
     EXPECT_EQ(verdict_on(snapshot, "300K"), 2);
     EXPECT_EQ(verdict_on(snapshot, "1M"), 0);
+}
+
+TEST(OldWordsInVectorRegisters, HoldNothingWhileTheThreadWaits) {
+    EXPECT_EQ(leaked_bytes(snapshot_of({"old_slots", "in_vector_registers"})), 32 * 10000);
+}
+
+TEST(ReservedBytes, MayBeAnArena) {
+    EXPECT_EQ(verdict_on(snapshot_of({"old_slots", "in_reserved_room"}), "0"), 0);
+}
+
+TEST(Mappings, AreHeldThroughTheirGuardPageReservationOrEnd) {
+    EXPECT_EQ(verdict_on(snapshot_of({"causes", "kept_mappings"}), "0"), 0);
 }
 
 TEST(AnInteger, HoldsTheBlockWhoseAddressItHas) {
@@ -92,6 +104,8 @@ TEST(GObjects, LeakOneByOneAndGoByTheirClass) {
     expect_counts(snapshot, {{"GMemoryInputStream", 510}, {"GObject", 1}});
     const json leaks = leaks_in(snapshot);
     EXPECT_EQ(leaks["islands"], 500 + 10);
+    EXPECT_EQ(leaks["rows"][0]["head_type"], "GMemoryInputStream");
+    EXPECT_EQ(leaks["possible"]["islands"], 20);
     EXPECT_THAT(leaks["rows"][0]["stack"].dump(),
                 AllOf(HasSubstr("send_reply"), Not(HasSubstr("g_object_new"))));
     EXPECT_LT(size_of(snapshot, "root:g_icons", "retained"), 10 * 4500);
@@ -105,6 +119,10 @@ TEST(Perl, GetsNoVerdictOnItsOwnObjects) {
     EXPECT_EQ(verdict_on(snapshot, "1G"), 0);
     EXPECT_THAT(output_of({mi_path(), "leaks", snapshot}),
                 AllOf(HasSubstr("Perl"), Not(HasSubstr("No leaks"))));
+    EXPECT_EQ(run({mi_path(), "run", "--dir", new_directory(), "--max-leaked", "1M", "--", "perl", "-e",
+                   "for (1..5000) { my $a = ['x' x 1000]; push @$a, $a }"})
+                  .status,
+              2);
 }
 
 TEST(LostMappings, WithholdTheVerdictUnlessTheyAreSuppressed) {

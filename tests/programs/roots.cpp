@@ -83,6 +83,23 @@ void epoll_data_of_full_table() {
     hold_until_told([=] { epoll_ctl(set, EPOLL_CTL_DEL, watched, nullptr); });
 }
 
+void waiting_in_pipe() {
+    static int ends[2];
+    REQUIRE(pipe(ends) == 0);
+    const uintptr_t disguised = disguised_block();
+    on_ended_thread([=] {
+        const uintptr_t address = disguised ^ disguise;
+        REQUIRE(write(ends[1], &address, sizeof address) == sizeof address);
+    });
+    // It is still there for the program.
+    hold_until_told([] {
+        on_ended_thread([] {
+            uintptr_t address = 0;
+            REQUIRE(read(ends[0], &address, sizeof address) == sizeof address);
+        });
+    });
+}
+
 void timer_value() {
     static timer_t timer;
     const uintptr_t disguised = disguised_block();
@@ -284,6 +301,7 @@ int main(int /*count*/, char** words) {
                                 SCENARIO(supplied_stack),
                                 SCENARIO(epoll_data_of_full_table),
                                 SCENARIO(timer_value),
+                                SCENARIO(waiting_in_pipe),
                                 SCENARIO(signal_stack),
                                 SCENARIO(ring)});
 }

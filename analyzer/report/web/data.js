@@ -45,7 +45,8 @@
  * @typedef {Group & {cycles: number, shallow: number, retained: number, entries: number,
  *                    leaked: boolean}} Cycle
  * @typedef {Group & {islands: number, size: number, cyclic: boolean,
- *                    stack: {function: string, location?: string}[], reason?: string}} Leak
+ *                    stack: {function: string, location?: string}[], reason?: string,
+ *                    old_pointer?: string}} Leak
  * @typedef {List<Leak> & Amount & {islands: number}} LeakList
  * @typedef {{kind: string, name: string, saving: number, count: number, owner: string, change: string}} Waste
  */

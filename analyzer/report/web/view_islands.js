@@ -29,7 +29,7 @@ function leakArticle(row) {
     html(
       'p',
       {},
-      `${counted(row.count, 'object')}${row.reason ? `: ${row.reason}` : ' that no root reaches'}.`,
+      `${counted(row.count, 'object')}${row.reason ? `: ${row.reason}${row.old_pointer ? `, in ${row.old_pointer}` : ''}` : ' that no root reaches'}.`,
     ),
     html('h4', {}, 'Allocation stack of the head'),
     stackList(row.stack.map((frame) => frame.function + (frame.location ? ` (${frame.location})` : ''))),

@@ -19,14 +19,45 @@ void hold_then(const std::function<void()>& remedy) {
     }
 }
 
-NOINLINE void map_image() {
-    constexpr size_t size = 256 << 10;
-    keep(memset(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, size));
+constexpr size_t image_size = 256 << 10;
+
+char* map(char* at, size_t size, int protection, int flags) {
+    return static_cast<char*>(mmap(at, size, protection, flags | MAP_ANONYMOUS, -1, 0));
+}
+
+// Each points at its own end, which is its neighbour's start.
+NOINLINE void map_image(int flags) {
+    auto* image =
+        static_cast<char*>(mmap(nullptr, image_size, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0));
+    memset(image, 1, image_size);
+    *keep(reinterpret_cast<char**>(image)) = image + image_size;
 }
 
 void mappings() {
     std::thread([] {
-        for (int i = 0; i < 80; i++) map_image();
+        for (int i = 0; i < 80; i++) map_image(i < 60 ? MAP_PRIVATE : MAP_SHARED);
+    }).join();
+    hold();
+}
+
+// Of each, the program has only its guard page, its reservation or its end.
+void kept_mappings() {
+    std::thread([] {
+        constexpr int writable = PROT_READ | PROT_WRITE;
+        char* reserved = map(nullptr, 20 * image_size, PROT_NONE, MAP_PRIVATE);
+        g_kept.push_back(reserved);
+        for (size_t i = 0; i < 10; i++) {
+            memset(map(reserved + (2 * i + 1) * image_size, image_size, writable, MAP_PRIVATE | MAP_FIXED), 1,
+                   image_size);
+            char* guarded = map(nullptr, 2 * image_size, PROT_NONE, MAP_PRIVATE);
+            REQUIRE(mprotect(guarded + image_size, image_size, writable) == 0);
+            memset(guarded + image_size, 1, image_size);
+            g_kept.push_back(guarded);
+        }
+        for (int i = 0; i < 10; i++)
+            g_kept.push_back(
+                static_cast<char*>(memset(map(nullptr, image_size, writable, MAP_PRIVATE), 1, image_size)) +
+                image_size);
     }).join();
     hold();
 }
@@ -95,7 +126,7 @@ void memory_file() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words,
-                        {SCENARIO(mappings), SCENARIO(unjoined), SCENARIO(free_pages), SCENARIO(pinned_pages),
-                         SCENARIO(leak), SCENARIO(memory_file), SCENARIO(hold)});
+    return run_scenario(
+        words, {SCENARIO(mappings), SCENARIO(kept_mappings), SCENARIO(unjoined), SCENARIO(free_pages),
+                SCENARIO(pinned_pages), SCENARIO(leak), SCENARIO(memory_file), SCENARIO(hold)});
 }

@@ -1,5 +1,6 @@
 // send_reply forgets to release its streams, which GLib would keep in one slab with the icons. g_recent has
-// room for 64 notes, and has dropped 10 of its 50 without freeing them.
+// room for 64 notes, and has dropped 10 of its 50 without freeing them. 20 lost objects have a signal
+// handler.
 #include <gio/gio.h>
 #include <stdio.h>
 
@@ -23,6 +24,8 @@ static gpointer serve(gpointer unused) {
         if (i % 50 == 0) g_icons[i / 50] = new_stream();
         send_reply();
     }
+    for (int i = 0; i < 20; i++)
+        g_signal_connect(g_cancellable_new(), "cancelled", G_CALLBACK(g_thread_yield), NULL);
     for (int i = 0; i < 50; i++) g_ptr_array_add(g_recent, g_malloc0(777));
     g_ptr_array_set_size(g_recent, 40);
     return unused;

@@ -4,6 +4,7 @@
 #include <absl/container/inlined_vector.h>
 #include <absl/container/node_hash_map.h>
 
+#include <array>
 #include <boost/container/vector.hpp>
 #include <deque>
 #include <memory>
@@ -41,6 +42,7 @@ absl::flat_hash_map<int, Shared> g_flat;
 absl::node_hash_map<int, Shared> g_nodes;
 std::vector<std::weak_ptr<Request>> g_watchers;
 std::vector<Job> g_jobs;
+std::vector<char> g_arena;
 uint64_t g_handle;
 
 namespace {
@@ -129,6 +131,30 @@ void under_text() {
     keep(&g_handle);
 }
 
+// The loop leaves the blocks' addresses in vector registers only.
+NOINLINE void copy_and_lose() {
+    auto** blocks = static_cast<void**>(calloc(64, sizeof(void*)));
+    std::thread([=] {
+        for (int i = 0; i < 32; i++) blocks[i] = calloc(1, 10000);
+    }).join();
+    memmove(blocks + 32, blocks, *keep(std::array{32 * sizeof(void*)}.data()));
+    explicit_bzero(blocks, 64 * sizeof(void*));
+    free(blocks);
+}
+
+void in_vector_registers() {
+    copy_and_lose();
+    hold();
+}
+
+void in_reserved_room() {
+    std::thread([] {
+        g_arena.reserve(4096);
+        new (g_arena.data() + 64) Job;
+    }).join();
+    hold();
+}
+
 void in_integer() {
     std::thread([] { g_handle = reinterpret_cast<uintptr_t>(calloc(1, 12344)); }).join();
     hold();
@@ -137,6 +163,7 @@ void in_integer() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(erased), SCENARIO(in_destructor), SCENARIO(busy),
-                                SCENARIO(under_text), SCENARIO(in_integer)});
+    return run_scenario(words,
+                        {SCENARIO(erased), SCENARIO(in_destructor), SCENARIO(busy), SCENARIO(under_text),
+                         SCENARIO(in_vector_registers), SCENARIO(in_reserved_room), SCENARIO(in_integer)});
 }

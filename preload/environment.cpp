@@ -6,6 +6,10 @@
 #include "next.h"
 
 extern "C" MI_EXPORT char* getenv(const char* name) noexcept {
+    // A library's IFUNC resolver may call this before the loader has relocated ours. glibc has no environment
+    // by then either.
+    static const volatile void* volatile const itself = &itself;
+    if (itself != &itself) return nullptr;
     static char use_malloc[] = "always-malloc";
     char* value = mi::preload::next().getenv(name);
     return value == nullptr && strcmp(name, "G_SLICE") == 0 ? use_malloc : value;

@@ -3,7 +3,9 @@
 #include "ledger/mappings.h"
 #include "ledger/thread_origins.h"
 #include "next.h"
-#include "system/range.h"
+#include "system/elf_image.h"
+#include "system/glibc_layout.h"
+#include "system/kernel.h"
 #include "unwind/capture.h"
 
 namespace {
@@ -19,13 +21,25 @@ bool is_small_and_glibcs(const pthread_attr_t& attributes, size_t& size) {
     return size > 0 && size < small_stack && mi::system::address_of(bottom) + size == 0;
 }
 
+// By the time that a new thread's id is read, that thread may have freed the memory that has it.
+bool stays_mapped(uintptr_t address, mi::unwind::Caller caller) {
+    namespace glibc = mi::system::glibc;
+    const uintptr_t own = mi::system::thread_pointer();
+    const mi::system::Range stack = own == glibc::main_thread_pointer()
+                                        ? mi::system::Range{caller.sp, glibc::main_stack_end()}
+                                        : glibc::stack_block(own);
+    // A coroutine's frames lie elsewhere, and all sorts of memory between them and the main stack.
+    constexpr uintptr_t largest_stack = uintptr_t{64} << 20;
+    return (stack.contains(address) && stack.size() <= largest_stack) ||
+           mi::system::module_at(address) != nullptr || mi::ledger::is_in_lasting_heap(address);
+}
+
 // `thread` is where `create` stores the new thread's id.
 template <class Create>
 [[gnu::always_inline]] inline int recorded(const pthread_t* thread, mi::unwind::Caller caller,
                                            Create create) {
-    // By the time that the id is read, the new thread may have unmapped the memory that has it.
     const bool can_record =
-        mi::control::is_served_process() && !mi::ledger::is_in_mapping(mi::system::address_of(thread));
+        mi::control::is_served_process() && stays_mapped(mi::system::address_of(thread), caller);
     const int result = create();
     if (result == 0 && can_record) {
         const pthread_t id = *thread;

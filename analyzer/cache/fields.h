@@ -18,7 +18,7 @@ MI_FIELDS(Process, program, run, trigger, pid, number, epoch, time_ms, label, na
 MI_FIELDS(Member, process, first_module, first_thread)
 MI_FIELDS(Module, path, build_id, checksum, base, main)
 MI_FIELDS(Class, mangled_name, vtable, is_glibs)
-MI_FIELDS(Thread, name, tid, main, ended, frames)
+MI_FIELDS(Thread, name, tid, main, ended, waits, frames)
 MI_FIELDS(MemoryFile, path, size)
 MI_FIELDS(Occupancy, numbers, tables, slot_bits)
 MI_FIELDS(Gap, kind, amount, name)
@@ -34,7 +34,7 @@ MI_FIELDS(Snapshot, path, process, members, resident, modules, frames, classes, 
 
 MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias)
 MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, lengths, trust, has_sole_owner,
-          has_sharers, expired, contested, of_unknown_length)
+          has_sharers, expired, contested, unsure_slots)
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)
 MI_FIELDS(Roots, list, source_of_reference)
 MI_FIELDS(EdgesApart, weak, loose)

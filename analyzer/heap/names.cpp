@@ -31,6 +31,8 @@ KindId Names::kind_without_known_view(Node object) {
     if (heap_.is_root(object)) return kinds_.id_of(root_name(object));
     if (!is_typed(object) && is_emergency_pool(heap_.snapshot(), object))
         return kinds_.id_of("room for exceptions");
+    if (!is_typed(object) && is_stream_buffer(object))
+        return kinds_.id_of("stdio buffer from " + sites_.site(site_of(object)).text());
     if (!is_typed(object)) return site_kind(site_of(object), heap_.is_mapping(object));
     if (const View& view = heap_.typing().view(object); view.is_typed()) {
         KindId& kind = kind_of_view_[heap_.typing().view_of[object]];
@@ -39,6 +41,13 @@ KindId Names::kind_without_known_view(Node object) {
     const uint64_t id = heap_.class_of(object);
     if (kind_of_class_[id] == none) class_name_of(id);
     return kind_of_class_[id];
+}
+
+bool Names::is_stream_buffer(Node object) {
+    constexpr uint64_t smallest = 1024;
+    const Objects& objects = heap_.snapshot().objects;
+    return objects.size[object] % smallest == 0 && objects.stack[object] != 0 &&
+           sites_.frames_of(objects.stack[object]).back().function == "_IO_file_doallocate";
 }
 
 const std::string& Names::class_name_of(ClassId id) {
@@ -82,7 +91,7 @@ std::string Names::plain_root_name(Node root) {
     if (entry.kind == Root::Kind::emergency_pool) return "libstdc++'s emergency pool";
     if (entry.kind == Root::Kind::unjoined) return "threads that were never joined";
     if (entry.kind == Root::Kind::kernel) {
-        constexpr const char* names[] = {"epoll data", "timers' values", "signal stacks", "data in pipes"};
+        constexpr const char* names[] = {"epoll data", "timers' values", "signal stacks"};
         return names[entry.owner - static_cast<uint32_t>(RootSource::Kind::epoll)];
     }
     if (entry.kind != Root::Kind::mapping) return variable_name(entry);

@@ -61,6 +61,7 @@ public:
 
 private:
     KindId kind_without_known_view(Node object);
+    bool is_stream_buffer(Node object);
     KindId site_kind(SiteId site, bool mapping);
     std::string name_in_process(Node root);
     void qualify_namesakes();

@@ -43,7 +43,6 @@ Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, 
             return {Root::Kind::overhead};
         case RootSource::Kind::unjoined:
             return {Root::Kind::unjoined};
-        case RootSource::Kind::pipes:
         case RootSource::Kind::epoll:
         case RootSource::Kind::timers:
         case RootSource::Kind::signal_stacks:

@@ -1,10 +1,9 @@
-// A thread that waits in the C library has stored all that its callers have changed, unless one of those is a
+// A thread that waits in a system call has stored all that its callers have changed, unless one of those is a
 // container's own code. Any other thread may be between two stores.
 #include "heap/thread_activity.h"
 
 #include "heap/sites.h"
 #include "libraries/catalog.h"
-#include "symbols/plumbing.h"
 
 namespace mi {
 
@@ -19,8 +18,7 @@ ThreadsAtWork find_threads_at_work(const Snapshot& snapshot, const Roots& roots,
         const Thread& thread = snapshot.threads[id];
         const bool in_container = std::ranges::any_of(thread.frames, is_in_container);
         found.is_any_in_container = found.is_any_in_container || in_container;
-        is_at_work[id] = in_container || thread.frames.empty() ||
-                         !is_runtime_module(snapshot.modules[thread.frames[0].place.module].path);
+        is_at_work[id] = in_container || !thread.waits;
     }
     for (uint32_t index = 0; index < roots.list.size(); index++) {
         const Root& root = roots.list[index];

@@ -28,6 +28,12 @@ bool lacks_length(const Handle& handle) {
     return keeps_slots && handle.numbers.length == 0 && !handle.is_outer_level;
 }
 
+// As in an optional or a union. Some handles are doubtful for reasons of their own.
+bool may_be_unused(const Slot& slot) {
+    return slot.doubtful && slot.kind >= Slot::Kind::pointer &&
+           (slot.handle == nullptr || !(slot.handle->may_be_stale || slot.handle->may_not_own));
+}
+
 }  // namespace
 
 Edge Words::beside(uint32_t index, int64_t distance) const {
@@ -56,7 +62,7 @@ TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, V
     typing.lengths.clear();
     typing.trust.clear();
     typing.contested.clear();
-    typing.of_unknown_length.clear();
+    typing.unsure_slots.clear();
     typing.has_sole_owner = Bits(block_count_);
     typing.has_sharers = Bits(block_count_);
 }
@@ -108,7 +114,10 @@ bool TypeWalk::run(std::span<const Variable> variables) {
 // A library's own structures wait too, since they may be the nodes of a local's container, and so do enums,
 // whose leftovers would claim blocks before their owners do.
 void TypeWalk::seed(bool with_counts) {
-    if (with_counts) typing_.expired = find_expired();
+    if (with_counts) {
+        typing_.expired = find_expired();
+        drop_dangling_weak_pointers();
+    }
     for (Node block = 0; block < block_count_; block++) {
         const ViewId view = certainty_[block] == Certainty::untyped ? views_.evident(block) : 0;
         if (view == 0) continue;
@@ -154,6 +163,19 @@ Bits TypeWalk::find_expired() const {
     for (Node block = 0; block < block_count_; block++)
         expired[block] = expired[block] && !may_be_owned[block] && !typing_.has_sharers[block];
     return expired;
+}
+
+// A weak pointer has its object's address just before that of the counts. Another block may lie there now.
+void TypeWalk::drop_dangling_weak_pointers() {
+    if (typing_.expired.count() == 0) return;
+    for (Edge edge = 1; edge < typing_.labels.size(); edge++) {
+        Label& object = typing_.labels[edge - 1];
+        if (object.hold == Hold::weak && typing_.labels[edge].hold == Hold::weak_counts &&
+            leads_to_block(edge) && typing_.expired[target_of(edge)] &&
+            target_of(edge - 1) != target_of(edge) &&
+            snapshot_.references.from[edge - 1] + sizeof(void*) == snapshot_.references.from[edge])
+            object.hold = Hold::stale;
+    }
 }
 
 void TypeWalk::finish_pending() {
@@ -229,8 +251,9 @@ void TypeWalk::visit(Pending pending) {
                             (view.role == Role::array || view.type_name != "char") &&
                             view.part != Reach::string && view.part != Reach::text;
     const bool has_leftovers = pending.doubtful && (row == nullptr || unsure_uses_.contains(pending.block));
-    if (view.role == Role::buffer && row == nullptr && container != nullptr && lacks_length(*container))
-        typing_.of_unknown_length.push_back(pending.block);
+    const bool has_no_length =
+        view.role == Role::buffer && row == nullptr && container != nullptr && lacks_length(*container);
+    uint64_t unsure = 0;
     const auto slot_at = [&](uint64_t offset) -> std::optional<Slot> {
         if (is_bare || (view.part == Reach::records && std::ranges::count(container->others, offset) > 0))
             return std::nullopt;
@@ -256,6 +279,7 @@ void TypeWalk::visit(Pending pending) {
         }
         Place place{
             words, index, *slot, false, pending.container, certainty_[pending.block] != Certainty::certain};
+        unsure += has_no_length || may_be_unused(*slot) ? 1 : 0;
         if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
         if (container != nullptr && container->is_map) place.slot.path = slots_.within_entry(place.slot.path);
         place.slot.doubtful |= has_leftovers;
@@ -266,6 +290,9 @@ void TypeWalk::visit(Pending pending) {
             set_label(place.edge(), place.slot.path, Hold::unknown);
         visit(place);
     }
+    if (unsure == 0) return;
+    typing_.unsure_slots.resize(typing_.views.size());
+    typing_.unsure_slots[typing_.view_of[pending.block]] += unsure;
 }
 
 void TypeWalk::visit(const Place& place) {

@@ -8,6 +8,7 @@ namespace mi {
 namespace {
 
 constexpr int deepest_field = 64;
+constexpr uint64_t address_bytes = 6;  // the other two of a word may be a tag, above or below them
 
 bool holds_references(const Slot& slot) {
     return slot.kind == Slot::Kind::unknown || slot.kind >= Slot::Kind::pointer;
@@ -125,9 +126,11 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth, bool is_base) {
             return {};
         case Type::Kind::scalar:
             return {.kind = type.size == 1 ? Slot::Kind::bytes : Slot::Kind::number,
-                    .is_narrow = offset + sizeof(void*) > type.size};
+                    .is_narrow = offset + address_bytes > type.size};
         case Type::Kind::pointer:
-            return {.kind = offset == 0 ? Slot::Kind::pointer : Slot::Kind::bytes, .target = type.target};
+            if (offset != 0)
+                return {offset + address_bytes == type.size ? Slot::Kind::number : Slot::Kind::bytes};
+            return {.kind = Slot::Kind::pointer, .target = type.target};
         case Type::Kind::array: {
             const uint64_t stride = types_[type.target].size;
             return inside(any_element, stride == 0 ? Slot{} : find(type.target, offset % stride, depth + 1));

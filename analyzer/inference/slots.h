@@ -29,7 +29,7 @@ struct Slot {
     enum class Kind : uint8_t { unknown, padding, number, bytes, pointer, handle, choice };
     Kind kind = Kind::unknown;
     bool doubtful = false;   // in a union or an optional, so perhaps left over from an earlier value
-    bool is_narrow = false;  // of a number: the word is not all in it
+    bool is_narrow = false;  // of a number: the address is not all in it
     PathId path = 0;
     TypeId target = no_type;  // of a pointer
     const Handle* handle = nullptr;

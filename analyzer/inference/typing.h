@@ -103,8 +103,8 @@ struct Typing {
     // A part of each container that shares many of its elements with another, since a slot in one of them is
     // left over.
     std::vector<Node> contested;
-    // The blocks of containers whose lengths are unknown, so that any of their pointers may be left over.
-    std::vector<Node> of_unknown_length;
+    // By view: the references in slots of which it is unknown whether they are in use.
+    std::vector<uint64_t> unsure_slots;
 
     const View& view(Node node) const { return views[node < view_of.size() ? view_of[node] : 0]; }
     Label label(Edge edge) const { return edge < labels.size() ? labels[edge] : Label{}; }

@@ -109,6 +109,7 @@ private:
     void finish_pending();
     void seed(bool with_counts);
     Bits find_expired() const;
+    void drop_dangling_weak_pointers();
 
     void set_label(Edge edge, PathId path, Hold hold);
     void set_view(Node block, ViewId view, Certainty certainty, bool doubtful = false, Node container = none);
@@ -143,6 +144,7 @@ private:
     static Trust trust_in(const Place& place);
     bool is_first_to_tell(const Place& place, Node block, uint64_t used_bytes);
     void note_use(const Place& place, Node block, ByteRange used);
+    std::optional<uint64_t> number_of(const Place& place, int64_t distance) const;
     void note_length(const Place& place);
     void note_slots(Node block, Row row);
     void note_chunks(const Place& place, ByteRange used);

@@ -39,6 +39,16 @@ void TypeWalk::note_use(const Place& place, Node block, ByteRange used) {
     if (is_first_to_tell(place, block, used.end - used.begin)) typing_.in_use[block] = used;
 }
 
+std::optional<uint64_t> TypeWalk::number_of(const Place& place, int64_t distance) const {
+    const Edge edge = place.edge();
+    const Node block = target_of(edge);
+    if (place.slot.handle->numbers.is_in_block)
+        return snapshot_.occupancy.number_beside(block, block, NumberBeside::inside, distance);
+    const Node source = Graph{snapshot_.references.first.span(), {}}.source_of(edge);
+    return snapshot_.occupancy.number_beside(block, source < snapshot_.objects.count() ? source : no_object,
+                                             snapshot_.references.from[edge], distance);
+}
+
 void TypeWalk::note_length(const Place& place) {
     using Meaning = Numbers::Meaning;
     const Handle& handle = *place.slot.handle;
@@ -50,11 +60,7 @@ void TypeWalk::note_length(const Place& place) {
     row.room = (size_of(block) - row.begin) / row.stride;
 
     // A number that the snapshot lacks was not below the capacity.
-    const auto number_at = [&](int64_t distance) {
-        const uint64_t from =
-            numbers.is_in_block ? NumberBeside::inside : snapshot_.references.from[place.edge()];
-        return snapshot_.occupancy.number_beside(block, from, distance).value_or(UINT64_MAX);
-    };
+    const auto number_at = [&](int64_t distance) { return number_of(place, distance).value_or(UINT64_MAX); };
     row.count = number_at(numbers.length) >> (numbers.meaning == Meaning::above_flag ? 1 : 0);
     if (numbers.meaning == Meaning::after_pointer) {
         const Edge first = place.words.beside(place.index, numbers.start);
@@ -104,11 +110,8 @@ void TypeWalk::note_chunks(const Place& place, ByteRange used) {
 // libc++ counts a deque's elements from the start of its first chunk.
 ByteRange TypeWalk::used_part_of_chunk(const Place& place, uint64_t position, Node chunk) {
     const Handle& handle = *place.slot.handle;
-    const auto number_at = [&](int64_t distance) {
-        return snapshot_.occupancy.number_beside(target_of(place.edge()),
-                                                 snapshot_.references.from[place.edge()], distance);
-    };
-    const auto first = number_at(handle.numbers.start), length = number_at(handle.numbers.length);
+    const auto first = number_of(place, handle.numbers.start),
+               length = number_of(place, handle.numbers.length);
     const uint64_t size = size_of(chunk), stride = types_[handle.element].size;
     if (!first || !length || stride == 0) return {0, size};
     const uint64_t room = size / stride, before = position * room;

@@ -42,11 +42,11 @@ std::optional<LibraryType> Described::library_type(TypeId id) {
     for (const DescribedType& described : description_.types) {
         if (!is_called(type, described.entry.names)) continue;
         used_.insert(&described);
-        if (auto fitted = fit_entry(types_, id, described.entry)) return fitted;
         for (const MemberPath member : described.members) {
             if (!part_at(types_, id, member))
                 throw Error("{}: {} has no {}{}", described.source, type.name, member, members_of(type));
         }
+        if (auto fitted = fit_entry(types_, id, described.entry)) return fitted;
         throw Error(
             "{}: {} does not have that shape: a member is no pointer, or has another size than the element",
             described.source, type.name);

@@ -88,6 +88,7 @@ Shape sequence(Section& section) {
     Sequence shape{.data = section.member("data"), .element = section.optional_member("element")};
     shape.bounds[0] = section.optional_member("end");
     if (shape.bounds[0].empty()) shape.reach = Reach::buffer;
+    shape.counted.length = section.optional_member("length");
     shape.inline_elements = section.optional_member("inline_elements");
     return shape;
 }

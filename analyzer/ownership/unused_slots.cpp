@@ -1,6 +1,29 @@
 #include "ownership/unused_slots.h"
 
 namespace mi {
+namespace {
+
+// A container that has been destroyed, or is not constructed yet, still points at its old buffer. That block
+// may now be another's, which then points at its start too.
+void doubt_taken_buffers(const TypedGraph& graph, const Bits& has_stale, Bits& in_doubt) {
+    const Graph all = graph.all();
+    const Typing& typing = graph.typing;
+    std::unordered_map<Node, Node> first_holders;
+    for (Node node = 0; node < all.size(); node++) {
+        all.for_edges_from(node, [&](Edge edge, Node target) {
+            if (!has_stale[target] || !(typing.in_use.contains(target) || typing.lengths.contains(target)) ||
+                typing.has_sharers[target])
+                return;
+            const Label label = typing.label(edge);
+            const bool is_loose_word = graph.kind_of(node) == RootKind::thread && label.named == 0;
+            if (graph.snapshot.references.into[edge] != 0 || is_loose_word || label.hold >= Hold::weak)
+                return;
+            if (first_holders.try_emplace(target, node).first->second != node) in_doubt[target] = true;
+        });
+    }
+}
+
+}  // namespace
 
 Bits find_dead(const TypedGraph& graph, const std::function<ThreadsAtWork()>& find_threads) {
     const Graph all = graph.all();
@@ -19,6 +42,7 @@ Bits find_dead(const TypedGraph& graph, const std::function<ThreadsAtWork()>& fi
     for (const Node thread : threads.sources)
         all.for_edges_from(thread, [&](Edge, Node target) { is_touched[target] = true; });
     Bits in_doubt = is_touched, fears_pointers(all.size());
+    doubt_taken_buffers(graph, has_stale, in_doubt);
     for (const auto& [block, trust] : typing.trust)
         (trust == Trust::shaky ? in_doubt : fears_pointers)[block] = true;
     for (Node node = 0; node < all.size(); node++) {

@@ -75,7 +75,7 @@ public:
         if (!matters(unused) || unused < usual) return;
         const FreeMemory free = find_free_memory(heap_, names_, unused);
         if (!matters(free.size) || free.size < usual) return;
-        Cause& cause = found.emplace_back(free.size);
+        Cause& cause = found.emplace_back(Cause{free.size, {}});
         cause.sentences.push_back(fmt::format("The allocator keeps about {} of free memory, {}.",
                                               human_bytes(free.size), of_process(free.size)));
         if (free.pinned >= free.size / 4 && free.kind != none) {

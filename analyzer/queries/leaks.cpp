@@ -137,15 +137,9 @@ LeakList list_leaks(Heap& heap, Names& names, const Bits& leaked, bool are_certa
     return leaks;
 }
 
-std::string largest_of_unknown_length(const Heap& heap) {
-    std::map<std::string_view, uint64_t> references;
-    for (const Node block : heap.typing().of_unknown_length) {
-        if (heap.is_live(block))
-            references[heap.typing().view(block).name] +=
-                heap.references().first[block + 1] - heap.references().first[block];
-    }
-    const auto most = std::ranges::max_element(references, {}, [](const auto& each) { return each.second; });
-    return most != references.end() ? std::string(most->first) : "";
+std::string with_most_unsure_slots(const Typing& typing) {
+    const auto most = std::ranges::max_element(typing.unsure_slots);
+    return most != typing.unsure_slots.end() ? typing.views[most - typing.unsure_slots.begin()].name : "";
 }
 
 }  // namespace
@@ -169,7 +163,7 @@ Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::
     });
     static_cast<LeakList&>(leaks) = list_leaks(heap, names, sure, true, limit);
     leaks.possible = list_leaks(heap, names, possible, false, limit);
-    leaks.of_unknown_length = largest_of_unknown_length(heap);
+    leaks.with_unsure_slots = with_most_unsure_slots(heap.typing());
     leaks.hidden = opaque_runtimes(heap);
     if (const auto lost = describe_lost(heap, names, mappings)) leaks.hidden.push_back(*lost);
     return leaks;

@@ -35,7 +35,7 @@ struct LeakList {
 struct Leaks : LeakList {
     LeakList possible;
     std::vector<HiddenLeaks> hidden;
-    std::string of_unknown_length;       // the type of the container that has most slots which may be old
+    std::string with_unsure_slots;       // the type that has most references whose slots may be unused
     std::vector<Suppressed> suppressed;  // in none of the other figures
 };
 

@@ -107,7 +107,8 @@ std::string describe_contents(Heap& heap, Names& names, const Point& point, cons
                                        counted_kind(most.amount.count, most.name, are_nodes));
     sentence[0] = static_cast<char>(std::toupper(sentence[0]));
     if (example.end == none) return sentence + '.';
-    if (example.text != path.text && (example.is_expression || path.end == none))
+    const bool says_more = example.text != path.text && example.text != path.text + " → " + most.name;
+    if (says_more && (example.is_expression || path.end == none))
         sentence += (most.amount.count > 1 ? ", such as " : ", at ") + example.text;
     if (names.is_typed(example.end) && heap.snapshot().objects.stack[example.end] != 0 &&
         bytes > most.amount.size / 2) {
@@ -212,18 +213,31 @@ void add_leaks(Heap& heap, Names& names, uint64_t least, std::vector<Cause>& cau
     }
 }
 
-// Every program has buffers for its streams and the like, and can do nothing about them. Returns their names
-// and their size.
-std::pair<std::vector<std::string>, uint64_t> drop_run_times_own(Heap& heap, TopHolders& holders) {
+// Holders that are no suspects, and the bytes of the live heap that need none.
+struct Excused {
+    std::vector<std::string> names;
+    uint64_t size = 0;
+};
+
+// Every program has buffers for its streams and the like, and can do nothing about them. What a holder has
+// only through doubtful references is told as a possible leak.
+Excused drop_excused(Heap& heap, TopHolders& holders) {
     constexpr uint64_t most_usual = 512 << 10;
-    std::pair<std::vector<std::string>, uint64_t> dropped;
+    Excused excused;
+    std::map<uint32_t, uint64_t> doubted;  // by holder
+    heap.classified().doubted.for_each(heap.block_count(), [&](Node block) {
+        doubted[heap.holders().of[block]] += heap.amount(block).size;
+        excused.size += heap.amount(block).size;
+    });
     std::erase_if(holders.rows, [&](const HolderRow& row) {
-        if (row.held.size > most_usual || !is_run_times_own(heap, row.holder)) return false;
-        dropped.first.push_back(row.name);
-        dropped.second += row.held.size;
+        const uint64_t sure = row.held.size - doubted[row.holder];
+        if (sure >= row.held.size / 2 && (sure > most_usual || !is_run_times_own(heap, row.holder)))
+            return false;
+        excused.names.push_back(row.name);
+        excused.size += sure;
         return true;
     });
-    return dropped;
+    return excused;
 }
 
 }  // namespace
@@ -245,15 +259,15 @@ Suspects find_suspects(Heap& heap, Names& names, TopHolders holders, uint64_t al
     std::ranges::move(causes_outside_heap(heap, names, holders, allocator_unused),
                       std::back_inserter(causes));
 
-    const auto [usual, usual_bytes] = drop_run_times_own(heap, holders);
-    const uint64_t own = live - std::min(live, usual_bytes + heap.amount(heap.classified().doubted).size);
+    const Excused excused = drop_excused(heap, holders);
+    const uint64_t own = live - std::min(live, excused.size);
     uint64_t largest = 0;
     for (const Cause& cause : causes) largest = std::max(largest, cause.resident);
     const uint64_t least = std::max(largest / 20, heap.snapshot().resident.total / 1000);
-    if (!holders.rows.empty() && own >= least) {
-        const HolderRow& top = holders.rows[0];
-        const bool stands_out = top.held.size >= own / 5;
-        stands_out ? add_top_holder(heap, names, holders, usual, found)
+    if (own > 0 && own >= least) {
+        const HolderRow top = holders.rows.empty() ? HolderRow{} : holders.rows[0];
+        const bool stands_out = top.held.size > 0 && top.held.size >= own / 5;
+        stands_out ? add_top_holder(heap, names, holders, excused.names, found)
                    : add_whole_heap(heap, names, holders, found);
         const auto is_told = [&](Node block) {
             return stands_out ? heap.holders().of[block] == top.holder : heap.is_live(block);

@@ -347,7 +347,7 @@ void add(const Leaks& leaks, Fields& fields) {
     add_list(leaks.possible, possible);
     fields.set("possible", possible.done())
         .set("hidden", json_of(leaks.hidden))
-        .text_if_any("unknown_length", leaks.of_unknown_length);
+        .text_if_any("unsure_slots", leaks.with_unsure_slots);
     fields.set("suppressed", json_of(leaks.suppressed));
 }
 

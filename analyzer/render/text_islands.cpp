@@ -93,9 +93,9 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
         if (!leaks.hidden.empty()) page.gap();
     }
     for (const HiddenLeaks& hidden : leaks.hidden) page.prose(hidden.sentence);
-    if (!leaks.of_unknown_length.empty())
-        page.prose("The lengths of some containers are unknown, such as " + leaks.of_unknown_length +
-                       ". What their unused slots point at counts as held.",
+    if (!leaks.with_unsure_slots.empty())
+        page.prose("Which slots are in use is unknown for some types, such as " + leaks.with_unsure_slots +
+                       ". An old pointer in one can hide a leak.",
                    Tone::faint);
     if (!leaks.rows.empty()) suggest("show", {hex_address(leaks.rows[0].address)}, context, page);
     if (!leaks.possible.rows.empty())

@@ -27,7 +27,7 @@ constexpr size_t most_attributes = 64;
 
 bool flag_in(pugi::xml_attribute attribute) { return !attribute.empty() && number_in(attribute, 1) == 1; }
 
-[[gnu::flatten]] void append_references_in(pugi::xml_attribute attribute,
+[[gnu::flatten]] void append_references_in(pugi::xml_attribute attribute, ObjectId source,
                                            std::vector<ParsedReference>& references,
                                            std::vector<NumberBeside>& numbers) {
     for (ListReader reader(attribute); reader.has_next();) {
@@ -39,7 +39,8 @@ bool flag_in(pugi::xml_attribute attribute) { return !attribute.empty() && numbe
         while (reader.take(';')) {
             const auto distance = reader.number<int8_t>();
             reader.one_of("=");
-            numbers.emplace_back(reference.target, reference.from, distance, reader.number<uint64_t>());
+            numbers.emplace_back(reference.target, source, reference.from, distance,
+                                 reader.number<uint64_t>());
         }
     }
 }

@@ -21,8 +21,8 @@ struct ParsedReference {
 
 uint64_t number_in(pugi::xml_attribute attribute, uint64_t most, int base = 10);
 bool flag_in(pugi::xml_attribute attribute);
-void append_references_in(pugi::xml_attribute attribute, std::vector<ParsedReference>& references,
-                          std::vector<NumberBeside>& numbers);
+void append_references_in(pugi::xml_attribute attribute, ObjectId source,
+                          std::vector<ParsedReference>& references, std::vector<NumberBeside>& numbers);
 
 class Element {
 public:

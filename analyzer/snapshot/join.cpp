@@ -90,7 +90,8 @@ public:
     void add_occupancy() {
         Occupancy& whole = whole_.occupancy;
         for (const NumberBeside& number : part_.occupancy.numbers)
-            whole.numbers.emplace_back(number).block = object(number.block);
+            whole.numbers.emplace_back(object(number.block), object(number.source), uint32_t{number.from},
+                                       int32_t{number.distance}, number.value);
         for (const FlatSlots& table : part_.occupancy.tables)
             whole.tables.push_back(
                 {object(table.block), table.offset, table.count, table.first_byte + whole.slot_bits.size()});

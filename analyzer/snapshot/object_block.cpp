@@ -65,7 +65,7 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
                 parse_numbers(attribute);
                 break;
             case 'r':
-                append_references_in(attribute, references_, numbers_);
+                append_references_in(attribute, last_object(), references_, numbers_);
                 break;
             default:
                 parse_hooked(attribute, entry);
@@ -80,7 +80,7 @@ void ObjectBlock::parse_numbers(pugi::xml_attribute attribute) {
     for (ListReader reader(attribute); reader.has_next();) {
         const auto offset = reader.number<int8_t>();
         reader.one_of("=");
-        numbers_.emplace_back(first_ + object_count_ - 1, NumberBeside::inside, offset,
+        numbers_.emplace_back(last_object(), last_object(), NumberBeside::inside, offset,
                               reader.number<uint64_t>());
     }
 }

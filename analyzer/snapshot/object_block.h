@@ -35,6 +35,7 @@ private:
 
     void parse_entry(pugi::xml_node node, Entry& entry);
     static void parse_rare_entry(const Element& element, Entry& entry);
+    ObjectId last_object() const { return static_cast<ObjectId>(first_ + object_count_ - 1); }
     void parse_numbers(pugi::xml_attribute attribute);
     static void parse_hooked(pugi::xml_attribute attribute, Entry& entry);
     static void check_place(const Entry& entry, const SnapshotFile& snapshot);

@@ -9,11 +9,13 @@ void Occupancy::sort_numbers() {
                       [](const NumberBeside& each) { return std::pair(each.place(), each.value); });
 }
 
-std::optional<uint64_t> Occupancy::number_beside(ObjectId block, uint64_t from, int64_t distance) const {
-    const NumberBeside wanted(block, from, static_cast<int32_t>(distance), 0);
+std::optional<uint64_t> Occupancy::number_beside(ObjectId block, ObjectId source, uint64_t from,
+                                                 int64_t distance) const {
+    const NumberBeside wanted(block, source, from, static_cast<int32_t>(distance), 0);
     if (wanted.distance != distance) return std::nullopt;
-    const auto found = std::ranges::equal_range(numbers, wanted.place(), {}, &NumberBeside::place);
-    return found.empty() ? std::nullopt : std::optional(found.back().value);
+    const auto after = std::ranges::upper_bound(numbers, wanted.place(), {}, &NumberBeside::place);
+    return after != numbers.begin() && after[-1].place() == wanted.place() ? std::optional(after[-1].value)
+                                                                           : std::nullopt;
 }
 
 const FlatSlots* Occupancy::table_in(ObjectId block) const {

@@ -15,16 +15,17 @@ struct NumberBeside {
     static constexpr uint64_t inside = (1 << 24) - 1;
 
     ObjectId block = 0;
-    uint32_t from : 24 = 0;  // the low bits of the reference's offset in its source
+    ObjectId source = no_object;  // of the reference; none for a root
+    uint32_t from : 24 = 0;       // the low bits of the reference's offset in its source
     int32_t distance : 8 = 0;
     uint64_t value = 0;
 
     NumberBeside() = default;
-    NumberBeside(ObjectId target, uint64_t offset, int32_t from_reference, uint64_t number)
-        : block(target), from(offset % (1 << 24)), distance(from_reference), value(number) {}
+    NumberBeside(ObjectId target, ObjectId holder, uint64_t offset, int32_t from_reference, uint64_t number)
+        : block(target), source(holder), from(offset % (1 << 24)), distance(from_reference), value(number) {}
 
-    std::tuple<ObjectId, uint32_t, int32_t> place() const {
-        return {block, uint32_t{from}, int32_t{distance}};
+    std::tuple<ObjectId, ObjectId, uint32_t, int32_t> place() const {
+        return {block, source, uint32_t{from}, int32_t{distance}};
     }
 };
 
@@ -43,7 +44,8 @@ struct Occupancy {
 
     void sort_numbers();
     // Of several that differ, the largest. Stacks count their offsets alike, so that can happen.
-    std::optional<uint64_t> number_beside(ObjectId block, uint64_t from, int64_t distance) const;
+    std::optional<uint64_t> number_beside(ObjectId block, ObjectId source, uint64_t from,
+                                          int64_t distance) const;
 
     const FlatSlots* table_in(ObjectId block) const;
     bool is_used(const FlatSlots& table, uint64_t slot) const {

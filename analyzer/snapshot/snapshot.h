@@ -108,6 +108,7 @@ struct Thread {
     uint64_t tid = 0;
     bool main = false;
     bool ended = false;
+    bool waits = false;  // in a system call
     std::vector<Frame> frames;
 };
 
@@ -171,7 +172,6 @@ struct RootSource {
         epoll,
         timers,
         signal_stacks,
-        pipes,
         unjoined
     };
     Kind kind = Kind::global;

@@ -191,6 +191,7 @@ void SnapshotBuilder::add_thread_or_frame(const Element& element) {
                        element.number("tid", UINT32_MAX),
                        element.flag("main"),
                        element.flag("ended"),
+                       element.flag("waits"),
                        {}});
 }
 
@@ -200,7 +201,7 @@ void SnapshotBuilder::add_root(const Element& element) {
     RootSource source;
     source.kind = static_cast<Kind>(
         element.choice("kind", {"global", "tls", "specific", "stack", "registers", "loader", "overhead",
-                                "epoll", "timers", "signal-stacks", "pipes", "unjoined"}));
+                                "epoll", "timers", "signal-stacks", "unjoined"}));
     if (source.kind == Kind::global || source.kind == Kind::tls) {
         source.module = element.index("m", snapshot_.modules.size());
     }
@@ -208,7 +209,7 @@ void SnapshotBuilder::add_root(const Element& element) {
         source.thread = element.index("thread", snapshot_.threads.size());
     }
     std::vector<ParsedReference> references;
-    append_references_in(element.required("r"), references, snapshot_.occupancy.numbers);
+    append_references_in(element.required("r"), no_object, references, snapshot_.occupancy.numbers);
     if (references.empty()) return;
     snapshot_.root_sources.push_back(source);
     snapshot_.root_references.begin_source();

@@ -43,7 +43,7 @@ constexpr Needed needed_calls[] = {
     MI_NEEDS(prctl, PR_GET_SECCOMP), MI_NEEDS(prlimit64), MI_NEEDS(getrandom), MI_NEEDS(newfstatat), MI_NEEDS(fstat),
     MI_NEEDS(readlinkat), MI_NEEDS(openat, 0, 0, O_RDWR), MI_NEEDS(read), MI_NEEDS(write, 2), MI_NEEDS(writev),
     MI_NEEDS(timer_settime), MI_NEEDS(close), MI_NEEDS(fcntl, 0, F_GETFL), MI_NEEDS(getsockopt, 0, SOL_SOCKET, SO_RCVTIMEO),
-    MI_NEEDS(ioctl, 0, TCGETS), MI_NEEDS(lseek), MI_NEEDS(fcntl, 0, F_GET_SEALS),
+    MI_NEEDS(ioctl, 0, TCGETS), MI_NEEDS(lseek), MI_NEEDS(pread64), MI_NEEDS(fcntl, 0, F_GET_SEALS),
 };
 // clang-format on
 

@@ -109,7 +109,7 @@ struct SlotsRecord {
 struct ThreadRecord {
     uint64_t tid;
     std::string_view name;
-    bool main, ended;
+    bool main, ended, waits;
 };
 
 enum class RootKind {
@@ -123,7 +123,6 @@ enum class RootKind {
     epoll,
     timers,
     signal_stacks,
-    pipes,
     unjoined
 };
 

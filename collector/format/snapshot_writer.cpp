@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view objects_block = "objects";
 constexpr std::string_view root_kinds[] = {"global",    "tls",           "specific", "stack",
                                            "registers", "loader",        "overhead", "epoll",
-                                           "timers",    "signal-stacks", "pipes",    "unjoined"};
+                                           "timers",    "signal-stacks", "unjoined"};
 constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unreadable", "running-threads",
                                           "overrun",       "unanswered", "misuse",     "glibc",
                                           "other-heap",    "kernel"};
@@ -171,6 +171,7 @@ void SnapshotWriter::thread(const ThreadRecord& thread) {
     xml_.text("name", thread.name);
     xml_.decimal_unless_zero("main", thread.main);
     xml_.decimal_unless_zero("ended", thread.ended);
+    xml_.decimal_unless_zero("waits", thread.waits);
     xml_.end();
 }
 

@@ -29,8 +29,8 @@ struct FrozenProcess {
     std::string_view maps;                    // /proc/PID/maps
     std::string_view status;                  // /proc/PID/status
     system::Headroom headroom;
-    system::ScratchVector<uintptr_t> timer_values, epoll_data, piped_words;
-    bool lacks_epoll_data = false;
+    system::ScratchVector<uintptr_t> timer_values, epoll_data;
+    bool lacks_epoll_data = false, has_piped_data = false;
     system::ScratchVector<MemoryFile> memory_files;  // one for each descriptor
 
     ThreadState& add_thread(pid_t thread) {

@@ -1,13 +1,15 @@
 #include "freeze/kernel_holdings.h"
 
-#include <sys/epoll.h>
-#include <sys/ioctl.h>
+#include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "system/file.h"
 #include "system/proc_maps.h"
-#include "system/seccomp.h"
+#include "system/text.h"
 
 namespace mi::freeze {
 namespace {
@@ -34,43 +36,56 @@ void add_words(const File& file, std::string_view start, std::string_view mark,
     }
 }
 
-bool try_epoll_ctl() { return call(SYS_epoll_ctl, -1, EPOLL_CTL_DEL, -1, nullptr) == -EBADF; }
-
-bool try_tee() {
-    call(SYS_fcntl, -1, F_GETPIPE_SZ);
-    call(SYS_fcntl, -1, F_SETPIPE_SZ, 0);
-    call(SYS_ioctl, -1, FIONREAD, nullptr);
-    return call(SYS_pipe2, nullptr, 0) == -EFAULT && call(SYS_tee, -1, -1, 1, 0) == -EBADF;
+// The program is stopped meanwhile, and a server's descriptors are nearly all of these two kinds.
+bool is_socket_or_closed(int descriptor) {
+    timeval unused{};
+    socklen_t size = sizeof unused;
+    const long answer = call(SYS_getsockopt, descriptor, SOL_SOCKET, SO_RCVTIMEO, &unused, &size);
+    return answer == 0 || answer == -EBADF;
 }
 
-// Threads hand each other pointers through pipes. tee copies what waits there, and leaves it in place.
-void add_if_pipe(uint64_t descriptor, system::ScratchVector<uintptr_t>& words) {
-    const long room = call(SYS_fcntl, descriptor, F_GETPIPE_SZ);
-    int waiting = 0, ends[2];
-    if (room < 0 || call(SYS_ioctl, descriptor, FIONREAD, &waiting) != 0 || waiting < int{sizeof(void*)} ||
-        call(SYS_pipe2, ends, O_NONBLOCK) != 0)
-        return;
-    const File reading(ends[0]), writing(ends[1]);
-    call(SYS_fcntl, ends[1], F_SETPIPE_SZ, room);
-    const long copied = call(SYS_tee, descriptor, ends[1], waiting, SPLICE_F_NONBLOCK);
-    if (copied <= 0) return;
-    const size_t first = words.size(), count = copied / sizeof(void*);
-    words.resize(first + count);
-    reading.read({reinterpret_cast<char*>(words.begin() + first), count * sizeof(void*)});
-}
+// The kernel refuses that address before it goes near a file.
+bool can_seek(int descriptor) { return call(SYS_pread64, descriptor, UINTPTR_MAX, 1, 0) != -ESPIPE; }
 
-// Only files of tmpfs and hugetlbfs have seals. Asking fstat first could wait for a file server.
-void add_if_in_memory(uint64_t descriptor, FrozenProcess& process) {
-    constexpr uint64_t bytes_per_block = 512;
-    struct stat facts {};
-    if (call(SYS_fcntl, descriptor, F_GET_SEALS) < 0 || call(SYS_fstat, descriptor, &facts) != 0 ||
-        !S_ISREG(facts.st_mode) || facts.st_blocks == 0)
-        return;
+// Empty if it cannot be read.
+system::Text<256> path_of(int descriptor) {
     char path[256];
     const long length = call(SYS_readlinkat, AT_FDCWD, system::Text<48>("/proc/self/fd/", descriptor).c_str(),
                              path, sizeof path);
-    process.memory_files.push_back({facts.st_dev, facts.st_ino, facts.st_blocks * bytes_per_block,
-                                    system::Text<sizeof path>(std::string_view(path, std::max(length, 0L)))});
+    return system::Text<256>(std::string_view(path, std::max(length, 0L)));
+}
+
+struct PipeEnd {
+    uint64_t inode;
+    bool is_writable, has_data;
+};
+
+// Reading what waits in a pipe takes its lock, which another process may hold for long. Polling does not.
+PipeEnd pipe_end(int descriptor, std::string_view inode) {
+    pollfd waiting{descriptor, POLLIN, 0};
+    timespec at_once{};
+    call(SYS_ppoll, &waiting, 1, &at_once, nullptr, 0);
+    return {system::leading_number(inode), (call(SYS_fcntl, descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY,
+            (waiting.revents & POLLIN) != 0};
+}
+
+// Threads hand each other pointers through a pipe of which the process has both ends.
+bool has_data_for_itself(std::span<PipeEnd> ends) {
+    std::ranges::sort(
+        ends, {}, [](const PipeEnd& end) { return std::tuple(end.inode, end.is_writable, end.has_data); });
+    return std::ranges::adjacent_find(ends, [](const PipeEnd& first, const PipeEnd& second) {
+               return first.inode == second.inode && first.has_data && second.is_writable;
+           }) != ends.end();
+}
+
+// Only files of tmpfs and hugetlbfs have seals. Asking fstat first could wait for a file server.
+void add_if_in_memory(int descriptor, FrozenProcess& process) {
+    constexpr uint64_t bytes_per_block = 512;
+    struct stat facts {};
+    if (call(SYS_fcntl, descriptor, F_GET_SEALS) >= 0 && call(SYS_fstat, descriptor, &facts) == 0 &&
+        S_ISREG(facts.st_mode) && facts.st_blocks != 0)
+        process.memory_files.push_back(
+            {facts.st_dev, facts.st_ino, facts.st_blocks * bytes_per_block, path_of(descriptor)});
 }
 
 }  // namespace
@@ -81,33 +96,29 @@ void read_timer_values(FrozenProcess& process) {
 }
 
 void read_descriptors(FrozenProcess& process) {
-    // A program that is killed for this call has no sets.
-    const bool may_have_sets = system::filter_allows(try_epoll_ctl),
-               can_peek = system::filter_allows(try_tee);
-    // A program in trouble may have used up its descriptors, and this takes three at a time.
-    if (const File spare[] = {File::open("/"), File::open("/"), File::open("/")}; !spare[2].is_open()) {
-        for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) call(SYS_close, descriptor);
-    }
+    constexpr std::string_view pipe = "pipe:[";
+    // A program in trouble may have used up its descriptors.
+    if (!File::open("/").is_open()) call(SYS_close, STDERR_FILENO);
     char buffer[4096];
     const uint64_t count =
         system::leading_number(system::status_field(File::open("/proc/self/status").read(buffer), "FDSize"));
-    // Any file that can be polled and is in no set. Only a set fails to find it.
-    const File stranger = File::open("/proc/self/mounts");
-    process.lacks_epoll_data = may_have_sets && !stranger.is_open();
-    for (uint64_t descriptor = 0; descriptor < count; descriptor++) {
-        const long answer =
-            may_have_sets && stranger.is_open()
-                ? call(SYS_epoll_ctl, descriptor, EPOLL_CTL_DEL, stranger.descriptor(), nullptr)
-                : -EINVAL;
-        if (answer == -ENOENT) {
+    process.lacks_epoll_data = count == 0;
+    system::ScratchVector<PipeEnd> pipe_ends;
+    for (int descriptor = 0; static_cast<uint64_t>(descriptor) < count; descriptor++) {
+        if (is_socket_or_closed(descriptor)) continue;
+        if (can_seek(descriptor)) {
+            add_if_in_memory(descriptor, process);
+        } else if (const auto path = path_of(descriptor);
+                   path.empty() || path.view() == "anon_inode:[eventpoll]") {
             const File set = File::open(system::Text<48>("/proc/self/fdinfo/", descriptor).c_str());
             process.lacks_epoll_data = process.lacks_epoll_data || !set.is_open();
             add_words(set, "tfd:", "data:", process.epoll_data);
-        } else if (answer != -EBADF) {
-            add_if_in_memory(descriptor, process);
-            if (can_peek) add_if_pipe(descriptor, process.piped_words);
+        } else if (path.view().starts_with(pipe)) {
+            pipe_ends.push_back(pipe_end(descriptor, path.view().substr(pipe.size())));
         }
     }
+    process.has_piped_data =
+        process.threads.size() > 1 && has_data_for_itself({pipe_ends.begin(), pipe_ends.end()});
 }
 
 }  // namespace mi::freeze

@@ -9,8 +9,8 @@ namespace mi::freeze {
 // The values of its POSIX timers.
 void read_timer_values(FrozenProcess& process);
 
-// The data of all that its epoll sets watch, what waits in its pipes, and its open files in memory. For the
-// copy, while that still has the descriptors.
+// The data of all that its epoll sets watch, whether data waits in its pipes, and its open files in memory.
+// For the copy, while that still has the descriptors.
 void read_descriptors(FrozenProcess& process);
 
 }  // namespace mi::freeze

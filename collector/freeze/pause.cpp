@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "freeze/holes.h"
 #include "freeze/kernel_holdings.h"
 #include "freeze/own_children.h"
 #include "freeze/ptrace_stopper.h"
@@ -203,6 +204,7 @@ bool children_go_to_another_namespace() {
 int copy_main(void* work) {
     if (!settle_handover(copied)) return 0;
     name_self_and_forbid_core_file();
+    fill_holes(*job.process);
     read_descriptors(*job.process);
     system::close_descriptors_from(0);
     call(SYS_chdir, "/");

@@ -54,7 +54,7 @@ void configure(const char* programs_options) {
     if (programs_options != nullptr) jemalloc_malloc_conf = programs_options;
 }
 
-bool has_long_slabs() { return jemalloc_malloc_conf == usual_options; }
+bool has_usual_options() { return jemalloc_malloc_conf == usual_options; }
 
 // 4096 is MALLCTL_ARENAS_ALL.
 bool purge() { return jemalloc_mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0) == 0; }

@@ -38,8 +38,8 @@ public:
 // At start-up. `programs_options` are those of a program that was linked with jemalloc, or null.
 void configure(const char* programs_options);
 
-// Whether that has asked for format::long_slab.
-bool has_long_slabs();
+// With those, its slabs are of format::long_slab, and it never unmaps memory.
+bool has_usual_options();
 
 // Gives all free pages back to the kernel. False if that fails.
 bool purge();

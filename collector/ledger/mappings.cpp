@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "ledger/extent_hooks.h"
+#include "ledger/jemalloc.h"
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/regions.h"
@@ -48,10 +49,11 @@ std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
     return was_one ? std::optional(region->stack) : std::nullopt;
 }
 
-bool is_in_mapping(uintptr_t address) {
+bool is_in_lasting_heap(uintptr_t address) {
     const std::lock_guard guard(system::regions_lock());
     const auto region = system::region_from(address);
-    return region && region->range.contains(address) && region->owner == Owner::program;
+    return jemalloc::has_usual_options() && region && region->range.contains(address) &&
+           region->owner == Owner::allocator && !extent_hooks::is_lent(*region);
 }
 
 void claim_loader_memory() {

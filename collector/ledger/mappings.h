@@ -15,7 +15,8 @@ void record_mapping(void* begin, size_t size, unwind::StackId stack, bool is_fix
 // the range lay within one.
 std::optional<unwind::StackId> forget_mapping(void* begin, size_t size);
 
-bool is_in_mapping(uintptr_t address);
+// Whether it lies in jemalloc's memory, and will stay mapped after a free.
+bool is_in_lasting_heap(uintptr_t address);
 
 // At start-up: whatever is writable, anonymous and unclaimed by now, the loader has mapped.
 void claim_loader_memory();

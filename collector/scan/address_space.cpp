@@ -1,7 +1,6 @@
 #include "scan/address_space.h"
 
-#include <bitset>
-
+#include "freeze/holes.h"
 #include "system/regions.h"
 
 namespace mi::scan {
@@ -17,19 +16,12 @@ bool is_programs_shared_memory(const Area& area) {
 
 AddressSpace::AddressSpace(const freeze::FrozenProcess& process, uint64_t bytes_for_files,
                            void (*has_let_go)()) {
-    // All holes are filled before the first scratch memory is mapped. They are told apart afterwards, by
-    // being read-only here and writable in the program.
-    static constinit std::bitset<1 << 22> is_hole;
-    std::string_view text = process.maps;
-    for (size_t index = 0; const auto area = system::take_area(text); index++) {
-        if ((area->writable || area->file) && fill_hole(area->range)) is_hole[index % is_hole.size()] = true;
-    }
     pages_.emplace();
     plain_.emplace();
     MappedFiles files(*pages_, bytes_for_files);
-    text = process.maps;
+    std::string_view text = process.maps;
     for (size_t index = 0; const auto area = system::take_area(text); index++) {
-        if (!is_hole[index % is_hole.size()]) files.let_go_of(*area);
+        if (!freeze::was_hole(index)) files.let_go_of(*area);
     }
     has_let_go();
 

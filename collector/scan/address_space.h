@@ -16,7 +16,6 @@ using system::ScratchVector;
 
 class AddressSpace {
 public:
-    // Before the copy maps anything: that could land where MADV_DONTFORK has left a hole.
     // It calls `has_let_go` as soon as the copy holds none of the program's files; see MappedFiles.
     AddressSpace(const freeze::FrozenProcess& process, uint64_t bytes_for_files, void (*has_let_go)());
 

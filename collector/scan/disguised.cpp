@@ -34,6 +34,11 @@ std::optional<Disguised::Trial> Disguised::trial_at(uintptr_t sixth_byte, Range 
                                                     format::ObjectId self) const {
     const uintptr_t begin = sixth_byte - 5, end = begin + sizeof(void*);
     if (!range.contains(sixth_byte)) return std::nullopt;
+    // A packed pointer may happen to lie there too, and is then found all the same.
+    if (const uintptr_t word = begin - 2; word % sizeof(void*) == 0) {
+        return word >= range.begin ? std::optional(Trial{shifted, begin, system::word_at(word) >> 16})
+                                   : std::nullopt;
+    }
     // A large object is scanned in parts, and a packed pointer may lie across two.
     if (begin < range.begin || end > range.end) {
         const Range whole = self != Scanner::no_object ? objects_.range_of(self) : range;
@@ -65,12 +70,12 @@ bool Disguised::count_trials(Range range, format::ObjectId self) {
     for_each_trial(range, self, [&](const Trial& trial) {
         const auto offset = offset_in_block(trial.address, self);
         has_hit = has_hit || offset;
-        if (looks_like_text(trial.place)) return;
+        if (looks_like_text(trial.place - (trial.kind == shifted ? 2 : 0))) return;
         trials[trial.kind]++;
         hits[trial.kind] += offset ? 1 : 0;
         starts[trial.kind] += offset == 0 ? 1 : 0;
     });
-    for (const Kind kind : {tagged, unaligned}) {
+    for (const Kind kind : {tagged, shifted, unaligned}) {
         if (trials[kind] == 0) continue;
         Tally& tally = tallies_of(self)[kind];
         tally.trials += trials[kind];

@@ -1,5 +1,5 @@
 // Pointers that are no plain aligned word: those with a tag in their top 17 bits, as in lock-free structures
-// and NaN boxing, and those in packed structures.
+// and NaN boxing, those that are shifted up over a tag of 16 bits, and those in packed structures.
 //
 // Gigabytes of other data have such bit patterns by chance. So they are first counted by the allocation stack
 // of the object that they lie in. A word is a trial if its sixth byte is that of the heap's addresses, and a
@@ -42,7 +42,7 @@ public:
 
 private:
     using Filter = system::SixthByteFilter;
-    enum Kind : uint8_t { tagged, unaligned, kinds };
+    enum Kind : uint8_t { tagged, shifted, unaligned, kinds };
     struct Trial {
         Kind kind;
         uintptr_t place, address;

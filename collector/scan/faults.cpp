@@ -31,9 +31,9 @@ void note_replaced(uintptr_t page) {
     }
 }
 
-long map_zeroes(system::Range range, int placement) {
+long map_zeroes(system::Range range) {
     return call(SYS_mmap, range.begin, range.size(), PROT_READ,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placement, -1, 0);
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 // Returns whether the page can be read now.
@@ -43,7 +43,7 @@ bool repair(uintptr_t page, bool is_protected) {
     // A guard page that madvise has made is empty. Before Linux 6.15, pagemap calls it swapped.
     constexpr int remove_guard = 103;  // MADV_GUARD_REMOVE
     if (call(SYS_madvise, page, page_size, remove_guard) == 0 && system::is_readable(page)) return true;
-    if (page == 0 || system::failed(map_zeroes({page, page + page_size}, MAP_FIXED))) return false;
+    if (page == 0 || system::failed(map_zeroes({page, page + page_size}))) return false;
     note_replaced(page);
     return true;
 }
@@ -80,13 +80,6 @@ bool has_faulted(system::Range range) {
     return replaced_count != 0 &&
            std::any_of(replaced_ranges, replaced_ranges + replaced_count,
                        [range](system::Range each) { return !each.within(range).empty(); });
-}
-
-bool fill_hole(system::Range range) {
-    const long mapped = map_zeroes(range, MAP_FIXED_NOREPLACE);
-    if (static_cast<uintptr_t>(mapped) == range.begin) return true;
-    if (!system::failed(mapped)) call(SYS_munmap, mapped, range.size());
-    return false;
 }
 
 }  // namespace mi::scan

@@ -18,7 +18,4 @@ uint64_t faulted_bytes();
 // Whether any of `range` may be among them.
 bool has_faulted(system::Range range);
 
-// Puts zeroes at `range` if nothing is mapped there, and tells whether it has.
-bool fill_hole(system::Range range);
-
 }  // namespace mi::scan

@@ -47,7 +47,7 @@ format::MemoryRecord measure_resident(const freeze::FrozenProcess& process, Addr
     memory.files = system::status_bytes(process.status, "RssFile");
     memory.shared = system::status_bytes(process.status, "RssShmem");
     memory.swapped = system::status_bytes(process.status, "VmSwap");
-    memory.slab = ledger::jemalloc::has_long_slabs() ? format::long_slab : 0;
+    memory.slab = ledger::jemalloc::has_usual_options() ? format::long_slab : 0;
     // The kernel's totals are kept for each processor, and may lag a little.
     memory.resident =
         std::max(system::status_bytes(process.status, "RssAnon"), anonymous) + memory.files + memory.shared;

@@ -3,7 +3,6 @@
 #include "system/glibc_layout.h"
 #include "system/regions.h"
 #include "system/text.h"
-#include "waits/call_site.h"
 
 namespace mi::scan {
 namespace {
@@ -51,8 +50,8 @@ public:
         }
         if (thread.state != nullptr) {
             scanner_.start_root({RootKind::registers, std::nullopt, id});
-            const Range registers = waits_in_library(thread.state->pc) ? thread.state->general_registers()
-                                                                       : thread.state->registers();
+            const Range registers =
+                waits_in_library(thread) ? thread.state->general_registers() : thread.state->registers();
             scanner_.scan(registers, registers.begin, Scanner::no_object);
         }
         scanner_.start_root({RootKind::stack, std::nullopt, id});
@@ -94,11 +93,11 @@ public:
 private:
     // No vector register outlives a call, so one that is in a system call there has only what memmove and the
     // like have left in them.
-    bool waits_in_library(uintptr_t pc) const {
-        const LoadedModule* module = modules_.at(pc);
+    bool waits_in_library(const Thread& thread) const {
+        const LoadedModule* module = modules_.at(thread.state->pc);
         return module != nullptr &&
                (module->is_profiler || system::base_name(module->map->l_name).starts_with("libc.so")) &&
-               (waits::is_syscall_at(pc) || waits::is_syscall_at(pc - waits::syscall_length));
+               thread.is_in_system_call();
     }
 
     Modules& modules_;
@@ -129,7 +128,6 @@ void scan_roots(const freeze::FrozenProcess& process, const AddressSpace& space,
     roots.loader(threads.environment());
     for (const Range block : objects.profilers_blocks()) roots.loader(block);
     roots.kernel(RootKind::epoll, process.epoll_data);
-    roots.kernel(RootKind::pipes, process.piped_words);
     roots.kernel(RootKind::timers, process.timer_values);
     roots.kernel(RootKind::signal_stacks, threads.signal_stacks());
     scanner.start_root({RootKind::overhead});

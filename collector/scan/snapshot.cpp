@@ -70,6 +70,7 @@ private:
     // The kernel does not list the requests that are under way, each of which has a word of the program's.
     void write_kernel_gaps() {
         if (process_.lacks_epoll_data) writer_.gap({GapKind::kernel, 0, "epoll"});
+        if (process_.has_piped_data) writer_.gap({GapKind::kernel, 0, "a pipe to itself"});
         for (const auto& [name, mapping] :
              {std::pair{"io_uring", "anon_inode:[io_uring]\n"}, {"AIO", " /[aio] "}}) {
             if (process_.maps.find(mapping) != std::string_view::npos)

@@ -7,6 +7,7 @@
 #include "system/glibc_layout.h"
 #include "system/regions.h"
 #include "unwind/step.h"
+#include "waits/call_site.h"
 
 namespace mi::scan {
 namespace {
@@ -32,6 +33,11 @@ void write_frames(const Thread& thread, format::SnapshotWriter& writer, Modules&
 }
 
 }  // namespace
+
+bool Thread::is_in_system_call() const {
+    return state != nullptr &&
+           (waits::is_syscall_at(state->pc) || waits::is_syscall_at(state->pc - waits::syscall_length));
+}
 
 Threads::Threads(const freeze::FrozenProcess& process, AddressSpace& space, const Modules& modules)
     : process_(process), space_(space), unjoined_(process.id) {
@@ -162,8 +168,8 @@ void Threads::clear_signal_stack(const Thread& thread) {
 
 void Threads::write(format::SnapshotWriter& writer, Modules& modules, const uint32_t* stack_ids) const {
     for (const Thread& thread : threads_) {
-        writer.thread(
-            {static_cast<uint64_t>(thread.id), process_.name_of(thread.id), thread.main, thread.ended});
+        writer.thread({static_cast<uint64_t>(thread.id), process_.name_of(thread.id), thread.main,
+                       thread.ended, thread.is_in_system_call()});
         if (thread.state != nullptr) write_frames(thread, writer, modules);
     }
     const unwind::StackId* origin = origins_.begin();

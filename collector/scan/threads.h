@@ -15,6 +15,8 @@ struct Thread {
     const freeze::ThreadState* state;  // null if it has ended or did not stop
     Range stack;                       // the live part
     bool main, ended;
+
+    bool is_in_system_call() const;
 };
 
 struct EndedThread {

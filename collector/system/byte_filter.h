@@ -1,4 +1,5 @@
-// Finds the bytes that may be the sixth of a tagged or unaligned pointer. This is the x86-64 version.
+// Finds the bytes that may be the sixth of a tagged, shifted or unaligned pointer. This is the x86-64
+// version.
 #pragma once
 
 #include <emmintrin.h>
@@ -17,13 +18,14 @@ public:
           compared_(_mm_set1_epi8(static_cast<char>(compared))) {}
 
     // Bit N stands for byte N of the `width` at `address`, which is a multiple of that. The sixth byte of a
-    // word passes if a tag follows it. Any other passes if two zeros follow it, as far as can be seen here.
+    // word passes if a tag follows it, and the last always. Any other passes if two zeros follow it, as far
+    // as can be seen here.
     unsigned operator()(uintptr_t address) const {
-        constexpr unsigned sixth_of_word = 0x2020;
+        constexpr unsigned sixth_of_word = 0x2020, last_of_word = 0x8080;
         const __m128i bytes = _mm_load_si128(pointer_to<const __m128i>(address));
         const unsigned wanted = _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_and_si128(bytes, compared_), value_));
         const unsigned zeros = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128())) | 0x30000;
-        const unsigned ends_address = zeros >> 1 & zeros >> 2 & ~_mm_movemask_epi8(bytes);
+        const unsigned ends_address = ((zeros >> 1 & zeros >> 2) | last_of_word) & ~_mm_movemask_epi8(bytes);
         return wanted & (ends_address ^ sixth_of_word);
     }
 

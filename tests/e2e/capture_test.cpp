@@ -86,7 +86,6 @@ INSTANTIATE_TEST_SUITE_P(
                                                           {"stack_below_coroutine", "thread"},
                                                           {"epoll_data_of_full_table", "epoll"},
                                                           {"timer_value", "timers"},
-                                                          {"waiting_in_pipe", "pipes"},
                                                           {"supplied_stack", "thread"}}),
                      testing::Values("free", "no_ptrace")),
     [](const auto& each) { return std::get<0>(each.param).scenario + "_" + std::get<1>(each.param); });
@@ -129,6 +128,8 @@ TEST(Capture, FollowsTaggedAndPackedPointers) {
     EXPECT_EQ(leaked_bytes(snapshot), 0);
     EXPECT_EQ(size_of(snapshot, "root:g_records", "retained"), 200'000 * (9 + 10));
     EXPECT_EQ(size_of(snapshot, "root:g_counted", "retained"), 1000 * (8 + 20));
+    EXPECT_EQ(size_of(snapshot, "root:g_shifted", "retained"), 1000 * (8 + 24));
+    EXPECT_EQ(number_from({"leaks", snapshot}, "/possible/size"), 0);
     EXPECT_EQ(size_of(snapshot, "root:g_boxed", "retained"), 200'000 * 8 + 200 * 30);
     EXPECT_EQ(size_of(snapshot, "root:g_head", "retained"), 100 * 40);
 }
@@ -144,6 +145,13 @@ TEST(Capture, TheKernelHoldsASignalStack) {
     EXPECT_EQ(size_of(program.snapshot(), "root:signal stacks", "retained"), 12344);
     ASSERT_EQ(program.ask(), "ready");
     EXPECT_EQ(leaked_bytes(program.snapshot()), 12344);
+}
+
+TEST(Capture, LeaksAreUncertainWhileDataWaitsInAPipeBetweenThreads) {
+    Profiled program({"roots", "waiting_in_pipe"});
+    EXPECT_EQ(number_from({"leaks", program.snapshot()}, "/possible/size"), 12344);
+    ASSERT_EQ(program.ask(), "ready");
+    EXPECT_EQ(number_from({"leaks", program.snapshot()}, "/size"), 12344);
 }
 
 TEST(Capture, LeaksAreUncertainWhileARingMayHoldRequests) {

@@ -15,6 +15,11 @@ shape = "sequence"
 data = "begin_"
 end = "end_"
 
+[types."acme::Stack"]
+shape = "sequence"
+data = "items"
+length = "count"
+
 [types."acme::Chain"]
 shape = "linked"
 first = "head_"
@@ -53,6 +58,7 @@ TEST_F(Describing, MakesOwnersOfHomeMadeTypes) {
     for (const Path& each : {Path(snapshot), copy}) {
         snapshot = each;
         EXPECT_EQ(retained("root:g_array"), 16 * 8 + 10 * 1000);
+        EXPECT_EQ(number_from({"leaks", snapshot, "--types", file}, "/size"), 2 * 100);
         EXPECT_EQ(retained("root:g_chain"), 5 * (16 + 1000));
         EXPECT_EQ(retained("root:g_session"), 3 * 1000 + 2 * 8 + 16);
         EXPECT_EQ(retained("type:acme::Request"), 16);

@@ -63,7 +63,7 @@ TEST(AbseilAndBoost, HaveTheNamesOfTheSource) {
     EXPECT_EQ(count_of(snapshot, "boost::multi_index::multi_index_container"), 2 * 602);
     EXPECT_GE(size_of(snapshot, "type:absl::Cord"), 600 * 500);
     EXPECT_THAT(output_of({mi_path(), "summary", snapshot}), Not(HasSubstr("may free more")));
-    EXPECT_THAT(text_from({"leaks", snapshot}, "/unknown_length"), HasSubstr("absl::btree_map"));
+    EXPECT_THAT(text_from({"leaks", snapshot}, "/unsure_slots"), HasSubstr("Crate"));
     for (const std::string map : {"g_flat", "g_btree", "g_sorted"}) {
         EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Good", "--limit", "99"}),
                     HasSubstr(map + "[…]\n"));

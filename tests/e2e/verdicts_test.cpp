@@ -25,7 +25,7 @@ TEST(UnusedSlots, HoldNothing) {
     output_of({mi_path(), "symbolize", snapshot, "-o", named});
     for (const Path& file : {snapshot, named}) {
         const json leaks = leaks_in(file);
-        EXPECT_EQ(leaks["count"], 7 * 70);
+        EXPECT_EQ(leaks["count"], 8 * 70);
         EXPECT_EQ(leaks["possible"]["count"], 0);
         EXPECT_EQ(leaks["leaks_certain"], true);
     }
@@ -37,7 +37,7 @@ TEST(UnusedSlots, HoldNothing) {
 TEST(UnusedSlots, KeepTheirMeaningInJoinedSnapshots) {
     const std::string files =
         snapshot_of({"old_slots", "erased"}).string() + "," + snapshot_of({"old_slots", "erased"}).string();
-    EXPECT_EQ(leaks_in(files)["count"], 2 * 7 * 70);
+    EXPECT_EQ(leaks_in(files)["count"], 2 * 8 * 70);
 }
 
 TEST(UnusedSlots, AreOnlyDoubtfulWhileAThreadIsInTheirContainer) {
@@ -82,6 +82,10 @@ TEST(OldWordsInATextBuffer, MakeAPossibleLeakAndWithholdTheVerdict) {
 
 TEST(OldWordsInVectorRegisters, HoldNothingWhileTheThreadWaits) {
     EXPECT_EQ(leaked_bytes(snapshot_of({"old_slots", "in_vector_registers"})), 32 * 10000);
+}
+
+TEST(ADestroyedVector, MakesNoLeakInTheBlockThatItHad) {
+    EXPECT_EQ(leaked_bytes(snapshot_of({"old_slots", "in_old_buffer"})), 0);
 }
 
 TEST(ReservedBytes, MayBeAnArena) {

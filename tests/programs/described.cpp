@@ -11,6 +11,11 @@ struct Array {
     Element *begin_, *end_, *limit_;
 };
 
+struct Stack {
+    void** items;
+    size_t count, room;
+};
+
 template <class Element>
 struct Chain {
     struct Node {
@@ -44,6 +49,7 @@ struct Session {
 
 acme::Array<acme::Handle<acme::Page>> g_array;
 acme::Chain<acme::Handle<acme::Page>> g_chain;
+acme::Stack g_stack;
 acme::Session g_session;
 std::vector<acme::Page*> g_index;
 acme::Request g_spare_request;
@@ -58,6 +64,9 @@ NOINLINE void fill() {
     for (int i = 0; i < 10; i++) *g_array.end_++ = {indexed_page()};
     for (int i = 0; i < 5; i++)
         g_chain.head_ = new acme::Chain<acme::Handle<acme::Page>>::Node{g_chain.head_, {indexed_page()}};
+    g_stack = {static_cast<void**>(calloc(8, sizeof(void*))), 0, 8};
+    while (g_stack.count < 5) g_stack.items[g_stack.count++] = calloc(1, 100);
+    g_stack.count -= 2;
     g_session.cache = indexed_page();
     g_session.drafts = {indexed_page(), indexed_page()};
     g_session.request = reinterpret_cast<uintptr_t>(calloc(1, sizeof(acme::Request)));

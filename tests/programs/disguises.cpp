@@ -9,7 +9,7 @@ struct [[gnu::packed]] Record {
 };
 
 Record* g_records;
-uint64_t *g_counted, *g_boxed, g_head;
+uint64_t *g_counted, *g_shifted, *g_boxed, g_head;
 std::vector<void*> g_noise;
 
 namespace {
@@ -26,6 +26,9 @@ void disguised() {
         g_counted = static_cast<uint64_t*>(calloc(1000, sizeof(uint64_t)));
         for (size_t index = 0; index < 1000; index++)
             g_counted[index] = with_tag(malloc(20), 2 * index + 2) | index % 4;
+        g_shifted = static_cast<uint64_t*>(calloc(1000, sizeof(uint64_t)));
+        for (size_t index = 0; index < 1000; index++)
+            g_shifted[index] = with_tag(malloc(24), 0) << 16 | index % 3;
         // Mostly numbers.
         g_boxed = static_cast<uint64_t*>(calloc(count, sizeof(uint64_t)));
         for (size_t index = 0; index < count; index++)

@@ -1,6 +1,7 @@
 // Heaps whose contents the tests know.
 #include <jemalloc/jemalloc.h>
 #include <malloc.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -128,6 +129,11 @@ NOINLINE void overrun() {
 }
 
 NOINLINE void hidden_from_children() {
+    // The copy needs memory for this set's data, and the hole is the first place that the kernel would give
+    // it.
+    epoll_event event{EPOLLIN, {}};
+    REQUIRE(epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, 0, &event) == 0);
+    for (int i = 0; i < 3000; i++) keep(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     auto** hidden =
         static_cast<void**>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     madvise(hidden, 8192, MADV_DONTFORK);

@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -176,6 +177,17 @@ void closing_descriptor_two() {
     hold();
 }
 
+// The child holds the pipe's lock for as long as it waits for the socket.
+void child_in_splice() {
+    int ends[2], sockets[2];
+    REQUIRE(pipe(ends) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 &&
+            write(ends[1], "12345678", 8) == 8);
+    const pid_t child = fork();
+    if (child == 0) _exit(splice(sockets[0], nullptr, ends[1], nullptr, 100, 0) == 1 ? 0 : 1);
+    hold();
+    REQUIRE(write(sockets[1], "x", 1) == 1 && waitpid(child, nullptr, 0) == child);
+}
+
 void subreaper() {
     REQUIRE(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
     signal(SIGCHLD, [](int /*number*/) { REQUIRE(!"a stray SIGCHLD"); });
@@ -190,5 +202,5 @@ int main(int /*count*/, char** words) {
         words, {SCENARIO(forking), SCENARIO(forking_without_handlers), SCENARIO(forking_in_a_handler),
                 SCENARIO(unshared_namespace), SCENARIO(spawning), SCENARIO(forked_child),
                 SCENARIO(replacing_itself), SCENARIO(daemon_like), SCENARIO(closing_descriptors),
-                SCENARIO(closing_descriptor_two), SCENARIO(subreaper)});
+                SCENARIO(closing_descriptor_two), SCENARIO(subreaper), SCENARIO(child_in_splice)});
 }

@@ -1,6 +1,7 @@
 // Threads of all sizes, numbers and lifetimes.
 #include <aio.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -19,6 +20,23 @@ pthread_t start_small(size_t stack_size, void* (*run)(void*), void* argument = n
     pthread_t thread{};
     REQUIRE(pthread_create(&thread, &attributes, run, argument) == 0);
     return thread;
+}
+
+// Each thread unmaps the memory that has its id, mostly before pthread_create has returned.
+void unmapping_their_ids() {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    repeat([] {
+        void* job = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        const auto run = [](void* own) -> void* {
+            pthread_detach(pthread_self());
+            munmap(own, 4096);
+            return nullptr;
+        };
+        REQUIRE(pthread_create(static_cast<pthread_t*>(job), nullptr, run, keep(job)) == 0);
+        usleep(100);
+    });
 }
 
 // The thread uses most of the smallest stack itself, and is the only one that can take SIGUSR1.
@@ -195,8 +213,9 @@ void unstoppable() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(
-        words, {SCENARIO(tiny_stack), SCENARIO(destructors), SCENARIO(thousands), SCENARIO(coming_and_going),
-                SCENARIO(handing_over), SCENARIO(main_ends_first), SCENARIO(thread_of_glibc),
-                SCENARIO(renamed_and_ended), SCENARIO(ended_in_every_way), SCENARIO(unstoppable)});
+    return run_scenario(words,
+                        {SCENARIO(tiny_stack), SCENARIO(unmapping_their_ids), SCENARIO(destructors),
+                         SCENARIO(thousands), SCENARIO(coming_and_going), SCENARIO(handing_over),
+                         SCENARIO(main_ends_first), SCENARIO(thread_of_glibc), SCENARIO(renamed_and_ended),
+                         SCENARIO(ended_in_every_way), SCENARIO(unstoppable)});
 }

@@ -22,6 +22,10 @@ struct Request {
     Shared connection;
 };
 
+struct Image {
+    char pixels[1030];
+};
+
 struct Job {
     std::unique_ptr<long[]> input = std::make_unique<long[]>(500);
     bool waits = false;
@@ -41,28 +45,30 @@ absl::InlinedVector<Shared, 2> g_inlined;
 absl::flat_hash_map<int, Shared> g_flat;
 absl::node_hash_map<int, Shared> g_nodes;
 std::vector<std::weak_ptr<Request>> g_watchers;
+std::vector<std::weak_ptr<Image>> g_viewers;
 std::vector<Job> g_jobs;
 std::vector<char> g_arena;
+void** g_pages;
 uint64_t g_handle;
 
 namespace {
 
 constexpr int added = 100, kept = 30;
 
-NOINLINE Shared connect() {
+NOINLINE Shared new_connection() {
     Shared connection = std::make_shared<Connection>();
     return connection->self = connection;
 }
 
 template <class Sequence>
 NOINLINE void fill_and_shrink(Sequence& connections) {
-    for (int i = 0; i < added; i++) connections.push_back(connect());
+    for (int i = 0; i < added; i++) connections.push_back(new_connection());
     while (connections.size() > kept) connections.pop_back();
 }
 
 template <class Map>
 NOINLINE void fill_and_erase(Map& connections) {
-    for (int i = 0; i < added; i++) connections[i] = connect();
+    for (int i = 0; i < added; i++) connections[i] = new_connection();
     for (int i = kept; i < added; i++) connections.erase(i);
 }
 
@@ -75,7 +81,12 @@ void erased() {
         fill_and_erase(g_flat);
         fill_and_erase(g_nodes);
         for (int i = kept; i < added; i++)
-            g_watchers.push_back(std::make_shared<Request>(Request{connect()}));
+            g_watchers.push_back(std::make_shared<Request>(Request{new_connection()}));
+        // Each connection gets the block of an image that has just been freed.
+        for (int i = kept; i < added; i++) {
+            g_viewers.push_back(std::shared_ptr<Image>(new Image));
+            keep(new_connection().get());
+        }
     }).join();
     hold();
 }
@@ -97,7 +108,7 @@ void busy() {
     static boost::container::vector<Job> row;
     static std::deque<Job> queue;
     const Background threads{changing([](int round) {
-                                 table[round];
+                                 table.try_emplace(round);
                                  table.erase(round - 50);
                                  if (round % 300 == 0) table.rehash(round % 1000);
                              }),
@@ -147,6 +158,23 @@ void in_vector_registers() {
     hold();
 }
 
+// As at exit, the vector has been destroyed in place. An array gets its block.
+void in_old_buffer() {
+    std::thread([] {
+        g_vector.reserve(8);
+        void* words[3];
+        memcpy(words, static_cast<void*>(&g_vector), sizeof words);
+        g_vector.~vector();
+        memcpy(static_cast<void*>(keep(&g_vector)), words, sizeof words);
+        g_pages = static_cast<void**>(malloc(8 * sizeof(Shared)));
+        REQUIRE(static_cast<void*>(g_pages) == words[0]);
+        for (int i = 0; i < 16; i++) g_pages[i] = malloc(1000);
+    }).join();
+    hold();
+    say("ok");
+    _exit(0);
+}
+
 void in_reserved_room() {
     std::thread([] {
         g_arena.reserve(4096);
@@ -163,7 +191,7 @@ void in_integer() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words,
-                        {SCENARIO(erased), SCENARIO(in_destructor), SCENARIO(busy), SCENARIO(under_text),
-                         SCENARIO(in_vector_registers), SCENARIO(in_reserved_room), SCENARIO(in_integer)});
+    return run_scenario(words, {SCENARIO(erased), SCENARIO(in_destructor), SCENARIO(busy),
+                                SCENARIO(under_text), SCENARIO(in_vector_registers), SCENARIO(in_old_buffer),
+                                SCENARIO(in_reserved_room), SCENARIO(in_integer)});
 }

@@ -10,6 +10,7 @@ struct Shelves {
     row: Vec<Page>,
     ring: VecDeque<Page>,
     table: HashMap<usize, Page>,
+    racks: [Vec<Vec<Page>>; 2],
 }
 
 static SHELVES: Mutex<Option<Box<Shelves>>> = Mutex::new(None);
@@ -23,6 +24,7 @@ fn stock() -> Box<Shelves> {
         row: (0..100).map(|_| page()).collect(),
         ring: (0..100).map(|_| page()).collect(),
         table: (0..100).map(|key| (key, page())).collect(),
+        racks: Default::default(),
     })
 }
 
@@ -38,6 +40,15 @@ fn lose(shelves: &mut Shelves) {
         forget(shelves.ring.pop_front());
         forget(shelves.table.remove(&key));
     }
+}
+
+// The first rack keeps an old copy of a row that is full by now.
+fn refill(shelves: &mut Shelves) {
+    let [first, second] = &mut shelves.racks;
+    first.push(Vec::with_capacity(4));
+    first[0].push(page());
+    second.extend(first.pop());
+    second[0].extend((0..3).map(|_| page()));
 }
 
 #[inline(never)]
@@ -64,7 +75,9 @@ fn main() {
     let is_moving = std::env::args().count() > 1;
     std::thread::spawn(move || {
         let mut shelves = stock();
-        if !is_moving {
+        if is_moving {
+            refill(&mut shelves);
+        } else {
             lose(&mut shelves);
         }
         *SHELVES.lock().unwrap() = Some(shelves);

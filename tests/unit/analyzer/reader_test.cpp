@@ -116,10 +116,10 @@ TEST(Reader, KeepsEqualGroupsAndStringLengths) {
 
 TEST(Reader, KeepsLengthsAndSlots) {
     const Occupancy occupancy = read_snapshot(CORPUS_DIR "/valid-occupancy.xml", 1).occupancy;
-    EXPECT_EQ(occupancy.number_beside(1, 8, 16), 2U);
-    EXPECT_EQ(occupancy.number_beside(0, 0, -8), 1U);
-    EXPECT_EQ(occupancy.number_beside(1, 8, -8), std::nullopt);
-    EXPECT_EQ(occupancy.number_beside(1, 8, 256 + 8), std::nullopt);
+    EXPECT_EQ(occupancy.number_beside(1, 0, 8, 16), 2U);
+    EXPECT_EQ(occupancy.number_beside(0, no_object, 0, -8), 1U);
+    EXPECT_EQ(occupancy.number_beside(1, 2, 8, 16), std::nullopt);
+    EXPECT_EQ(occupancy.number_beside(1, 0, 8, 256 + 8), std::nullopt);
     const FlatSlots& table = *occupancy.table_in(1);
     EXPECT_EQ(occupancy.used_slots(table), 3U);
     EXPECT_TRUE(occupancy.is_used(table, 2) && occupancy.is_used(table, 14));

@@ -20,12 +20,10 @@ Item take_last(std::vector<Item>& items) {
     return item;
 }
 
-// GLib's tables clear the slots that they erase, and arenas have no elements.
 bool lacks_length(const Handle& handle) {
     const bool keeps_slots = handle.part == Reach::tree || handle.part == Reach::slots ||
-                             handle.part == Reach::control_bytes ||
-                             (handle.part == Reach::buffer && handle.element != no_type);
-    return keeps_slots && handle.numbers.length == 0 && !handle.is_outer_level;
+                             handle.part == Reach::control_bytes || handle.part == Reach::buffer;
+    return keeps_slots && handle.numbers.length == 0 && !handle.is_outer_level && !handle.clears_slots;
 }
 
 // As in an optional or a union. Some handles are doubtful for reasons of their own.

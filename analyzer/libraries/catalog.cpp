@@ -120,13 +120,14 @@ private:
             handle.box = std::make_shared<Handle>(Handle{.part = Reach::unique, .element = handle.element});
         handle.may_be_stale = shape.may_be_stale;
         handle.is_map = shape.reach == Reach::buffer && !shape.is_shared && is_map_of(handle.element);
+        handle.clears_slots = shape.clears_slots;
         handle.has_bits = shape.has_bits;
         handle.is_shared = shape.is_shared;
         handle.may_be_pooled = shape.may_be_pooled;
         if (!shape.inline_elements.empty())
             fitted_.wrapping = {Wrapping::Kind::elements, handle.element, part(shape.inline_elements).offset};
         for (const MemberPath array : shape.other_arrays) {
-            if (!array.empty()) add_handle(shape.reach, array);
+            if (!array.empty()) add_handle(shape.reach, array).clears_slots = shape.clears_slots;
         }
     }
 

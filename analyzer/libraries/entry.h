@@ -39,6 +39,7 @@ struct Sequence {
     bool unboxes_words = false;
     std::array<MemberPath, 2> other_arrays = {};  // the parallel ones of a table
     Counted counted = {};
+    bool clears_slots = false;  // so an unused one has no old pointer
 };
 
 // Nodes that point at each other.

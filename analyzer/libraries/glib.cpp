@@ -11,7 +11,9 @@ constexpr Entry entries[] = {
                            .data = "pdata",
                            .counted = {.hidden = {.length = 8}, .has_pointers = true}}},
     {"GArray GByteArray", Sequence{.reach = Reach::buffer, .data = "data"}},
-    {"GHashTable", Sequence{.reach = Reach::buffer, .data = "values", .other_arrays = {"keys", "hashes"}}},
+    {"GHashTable",
+     Sequence{
+         .reach = Reach::buffer, .data = "values", .other_arrays = {"keys", "hashes"}, .clears_slots = true}},
     {"GTree", Linked{.reach = Reach::records, .first = "root", .links = {"left", "right"}}},
     {"GQueue _GQueue", Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}}},
     // A list is only a pointer to its first node.

@@ -104,6 +104,7 @@ struct Handle {
     bool is_map = false;            // its elements are pairs of a key and a value
     bool has_bits = false;          // its end pointer is to the last word in use, not past it
     bool is_shared = false;         // copies of the container share its buffer
+    bool clears_slots = false;      // an unused one has no old pointer
     bool may_be_pooled = false;     // its buffer may be only the start of a larger block
 };
 

@@ -69,7 +69,7 @@ PipeEnd pipe_end(int descriptor, std::string_view inode) {
             (waiting.revents & POLLIN) != 0};
 }
 
-// Threads hand each other pointers through a pipe of which the process has both ends.
+// A process that has both ends of a pipe may send itself pointers.
 bool has_data_for_itself(std::span<PipeEnd> ends) {
     std::ranges::sort(
         ends, {}, [](const PipeEnd& end) { return std::tuple(end.inode, end.is_writable, end.has_data); });
@@ -117,8 +117,7 @@ void read_descriptors(FrozenProcess& process) {
             pipe_ends.push_back(pipe_end(descriptor, path.view().substr(pipe.size())));
         }
     }
-    process.has_piped_data =
-        process.threads.size() > 1 && has_data_for_itself({pipe_ends.begin(), pipe_ends.end()});
+    process.has_piped_data = has_data_for_itself({pipe_ends.begin(), pipe_ends.end()});
 }
 
 }  // namespace mi::freeze

@@ -147,7 +147,7 @@ TEST(Capture, TheKernelHoldsASignalStack) {
     EXPECT_EQ(leaked_bytes(program.snapshot()), 12344);
 }
 
-TEST(Capture, LeaksAreUncertainWhileDataWaitsInAPipeBetweenThreads) {
+TEST(Capture, LeaksAreUncertainWhileDataWaitsInAPipeToItself) {
     Profiled program({"roots", "waiting_in_pipe"});
     EXPECT_EQ(number_from({"leaks", program.snapshot()}, "/possible/size"), 12344);
     ASSERT_EQ(program.ask(), "ready");

@@ -129,6 +129,8 @@ TEST_P(GLib, RetainsWhatItFrees) {
     EXPECT_EQ(number_from({"layout", snapshot, "GHashTable"}, "/holes"), 0)
         << "its other fields are only hidden";
     EXPECT_EQ(text_from({"cycles", snapshot}, "/cycles"), "0");
+    EXPECT_THAT(output_of({mi_path(), "leaks", snapshot}), Not(HasSubstr("unknown")))
+        << "its table clears its slots";
     EXPECT_THAT(sites_in(snapshot),
                 AllOf(Not(HasSubstr("g_str")), Not(HasSubstr("g_hash")), Not(HasSubstr("g_slice"))));
     expect_retained_to_be_freed(

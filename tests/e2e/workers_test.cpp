@@ -56,7 +56,7 @@ TEST(Workers, FindEveryStringAndEveryEqual) {
     const Words lengths = attributes(snapshot, "//o[@n=71]/@u"),
                 groups = attributes(snapshot, "//o[@n=71]/@d");
     EXPECT_EQ(lengths.size(), 100'000);
-    EXPECT_THAT(lengths, Each("7"));
+    EXPECT_THAT(lengths, Each("21"));
     EXPECT_EQ(groups.size(), 100'000);
     EXPECT_EQ(std::set(groups.begin(), groups.end()).size(), 50'000);
 }

@@ -48,7 +48,7 @@ NOINLINE void add_texts() {
     g_texts.resize(text_count);
     for (size_t index = 0; index < text_count; index++) {
         g_texts[index].text.reserve(70);
-        g_texts[index].text.append(std::to_string(text_count + index % (text_count / 2)));
+        g_texts[index].text.append("worth sharing " + std::to_string(text_count + index % (text_count / 2)));
     }
 }
 

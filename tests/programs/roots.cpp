@@ -91,7 +91,6 @@ void waiting_in_pipe() {
         const uintptr_t address = disguised ^ disguise;
         REQUIRE(write(ends[1], &address, sizeof address) == sizeof address);
     });
-    const Background other_thread{[] { usleep(1000); }};
     hold_until_told([] {
         on_ended_thread([] {
             uintptr_t address = 0;

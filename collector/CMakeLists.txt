@@ -10,3 +10,16 @@ mi_layer(waits USES mi_system)
 mi_layer(freeze USES mi_waits)
 mi_layer(scan USES mi_ledger mi_freeze)
 mi_layer(control USES mi_scan)
+
+# mi-scan, which reads a process from outside.
+mi_layer(glibc_heap USES mi_scan)
+mi_layer(replica USES mi_glibc_heap mi_shared)
+mi_layer(attach USES mi_replica mi_control)
+mi_layer(core_file USES mi_replica)
+add_executable(mi-scan outside/main.cpp)
+set_target_properties(mi-scan PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+target_link_libraries(mi-scan PRIVATE mi_attach mi_core_file)
+# Linux, sanitizers and the common runtimes put nothing at that address.
+target_link_options(mi-scan PRIVATE -pie -static-libstdc++ -static-libgcc
+                    "LINKER:-Ttext-segment=0x2d1000000000,-z,now,--gc-sections,--build-id")
+install(TARGETS mi-scan RUNTIME DESTINATION "${CMAKE_INSTALL_LIBDIR}")

@@ -31,6 +31,8 @@ CLI::Validator accepted_by(ValueParser parse, const std::string& expected) {
         ""};
 }
 
+CLI::Validator existing_directory() { return CLI::Validator(CLI::ExistingDirectory).description(""); }
+
 std::optional<uint64_t> parse_positive(std::string_view text) {
     const auto number = parse_number(text);
     return number && !text.starts_with('0') ? number : std::nullopt;  // CLI11 would read 010 as octal
@@ -46,6 +48,7 @@ public:
             "`mi COMMAND --help` tells more. The status is 0 when done, 1 if a rule fails, and else 2.");
         add_run();
         add_snapshot();
+        add_import();
         add_store_commands();
         add_analyses();
         add_comparisons();
@@ -166,12 +169,24 @@ private:
 
     void add_snapshot() {
         CLI::App& snapshot = add(Command::snapshot, "snapshot",
-                                 "Take one of a profiled process, wait, and print its path", "4711");
-        snapshot.add_option("PID", request_.pid, "A process that has loaded libmi.so")
+                                 "Take one of a running process, wait, and print its path", "--attach 4711");
+        snapshot.add_option("PID", request_.pid, "A process that has loaded libmi.so, unless --attach is given")
             ->required()
             ->type_name("")
             ->check(accepted_by(parse_positive, "a process id"));
+        CLI::Option* attach =
+            snapshot.add_flag("--attach", request_.attach, "Read a process without libmi.so, as a debugger would");
+        snapshot.add_option("-o,--output", request_.output, "The file, with --attach (default: a new one in $MI_DIR, or here)")
+            ->type_name("OUT")->needs(attach);
         add_duration(snapshot, "--timeout", request_.timeout, "How long to wait");
+    }
+
+    void add_import() {
+        CLI::App& import = add(Command::import_core, "import", "Make one from a core file", "core.4711 -o app.xml");
+        import.add_option("CORE", request_.core, "From the kernel, gcore or systemd-coredump, plain or packed; - for standard input")
+            ->required()->type_name("");
+        add_output(import, "The snapshot; compressed if it ends in .zst");
+        add_sysroot(import);
     }
 
     void add_store_commands() {
@@ -275,7 +290,7 @@ private:
             ->required();
         add_output(exported, "The file; - for standard output");
         add_choice(exported, "--by", request_.stacks_by, {"stack", "path"},
-                   "A profile by allocation stack or by retaining path (default: stack)");
+                   "A profile by allocation stack or by retaining path (default: stack, if there are any)");
         exported.add_flag("--leaked", request_.leaked, "Include leaked objects");
         add_limit(exported, "Nodes for dot to draw", std::to_string(readable_nodes));
         exported.remove_option(exported.get_option("--json"));
@@ -324,13 +339,16 @@ private:
                "--types", [this](const std::string& file) { request_.description = read_description(file); },
                "A TOML file that describes your containers, pointers and fields")
             ->type_name("FILE");
-        const CLI::Validator directory = CLI::Validator(CLI::ExistingDirectory).description("");
         add_repeatable(sub, "--debug-dir", request_.debug_dirs, "DIR",
                        "Also look here for binaries and debug files")
-            ->check(directory);
+            ->check(existing_directory());
+        add_sysroot(sub);
+    }
+
+    void add_sysroot(CLI::App& sub) {
         sub.add_option("--sysroot", request_.sysroot, "The root directory that the process saw")
             ->type_name("DIR")
-            ->check(directory);
+            ->check(existing_directory());
     }
 
     void add_files(CLI::App& sub, const std::string& help) {

@@ -8,7 +8,9 @@
 #include "control/setting_values.h"
 #include "exports/export.h"
 #include "heap/selectors.h"
+#include "process/outside_scan.h"
 #include "process/snapshot_request.h"
+#include "process/target.h"
 #include "process/timeline.h"
 #include "report/report.h"
 #include "snapshot/named_copy.h"
@@ -97,6 +99,7 @@ private:
             return present(top_holders(heap_, names_, objects, limit(11), most_roots));
         }
         if (request_.all_roots) throw Error("--roots lists the roots of holders, so it needs --by root");
+        if (request_.by == "site" || request_.by == "module") heap_.snapshot().require_stacks("--by " + request_.by);
         const std::map<std::string, Grouping> groupings{
             {"object", Grouping::object}, {"type", Grouping::type}, {"site", Grouping::site},
             {"module", Grouping::module}, {"kind", Grouping::kind}, {"tier", Grouping::tier}};
@@ -181,6 +184,16 @@ std::string store_directory(const Request& request) {
     return configured != nullptr && *configured != '\0' ? configured : ".";
 }
 
+// The library, where it is loaded, knows more.
+std::string take_snapshot(const Request& request) {
+    check_is_process(request.pid);
+    if (request.attach && !has_loaded_library(request.pid))
+        return attach_and_snapshot(request.pid, store_directory(request), request.output, duration_of(request.timeout));
+    if (!request.output.empty())
+        throw Error("process {} has loaded libmi.so, which writes to its own MI_DIR; leave out --output", request.pid);
+    return request_snapshot(request.pid, duration_of(request.timeout));
+}
+
 template <class Answer>
 std::string present_files(const Answer& answer, const Request& request, Style style) {
     if (request.json) return json_text(answer);
@@ -211,7 +224,10 @@ Reply execute(const Request& request, Style style) {
         case Command::run:
             return run_program(request);
         case Command::snapshot:
-            return {request_snapshot(request.pid, duration_of(request.timeout)) + '\n'};
+            return {take_snapshot(request) + '\n'};
+        case Command::import_core:
+            import_core(request.core, request.output, request.sysroot);
+            return {};
         case Command::list:
             return {list(request, style)};
         case Command::prune:

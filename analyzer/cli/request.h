@@ -15,6 +15,7 @@ enum class Command : uint8_t {
     print,
     run,
     snapshot,
+    import_core,
     list,
     prune,
     summary,
@@ -56,7 +57,7 @@ struct Request {
     std::shared_ptr<const Description> description;  // of --types
 
     std::string format;
-    std::string stacks_by = "stack";
+    std::string stacks_by;  // empty for the default
     bool leaked = false;
 
     std::optional<std::string> max_leaked;
@@ -69,6 +70,8 @@ struct Request {
     std::map<std::string, std::string> settings;  // by environment variable
 
     int pid = 0;
+    bool attach = false;
+    std::string core;
     std::string timeout = "10m";
 
     std::string directory;

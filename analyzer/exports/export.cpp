@@ -44,8 +44,10 @@ void export_heap(Heap& heap, Names& names, const ExportOptions& options) {
         return create_file(options.output, inputs,
                            [&](int draft) { write_sqlite(heap, names, nodes, draft); });
     }
+    if (options.by == "stack") heap.snapshot().require_stacks("--by stack");
+    const bool is_by_path = options.by == "path" || heap.snapshot().is_from_outside();
     const Samples samples =
-        options.by == "path" ? samples_by_path(heap, names, nodes) : samples_by_stack(heap, names, nodes);
+        is_by_path ? samples_by_path(heap, names, nodes) : samples_by_stack(heap, names, nodes);
     write([&](std::FILE* out) {
         options.format == "pprof" ? write_pprof(samples, heap.snapshot().process, out)
                                   : write_folded(samples, out);

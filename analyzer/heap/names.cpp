@@ -29,6 +29,7 @@ bool Names::is_typed(Node object) const {
 
 KindId Names::kind_without_known_view(Node object) {
     if (heap_.is_root(object)) return kinds_.id_of(root_name(object));
+    if (!is_typed(object) && heap_.snapshot().is_from_outside()) return anchored_kind(object);
     if (!is_typed(object) && is_emergency_pool(heap_.snapshot(), object))
         return kinds_.id_of("room for exceptions");
     if (!is_typed(object) && is_stream_buffer(object))
@@ -54,6 +55,14 @@ const std::string& Names::class_name_of(ClassId id) {
     KindId& kind = kind_of_class_[id];
     if (kind == none) kind = kinds_.id_of(class_name(heap_.classified().class_names[id]));
     return kind_name(kind);
+}
+
+KindId Names::anchored_kind(Node object) {
+    if (!anchors_) anchors_.emplace(heap_, *this);
+    const uint32_t group = anchors_->group_of(object);
+    if (group >= kind_of_group_.size()) kind_of_group_.resize(group + 1, none);
+    KindId& kind = kind_of_group_[group];
+    return kind != none ? kind : kind = kinds_.id_of(anchors_->name_of(group));
 }
 
 KindId Names::site_kind(SiteId site, bool mapping) {
@@ -163,7 +172,7 @@ bool Names::via_is_field(Node source, Edge edge) const {
     const Label label = heap_.typing().label(edge);
     if (label.is_declared()) return !heap_.is_root(source) || label.path == 0;
     const bool is_stack = heap_.is_root(source) && heap_.root(source).kind == Root::Kind::thread;
-    return label.named != 0 && !is_stack && label.hold != Hold::link && label.hold != Hold::within &&
+    return label.named != 0 && !is_stack && label.hold != Hold::link && label.hold != Hold::within && label.hold != Hold::rounding &&
            (!label.is_no_pointer() || label.path != 0);
 }
 

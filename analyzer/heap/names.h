@@ -1,12 +1,12 @@
 #pragma once
 
-#include "heap/heap.h"
+#include "heap/anchors.h"
 #include "heap/sites.h"
 #include "support/name_table.h"
 
 namespace mi {
 
-// Objects of one kind are alike for the user: they have one type, or have none and come from one site.
+// Objects of one kind are alike for the user: they have one type, or have none and come from one site or share an anchor.
 using KindId = uint32_t;
 
 // By format::Kind, and then for the blocks that are not declared.
@@ -62,6 +62,7 @@ public:
 private:
     KindId kind_without_known_view(Node object);
     bool is_stream_buffer(Node object);
+    KindId anchored_kind(Node object);
     KindId site_kind(SiteId site, bool mapping);
     std::string name_in_process(Node root);
     void qualify_namesakes();
@@ -73,6 +74,8 @@ private:
     std::vector<KindId> kind_of_class_;
     std::vector<KindId> kind_of_view_;
     std::vector<KindId> kind_of_site_;  // two per site: of blocks, and of mappings
+    std::optional<Anchors> anchors_;
+    std::vector<KindId> kind_of_group_;
     std::optional<std::unordered_map<Node, std::string>> qualifiers_;
 };
 

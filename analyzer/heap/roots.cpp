@@ -17,12 +17,19 @@ Root jvm_with(const Snapshot& snapshot, ModuleId module) {
     return {Root::Kind::jvm, snapshot.members[snapshot.member_with_module(module)].first_module};
 }
 
+// Without a stack, only its size tells: that of GCC before 13, or since.
+bool is_emergency_pool_of(const Snapshot& snapshot, ModuleId module, ObjectId object) {
+    if (!snapshot.is_from_outside())
+        return is_emergency_pool(snapshot, object) && snapshot.frames[snapshot.objects.stack[object]].place.module == module;
+    return (snapshot.could_have_size(object, 72'704) || snapshot.could_have_size(object, 73'728)) &&
+           base_name(snapshot.modules[module].path).starts_with("libstdc++.so");
+}
+
 Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, ObjectId target,
              Symbolizer& symbolizer) {
     if (source.kind <= RootSource::Kind::tls && snapshot.is_described_jvm(source.module))
         return jvm_with(snapshot, source.module);
-    if (source.kind == RootSource::Kind::global && is_emergency_pool(snapshot, target) &&
-        snapshot.frames[snapshot.objects.stack[target]].place.module == source.module)
+    if (source.kind == RootSource::Kind::global && is_emergency_pool_of(snapshot, source.module, target))
         return {Root::Kind::emergency_pool, source.module};
     switch (source.kind) {
         case RootSource::Kind::global:

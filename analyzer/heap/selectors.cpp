@@ -57,6 +57,7 @@ public:
     }
 
     void select() {
+        if (prefix_ == "module:" || prefix_ == "site:") heap_.snapshot().require_stacks(prefix_);
         if (prefix_ == "root:") select_roots();
         if (prefix_ == "type:") select_types();
         if (prefix_ == "module:") select_modules();

@@ -114,6 +114,7 @@ std::vector<CallFrame> Sites::whole_stack(StackId stack) {
 }
 
 std::vector<CallFrame> Sites::short_stack(StackId stack, size_t most) {
+    if (snapshot_.is_from_outside()) return {};
     if (own_site(stack) == only_plumbing) return {site(site_of(stack))};
     std::vector<CallFrame> own;
     for (; own.size() < most && own_site(stack) != only_plumbing; stack = snapshot_.frames[stack].caller) {

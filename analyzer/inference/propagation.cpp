@@ -94,8 +94,7 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     settle_contests();
     // A char* may point at anything, so it counts last, and only for a block without references.
     for (const auto& [block, type, is_single] : byte_pointers_) {
-        if (certainty_[block] == Certainty::untyped && !doubts_.disputed.contains(block) &&
-            Words(snapshot_.references, block).size() == 0) {
+        if (certainty_[block] == Certainty::untyped && !doubts_.disputed.contains(block) && !has_references(block)) {
             typing_.view_of[block] = views_.plain(Role::array, type);
         }
     }
@@ -251,6 +250,9 @@ void TypeWalk::visit(Pending pending) {
     const bool has_leftovers = pending.doubtful && (row == nullptr || unsure_uses_.contains(pending.block));
     const bool has_no_length =
         view.role == Role::buffer && row == nullptr && container != nullptr && lacks_length(*container);
+    // Where the count of elements is unknown, the last may be only glibc's rounding.
+    const bool ends_unsurely = repeats && !has_spare && row == nullptr && snapshot_.is_from_outside();
+    const uint64_t sure_end = ends_unsurely ? size_of(pending.block) - rounding_of(pending.block) : UINT64_MAX;
     uint64_t unsure = 0;
     const auto slot_at = [&](uint64_t offset) -> std::optional<Slot> {
         if (is_bare || (view.part == Reach::records && std::ranges::count(container->others, offset) > 0))
@@ -272,7 +274,9 @@ void TypeWalk::visit(Pending pending) {
         }
         const std::optional<Slot> slot = slot_at(offset);
         if (!slot) {
-            if (view.role != Role::prefix) set_label(words.edge(index), 0, Hold::link);
+            // What lies after the one object in a block of glibc's was never asked for, or is another's.
+            const bool is_rounding = snapshot_.is_from_outside() && view.role == Role::object && offset >= used.end;
+            if (view.role != Role::prefix) set_label(words.edge(index), 0, is_rounding ? Hold::rounding : Hold::link);
             continue;
         }
         Place place{
@@ -280,7 +284,7 @@ void TypeWalk::visit(Pending pending) {
         unsure += has_no_length || may_be_unused(*slot) ? 1 : 0;
         if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
         if (container != nullptr && container->is_map) place.slot.path = slots_.within_entry(place.slot.path);
-        place.slot.doubtful |= has_leftovers;
+        place.slot.doubtful |= has_leftovers || offset >= sure_end;
         if (container != nullptr && container->is_outer_level && place.slot.handle != nullptr)
             place.slot.handle = &slots_.as_level_of(container->container, *place.slot.handle);
         // An untyped element has no name, but its offset in a container would say nothing.

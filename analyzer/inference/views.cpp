@@ -118,7 +118,7 @@ ViewId Views::evident(Node block) {
     const TypeId type = id != 0 ? types_.of_class(id) : no_type;
     if (type == no_type || types_[type].size == 0 || types_[type].size > size) return 0;
     // A larger block holds an array of them, or something that has one as its first member.
-    return types_[type].size == size ? object(type) : plain(Role::prefix, type);
+    return snapshot_.could_have_size(block, types_[type].size) ? object(type) : plain(Role::prefix, type);
 }
 
 ViewId Views::of_storage(Node block) {

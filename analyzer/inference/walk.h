@@ -119,6 +119,7 @@ private:
     void note_single(Edge edge, TypeId type);
     void weigh(Pointer pointer, bool only_exact);
     ViewId view_for_larger_block(Pointer pointer);
+    bool is_one_with_rounding(Pointer pointer);
     bool fits_as_array(Pointer pointer);
     bool has_room_for_references(Node block, TypeId element, uint64_t start);
     void note_header(TypeId type);
@@ -163,6 +164,7 @@ private:
     bool follow_boxes(const Place& place);
     bool follow_text(const Place& place);
     void follow_small_buffer(const Place& place);
+    uint64_t chunk_size(Node chunk, const Handle& handle) const;
     bool follow_deque(const Place& place);
     bool follow_chunks(const Place& place);
     std::optional<uint64_t> table_start(Edge edge, const Handle& handle);
@@ -186,6 +188,21 @@ private:
     Edge link_at(Node block, uint64_t offset) const;
 
     uint64_t size_of(Node block) const { return snapshot_.objects.size[block]; }
+    // These allow for glibc's rounding.
+    uint64_t rounding_of(Node block) const { return snapshot_.most_rounding(block); }
+    bool has_size(Node block, uint64_t size) const { return snapshot_.could_have_size(block, size); }
+    bool is_row_of(Node block, uint64_t stride, uint64_t start = 0) const {
+        return size_of(block) >= start && (size_of(block) - start) % stride <= rounding_of(block);
+    }
+    // For weak evidence, without the rounding that is rare.
+    uint64_t usual_rounding_of(Node block) const {
+        return snapshot_.is_from_outside() ? format::usual_rounding(size_of(block)) : 0;
+    }
+    // Whether a word may be from the block's earlier use.
+    bool may_be_left_over(Node block, uint64_t offset, Edge edge) const {
+        return snapshot_.is_from_outside() && (into(edge) != 0 || offset + rounding_of(block) >= size_of(block));
+    }
+    bool has_references(Node block) const;
     Node target_of(Edge edge) const { return snapshot_.references.target[edge]; }
     uint64_t into(Edge edge) const { return snapshot_.references.into[edge]; }
     // As from a container to its inline storage.
@@ -229,6 +246,8 @@ private:
 
     std::vector<Pending> visiting_;
     std::set<TypeId> taken_for_arrays_;
+    // By type: the blocks of its size that pointers lead to, less some for each one that is a little larger.
+    std::unordered_map<TypeId, int64_t> credit_for_larger_;
     bool is_sound_ = true;
 };
 

@@ -37,8 +37,8 @@ bool TypeWalk::could_be_row(const Place& option) {
     const Node block = target_of(edge);
     const uint64_t stride = types_[handle.element].size;
     if (into(edge) != handle.pointer_offset || size_of(block) < handle.element_offset) return false;
-    if (handle.element_offset == 0 && stride != 0 && size_of(block) % stride != 0) return false;
-    if (stride == 1 && Words(snapshot_.references, block).size() > 0) return false;
+    if (handle.element_offset == 0 && stride != 0 && !is_row_of(block, stride)) return false;
+    if (stride == 1 && has_references(block)) return false;
     if (handle.others[0] && !option.is_local) {
         const Edge finish = option.words.beside(option.index, *handle.others[0]);
         if (finish == none || target_of(finish) != block) return false;
@@ -79,21 +79,21 @@ bool TypeWalk::could_be(const Place& option) {
                 types_[type].kind != Type::Kind::array)
                 return false;
             return is_at_start && known.offset == 0 &&
-                   (size == 0 || (handle->is_array ? size_of(block) % size == 0 : size_of(block) == size));
+                   (size == 0 || (handle->is_array ? is_row_of(block, size) : has_size(block, size)));
         case Reach::counted:
         case Reach::weakly_counted: {
             // The size of a trait object is not that of its type.
             const View& counted = views_[views_.object(type)];
             if (counted.stride == 0) return is_at_start && (!known.is_typed() || known.offset != 0);
             // Rc::new_cyclic allocates it as a MaybeUninit.
-            return is_at_start && size == size_of(block) &&
+            return is_at_start && has_size(block, size) &&
                    (!known.is_typed() ||
                     (known.offset == counted.offset && slots_.starts_with(known.type, counted.type)));
         }
         case Reach::tree:
             return is_at_start && is_tree_node(block, *handle);
         case Reach::records:
-            return is_at_start && size == size_of(block) && could_hold(edge, type);
+            return is_at_start && has_size(block, size) && could_hold(edge, type);
         case Reach::control_bytes:
             return table_start(edge, *handle).has_value();
         case Reach::nodes:

@@ -54,7 +54,7 @@ Hold TypeWalk::follow_owner(const Place& place) {
         case Reach::link:
             return Hold::link;
         case Reach::successor:
-            return owner_if(into(edge) == 0 && size_of(block) == types_[handle.element].size &&
+            return owner_if(into(edge) == 0 && has_size(block, types_[handle.element].size) &&
                             follow_unique(place));
         case Reach::deque:
             return owner_if(follow_deque(place));
@@ -83,7 +83,7 @@ Hold TypeWalk::follow_owner(const Place& place) {
         case Reach::counted:
             if (place.slot.doubtful && !could_be(place)) return Hold::pointer;
             // The block of a trait object is larger than its type says, and waits for its evident view.
-            if (into(edge) == 0 && types_[handle.element].size == size_of(block) &&
+            if (into(edge) == 0 && has_size(block, types_[handle.element].size) &&
                 typing_.view_of[block] != views_.object(handle.element)) {
                 set_view(block, views_.object(handle.element), Certainty::certain);
             } else if (certainty_[block] != Certainty::certain) {
@@ -124,7 +124,7 @@ bool TypeWalk::could_hold_row(Edge edge, const Handle& handle) {
         const View& known = known_view(block);
         const bool has_numbers = handle.may_be_stale || types_[handle.element].kind == Type::Kind::scalar;
         return (!known.is_typed() || (known.is_part() && known.offset == handle.element_offset)) &&
-               !(has_numbers && Words(snapshot_.references, block).size() > 0);
+               !(has_numbers && has_references(block));
     }
     const Allocation made = views_.allocation_of(block);
     if (handle.is_moved_by_copy && made.kind == Allocation::Kind::object &&
@@ -141,7 +141,10 @@ bool TypeWalk::could_hold_row(Edge edge, const Handle& handle) {
 bool TypeWalk::claim_buffer(const Place& place, Node block, ByteRange used, Claim strength) {
     const Handle& handle = *place.slot.handle;
     const uint64_t stride = types_[handle.element].size;
-    if (stride != 0 && (size_of(block) % stride != 0 || used.end % stride != 0)) return false;
+    if (stride != 0 && !is_row_of(block, stride)) return false;
+    // With rounding, a buffer that is taken to be full ends at its last whole element.
+    if (stride != 0 && used.end == size_of(block)) used.end -= used.end % stride;
+    if (stride != 0 && used.end % stride != 0) return false;
     note_use(place, block, used);
     return claim(block, views_.part(Role::buffer, handle, handle.element, 0), strength);
 }
@@ -149,7 +152,7 @@ bool TypeWalk::claim_buffer(const Place& place, Node block, ByteRange used, Clai
 // An arena may hand out the start of its block. Another allocator may round the size up.
 bool TypeWalk::ends_its_block(Edge end, Node block) const {
     constexpr uint64_t most_rounding = 63;
-    if (end == none || target_of(end) != block || into(end) >= size_of(block)) return true;
+    if (end == none || target_of(end) != block || into(end) + rounding_of(block) >= size_of(block)) return true;
     const Words words(snapshot_.references, block);
     return size_of(block) - into(end) <= most_rounding &&
            (words.size() == 0 || words.offset(words.size() - 1) < into(end));
@@ -198,7 +201,7 @@ bool TypeWalk::follow_boxes(const Place& place) {
         const Words words(snapshot_.references, block);
         uint32_t boxes = 0;
         for (uint32_t index = 0; index < words.size(); index++)
-            boxes += size_of(target_of(words.edge(index))) == element.size ? 1 : 0;
+            boxes += has_size(target_of(words.edge(index)), element.size) ? 1 : 0;
         is_boxed = 2 * boxes > words.size();
     }
     note_length(place);
@@ -217,7 +220,7 @@ bool TypeWalk::follow_text(const Place& place) {
     // Taking other data for text would make dead words of its pointers.
     if (claim_of(place).kind == Claim::Kind::contending &&
         (!could_hold(edge, handle.element) ||
-         (Words(snapshot_.references, block).size() > 0 &&
+         (has_references(block) &&
           views_.allocation_of(block).kind != Allocation::Kind::storage)))
         return false;
     return claim(block, views_.part(Role::buffer, handle, handle.element, handle.element_offset),
@@ -235,7 +238,7 @@ void TypeWalk::follow_small_buffer(const Place& place) {
     first.slot.doubtful = true;
     const uint64_t stride = types_[handle.element].size;
     const uint64_t inline_bytes = types_[handle.container].size - handle.offset;
-    if (!leads_to_block(edge) || into(edge) != 0 || stride == 0 || size_of(target_of(edge)) % stride != 0 ||
+    if (!leads_to_block(edge) || into(edge) != 0 || stride == 0 || !is_row_of(target_of(edge), stride) ||
         size_of(target_of(edge)) + sizeof(void*) < inline_bytes)
         return visit(first);
 
@@ -247,6 +250,15 @@ void TypeWalk::follow_small_buffer(const Place& place) {
                          follow_vector(place) ? Hold::owner : Hold::pointer);
     if (made.type != no_type || views_.evident(target_of(edge)) != 0) return visit(first);
     set_label(edge, place.slot.path, Hold::unknown);
+}
+
+// libstdc++'s and libc++'s chunks have room for a fixed count of elements.
+uint64_t TypeWalk::chunk_size(Node chunk, const Handle& handle) const {
+    const uint64_t stride = types_[handle.element].size;
+    if (stride == 0) return size_of(chunk);
+    const uint64_t room = handle.part == Reach::deque ? std::max<uint64_t>(512 / stride, 1)
+                                                      : std::max<uint64_t>(4096 / stride, 16);
+    return has_size(chunk, room * stride) ? room * stride : size_of(chunk);
 }
 
 bool TypeWalk::follow_deque(const Place& place) {
@@ -270,7 +282,7 @@ bool TypeWalk::follow_deque(const Place& place) {
             continue;
         const Node chunk = target_of(words.edge(index));
         const ByteRange used{offset == into(first_chunk) ? into(first_element) : 0,
-                             offset == into(last_chunk) ? into(end_element) : size_of(chunk)};
+                             offset == into(last_chunk) ? into(end_element) : chunk_size(chunk, handle)};
         if (used.begin <= used.end && used.end <= size_of(chunk) &&
             claim_buffer(place, chunk, used, yielding))
             typing_.memberships.push_back({place.edge(), chunk});
@@ -306,7 +318,8 @@ bool TypeWalk::follow_slots(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Node block = target_of(place.edge());
     const uint64_t begin = into(place.edge()), stride = types_[handle.element].size;
-    if (stride == 0 || (size_of(block) - begin) / stride > begin) return false;
+    const uint64_t least_bytes = size_of(block) - std::min(size_of(block), begin + rounding_of(block));
+    if (stride == 0 || least_bytes / stride > begin) return false;
     if (!typing_.has_sole_owner[block])
         note_slots(block, {.begin = begin, .stride = stride, .room = (size_of(block) - begin) / stride});
     return claim(block, views_.part(Role::buffer, handle, handle.element, begin), claim_of(place));
@@ -316,9 +329,12 @@ bool TypeWalk::follow_slots(const Place& place) {
 std::optional<uint64_t> TypeWalk::table_start(Edge edge, const Handle& handle) {
     constexpr uint64_t group = 16;
     const uint64_t end = into(edge), size = size_of(target_of(edge));
-    if (size < end + group || !std::has_single_bit(size - end - group)) return std::nullopt;
-    const uint64_t bytes = (size - end - group) * types_[handle.element].size;
-    return bytes <= end ? std::optional(end - bytes) : std::nullopt;
+    if (size < end + group) return std::nullopt;
+    for (uint64_t slots = std::bit_floor(size - end - group);
+         slots != 0 && has_size(target_of(edge), end + slots + group); slots /= 2) {
+        if (const uint64_t bytes = slots * types_[handle.element].size; bytes <= end) return end - bytes;
+    }
+    return std::nullopt;
 }
 
 // They are padded to a multiple of 16 bytes at the front.
@@ -350,9 +366,9 @@ bool TypeWalk::follow_unique(const Place& place) {
     const bool overrules =
         handle.is_moved_by_copy && !handle.is_array && !could_hold(place.edge(), handle.element);
     if (!overrules && (certainty_[block] == Certainty::certain || take_evident_view(block))) return true;
-    if (stride != 0 && handle.is_array && (size_of(block) - start) % stride == 0) {
+    if (stride != 0 && handle.is_array && is_row_of(block, stride, start)) {
         set_view(block, views_.array(handle.element, start), Certainty::certain);
-    } else if (start == 0 && stride == size_of(block)) {
+    } else if (start == 0 && stride != 0 && has_size(block, stride)) {
         set_view(block, views_.object(handle.element), Certainty::certain);
     } else {
         note_single(place.edge(), handle.element);

@@ -58,6 +58,8 @@ void TypeWalk::note_length(const Place& place) {
             .stride = numbers.stride != 0 ? numbers.stride : types_[handle.element].size};
     if (numbers.length == 0 || row.stride == 0 || size_of(block) < row.begin + row.stride) return;
     row.room = (size_of(block) - row.begin) / row.stride;
+    // Where a ring wraps depends on its exact room.
+    if (numbers.start != 0 && handle.is_moved_by_copy && rounding_of(block) >= row.stride) return;
 
     // A number that the snapshot lacks was not below the capacity.
     const auto number_at = [&](int64_t distance) { return number_of(place, distance).value_or(UINT64_MAX); };
@@ -88,6 +90,8 @@ void TypeWalk::note_slots(Node block, Row row) {
     row.table = snapshot_.occupancy.table_in(block);
     if (row.table == nullptr || row.stride == 0) return;
     // Abseil has one more control byte than slots, which marks the end.
+    if (!row.is_backwards && has_size(block, row.begin + (row.table->count - 1) * row.stride))
+        row.room = row.table->count - 1;
     const bool fits = row.is_backwards ? row.table->count == row.room && row.table->offset == row.end()
                                        : row.table->count == row.room + 1 && row.table->offset < row.begin;
     if (!fits) return;
@@ -112,7 +116,7 @@ ByteRange TypeWalk::used_part_of_chunk(const Place& place, uint64_t position, No
     const Handle& handle = *place.slot.handle;
     const auto first = number_of(place, handle.numbers.start),
                length = number_of(place, handle.numbers.length);
-    const uint64_t size = size_of(chunk), stride = types_[handle.element].size;
+    const uint64_t size = chunk_size(chunk, handle), stride = types_[handle.element].size;
     if (!first || !length || stride == 0) return {0, size};
     const uint64_t room = size / stride, before = position * room;
     const auto in_chunk = [&](uint64_t index) { return std::min(index - std::min(index, before), room); };

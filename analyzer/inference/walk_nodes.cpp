@@ -37,12 +37,13 @@ bool TypeWalk::is_free_node(Edge edge, const Handle& handle) {
     // After the element may come padding and a cached hash.
     constexpr uint64_t most_extra = 23;
     if (!leads_to_block(edge) || typing_.has_sole_owner[target_of(edge)]) return false;
-    const uint64_t size = size_of(target_of(edge));
+    const Node node = target_of(edge);
+    const uint64_t size = size_of(node);
     // A link may have a colour in its low bits, or lead to the links of one index.
-    if (handle.tables != 0) return size == handle.node_size && into(edge) < size;
+    if (handle.tables != 0) return has_size(node, handle.node_size) && into(edge) < size;
     return into(edge) == 0 &&
-           (handle.node_size != 0 ? size == handle.node_size
-                                  : size - handle.element_offset - types_[handle.element].size <= most_extra);
+           (handle.node_size != 0 ? has_size(node, handle.node_size)
+                                  : size - handle.element_offset - types_[handle.element].size <= most_extra + rounding_of(node));
 }
 
 // Takes `nodes`, and appends all that their links lead to.
@@ -162,7 +163,7 @@ bool TypeWalk::follow_boxed_slots(const Place& place) {
     for (uint32_t index = 0; index < words.size(); index++) {
         const Edge edge = words.edge(index);
         if (is_unused(row, words.offset(index)) || !leads_to_block(edge) || into(edge) != 0 ||
-            size_of(target_of(edge)) != size || !could_hold(edge, handle.element))
+            !has_size(target_of(edge), size) || !could_hold(edge, handle.element))
             continue;
         if (claim(target_of(edge), 0, {Claim::Kind::contending, table, edge, false}))
             nodes.push_back(target_of(edge));
@@ -174,7 +175,7 @@ bool TypeWalk::follow_boxed_slots(const Place& place) {
 bool TypeWalk::is_tree_node(Node block, const Handle& handle) {
     const uint64_t size = size_of(block), stride = types_[handle.element].size;
     if (handle.node_size == 0) return stride != 0 && size >= handle.element_offset + stride;
-    return size == handle.node_size || size == handle.node_size + (handle.per_node + 1) * sizeof(void*);
+    return has_size(block, handle.node_size) || has_size(block, handle.node_size + (handle.per_node + 1) * sizeof(void*));
 }
 
 // A child is known by its pointer back to its parent. An inner node has one more child than it has room for
@@ -199,15 +200,17 @@ bool TypeWalk::follow_tree(const Place& place) {
     for (size_t next = 0; next < nodes.size(); next++) {
         const Node node = nodes[next];
         const uint64_t room = (size_of(node) - std::min(header + word, size_of(node))) / (stride + word);
+        const uint64_t latest = size_of(node) - std::min(size_of(node), (room + 1) * word);
         const uint64_t children =
-            handle.node_size != 0 ? handle.node_size : size_of(node) - (room + 1) * word;
+            handle.node_size != 0 ? handle.node_size : latest - std::min(latest, rounding_of(node) * 2);
         const Words words(snapshot_.references, node);
         for (uint32_t index = 0; index < words.size(); index++) {
             const Edge edge = words.edge(index);
             if (words.offset(index) < children || parent_of(edge) != node ||
                 typing_.has_sole_owner[target_of(edge)])
                 continue;
-            first_children_[node] = children;
+            const bool is_exact = handle.node_size != 0 || !snapshot_.is_from_outside();
+            first_children_.try_emplace(node, is_exact ? children : words.offset(index));
             typing_.has_sole_owner[target_of(edge)] = true;
             nodes.push_back(target_of(edge));
         }
@@ -233,7 +236,7 @@ bool TypeWalk::follow_arenas(const Place& place) {
     for (Edge header = place.edge(); header != none && seen.insert(target_of(header)).second;
          header = link_from(header, handle.others[1])) {
         // Otherwise the block is only a piece that another arena has handed out.
-        if (!handle.others[0] && into(header) + types_[handle.element].size != size_of(target_of(header)))
+        if (!handle.others[0] && !has_size(target_of(header), into(header) + types_[handle.element].size))
             return false;
         take(target_of(header));
         if (blocks.empty()) return false;  // the others would be held only as weakly as this one
@@ -261,7 +264,7 @@ bool TypeWalk::follow_rope(const Place& place) {
         set_view(block, view, Certainty::guessed_from_pointer);
         typing_.has_sharers[block] = true;
         const Words words(snapshot_.references, block);
-        for (uint32_t index = 0; size_of(block) <= largest_branch && index < words.size(); index++)
+        for (uint32_t index = 0; size_of(block) <= largest_branch + rounding_of(block) && index < words.size(); index++)
             pending.push_back(words.edge(index));
     }
     return views_[typing_.view_of[target_of(place.edge())]].part == Reach::rope;

@@ -18,8 +18,7 @@ void TypeWalk::note_pointer(Edge edge, TypeId type) {
         views_.allocation_of(block).callee != Allocation::Callee::array_new)
         return;
     const uint64_t stride = types_[type].size, start = std::max<uint64_t>(8, types_.alignment_of(type));
-    if (into(edge) == start && !types_[type].fields.empty() && stride != 0 &&
-        (size_of(block) - start) % stride == 0) {
+    if (into(edge) == start && !types_[type].fields.empty() && stride != 0 && is_row_of(block, stride, start)) {
         set_view(block, views_.array(type, start), Certainty::guessed_from_pointer);
     }
 }
@@ -37,7 +36,7 @@ void TypeWalk::note_pointer(Pointer pointer) {
     if (target.library && target.name.find("::_") != std::string::npos) return;
     const bool is_byte = target.kind == Type::Kind::scalar && target.size == 1;
     (is_byte                                 ? byte_pointers_
-     : target.size == size_of(pointer.block) ? exact_pointers_
+     : size_of(pointer.block) - target.size <= usual_rounding_of(pointer.block) ? exact_pointers_
                                              : other_pointers_)
         .push_back(pointer);
 }
@@ -53,6 +52,7 @@ void TypeWalk::weigh(Pointer pointer, bool only_exact) {
         if (known.role == Role::object && known.stride > types_[pointer.type].size) note_header(pointer.type);
         return;
     }
+    if (only_exact && snapshot_.is_from_outside()) credit_for_larger_[pointer.type]++;
     const ViewId id = only_exact ? views_.object(pointer.type) : view_for_larger_block(pointer);
     const View& view = views_[id];
     if (id == 0 || id == typing_.view_of[block]) return;
@@ -78,6 +78,8 @@ ViewId TypeWalk::view_for_larger_block(Pointer pointer) {
     // Such as a Cell or a MaybeUninit, which Rust's library uses for the start of anything.
     if (type.library && type.name.starts_with("core::")) return 0;
     const bool is_structure = type.kind == Type::Kind::record || type.kind == Type::Kind::alternatives;
+    if (is_structure && has_size(pointer.block, type.size) && size < 2 * type.size)
+        return is_one_with_rounding(pointer) ? views_.object(pointer.type) : views_.plain(Role::prefix, pointer.type);
     if (pointer.is_single ||
         (is_structure && views_.allocation_of(pointer.block).callee == Allocation::Callee::scalar_new)) {
         return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
@@ -92,13 +94,22 @@ ViewId TypeWalk::view_for_larger_block(Pointer pointer) {
     return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
 }
 
+// glibc gives a few blocks 16 bytes more than usual. Where many have those, they are a larger type.
+bool TypeWalk::is_one_with_rounding(Pointer pointer) {
+    constexpr int64_t usual_for_each_larger = 3;
+    int64_t& credit = credit_for_larger_[pointer.type];
+    if (credit < usual_for_each_larger) return false;
+    credit -= usual_for_each_larger;
+    return true;
+}
+
 bool TypeWalk::fits_as_array(Pointer pointer) {
     const uint64_t stride = types_[pointer.type].size;
     // A structure that links to its like is more often the head of a pool's chunk than an array's element.
     const auto links_to_its_like = [&](const Field& field) {
         return types_[field.type].target == pointer.type;
     };
-    if (size_of(pointer.block) % stride != 0 ||
+    if (size_of(pointer.block) % stride > usual_rounding_of(pointer.block) ||
         std::ranges::any_of(types_[pointer.type].fields, links_to_its_like))
         return false;
     return has_room_for_references(pointer.block, pointer.type, 0);
@@ -110,10 +121,20 @@ bool TypeWalk::has_room_for_references(Node block, TypeId element, uint64_t star
     const Words words(snapshot_.references, block);
     for (uint32_t index = 0; stride != 0 && index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
-        if (offset >= start && slots_.at(element, (offset - start) % stride).kind == Slot::Kind::number)
+        if (offset >= start && !may_be_left_over(block, offset, words.edge(index)) && slots_.at(element, (offset - start) % stride).kind == Slot::Kind::number)
             return false;
     }
     return true;
+}
+
+bool TypeWalk::has_references(Node block) const {
+    const Words words(snapshot_.references, block);
+    if (!snapshot_.is_from_outside() || words.size() == 0) return words.size() > 0;
+    if (snapshot_.string_bytes(block)) return false;
+    for (uint32_t index = 0; index < words.size(); index++) {
+        if (!may_be_left_over(block, words.offset(index), words.edge(index))) return true;
+    }
+    return false;
 }
 
 void TypeWalk::note_header(TypeId type) {

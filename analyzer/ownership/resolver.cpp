@@ -3,6 +3,7 @@
 #include "graph/borrows.h"
 #include "graph/reachability.h"
 #include "ownership/destructors.h"
+#include "ownership/leftovers.h"
 #include "ownership/rivals.h"
 #include "ownership/stated_strengths.h"
 
@@ -35,6 +36,8 @@ EdgeRule rule_by_type(Hold hold, bool has_expired, bool is_dead) {
             return EdgeRule::declared_borrow;
         case Hold::within:
             return EdgeRule::place_in_pool;
+        case Hold::rounding:
+            return EdgeRule::may_be_left_over;
         case Hold::integer:
             return EdgeRule::integer;
         case Hold::bytes:
@@ -182,6 +185,7 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
     }
     if (described != nullptr)
         apply_stated_strengths(graph.snapshot, typing, types, *described, variables, reasons);
+    doubt_leftovers(graph, reasons);
     rank_rival_owners(all, typing, is_counted, reasons);
     let_owners_prevail(graph, is_counted, reasons);
     return reasons;

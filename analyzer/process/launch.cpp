@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "process/companions.h"
 #include "process/obstacles.h"
 #include "support/error.h"
 #include "support/messages.h"
@@ -17,15 +18,6 @@ namespace mi {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path find_library() {
-    const fs::path home = fs::read_symlink("/proc/self/exe").parent_path();
-    for (const char* directory : {"../lib", MI_INSTALLED_LIBRARY_DIR}) {
-        const fs::path library = home / directory / "libmi.so";
-        if (fs::exists(library)) return library.lexically_normal();
-    }
-    throw Error("libmi.so is missing from {}", (home / MI_INSTALLED_LIBRARY_DIR).lexically_normal().string());
-}
 
 std::string environment_value(const char* name) {
     const char* value = std::getenv(name);
@@ -88,7 +80,7 @@ void add_java_agent(const fs::path& program, const fs::path& library, std::vecto
 }  // namespace
 
 void launch(std::vector<std::string> command, const std::map<std::string, std::string>& settings) {
-    const fs::path library = find_library();
+    const fs::path library = find_companion("libmi.so");
     const std::string program = find_program(command[0]);
     const std::optional<Obstacle> obstacle = find_obstacle(program, library);
     if (!obstacle || obstacle->preload_anyway) preload(library);

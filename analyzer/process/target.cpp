@@ -112,12 +112,22 @@ bool enter_namespace(const std::string& path) {
 
 }  // namespace
 
+void check_is_process(pid_t pid) {
+    const std::string process = status_field(proc_directory(pid), "Tgid");
+    if (process.empty()) throw Error("there is no process {}", pid);
+    if (process != std::to_string(pid)) throw Error("{} is a thread; its process is {}", pid, process);
+}
+
+bool has_loaded_library(pid_t pid) {
+    return std::ranges::any_of(tasks_of(pid), [](const std::string& task) {
+        return maps_library(memory_map_of(task).value_or(""), "r-x");
+    });
+}
+
 Target::Target(pid_t pid) : pid_(pid), pidfd_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
     if (!pidfd_) {
         const int cause = errno;
-        const std::string process = status_field(proc_directory(pid), "Tgid");
-        if (process.empty()) throw Error("there is no process {}", pid);
-        if (process != std::to_string(pid)) throw Error("{} is a thread; its process is {}", pid, process);
+        check_is_process(pid);
         throw Error("cannot open process {}: {}", pid, std::strerror(cause));
     }
     if (geteuid() != 0 && !runs_as(proc_directory(pid), geteuid())) {
@@ -138,7 +148,7 @@ void Target::check_profiled() {
         const bool has_ended = maps ? maps->empty() : status_field(task, "State").starts_with('Z');
         if (has_ended || !is_caught) continue;
         if (maps ? !maps_library(*maps, "r-x") : !*is_caught) {
-            throw Error("process {} has not loaded libmi.so; start it with `mi run -- PROGRAM`", pid_);
+            throw Error("process {0} has not loaded libmi.so; read it as it is with `mi snapshot --attach {0}`, or start it with `mi run -- PROGRAM`", pid_);
         }
         if (maps && maps_library(*maps, "-w-")) {
             throw Error(

@@ -9,6 +9,11 @@
 
 namespace mi {
 
+// Throws unless it is one, and no thread.
+void check_is_process(pid_t pid);
+// False too if its memory map is closed to the caller.
+bool has_loaded_library(pid_t pid);
+
 // A running process that has loaded libmi.so.
 class Target {
 public:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "queries/fragmentation.h"
 #include "queries/free_memory.h"
 #include "queries/hidden_leaks.h"
 #include "queries/suspects.h"
@@ -59,12 +60,13 @@ public:
             reserved += thread.size;
         }
         const auto [site, most] = largest_of(by_site);
+        const std::string origin = fmt::format("; {} started {}", names_.sites().site(site).text(),
+                                               by_site.size() == 1 ? "them" : with_commas(most.count) + " of them");
         found.push_back(
             {resident,
-             {fmt::format("Threads that ended and were never joined keep {1} in {0}; {2} started {3}.",
+             {fmt::format("Threads that ended and were never joined keep {1} in {0}{2}.",
                           counted(snapshot_.unjoined_threads.size(), "stack"), human_bytes(resident),
-                          names_.sites().site(site).text(),
-                          by_site.size() == 1 ? "them" : with_commas(most.count) + " of them"),
+                          snapshot_.is_from_outside() ? "" : origin),
               fmt::format("Joining or detaching them returns that, and {} of address space.",
                           human_bytes(reserved))}});
     }
@@ -72,6 +74,11 @@ public:
     // An allocator at work always has a few free megabytes.
     void add_free_memory(uint64_t unused) {
         constexpr uint64_t usual = 4 * mebibyte;
+        if (snapshot_.is_from_outside()) {
+            const uint64_t kept = kept_by(sum_of(snapshot_.arenas));
+            if (matters(kept) && kept >= usual) found.push_back({kept, explain_fragmentation(heap_, names_)});
+            return;
+        }
         if (!matters(unused) || unused < usual) return;
         const FreeMemory free = find_free_memory(heap_, names_, unused);
         if (!matters(free.size) || free.size < usual) return;
@@ -85,6 +92,8 @@ public:
         } else if (free.pinned < free.size / 4) {
             cause.sentences.emplace_back("No block pins most of it, so malloc_trim(0) would return that.");
         }
+        if (runs_on_glibcs_malloc(snapshot_))
+            cause.sentences.emplace_back("Without libmi.so that allocator is glibc's, and `mi snapshot --attach` measures it.");
     }
 
     void add_memory_files() {

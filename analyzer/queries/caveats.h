@@ -10,6 +10,7 @@ struct Caveats {
     bool heap_whole = true;          // false if another allocator serves blocks too
     bool leaks_certain = true;       // what no root reaches is leaked
     bool leaks_complete = true;      // and nothing else may be
+    bool has_stacks = true;          // false for a snapshot from outside
     std::vector<std::string> notes;  // whole sentences
 };
 

@@ -107,7 +107,6 @@ KindPaths::Id CensusTaker::branch_of_holder(const Heap& heap, const std::string&
 // Both lists rise by identity, so one pass finds the blocks that survive into `next`. A block at a reused
 // address has a later birth; the size and stack tell it apart even when births have wrapped around.
 Bits CensusTaker::match(const Heap& heap, const Census* next, Census& census) const {
-    identify(heap, census);
     Bits survives(heap.node_count());
     size_t other = 0;
     for (size_t position = 0; position < census.blocks.size(); position++) {
@@ -119,7 +118,7 @@ Bits CensusTaker::match(const Heap& heap, const Census* next, Census& census) co
         while (other < next->blocks.size() && later(other).identity < block.identity) other++;
         // A pool and its first piece may have one address.
         for (size_t at = other; at < next->blocks.size() && later(at).identity == block.identity; at++) {
-            if (later(at).stamp != block.stamp) continue;
+            if (later(at).stamp != block.stamp || (block.branch != none && block.branch != later(at).branch)) continue;
             survives[node] = true;
             block.row = later(at).row;
             block.branch = later(at).branch;
@@ -193,8 +192,13 @@ void CensusTaker::sort_into_rows(Heap& heap, Names& names, Census& census) {
 
 Census CensusTaker::take(Heap& heap, Names& names, const Census* next) {
     Census census;
+    if (grouping_ == DiffGrouping::site) heap.snapshot().require_stacks("--by site");
+    identify(heap, census);
+    // Without births, only its place tells a block from another that has taken its address.
+    const bool has_births = !heap.snapshot().is_from_outside();
+    if (!has_births) sort_into_branches(heap, names, Bits(heap.node_count()), census);
     const Bits survives = match(heap, next, census);
-    sort_into_branches(heap, names, survives, census);
+    if (has_births) sort_into_branches(heap, names, survives, census);
     if (grouping_ != DiffGrouping::root) sort_into_rows(heap, names, census);
     census.rows.resize(rows_.names().size());
     census.branches.resize(branches_.size());

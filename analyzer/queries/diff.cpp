@@ -16,6 +16,7 @@ Compared describe(const Heap& heap, const Census& census, Caveats& all) {
     const Snapshot& snapshot = heap.snapshot();
     const Caveats caveats = find_caveats(heap);
     if (!caveats.heap_visible) throw Error("{}: {}", snapshot.path, joined(caveats.notes, " "));
+    all.has_stacks = all.has_stacks && caveats.has_stacks;
     all.heap_whole = all.heap_whole && caveats.heap_whole;
     all.leaks_complete = all.leaks_complete && caveats.leaks_complete;
     all.leaks_certain = all.leaks_certain && caveats.leaks_certain;
@@ -137,6 +138,7 @@ Diff diff(size_t count, const std::function<std::unique_ptr<Heap>(size_t)>& open
     const std::unique_ptr<Heap> kept = open(count - 1);
     Heap& newest = *kept;
     Names newest_names(newest);
+    std::vector allocators{newest.snapshot().allocator};
     Census census = taker.take(newest, newest_names, nullptr);
     answer.snapshots.back() = describe(newest, census, answer.caveats);
     tallies.back() = census.rows;
@@ -147,6 +149,7 @@ Diff diff(size_t count, const std::function<std::unique_ptr<Heap>(size_t)>& open
     for (size_t index = count - 1; index-- > 0;) {
         const std::unique_ptr<Heap> heap = open(index);
         Names names(*heap);
+        allocators.push_back(heap->snapshot().allocator);
         census = taker.take(*heap, names, &census);
         answer.snapshots[index] = describe(*heap, census, answer.caveats);
         tallies[index] = census.rows;
@@ -160,6 +163,10 @@ Diff diff(size_t count, const std::function<std::unique_ptr<Heap>(size_t)>& open
             growth.branch_of_added[block.newest] = none;
     }
 
+    if (std::ranges::adjacent_find(allocators, std::not_equal_to()) != allocators.end())
+        answer.caveats.notes.emplace_back(
+            "Only some of these were taken with libmi.so. The others have sizes that glibc has rounded up, and "
+            "other names for untyped blocks.");
     add_rows(taker.row_names(), tallies, options.rows, answer);
     if (options.one_run) answer.copies = copies_among(is_added, newest, newest_names);
     const GrowthTree tree(taker, std::move(growth));

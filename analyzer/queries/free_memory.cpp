@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "format/schema.h"
+#include "support/text.h"
 
 namespace mi {
 namespace {
@@ -25,6 +25,13 @@ struct Slab {
 };
 
 }  // namespace
+
+bool runs_on_glibcs_malloc(const Snapshot& snapshot) {
+    return std::ranges::none_of(snapshot.modules, [](const Module& module) {
+        const std::string_view name = base_name(module.path);
+        return name.starts_with("lib") && name.find("malloc") != std::string_view::npos;
+    });
+}
 
 FreeMemory find_free_memory(const Heap& heap, Names& names, uint64_t unused) {
     const Snapshot& snapshot = heap.snapshot();

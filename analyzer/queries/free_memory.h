@@ -14,6 +14,9 @@ struct FreeMemory {
     uint64_t count = 0;
 };
 
+// Whether the program would, if it ran without the library.
+bool runs_on_glibcs_malloc(const Snapshot& snapshot);
+
 // `unused` is the allocator's resident memory, less the sizes of the blocks in it.
 FreeMemory find_free_memory(const Heap& heap, Names& names, uint64_t unused);
 

@@ -1,5 +1,7 @@
 #include "queries/summary.h"
 
+#include "queries/fragmentation.h"
+#include "queries/free_memory.h"
 #include "queries/top.h"
 #include "queries/untyped_cause.h"
 #include "symbols/plumbing.h"
@@ -46,6 +48,33 @@ ResidentParts split_resident(const Heap& heap, const Summary& summary) {
     return parts;
 }
 
+AllocatorFigures describe_allocator(const Heap& heap, Names& names, uint64_t unused) {
+    const Snapshot& snapshot = heap.snapshot();
+    if (snapshot.is_from_outside()) {
+        const Arena sum = sum_of(snapshot.arenas);
+        return {snapshot.allocator, kept_by(sum), sum.trimmable, false, snapshot.arenas, snapshot.malloc_settings};
+    }
+    const FreeMemory free = find_free_memory(heap, names, unused);
+    return {snapshot.allocator, free.size, free.size - free.pinned, runs_on_glibcs_malloc(snapshot), {}, {}};
+}
+
+// Without stacks, a block is put down to the module whose variable alone holds it, or else to the executable.
+std::map<std::string, uint64_t> untyped_by_holding_module(Heap& heap, Names& names) {
+    const std::vector<Module>& modules = heap.snapshot().modules;
+    const DominatorTree& tree = heap.dominators();
+    const auto program = static_cast<ModuleId>(std::ranges::find(modules, true, &Module::main) - modules.begin());
+    std::vector<uint64_t> bytes(modules.size() + 1);
+    ModuleId module = program;
+    for (const Node node : tree.order) {
+        if (tree.parent[node] == none)
+            module = heap.is_root(node) && heap.root(node).kind == Root::Kind::global ? heap.root(node).owner : program;
+        if (heap.is_block(node) && !names.is_typed(node)) bytes[module] += heap.amount(node).size;
+    }
+    std::map<std::string, uint64_t> by_module;
+    for (module = 0; module < modules.size(); module++) by_module[heap.symbolizer().module_name(module)] += bytes[module];
+    return by_module;
+}
+
 void add_typed_share(Heap& heap, Names& names, Summary& summary) {
     std::map<SiteId, uint64_t> untyped;
     for (Node block = 0; block < heap.block_count(); block++) {
@@ -55,6 +84,7 @@ void add_typed_share(Heap& heap, Names& names, Summary& summary) {
         summary.untyped_in_pools += names.is_typed(pool.id) ? 0 : heap.amount(pool.id).size;
     std::map<std::string, uint64_t> by_module;
     for (const auto& [site, bytes] : untyped) by_module[names.sites().site(site).module] += bytes;
+    if (heap.snapshot().is_from_outside()) by_module = untyped_by_holding_module(heap, names);
     uint64_t most = (summary.heap.size - summary.typed) / 4;
     for (ModuleId module = 0; module < heap.snapshot().modules.size(); module++) {
         const std::string name = heap.symbolizer().module_name(module);
@@ -95,6 +125,7 @@ Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
     for (const UnjoinedThread& thread : heap.snapshot().unjoined_threads)
         summary.unjoined += {1, thread.resident};
     summary.parts = split_resident(heap, summary);
+    summary.allocator = describe_allocator(heap, names, summary.parts.allocator);
     summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit, SIZE_MAX);
     Suspects found = find_suspects(heap, names, summary.holders, summary.parts.allocator);
     summary.suspects = std::move(found.sentences);

@@ -19,6 +19,17 @@ struct ResidentParts {
     uint64_t unexplained = 0;
 };
 
+struct AllocatorFigures {
+    format::Allocator name = format::Allocator::jemalloc;
+    // What is freed but in memory, and the part of it that malloc_trim(0) would return. For jemalloc they are
+    // estimates.
+    uint64_t free = 0, trimmable = 0;
+    bool stands_in_for_glibc = false;
+    // Only for glibc:
+    std::vector<Arena> arenas;
+    MallocSettings settings;
+};
+
 struct Summary {
     Process process;
     std::vector<Member> members;
@@ -35,6 +46,7 @@ struct Summary {
     uint64_t slack = 0;               // allocated beyond the blocks' sizes, resident or not
     uint64_t resident = 0;
     ResidentParts parts;
+    AllocatorFigures allocator;
     Amount unjoined;  // the part of the stacks that ended threads keep
     // These two are no part of the resident size.
     uint64_t swapped = 0;

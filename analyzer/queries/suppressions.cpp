@@ -110,6 +110,7 @@ bool matches_suppression(std::string_view pattern, std::string_view text) {
 
 std::vector<Suppressed> suppress(Heap& heap, const std::vector<std::string>& patterns, Bits& leaked) {
     if (patterns.empty()) return {};
+    heap.snapshot().require_stacks("--suppressions");
     Matcher matcher(heap, patterns);
     std::vector<std::vector<Node>> matched(patterns.size());
     for (const Node block : members_of(leaked)) {

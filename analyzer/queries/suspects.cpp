@@ -196,8 +196,9 @@ std::string leak_sentence(const LeakList& leaks) {
         !row.fields.empty()
             ? fmt::format("{} closed by {}", counted(row.islands, "cyclic island"),
                           joined(row.fields, " and "))
-            : fmt::format("{}{} from {}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
-                          row.head_type.empty() ? "" : " of " + row.head_type, row.stack[0].text());
+            : fmt::format("{}{}{}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
+                          row.head_type.empty() ? "" : " of " + row.head_type,
+                          row.stack.empty() ? ", such as " + hex_address(row.address) : " from " + row.stack[0].text());
     return fmt::format("{} {} leaked, {} of it in {}.", human_bytes(leaks.total.size),
                        row.doubt.empty() ? "is" : "may be", share(row.amount.size, leaks.total.size), what);
 }
@@ -244,8 +245,8 @@ Excused drop_excused(Heap& heap, TopHolders& holders) {
 
 std::string counted_kind(uint64_t count, const std::string& kind, bool are_nodes) {
     if (are_nodes) return counted(count, "block") + " of " + kind;
-    constexpr std::string_view untyped = "block from ";
-    if (kind.starts_with(untyped)) return counted(count, "block") + " from " + kind.substr(untyped.size());
+    if (kind.starts_with("block from ") || kind.starts_with("block of "))
+        return counted(count, "block") + kind.substr(kind.find(' '));
     return fmt::format("{} ({})", kind, counted(count, "object"));
 }
 

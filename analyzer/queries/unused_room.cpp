@@ -75,7 +75,9 @@ private:
     void add_slack(Node block) {
         const View& view = typing_.view(block);
         uint64_t saving = unused_in(block);
-        if (saving == 0) return;
+        // A smaller block would be rounded up too.
+        if (saving <= heap_.snapshot().most_rounding(block)) return;
+        if (heap_.snapshot().is_from_outside() && saving < size_of(block)) saving -= saving % 16;
         // A short string moves back into itself. libc++ rounds a longer one up.
         const uint64_t used = heap_.used_bytes(block);
         if (view.part == Reach::string && used <= 16) saving = size_of(block);

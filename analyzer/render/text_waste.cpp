@@ -76,7 +76,7 @@ void write_text(const Layout& layout, const Context& /*context*/, Page& page) {
         page.prose(fmt::format("Holes take {} each, and {} in all.", counted(layout.holes, "byte"),
                                human_bytes(layout.holes * layout.instances)));
     if (layout.blocks > 0) {
-        page.prose(fmt::format("jemalloc adds {} to the {} that are one instance each.",
+        page.prose(fmt::format("The allocator adds {} to the {} that are one instance each.",
                                human_bytes(layout.rounding), counted(layout.blocks, "block")));
     }
     if (const auto& better = layout.better) {

@@ -101,7 +101,7 @@ Origins find_origins(Heap& heap, Names& names, const Outline::Folded& tree,
                      std::span<const Outline::Id> branch_of) {
     Origins origins;
     origins.of_row.resize(tree.rows.size());
-    add_stacks(heap, names, tree, branch_of, origins);
+    if (!heap.snapshot().is_from_outside()) add_stacks(heap, names, tree, branch_of, origins);
     auto paths = paths_to(heap, names, choose_examples(heap, tree, branch_of));
     for (size_t row = 0; row < paths.size(); row++) origins.of_row[row].path = std::move(paths[row]);
     return origins;

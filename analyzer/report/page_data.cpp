@@ -38,6 +38,7 @@ Json moment_json(const Series::Moment& moment) {
             {"live", moment.live.size},
             {"leaked", moment.leaked.size},
             {"heap_visible", moment.caveats.heap_visible},
+            {"has_stacks", moment.caveats.has_stacks},
             {"leaks_certain", moment.caveats.leaks_certain},
             {"warnings", moment.caveats.notes}};
 }

@@ -20,6 +20,7 @@ public:
 
     // Fills the start of `buffer` and returns how much; 0 at the end.
     size_t read(std::span<char> buffer);
+    bool is_packed() const { return decoder_ != nullptr; }
     // Unknown for a pipe.
     std::optional<double> fraction_read() const;
 

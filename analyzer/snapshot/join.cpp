@@ -18,6 +18,8 @@ std::array<ObjectId, series_count + 1> series_of(const SnapshotFile& snapshot) {
 
 void check_parts(const std::vector<SnapshotFile>& parts) {
     if (parts.size() > most_members) throw Error("at most {} snapshots can be joined", most_members);
+    if (std::ranges::adjacent_find(parts, std::not_equal_to(), &Snapshot::allocator) != parts.end())
+        throw Error("snapshots that were taken with libmi.so and without it cannot be joined");
     uint64_t objects = 0, references = 0, bytes = 0, frames = 0;
     for (const SnapshotFile& part : parts) {
         for (const SnapshotFile& other : std::span(parts.data(), &part)) {
@@ -177,6 +179,9 @@ private:
         for (const UnjoinedThread& thread : part_.unjoined_threads)
             whole_.unjoined_threads.emplace_back(thread).origin = shifted(thread.origin, frames_);
         std::ranges::copy(part_.memory_files, std::back_inserter(whole_.memory_files));
+        whole_.allocator = part_.allocator;
+        if (member_ == 0) whole_.malloc_settings = part_.malloc_settings;
+        std::ranges::copy(part_.arenas, std::back_inserter(whole_.arenas));
         std::ranges::copy(part_.gaps, std::back_inserter(whole_.gaps));
         std::ranges::copy(part_.mappings, std::back_inserter(whole_.mappings));
         for (const StackFrame& frame : std::span(part_.frames).subspan(1)) {

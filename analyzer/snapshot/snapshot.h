@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "format/schema.h"
+#include "snapshot/arena.h"
 #include "snapshot/hooked.h"
 #include "snapshot/occupancy.h"
 #include "snapshot/record.h"
@@ -31,6 +33,9 @@ struct Process {
     uint64_t time_ms = 0;
     std::string label = {};  // given to mi_hook_snapshot
     std::string name = {};   // given to mi_hook_process
+
+    bool is_from_core() const { return trigger == "core"; }
+    bool is_attached() const { return trigger == "attach"; }
 };
 
 // One of the processes in a snapshot.
@@ -191,6 +196,11 @@ struct Gap {
         glibc,
         other_heap,
         kernel,
+        sleeping_threads,
+        inside_malloc,
+        unwalked,
+        broken_lists,
+        missing_module,
     };
     Kind kind = Kind::unreadable;
     uint64_t amount = 0;
@@ -209,6 +219,9 @@ struct Snapshot {
     std::vector<Thread> threads;
     std::vector<UnjoinedThread> unjoined_threads;
     std::vector<MemoryFile> memory_files;
+    format::Allocator allocator = format::Allocator::jemalloc;
+    MallocSettings malloc_settings;
+    std::vector<Arena> arenas;
     std::vector<Gap> gaps;
     std::vector<Record> names;  // none unless it was symbolized
 
@@ -230,6 +243,18 @@ struct Snapshot {
 
     ObjectId block_count() const { return objects.count() - static_cast<ObjectId>(mappings.size()); }
     const Mapping& mapping(ObjectId id) const { return mappings[id - block_count()]; }
+    // It was taken without the library. So it has no stacks and no births, its sizes are rounded up, and its
+    // blocks were not cleared.
+    bool is_from_outside() const { return allocator == format::Allocator::glibc; }
+    // How many bytes at the end of a block the program may not have asked for.
+    uint64_t most_rounding(ObjectId block) const {
+        return is_from_outside() ? format::most_rounding(objects.size[block]) : 0;
+    }
+    bool could_have_size(ObjectId block, uint64_t asked) const {
+        return objects.size[block] - asked <= most_rounding(block);
+    }
+    // Throws if there are none. `wanted` is what needs them, such as "--by site".
+    void require_stacks(std::string_view wanted) const;
     bool is_joined() const { return members.size() > 1; }
     std::optional<uint32_t> member_named(std::string_view name) const;
     uint32_t member_with_module(ModuleId id) const {

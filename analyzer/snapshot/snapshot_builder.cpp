@@ -9,9 +9,9 @@
 namespace mi {
 namespace {
 
-constexpr std::array<std::string_view, 17> section_order{
+constexpr std::array<std::string_view, 18> section_order{
     "process", "memory", "modules", "stacks", "given", "objects", "tables", "classes", "threads",
-    "roots",   "edges",  "layouts", "calls",  "files", "gaps",    "names",  "end"};
+    "roots",   "edges",  "layouts", "calls",  "files", "arenas", "gaps",    "names",  "end"};
 constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
 
 // Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
@@ -65,6 +65,7 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, cons
         if (name == "layouts") add_layout_or_field(element);
         if (name == "calls") add_calls(element);
         if (name == "files") add_memory_file(element);
+        if (name == "arenas") add_arena(element);
         if (name == "gaps") add_gap(element);
         if (name == "names") add_record(child);
     }
@@ -109,6 +110,9 @@ void SnapshotBuilder::add_memory(const Element& element) {
                           .declared = if_any("declared"),
                           .swapped = if_any("swapped"),
                           .slab = if_any("slab")};
+    if (element.has("malloc"))
+        snapshot_.allocator = static_cast<format::Allocator>(element.choice("malloc", {"jemalloc", "glibc"}));
+    snapshot_.malloc_settings = {if_any("mmap-threshold"), if_any("trim-threshold"), if_any("arena-max")};
 }
 
 void SnapshotBuilder::add_module(const Element& element) {
@@ -255,13 +259,21 @@ void SnapshotBuilder::add_memory_file(const Element& element) {
     snapshot_.memory_files.push_back({element.text("path"), element.number("n")});
 }
 
+void SnapshotBuilder::add_arena(const Element& element) {
+    element.expect_leaf("arena");
+    check_room(snapshot_.arenas.size(), "arenas");
+    snapshot_.arenas.push_back({element.number("threads"), element.number("used"), element.number("cached"),
+                                element.number("free"), element.number("returned"), element.number("trimmable"),
+                                element.number("top"), snapshot_.arenas.empty()});
+}
+
 void SnapshotBuilder::add_gap(const Element& element) {
     element.expect_leaf("gap");
     check_room(snapshot_.gaps.size(), "gaps");
     Gap& gap = snapshot_.gaps.emplace_back();
     gap.kind = static_cast<Gap::Kind>(
         element.choice("kind", {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun",
-                                "unanswered", "misuse", "glibc", "other-heap", "kernel"}));
+                                "unanswered", "misuse", "glibc", "other-heap", "kernel", "sleeping-threads", "inside-malloc", "unwalked", "broken-lists", "missing-module"}));
     if (element.has("amount")) gap.amount = element.number("amount");
     if (element.has("name")) gap.name = element.text("name");
 }

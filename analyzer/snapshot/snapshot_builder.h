@@ -29,6 +29,7 @@ private:
     void add_layout_or_field(const Element& element);
     void add_calls(const Element& element);
     void add_memory_file(const Element& element);
+    void add_arena(const Element& element);
     void add_gap(const Element& element);
     void add_record(pugi::xml_node node);
     void check_totals(const Element& element);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "support/error.h"
 #include "support/file_stamp.h"
 #include "support/messages.h"
@@ -16,10 +18,26 @@ namespace {
 // A snapshot from another machine may lack a hundred libraries, and the answer should stay on the screen.
 constexpr size_t most_warnings = 5;
 
+// A process in a container has its files under a root of its own, for as long as it runs.
+SymbolPaths with_root_of_process(SymbolPaths paths, const Snapshot& snapshot) {
+    const auto program = std::ranges::find(snapshot.modules, true, &Module::main);
+    if (!paths.sysroot.empty() || !snapshot.process.is_attached() || snapshot.is_joined() ||
+        program == snapshot.modules.end())
+        return paths;
+    const std::string process = fmt::format("/proc/{}/", snapshot.process.pid), root = process + "root";
+    std::error_code closed;
+    if (std::filesystem::equivalent(root + program->path, process + "exe", closed) &&
+        !std::filesystem::equivalent(process + "ns/mnt", "/proc/self/ns/mnt", closed)) {
+        paths.sysroot = root;
+        paths.debug_dirs.emplace_back("/usr/lib/debug");
+    }
+    return paths;
+}
+
 }  // namespace
 
 Symbolizer::Symbolizer(const Snapshot& snapshot, SymbolPaths paths)
-    : snapshot_(snapshot), paths_(std::move(paths)), modules_(snapshot.modules.size()) {
+    : snapshot_(snapshot), paths_(with_root_of_process(std::move(paths), snapshot)), modules_(snapshot.modules.size()) {
     if (!snapshot.names.empty()) load_stored();
 }
 

@@ -9,7 +9,9 @@
 #include "control/settings.h"
 #include "declared/calls.h"
 #include "ledger/blocks.h"
+#include "scan/copied_memory.h"
 #include "scan/faults.h"
+#include "scan/ledger_heap.h"
 #include "scan/snapshot.h"
 #include "system/allowance.h"
 #include "system/seccomp.h"
@@ -63,7 +65,12 @@ void write_file(Assignment& assignment, scan::AddressSpace& space) {
             .label = assignment.label,
             .name = declared::name_text(declared::own_process)};
         format::Output output(file.file(), settings().compress);
-        scan::write_snapshot(assignment.process, space, header, assignment.blind_spot, output);
+        if (assignment.blind_spot && assignment.blind_spot->kind == format::GapKind::sanitizer) {
+            scan::write_without_scan(assignment.process, header, *assignment.blind_spot, output);
+        } else {
+            scan::LedgerHeap heap(space, assignment.blind_spot);
+            scan::write_snapshot(assignment.process, space, heap, header, {}, output);
+        }
         if (file.publish(output.error())) {
             assignment.history->copy.has_reported = true;
             return assignment.requests.answer(reply_written, file.path().view());
@@ -81,9 +88,10 @@ int run_copy(Assignment& assignment) {
     const MemoryBudget budget(assignment.process);
     // The program waits for this step, so the true number of workers is found after it.
     system::allow_workers(system::most_workers);
-    scan::AddressSpace space(assignment.process, MemoryBudget::bytes_for_files(assignment.process.headroom),
+    const scan::CopiedMemory memory(assignment.process, MemoryBudget::bytes_for_files(assignment.process.headroom),
                              freeze::let_program_resume);
     system::allow_workers(system::affordable_threads());
+    scan::AddressSpace space(memory);
     yield_to_the_program();
     assignment.requests.connect();
 

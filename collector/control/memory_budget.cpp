@@ -47,10 +47,10 @@ uint64_t count_blocks() {
 
 }  // namespace
 
-MemoryBudget::MemoryBudget(const freeze::FrozenProcess& process)
-    : page_tables_(system::status_bytes(process.status, "VmPTE")),
-      writable_(system::status_bytes(process.status, "RssAnon")),
-      processors_(std::clamp<uint64_t>(process.threads.size(), 1, system::processors_in_affinity_mask())) {}
+MemoryBudget::MemoryBudget(std::string_view status, size_t threads)
+    : page_tables_(system::status_bytes(status, "VmPTE")),
+      writable_(system::status_bytes(status, "RssAnon")),
+      processors_(std::clamp<uint64_t>(threads, 1, system::processors_in_affinity_mask())) {}
 
 MemoryBudget::Reason MemoryBudget::reason_not_to_copy(const Headroom& room) const {
     return unless_it_fits(room, "a copy of the process needs", page_tables_ + bytes_per_worker);

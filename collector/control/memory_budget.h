@@ -16,7 +16,9 @@ class MemoryBudget {
 public:
     using Reason = std::optional<system::Message>;
 
-    explicit MemoryBudget(const freeze::FrozenProcess& process);
+    // `status` is the text of /proc/PID/status.
+    MemoryBudget(std::string_view status, size_t threads);
+    explicit MemoryBudget(const freeze::FrozenProcess& process) : MemoryBudget(process.status, process.threads.size()) {}
 
     Reason reason_not_to_copy(const system::Headroom& room) const;
     // For the copy, before it builds its tables.

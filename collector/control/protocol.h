@@ -41,6 +41,16 @@ inline constexpr char reply_opened = 'O';
 inline constexpr char reply_written = 'W';
 inline constexpr char reply_failed = 'F';
 
+// For a process without the library, `mi` runs mi-scan with one of these:
+//
+//     0 attach COMPRESSION PID PROGRAM NUMBER
+//     0 core COMPRESSION NAME SYSROOT TIME_MS       with the core file as its standard input
+//
+// The snapshot goes to its standard output. On its standard error, each message starts with one of the
+// status bytes above, or with `reply_notice`, and ends with a zero byte. SIGTERM makes it give up.
+inline constexpr std::string_view scan_attached = "attach", scan_core = "core";
+inline constexpr char reply_notice = 'N';
+
 // The FIFO's name, and the socket's without the leading zero byte that makes it abstract.
 constexpr std::array<char, 28> socket_name(uint64_t token) {
     constexpr std::string_view prefix = "mi-snapshot-";

@@ -18,9 +18,19 @@ struct ProcessRecord {
     std::string_view trigger, label, name;
 };
 
+struct MallocSettings {
+    uint64_t mmap_threshold, trim_threshold, arena_max;
+};
+
 struct MemoryRecord {
     uint64_t resident, allocator, static_data, stacks, mappings, profiler, files, shared, declared;
     uint64_t swapped, slab;
+    Allocator served_by;
+    std::optional<MallocSettings> settings;
+};
+
+struct ArenaRecord {
+    uint64_t threads = 0, used = 0, cached = 0, free = 0, returned = 0, trimmable = 0, top = 0;
 };
 
 struct ModuleRecord {
@@ -143,6 +153,11 @@ enum class GapKind {
     glibc,
     other_heap,
     kernel,
+    sleeping_threads,
+    inside_malloc,
+    unwalked,
+    broken_lists,
+    missing_module,
 };
 
 struct GapRecord {

@@ -48,6 +48,21 @@ inline constexpr std::string_view glibc_threads = "threads";
 inline constexpr std::string_view glibc_thread_locals = "thread-locals";
 inline constexpr std::string_view glibc_thread_results = "thread-results";
 
+// The library's blocks come from jemalloc. Those of a process without it are glibc's.
+enum class Allocator : uint8_t { jemalloc, glibc };
+
+// glibc does not record the size that was asked for. A block in an arena has 8 bytes more than a multiple of
+// 16, and 16 more where the rest of a free chunk was too small to split off. Any other ends with its mapping.
+constexpr bool has_own_mapping(uint64_t glibcs_size) { return glibcs_size % 16 == 0; }
+constexpr uint64_t usual_rounding(uint64_t glibcs_size) {
+    constexpr uint64_t smallest = 24, page = 4096;
+    return has_own_mapping(glibcs_size) ? page + smallest : glibcs_size == smallest ? smallest : 15;
+}
+constexpr uint64_t most_rounding(uint64_t glibcs_size) {
+    return has_own_mapping(glibcs_size) || glibcs_size < 40 ? usual_rounding(glibcs_size)
+                                                            : usual_rounding(glibcs_size - 16) + 16;
+}
+
 // The library asks jemalloc for slabs of this size, for slots up to the second.
 inline constexpr uint64_t long_slab = 32 << 10, largest_slot_in_long_slab = 1024;
 

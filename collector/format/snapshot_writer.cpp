@@ -11,7 +11,7 @@ constexpr std::string_view root_kinds[] = {"global",    "tls",           "specif
                                            "timers",    "signal-stacks", "unjoined"};
 constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unreadable", "running-threads",
                                           "overrun",       "unanswered", "misuse",     "glibc",
-                                          "other-heap",    "kernel"};
+                                          "other-heap", "kernel", "sleeping-threads", "inside-malloc", "unwalked", "broken-lists", "missing-module"};
 
 }  // namespace
 
@@ -45,6 +45,12 @@ void SnapshotWriter::header(const ProcessRecord& process, uint64_t objects, cons
     xml_.decimal_unless_zero("declared", memory.declared);
     xml_.decimal_unless_zero("swapped", memory.swapped);
     xml_.decimal_unless_zero("slab", memory.slab);
+    if (memory.served_by == Allocator::glibc) xml_.text("malloc", "glibc");
+    if (memory.settings) {
+        xml_.decimal("mmap-threshold", memory.settings->mmap_threshold);
+        xml_.decimal("trim-threshold", memory.settings->trim_threshold);
+        xml_.decimal_unless_zero("arena-max", memory.settings->arena_max);
+    }
     xml_.end();
 }
 
@@ -110,7 +116,7 @@ void SnapshotWriter::block(const BlockRecord& block) {
     xml_.decimal_unless_zero("c", block.class_id);
     xml_.decimal_unless_zero("d", block.equal_group);
     xml_.decimal_unless_zero("u", block.string_bytes);
-    if (block.is_heap_block && block.allocated != usual_allocated_size(block.size))
+    if (block.allocated != 0 && block.allocated != usual_allocated_size(block.size))
         xml_.decimal("allocated", block.allocated);
     xml_.decimal_unless_zero("absent", block.absent);
     xml_.decimal_unless_zero("p", block.piece_bytes);
@@ -270,6 +276,18 @@ void SnapshotWriter::memory_file(std::string_view path, uint64_t bytes) {
     start("files", "file");
     xml_.text("path", path);
     xml_.decimal("n", bytes);
+    xml_.end();
+}
+
+void SnapshotWriter::arena(const ArenaRecord& arena) {
+    start("arenas", "arena");
+    xml_.decimal("threads", arena.threads);
+    xml_.decimal("used", arena.used);
+    xml_.decimal("cached", arena.cached);
+    xml_.decimal("free", arena.free);
+    xml_.decimal("returned", arena.returned);
+    xml_.decimal("trimmable", arena.trimmable);
+    xml_.decimal("top", arena.top);
     xml_.end();
 }
 

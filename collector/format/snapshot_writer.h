@@ -44,6 +44,7 @@ public:
     void field(const FieldRecord& field);
     void call(const CallRecord& call);
     void memory_file(std::string_view path, uint64_t bytes);
+    void arena(const ArenaRecord& arena);
     void gap(const GapRecord& gap);
     void finish();
 

@@ -90,9 +90,14 @@ void add_if_in_memory(int descriptor, FrozenProcess& process) {
 
 }  // namespace
 
-void read_timer_values(FrozenProcess& process) {
-    add_words(File::open(system::Text<32>("/proc/", process.id, "/timers").c_str()), "signal:", "/",
+void read_timer_values(pid_t id, FrozenProcess& process) {
+    add_words(File::open(system::Text<32>("/proc/", id, "/timers").c_str()), "signal:", "/",
               process.timer_values);
+}
+
+void add_epoll_data(const File& info, FrozenProcess& process) {
+    process.lacks_epoll_data = process.lacks_epoll_data || !info.is_open();
+    add_words(info, "tfd:", "data:", process.epoll_data);
 }
 
 void read_descriptors(FrozenProcess& process) {
@@ -110,9 +115,7 @@ void read_descriptors(FrozenProcess& process) {
             add_if_in_memory(descriptor, process);
         } else if (const auto path = path_of(descriptor);
                    path.empty() || path.view() == "anon_inode:[eventpoll]") {
-            const File set = File::open(system::Text<48>("/proc/self/fdinfo/", descriptor).c_str());
-            process.lacks_epoll_data = process.lacks_epoll_data || !set.is_open();
-            add_words(set, "tfd:", "data:", process.epoll_data);
+            add_epoll_data(File::open(system::Text<48>("/proc/self/fdinfo/", descriptor).c_str()), process);
         } else if (path.view().starts_with(pipe)) {
             pipe_ends.push_back(pipe_end(descriptor, path.view().substr(pipe.size())));
         }

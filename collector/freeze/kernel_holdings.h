@@ -3,11 +3,15 @@
 #pragma once
 
 #include "freeze/frozen_process.h"
+#include "system/file.h"
 
 namespace mi::freeze {
 
-// The values of its POSIX timers.
-void read_timer_values(FrozenProcess& process);
+// The values of its POSIX timers. `id` is the process's in /proc.
+void read_timer_values(pid_t id, FrozenProcess& process);
+
+// `info` is an epoll set's file in /proc/PID/fdinfo.
+void add_epoll_data(const system::File& info, FrozenProcess& process);
 
 // The data of all that its epoll sets watch, whether data waits in its pipes, and its open files in memory.
 // For the copy, while that still has the descriptors.

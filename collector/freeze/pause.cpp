@@ -91,7 +91,7 @@ void describe_process(FrozenProcess& process) {
     serving.thread_pointer = system::thread_pointer();
     read_signal_context(*job.context, serving);
     read_thread_names(process);
-    read_timer_values(process);
+    read_timer_values(process.id, process);
     process.headroom = system::measure_headroom();
     // These describe the shared memory. The program's own files are empty once its main thread has ended.
     process.status = File::open("/proc/self/status").read_into_scratch();

@@ -4,7 +4,6 @@
 #include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 
 #include <cstring>
 
@@ -55,15 +54,35 @@ void read_signal_context(const ucontext_t& context, ThreadState& state) {
     }
 }
 
-bool read_traced_thread(ThreadState& state) {
-    user_regs_struct r{};
-    if (system::call(SYS_ptrace, PTRACE_GETREGS, state.id, nullptr, &r) != 0) return false;
+void read_general_registers(const user_regs_struct& registers, ThreadState& state) {
+    const user_regs_struct& r = registers;
     std::ranges::copy(
         std::initializer_list<unsigned long long>{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp,
                                                   r.r8, r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15},
         state.words);
     state.pc = r.rip;
     state.thread_pointer = r.fs_base;
+}
+
+void read_sleeping_thread(uintptr_t sp, uintptr_t pc, std::span<const long, 6> arguments, ThreadState& state) {
+    user_regs_struct r{};
+    const long* argument = arguments.data();
+    for (auto* each : {&r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9}) *each = *argument++;
+    r.rsp = sp;
+    r.rip = pc;
+    read_general_registers(r, state);
+}
+
+void read_vector_registers(std::span<const char> area, ThreadState& state) {
+    alignas(64) char padded[4096] = {};
+    memcpy(padded, area.data(), std::min(area.size(), sizeof padded));
+    read_vectors(padded, features_in_use(padded), state);
+}
+
+bool read_traced_thread(ThreadState& state) {
+    user_regs_struct registers{};
+    if (system::call(SYS_ptrace, PTRACE_GETREGS, state.id, nullptr, &registers) != 0) return false;
+    read_general_registers(registers, state);
 
     alignas(64) char area[4096] = {};
     iovec buffer{area, sizeof area};

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <sys/types.h>
+#include <sys/user.h>
 #include <ucontext.h>
 
 #include <cstdint>
 #include <iterator>
+#include <span>
 
 #include "system/range.h"
 
@@ -35,5 +37,12 @@ struct ThreadState {
 void read_signal_context(const ucontext_t& context, ThreadState& state);
 // `state` is zeroed, apart from its id. False if the thread has gone.
 bool read_traced_thread(ThreadState& state);
+
+// All that /proc/TID/syscall tells of a thread that is not stopped.
+void read_sleeping_thread(uintptr_t sp, uintptr_t pc, std::span<const long, 6> arguments, ThreadState& state);
+
+// The same in two parts, for a core file. `area` is what FXSAVE or XSAVE has written.
+void read_general_registers(const user_regs_struct& registers, ThreadState& state);
+void read_vector_registers(std::span<const char> area, ThreadState& state);
 
 }  // namespace mi::freeze

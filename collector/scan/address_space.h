@@ -1,36 +1,31 @@
-// The program's address space as the copy has it, and which of its pages hold anything. Workers may
-// ask at the same time.
+// The program's address space, and which of its pages hold anything. Workers may ask at the same time.
 #pragma once
 
 #include <algorithm>
-#include <optional>
 
-#include "freeze/frozen_process.h"
 #include "scan/faults.h"
-#include "scan/mapped_files.h"
 #include "scan/page_states.h"
 
 namespace mi::scan {
 
-using system::ScratchVector;
-
 class AddressSpace {
 public:
-    // It calls `has_let_go` as soon as the copy holds none of the program's files; see MappedFiles.
-    AddressSpace(const freeze::FrozenProcess& process, uint64_t bytes_for_files, void (*has_let_go)());
+    explicit AddressSpace(const Memory& memory) : memory_(memory) {}
 
     const ScratchVector<Area>& areas() const { return areas_; }
     const Area* area_at(uintptr_t address) const { return system::find_by_address(areas_, address); }
 
-    // Memory that the program keeps from its children, which reads as zeroes in the copy; its shared
-    // memory, if the kernel does not tell which pages of that exist; and mapped files that could not be kept.
+    // Its contents could not be had, and read as zeroes.
     bool is_hidden(uintptr_t address) const { return system::find_by_address(hidden_, address) != nullptr; }
     uint64_t hidden_bytes() const;
 
-    // Whether the copy reads there what the program would, with absent pages being zeroes.
+    // Whether the scan reads there what the program would, with absent pages being zeroes.
     bool is_faithful(Range range) {
-        return (plain_->mine().covers(range) || is_plain(range)) && !has_faulted(range);
+        return (plain_.mine().covers(range) || is_plain(range)) && !has_faulted(range);
     }
+
+    // See Memory::peek.
+    const char* peek(Range range) const { return memory_.peek(range); }
 
     using Pages = scan::Pages;
 
@@ -38,9 +33,8 @@ public:
     // pointer, and could make it resident for the program too.
     template <class Visit>
     void for_each_run(Range range, Pages wanted, Visit visit) {
-        for (const Area& area : areas_in(range)) {
-            if (may_hold_data(area) && (!area.shared || area.is_detached || sees_shared_pages_))
-                pages_->for_each_run(area, range.within(area.range), wanted, visit);
+        for (const Area& area : system::overlapping(areas_, range)) {
+            if (may_hold_data(area)) pages_.for_each_run(area, range.within(area.range), wanted, visit);
         }
     }
 
@@ -56,22 +50,18 @@ public:
     }
 
 private:
-    struct Hidden {
-        Range range;
-    };
+    using Hidden = Memory::Hidden;
 
-    void read_areas(const MappedFiles& files);
-    void find_hidden(std::string_view programs_maps, const MappedFiles& files);
-    std::span<const Area> areas_in(Range range) const;
     bool is_plain(Range range);
 
-    ScratchVector<Area> areas_;
-    ScratchVector<Hidden> hidden_;
-    bool sees_shared_pages_ = false;
-    std::atomic<uint64_t>* present_in_area_ = nullptr;  // 0 until counted
-    std::optional<PageStates> pages_;
+    const Memory& memory_;
+    const ScratchVector<Area> areas_ = memory_.areas();
+    const ScratchVector<Hidden> hidden_ = memory_.hidden();
+    // Each is 0 until it is counted.
+    std::atomic<uint64_t>* present_in_area_ = system::scratch_array<std::atomic<uint64_t>>(areas_.size());
+    PageStates pages_{memory_};
     // The last area that each worker has found to be private, anonymous and not hidden.
-    std::optional<system::PerWorker<Range>> plain_;
+    system::PerWorker<Range> plain_;
 };
 
 }  // namespace mi::scan

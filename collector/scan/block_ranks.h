@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ledger/live_map.h"
+#include "system/kernel.h"
 #include "system/scratch.h"
 
 namespace mi::scan {
@@ -11,21 +12,19 @@ class BlockRanks {
     using Leaf = ledger::Leaf;
 
 public:
-    BlockRanks() {
-        // One table for all leaves, since scratch memory comes in a limited number of pieces.
-        size_t leaves = 0;
-        ledger::live_map.for_each_leaf([&leaves](const Leaf&, uintptr_t) { leaves++; });
-        auto* counts = system::scratch_array<uint32_t>(leaves * Leaf::pages);
-        ledger::live_map.for_each_leaf([&](const Leaf&, uintptr_t first) {
-            before_page_[first >> Leaf::bits] = counts;
-            counts += Leaf::pages;
-        });
+    // For a block that the ledger has not recorded. Only its start counts here, so any slot size will do.
+    static void note_start(uintptr_t block) {
+        Leaf* leaf = ledger::live_map.provide(block);
+        if (leaf == nullptr) system::exit_process(system::exit_out_of_memory);
+        leaf->set_slot_class(block, 1);
+        leaf->mark_live(block);
     }
 
     // Counts the blocks that are live now. Calls `visit(page, blocks up to its end)` for each page in which
     // some start.
     template <class Visit>
     void count(Visit visit) {
+        if (leaves_.empty()) make_room_for_counts();
         uint32_t total = 0;
         leaves_.resize(0);
         ledger::live_map.for_each_leaf([&](const Leaf& leaf, uintptr_t first) {
@@ -63,6 +62,17 @@ private:
         uintptr_t first_address;
         uint32_t blocks_up_to_end;
     };
+
+    // One table for all leaves, since scratch memory comes in a limited number of pieces.
+    void make_room_for_counts() {
+        size_t leaves = 0;
+        ledger::live_map.for_each_leaf([&leaves](const Leaf&, uintptr_t) { leaves++; });
+        auto* counts = system::scratch_array<uint32_t>(leaves * Leaf::pages);
+        ledger::live_map.for_each_leaf([&](const Leaf&, uintptr_t first) {
+            before_page_[first >> Leaf::bits] = counts;
+            counts += Leaf::pages;
+        });
+    }
 
     // Without a branch: which word an address falls in cannot be predicted.
     [[gnu::always_inline]] static uint32_t in_page_up_to(const Leaf& leaf, uintptr_t address) {

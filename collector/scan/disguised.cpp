@@ -8,6 +8,10 @@ namespace mi::scan {
 namespace {
 
 constexpr int sixth_byte_shift = 40;
+constexpr size_t size_groups = 4096;
+
+// Zeroes are everywhere, so if the addresses have one in that byte, only a tag makes a trial.
+unsigned places_for(int sixth_byte) { return sixth_byte == 0 ? system::SixthByteFilter::sixth_of_word : ~0U; }
 
 // Letters are not spread evenly, and a heap's addresses may start with a frequent pair of them.
 bool looks_like_text(uintptr_t place) {
@@ -18,14 +22,29 @@ bool looks_like_text(uintptr_t place) {
 
 }  // namespace
 
-// The kernel maps the heap downwards from one place, so its addresses have one or two values in that byte.
-Disguised::Disguised(const Objects& objects) : objects_(objects) {
-    const size_t count = objects.heap_block_count();
-    if (count == 0) return;
-    const int highest = static_cast<int>(objects.blocks()[count - 1].end >> sixth_byte_shift),
-              lowest = std::max(static_cast<int>(objects.blocks()[0].begin >> sixth_byte_shift), highest - 1);
-    const unsigned values = 1U << std::bit_width(static_cast<unsigned>(lowest ^ highest));
+// The kernel maps memory downwards from one place, so the heap's addresses have one or two values in that
+// byte. glibc's main arena lies apart, after the executable.
+Disguised::Disguised(const Objects& objects)
+    : objects_(objects), group_count_(objects.has_ledger() ? unwind::stack_table.end() : size_groups) {
+    const std::span blocks(objects.blocks().begin(), objects.heap_block_count());
+    if (blocks.empty()) return;
+    const auto byte_of = [](uintptr_t address) { return static_cast<int>(address >> sixth_byte_shift); };
+    const auto values_between = [](int one, int other) {
+        return 1U << std::bit_width(static_cast<unsigned>(one ^ other));
+    };
+    const int highest = byte_of(blocks.back().end), lowest = byte_of(blocks[0].begin);
+    unsigned values = values_between(std::max(lowest, highest - 1), highest);
     filter_ = Filter(highest, 0x7f & ~(values - 1));
+    places_ = places_for(highest);
+    if (!objects.has_ledger() && lowest < highest - 1) {
+        const Range* after = std::partition_point(&blocks.front(), &blocks.back(), [&](Range block) {
+            return byte_of(block.begin) <= lowest + 1;
+        });
+        const unsigned low_values = values_between(lowest, byte_of(after[-1].begin));
+        low_filter_ = Filter(lowest, 0x7f & ~(low_values - 1));
+        values += low_values;
+        low_places_ = places_for(lowest);
+    }
     chance_of_start_ = static_cast<double>(objects.blocks().size()) /
                        static_cast<double>(uint64_t{values} << sixth_byte_shift);
 }
@@ -59,9 +78,10 @@ std::optional<uint64_t> Disguised::offset_in_block(uintptr_t address, format::Ob
 }
 
 Disguised::Tally* Disguised::tallies_of(format::ObjectId self) const {
-    size_t stack = unwind::stack_table.end();
-    if (self != Scanner::no_object) stack = std::min<size_t>(objects_.stack_of(self), stack);
-    return tallies_ + stack * kinds;
+    if (self == Scanner::no_object) return tallies_ + group_count_ * kinds;
+    const size_t group = objects_.has_ledger() ? std::min<size_t>(objects_.stack_of(self), group_count_)
+                                               : objects_.range_of(self).size() / 8 % (group_count_ - 1);
+    return tallies_ + group * kinds;
 }
 
 bool Disguised::count_trials(Range range, format::ObjectId self) {

@@ -2,7 +2,7 @@
 // and NaN boxing, those that are shifted up over a tag of 16 bits, and those in packed structures.
 //
 // Gigabytes of other data have such bit patterns by chance. So they are first counted by the allocation stack
-// of the object that they lie in. A word is a trial if its sixth byte is that of the heap's addresses, and a
+// of the object that they lie in, or without stacks by its size. A word is a trial if its sixth byte is that of the heap's addresses, and a
 // hit if it leads into a block. Hits are references only where a stack has far more of them than chance
 // gives:
 //
@@ -22,7 +22,7 @@ public:
     // For the first pass. Returns whether the range has any hit. Workers may count at the same time.
     [[gnu::always_inline]] bool count(Range range, format::ObjectId self) {
         for (uintptr_t at = range.begin & ~(Filter::width - 1); at < range.end; at += Filter::width) {
-            if (filter_(at) != 0) [[unlikely]]
+            if (sixth_bytes_at(at) != 0) [[unlikely]]
                 return count_trials(range, self);
         }
         return false;
@@ -51,11 +51,14 @@ private:
         std::atomic<uint64_t> trials, hits, starts;
     };
 
+    [[gnu::always_inline]] unsigned sixth_bytes_at(uintptr_t at) const {
+        return (filter_(at) & places_) | (low_places_ != 0 ? low_filter_(at) & low_places_ : 0);
+    }
+
     template <class Visit>
     [[gnu::always_inline]] void for_each_trial(Range range, format::ObjectId self, Visit visit) const {
-        const Filter filter = filter_;
         for (uintptr_t at = range.begin & ~(Filter::width - 1); at < range.end; at += Filter::width) {
-            for (unsigned rest = filter(at); rest != 0; rest &= rest - 1) {
+            for (unsigned rest = sixth_bytes_at(at); rest != 0; rest &= rest - 1) {
                 if (const auto trial = trial_at(at + std::countr_zero(rest), range, self)) visit(*trial);
             }
         }
@@ -68,10 +71,12 @@ private:
     bool is_believed(const Tally& tally, uint64_t offset) const;
 
     const Objects& objects_;
-    Filter filter_{0x7f, 0x7f};
+    Filter filter_{0x7f, 0x7f}, low_filter_ = filter_;
+    unsigned places_ = ~0U, low_places_ = 0;  // where each filter counts
     double chance_of_start_ = 0;  // for a random trial
-    // By stack and kind. The roots come after the stacks.
-    Tally* tallies_ = system::scratch_array<Tally>((unwind::stack_table.end() + size_t{1}) * kinds);
+    const size_t group_count_;
+    // By group and kind. The roots come after the groups.
+    Tally* tallies_ = system::scratch_array<Tally>((group_count_ + 1) * kinds);
 };
 
 }  // namespace mi::scan

@@ -103,7 +103,7 @@ private:
         if (is_described(one) || is_described(other)) return described_[one] == described_[other];
         const Range ones = strings_.contents(one), others = strings_.contents(other);
         return ones.size() == others.size() &&
-               memcmp(pointer_to(ones.begin), pointer_to(others.begin), ones.size()) == 0;
+               memcmp(pointer_to(ones.begin), space_.peek(others), ones.size()) == 0;
     }
 
     size_t first_slot(uint64_t hash) const {

@@ -74,6 +74,12 @@ void survive_faults() {
     }
 }
 
+void note_lost(uintptr_t page) {
+    static constinit system::Lock lock;
+    const std::lock_guard guard(lock);
+    if (!has_faulted({page, page + page_size})) note_replaced(page);
+}
+
 uint64_t faulted_bytes() { return replaced; }
 
 bool has_faulted(system::Range range) {

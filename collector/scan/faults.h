@@ -13,7 +13,10 @@ inline constexpr int exit_faulted = 4;
 
 void survive_faults();
 
-// The bytes that were replaced so far.
+// For a page that reads as zeroes because it could not be had. Workers may call at the same time.
+void note_lost(uintptr_t page);
+
+// The bytes that were replaced or lost so far.
 uint64_t faulted_bytes();
 // Whether any of `range` may be among them.
 bool has_faulted(system::Range range);

@@ -5,7 +5,6 @@
 namespace mi::scan {
 namespace {
 
-using system::pointer_to;
 using system::word_at;
 
 // The libraries read this many control bytes at once, and a smaller table of Rust's is padded to it.
@@ -13,20 +12,22 @@ constexpr uint64_t group = 16;
 
 bool is_in_use(uint8_t control) { return control < 0x80; }
 
-std::span<const uint8_t> bytes_of(Range range) {
-    return {pointer_to<const uint8_t>(range.begin), range.size()};
+std::span<const uint8_t> bytes_of(const AddressSpace& space, Range range) {
+    return {reinterpret_cast<const uint8_t*>(space.peek(range)), range.size()};
 }
 
-bool is_repeated_at(uint64_t distance, Range control) {
-    return memcmp(pointer_to(control.begin), pointer_to(control.begin + distance),
-                  std::min(control.size(), group) - 1) == 0;
+bool is_repeated_at(const AddressSpace& space, uint64_t distance, Range control) {
+    const size_t size = std::min(control.size(), group) - 1;
+    char first[group];
+    memcpy(first, space.peek({control.begin, control.begin + size}), size);
+    return memcmp(first, space.peek({control.begin + distance, control.begin + distance + size}), size) == 0;
 }
 
 // Nothing if these cannot be control bytes.
-std::optional<uint64_t> slots_in_use(Range control) {
+std::optional<uint64_t> slots_in_use(std::span<const uint8_t> control) {
     uint64_t used = 0;
     bool are_known = true;
-    for (const uint8_t byte : bytes_of(control)) {
+    for (const uint8_t byte : control) {
         used += is_in_use(byte) ? 1 : 0;
         are_known &= byte <= 0x80 || byte >= 0xfe;
     }
@@ -45,8 +46,8 @@ void FlatTables::consider(uintptr_t place, Range range, uint64_t mask) {
     if (!target || target->id >= objects_.heap_block_count()) return;
     const Range block = objects_.blocks()[target->id], with_copy{control.begin, control.end + group - 1};
     if (!block.covers(with_copy) || !space_.is_faithful(with_copy) ||
-        !(is_repeated_at(control.size(), control) ||
-          is_repeated_at(std::max(control.size(), group), control)))
+        !(is_repeated_at(space_, control.size(), control) ||
+          is_repeated_at(space_, std::max(control.size(), group), control)))
         return;
 
     std::atomic<uint8_t>& tries = tries_[target->id];
@@ -54,7 +55,7 @@ void FlatTables::consider(uintptr_t place, Range range, uint64_t mask) {
     while (before < most_tries && !tries.compare_exchange_weak(before, before + 1)) {
     }
     // While an element is being added or erased, the count differs, and all slots count as used.
-    const std::optional<uint64_t> used = before < most_tries ? slots_in_use(control) : std::nullopt;
+    const std::optional<uint64_t> used = before < most_tries ? slots_in_use(bytes_of(space_, control)) : std::nullopt;
     const auto is_count = [&](int distance) {
         return range.covers({place + distance, place + distance + word}) && word_at(place + distance) == used;
     };
@@ -68,7 +69,7 @@ void FlatTables::write(format::SnapshotWriter& writer) const {
     char bits[4096];
     for (const Table& table : tables) {
         for (Range rest = table.control; !rest.empty();) {
-            const auto part = bytes_of(rest.within({rest.begin, rest.begin + 8 * sizeof bits}));
+            const auto part = bytes_of(space_, rest.within({rest.begin, rest.begin + 8 * sizeof bits}));
             const size_t size = (part.size() + 7) / 8;
             memset(bits, 0, size);
             for (size_t index = 0; index < part.size(); index++)

@@ -20,6 +20,8 @@ uint16_t size_at(uintptr_t place) { return *system::pointer_to<const uint16_t>(p
 }  // namespace
 
 GObjects::GObjects(const Modules& modules, const Objects& objects) : objects_(objects) {
+    // Another process's functions cannot be called.
+    if (!objects.has_ledger()) return;
     for (const LoadedModule& module : modules.loaded()) {
         if (!system::base_name(module.map->l_name).starts_with("libgobject-2.0.so")) continue;
         type_name_ =

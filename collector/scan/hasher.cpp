@@ -4,6 +4,9 @@
 #include <sys/random.h>
 
 #include <cstring>
+#include <utility>
+
+#include "system/kernel.h"
 
 namespace mi::scan {
 

@@ -12,7 +12,7 @@ using ledger::live_map;
 
 class Listing {
 public:
-    Listing(const AddressSpace& space, StackMarks& used_stacks) : space_(space), used_stacks_(used_stacks) {}
+    explicit Listing(StackMarks& used_stacks) : used_stacks_(used_stacks) {}
 
     HeapBlocks run(BlockRanks& ranks) {
         ranks.count([this](uintptr_t page, uint32_t end) { add_page(page, end); });
@@ -95,7 +95,6 @@ private:
         bool overrun = false;
         const ledger::Record record = record_of(slot.begin, slot.size(), &overrun);
         const Range block{slot.begin, slot.begin + record.size};
-        if (overrun && !space_.is_hidden(slot.end - 1)) blocks_.overrun_count++;
         if (record.stack >= unwind::overhead_stack) {
             live_map.find(block.begin)->mark_dead(block.begin);
             (record.stack == unwind::overhead_stack ? blocks_.overhead : blocks_.profilers).push_back(block);
@@ -107,7 +106,6 @@ private:
         used_stacks_.mark(record.stack);
     }
 
-    const AddressSpace& space_;
     StackMarks& used_stacks_;
     ScratchVector<Run> runs_;
     HeapBlocks blocks_;
@@ -116,8 +114,8 @@ private:
 
 }  // namespace
 
-HeapBlocks list_heap_blocks(const AddressSpace& space, BlockRanks& ranks, StackMarks& used_stacks) {
-    return Listing(space, used_stacks).run(ranks);
+HeapBlocks list_heap_blocks(BlockRanks& ranks, StackMarks& used_stacks) {
+    return Listing(used_stacks).run(ranks);
 }
 
 }  // namespace mi::scan

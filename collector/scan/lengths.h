@@ -8,7 +8,7 @@
 #include <iterator>
 #include <utility>
 
-#include "system/range.h"
+#include "scan/address_space.h"
 
 namespace mi::scan {
 
@@ -54,9 +54,9 @@ public:
         return fitting;
     }
 
-    // Calls `visit(distance, number)` for the numbers of those layouts whose capacity fits the block.
+    // Calls `visit(distance, number)` for the numbers of those layouts whose capacity fits the block, of which the last `rounding` bytes may be extra.
     template <class Visit>
-    static void for_each(Layouts fitting, uintptr_t place, system::Range block, Visit visit) {
+    static void for_each(Layouts fitting, uintptr_t place, system::Range block, uint64_t rounding, const AddressSpace& space, Visit visit) {
         const uint64_t into = system::word_at(place) - block.begin;
         uint64_t visited = 0;
         for (const LengthLayout& layout : layouts) {
@@ -65,14 +65,15 @@ public:
             const uint64_t room = block.size() - layout.header;
             const uint64_t capacity = number_at(place + layout.capacity, layout.width);
             // Where a ring's elements lie matters only if they can hold pointers.
-            if (room % (capacity * (layout.start != 0 ? sizeof(void*) : 1)) != 0) continue;
+            const uint64_t least = capacity * (layout.start != 0 ? sizeof(void*) : 1);
+            if (room < least || room % least > rounding) continue;
             for (const int distance : {layout.start, layout.length}) {
                 const uint64_t bit = uint64_t{1} << (distance + 32);
                 if (distance != 0 && (std::exchange(visited, visited | bit) & bit) == 0)
                     visit(distance, number_at(place + distance, layout.width));
             }
         }
-        if ((fitting & libcxx_deque) != 0 && into == 0 && system::word_at(place + 3 * word) == block.end) {
+        if ((fitting & libcxx_deque) != 0 && into == 0 && block.end - system::word_at(place + 3 * word) <= rounding) {
             constexpr uint64_t most_per_chunk = 4096;
             const uint64_t room = block.size() / word * most_per_chunk;
             const uint64_t first = system::word_at(place + 4 * word),
@@ -84,7 +85,7 @@ public:
         }
         if ((fitting & qt6_list) == 0 || into != 0 || block.size() <= qt6_header) return;
         const uint64_t length = system::word_at(place + 2 * word),
-                       capacity = system::word_at(block.begin + word);
+                       capacity = system::word_at(system::address_of(space.peek({block.begin + word, block.begin + 2 * word})));
         if (length < capacity && capacity <= (block.size() - qt6_header) / word &&
             system::word_at(place + word) <= block.end)
             visit(2 * word, length);
@@ -93,7 +94,7 @@ public:
     // Calls `visit(offset, number)` for the length in the header of Qt 5's QVector, or the bounds in that of
     // its QList. Both start with a count of references.
     template <class Visit>
-    [[gnu::always_inline]] static void for_each_in_header(system::Range block, Visit visit) {
+    [[gnu::always_inline]] static void for_each_in_header(system::Range block, uint64_t rounding, Visit visit) {
         constexpr uint64_t vector_header = 24, list_header = 16;
         if (block.size() <= vector_header) return;
         const auto number = [block](int offset) { return number_at(block.begin + offset, 4); };
@@ -101,7 +102,7 @@ public:
         if (system::word_at(block.begin + 2 * word) == vector_header && number(4) < vector_room &&
             vector_room <= (block.size() - vector_header) / word) {
             visit(4, number(4));
-        } else if (list_header + number(4) * word == block.size() && number(8) <= number(12) &&
+        } else if (block.size() - (list_header + number(4) * word) <= rounding && number(8) <= number(12) &&
                    number(12) <= number(4) && number(12) - number(8) < number(4)) {
             visit(8, number(8));
             visit(12, number(12));

@@ -1,20 +1,16 @@
-// The memory that the program has lent to jemalloc through extent hooks. Where that is part of a static
-// array, it must not be scanned as a global variable.
+// The parts of modules' data that are the allocator's. They must not be scanned as global variables.
 #pragma once
 
-#include "ledger/extent_hooks.h"
+#include "scan/heap_source.h"
 #include "scan/scanner.h"
+#include "system/regions.h"
 
 namespace mi::scan {
 
 class LentMemory {
 public:
     // Before the modules claim their memory.
-    LentMemory() {
-        system::for_each_piece({0, UINTPTR_MAX}, [this](const system::Region& piece) {
-            if (ledger::extent_hooks::is_lent(piece)) ranges_.push_back(piece.range);
-        });
-    }
+    explicit LentMemory(const HeapSource& heap) : ranges_(heap.parts_of_globals()) {}
 
     // After they have.
     void claim_again() const {

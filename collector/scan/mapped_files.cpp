@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "system/elf_image.h"
+#include "system/file.h"
 #include "system/seccomp.h"
 #include "system/text.h"
 
@@ -20,12 +21,6 @@ constexpr uint64_t largest_to_search = uint64_t{4} << 30;
 bool try_mincore() {
     uint8_t state = 0;
     return call(SYS_mincore, system::page_down(system::address_of(&state)), system::page_size, &state) == 0;
-}
-
-// The kernel gives these a file, but nobody can open or lock it.
-bool is_anonymous(const Area& area) {
-    return !area.file || area.name.starts_with("/dev/zero") || area.name.starts_with("/anon_hugepage") ||
-           area.name.starts_with("[anon");
 }
 
 // No other area of the copy has this flag, so the kernel merges the replacement with none of them.
@@ -55,6 +50,11 @@ bool can_see_shared_pages() {
     return *can_see;
 }
 
+bool is_anonymous(const Area& area) {
+    return !area.file || area.name.starts_with("/dev/zero") || area.name.starts_with("/anon_hugepage") ||
+           area.name.starts_with("[anon");
+}
+
 bool is_device_file(const Area& area) {
     const auto is_named = [&area](std::string_view start) { return area.name.starts_with(start); };
     if (is_anonymous(area) || is_named("/dev/shm/") || is_named("/dev/hugepages/") ||
@@ -80,7 +80,7 @@ void MappedFiles::let_go_of(const Area& area) {
     each.area.device = is_device_file(area);
     // Memory that has been written and then protected may hold pointers too.
     const bool may_be_written =
-        area.writable || (!area.shared && pages_.has_pagemap() && area.range.size() <= largest_to_search);
+        area.writable || (!area.shared && has_pagemap_ && area.range.size() <= largest_to_search);
     const bool is_needed = may_be_written && !each.area.device;
     each.is_lost = is_needed && !keep_pages(each.area);
     if (!is_needed || each.is_lost) {
@@ -92,7 +92,7 @@ void MappedFiles::let_go_of(const Area& area) {
 }
 
 bool MappedFiles::keep_pages(Area& area) {
-    if ((area.shared || !pages_.has_pagemap()) && !can_see_shared_pages()) return false;
+    if ((area.shared || !has_pagemap_) && !can_see_shared_pages()) return false;
     if (area.shared && area.range.size() > budget_ && map_again(area)) return true;
     if (area.shared && area.range.size() > largest_to_search) return false;
     uint64_t bytes = 0;

@@ -12,6 +12,9 @@ namespace mi::scan {
 // mincore.
 bool can_see_shared_pages();
 
+// The kernel gives some of these a file, but nobody can open or lock it.
+bool is_anonymous(const Area& area);
+
 // A device's memory holds no pointers, and reading it may have effects.
 bool is_device_file(const Area& area);
 
@@ -23,8 +26,8 @@ public:
         bool is_lost;  // the pages could not be kept
     };
 
-    // At most `budget` bytes are copied, since the program waits for that.
-    MappedFiles(PageStates& pages, uint64_t budget) : pages_(pages), budget_(budget) {}
+    // At most `budget` bytes are copied, since the program waits for that. Without a pagemap, a file's cached pages cannot be told from written ones.
+    MappedFiles(PageStates& pages, bool has_pagemap, uint64_t budget) : pages_(pages), has_pagemap_(has_pagemap), budget_(budget) {}
 
     // For each of the program's areas that the copy has, by rising address.
     void let_go_of(const Area& area);
@@ -37,6 +40,7 @@ private:
     bool copy_pages(Area& area, uint64_t bytes);
 
     PageStates& pages_;
+    bool has_pagemap_;
     uint64_t budget_;
     Area last_module_;
     system::ScratchVector<Replaced> replaced_;

@@ -1,10 +1,9 @@
 #include "scan/modules.h"
 
-#include <sys/auxv.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "system/other_process.h"
 #include "system/regions.h"
 #include "system/text.h"
 
@@ -22,9 +21,9 @@ uint64_t checksum_of(const system::ElfImage& image) {
 
 // The kernel's name for the file is absolute, and follows it if it is moved.
 std::string_view path_of(const LoadedModule& module, const AddressSpace& space) {
-    if (module.range.contains(getauxval(AT_SYSINFO_EHDR))) return "[vdso]";
     // By its dynamic section, since some programs move their code to anonymous huge pages.
     const Area* area = space.area_at(system::address_of(module.map->l_ld));
+    if (area != nullptr && area->name == "[vdso]") return area->name;
     if (area == nullptr || !area->file) return unwind::module_record(module.record).path;
     std::string_view path = area->name;
     constexpr std::string_view deleted = " (deleted)";
@@ -44,11 +43,11 @@ std::string_view path_of(const LoadedModule& module, const AddressSpace& space) 
 }  // namespace
 
 Modules::Modules() {
-    for (const link_map* map = &system::main_module(); map != nullptr; map = map->l_next) {
+    for (const link_map* map : system::list_modules()) {
         const auto image = system::ElfImage::of(*map);
         const auto record = image ? unwind::record_module(*map, *image) : std::nullopt;
         if (!record) continue;
-        const bool is_profiler = map == &system::own_module();
+        const bool is_profiler = system::other_process == nullptr && map == &system::own_module();
         loaded_.push_back({image->extent(), map, *image, *record, is_profiler});
         id_of(*record);
         for (const auto& segment : image->segments()) {

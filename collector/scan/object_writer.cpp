@@ -65,14 +65,14 @@ private:
         record.is_heap_block = id < objects_.heap_block_count();
         if (record.is_heap_block) {
             objects_.prefetch_after(id);
-            record.allocated = ledger::live_map.find(block.begin)->slot_size(block.begin);
-            const ledger::Record trailer = record_of(block.begin, record.allocated);
-            record.stack = facts_.stacks.id_of(trailer.stack);
-            record.birth = trailer.birth;
+            const BlockOrigin origin = objects_.origin_of(block);
+            record.allocated = origin.slot;
+            record.stack = facts_.stacks.id_of(origin.stack);
+            record.birth = origin.birth;
             record.string_bytes = record.piece_bytes == 0 ? facts_.survey.strings().bytes_in_use(id) : 0;
             if (block.size() >= sizeof(void*) && record.piece_bytes == 0) {
-                record.class_id = facts_.classes.id_for(block, trailer.stack);
-                Lengths::for_each_in_header(block, [&record](uint32_t offset, uint32_t value) {
+                record.class_id = facts_.classes.id_for(block, origin.stack);
+                Lengths::for_each_in_header(block, objects_.most_rounding(block), [&record](uint32_t offset, uint32_t value) {
                     record.numbers[record.number_count++] = {offset, value};
                 });
             }

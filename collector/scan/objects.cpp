@@ -8,9 +8,9 @@ namespace mi::scan {
 
 using system::Owner;
 
-Objects::Objects(const AddressSpace& space, std::span<const unwind::StackId> other_stacks)
-    : heap_(list_heap_blocks(space, ranks_, used_stacks_)) {
-    for (const unwind::StackId stack : other_stacks) used_stacks_.mark(stack);
+Objects::Objects(const AddressSpace& space, HeapSource& source, const Threads& threads)
+    : source_(source), heap_(source.list_blocks(threads.thread_pointers(), ranks_, used_stacks_)) {
+    for (const unwind::StackId stack : threads.origins_of_unjoined()) used_stacks_.mark(stack);
     add_mappings(space);
     candidates_ = Candidates(bounds());
     add_declared(space);
@@ -57,8 +57,7 @@ void Objects::add_mappings(const AddressSpace& space) {
 unwind::StackId Objects::stack_of(format::ObjectId id) const {
     if (id >= blocks_.size()) return mappings_[id - blocks_.size()].stack;
     if (id >= heap_block_count_) return declaration_of(id)->stack();
-    const uintptr_t block = blocks_[id].begin;
-    return record_of(block, ledger::live_map.find(block)->slot_size(block)).stack;
+    return origin_of(blocks_[id]).stack;
 }
 
 void Objects::find_all(std::span<const uintptr_t> addresses, Wanted wanted, Target* targets) const {

@@ -7,8 +7,8 @@
 #include "scan/address_space.h"
 #include "scan/candidates.h"
 #include "scan/declarations.h"
-#include "scan/heap_blocks.h"
-#include "unwind/stack_table.h"
+#include "scan/heap_source.h"
+#include "scan/threads.h"
 
 namespace mi::scan {
 
@@ -25,12 +25,11 @@ struct Mapping {
 
 class Objects {
 public:
-    // Smaller blocks are zeroed by writing, so all their pages exist.
+    // The library zeroes smaller blocks by writing, so all their pages exist.
     static constexpr size_t may_be_untouched = size_t{16} << 10;
 
     // After all other memory has been claimed: what is left, the program has mapped.
-    // The snapshot needs `other_stacks` besides those of the objects.
-    Objects(const AddressSpace& space, std::span<const unwind::StackId> other_stacks);
+    Objects(const AddressSpace& space, HeapSource& source, const Threads& threads);
 
     // The heap blocks, as far as they were asked for, and then the declared objects that are none.
     const ScratchVector<Range>& blocks() const { return blocks_; }
@@ -56,6 +55,12 @@ public:
     uint64_t piece_bytes(format::ObjectId id) const { return piece_bytes_ != nullptr ? piece_bytes_[id] : 0; }
 
     unwind::StackId stack_of(format::ObjectId id) const;
+    BlockOrigin origin_of(Range heap_block) const { return source_.origin_of(heap_block); }
+
+    // Only the library knows what was asked for, and by whom.
+    bool has_ledger() const { return has_ledger_; }
+    // How many bytes at the end of a heap block the program may not have asked for.
+    uint64_t most_rounding(Range block) const { return has_ledger_ ? 0 : format::most_rounding(block.size()); }
 
     uint64_t largest_block() const { return heap_.largest; }
     // False if the program has overwritten its record.
@@ -71,7 +76,6 @@ public:
     const ScratchVector<Range>& overhead_blocks() const { return heap_.overhead; }
 
     bool is_stack_used(unwind::StackId stack) const { return used_stacks_.has(stack); }
-    size_t overrun_blocks() const { return heap_.overrun_count; }
 
     // For a pass over the objects in order: starts to fetch one that comes soon.
     void prefetch_after(format::ObjectId id) const {
@@ -118,6 +122,8 @@ private:
     const Declared* piece_at(uintptr_t address) const;
     std::optional<Target> find_among_declared(uintptr_t address) const;
 
+    const HeapSource& source_;
+    const bool has_ledger_ = source_.allocator() == format::Allocator::jemalloc;
     Declarations declarations_;
     const bool has_declared_addresses_ = !declarations_.by_address().items().empty();
     uint32_t* declared_of_ = nullptr;  // by object: its place among the declarations, from 1

@@ -1,19 +1,15 @@
 // Which pages of an area hold anything. Workers may ask at the same time.
 #pragma once
 
-#include "system/file.h"
-#include "system/proc_maps.h"
+#include "scan/memory.h"
 #include "system/workers.h"
 
 namespace mi::scan {
 
-using system::Area;
-using system::Range;
-
-enum class Pages { resident, written };
-
 class PageStates {
 public:
+    explicit PageStates(const Memory& memory) : memory_(memory) {}
+
     // Calls `visit(run)` for each run of such pages within `range`, which lies in `area`. The pages of a
     // private file mapping count only once they have been written.
     template <class Visit>
@@ -24,28 +20,22 @@ public:
         }
     }
 
-    // Without it, a file's cached pages cannot be told from written ones.
-    bool has_pagemap() const { return pagemap_.is_open(); }
-
     // After a mapping has been replaced.
     void forget() { cursors_.mine().window = {}; }
 
 private:
-    enum State : uint8_t { empty, resident, swapped };
+    static constexpr size_t fewest_window_pages = 128, most_window_pages = 1 << 14;
 
     // Where one worker last looked.
     struct Cursor {
-        Cursor();
-
         Range window;
-        uint8_t* states;  // of the window's pages
-        uint64_t* entries;
+        PageState* states = system::scratch_array<PageState>(most_window_pages);  // of the window's pages
     };
 
     Range next_run(const Area& area, Range range, Pages wanted);
     void load_window(Cursor& cursor, const Area& area, Range range) const;
 
-    system::File pagemap_ = system::File::open("/proc/self/pagemap");
+    const Memory& memory_;
     system::PerWorker<Cursor> cursors_;
 };
 

@@ -28,7 +28,8 @@ void ReferenceScanner::drain() {
 
 void ReferenceScanner::write_lengths(format::SnapshotWriter& writer, const Reference& reference) const {
     if (reference.target.id >= objects_.heap_block_count() || reference.target.offset > word) return;
-    Lengths::for_each(reference.layouts, reference.place, objects_.blocks()[reference.target.id],
+    const Range block = objects_.blocks()[reference.target.id];
+    Lengths::for_each(reference.layouts, reference.place, block, objects_.most_rounding(block), space_,
                       [&writer](int distance, uint64_t value) { writer.number_beside(distance, value); });
 }
 

@@ -1,6 +1,5 @@
 #include "scan/resident.h"
 
-#include "ledger/jemalloc.h"
 #include "system/regions.h"
 
 namespace mi::scan {
@@ -47,7 +46,6 @@ format::MemoryRecord measure_resident(const freeze::FrozenProcess& process, Addr
     memory.files = system::status_bytes(process.status, "RssFile");
     memory.shared = system::status_bytes(process.status, "RssShmem");
     memory.swapped = system::status_bytes(process.status, "VmSwap");
-    memory.slab = ledger::jemalloc::has_usual_options() ? format::long_slab : 0;
     // The kernel's totals are kept for each processor, and may lag a little.
     memory.resident =
         std::max(system::status_bytes(process.status, "RssAnon"), anonymous) + memory.files + memory.shared;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/snapshot_writer.h"
+#include "freeze/frozen_process.h"
 #include "scan/address_space.h"
 
 namespace mi::scan {

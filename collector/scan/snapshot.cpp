@@ -1,7 +1,5 @@
 #include "scan/snapshot.h"
 
-#include "ledger/heap_errors.h"
-#include "ledger/other_heaps.h"
 #include "scan/faults.h"
 #include "scan/hooked.h"
 #include "scan/lent_memory.h"
@@ -9,7 +7,6 @@
 #include "scan/references.h"
 #include "scan/resident.h"
 #include "scan/roots.h"
-#include "system/text.h"
 
 namespace mi::scan {
 namespace {
@@ -19,18 +16,20 @@ using format::SnapshotWriter;
 
 class Scan {
 public:
-    Scan(const freeze::FrozenProcess& process, AddressSpace& space, format::Output& output)
+    Scan(const freeze::FrozenProcess& process, AddressSpace& space, HeapSource& heap, format::Output& output)
         : process_(process),
           space_(space),
+          heap_(heap),
           output_(output),
+          lent_(heap),
           threads_(process, space, modules_),
           memory_(divide_memory()),
-          objects_(space, threads_.origins_of_unjoined()),
+          objects_(space, heap, threads_),
           residency_(space, objects_, memory_),
           stacks_(objects_, modules_),
           writer_(output) {}
 
-    void write(const format::ProcessRecord& header, const std::optional<format::GapRecord>& blind_spot) {
+    void write(const format::ProcessRecord& header, std::span<const format::GapRecord> gaps) {
         writer_.header(header, objects_.count(), memory_);
         modules_.write(writer_, space_);
         stacks_.write(writer_);
@@ -42,11 +41,11 @@ public:
         write_calls(stacks_.ids(), writer_);
         write_memory_files(process_, writer_);
 
-        if (blind_spot) writer_.gap(*blind_spot);
-        write_other_heaps(blind_spot ? blind_spot->name : "");
+        heap_.write_state(modules_, writer_);
+        for (const format::GapRecord& gap : gaps) writer_.gap(gap);
         write_gap(GapKind::unreadable, space_.hidden_bytes() + faulted_bytes());
-        write_gap(GapKind::running_threads, process_.running_threads);
-        write_gap(GapKind::overrun, objects_.overrun_blocks() + ledger::past_overruns);
+        write_gap(GapKind::running_threads, process_.running_threads - process_.sleeping_threads);
+        write_gap(GapKind::sleeping_threads, process_.sleeping_threads);
         write_kernel_gaps();
         write_glibc_gaps(writer_);
         write_misuse(writer_);
@@ -56,15 +55,10 @@ public:
 private:
     format::MemoryRecord divide_memory() {
         lent_.claim_again();
-        return measure_resident(process_, space_);
-    }
-
-    void write_other_heaps(std::string_view already_named) {
-        for (const LoadedModule& module : modules_.loaded()) {
-            const std::string_view name = system::base_name(module.map->l_name);
-            if (name != already_named && ledger::other_heaps::is_in_use(*module.map))
-                writer_.gap({GapKind::other_heap, 0, name});
-        }
+        format::MemoryRecord memory = measure_resident(process_, space_);
+        memory.served_by = heap_.allocator();
+        heap_.describe(memory);
+        return memory;
     }
 
     // The kernel does not list the requests that are under way, each of which has a word of the program's.
@@ -112,6 +106,7 @@ private:
     // In the order in which they are built: modules and threads claim memory before the rest is divided up.
     const freeze::FrozenProcess& process_;
     AddressSpace& space_;
+    HeapSource& heap_;
     format::Output& output_;
     LentMemory lent_;
     Modules modules_;
@@ -123,7 +118,15 @@ private:
     SnapshotWriter writer_;
 };
 
-// A sanitizer's terabytes of shadow memory are not worth a look.
+}  // namespace
+
+void write_snapshot(const freeze::FrozenProcess& process, AddressSpace& space, HeapSource& heap,
+                    const format::ProcessRecord& header, std::span<const format::GapRecord> gaps,
+                    format::Output& output) {
+    Scan(process, space, heap, output).write(header, gaps);
+    output.finish();
+}
+
 void write_without_scan(const freeze::FrozenProcess& process, const format::ProcessRecord& header,
                         const format::GapRecord& reason, format::Output& output) {
     format::MemoryRecord memory{};
@@ -132,18 +135,6 @@ void write_without_scan(const freeze::FrozenProcess& process, const format::Proc
     writer.header(header, 0, memory);
     writer.gap(reason);
     writer.finish();
-}
-
-}  // namespace
-
-void write_snapshot(const freeze::FrozenProcess& process, AddressSpace& space,
-                    const format::ProcessRecord& header, const std::optional<format::GapRecord>& blind_spot,
-                    format::Output& output) {
-    if (blind_spot && blind_spot->kind == GapKind::sanitizer) {
-        write_without_scan(process, header, *blind_spot, output);
-    } else {
-        Scan(process, space, output).write(header, blind_spot);
-    }
     output.finish();
 }
 

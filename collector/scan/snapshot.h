@@ -1,18 +1,20 @@
-// What the copy does: finds the roots, objects and references, and streams them out. Nothing here takes a
+// Finds the roots, objects and references, and streams them out. The copy runs this, so nothing here takes a
 // lock that the program could have held, or calls malloc.
 #pragma once
 
-#include <optional>
-
 #include "format/output.h"
-#include "format/records.h"
-#include "scan/address_space.h"
+#include "freeze/frozen_process.h"
+#include "scan/heap_source.h"
 
 namespace mi::scan {
 
-// `blind_spot` is what keeps the profiler from seeing the heap, if anything does.
-void write_snapshot(const freeze::FrozenProcess& process, AddressSpace& space,
-                    const format::ProcessRecord& header, const std::optional<format::GapRecord>& blind_spot,
+// `gaps` are those that only the caller knows of.
+void write_snapshot(const freeze::FrozenProcess& process, AddressSpace& space, HeapSource& heap,
+                    const format::ProcessRecord& header, std::span<const format::GapRecord> gaps,
                     format::Output& output);
+
+// A sanitizer's terabytes of shadow memory are not worth a look.
+void write_without_scan(const freeze::FrozenProcess& process, const format::ProcessRecord& header,
+                        const format::GapRecord& reason, format::Output& output);
 
 }  // namespace mi::scan

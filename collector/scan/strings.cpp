@@ -5,17 +5,16 @@
 namespace mi::scan {
 namespace {
 
-using system::pointer_to;
-
 template <class Character>
-bool has_zero(Range range) {
-    const auto* end = pointer_to<const Character>(range.end);
-    return std::find(pointer_to<const Character>(range.begin), end, 0) != end;
+bool has_zero(const void* text, size_t bytes) {
+    const std::span characters(static_cast<const Character*>(text), bytes / sizeof(Character));
+    return std::ranges::find(characters, 0) != characters.end();
 }
 
-bool has_zero(Range range, uint64_t character_size) {
-    if (character_size == 1) return memchr(pointer_to(range.begin), 0, range.size()) != nullptr;
-    return character_size == 2 ? has_zero<uint16_t>(range) : has_zero<uint32_t>(range);
+bool has_zero(const AddressSpace& space, Range range, uint64_t character_size) {
+    const char* text = space.peek(range);
+    if (character_size == 1) return memchr(text, 0, range.size()) != nullptr;
+    return character_size == 2 ? has_zero<uint16_t>(text, range.size()) : has_zero<uint32_t>(text, range.size());
 }
 
 }  // namespace
@@ -25,10 +24,11 @@ void Strings::compare_with_block(uintptr_t buffer, uint64_t length, uint64_t cap
     if (!target || target->offset != 0 || target->id >= objects_.heap_block_count()) return;
     const Range block = objects_.blocks()[target->id];
     for (uint64_t size = 1; size <= widest_character; size *= 2) {
-        if ((capacity + 1) * size != block.size() || block.size() <= inner_bytes) continue;
+        const uint64_t room = (capacity + 1) * size;
+        if (block.size() - room > objects_.most_rounding(block) || room <= inner_bytes) continue;
         const uint64_t bytes = (length + 1) * size;
         const Range terminator{buffer + bytes - size, buffer + bytes};
-        if (can_read(block, terminator) && has_zero(terminator, size)) claim(target->id, {bytes, size});
+        if (can_read(block, terminator) && has_zero(space_, terminator, size)) return claim(target->id, {bytes, size});
     }
 }
 
@@ -52,7 +52,7 @@ Range Strings::contents_of_string(format::ObjectId id) const {
     const Range block = objects_.blocks()[id], used{block.begin, block.begin + bytes_in_use(id)};
     if (!can_read(block, used)) return block;
     const uint64_t size = uses_[id].load(std::memory_order_relaxed).character_size;
-    return has_zero({used.begin, used.end - size}, size) ? block : used;
+    return has_zero(space_, {used.begin, used.end - size}, size) ? block : used;
 }
 
 }  // namespace mi::scan

@@ -5,6 +5,7 @@
 #include "freeze/signal_stack.h"
 #include "ledger/thread_origins.h"
 #include "system/glibc_layout.h"
+#include "system/other_process.h"
 #include "system/regions.h"
 #include "unwind/step.h"
 #include "waits/call_site.h"
@@ -63,11 +64,16 @@ Threads::Threads(const freeze::FrozenProcess& process, AddressSpace& space, cons
     for (Thread& thread : threads_) {
         if (thread.stack.empty() && thread.state != nullptr && thread.thread_pointer != 0)
             place_thread_on_supplied_stack(thread);
-        if (thread.state != nullptr && thread.thread_pointer != 0) clear_signal_stack(thread);
-        if (thread.thread_pointer != 0 && !thread.ended)
+        if (thread.thread_pointer == 0) continue;
+        pointers_.push_back(thread.thread_pointer);
+        // Only the library knows of signal stacks.
+        if (system::other_process != nullptr) continue;
+        if (thread.state != nullptr) clear_signal_stack(thread);
+        if (!thread.ended)
             signal_stacks_.push_back(
                 glibc::in_thread(thread.thread_pointer, freeze::registered_signal_stack));
     }
+    for (const EndedThread& thread : ended_) pointers_.push_back(thread.thread_pointer);
     std::ranges::sort(threads_, {}, [](const Thread& thread) { return std::pair(!thread.main, thread.id); });
 }
 

@@ -2,6 +2,7 @@
 // pointers, and must not be taken for the program's mappings.
 #pragma once
 
+#include "freeze/frozen_process.h"
 #include "scan/address_space.h"
 #include "scan/modules.h"
 #include "system/glibc_layout.h"
@@ -33,6 +34,9 @@ public:
     // The main thread first.
     const ScratchVector<Thread>& all() const { return threads_; }
     const ScratchVector<EndedThread>& ended() const { return ended_; }
+
+    // Of all that have one, ended or not.
+    std::span<const uintptr_t> thread_pointers() const { return {pointers_.begin(), pointers_.end()}; }
 
     // The calls that started the ended threads that are unjoined, in their order.
     std::span<const unwind::StackId> origins_of_unjoined() const {
@@ -67,7 +71,7 @@ private:
     ScratchVector<EndedThread> ended_;
     ScratchVector<unwind::StackId> origins_;
     ScratchVector<Range> supplied_stacks_;
-    ScratchVector<uintptr_t> signal_stacks_;
+    ScratchVector<uintptr_t> signal_stacks_, pointers_;
     Range environment_;
 };
 

@@ -38,6 +38,13 @@ inline uintptr_t thread_pointer() { return reinterpret_cast<uintptr_t>(__builtin
 // The parts of the XSAVE area that a signal frame holds; 0 if it has only the FXSAVE area.
 uint64_t saved_features(const ucontext_t& context);
 
+// For the handler of a fault: whether that came from reading data.
+inline bool was_reading(const ucontext_t& context) {
+    constexpr greg_t page_fault = 14, write = 2, instruction_fetch = 16;
+    const greg_t* registers = context.uc_mcontext.gregs;
+    return registers[REG_TRAPNO] == page_fault && (registers[REG_ERR] & (write | instruction_fetch)) == 0;
+}
+
 extern "C" {
 // Runs `function(argument)` on the stack that ends at `top`. Signals must be blocked.
 void mi_call_on_stack(void* argument, void (*function)(void*), void* top);

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "system/kernel.h"
-#include "system/module_search.h"
+#include "system/other_process.h"
 
 namespace mi::system {
 namespace {
@@ -34,7 +34,13 @@ std::optional<ElfImage> ElfImage::by_header(const link_map& module, uintptr_t li
     // A module with gaps is found segment by segment, and one that is being loaded is not found yet.
     if (auto image = if_it_matches(segments_after_header(likely_header))) return image;
     if (auto image = if_it_matches(segments_after_header(module.l_addr))) return image;
+    if (other_process != nullptr) return std::nullopt;
     return if_it_matches({pointer_to<const Segment>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)});
+}
+
+std::optional<ElfImage> ElfImage::at(uintptr_t header, uintptr_t bias) {
+    const auto segments = segments_after_header(header);
+    return segments.empty() ? std::nullopt : std::optional(ElfImage(bias, segments));
 }
 
 const ElfImage::Segment* ElfImage::find(uint32_t type) const {
@@ -87,6 +93,17 @@ const link_map& main_module() {
     const link_map* module = &own_module();
     while (module->l_prev != nullptr) module = module->l_prev;
     return *module;
+}
+
+ScratchVector<const link_map*> list_modules() {
+    ScratchVector<const link_map*> modules;
+    if (other_process != nullptr) {
+        for (const link_map* module : other_process->modules()) modules.push_back(module);
+    } else {
+        for (const link_map* module = &main_module(); module != nullptr; module = module->l_next)
+            modules.push_back(module);
+    }
+    return modules;
 }
 
 }  // namespace mi::system

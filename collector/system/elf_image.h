@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "system/range.h"
+#include "system/scratch.h"
 
 namespace mi::system {
 
@@ -20,6 +20,9 @@ public:
     // The same without a search for the module's ELF header. The usual places are tried after
     // `likely_header`.
     static std::optional<ElfImage> by_header(const link_map& module, uintptr_t likely_header);
+
+    // Empty if there is no ELF header at that address.
+    static std::optional<ElfImage> at(uintptr_t header, uintptr_t bias);
 
     uintptr_t bias() const { return bias_; }
     std::span<const Segment> segments() const { return segments_; }
@@ -48,5 +51,8 @@ const link_map& own_module();
 
 // The executable: the head of the list of the program's modules.
 const link_map& main_module();
+
+// That list. For the copy.
+ScratchVector<const link_map*> list_modules();
 
 }  // namespace mi::system

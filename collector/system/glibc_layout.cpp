@@ -3,6 +3,9 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <utility>
+
+#include "system/dynamic_symbols.h"
 #include "system/elf_image.h"
 #include "system/kernel.h"
 
@@ -32,6 +35,8 @@ struct Layout {
     uintptr_t stack_block_offset;
 } layout;
 
+const link_map* other_libc = nullptr;
+uintptr_t other_stack_end = 0;
 uintptr_t main_thread = 0;
 pid_t first_process = 0;
 Knowledge known;
@@ -43,7 +48,8 @@ uintptr_t word_or_zero(uintptr_t address) { return is_readable(address) ? word_a
 
 template <class T>
 bool read_description(const char* symbol, T& value) {
-    const void* description = dlsym(RTLD_NEXT, symbol);
+    const void* description =
+        other_libc != nullptr ? pointer_to(find_definition(*other_libc, symbol)) : dlsym(RTLD_NEXT, symbol);
     if (description != nullptr) value = *static_cast<const T*>(description);
     return description != nullptr;
 }
@@ -107,7 +113,42 @@ void for_each_listed_thread(Visit visit) {
     }
 }
 
-// Each of the following reads some descriptions, and tries them on the main thread.
+bool could_be_descriptor(uintptr_t address) {
+    return address % descriptor_alignment == 0 && word_or_zero(address) == address &&
+           is_readable(descriptor(address).end - sizeof(void*)) && has_descriptors_shape(address);
+}
+
+bool describe_descriptors() {
+    return read_description("_thread_db_sizeof_pthread", layout.descriptor_size) &&
+           read_field("_thread_db_pthread_tid", layout.thread_id) &&
+           read_field("_thread_db_pthread_specific", layout.specific) &&
+           read_field("_thread_db_pthread_dtvp", layout.tls_table);
+}
+
+bool describe_thread_locals() {
+    return read_description("_thread_db_dtv_dtv", layout.table_entry) &&
+           read_description("_thread_db_dtv_t_pointer_val", layout.entry_block) &&
+           read_description("_thread_db_dtv_t_counter", layout.entry_counter) &&
+           read_description("_thread_db_link_map_l_tls_modid", layout.module_id) &&
+           read_description("_thread_db_link_map_l_tls_offset", layout.module_offset) &&
+           read_description("_thread_db_rtld_global__dl_tls_dtv_slotinfo_list", layout.slot_list) &&
+           read_description("_thread_db_dtv_slotinfo_list_len", layout.list_length) &&
+           read_description("_thread_db_dtv_slotinfo_list_next", layout.list_next) &&
+           read_description("_thread_db_dtv_slotinfo_list_slotinfo", layout.list_slot) &&
+           read_description("_thread_db_dtv_slotinfo_gen", layout.slot_generation) &&
+           read_description("__nptl_rtld_global", layout.loader_globals);
+}
+
+bool describe_thread_lists() {
+    return read_description("_thread_db_rtld_global__dl_stack_used", layout.own_stacks) &&
+           read_description("_thread_db_rtld_global__dl_stack_user", layout.supplied_stacks) &&
+           read_field("_thread_db_pthread_list", layout.thread_link) &&
+           read_field("_thread_db_pthread_cancelhandling", layout.exit_flags) &&
+           read_description("_thread_db_list_t_next", layout.next_link) &&
+           read_description("__nptl_rtld_global", layout.loader_globals);
+}
+
+// Each of the following tries some of the descriptions on the main thread.
 
 bool finds_specific_value() {
     pthread_key_t key = 0;
@@ -122,12 +163,7 @@ bool finds_specific_value() {
 }
 
 bool learn_descriptors() {
-    return read_description("_thread_db_sizeof_pthread", layout.descriptor_size) &&
-           is_readable(descriptor(main_thread).end - sizeof(void*)) &&
-           read_field("_thread_db_pthread_tid", layout.thread_id) &&
-           read_field("_thread_db_pthread_specific", layout.specific) &&
-           read_field("_thread_db_pthread_dtvp", layout.tls_table) &&
-           main_thread % descriptor_alignment == 0 && has_descriptors_shape(main_thread) &&
+    return describe_descriptors() && could_be_descriptor(main_thread) &&
            thread_id_in(main_thread) == thread_id() && finds_specific_value();
 }
 
@@ -145,19 +181,7 @@ bool learn_stack_blocks() {
 }
 
 bool learn_thread_locals() {
-    if (!read_description("_thread_db_dtv_dtv", layout.table_entry) ||
-        !read_description("_thread_db_dtv_t_pointer_val", layout.entry_block) ||
-        !read_description("_thread_db_dtv_t_counter", layout.entry_counter) ||
-        !read_description("_thread_db_link_map_l_tls_modid", layout.module_id) ||
-        !read_description("_thread_db_link_map_l_tls_offset", layout.module_offset) ||
-        !read_description("_thread_db_rtld_global__dl_tls_dtv_slotinfo_list", layout.slot_list) ||
-        !read_description("_thread_db_dtv_slotinfo_list_len", layout.list_length) ||
-        !read_description("_thread_db_dtv_slotinfo_list_next", layout.list_next) ||
-        !read_description("_thread_db_dtv_slotinfo_list_slotinfo", layout.list_slot) ||
-        !read_description("_thread_db_dtv_slotinfo_gen", layout.slot_generation) ||
-        !read_description("__nptl_rtld_global", layout.loader_globals)) {
-        return false;
-    }
+    if (!describe_thread_locals()) return false;
     // Both ways to our own block must lead where the loader says that it is. A handle is a link_map.
     const link_map& module = own_module();
     void* block = nullptr;
@@ -167,14 +191,7 @@ bool learn_thread_locals() {
 }
 
 bool learn_thread_lists() {
-    if (!read_description("_thread_db_rtld_global__dl_stack_used", layout.own_stacks) ||
-        !read_description("_thread_db_rtld_global__dl_stack_user", layout.supplied_stacks) ||
-        !read_field("_thread_db_pthread_list", layout.thread_link) ||
-        !read_field("_thread_db_pthread_cancelhandling", layout.exit_flags) ||
-        !read_description("_thread_db_list_t_next", layout.next_link) ||
-        !read_description("__nptl_rtld_global", layout.loader_globals)) {
-        return false;
-    }
+    if (!describe_thread_lists()) return false;
     // The main thread is alone in the second list, and the first is empty.
     const uintptr_t own = layout.own_stacks.in(layout.loader_globals);
     const uintptr_t supplied = layout.supplied_stacks.in(layout.loader_globals);
@@ -196,10 +213,37 @@ void learn_layout() {
     dlerror();
 }
 
+bool read_layout_of(const link_map& libc, const link_map& loader, uintptr_t stand_in) {
+    other_libc = &libc;
+    other_stack_end = word_or_zero(find_definition(loader, "__libc_stack_end"));
+    main_thread = stand_in;
+    if (!describe_descriptors()) return false;
+    known.descriptors = true;
+    known.thread_locals = describe_thread_locals();
+    known.thread_lists = describe_thread_lists();
+    return true;
+}
+
+bool try_main_thread(uintptr_t thread_pointer) {
+    if (!could_be_descriptor(thread_pointer)) return false;
+    const uintptr_t stand_in = std::exchange(main_thread, thread_pointer);
+    known.stack_blocks = learn_stack_blocks();
+    if (!known.stack_blocks) main_thread = stand_in;
+    return known.stack_blocks;
+}
+
+void forget_layout() { known = {}; }
+
+ScratchVector<uintptr_t> listed_descriptors() {
+    ScratchVector<uintptr_t> listed;
+    if (known.thread_lists) for_each_listed_thread([&listed](uintptr_t thread) { listed.push_back(thread); });
+    return listed;
+}
+
 const Knowledge& knowledge() { return known; }
 
-uintptr_t main_thread_pointer() { return main_thread != 0 ? main_thread : thread_pointer(); }
-uintptr_t main_stack_end() { return address_of(__libc_stack_end); }
+uintptr_t main_thread_pointer() { return main_thread != 0 || other_libc != nullptr ? main_thread : thread_pointer(); }
+uintptr_t main_stack_end() { return other_libc != nullptr ? other_stack_end : address_of(__libc_stack_end); }
 
 bool is_descriptor(uintptr_t address) { return known.descriptors && has_descriptors_shape(address); }
 
@@ -211,8 +255,7 @@ int thread_id_in(uintptr_t thread_pointer) {
     return *pointer_to<const int>(layout.thread_id.in(thread_pointer));
 }
 
-UnjoinedThreads::UnjoinedThreads(pid_t process) : was_forked_(process != first_process) {
-    if (known.thread_lists) for_each_listed_thread([this](uintptr_t thread) { listed_.push_back(thread); });
+UnjoinedThreads::UnjoinedThreads(pid_t process) : listed_(listed_descriptors()), was_forked_(other_libc != nullptr || process != first_process) {
     std::ranges::sort(listed_);
 }
 

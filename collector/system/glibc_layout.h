@@ -14,6 +14,16 @@ namespace mi::system::glibc {
 // At start-up, on the main thread, while it is the only one.
 void learn_layout();
 
+// The same for system::other_process, in two steps. The first is false if that glibc does not describe its
+// threads. The second is repeated until it is given the main thread; until then, `stand_in` counts as that.
+bool read_layout_of(const link_map& libc, const link_map& loader, uintptr_t stand_in);
+bool try_main_thread(uintptr_t thread_pointer);
+// If there is none.
+void forget_layout();
+
+// The threads that glibc lists, in no order. For the copy.
+ScratchVector<uintptr_t> listed_descriptors();
+
 // The parts that this glibc describes, and that were found as described on the main thread.
 struct Knowledge {
     bool descriptors;    // without these, no address is a descriptor, and nothing else is known

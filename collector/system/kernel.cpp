@@ -3,6 +3,8 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
+#include "system/other_process.h"
+
 namespace mi::system {
 
 void exit_process(int status) {
@@ -22,6 +24,7 @@ void* map_shared_pages(size_t size) {
 }
 
 bool is_readable(uintptr_t address) {
+    if (other_process != nullptr) return other_process->is_readable(address);
     // The kernel copies the set before it rejects the operation, and every seccomp profile allows this call.
     constexpr int no_such_operation = -1;
     return address != 0 &&

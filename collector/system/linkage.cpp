@@ -90,6 +90,20 @@ bool Linkage::defines(std::string_view name) const {
     return is_defined;
 }
 
+// Imports come before the symbols that GNU's table hashes.
+bool Linkage::imports(std::string_view name) const {
+    const size_t count = gnu_hash_ != nullptr ? GnuHash(gnu_hash_).first_hashed : symbol_count();
+    return std::any_of(symbols_, symbols_ + count, [&](const Symbol& symbol) {
+        return symbol.st_shndx == SHN_UNDEF && name_of(symbol) == name;
+    });
+}
+
+bool Linkage::lies_within(Range extent) const {
+    const void* hash = gnu_hash_ != nullptr ? gnu_hash_ : old_hash_;
+    return extent.contains(address_of(symbols_)) && extent.contains(address_of(names_)) &&
+           extent.contains(address_of(hash));
+}
+
 bool Linkage::is_default_version(const Symbol& symbol) const {
     constexpr ElfW(Half) hidden = 0x8000;
     return versions_ == nullptr || (versions_[&symbol - symbols_] & hidden) == 0;

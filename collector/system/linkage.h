@@ -20,6 +20,9 @@ public:
 
     // Whether it exports a function of this name.
     bool defines(std::string_view name) const;
+    bool imports(std::string_view name) const;
+    // False if its dynamic section has been overwritten.
+    bool lies_within(Range extent) const;
     // Whether it names `library` as one that it needs.
     bool needs(const link_map& library) const;
 

@@ -1,9 +1,12 @@
 #include "system/lock.h"
 
+#include "system/other_process.h"
+
 namespace mi::system {
 
 bool Lock::take(int new_state) {
-    const SignalSet mask = set_signal_mask(all_signals);
+    // Faults are how a replica is read.
+    const SignalSet mask = set_signal_mask(other_process != nullptr ? ~signal_bit(SIGSEGV) : all_signals);
     int expected = available;
     if (state_.compare_exchange_strong(expected, new_state, std::memory_order_acquire)) {
         holders_mask_ = mask;

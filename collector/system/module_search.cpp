@@ -10,6 +10,7 @@
 #include "system/dynamic_symbols.h"
 #include "system/elf_image.h"
 #include "system/kernel.h"
+#include "system/other_process.h"
 #include "system/text.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for this module's header
@@ -109,6 +110,7 @@ const link_map* first_module_of(size_t number) {
 }  // namespace
 
 FoundModule find_module(uintptr_t address) {
+    if (other_process != nullptr) return other_process->find_module(address);
     learn_once();
     FindObject* const search = glibcs_search;
     if (search == nullptr) return search_loaders_lists(address);

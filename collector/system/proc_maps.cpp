@@ -16,6 +16,7 @@ void read_detail(std::string_view line, Area& area) {
         area.device = has_flag(" io") || has_flag(" pf");
         area.huge_tlb = has_flag(" ht");
         area.wiped_on_fork = has_flag(" wf");
+        area.left_out_of_forks = has_flag(" dc");
         area.droppable = has_flag(" dp");
     }
 }
@@ -30,6 +31,7 @@ std::optional<Area> take_area(std::string_view& text) {
     const std::string_view permissions = take_until(line, ' ');
     if (permissions.size() != 4) return std::nullopt;
     area.writable = permissions[1] == 'w';
+    area.executable = permissions[2] == 'x';
     area.shared = permissions[3] == 's';
     area.offset = leading_number(take_until(line, ' '), 16);
     const std::string_view device = take_until(line, ' ');

@@ -13,12 +13,15 @@ namespace mi::system {
 struct Area {
     Range range;
     bool writable = false;
+    bool executable = false;
     bool shared = false;
     bool file = false;
     uint64_t offset = 0, inode = 0;
     std::string_view name;
     // In the copy: private memory has taken the file's place.
     bool is_detached = false;
+    // In a replica: its file's pages are needed too.
+    bool is_module = false;
 
     // Only from smaps:
     uint64_t anonymous = 0;  // resident bytes that no file backs
@@ -26,6 +29,7 @@ struct Area {
     bool device = false;  // reading it may have effects
     bool huge_tlb = false;
     bool wiped_on_fork = false;
+    bool left_out_of_forks = false;
     bool droppable = false;  // the kernel may zero it at any time
 };
 

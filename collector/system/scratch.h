@@ -70,4 +70,13 @@ T* find_by_address(const ScratchVector<T>& sorted, uintptr_t address) {
     return found != sorted.end() && found->range.contains(address) ? found : nullptr;
 }
 
+// Those of them that have a part of `range`.
+template <class T>
+std::span<const T> overlapping(const ScratchVector<T>& sorted, Range range) {
+    const T* first = std::partition_point(sorted.begin(), sorted.end(),
+                                          [range](const T& each) { return each.range.end <= range.begin; });
+    return {first, std::partition_point(first, static_cast<const T*>(sorted.end()),
+                                        [range](const T& each) { return each.range.begin < range.end; })};
+}
+
 }  // namespace mi::system

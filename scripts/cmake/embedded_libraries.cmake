@@ -18,7 +18,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 # jemalloc is linked in under private names. Its system calls and fork handlers come to ledger/jemalloc.cpp,
-# and its constructor is dropped, so that it starts only if the program's malloc is ours.
+# and its constructor is dropped, so that it starts only if the program's malloc is ours. So is its operator new.
 find_library(JEMALLOC_ARCHIVE libjemalloc_pic.a REQUIRED)
 set(renames "")
 foreach(name aligned_alloc calloc dallocx free mallctl mallctlbymib mallctlnametomib malloc malloc_conf
@@ -32,7 +32,8 @@ endforeach()
 set(private_jemalloc "${PROJECT_BINARY_DIR}/libjemalloc_private.a")
 add_custom_command(OUTPUT "${private_jemalloc}" DEPENDS "${JEMALLOC_ARCHIVE}" "${CMAKE_CURRENT_LIST_FILE}"
                    COMMAND "${CMAKE_OBJCOPY}" ${renames} --remove-section=.init_array --strip-debug
-                           "${JEMALLOC_ARCHIVE}" "${private_jemalloc}")
+                           "${JEMALLOC_ARCHIVE}" "${private_jemalloc}"
+                   COMMAND "${CMAKE_AR}" ds "${private_jemalloc}" jemalloc_cpp.pic.o)
 add_custom_target(private_jemalloc DEPENDS "${private_jemalloc}")
 add_library(jemalloc::embedded STATIC IMPORTED GLOBAL)
 set_target_properties(jemalloc::embedded PROPERTIES IMPORTED_LOCATION "${private_jemalloc}"

@@ -184,6 +184,7 @@ void child_in_splice() {
             write(ends[1], "12345678", 8) == 8);
     const pid_t child = fork();
     if (child == 0) _exit(splice(sockets[0], nullptr, ends[1], nullptr, 100, 0) == 1 ? 0 : 1);
+    close(ends[1]);
     hold();
     REQUIRE(write(sockets[1], "x", 1) == 1 && waitpid(child, nullptr, 0) == child);
 }

@@ -16,6 +16,7 @@
  * @property {number} live
  * @property {number} leaked
  * @property {boolean} heap_visible
+ * @property {boolean} has_stacks
  * @property {boolean} leaks_certain
  * @property {string[]} warnings
  *

@@ -15,7 +15,7 @@ function residentCard() {
     ? [
         ['live', part.live < latest.live * 0.99 ? 'live heap in memory' : 'live heap', part.live],
         ['leaked', latest.leaks_certain ? 'leaked' : 'possibly leaked', part.leaked],
-        ['allocator', 'jemalloc overhead', part.allocator],
+        ['allocator', latest.has_stacks ? 'jemalloc overhead' : 'free in glibc', part.allocator],
       ]
     : [['allocator', 'jemalloc', part.live + part.leaked + part.allocator]];
   /** @type {typeof heap} */
@@ -31,7 +31,9 @@ function residentCard() {
   /** @type {Record<string, string>} */
   const remarks = {
     live: `. With the pages that are not in memory, it is ${bytes(latest.live)}.`,
-    allocator: '. Slack and free pages of jemalloc, which serves the program while it is profiled.',
+    allocator: latest.has_stacks
+      ? '. Slack and free pages of jemalloc, which serves the program while it is profiled.'
+      : '. Free and cached chunks that are in memory, and the headers of all chunks.',
     mappings: '. The program mapped this memory itself.',
   };
   const bar = html('div', 'bar');

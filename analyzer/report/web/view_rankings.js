@@ -1,5 +1,5 @@
 // The rankings of `mi top`, and those of `mi waste`.
-import { report } from './data.js';
+import { latest, report } from './data.js';
 import { card, html, note, searchBox, switcher } from './dom.js';
 import { percent } from './format.js';
 import { bytesColumn, countColumn, sortableTable } from './table.js';
@@ -70,9 +70,11 @@ export function rankingsView() {
   const tables = {
     Holders: holderTable,
     Types: () => groupTable(report.types, 'Type'),
-    Sites: () =>
-      groupTable(report.sites, 'Site', { title: 'Line', value: (row) => row.location ?? '', style }),
-    Modules: () => groupTable(report.modules, 'Module'),
+    ...(latest.has_stacks && {
+      Sites: () =>
+        groupTable(report.sites, 'Site', { title: 'Line', value: (row) => row.location ?? '', style }),
+      Modules: () => groupTable(report.modules, 'Module'),
+    }),
     Objects: () =>
       groupTable(report.objects, 'Object', { title: 'Address', value: (row) => row.address ?? '', style }),
   };

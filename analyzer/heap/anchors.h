@@ -1,0 +1,27 @@
+// Without allocation stacks, an untyped object goes by its anchor: the nearest variable, or field of a typed
+// object, on a shortest path to it. Those that have one anchor and one size are taken to be alike:
+//
+//     block of 56 bytes under Session.user_data
+#pragma once
+
+#include "heap/heap.h"
+#include "support/name_table.h"
+
+namespace mi {
+
+class Names;
+
+class Anchors {
+public:
+    Anchors(const Heap& heap, Names& names);
+
+    // Equal for objects that are alike. They count from 0.
+    uint32_t group_of(Node object) const { return group_of_[object]; }
+    const std::string& name_of(uint32_t group) const { return names_.names()[group]; }
+
+private:
+    NameTable names_;
+    std::vector<uint32_t> group_of_;
+};
+
+}  // namespace mi

@@ -1,0 +1,50 @@
+#include "ownership/leftovers.h"
+
+namespace mi {
+namespace {
+
+constexpr uint64_t word = sizeof(void*);
+
+bool is_text(const View& view) { return view.role == View::Role::array && view.stride == 1; }
+
+// By a word that is no leftover itself, as far as can be seen.
+Bits pointed_at_start(const TypedGraph& graph, const Reasons& reasons) {
+    const Graph all = graph.all();
+    Bits found(all.size());
+    for (Node node = 0; node < all.size(); node++) {
+        if (graph.kind_of(node) != RootKind::variable || is_text(graph.typing.view(node))) continue;
+        all.for_edges_from(node, [&](Edge edge, Node target) {
+            if (graph.snapshot.references.into[edge] == 0 && reasons.strength(edge) >= Strength::unknown)
+                found[target] = true;
+        });
+    }
+    return found;
+}
+
+}  // namespace
+
+// A free chunk links to others by their headers, each of which overlaps the last word of the block before it.
+// Other leftovers point where some block once began, or have had their low bytes overwritten by a string's end.
+// So they mostly lead into the middle of a block.
+void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
+    const LinkedSnapshot& snapshot = graph.snapshot;
+    if (!snapshot.is_from_outside()) return;
+    const Graph all = graph.all();
+    const Bits has_start_pointer = pointed_at_start(graph, reasons);
+    for (Node block = 0; block < snapshot.block_count(); block++) {
+        Node previous = none;
+        all.for_edges_from(block, [&](Edge edge, Node target) {
+            // As the end of a buffer follows its start.
+            const bool repeats_target = std::exchange(previous, target) == target;
+            if (reasons[edge].rule != EdgeRule::untyped_word || target >= snapshot.block_count()) return;
+            const uint64_t into = snapshot.references.into[edge];
+            if (into + word == snapshot.objects.size[target] && !repeats_target) {
+                reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_free_link);
+            } else if (is_text(graph.typing.view(block)) || (into != 0 && has_start_pointer[target])) {
+                reasons.of_edge[edge] = Reasons::plain(EdgeRule::may_be_left_over);
+            }
+        });
+    }
+}
+
+}  // namespace mi

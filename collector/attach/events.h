@@ -1,0 +1,50 @@
+// What happens to mi-scan's children and to the threads that it traces. All are collected together, since the
+// kernel reports the end of a process only once its traced threads have been reaped.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+namespace mi::attach {
+
+// A traced thread's wait status.
+struct Stop {
+    enum class Kind : uint8_t {
+        ended,
+        halted,      // by PTRACE_INTERRUPT
+        with_group,  // by SIGSTOP or the like
+        for_signal,
+        at_call,  // at the entry or the exit of a system call
+        cloned,
+    };
+    explicit Stop(int wait_status);
+
+    Kind kind;
+    int signal;
+};
+
+class Events {
+public:
+    // Blocks the signals that would end or stop mi-scan, so that it can always let go of the process first.
+    Events();
+
+    // Returns when something may have happened, or after `patience`.
+    void wait(int64_t patience);
+    // The newest wait status, once.
+    std::optional<int> take(pid_t id);
+    int await(pid_t id);
+
+    // Whether `mi` has gone or has given up.
+    bool is_cancelled();
+
+private:
+    void collect();
+
+    std::map<pid_t, int> statuses_;
+    bool is_cancelled_ = false;
+};
+
+}  // namespace mi::attach

@@ -1,0 +1,34 @@
+// How long a thread has been asleep. The kernel does not tell when a call began, but /proc/TID/sched has the
+// time at which the thread last ran. That is on a clock of its processor's, which leaves out interrupts and
+// the time that a hypervisor took, so the answer can only be too small.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+namespace mi::attach {
+
+struct Sleep {
+    std::optional<int64_t> length;  // in nanoseconds
+    uint64_t number = 0;            // how often the thread has gone to sleep
+};
+
+class SleepClock {
+public:
+    Sleep sleep_of(pid_t thread);
+    static uint64_t count_sleeps(pid_t thread);
+
+    // The clocks drift apart, so they are compared anew for each stop.
+    void forget() { lags_.clear(); }
+
+private:
+    std::optional<int64_t> lag_of(uint64_t processor);
+
+    // Of each processor's clock behind CLOCK_MONOTONIC.
+    std::map<uint64_t, std::optional<int64_t>> lags_;
+};
+
+}  // namespace mi::attach

@@ -1,0 +1,57 @@
+// The few instructions that mi-scan has a process run. They go into the padding after a module's code. Each
+// sequence ends by restoring the thread itself, so the process goes on even if mi-scan is killed meanwhile.
+// This is the x86-64 version.
+#pragma once
+
+#include <link.h>
+#include <sys/user.h>
+
+#include "attach/process_files.h"
+#include "waits/call.h"
+
+namespace mi::attach {
+
+using Registers = user_regs_struct;
+
+// With these results the kernel starts a call again: unless a handler without SA_RESTART runs, always,
+// unless any handler runs, and through restart_syscall.
+inline constexpr long restart = -512, restart_always = -513, restart_unless_handled = -514, restart_by_record = -516;
+
+waits::Call call_in(const Registers& registers);
+void set_arguments(Registers& registers, const waits::Call& call);
+// Whether the thread has stopped on its way out of a system call.
+bool is_leaving_call(const Registers& registers);
+
+class SpareCode {
+public:
+    // For a replica. 0 if the module has no room.
+    static uintptr_t find_room(const link_map& module);
+
+    SpareCode(const ProcessMemory& memory, uintptr_t address) : memory_(memory), address_(address) {}
+
+    // False if there is no room, or if code cannot be written.
+    bool install();
+    bool contains(uintptr_t address) const;
+
+    // Notes how the thread goes on after one of the next two, should nobody restore it.
+    bool prepare_return(const Registers& original) const;
+    // Left alone, the child exits at once, and the thread reaps it.
+    Registers for_fork(Registers registers, const waits::Call& call) const;
+    Registers for_call(Registers registers, const waits::Call& call) const;
+    // Where the address right after those calls' instruction lies, as a seccomp filter sees it.
+    uintptr_t site_of(long number) const;
+    uintptr_t name_of_copy() const;
+
+    // Has the thread make the call `rest` in place of returning, and then add the results of both. `data`
+    // goes to `place_for_data`, on its stack.
+    static uintptr_t place_for_data(const Registers& registers, size_t size);
+    bool divert(Registers& registers, const waits::Call& rest, std::string_view data);
+
+private:
+    uintptr_t at(const char* label) const;
+
+    const ProcessMemory& memory_;
+    uintptr_t address_;
+};
+
+}  // namespace mi::attach

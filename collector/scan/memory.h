@@ -1,0 +1,44 @@
+// Where the scan gets a process's memory from: a copy that it runs in, or a replica of another process or a
+// core file. Either way an address can be read as it is. Workers may ask at the same time.
+#pragma once
+
+#include "system/proc_maps.h"
+#include "system/scratch.h"
+
+namespace mi::scan {
+
+using system::Area;
+using system::Range;
+using system::ScratchVector;
+
+enum class Pages { resident, written };
+enum class PageState : uint8_t { empty, resident, swapped };
+
+class Memory {
+public:
+    struct Hidden {
+        Range range;
+    };
+
+    // Both by rising address. The hidden areas are those whose contents could not be had.
+    const ScratchVector<Area>& areas() const { return areas_; }
+    const ScratchVector<Hidden>& hidden() const { return hidden_; }
+
+    // One state for each of some pages in an area. Those of a private file mapping are empty until written.
+    virtual void read_page_states(const Area& area, Range pages, PageState* states) const = 0;
+
+    // The bytes of a range that lies far from the last one read. Reading them in place would work too, but
+    // may be slow. They stay until this worker's next call.
+    virtual const char* peek(Range range) const { return system::pointer_to<const char>(range.begin); }
+
+protected:
+    ~Memory() = default;
+
+    ScratchVector<Area> areas_;
+    ScratchVector<Hidden> hidden_;
+};
+
+// From /proc/PID/pagemap. False if that cannot be read.
+bool read_pagemap(int pagemap, Range pages, PageState* states, bool counts_files_pages = false);
+
+}  // namespace mi::scan

@@ -170,21 +170,29 @@ private:
     void add_snapshot() {
         CLI::App& snapshot = add(Command::snapshot, "snapshot",
                                  "Take one of a running process, wait, and print its path", "--attach 4711");
-        snapshot.add_option("PID", request_.pid, "A process that has loaded libmi.so, unless --attach is given")
+        snapshot
+            .add_option("PID", request_.pid, "A process that has loaded libmi.so, unless --attach is given")
             ->required()
             ->type_name("")
             ->check(accepted_by(parse_positive, "a process id"));
-        CLI::Option* attach =
-            snapshot.add_flag("--attach", request_.attach, "Read a process without libmi.so, as a debugger would");
-        snapshot.add_option("-o,--output", request_.output, "The file, with --attach (default: a new one in $MI_DIR, or here)")
-            ->type_name("OUT")->needs(attach);
+        CLI::Option* attach = snapshot.add_flag("--attach", request_.attach,
+                                                "Read a process without libmi.so, as a debugger would");
+        snapshot
+            .add_option("-o,--output", request_.output,
+                        "The file, with --attach (default: a new one in $MI_DIR, or here)")
+            ->type_name("OUT")
+            ->needs(attach);
         add_duration(snapshot, "--timeout", request_.timeout, "How long to wait");
     }
 
     void add_import() {
-        CLI::App& import = add(Command::import_core, "import", "Make one from a core file", "core.4711 -o app.xml");
-        import.add_option("CORE", request_.core, "From the kernel, gcore or systemd-coredump, plain or packed; - for standard input")
-            ->required()->type_name("");
+        CLI::App& import =
+            add(Command::import_core, "import", "Make one from a core file", "core.4711 -o app.xml");
+        import
+            .add_option("CORE", request_.core,
+                        "From the kernel, gcore or systemd-coredump, plain or packed; - for standard input")
+            ->required()
+            ->type_name("");
         add_output(import, "The snapshot; compressed if it ends in .zst");
         add_sysroot(import);
     }

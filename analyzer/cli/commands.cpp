@@ -99,7 +99,8 @@ private:
             return present(top_holders(heap_, names_, objects, limit(11), most_roots));
         }
         if (request_.all_roots) throw Error("--roots lists the roots of holders, so it needs --by root");
-        if (request_.by == "site" || request_.by == "module") heap_.snapshot().require_stacks("--by " + request_.by);
+        if (request_.by == "site" || request_.by == "module")
+            heap_.snapshot().require_stacks("--by " + request_.by);
         const std::map<std::string, Grouping> groupings{
             {"object", Grouping::object}, {"type", Grouping::type}, {"site", Grouping::site},
             {"module", Grouping::module}, {"kind", Grouping::kind}, {"tier", Grouping::tier}};
@@ -188,9 +189,11 @@ std::string store_directory(const Request& request) {
 std::string take_snapshot(const Request& request) {
     check_is_process(request.pid);
     if (request.attach && !has_loaded_library(request.pid))
-        return attach_and_snapshot(request.pid, store_directory(request), request.output, duration_of(request.timeout));
+        return attach_and_snapshot(request.pid, store_directory(request), request.output,
+                                   duration_of(request.timeout));
     if (!request.output.empty())
-        throw Error("process {} has loaded libmi.so, which writes to its own MI_DIR; leave out --output", request.pid);
+        throw Error("process {} has loaded libmi.so, which writes to its own MI_DIR; leave out --output",
+                    request.pid);
     return request_snapshot(request.pid, duration_of(request.timeout));
 }
 

@@ -32,7 +32,8 @@ private:
                 if (is_seen[target]) return;
                 is_seen[target] = true;
                 next.push_back(target);
-                if (!heap_.is_root(target) && !names_.is_typed(target)) anchor_of[target] = anchor_at(source, edge);
+                if (!heap_.is_root(target) && !names_.is_typed(target))
+                    anchor_of[target] = anchor_at(source, edge);
             });
         }
         return next;
@@ -47,8 +48,17 @@ private:
         const PathId path = names_.via_is_field(source, edge) ? PathId{heap_.typing().label(edge).path} : 0;
         const auto [entry, is_new] = of_field_.try_emplace({names_.kind_of(source), path});
         if (is_new)
-            entry->second = anchors.id_of(joined_path(names_.name_of(source), path != 0 ? heap_.typing().path(edge) : ""));
+            entry->second = anchors.id_of(field_name(source, path != 0 ? heap_.typing().path(edge) : ""));
         return entry->second;
+    }
+
+    // "Session.user_data". For a container's element that has no structure, it is the container's type.
+    std::string field_name(Node source, const std::string& path) {
+        const View& view = heap_.typing().view(source);
+        if (!view.is_part()) return joined_path(names_.name_of(source), path);
+        if (path.empty()) return view.name;
+        if (!view.type_name.starts_with("std::pair<")) return joined_path(view.type_name, path);
+        return joined_path(joined_path(view.name, any_element), within_entry(path));
     }
 
     // The threads of a pool are alike, whatever their ids and registers.

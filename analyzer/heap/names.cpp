@@ -172,8 +172,8 @@ bool Names::via_is_field(Node source, Edge edge) const {
     const Label label = heap_.typing().label(edge);
     if (label.is_declared()) return !heap_.is_root(source) || label.path == 0;
     const bool is_stack = heap_.is_root(source) && heap_.root(source).kind == Root::Kind::thread;
-    return label.named != 0 && !is_stack && label.hold != Hold::link && label.hold != Hold::within && label.hold != Hold::rounding &&
-           (!label.is_no_pointer() || label.path != 0);
+    return label.named != 0 && !is_stack && label.hold != Hold::link && label.hold != Hold::within &&
+           label.hold != Hold::leftover && (!label.is_no_pointer() || label.path != 0);
 }
 
 std::string Names::via(Node source, Edge edge) {

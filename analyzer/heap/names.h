@@ -6,7 +6,8 @@
 
 namespace mi {
 
-// Objects of one kind are alike for the user: they have one type, or have none and come from one site or share an anchor.
+// Objects of one kind are alike for the user: they have one type, or have none and come from one site or
+// share an anchor.
 using KindId = uint32_t;
 
 // By format::Kind, and then for the blocks that are not declared.

@@ -20,7 +20,8 @@ Root jvm_with(const Snapshot& snapshot, ModuleId module) {
 // Without a stack, only its size tells: that of GCC before 13, or since.
 bool is_emergency_pool_of(const Snapshot& snapshot, ModuleId module, ObjectId object) {
     if (!snapshot.is_from_outside())
-        return is_emergency_pool(snapshot, object) && snapshot.frames[snapshot.objects.stack[object]].place.module == module;
+        return is_emergency_pool(snapshot, object) &&
+               snapshot.frames[snapshot.objects.stack[object]].place.module == module;
     return (snapshot.could_have_size(object, 72'704) || snapshot.could_have_size(object, 73'728)) &&
            base_name(snapshot.modules[module].path).starts_with("libstdc++.so");
 }

@@ -26,7 +26,9 @@ public:
     bool is_plain_block(ObjectId id) const { return snapshot_.is_plain_block(id); }
     bool is_from_outside() const { return snapshot_.is_from_outside(); }
     uint64_t most_rounding(ObjectId block) const { return snapshot_.most_rounding(block); }
-    bool could_have_size(ObjectId block, uint64_t asked) const { return snapshot_.could_have_size(block, asked); }
+    bool could_have_size(ObjectId block, uint64_t asked) const {
+        return snapshot_.could_have_size(block, asked);
+    }
     std::optional<uint64_t> string_bytes(ObjectId block) const { return snapshot_.string_bytes(block); }
     // 0 too if what looked like its vtable has turned out to have no name.
     ClassId class_of(ObjectId object) const {

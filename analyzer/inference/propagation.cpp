@@ -94,7 +94,8 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     settle_contests();
     // A char* may point at anything, so it counts last, and only for a block without references.
     for (const auto& [block, type, is_single] : byte_pointers_) {
-        if (certainty_[block] == Certainty::untyped && !doubts_.disputed.contains(block) && !has_references(block)) {
+        if (certainty_[block] == Certainty::untyped && !doubts_.disputed.contains(block) &&
+            !has_references(block)) {
             typing_.view_of[block] = views_.plain(Role::array, type);
         }
     }
@@ -252,7 +253,8 @@ void TypeWalk::visit(Pending pending) {
         view.role == Role::buffer && row == nullptr && container != nullptr && lacks_length(*container);
     // Where the count of elements is unknown, the last may be only glibc's rounding.
     const bool ends_unsurely = repeats && !has_spare && row == nullptr && snapshot_.is_from_outside();
-    const uint64_t sure_end = ends_unsurely ? size_of(pending.block) - rounding_of(pending.block) : UINT64_MAX;
+    const uint64_t sure_end =
+        ends_unsurely ? size_of(pending.block) - rounding_of(pending.block) : UINT64_MAX;
     uint64_t unsure = 0;
     const auto slot_at = [&](uint64_t offset) -> std::optional<Slot> {
         if (is_bare || (view.part == Reach::records && std::ranges::count(container->others, offset) > 0))
@@ -275,8 +277,10 @@ void TypeWalk::visit(Pending pending) {
         const std::optional<Slot> slot = slot_at(offset);
         if (!slot) {
             // What lies after the one object in a block of glibc's was never asked for, or is another's.
-            const bool is_rounding = snapshot_.is_from_outside() && view.role == Role::object && offset >= used.end;
-            if (view.role != Role::prefix) set_label(words.edge(index), 0, is_rounding ? Hold::rounding : Hold::link);
+            const bool is_rounding =
+                snapshot_.is_from_outside() && view.role == Role::object && offset >= used.end;
+            if (view.role != Role::prefix)
+                set_label(words.edge(index), 0, is_rounding ? Hold::leftover : Hold::link);
             continue;
         }
         Place place{

@@ -46,7 +46,7 @@ enum class Hold : uint32_t {
     stale,        // padding, or a slot that is not in use
     borrow,       // declared
     within,       // from a piece to the block or mapping around it
-    rounding,     // after the end of an object, in a block that glibc has not cleared
+    leftover,     // most likely from the earlier use of a block that glibc has not cleared
 };
 
 struct Label {

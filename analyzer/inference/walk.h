@@ -138,6 +138,7 @@ private:
 
     void choose(const Place& place, bool may_wait);
     bool could_be(const Place& option);
+    bool is_leftover(const Place& place);
     bool could_be_row(const Place& option);
     bool is_confirmed(const Place& option);
     void follow_common(const Place& place, const std::vector<Place>& options);
@@ -200,7 +201,8 @@ private:
     }
     // Whether a word may be from the block's earlier use.
     bool may_be_left_over(Node block, uint64_t offset, Edge edge) const {
-        return snapshot_.is_from_outside() && (into(edge) != 0 || offset + rounding_of(block) >= size_of(block));
+        return snapshot_.is_from_outside() &&
+               (into(edge) != 0 || offset + rounding_of(block) >= size_of(block));
     }
     bool has_references(Node block) const;
     Node target_of(Edge edge) const { return snapshot_.references.target[edge]; }

@@ -104,6 +104,26 @@ bool TypeWalk::could_be(const Place& option) {
     }
 }
 
+// With the library, a slot that is not in use is empty, or has an old element. In a block that glibc has not
+// cleared it may have any word, so there the target must look like what the handle leads to.
+bool TypeWalk::is_leftover(const Place& place) {
+    const Handle& handle = *place.slot.handle;
+    const Edge edge = place.edge();
+    if (!snapshot_.is_from_outside() || !place.slot.doubtful || handle.is_pool || !leads_to_block(edge))
+        return false;
+    const Node block = target_of(edge);
+    if (handle.part == Reach::small_buffer) return into(edge) != 0 && types_[handle.element].fields.empty();
+    if (!could_be(place)) return true;
+    if (is_row(handle.part) && handle.numbers.length != 0 && !handle.numbers.is_in_block && !place.is_local)
+        return !number_of(place, handle.numbers.length);
+    if (handle.part != Reach::unique || handle.is_moved_by_copy || handle.is_array) return false;
+    if (into(edge) != handle.pointer_offset) return true;
+    const uint64_t size = types_[handle.element].size;
+    return has_vtable(types_, handle.element)
+               ? snapshot_.class_of(block) == 0
+               : size != 0 && handle.pointer_offset == 0 && !has_size(block, size);
+}
+
 // Whether the block is known to be just what this alternative leads to.
 bool TypeWalk::is_confirmed(const Place& option) {
     const Node block = target_of(option.edge());
@@ -137,7 +157,7 @@ void TypeWalk::choose(const Place& place, bool may_wait) {
         option.slot = slot;
         option.slot.path = slots_.joined(place.slot.path, slot.path);
         option.slot.doubtful = true;
-        if (could_be(option)) options.push_back(option);
+        if (could_be(option) && (slot.handle == nullptr || !is_leftover(option))) options.push_back(option);
     }
     // A raw pointer may borrow any block, so nothing that speaks for an owner speaks against that.
     const auto is_raw = [](const Place& option) { return option.slot.handle == nullptr; };
@@ -160,7 +180,8 @@ void TypeWalk::choose(const Place& place, bool may_wait) {
         return handle != nullptr &&
                has_room_for_references(target_of(edge), handle->element, handle->element_offset);
     });
-    if (options.empty()) return set_label(edge, place.slot.path, Hold::pointer);
+    if (options.empty())
+        return set_label(edge, place.slot.path, snapshot_.is_from_outside() ? Hold::leftover : Hold::pointer);
 
     const StackId stack = snapshot_.objects.stack[target_of(edge)];
     if (options.size() > 1 && may_wait) return open_choices_.push_back(place);

@@ -20,6 +20,7 @@ bool has_elements(Reach part) {
 
 void TypeWalk::follow_handle(const Place& place) {
     const Reach part = place.slot.handle->part;
+    if (is_leftover(place)) return set_label(place.edge(), place.slot.path, Hold::leftover);
     if (part == Reach::small_buffer) return follow_small_buffer(place);
     const Hold hold = leads_to_block(place.edge()) ? follow_owner(place) : Hold::pointer;
     // A string of Qt's or Rust's has no elements that a path could lead to.
@@ -152,7 +153,8 @@ bool TypeWalk::claim_buffer(const Place& place, Node block, ByteRange used, Clai
 // An arena may hand out the start of its block. Another allocator may round the size up.
 bool TypeWalk::ends_its_block(Edge end, Node block) const {
     constexpr uint64_t most_rounding = 63;
-    if (end == none || target_of(end) != block || into(end) + rounding_of(block) >= size_of(block)) return true;
+    if (end == none || target_of(end) != block || into(end) + rounding_of(block) >= size_of(block))
+        return true;
     const Words words(snapshot_.references, block);
     return size_of(block) - into(end) <= most_rounding &&
            (words.size() == 0 || words.offset(words.size() - 1) < into(end));
@@ -220,8 +222,7 @@ bool TypeWalk::follow_text(const Place& place) {
     // Taking other data for text would make dead words of its pointers.
     if (claim_of(place).kind == Claim::Kind::contending &&
         (!could_hold(edge, handle.element) ||
-         (has_references(block) &&
-          views_.allocation_of(block).kind != Allocation::Kind::storage)))
+         (has_references(block) && views_.allocation_of(block).kind != Allocation::Kind::storage)))
         return false;
     return claim(block, views_.part(Role::buffer, handle, handle.element, handle.element_offset),
                  claim_of(place));

@@ -43,7 +43,8 @@ bool TypeWalk::is_free_node(Edge edge, const Handle& handle) {
     if (handle.tables != 0) return has_size(node, handle.node_size) && into(edge) < size;
     return into(edge) == 0 &&
            (handle.node_size != 0 ? has_size(node, handle.node_size)
-                                  : size - handle.element_offset - types_[handle.element].size <= most_extra + rounding_of(node));
+                                  : size - handle.element_offset - types_[handle.element].size <=
+                                        most_extra + rounding_of(node));
 }
 
 // Takes `nodes`, and appends all that their links lead to.
@@ -175,7 +176,8 @@ bool TypeWalk::follow_boxed_slots(const Place& place) {
 bool TypeWalk::is_tree_node(Node block, const Handle& handle) {
     const uint64_t size = size_of(block), stride = types_[handle.element].size;
     if (handle.node_size == 0) return stride != 0 && size >= handle.element_offset + stride;
-    return has_size(block, handle.node_size) || has_size(block, handle.node_size + (handle.per_node + 1) * sizeof(void*));
+    return has_size(block, handle.node_size) ||
+           has_size(block, handle.node_size + (handle.per_node + 1) * sizeof(void*));
 }
 
 // A child is known by its pointer back to its parent. An inner node has one more child than it has room for
@@ -264,7 +266,8 @@ bool TypeWalk::follow_rope(const Place& place) {
         set_view(block, view, Certainty::guessed_from_pointer);
         typing_.has_sharers[block] = true;
         const Words words(snapshot_.references, block);
-        for (uint32_t index = 0; size_of(block) <= largest_branch + rounding_of(block) && index < words.size(); index++)
+        for (uint32_t index = 0;
+             size_of(block) <= largest_branch + rounding_of(block) && index < words.size(); index++)
             pending.push_back(words.edge(index));
     }
     return views_[typing_.view_of[target_of(place.edge())]].part == Reach::rope;

@@ -18,7 +18,8 @@ void TypeWalk::note_pointer(Edge edge, TypeId type) {
         views_.allocation_of(block).callee != Allocation::Callee::array_new)
         return;
     const uint64_t stride = types_[type].size, start = std::max<uint64_t>(8, types_.alignment_of(type));
-    if (into(edge) == start && !types_[type].fields.empty() && stride != 0 && is_row_of(block, stride, start)) {
+    if (into(edge) == start && !types_[type].fields.empty() && stride != 0 &&
+        is_row_of(block, stride, start)) {
         set_view(block, views_.array(type, start), Certainty::guessed_from_pointer);
     }
 }
@@ -35,9 +36,9 @@ void TypeWalk::note_pointer(Pointer pointer) {
     // A library's pointers to its nodes' bases are for the container to explain.
     if (target.library && target.name.find("::_") != std::string::npos) return;
     const bool is_byte = target.kind == Type::Kind::scalar && target.size == 1;
-    (is_byte                                 ? byte_pointers_
+    (is_byte                                                                    ? byte_pointers_
      : size_of(pointer.block) - target.size <= usual_rounding_of(pointer.block) ? exact_pointers_
-                                             : other_pointers_)
+                                                                                : other_pointers_)
         .push_back(pointer);
 }
 
@@ -79,7 +80,8 @@ ViewId TypeWalk::view_for_larger_block(Pointer pointer) {
     if (type.library && type.name.starts_with("core::")) return 0;
     const bool is_structure = type.kind == Type::Kind::record || type.kind == Type::Kind::alternatives;
     if (is_structure && has_size(pointer.block, type.size) && size < 2 * type.size)
-        return is_one_with_rounding(pointer) ? views_.object(pointer.type) : views_.plain(Role::prefix, pointer.type);
+        return is_one_with_rounding(pointer) ? views_.object(pointer.type)
+                                             : views_.plain(Role::prefix, pointer.type);
     if (pointer.is_single ||
         (is_structure && views_.allocation_of(pointer.block).callee == Allocation::Callee::scalar_new)) {
         return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
@@ -121,7 +123,8 @@ bool TypeWalk::has_room_for_references(Node block, TypeId element, uint64_t star
     const Words words(snapshot_.references, block);
     for (uint32_t index = 0; stride != 0 && index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
-        if (offset >= start && !may_be_left_over(block, offset, words.edge(index)) && slots_.at(element, (offset - start) % stride).kind == Slot::Kind::number)
+        if (offset >= start && !may_be_left_over(block, offset, words.edge(index)) &&
+            slots_.at(element, (offset - start) % stride).kind == Slot::Kind::number)
             return false;
     }
     return true;

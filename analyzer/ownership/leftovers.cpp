@@ -24,8 +24,8 @@ Bits pointed_at_start(const TypedGraph& graph, const Reasons& reasons) {
 }  // namespace
 
 // A free chunk links to others by their headers, each of which overlaps the last word of the block before it.
-// Other leftovers point where some block once began, or have had their low bytes overwritten by a string's end.
-// So they mostly lead into the middle of a block.
+// Other leftovers point where some block once began, or have had their low bytes overwritten by a string's
+// end. So they mostly lead into the middle of a block.
 void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
     const LinkedSnapshot& snapshot = graph.snapshot;
     if (!snapshot.is_from_outside()) return;

@@ -36,7 +36,7 @@ EdgeRule rule_by_type(Hold hold, bool has_expired, bool is_dead) {
             return EdgeRule::declared_borrow;
         case Hold::within:
             return EdgeRule::place_in_pool;
-        case Hold::rounding:
+        case Hold::leftover:
             return EdgeRule::may_be_left_over;
         case Hold::integer:
             return EdgeRule::integer;

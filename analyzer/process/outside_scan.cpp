@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
@@ -49,14 +50,15 @@ pid_t start_scan(std::vector<std::string> words, int input, int output, int mess
     _exit(1);
 }
 
-void run_scan(const std::vector<std::string>& words, int input, int output, std::chrono::milliseconds timeout) {
+void run_scan(const std::vector<std::string>& words, int input, int output,
+              std::chrono::milliseconds timeout) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", std::strerror(errno));
     const Descriptor messages(ends[0]);
     const pid_t scan = start_scan(words, input, output, Descriptor(ends[1]).get());
 
     std::string unread, failure;
-    bool is_written = false, is_late = false;
+    bool is_written = false, is_late = false, is_staying = false;
     for (const auto start = Clock::now();;) {
         if (!is_late && std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start) > timeout)
             is_late = kill(scan, SIGTERM) == 0;
@@ -72,13 +74,18 @@ void run_scan(const std::vector<std::string>& words, int input, int output, std:
             const std::string text = unread.substr(1, end - 1);
             if (unread[0] == control::reply_notice) tell_user(text);
             if (unread[0] == control::reply_failed) failure = text;
+            is_staying = is_staying || unread[0] == control::reply_staying;
             is_written = is_written || unread[0] == control::reply_written;
         }
     }
+    if (!is_staying) waitpid(scan, nullptr, 0);
     if (is_written) return;
     if (is_late)
-        throw Error("no snapshot within {:g} s (see --timeout)", std::chrono::duration<double>(timeout).count());
-    throw Error("{}", !failure.empty() ? failure : !unread.empty() ? unread : "mi-scan was killed, or has crashed");
+        throw Error("no snapshot within {:g} s (see --timeout)",
+                    std::chrono::duration<double>(timeout).count());
+    throw Error("{}", !failure.empty()  ? failure
+                      : !unread.empty() ? unread
+                                        : "mi-scan was killed, or has crashed");
 }
 
 std::string compression_for(const std::string& path) { return path.ends_with(".zst") ? "zstd" : "none"; }
@@ -92,13 +99,15 @@ std::string program_of(pid_t pid) {
     file = file.substr(0, file.rfind(" (deleted)"));
     constexpr size_t longest_name = 15;
     if (name.empty() || (name.size() == longest_name && file.starts_with(name))) name = file;
-    std::ranges::replace_if(name, [](unsigned char byte) { return byte < ' ' || byte == '/'; }, '_');
+    std::ranges::replace_if(
+        name, [](unsigned char byte) { return byte < ' ' || byte == '/'; }, '_');
     return name.empty() ? "program" : name;
 }
 
 uint64_t next_number(pid_t pid, const fs::path& directory) {
     uint64_t last = 0;
-    for (const StoredSnapshot& each : list_snapshots(directory.empty() ? "." : directory, SIZE_MAX).snapshots) {
+    for (const StoredSnapshot& each :
+         list_snapshots(directory.empty() ? "." : directory, SIZE_MAX).snapshots) {
         if (each.pid == static_cast<uint64_t>(pid)) last = std::max(last, each.number);
     }
     return last + 1;
@@ -114,7 +123,8 @@ std::string attach_and_snapshot(pid_t pid, const std::string& directory, const s
         throw Error("cannot create {}: {}", directory, failure.message());
     uint64_t number = output.empty() ? next_number(pid, directory) : 1;
     const auto usual_path = [&] {
-        const std::string name = fmt::format("{}{}-{}-{:04}{}", format::file_prefix, program, pid, number, format::plain_suffix);
+        const std::string name =
+            fmt::format("{}{}-{}-{:04}{}", format::file_prefix, program, pid, number, format::plain_suffix);
         return fs::absolute(fs::path(directory) / name).lexically_normal().string();
     };
     while (output.empty() && fs::exists(fs::symlink_status(usual_path(), failure))) number++;
@@ -132,8 +142,8 @@ void import_core(const std::string& core, const std::string& output, const std::
     const int64_t seconds = stat(core.c_str(), &status) == 0 ? status.st_mtime : time(nullptr);
     const int64_t time_ms = std::max<int64_t>(seconds, 0) * 1000 + status.st_mtim.tv_nsec / 1'000'000;
     create_file(output, {core}, [&](int draft) {
-        run_scan({std::string(control::scan_core), compression_for(output), core == "-" ? "standard input" : core,
-                  sysroot, std::to_string(time_ms)},
+        run_scan({std::string(control::scan_core), compression_for(output),
+                  core == "-" ? "standard input" : core, sysroot, std::to_string(time_ms)},
                  open_unpacked_core(core, fs::absolute(output).parent_path()).get(), draft,
                  std::chrono::milliseconds::max());
     });

@@ -8,8 +8,8 @@
 
 namespace mi {
 
-// Returns its path: `output`, or if that is empty, the next free name in `directory`. A name that ends in .zst
-// is compressed.
+// Returns its path: `output`, or if that is empty, the next free name in `directory`. A name that ends in
+// .zst is compressed.
 std::string attach_and_snapshot(pid_t pid, const std::string& directory, const std::string& output,
                                 std::chrono::milliseconds timeout);
 

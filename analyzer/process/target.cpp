@@ -119,9 +119,11 @@ void check_is_process(pid_t pid) {
 }
 
 bool has_loaded_library(pid_t pid) {
-    return std::ranges::any_of(tasks_of(pid), [](const std::string& task) {
-        return maps_library(memory_map_of(task).value_or(""), "r-x");
-    });
+    for (const std::string& task : tasks_of(pid)) {
+        if (const auto maps = memory_map_of(task); !maps || !maps->empty())
+            return maps && maps_library(*maps, "r-x");
+    }
+    return false;
 }
 
 Target::Target(pid_t pid) : pid_(pid), pidfd_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
@@ -148,7 +150,10 @@ void Target::check_profiled() {
         const bool has_ended = maps ? maps->empty() : status_field(task, "State").starts_with('Z');
         if (has_ended || !is_caught) continue;
         if (maps ? !maps_library(*maps, "r-x") : !*is_caught) {
-            throw Error("process {0} has not loaded libmi.so; read it as it is with `mi snapshot --attach {0}`, or start it with `mi run -- PROGRAM`", pid_);
+            throw Error(
+                "process {0} has not loaded libmi.so; read it as it is with `mi snapshot --attach {0}`, or "
+                "start it with `mi run -- PROGRAM`",
+                pid_);
         }
         if (maps && maps_library(*maps, "-w-")) {
             throw Error(

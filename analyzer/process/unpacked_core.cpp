@@ -39,7 +39,9 @@ Descriptor unpack(Input& input, const std::string& path, const std::string& dire
     std::vector<char> buffer(piece);
     off_t size = 0;
     const auto check = [&](bool is_done) {
-        if (!is_done) throw Error("cannot unpack {} in {}: {}", path, directory, std::strerror(errno != 0 ? errno : ENOSPC));
+        if (!is_done)
+            throw Error("cannot unpack {} in {}: {}", path, directory,
+                        std::strerror(errno != 0 ? errno : ENOSPC));
     };
     while (const size_t count = read_what_is_left(input, buffer, path, size > 0)) {
         show_progress("Unpacking", input.fraction_read());

@@ -60,15 +60,15 @@ public:
             reserved += thread.size;
         }
         const auto [site, most] = largest_of(by_site);
-        const std::string origin = fmt::format("; {} started {}", names_.sites().site(site).text(),
-                                               by_site.size() == 1 ? "them" : with_commas(most.count) + " of them");
-        found.push_back(
-            {resident,
-             {fmt::format("Threads that ended and were never joined keep {1} in {0}{2}.",
-                          counted(snapshot_.unjoined_threads.size(), "stack"), human_bytes(resident),
-                          snapshot_.is_from_outside() ? "" : origin),
-              fmt::format("Joining or detaching them returns that, and {} of address space.",
-                          human_bytes(reserved))}});
+        const std::string origin =
+            fmt::format("; {} started {}", names_.sites().site(site).text(),
+                        by_site.size() == 1 ? "them" : with_commas(most.count) + " of them");
+        found.push_back({resident,
+                         {fmt::format("Threads that ended and were never joined keep {1} in {0}{2}.",
+                                      counted(snapshot_.unjoined_threads.size(), "stack"),
+                                      human_bytes(resident), snapshot_.is_from_outside() ? "" : origin),
+                          fmt::format("Joining or detaching them returns that, and {} of address space.",
+                                      human_bytes(reserved))}});
     }
 
     // An allocator at work always has a few free megabytes.
@@ -93,7 +93,8 @@ public:
             cause.sentences.emplace_back("No block pins most of it, so malloc_trim(0) would return that.");
         }
         if (runs_on_glibcs_malloc(snapshot_))
-            cause.sentences.emplace_back("Without libmi.so that allocator is glibc's, and `mi snapshot --attach` measures it.");
+            cause.sentences.emplace_back(
+                "Without libmi.so that allocator is glibc's, and `mi snapshot --attach` measures it.");
     }
 
     void add_memory_files() {

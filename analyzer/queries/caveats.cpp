@@ -125,35 +125,42 @@ Caveats find_caveats(const Heap& heap) {
                 caveats.leaks_certain = false;
                 if (heap.island_heads().empty()) continue;
                 note = fmt::format(
-                    "{} could not be stopped without disturbing a system call. Registers that were not read may "
+                    "{} could not be stopped without disturbing a system call. Registers that were not read "
+                    "may "
                     "hold objects that seem leaked.",
                     counted(gap.amount, "thread"));
                 break;
             case Gap::Kind::inside_malloc:
                 caveats.leaks_certain = false;
                 if (heap.island_heads().empty()) continue;
-                note = fmt::format("{} stopped inside malloc or free, so a block that is changing hands may seem leaked.",
-                                   counted(gap.amount, "thread"));
+                note = fmt::format(
+                    "{} stopped inside malloc or free, so a block that is changing hands may seem leaked.",
+                    counted(gap.amount, "thread"));
                 break;
             case Gap::Kind::unwalked:
                 caveats.heap_whole = caveats.leaks_certain = false;
                 note = fmt::format(
-                    "{} of glibc's heap could not be walked: it is missing, a header in it is overwritten, or a "
+                    "{} of glibc's heap could not be walked: it is missing, a header in it is overwritten, "
+                    "or a "
                     "thread was changing it. What can be read of it counts as mappings.",
                     human_bytes(gap.amount));
                 break;
             case Gap::Kind::broken_lists:
                 caveats.leaks_certain = false;
                 note = fmt::format(
-                    "glibc's lists of arenas or of cached chunks are broken in {}, as after a double free or a "
+                    "glibc's lists of arenas or of cached chunks are broken in {}, as after a double free or "
+                    "a "
                     "write to a freed block. Freed blocks may seem live or leaked.",
                     counted(gap.amount, "place"));
                 break;
             case Gap::Kind::missing_module:
                 caveats.leaks_certain = caveats.leaks_certain && !name.empty();
-                note = name.empty() ? "The loader's list of modules is damaged, so some variables are missing."
-                                    : fmt::format("The file of {} was missing or had changed when the core was "
-                                                  "imported, so its classes have no names; see --sysroot.", name);
+                note = name.empty()
+                           ? "The loader's list of modules is damaged, so some variables are missing."
+                           : fmt::format(
+                                 "The file of {} was missing or had changed when the core was "
+                                 "imported, so its classes have no names; see --sysroot.",
+                                 name);
                 break;
             case Gap::Kind::misuse:
                 continue;

@@ -118,7 +118,8 @@ Bits CensusTaker::match(const Heap& heap, const Census* next, Census& census) co
         while (other < next->blocks.size() && later(other).identity < block.identity) other++;
         // A pool and its first piece may have one address.
         for (size_t at = other; at < next->blocks.size() && later(at).identity == block.identity; at++) {
-            if (later(at).stamp != block.stamp || (block.branch != none && block.branch != later(at).branch)) continue;
+            if (later(at).stamp != block.stamp || (block.branch != none && block.branch != later(at).branch))
+                continue;
             survives[node] = true;
             block.row = later(at).row;
             block.branch = later(at).branch;

@@ -10,8 +10,8 @@
 namespace mi {
 namespace {
 
-// glibc starts with both thresholds at this. It raises them whenever a larger mapped block is freed, unless one
-// of them is set.
+// glibc starts with both thresholds at this. It raises them whenever a larger mapped block is freed, unless
+// one of them is set.
 constexpr uint64_t usual_threshold = 128 << 10;
 constexpr uint64_t page_size = 4096, header_size = 16, largest_heap = 64 << 20;
 
@@ -68,7 +68,8 @@ std::string advice_on(const Snapshot& snapshot, const Holes& holes, uint64_t kep
     }
     constexpr size_t advised = 2;
     std::ranges::sort(arenas, std::greater(), kept_by);
-    const uint64_t in_others = arenas.size() > advised ? kept_by(sum_of(std::span(arenas).subspan(advised))) : 0;
+    const uint64_t in_others =
+        arenas.size() > advised ? kept_by(sum_of(std::span(arenas).subspan(advised))) : 0;
     if (in_others < kept / 4) return "";
     return fmt::format(
         "It is spread over {}, and a thread reuses only its own. With MALLOC_ARENA_MAX={} the threads would "
@@ -94,8 +95,8 @@ std::vector<std::string> explain_fragmentation(const Heap& heap, Names& names) {
     const uint64_t kept = kept_by(sum);
     std::vector<std::string> sentences{
         fmt::format("glibc keeps {} of free memory, {} of the process; malloc_trim(0) would return {}{}.",
-                    human_bytes(kept), share(kept, snapshot.resident.total), sum.trimmable < kept / 2 ? "only " : "",
-                    human_bytes(sum.trimmable))};
+                    human_bytes(kept), share(kept, snapshot.resident.total),
+                    sum.trimmable < kept / 2 ? "only " : "", human_bytes(sum.trimmable))};
 
     uint64_t unpinned = sum.trimmable;
     for (const Arena& arena : snapshot.arenas) unpinned += arena.is_main ? 0 : arena.top;
@@ -104,10 +105,12 @@ std::vector<std::string> explain_fragmentation(const Heap& heap, Names& names) {
     if (pinned >= kept / 100 && !holes.pins.empty()) {
         const auto& [kind, amount] =
             *std::ranges::max_element(holes.pins, {}, [](const auto& each) { return each.second.size; });
-        sentences.push_back(fmt::format("{} shares its pages with live blocks, above all {}.", human_bytes(pinned),
+        sentences.push_back(fmt::format("{} shares its pages with live blocks, above all {}.",
+                                        human_bytes(pinned),
                                         counted_kind(amount.count, names.kind_name(kind), false)));
     }
-    if (const std::string advice = advice_on(snapshot, holes, kept); !advice.empty()) sentences.push_back(advice);
+    if (const std::string advice = advice_on(snapshot, holes, kept); !advice.empty())
+        sentences.push_back(advice);
     return sentences;
 }
 

@@ -159,8 +159,11 @@ Layout layout_of(Heap& heap, Names& names, const std::string& wanted) {
         const View& view = heap.typing().view(block);
         if (view.type != id || view.role != View::Role::object || !heap.is_live(block)) continue;
         layout.blocks++;
-        layout.rounding += heap.snapshot().allocated_size(block) -
- (heap.snapshot().is_from_outside() && heap.snapshot().could_have_size(block, view.stride) ? view.stride : heap.amount(block).size);
+        layout.rounding +=
+            heap.snapshot().allocated_size(block) -
+            (heap.snapshot().is_from_outside() && heap.snapshot().could_have_size(block, view.stride)
+                 ? view.stride
+                 : heap.amount(block).size);
     }
     return layout;
 }

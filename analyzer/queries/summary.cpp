@@ -52,7 +52,8 @@ AllocatorFigures describe_allocator(const Heap& heap, Names& names, uint64_t unu
     const Snapshot& snapshot = heap.snapshot();
     if (snapshot.is_from_outside()) {
         const Arena sum = sum_of(snapshot.arenas);
-        return {snapshot.allocator, kept_by(sum), sum.trimmable, false, snapshot.arenas, snapshot.malloc_settings};
+        return {snapshot.allocator,      kept_by(sum), sum.trimmable, false, snapshot.arenas,
+                snapshot.malloc_settings};
     }
     const FreeMemory free = find_free_memory(heap, names, unused);
     return {snapshot.allocator, free.size, free.size - free.pinned, runs_on_glibcs_malloc(snapshot), {}, {}};
@@ -62,16 +63,19 @@ AllocatorFigures describe_allocator(const Heap& heap, Names& names, uint64_t unu
 std::map<std::string, uint64_t> untyped_by_holding_module(Heap& heap, Names& names) {
     const std::vector<Module>& modules = heap.snapshot().modules;
     const DominatorTree& tree = heap.dominators();
-    const auto program = static_cast<ModuleId>(std::ranges::find(modules, true, &Module::main) - modules.begin());
+    const auto program =
+        static_cast<ModuleId>(std::ranges::find(modules, true, &Module::main) - modules.begin());
     std::vector<uint64_t> bytes(modules.size() + 1);
     ModuleId module = program;
     for (const Node node : tree.order) {
         if (tree.parent[node] == none)
-            module = heap.is_root(node) && heap.root(node).kind == Root::Kind::global ? heap.root(node).owner : program;
+            module = heap.is_root(node) && heap.root(node).kind == Root::Kind::global ? heap.root(node).owner
+                                                                                      : program;
         if (heap.is_block(node) && !names.is_typed(node)) bytes[module] += heap.amount(node).size;
     }
     std::map<std::string, uint64_t> by_module;
-    for (module = 0; module < modules.size(); module++) by_module[heap.symbolizer().module_name(module)] += bytes[module];
+    for (module = 0; module < modules.size(); module++)
+        by_module[heap.symbolizer().module_name(module)] += bytes[module];
     return by_module;
 }
 

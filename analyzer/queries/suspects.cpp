@@ -198,7 +198,8 @@ std::string leak_sentence(const LeakList& leaks) {
                           joined(row.fields, " and "))
             : fmt::format("{}{}{}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
                           row.head_type.empty() ? "" : " of " + row.head_type,
-                          row.stack.empty() ? ", such as " + hex_address(row.address) : " from " + row.stack[0].text());
+                          row.stack.empty() ? ", such as " + hex_address(row.address)
+                                            : " from " + row.stack[0].text());
     return fmt::format("{} {} leaked, {} of it in {}.", human_bytes(leaks.total.size),
                        row.doubt.empty() ? "is" : "may be", share(row.amount.size, leaks.total.size), what);
 }

@@ -116,8 +116,10 @@ public:
             if (size_of(block) > small || !is_box(block, edge)) continue;
             Boxes& boxes = fields[{typing_.view_of[owners_.owner_of(block)], typing_.label(edge).path,
                                    typing_.view_of[block]}][owners_.id_of(block)];
-            boxes = {boxes.count + 1,
-                     boxes.gain + pointer + heap_.snapshot().allocated_size(block) - typing_.view(block).stride, block};
+            boxes = {
+                boxes.count + 1,
+                boxes.gain + pointer + heap_.snapshot().allocated_size(block) - typing_.view(block).stride,
+                block};
         }
         // The field changes wherever its type is, so all owners share the cost of the null pointers.
         for (const auto& [key, by_owner] : fields) {
@@ -125,8 +127,9 @@ public:
             for (const auto& [owner, boxes] : by_owner) count += boxes.count;
             const uint64_t empty = elements[std::get<0>(key)] - std::min(elements[std::get<0>(key)], count);
             for (const auto& [owner, boxes] : by_owner) {
-                const uint64_t loss =
-                    empty * (std::max(typing_.view(boxes.example).stride, pointer) - pointer) * boxes.count / count;
+                const uint64_t loss = empty *
+                                      (std::max(typing_.view(boxes.example).stride, pointer) - pointer) *
+                                      boxes.count / count;
                 if (boxes.gain > loss)
                     tally_.add(Kind::boxing, boxes.example, "store it by value in its owner",
                                boxes.gain - loss, boxes.count);
@@ -167,7 +170,8 @@ private:
                 !heap_.is_block(block) || typing_.view(block).is_part() ||
                 heap_.snapshot().objects.equal_group[block] == 0)
                 continue;
-            if (references.into[edge] == 0 && heap_.snapshot().could_have_size(block, references.into[edge + 2]) &&
+            if (references.into[edge] == 0 &&
+                heap_.snapshot().could_have_size(block, references.into[edge + 2]) &&
                 references.from[edge + 2] == references.from[edge] + 2 * sizeof(void*))
                 used[block] = references.into[edge + 1];
         }
@@ -177,8 +181,9 @@ private:
     // A class with a vtable may have derived ones of any size, and a type cannot contain itself.
     bool is_box(Node block, Edge edge) const {
         const View& view = typing_.view(block);
-        if (view.role != Role::object || !heap_.snapshot().could_have_size(block, view.stride) || heap_.class_of(block) != 0 ||
-            edge == none || !owners_.has_one_reference(block) || heap_.references().into[edge] != 0) {
+        if (view.role != Role::object || !heap_.snapshot().could_have_size(block, view.stride) ||
+            heap_.class_of(block) != 0 || edge == none || !owners_.has_one_reference(block) ||
+            heap_.references().into[edge] != 0) {
             return false;
         }
         const Hold hold = typing_.label(edge).hold;

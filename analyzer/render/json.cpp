@@ -283,16 +283,27 @@ Json json_of(const std::vector<Item>& items) {
 Json json_of(const AllocatorFigures& allocator) {
     const bool is_glibc = allocator.name == format::Allocator::glibc;
     Fields fields;
-    fields.text("name", is_glibc ? "glibc" : "jemalloc").number("free", allocator.free).number("trimmable", allocator.trimmable);
+    fields.text("name", is_glibc ? "glibc" : "jemalloc")
+        .number("free", allocator.free)
+        .number("trimmable", allocator.trimmable);
     if (!is_glibc) return fields.done();
     Json arenas = Json::array();
     for (const Arena& arena : allocator.arenas) {
-        arenas.push_back(Fields().number("threads", arena.threads).number("used", arena.used).number("cached", arena.cached)
-                             .number("free", arena.free).number("returned", arena.returned)
-                             .number("trimmable", arena.trimmable).number("top", arena.top).done());
+        arenas.push_back(Fields()
+                             .number("threads", arena.threads)
+                             .number("used", arena.used)
+                             .number("cached", arena.cached)
+                             .number("free", arena.free)
+                             .number("returned", arena.returned)
+                             .number("trimmable", arena.trimmable)
+                             .number("top", arena.top)
+                             .done());
     }
-    return fields.set("arenas", arenas).number("mmap_threshold", allocator.settings.mmap_threshold)
-        .number("trim_threshold", allocator.settings.trim_threshold).number("arena_max", allocator.settings.arena_max).done();
+    return fields.set("arenas", arenas)
+        .number("mmap_threshold", allocator.settings.mmap_threshold)
+        .number("trim_threshold", allocator.settings.trim_threshold)
+        .number("arena_max", allocator.settings.arena_max)
+        .done();
 }
 
 void add(const Summary& summary, Fields& fields) {
@@ -325,7 +336,8 @@ void add(const Summary& summary, Fields& fields) {
                                      .number("profiler", parts.profiler)
                                      .number("unexplained", parts.unexplained)
                                      .done());
-    fields.set("allocator", json_of(summary.allocator)).set("unjoined_threads", json_of(summary.unjoined))
+    fields.set("allocator", json_of(summary.allocator))
+        .set("unjoined_threads", json_of(summary.unjoined))
         .number("swapped", summary.swapped)
         .set("memory_files", json_of(summary.memory_files));
     fields.set("kinds", json_of(summary.categories)).set("misuse", summary.misuse);

@@ -38,7 +38,8 @@ void write_leak_rows(const LeakList& leaks, Page& page) {
             add_line((row.doubt.empty() ? "an unused slot is left in " : "reached from ") + row.old_pointer);
         if (!row.doubt.empty() && std::ranges::count(doubts, row.doubt) == 0) doubts.push_back(row.doubt);
         // An untyped block is named by its site already.
-        const bool names_site = !row.stack.empty() && row.contents[0].name.ends_with(" " + row.stack[0].text());
+        const bool names_site =
+            !row.stack.empty() && row.contents[0].name.ends_with(" " + row.stack[0].text());
         for (size_t i = names_site ? 1 : 0; i < std::min(row.stack.size(), most_frames); i++) {
             rows.push_back(
                 {{"", "", "", "", (i == 0 ? "  allocated in " : "  called from ") + row.stack[i].text()},
@@ -78,8 +79,9 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
         const auto is_used = [](const Suppressed& row) { return row.amount.count > 0; };
         page.prose(has_doubts                                       ? "Nothing is sure to be leaked."
                    : std::ranges::any_of(leaks.suppressed, is_used) ? "No other leaks."
-                   : !context.caveats.heap_whole || !context.caveats.has_stacks ? "A root reaches every object that can be seen."
-                                                 : "No leaks: a root reaches every object.");
+                   : !context.caveats.heap_whole || !context.caveats.has_stacks
+                       ? "A root reaches every object that can be seen."
+                       : "No leaks: a root reaches every object.");
     } else {
         page.prose(fmt::format("Leaked: {} in {}. An island is a connected group that no root reaches.",
                                objects_and_bytes(leaks.total), counted(leaks.islands, "island")));
@@ -94,8 +96,11 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
     }
     for (const HiddenLeaks& hidden : leaks.hidden) page.prose(hidden.sentence);
     if (!context.caveats.has_stacks)
-        page.prose("glibc does not clear blocks, so an old pointer can hide a leak. With `mi run` it cannot, and each "
-                   "leak has its allocation stack.", Tone::faint);
+        page.prose(
+            "glibc does not clear blocks, so an old pointer can hide a leak. With `mi run` it cannot, and "
+            "each "
+            "leak has its allocation stack.",
+            Tone::faint);
     if (!leaks.with_unsure_slots.empty() && context.caveats.has_stacks)
         page.prose("Which slots are in use is unknown for some types, such as " + leaks.with_unsure_slots +
                        ". An old pointer in one can hide a leak.",

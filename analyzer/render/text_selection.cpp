@@ -192,8 +192,11 @@ void write_text(const Shown& shown, const Context& context, Page& page) {
             {{"  size", fmt::format("{}, besides {} of declared pieces", counted(shown.length, "byte"),
                                     with_commas(shown.piece_bytes))}});
     } else if (shown.kind == Shown::Kind::block) {
-        facts.push_back({{"  size", fmt::format(fmt::runtime(context.caveats.has_stacks ? "{}, in a jemalloc slot of {}" : "{} as glibc has rounded it, in a chunk of {}"), counted(shown.length, "byte"),
-                                                with_commas(shown.size.allocated))}});
+        facts.push_back(
+            {{"  size", fmt::format(fmt::runtime(context.caveats.has_stacks
+                                                     ? "{}, in a jemalloc slot of {}"
+                                                     : "{} as glibc has rounded it, in a chunk of {}"),
+                                    counted(shown.length, "byte"), with_commas(shown.size.allocated))}});
     } else if (shown.kind == Shown::Kind::mapping) {
         facts.push_back({{"  mapped", fmt::format("{}, of which {} resident{}{}", human_bytes(shown.length),
                                                   human_bytes(shown.mapping.resident),

@@ -20,7 +20,9 @@ std::string heap_note(Amount amount, uint64_t resident) {
 
 void write_resident(const Summary& summary, const Caveats& caveats, Page& page) {
     const ResidentParts& parts = summary.parts;
-    std::vector<Row> rows{{{summary.process.is_from_core() ? "Written memory" : "Resident memory", human_bytes(summary.resident)}, Tone::strong}};
+    std::vector<Row> rows{{{summary.process.is_from_core() ? "Written memory" : "Resident memory",
+                            human_bytes(summary.resident)},
+                           Tone::strong}};
     const auto add = [&](const std::string& name, uint64_t bytes, const std::string& note = "",
                          Tone tone = Tone::plain) {
         rows.push_back({{"  " + name, human_bytes(bytes), percent(bytes, summary.resident), note}, tone});
@@ -45,8 +47,10 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
             summary.unreachable.count > 0 ? Tone::alert : Tone::plain);
         if (summary.allocator.name == format::Allocator::glibc) {
             const Arena sum = sum_of(summary.allocator.arenas);
-            const uint64_t free = std::min(sum.free, parts.allocator), cached = std::min(sum.cached, parts.allocator - free);
-            add("free in glibc", free, sum.returned == 0 ? "" : human_bytes(sum.returned) + " more is returned or untouched");
+            const uint64_t free = std::min(sum.free, parts.allocator),
+                           cached = std::min(sum.cached, parts.allocator - free);
+            add("free in glibc", free,
+                sum.returned == 0 ? "" : human_bytes(sum.returned) + " more is returned or untouched");
             add_if_any("cached by glibc", cached, "in threads' caches and fast bins");
             add_if_any("glibc's headers", parts.allocator - free - cached);
         } else {
@@ -89,14 +93,16 @@ void write_resident(const Summary& summary, const Caveats& caveats, Page& page) 
 void write_arenas(const Summary& summary, Page& page) {
     constexpr size_t most_rows = 3;
     const std::vector<Arena>& arenas = summary.allocator.arenas;
-    if (arenas.size() < 2 || summary.allocator.free < std::max<uint64_t>(summary.resident / 10, 4 << 20)) return;
+    if (arenas.size() < 2 || summary.allocator.free < std::max<uint64_t>(summary.resident / 10, 4 << 20))
+        return;
     std::vector<size_t> order(arenas.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return kept_by(arenas[index]); });
     std::vector<Row> rows;
     const auto add = [&rows](const Arena& arena, const std::string& name, Tone tone) {
         rows.push_back({{human_bytes(arena.used), human_bytes(arena.cached), human_bytes(arena.free),
-                         human_bytes(arena.returned), human_bytes(arena.trimmable), name}, tone});
+                         human_bytes(arena.returned), human_bytes(arena.trimmable), name},
+                        tone});
     };
     std::vector<Arena> rest;
     for (const size_t index : order) {
@@ -104,7 +110,10 @@ void write_arenas(const Summary& summary, Page& page) {
         if (rows.size() + 1 >= most_rows && arenas.size() > most_rows) {
             rest.push_back(arena);
         } else {
-            add(arena, fmt::format("{}, {}", arena.is_main ? "main" : std::to_string(index), counted(arena.threads, "thread")), Tone::plain);
+            add(arena,
+                fmt::format("{}, {}", arena.is_main ? "main" : std::to_string(index),
+                            counted(arena.threads, "thread")),
+                Tone::plain);
         }
     }
     if (!rest.empty()) add(sum_of(rest), "... " + counted(rest.size(), "more arena"), Tone::faint);
@@ -176,7 +185,9 @@ void write_typed_share(const Summary& summary, Page& page) {
 void write_members(const std::vector<Member>& members, Page& page) {
     for (const Member& member : members) {
         const Process& process = member.process;
-        const std::string label = process.is_from_core() ? "from a core" : process.is_attached() ? "attached" : process.label;
+        const std::string label = process.is_from_core()  ? "from a core"
+                                  : process.is_attached() ? "attached"
+                                                          : process.label;
         page.line(fmt::format("{}{}{}, pid {}, snapshot {}{}, {}",
                               members.size() > 1 ? fmt::format("@{} ", &member - members.data() + 1) : "",
                               process.name.empty() ? "" : process.name + ": ", process.program, process.pid,

@@ -14,7 +14,8 @@ void Snapshot::read_names(const std::function<void(const Record&)>& read) const 
 
 void Snapshot::require_stacks(std::string_view wanted) const {
     if (is_from_outside())
-        throw Error("{} needs allocation stacks, and {} was taken without libmi.so, which records them", wanted, path);
+        throw Error("{} needs allocation stacks, and {} was taken without libmi.so, which records them",
+                    wanted, path);
 }
 
 std::string Member::title() const {
@@ -46,7 +47,8 @@ uint64_t Snapshot::extent_among_pools(ObjectId id) const {
 
 uint64_t Snapshot::allocated_size(ObjectId block) const {
     if (block >= heap_block_count) return objects.size[block];
-    if (is_from_outside()) return objects.size[block] + (format::has_own_mapping(objects.size[block]) ? 16 : 8);
+    if (is_from_outside())
+        return objects.size[block] + (format::has_own_mapping(objects.size[block]) ? 16 : 8);
     const auto found = std::ranges::lower_bound(unusual_blocks, block, {}, &UnusualBlock::id);
     const bool is_unusual = found != unusual_blocks.end() && found->id == block;
     const uint64_t whole = extent(block);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::array<std::string_view, 18> section_order{
     "process", "memory", "modules", "stacks", "given", "objects", "tables", "classes", "threads",
-    "roots",   "edges",  "layouts", "calls",  "files", "arenas", "gaps",    "names",  "end"};
+    "roots",   "edges",  "layouts", "calls",  "files", "arenas",  "gaps",   "names",   "end"};
 constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
 
 // Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
@@ -263,8 +263,9 @@ void SnapshotBuilder::add_arena(const Element& element) {
     element.expect_leaf("arena");
     check_room(snapshot_.arenas.size(), "arenas");
     snapshot_.arenas.push_back({element.number("threads"), element.number("used"), element.number("cached"),
-                                element.number("free"), element.number("returned"), element.number("trimmable"),
-                                element.number("top"), snapshot_.arenas.empty()});
+                                element.number("free"), element.number("returned"),
+                                element.number("trimmable"), element.number("top"),
+                                snapshot_.arenas.empty()});
 }
 
 void SnapshotBuilder::add_gap(const Element& element) {
@@ -273,7 +274,8 @@ void SnapshotBuilder::add_gap(const Element& element) {
     Gap& gap = snapshot_.gaps.emplace_back();
     gap.kind = static_cast<Gap::Kind>(
         element.choice("kind", {"own-allocator", "sanitizer", "unreadable", "running-threads", "overrun",
-                                "unanswered", "misuse", "glibc", "other-heap", "kernel", "sleeping-threads", "inside-malloc", "unwalked", "broken-lists", "missing-module"}));
+                                "unanswered", "misuse", "glibc", "other-heap", "kernel", "sleeping-threads",
+                                "inside-malloc", "unwalked", "broken-lists", "missing-module"}));
     if (element.has("amount")) gap.amount = element.number("amount");
     if (element.has("name")) gap.name = element.text("name");
 }

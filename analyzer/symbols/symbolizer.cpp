@@ -37,7 +37,9 @@ SymbolPaths with_root_of_process(SymbolPaths paths, const Snapshot& snapshot) {
 }  // namespace
 
 Symbolizer::Symbolizer(const Snapshot& snapshot, SymbolPaths paths)
-    : snapshot_(snapshot), paths_(with_root_of_process(std::move(paths), snapshot)), modules_(snapshot.modules.size()) {
+    : snapshot_(snapshot),
+      paths_(with_root_of_process(std::move(paths), snapshot)),
+      modules_(snapshot.modules.size()) {
     if (!snapshot.names.empty()) load_stored();
 }
 

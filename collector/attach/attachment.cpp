@@ -54,8 +54,8 @@ bool has_filter(pid_t process) {
 
 system::Headroom headroom_of(pid_t thread) {
     char meminfo[1024];
-    return system::headroom_within(system::File::open("/proc/meminfo").read(meminfo), read_proc(thread, "cgroup"),
-                                   system::cgroup_mount);
+    return system::headroom_within(system::File::open("/proc/meminfo").read(meminfo),
+                                   read_proc(thread, "cgroup"), system::cgroup_mount);
 }
 
 std::string about(uint64_t milliseconds) {
@@ -79,9 +79,10 @@ public:
         calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, has_filter_);
         tracer_.emplace(process_, events_, *calls_);
         copy_.emplace(process_, *tracer_, events_, *code_);
-        constexpr int most_attempts = 4;
+        constexpr int most_attempts = 6;
         for (int attempt = 1;; attempt++) {
             const std::optional<Status> status = try_once(attempt >= most_attempts);
+            if (!status && attempt > 2) calls_->insist();
             copy_->kill();
             tracer_->release();
             if (status) return *status;
@@ -114,13 +115,15 @@ private:
         const LivePages pages(memory_);
         replica::Subject subject = subject_with(areas_.emplace(thread_), pages);
         auto* found = static_cast<Landmarks*>(system::map_shared_pages(sizeof(Landmarks)));
-        const pid_t reader = replica::start_reader(subject, [found](auto&, const replica::LoadedModules& modules) {
-            *found = {system::ElfImage::of(*modules.libc())->extent(), replica::malloc_code(*modules.libc()), 0};
-            for (const link_map* module : {modules.libc(), modules.loader(), modules.modules()[0]}) {
-                if (found->room_for_code == 0) found->room_for_code = SpareCode::find_room(*module);
-            }
-            return replica::succeeded;
-        });
+        const pid_t reader =
+            replica::start_reader(subject, [found](auto&, const replica::LoadedModules& modules) {
+                *found = {system::ElfImage::of(*modules.libc())->extent(),
+                          replica::malloc_code(*modules.libc()), 0};
+                for (const link_map* module : {modules.libc(), modules.loader(), modules.modules()[0]}) {
+                    if (found->room_for_code == 0) found->room_for_code = SpareCode::find_room(*module);
+                }
+                return replica::succeeded;
+            });
         const Status status = *follow(reader, subject, [] { return false; });
         landmarks_ = *found;
         return status;
@@ -153,7 +156,8 @@ private:
         budget_.emplace(status, system::leading_number(status_field(status, "Threads")));
         if (status_field(status, "State").starts_with('T')) return Way::hold;
         if (has_filter_ && !has_capability(CAP_SYS_ADMIN))
-            reason_not_to_fork_ = "its seccomp filter might kill it for that, and reading the filter takes CAP_SYS_ADMIN";
+            reason_not_to_fork_ =
+                "its seccomp filter might kill it for that, and reading the filter takes CAP_SYS_ADMIN";
         if (const auto shortage = lack_of_room_for_copy(); shortage && reason_not_to_fork_.empty())
             reason_not_to_fork_ = shortage->view();
         const uint64_t room = system::measure_headroom().free / 2;
@@ -189,8 +193,8 @@ private:
             if (thread.state >= State::stopped) {
                 process.add_thread(0) = thread.registers;
             } else if (thread.state == State::asleep && !tracer_->has_woken(id)) {
-                freeze::read_sleeping_thread(thread.glance.sp, thread.glance.pc, thread.glance.call->arguments,
-                                             process.add_thread(0));
+                freeze::read_sleeping_thread(thread.glance.sp, thread.glance.pc,
+                                             thread.glance.call->arguments, process.add_thread(0));
             } else {
                 continue;
             }
@@ -232,7 +236,8 @@ private:
         if (way == Way::fork && !(reason_not_to_fork_ = copy_->make()).empty()) return std::nullopt;
 
         LivePages pages(memory_);
-        if (way != Way::hold && !areas_->save(way == Way::fork, pages, [this] { return events_.is_cancelled(); }))
+        if (way != Way::hold &&
+            !areas_->save(way == Way::fork, pages, [this] { return events_.is_cancelled(); }))
             return refuse("cannot copy the memory of ", name_, ": it has ended, or there is no room");
         if (way == Way::save && has_sleeper_woken() && !is_last) return std::nullopt;
         if (way == Way::fork) copy_->let_go_of_files(areas_->mapped_files());
@@ -251,7 +256,8 @@ private:
         subject.process.status = status;
         subject.may_handle_faults =
             (system::leading_number(status_field(status, "SigCgt"), 16) & system::signal_bit(SIGSEGV)) != 0;
-        return follow(replica::start_scanner(subject, order_), subject, [&] { return must_start_over(way, is_last); });
+        return follow(replica::start_scanner(subject, order_), subject,
+                      [&] { return must_start_over(way, is_last); });
     }
 
     // Each page that the process writes is duplicated for as long as the copy lives.
@@ -284,6 +290,15 @@ private:
     std::optional<Way> announced_;
 };
 
+// An earlier mi-scan may be at work.
+bool is_traced_for_long(pid_t thread) {
+    for (const int64_t start = system::now_ns(); system::now_ns() - start < system::second;
+         system::nap(millisecond)) {
+        if (tracer_of(thread) == 0) return false;
+    }
+    return true;
+}
+
 // Their entries are half as wide, so the first would have a value in its upper half.
 bool has_32_bits(const std::string& auxiliary_vector) {
     return auxiliary_vector.size() >= sizeof(uint64_t) &&
@@ -299,7 +314,7 @@ Status attach(replica::SnapshotOrder order) {
     if (thread == 0) return refuse("process ", process, " has ended");
     const ProcessMemory memory(thread);
     if (memory.error() == ESRCH) return refuse("process ", process, " is a kernel thread, or has ended");
-    if (memory.error() != 0 || status_field(read_thread_file(thread, "status"), "TracerPid") != "0")
+    if (memory.error() != 0 || is_traced_for_long(thread))
         return refuse("cannot attach to process ", process, ": ", missing_permission(thread));
     if (has_32_bits(read_proc(thread, "auxv")))
         return refuse("process ", process, " is a 32-bit program, which mi does not support");
@@ -307,12 +322,16 @@ Status attach(replica::SnapshotOrder order) {
     Attachment attachment(std::move(order), thread, memory, events);
     const Status status = attachment.run();
     const auto clean_up_within = [&](int64_t patience) {
-        const int64_t start = system::now_ns();
-        while (!attachment.try_to_clean_up() && system::now_ns() - start < patience) system::nap(10 * millisecond);
+        for (const int64_t start = system::now_ns(); !attachment.try_to_clean_up();
+             system::nap(10 * millisecond)) {
+            if (system::now_ns() - start > patience) return false;
+        }
+        return true;
     };
-    clean_up_within(200 * millisecond);
-    if (status == replica::collided) return status;
+    const bool is_clean = clean_up_within(100 * millisecond);
     if (status == replica::succeeded) replica::tell(control::reply_written);
+    if (is_clean || status == replica::collided) return status;
+    replica::tell(control::reply_staying);
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
     clean_up_within(600 * system::second);

@@ -23,7 +23,8 @@ uint64_t take_hexadecimal(std::string_view& text) {
 }
 
 bool has_restart_record(long number) {
-    return number == SYS_nanosleep || number == SYS_clock_nanosleep || number == SYS_poll || number == SYS_futex;
+    return number == SYS_nanosleep || number == SYS_clock_nanosleep || number == SYS_poll ||
+           number == SYS_futex;
 }
 
 // The others run at another pace than the scheduler's.
@@ -64,7 +65,7 @@ BlockedCalls::Harm BlockedCalls::harm_on_descriptor(const Call& call) const {
     const bool is_output = waits::is_output(call.number);
     const Channel channel = descriptors_.channel_of(call.integer(0), is_output);
     if (channel.kind == Kind::file) return Harm::none;
-    const bool may_have_timeout = channel.has_timeout || channel.kind == Kind::unknown;
+    const bool may_have_timeout = channel.timeout || channel.kind == Kind::unknown;
     // A second connect fails in another way when its time is up.
     if (call.number == SYS_connect) return may_have_timeout ? Harm::certain : Harm::none;
     if (channel.waits_for_more) return Harm::certain;
@@ -72,7 +73,9 @@ BlockedCalls::Harm BlockedCalls::harm_on_descriptor(const Call& call) const {
         channel.kind == Kind::packets ||
         (channel.kind == Kind::pipe && call.number == SYS_write && call.arguments[2] <= PIPE_BUF);
     const bool moves_in_parts = is_output || (waits::message_flags(call) & MSG_WAITALL) != 0;
-    return may_have_timeout || (moves_in_parts && !is_whole_or_nothing) ? Harm::grows_in_time : Harm::none;
+    if (!moves_in_parts || is_whole_or_nothing) return may_have_timeout ? Harm::grows_in_time : Harm::none;
+    const bool can_poll = !has_filter_ && channel.kind != Kind::unknown;
+    return can_poll || insists_ ? Harm::grows_in_time : Harm::certain;
 }
 
 BlockedCalls::Harm BlockedCalls::harm_of_stop(const Call& call, uintptr_t pc) const {
@@ -137,8 +140,9 @@ void BlockedCalls::shorten_timeout(Registers& registers, int64_t by) const {
 }
 
 bool BlockedCalls::finish_transfer(Registers& registers) {
-    const auto rest = rest_of_call(registers, memory_, descriptors_);
-    return rest && code_.divert(registers, rest->call, rest->data);
+    auto rest = rest_of_call(registers, memory_, descriptors_);
+    if (rest && has_filter_) rest->poll_timeout_ms.reset();
+    return rest && code_.divert(registers, *rest);
 }
 
 bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers) {
@@ -146,9 +150,10 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
     const Call call = call_in(registers);
     const auto result = static_cast<long>(registers.rax);
     if (result >= 0) return finish_transfer(registers);
-    const bool has_failed =
-        result == -EINTR && call.number != SYS_close && (call.number != SYS_futex || waits::is_futex_wait(call));
-    const bool avoids_record = result == restart_by_record && has_filter_ && call.number != SYS_restart_syscall;
+    const bool has_failed = result == -EINTR && call.number != SYS_close &&
+                            (call.number != SYS_futex || waits::is_futex_wait(call));
+    const bool avoids_record =
+        result == restart_by_record && has_filter_ && call.number != SYS_restart_syscall;
     if (!has_failed && !avoids_record && !(result == restart_unless_handled && forgets_deadline(call)))
         return false;
 

@@ -26,6 +26,9 @@ public:
     // Before a stop. Comparing clocks takes a moment for each processor.
     void prepare(const std::vector<pid_t>& threads);
 
+    // After a transfer that was left asleep has turned out to be under way: from now on it is stopped.
+    void insist() { insists_ = true; }
+
     Glance glance_at(pid_t thread);
 
     // For a thread that has stopped. False if its registers need no change.
@@ -50,7 +53,8 @@ private:
     const Descriptors& descriptors_;
     SpareCode& code_;
     Range libc_;
-    bool has_filter_;  // which may forbid restart_syscall
+    bool has_filter_;  // which may forbid restart_syscall and poll
+    bool insists_ = false;
     SleepClock clock_;
 };
 

@@ -45,7 +45,8 @@ bool stat_from_cache(const std::string& path, struct statx& facts) {
 
 bool is_in_memory(const std::string& path) {
     struct statfs facts {};
-    return statfs(path.c_str(), &facts) == 0 && (facts.f_type == TMPFS_MAGIC || facts.f_type == HUGETLBFS_MAGIC);
+    return statfs(path.c_str(), &facts) == 0 &&
+           (facts.f_type == TMPFS_MAGIC || facts.f_type == HUGETLBFS_MAGIC);
 }
 
 }  // namespace
@@ -70,15 +71,22 @@ Channel Descriptors::channel_of(int descriptor, bool for_output) const {
     if (S_ISFIFO(facts.stx_mode)) return {Kind::pipe};
     if (S_ISCHR(facts.stx_mode) && facts.stx_rdev_major == memory_devices) return {Kind::endless_device};
     if (S_ISCHR(facts.stx_mode)) {
-        const auto rule = for_output ? std::nullopt : waits::rule_of_terminal(borrow(descriptor).descriptor());
-        return {Kind::device, rule && rule->timeout != 0, rule && rule->least > 1};
+        const auto rule =
+            for_output ? std::nullopt : waits::rule_of_terminal(borrow(descriptor).descriptor());
+        return {Kind::device, rule && rule->timeout != 0 ? std::optional(rule->timeout) : std::nullopt,
+                rule && rule->least > 1};
     }
     if (!S_ISSOCK(facts.stx_mode)) return {Kind::file};
     const system::File socket = may_borrow_sockets_ ? borrow(descriptor) : system::File();
     if (!socket.is_open()) return {Kind::unknown};
     return {option_of(socket, SO_TYPE) == SOCK_STREAM ? Kind::stream : Kind::packets,
-            waits::socket_timeout(socket.descriptor(), for_output).has_value(),
+            waits::socket_timeout(socket.descriptor(), for_output),
             !for_output && option_of(socket, SO_RCVLOWAT) > 1};
+}
+
+bool Descriptors::blocks(int descriptor) const {
+    const std::string info = read_proc(thread_, "fdinfo/" + std::to_string(descriptor));
+    return (system::leading_number(system::status_field(info, "flags"), 8) & O_NONBLOCK) == 0;
 }
 
 void Descriptors::survey(freeze::FrozenProcess& process) {
@@ -112,7 +120,8 @@ void Descriptors::survey(freeze::FrozenProcess& process) {
 void Descriptors::read_kernels_words(freeze::FrozenProcess& process) const {
     freeze::read_timer_values(thread_, process);
     for (const int set : epoll_sets_)
-        freeze::add_epoll_data(system::File::open(proc_path(thread_, "fdinfo/" + std::to_string(set)).c_str()), process);
+        freeze::add_epoll_data(
+            system::File::open(proc_path(thread_, "fdinfo/" + std::to_string(set)).c_str()), process);
     process.has_piped_data = std::ranges::any_of(own_pipes_, [this](int descriptor) {
         const system::File pipe = borrow(descriptor);
         pollfd waiting{pipe.descriptor(), POLLIN, 0};

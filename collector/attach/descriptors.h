@@ -1,6 +1,8 @@
 // What a process's descriptors lead to.
 #pragma once
 
+#include <optional>
+
 #include "attach/process_files.h"
 #include "freeze/frozen_process.h"
 
@@ -11,7 +13,7 @@ struct Channel {
     enum class Kind : uint8_t { file, pipe, stream, packets, device, endless_device, unknown };
 
     Kind kind = Kind::file;
-    bool has_timeout = false;
+    std::optional<int64_t> timeout = {};
     bool waits_for_more = false;  // a read goes on after the first byte
 };
 
@@ -21,6 +23,7 @@ public:
     Descriptors(pid_t process, pid_t thread);
 
     Channel channel_of(int descriptor, bool for_output) const;
+    bool blocks(int descriptor) const;
 
     // Before the stop: finds the epoll sets, the pipes from the process to itself, and its files in memory.
     void survey(freeze::FrozenProcess& process);

@@ -21,7 +21,8 @@ Stop::Kind kind_of(int status) {
     using Kind = Stop::Kind;
     constexpr int call_mark = SIGTRAP | 0x80;
     if (!WIFSTOPPED(status)) return Kind::ended;
-    if (status >> 16 == PTRACE_EVENT_STOP) return WSTOPSIG(status) == SIGTRAP ? Kind::halted : Kind::with_group;
+    if (status >> 16 == PTRACE_EVENT_STOP)
+        return WSTOPSIG(status) == SIGTRAP ? Kind::halted : Kind::with_group;
     if (status >> 16 != 0) return Kind::cloned;
     return WSTOPSIG(status) == call_mark ? Kind::at_call : Kind::for_signal;
 }
@@ -43,10 +44,12 @@ void Events::collect() {
 void Events::wait(int64_t patience) {
     const int signal = take_signal(cancelling | signal_bit(SIGCHLD), patience);
     is_cancelled_ = is_cancelled_ || (signal > 0 && signal != SIGCHLD);
-    collect();
+    // Waiting for any of them walks the list of all, so this is kept for when nothing happens.
+    if (signal < 0 && patience > 0) collect();
 }
 
 std::optional<int> Events::take(pid_t id) {
+    if (int status = 0; waitpid(id, &status, __WALL | WNOHANG) == id) statuses_[id] = status;
     const auto found = statuses_.extract(id);
     return found ? std::optional(found.mapped()) : std::nullopt;
 }
@@ -57,7 +60,7 @@ int Events::await(pid_t id) {
         // A thread that runs exec takes the id of the main one, and nothing is reported for its own.
         siginfo_t unused{};
         if (waitid(P_PID, id, &unused, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) return 0;
-        wait(100 * system::millisecond);
+        wait(10 * system::millisecond);
     }
 }
 

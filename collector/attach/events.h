@@ -1,5 +1,5 @@
-// What happens to mi-scan's children and to the threads that it traces. All are collected together, since the
-// kernel reports the end of a process only once its traced threads have been reaped.
+// What happens to mi-scan's children and to the threads that it traces. A wait for one of them collects the
+// others too, since the kernel reports the end of a process only once its traced threads have been reaped.
 #pragma once
 
 #include <sys/types.h>

@@ -55,7 +55,8 @@ bool may_be_in_restartable_sequence(pid_t thread) {
 bool is_fault(pid_t thread, int signal) {
     siginfo_t info{};
     call(SYS_ptrace, PTRACE_GETSIGINFO, thread, nullptr, &info);
-    return info.si_code > 0 && (signal == SIGSEGV || signal == SIGILL || signal == SIGSYS || signal == SIGBUS);
+    return info.si_code > 0 &&
+           (signal == SIGSEGV || signal == SIGILL || signal == SIGSYS || signal == SIGBUS);
 }
 
 // A call that has replaced the signal mask for its wait would lose that mask for a moment.
@@ -71,10 +72,12 @@ int preference_for(const TracedThread& thread) {
 
 std::string ForkedCopy::reason_not_to_use(pid_t thread) const {
     for (const Call& each : {forking, reaping(1)}) {
-        if (!filters_allow(thread, each, code_.site_of(each.number))) return "its seccomp filter forbids a fork";
+        if (!filters_allow(thread, each, code_.site_of(each.number)))
+            return "its seccomp filter forbids a fork";
     }
     const TracedThread& traced = tracer_.threads().at(thread);
-    if (!traced.is_in_call && may_be_in_restartable_sequence(thread)) return "its threads cannot be interrupted";
+    if (!traced.is_in_call && may_be_in_restartable_sequence(thread))
+        return "its threads cannot be interrupted";
     return "";
 }
 
@@ -110,7 +113,8 @@ std::optional<long> ForkedCopy::run_in_process(pid_t thread, const Call& wanted)
             break;
         long result = 0;
         const auto stop = run_to_exit(
-            thread, wanted.number == SYS_clone ? code_.for_fork(original, wanted) : code_.for_call(original, wanted),
+            thread,
+            wanted.number == SYS_clone ? code_.for_fork(original, wanted) : code_.for_call(original, wanted),
             result);
         if (!stop) tracer_.halt_again(thread, 0);
         call(SYS_ptrace, PTRACE_SETREGS, thread, nullptr, &original);

@@ -1,5 +1,5 @@
-// A copy of a stopped process, which one of its threads is made to fork. The copy stays stopped, and dies with
-// mi-scan. It has no exit signal, so the program's `wait` never sees it.
+// A copy of a stopped process, which one of its threads is made to fork. The copy stays stopped, and dies
+// with mi-scan. It has no exit signal, so the program's `wait` never sees it.
 #pragma once
 
 #include "attach/tracer.h"

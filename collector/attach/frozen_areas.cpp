@@ -6,7 +6,8 @@ namespace mi::attach {
 namespace {
 
 const Area* find_overlapping(const std::vector<Area>& areas, Range range) {
-    const auto found = std::ranges::upper_bound(areas, range.begin, {}, [](const Area& each) { return each.range.end; });
+    const auto found =
+        std::ranges::upper_bound(areas, range.begin, {}, [](const Area& each) { return each.range.end; });
     return found != areas.end() && found->range.begin < range.end ? &*found : nullptr;
 }
 
@@ -16,7 +17,8 @@ bool needs_saving(const Area& area, bool has_copy) {
     if (area.shared || area.device || area.droppable) return false;
     const bool is_written = area.huge_tlb || area.anonymous + area.swapped > 0;
     if (!has_copy) return is_written;
-    return (is_written || area.writable) && (area.left_out_of_forks || area.wiped_on_fork || is_mapped_file(area));
+    return (is_written || area.writable) &&
+           (area.left_out_of_forks || area.wiped_on_fork || is_mapped_file(area));
 }
 
 }  // namespace
@@ -32,7 +34,8 @@ void FrozenAreas::parse() {
 uint64_t FrozenAreas::bytes_to_save(bool has_copy) const {
     uint64_t bytes = 0;
     for (const Area& area : areas_) {
-        if (needs_saving(area, has_copy)) bytes += area.huge_tlb ? area.range.size() : area.anonymous + area.swapped;
+        if (needs_saving(area, has_copy))
+            bytes += area.huge_tlb ? area.range.size() : area.anonymous + area.swapped;
     }
     return bytes;
 }
@@ -84,7 +87,8 @@ std::vector<Range> FrozenAreas::compare_with_copy(pid_t copy, const LivePages& p
             area.swapped = twin->swapped;
         } else {
             area.anonymous = area.swapped = 0;
-            if (area.writable && !area.droppable && !(twin != nullptr && twin->droppable)) missing.push_back(area.range);
+            if (area.writable && !area.droppable && !(twin != nullptr && twin->droppable))
+                missing.push_back(area.range);
         }
     }
     return missing;

@@ -5,8 +5,8 @@
 
 namespace mi::attach {
 
-// Reading smaps walks the page tables, which takes as long as a fork. So its details are read before and after
-// the stop, and the areas themselves during it.
+// Reading smaps walks the page tables, which takes as long as a fork. So its details are read before and
+// after the stop, and the areas themselves during it.
 class FrozenAreas {
 public:
     // Before the stop.

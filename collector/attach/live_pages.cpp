@@ -28,7 +28,8 @@ bool for_each_run(const ProcessMemory& memory, const Area& area, Range pages, Vi
         if (!memory.read_page_states(area, window, states)) return false;
         for (size_t first = 0, end = 0, count = window.size() / page_size; first < count; first = end) {
             while (end < count && states[end] == states[first]) end++;
-            if (!visit(Range{window.begin + first * page_size, window.begin + end * page_size}, states[first]))
+            if (!visit(Range{window.begin + first * page_size, window.begin + end * page_size},
+                       states[first]))
                 return false;
         }
         pages.begin = window.end;
@@ -48,7 +49,8 @@ char* LivePages::room_for(size_t bytes) {
         if (store == nullptr) return nullptr;
         // Page faults would take half of the stop.
         madvise(store, store_size, MADV_HUGEPAGE);
-        room_ = stores_.emplace_back(Range{system::address_of(store), system::address_of(store) + store_size});
+        room_ =
+            stores_.emplace_back(Range{system::address_of(store), system::address_of(store) + store_size});
     }
     return system::pointer_to<char>(std::exchange(room_.begin, room_.begin + bytes));
 }
@@ -74,7 +76,8 @@ bool LivePages::is_saved(const Area& area) const {
 }
 
 std::span<const LivePages::Run> LivePages::runs_in(Range range) const {
-    const auto first = std::ranges::upper_bound(runs_, range.begin, {}, [](const Run& run) { return run.range.end; });
+    const auto first =
+        std::ranges::upper_bound(runs_, range.begin, {}, [](const Run& run) { return run.range.end; });
     return {first, std::partition_point(first, runs_.end(),
                                         [range](const Run& run) { return run.range.begin < range.end; })};
 }

@@ -1,5 +1,5 @@
-// Where each page of an attached process comes from: from what was saved during the stop, else from its forked
-// copy, else from the process itself. Shared memory always comes from the process.
+// Where each page of an attached process comes from: from what was saved during the stop, else from its
+// forked copy, else from the process itself. Shared memory always comes from the process.
 #pragma once
 
 #include <functional>
@@ -34,7 +34,9 @@ private:
         const char* bytes;
     };
 
-    const ProcessMemory& origin_of(const Area& area) const { return copy_ && !area.shared ? *copy_ : process_; }
+    const ProcessMemory& origin_of(const Area& area) const {
+        return copy_ && !area.shared ? *copy_ : process_;
+    }
     std::span<const Run> runs_in(Range range) const;
     char* room_for(size_t bytes);
 

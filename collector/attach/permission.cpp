@@ -13,7 +13,9 @@ namespace {
 using system::leading_number;
 using system::status_field;
 
-uint64_t own_capabilities() { return leading_number(status_field(read_proc(getpid(), "status"), "CapEff"), 16); }
+uint64_t own_capabilities() {
+    return leading_number(status_field(read_proc(getpid(), "status"), "CapEff"), 16);
+}
 
 // The real, effective and saved id.
 bool are_all(std::string_view ids, unsigned own) {
@@ -48,13 +50,14 @@ bool has_capability(int capability) { return (own_capabilities() >> capability &
 std::string missing_permission(pid_t thread) {
     const std::string status = read_thread_file(thread, "status");
     if (status.empty()) return "it has ended";
-    if (const auto tracer = static_cast<pid_t>(leading_number(status_field(status, "TracerPid")))) {
+    if (const pid_t tracer = tracer_of(thread)) {
         return "process " + std::to_string(tracer) + " (" +
                std::string(status_field(read_proc(tracer, "status"), "Name")) +
                ") traces it already, and a process can have only one tracer";
     }
     constexpr uint64_t no_attaching = 3;
-    if (yama_scope() == no_attaching) return "kernel.yama.ptrace_scope is 3, which forbids that until a reboot";
+    if (yama_scope() == no_attaching)
+        return "kernel.yama.ptrace_scope is 3, which forbids that until a reboot";
     if (const std::string cause = what_needs_capability(thread, status);
         !cause.empty() && !has_capability(CAP_SYS_PTRACE)) {
         return cause + ", so mi needs CAP_SYS_PTRACE; " +

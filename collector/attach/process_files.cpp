@@ -18,7 +18,8 @@ std::string read_proc(pid_t id, std::string_view name) {
     const system::File file = system::File::open(proc_path(id, name).c_str());
     std::string text;
     char buffer[16 << 10];
-    for (size_t got = sizeof buffer; got == sizeof buffer; text.append(buffer, got)) got = file.read(buffer).size();
+    for (size_t got = sizeof buffer; got == sizeof buffer; text.append(buffer, got))
+        got = file.read(buffer).size();
     return text;
 }
 
@@ -60,6 +61,11 @@ bool runs_program_code(pid_t thread) {
     return (stat_field(thread, flags) & (exiting | io_worker)) == 0;
 }
 
+pid_t tracer_of(pid_t thread) {
+    return static_cast<pid_t>(
+        system::leading_number(system::status_field(read_thread_file(thread, "status"), "TracerPid")));
+}
+
 pid_t inner_id(std::string_view status) {
     std::string_view ids = system::status_field(status, "NSpid");
     if (ids.empty()) ids = system::status_field(status, "Pid");
@@ -76,7 +82,8 @@ bool ProcessMemory::read_pages(Range pages, char* bytes, void (*on_lost)(uintptr
     const iovec local{bytes, pages.size()}, remote{system::pointer_to(pages.begin), pages.size()};
     size_t done = std::max(call(SYS_process_vm_readv, thread_, &local, 1, &remote, 1, 0), 0L);
     while (done < pages.size()) {
-        long got = call(SYS_pread64, memory_.descriptor(), bytes + done, pages.size() - done, pages.begin + done);
+        long got =
+            call(SYS_pread64, memory_.descriptor(), bytes + done, pages.size() - done, pages.begin + done);
         if (got == 0) return false;
         if (got < 0) {
             got = system::page_size;

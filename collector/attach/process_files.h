@@ -26,6 +26,8 @@ std::vector<Area> areas_in(std::string_view maps);
 bool runs_program_code(pid_t thread);
 // The field of /proc/PID/stat with that number; see proc(5).
 uint64_t stat_field(pid_t thread, int number);
+// 0 if there is none.
+pid_t tracer_of(pid_t thread);
 // The id that the thread has in its own namespace.
 pid_t inner_id(std::string_view status);
 

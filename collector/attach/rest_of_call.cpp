@@ -35,7 +35,8 @@ std::vector<iovec> rest_of_buffers(const ProcessMemory& memory, uintptr_t list, 
 }
 
 std::optional<RestOfCall> rest_of_writev(Call call, const Registers& registers, const ProcessMemory& memory) {
-    const std::vector<iovec> buffers = rest_of_buffers(memory, call.arguments[1], call.integer(2), registers.rax);
+    const std::vector<iovec> buffers =
+        rest_of_buffers(memory, call.arguments[1], call.integer(2), registers.rax);
     if (buffers.empty()) return std::nullopt;
     const std::string data(bytes_of(std::span(buffers)));
     call.arguments[1] = static_cast<long>(SpareCode::place_for_data(registers, data.size()));
@@ -44,20 +45,23 @@ std::optional<RestOfCall> rest_of_writev(Call call, const Registers& registers, 
 }
 
 // An address and control data have gone with the first byte.
-std::optional<RestOfCall> rest_of_sendmsg(Call call, const Registers& registers, const ProcessMemory& memory) {
+std::optional<RestOfCall> rest_of_sendmsg(Call call, const Registers& registers,
+                                          const ProcessMemory& memory) {
     msghdr whole{}, rest{};
     if (!memory.read(call.arguments[1], &whole, sizeof whole)) return std::nullopt;
     const std::vector<iovec> buffers =
         rest_of_buffers(memory, system::address_of(whole.msg_iov), whole.msg_iovlen, registers.rax);
     if (buffers.empty()) return std::nullopt;
-    const uintptr_t place = SpareCode::place_for_data(registers, sizeof rest + buffers.size() * sizeof(iovec));
+    const uintptr_t place =
+        SpareCode::place_for_data(registers, sizeof rest + buffers.size() * sizeof(iovec));
     rest.msg_iov = system::pointer_to<iovec>(place + sizeof rest);
     rest.msg_iovlen = buffers.size();
     call.arguments[1] = static_cast<long>(place);
     return RestOfCall{call, std::string(bytes_of<msghdr>({&rest, 1})).append(bytes_of(std::span(buffers)))};
 }
 
-std::optional<RestOfCall> rest_by_arguments(Call call, const Registers& registers, const ProcessMemory& memory) {
+std::optional<RestOfCall> rest_by_arguments(Call call, const Registers& registers,
+                                            const ProcessMemory& memory) {
     const size_t done = registers.rax;
     if (const int flags = waits::index_of_message_flags(call.number)) call.arguments[flags] &= ~MSG_FASTOPEN;
     switch (call.number) {
@@ -100,8 +104,12 @@ std::optional<RestOfCall> rest_of_call(const Registers& registers, const Process
     if (done == 0 || waits::asks_not_to_wait(call)) return std::nullopt;
     if (call.number == SYS_getrandom) return rest_of_buffer(call, 0, done);
     auto rest = rest_by_arguments(call, registers, memory);
-    if (rest && !waits_for_all(call, descriptors.channel_of(call.integer(0), waits::is_output(call.number)).kind))
-        return std::nullopt;
+    if (!rest) return std::nullopt;
+    const Channel channel = descriptors.channel_of(call.integer(0), waits::is_output(call.number));
+    if (!waits_for_all(call, channel.kind) || !descriptors.blocks(call.integer(0))) return std::nullopt;
+    if (channel.kind != Kind::unknown)
+        rest->poll_timeout_ms =
+            channel.timeout ? std::min<int64_t>(*channel.timeout / system::millisecond + 1, INT_MAX) : -1;
     return rest;
 }
 

@@ -1,15 +1,11 @@
-// A stop ends a call that has moved a part of its data, with a short count. This is the call that moves the rest.
+// A stop ends a call that has moved a part of its data, with a short count. This is the call that moves the
+// rest.
 #pragma once
 
 #include "attach/descriptors.h"
 #include "attach/spare_code.h"
 
 namespace mi::attach {
-
-struct RestOfCall {
-    waits::Call call;
-    std::string data = {};  // which it expects at SpareCode::place_for_data
-};
 
 // For a thread that is leaving a call with a count. Empty if the call would have ended there anyway.
 std::optional<RestOfCall> rest_of_call(const Registers& registers, const ProcessMemory& memory,

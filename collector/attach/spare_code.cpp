@@ -1,5 +1,6 @@
 #include "attach/spare_code.h"
 
+#include <poll.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -7,15 +8,15 @@
 #include "system/elf_image.h"
 #include "waits/call_site.h"
 
-extern "C" const char mi_spare_code[], mi_spare_call[], mi_spare_rest_made[], mi_spare_name[], mi_spare_saved[],
-    mi_spare_end[];
+extern "C" const char mi_spare_code[], mi_spare_call[], mi_spare_polled[], mi_spare_rest_made[],
+    mi_spare_name[], mi_spare_saved[], mi_spare_end[];
 
-// The first two sequences change no flag and use no stack, since they may interrupt any code. None has a `ret`,
-// which a shadow stack would refuse.
+// The first two sequences change no flag and use no stack, since they may interrupt any code. None has a
+// `ret`, which a shadow stack would refuse.
 asm(R"(
     .pushsection .rodata
-    .globl mi_spare_code, mi_spare_call, mi_spare_rest_made, mi_spare_name, mi_spare_saved, mi_spare_end
-    .hidden mi_spare_code, mi_spare_call, mi_spare_rest_made, mi_spare_name, mi_spare_saved, mi_spare_end
+    .globl mi_spare_code, mi_spare_call, mi_spare_polled, mi_spare_rest_made, mi_spare_name, mi_spare_saved, mi_spare_end
+    .hidden mi_spare_code, mi_spare_call, mi_spare_polled, mi_spare_rest_made, mi_spare_name, mi_spare_saved, mi_spare_end
     .balign 16
 mi_spare_code:
     syscall
@@ -43,10 +44,17 @@ mi_spare_call:
     syscall
 
     syscall
+mi_spare_polled:
+    test %rax, %rax
+    .irp each, rax, rdi, rsi, rdx, rcx
+    pop %\each
+    .endr
+    jle 5f
+    syscall
 mi_spare_rest_made:
     test %rax, %rax
     jns 4f
-    xor %eax, %eax
+5:  xor %eax, %eax
 4:  pop %rcx
     add %rcx, %rax
     .irp each, rdi, rsi, rdx, r10, r8, r9, r11, rsp
@@ -96,7 +104,8 @@ waits::Call call_in(const Registers& registers) {
 
 void set_arguments(Registers& registers, const waits::Call& call) {
     const long* argument = call.arguments;
-    for (auto* each : {&registers.rdi, &registers.rsi, &registers.rdx, &registers.r10, &registers.r8, &registers.r9})
+    for (auto* each :
+         {&registers.rdi, &registers.rsi, &registers.rdx, &registers.r10, &registers.r8, &registers.r9})
         *each = *argument++;
 }
 
@@ -122,19 +131,21 @@ uintptr_t SpareCode::at(const char* label) const { return address_ + offset_of(l
 
 bool SpareCode::install() {
     std::string present(offset_of(mi_spare_end), '\0');
-    if (address_ == 0 || !memory_.read(address_, present.data(), present.size()) || !is_free(present)) return false;
+    if (address_ == 0 || !memory_.read(address_, present.data(), present.size()) || !is_free(present))
+        return false;
     return present.starts_with(instructions()) ||
            memory_.write_code(address_, instructions().data(), instructions().size());
 }
 
 bool SpareCode::contains(uintptr_t address) const {
-    return Range{address_, at(mi_spare_rest_made) - syscall_length}.contains(address);
+    return Range{address_, at(mi_spare_polled) - syscall_length}.contains(address);
 }
 
 bool SpareCode::prepare_return(const Registers& original) const {
     const Registers& r = original;
     const auto result = static_cast<long>(r.rax);
-    const bool restarts = static_cast<long>(r.orig_rax) >= 0 && result <= restart && result >= restart_by_record;
+    const bool restarts =
+        static_cast<long>(r.orig_rax) >= 0 && result <= restart && result >= restart_by_record;
     const uint64_t rax = !restarts ? r.rax : result == restart_by_record ? SYS_restart_syscall : r.orig_rax;
     const uint64_t saved[] = {rax,  r.rdi, r.rsi, r.rdx, r.r10,
                               r.r8, r.r9,  r.rcx, r.r11, restarts ? r.rip - syscall_length : r.rip};
@@ -160,17 +171,35 @@ uintptr_t SpareCode::place_for_data(const Registers& registers, size_t size) {
 }
 
 // It looks like an interrupted call, so a signal that is handled before it starts ends it as well.
-bool SpareCode::divert(Registers& registers, const waits::Call& rest, std::string_view data) {
+bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
     Registers& r = registers;
-    const uint64_t frame[] = {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9, r.rip, r.rsp};
-    const std::string bytes = std::string(reinterpret_cast<const char*>(frame), sizeof frame).append(data);
-    const uintptr_t top = place_for_data(r, data.size()) - sizeof frame;
+    const waits::Call& call = rest.call;
+    struct {
+        long number, arguments[3];
+        pollfd awaited;
+        uint64_t saved[9];
+    } const frame{call.number,
+                  {call.arguments[0], call.arguments[1], call.arguments[2]},
+                  {call.integer(0), static_cast<short>(waits::is_output(call.number) ? POLLOUT : POLLIN), 0},
+                  {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9, r.rip, r.rsp}};
+    const std::string bytes =
+        std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(rest.data);
+    const uintptr_t top = place_for_data(r, rest.data.size()) - sizeof frame;
     if (!install() || !memory_.write_data(top, bytes.data(), bytes.size())) return false;
-    set_arguments(r, rest);
-    r.orig_rax = rest.number;
+
+    set_arguments(r, call);
+    r.orig_rax = call.number;
     r.rax = restart_unless_handled;
     r.rcx = r.rip = at(mi_spare_rest_made);
-    r.rsp = top;
+    r.rsp = top + sizeof frame - sizeof frame.saved;
+    if (rest.poll_timeout_ms) {
+        r.rdi = r.rsp - sizeof frame.awaited;
+        r.rsi = 1;
+        r.rdx = *rest.poll_timeout_ms;
+        r.orig_rax = SYS_poll;
+        r.rcx = r.rip = at(mi_spare_polled);
+        r.rsp = top;
+    }
     return true;
 }
 

@@ -6,6 +6,8 @@
 #include <link.h>
 #include <sys/user.h>
 
+#include <optional>
+
 #include "attach/process_files.h"
 #include "waits/call.h"
 
@@ -15,12 +17,21 @@ using Registers = user_regs_struct;
 
 // With these results the kernel starts a call again: unless a handler without SA_RESTART runs, always,
 // unless any handler runs, and through restart_syscall.
-inline constexpr long restart = -512, restart_always = -513, restart_unless_handled = -514, restart_by_record = -516;
+inline constexpr long restart = -512, restart_always = -513, restart_unless_handled = -514,
+                      restart_by_record = -516;
 
 waits::Call call_in(const Registers& registers);
 void set_arguments(Registers& registers, const waits::Call& call);
 // Whether the thread has stopped on its way out of a system call.
 bool is_leaving_call(const Registers& registers);
+
+struct RestOfCall {
+    waits::Call call;
+    std::string data = {};  // which it expects at SpareCode::place_for_data
+    // A handler with SA_RESTART ends a call that has moved some data, but not one that has yet to. So the
+    // thread first waits in poll, which any handler ends.
+    std::optional<int> poll_timeout_ms = {};
+};
 
 class SpareCode {
 public:
@@ -42,10 +53,10 @@ public:
     uintptr_t site_of(long number) const;
     uintptr_t name_of_copy() const;
 
-    // Has the thread make the call `rest` in place of returning, and then add the results of both. `data`
-    // goes to `place_for_data`, on its stack.
+    // Has the thread make the call `rest` in place of returning, and then add the results of both.
+    bool divert(Registers& registers, const RestOfCall& rest);
+    // On its stack.
     static uintptr_t place_for_data(const Registers& registers, size_t size);
-    bool divert(Registers& registers, const waits::Call& rest, std::string_view data);
 
 private:
     uintptr_t at(const char* label) const;

@@ -2,6 +2,8 @@
 
 #include <sys/ptrace.h>
 
+#include <functional>
+
 namespace mi::attach {
 namespace {
 
@@ -44,7 +46,7 @@ void Tracer::collect() {
     std::erase_if(threads_, [this](auto& entry) {
         const pid_t id = entry.first;
         auto& thread = const_cast<TracedThread&>(entry.second);
-        const auto status = events_.take(id);
+        const auto status = thread.state == State::awaited ? events_.take(id) : std::nullopt;
         if (!status) return false;
         const Stop stop(*status);
         if (stop.kind == Stop::Kind::for_signal) continue_to_halt(id, stop.signal);
@@ -59,12 +61,17 @@ void Tracer::collect() {
 // A main thread that exits is not reported while others live.
 void Tracer::await_stops() {
     const auto is_awaited = [](const auto& each) { return each.second.state == State::awaited; };
-    for (const int64_t start = system::now_ns(); std::ranges::any_of(threads_, is_awaited); collect()) {
-        const int64_t waited = system::now_ns() - start;
-        if (waited > patience || events_.is_cancelled()) return;
-        if (waited > 2 * system::millisecond)
-            std::erase_if(threads_, [&](const auto& each) { return is_awaited(each) && !runs_program_code(each.first); });
-        events_.wait(system::millisecond);
+    int64_t last_progress = system::now_ns();
+    for (ptrdiff_t before = PTRDIFF_MAX;; events_.wait(system::millisecond)) {
+        collect();
+        const ptrdiff_t awaited = std::ranges::count_if(threads_, is_awaited);
+        if (awaited < std::exchange(before, awaited)) last_progress = system::now_ns();
+        const int64_t idle = system::now_ns() - last_progress;
+        if (awaited == 0 || idle > patience || events_.is_cancelled()) return;
+        if (idle > 2 * system::millisecond)
+            std::erase_if(threads_, [&](const auto& each) {
+                return is_awaited(each) && !runs_program_code(each.first);
+            });
     }
 }
 
@@ -74,7 +81,8 @@ void Tracer::let_leave(Range code) {
     for (int round = 0; round < most_rounds; round++) {
         std::vector<pid_t> inside;
         for (auto& [id, thread] : threads_) {
-            if (thread.state != State::stopped || thread.is_in_call || !code.contains(thread.registers.pc)) continue;
+            if (thread.state != State::stopped || thread.is_in_call || !code.contains(thread.registers.pc))
+                continue;
             inside.push_back(id);
             thread = {};
             call(SYS_ptrace, PTRACE_CONT, id, nullptr, 0);
@@ -87,15 +95,26 @@ void Tracer::let_leave(Range code) {
 }
 
 pid_t Tracer::stop_all(Range malloc) {
-    constexpr int most_passes = 1000;
-    calls_.prepare(list_proc(process_, "task"));
+    constexpr int most_passes = 1000, most_tries = 20;
+    std::vector<pid_t> known = list_proc(process_, "task");
+    std::erase_if(known, std::not_fn(runs_program_code));
+    std::ranges::sort(known);
+    calls_.prepare(known);
     bool has_left_malloc = false;
     for (int pass = 0; pass < most_passes; pass++) {
         bool has_new = false;
         for (const pid_t thread : list_proc(process_, "task")) {
-            if (threads_.contains(thread) || !runs_program_code(thread)) continue;
-            if (!ask(thread) && runs_program_code(thread)) return thread;
-            has_new = true;
+            if (threads_.contains(thread) ||
+                !(std::ranges::binary_search(known, thread) || runs_program_code(thread)))
+                continue;
+            bool is_asked = ask(thread);
+            // Another mi-scan may have it for a moment, to reap its copy.
+            for (int tries = 0; !is_asked && tries < most_tries && runs_program_code(thread); tries++) {
+                system::nap(system::millisecond);
+                is_asked = ask(thread);
+            }
+            if (!is_asked && runs_program_code(thread)) return thread;
+            has_new = has_new || is_asked;
         }
         if (!has_new && std::exchange(has_left_malloc, true)) break;
         has_new ? await_stops() : let_leave(malloc);
@@ -127,7 +146,6 @@ bool Tracer::halt_again(pid_t thread, int signal) {
 }
 
 void Tracer::release() {
-    events_.wait(0);
     collect();
     std::erase_if(threads_, [](const auto& each) {
         if (each.second.state >= State::stopped) call(SYS_ptrace, PTRACE_DETACH, each.first, nullptr, 0);

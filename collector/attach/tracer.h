@@ -1,5 +1,5 @@
-// Stops a process's threads with ptrace, and lets them go. A signal is never held back, and a call is mended as
-// soon as its thread has stopped. So the kernel can resume the threads rightly if mi-scan is killed.
+// Stops a process's threads with ptrace, and lets them go. A signal is never held back, and a call is mended
+// as soon as its thread has stopped. So the kernel can resume the threads rightly if mi-scan is killed.
 #pragma once
 
 #include "attach/blocked_calls.h"
@@ -18,7 +18,8 @@ struct TracedThread {
 
 class Tracer {
 public:
-    Tracer(pid_t process, Events& events, BlockedCalls& calls) : process_(process), events_(events), calls_(calls) {}
+    Tracer(pid_t process, Events& events, BlockedCalls& calls)
+        : process_(process), events_(events), calls_(calls) {}
     ~Tracer() { release(); }
     Tracer(const Tracer&) = delete;
     Tracer& operator=(const Tracer&) = delete;

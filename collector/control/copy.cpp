@@ -88,8 +88,9 @@ int run_copy(Assignment& assignment) {
     const MemoryBudget budget(assignment.process);
     // The program waits for this step, so the true number of workers is found after it.
     system::allow_workers(system::most_workers);
-    const scan::CopiedMemory memory(assignment.process, MemoryBudget::bytes_for_files(assignment.process.headroom),
-                             freeze::let_program_resume);
+    const scan::CopiedMemory memory(assignment.process,
+                                    MemoryBudget::bytes_for_files(assignment.process.headroom),
+                                    freeze::let_program_resume);
     system::allow_workers(system::affordable_threads());
     scan::AddressSpace space(memory);
     yield_to_the_program();

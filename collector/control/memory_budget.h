@@ -18,7 +18,8 @@ public:
 
     // `status` is the text of /proc/PID/status.
     MemoryBudget(std::string_view status, size_t threads);
-    explicit MemoryBudget(const freeze::FrozenProcess& process) : MemoryBudget(process.status, process.threads.size()) {}
+    explicit MemoryBudget(const freeze::FrozenProcess& process)
+        : MemoryBudget(process.status, process.threads.size()) {}
 
     Reason reason_not_to_copy(const system::Headroom& room) const;
     // For the copy, before it builds its tables.

@@ -47,9 +47,11 @@ inline constexpr char reply_failed = 'F';
 //     0 core COMPRESSION NAME SYSROOT TIME_MS       with the core file as its standard input
 //
 // The snapshot goes to its standard output. On its standard error, each message starts with one of the
-// status bytes above, or with `reply_notice`, and ends with a zero byte. SIGTERM makes it give up.
+// status bytes above, or with one of these, and ends with a zero byte. SIGTERM makes it give up.
 inline constexpr std::string_view scan_attached = "attach", scan_core = "core";
 inline constexpr char reply_notice = 'N';
+// It closes its standard error, but has yet to tidy up, so nobody should wait for it.
+inline constexpr char reply_staying = 'S';
 
 // The FIFO's name, and the socket's without the leading zero byte that makes it abstract.
 constexpr std::array<char, 28> socket_name(uint64_t token) {

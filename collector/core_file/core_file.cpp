@@ -54,7 +54,8 @@ void read_mapped_files(std::string_view note, CoreFile& core) {
     for (uint64_t index = 0; index < count; index++) {
         const Range range{take<uint64_t>(note), take<uint64_t>(note)};
         const uint64_t offset = take<uint64_t>(note) * unit;
-        core.files.push_back({range, offset, std::string(system::take_until(paths, '\0').substr(0, PATH_MAX))});
+        core.files.push_back(
+            {range, offset, std::string(system::take_until(paths, '\0').substr(0, PATH_MAX))});
     }
 }
 
@@ -82,14 +83,16 @@ void read_note(uint32_t type, std::string_view note, CoreFile& core) {
 void read_notes(std::string_view notes, CoreFile& core) {
     while (notes.size() >= sizeof(Elf64_Nhdr)) {
         const auto header = take<Elf64_Nhdr>(notes);
-        const std::string_view owner = take_padded(notes, header.n_namesz), note = take_padded(notes, header.n_descsz);
+        const std::string_view owner = take_padded(notes, header.n_namesz),
+                               note = take_padded(notes, header.n_descsz);
         if (owner.starts_with("CORE") || owner.starts_with("LINUX")) read_note(header.n_type, note, core);
     }
 }
 
 std::string check_header(const Elf64_Ehdr& header) {
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return "it is no core file. One that is packed with anything but zstd or gzip must be unpacked first, as "
+        return "it is no core file. One that is packed with anything but zstd or gzip must be unpacked "
+               "first, as "
                "by `coredumpctl dump`";
     if (header.e_type != ET_CORE) return "it is a program or a library, and no core file";
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
@@ -101,8 +104,8 @@ std::string check_header(const Elf64_Ehdr& header) {
 
 bool read_at(const system::File& file, uint64_t offset, void* bytes, size_t size) {
     for (size_t done = 0; done < size;) {
-        const long got =
-            system::call(SYS_pread64, file.descriptor(), static_cast<char*>(bytes) + done, size - done, offset + done);
+        const long got = system::call(SYS_pread64, file.descriptor(), static_cast<char*>(bytes) + done,
+                                      size - done, offset + done);
         if (got <= 0) return false;
         done += got;
     }
@@ -122,7 +125,8 @@ std::string read_core_file(const system::File& file, CoreFile& core) {
     const uint64_t count = header.e_phnum == PN_XNUM ? first_section.sh_info : header.e_phnum;
     if (count > most_segments) return "it has more than " + std::to_string(most_segments) + " segments";
     std::vector<Elf64_Phdr> headers(std::min(count, file_size / sizeof(Elf64_Phdr) + 1));
-    if (headers.empty() || !read_at(file, header.e_phoff, headers.data(), headers.size() * sizeof(Elf64_Phdr)))
+    if (headers.empty() ||
+        !read_at(file, header.e_phoff, headers.data(), headers.size() * sizeof(Elf64_Phdr)))
         return "it is truncated, and lacks its list of segments";
 
     uint64_t note_bytes = 0;
@@ -131,8 +135,11 @@ std::string read_core_file(const system::File& file, CoreFile& core) {
         core.missing_bytes += each.p_filesz - present;
         if (each.p_type == PT_LOAD) {
             const uint64_t dumped = system::page_down(std::min(each.p_filesz, each.p_memsz));
-            core.segments.push_back({{each.p_vaddr, each.p_vaddr + each.p_memsz}, each.p_offset, dumped,
-                                     system::page_down(std::min(dumped, present)), (each.p_flags & PF_W) != 0,
+            core.segments.push_back({{each.p_vaddr, each.p_vaddr + each.p_memsz},
+                                     each.p_offset,
+                                     dumped,
+                                     system::page_down(std::min(dumped, present)),
+                                     (each.p_flags & PF_W) != 0,
                                      (each.p_flags & PF_X) != 0});
         } else if (each.p_type == PT_NOTE && (note_bytes += present) <= most_note_bytes) {
             std::string notes(present, '\0');

@@ -18,7 +18,8 @@ using system::page_size;
 
 template <class T>
 const T* find_at(const std::vector<T>& sorted, uintptr_t address) {
-    const auto found = std::ranges::upper_bound(sorted, address, {}, [](const T& each) { return each.range.end; });
+    const auto found =
+        std::ranges::upper_bound(sorted, address, {}, [](const T& each) { return each.range.end; });
     return found != sorted.end() && found->range.contains(address) ? &*found : nullptr;
 }
 
@@ -40,8 +41,9 @@ std::string_view without_deleted_mark(std::string_view path) {
 }
 
 bool is_shared_memory(std::string_view path) {
-    return std::ranges::any_of(std::initializer_list<std::string_view>{"/dev/zero", "/SYSV", "/dev/shm/", "/memfd:"},
-                               [path](std::string_view start) { return path.starts_with(start); });
+    return std::ranges::any_of(
+        std::initializer_list<std::string_view>{"/dev/zero", "/SYSV", "/dev/shm/", "/memfd:"},
+        [path](std::string_view start) { return path.starts_with(start); });
 }
 
 }  // namespace
@@ -56,7 +58,8 @@ CorePages::CorePages(const system::File& file, const CoreFile& core, const std::
 // A core has the first page of each ELF file, with its headers and its build id.
 bool CorePages::is_same_file(const MappedFile& header, const system::File& on_disk) const {
     const Segment* segment = find_at(core_.segments, header.range.begin);
-    if (segment == nullptr || segment->range.begin != header.range.begin || segment->present == 0 || segment->writable)
+    if (segment == nullptr || segment->range.begin != header.range.begin || segment->present == 0 ||
+        segment->writable)
         return is_elf(on_disk, 0);
     char in_core[page_size] = {}, in_file[page_size] = {};
     read_at(file_, segment->offset, in_core, page_size);
@@ -72,7 +75,8 @@ void CorePages::open_modules(const std::string& sysroot, replica::Subject& subje
         if (each.offset != 0) in_several_parts.insert(each.path);
     }
     for (const MappedFile& each : core_.files) {
-        if (each.offset != 0 || !in_several_parts.contains(each.path) || modules_.contains(each.path)) continue;
+        if (each.offset != 0 || !in_several_parts.contains(each.path) || modules_.contains(each.path))
+            continue;
         const std::string path = sysroot + std::string(without_deleted_mark(each.path));
         system::File on_disk = open_regular(path);
         const Segment* segment = find_at(core_.segments, each.range.begin);
@@ -82,8 +86,9 @@ void CorePages::open_modules(const std::string& sysroot, replica::Subject& subje
             const std::string_view name = system::base_name(without_deleted_mark(each.path));
             subject.gaps.push_back({format::GapKind::missing_module, 0, name});
             if (name.starts_with("libc.so") || name.starts_with("ld-linux"))
-                subject.likely_defect = path + (on_disk.is_open() ? " is not the file that the process had" : " is missing") +
-                                        "; give the root directory that the process saw with --sysroot";
+                subject.likely_defect =
+                    path + (on_disk.is_open() ? " is not the file that the process had" : " is missing") +
+                    "; give the root directory that the process saw with --sysroot";
             on_disk = system::File();
         }
         modules_.emplace(each.path, std::move(on_disk));
@@ -94,7 +99,8 @@ void CorePages::open_modules(const std::string& sysroot, replica::Subject& subje
 void CorePages::add_areas(replica::Subject& subject) {
     std::set<uintptr_t> borders;
     for (const Segment& each : core_.segments)
-        borders.insert({each.range.begin, each.range.begin + each.present, each.range.begin + each.dumped, each.range.end});
+        borders.insert({each.range.begin, each.range.begin + each.present, each.range.begin + each.dumped,
+                        each.range.end});
     for (const MappedFile& each : core_.files) borders.insert({each.range.begin, each.range.end});
     uintptr_t begin = 0;
     for (const uintptr_t end : borders) {
@@ -105,7 +111,8 @@ void CorePages::add_areas(replica::Subject& subject) {
     }
 }
 
-void CorePages::add_area(Range range, const Segment* segment, const MappedFile* mapped, replica::Subject& subject) {
+void CorePages::add_area(Range range, const Segment* segment, const MappedFile* mapped,
+                         replica::Subject& subject) {
     Area area;
     area.range = range;
     area.writable = segment != nullptr && segment->writable;
@@ -127,7 +134,8 @@ void CorePages::add_area(Range range, const Segment* segment, const MappedFile* 
     if (segment != nullptr && into < segment->present) {
         backing = {&file_, segment->offset + into};
         // Such pages are there as a file's header, or as code.
-        const bool is_unchanged = !area.writable && (area.is_module || area.file) && (area.offset == 0 || segment->executable);
+        const bool is_unchanged =
+            !area.writable && (area.is_module || area.file) && (area.offset == 0 || segment->executable);
         if (!is_unchanged && !area.device) find_written(area, backing);
     } else if (const bool is_cut = segment != nullptr && into < segment->dumped;
                !is_cut && area.is_module && area.file && module->second.is_open() && !area.writable) {
@@ -166,7 +174,8 @@ void CorePages::read(const Area& area, Range pages, char* bytes) const {
     // A module's last page may lie past the end of its file.
     if (!is_in_core) memset(bytes, 0, pages.size());
     if (backing.file == nullptr ||
-        read_at(*backing.file, backing.offset + (pages.begin - area.range.begin), bytes, pages.size()) || !is_in_core)
+        read_at(*backing.file, backing.offset + (pages.begin - area.range.begin), bytes, pages.size()) ||
+        !is_in_core)
         return;
     memset(bytes, 0, pages.size());
     for (uintptr_t page = pages.begin; page < pages.end; page += page_size) scan::note_lost(page);
@@ -176,7 +185,8 @@ void CorePages::read_page_states(const Area& area, Range pages, scan::PageState*
     const std::vector<bool>& is_written = backings_.find(area.range.begin)->second.is_written;
     for (size_t page = (pages.begin - area.range.begin) / page_size, end = page + pages.size() / page_size;
          page < end; page++)
-        *states++ = page < is_written.size() && is_written[page] ? scan::PageState::resident : scan::PageState::empty;
+        *states++ =
+            page < is_written.size() && is_written[page] ? scan::PageState::resident : scan::PageState::empty;
 }
 
 }  // namespace mi::core_file

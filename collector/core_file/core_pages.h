@@ -1,5 +1,5 @@
-// The memory of a process in a core file. A core leaves out the code and constants of modules, so those come from
-// their files. It does not say which pages were resident; those that are not all zeroes count as such.
+// The memory of a process in a core file. A core leaves out the code and constants of modules, so those come
+// from their files. It does not say which pages were resident; those that are not all zeroes count as such.
 #pragma once
 
 #include <map>
@@ -14,7 +14,8 @@ using system::Area;
 class CorePages final : public replica::PageSource {
 public:
     // Fills in the subject's areas, and what it lacks. Modules' files are looked for under `sysroot`.
-    CorePages(const system::File& file, const CoreFile& core, const std::string& sysroot, replica::Subject& subject);
+    CorePages(const system::File& file, const CoreFile& core, const std::string& sysroot,
+              replica::Subject& subject);
 
     void read(const Area& area, Range pages, char* bytes) const override;
     void read_page_states(const Area& area, Range pages, scan::PageState* states) const override;

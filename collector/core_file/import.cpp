@@ -46,7 +46,8 @@ replica::Status import(replica::SnapshotOrder order, const std::string& name, co
     } else if (subject.likely_defect.empty() && std::ranges::none_of(subject.areas, [](const Area& area) {
                    return !area.file && area.writable && area.anonymous != 0;
                })) {
-        subject.likely_defect = "the file has none of its private memory; set bit 0 of /proc/PID/coredump_filter";
+        subject.likely_defect =
+            "the file has none of its private memory; set bit 0 of /proc/PID/coredump_filter";
     }
 
     const std::string mappings = names_of_mappings(core);
@@ -63,7 +64,8 @@ replica::Status import(replica::SnapshotOrder order, const std::string& name, co
     const pid_t scanner = replica::start_scanner(subject, order);
     int status = 0;
     if (scanner < 0 || waitpid(scanner, &status, 0) != scanner)
-        return replica::refuse("cannot start a process: ", system::describe_error(scanner < 0 ? -scanner : errno));
+        return replica::refuse("cannot start a process: ",
+                               system::describe_error(scanner < 0 ? -scanner : errno));
     const replica::Status outcome = replica::status_of_reader(status, subject);
     if (outcome == replica::succeeded) replica::tell(control::reply_written);
     return outcome;

@@ -9,9 +9,10 @@ constexpr std::string_view objects_block = "objects";
 constexpr std::string_view root_kinds[] = {"global",    "tls",           "specific", "stack",
                                            "registers", "loader",        "overhead", "epoll",
                                            "timers",    "signal-stacks", "unjoined"};
-constexpr std::string_view gap_kinds[] = {"own-allocator", "sanitizer",  "unreadable", "running-threads",
-                                          "overrun",       "unanswered", "misuse",     "glibc",
-                                          "other-heap", "kernel", "sleeping-threads", "inside-malloc", "unwalked", "broken-lists", "missing-module"};
+constexpr std::string_view gap_kinds[] = {
+    "own-allocator",    "sanitizer",     "unreadable", "running-threads", "overrun",
+    "unanswered",       "misuse",        "glibc",      "other-heap",      "kernel",
+    "sleeping-threads", "inside-malloc", "unwalked",   "broken-lists",    "missing-module"};
 
 }  // namespace
 

@@ -64,7 +64,8 @@ void read_general_registers(const user_regs_struct& registers, ThreadState& stat
     state.thread_pointer = r.fs_base;
 }
 
-void read_sleeping_thread(uintptr_t sp, uintptr_t pc, std::span<const long, 6> arguments, ThreadState& state) {
+void read_sleeping_thread(uintptr_t sp, uintptr_t pc, std::span<const long, 6> arguments,
+                          ThreadState& state) {
     user_regs_struct r{};
     const long* argument = arguments.data();
     for (auto* each : {&r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9}) *each = *argument++;

@@ -91,8 +91,8 @@ Arenas find_arenas(const HeapImage& image, Range libc_data) {
     libc_data = {(libc_data.begin + word - 1) & ~(word - 1), libc_data.end & ~(word - 1)};
     if (libc_data.size() < end_of_state) return {};
     // Downwards, since an earlier bin that is empty may pass for the last one.
-    for (uintptr_t top_field = libc_data.end - end_of_state; top_field >= libc_data.begin + top_with_fast_bins;
-         top_field -= word) {
+    for (uintptr_t top_field = libc_data.end - end_of_state;
+         top_field >= libc_data.begin + top_with_fast_bins; top_field -= word) {
         if (!has_bins(image, top_field)) continue;
         Arenas found = follow_arenas(image, top_field, top_with_fast_bins);
         if (found.is_list_broken) {
@@ -105,30 +105,35 @@ Arenas find_arenas(const HeapImage& image, Range libc_data) {
     return {};
 }
 
-// A heap lies at a multiple of its largest size, and starts with its arena, the heap before it, and its size.
-// The first heap has the arena after that header.
+// A heap lies at a multiple of its largest size. It starts with its arena, the heap before it, its size, and
+// how much of it is writable. The first heap has the arena after that header.
 std::vector<ArenaHeap> heaps_of(const HeapImage& image, const Arena& arena) {
     constexpr uintptr_t mebibyte = 1 << 20, largest_header = 8 * word;
+    // The last two are for the tunable glibc.malloc.hugetlb=2.
+    constexpr uintptr_t spans[] = {64 * mebibyte, 8 * mebibyte, 4096 * mebibyte};
     const uintptr_t header = arena.state.begin % system::page_size;
     const auto is_heap = [&](uintptr_t start) {
-        return image.extent_at(start).covers({start, start + system::page_size}) &&
+        return start % spans[1] == 0 && image.extent_at(start).covers({start, start + system::page_size}) &&
                image.distant_word(start) == arena.state.begin;
     };
-    // The others are for the tunable glibc.malloc.hugetlb=2.
-    for (const uintptr_t span : {64 * mebibyte, 8 * mebibyte, 4096 * mebibyte}) {
-        std::vector<ArenaHeap> heaps;
-        std::set<uintptr_t> seen;
-        for (uintptr_t start = arena.top & ~(span - 1);
-             header <= largest_header && start % span == 0 && is_heap(start) && seen.insert(start).second;
-             start = image.distant_word(start + word)) {
-            const uintptr_t size = std::min(image.distant_word(start + 2 * word), span);
-            const uintptr_t first = start + header == arena.state.begin ? arena.state.end : start + header;
-            heaps.push_back({{aligned_for_chunk(first), start + size - size % chunk_alignment},
-                             {start, start + span}});
-        }
-        if (!heaps.empty()) return heaps;
+    const auto size_at = [&](uintptr_t place) {
+        return std::min(image.distant_word(place), spans[2]) & ~(chunk_alignment - 1);
+    };
+    uintptr_t newest = 0;
+    for (const uintptr_t span : spans) {
+        const uintptr_t start = arena.top & ~(span - 1);
+        if (newest == 0 && is_heap(start) && arena.top - start < size_at(start + 2 * word)) newest = start;
     }
-    return {};
+    std::vector<ArenaHeap> heaps;
+    std::set<uintptr_t> seen;
+    for (uintptr_t start = newest; header <= largest_header && is_heap(start) && seen.insert(start).second;
+         start = image.distant_word(start + word)) {
+        const uintptr_t size = size_at(start + 2 * word);
+        const uintptr_t first = start + header == arena.state.begin ? arena.state.end : start + header;
+        heaps.push_back({{aligned_for_chunk(first), start + size},
+                         {start, start + std::max(size, std::min(size_at(start + 3 * word), spans[0]))}});
+    }
+    return heaps;
 }
 
 }  // namespace mi::glibc_heap

@@ -37,7 +37,7 @@ Arenas find_arenas(const HeapImage& image, Range libc_data);
 // One of the mappings in which an arena other than the main one keeps its chunks.
 struct ArenaHeap {
     Range chunks;
-    Range reserved;
+    Range whole;
 };
 
 // The newest first. A damaged link ends the list.

@@ -17,7 +17,8 @@ struct SizeField {
     bool is_previous_in_use() const { return (bits & 1) != 0; }
     bool is_mapped() const { return (bits & 2) != 0; }
     bool is_outside_main_arena() const { return (bits & 4) != 0; }
-    // A header without a block. One to three of them close a run of chunks that does not end in the top chunk.
+    // A header without a block. One to three of them close a run of chunks that does not end in the top
+    // chunk.
     bool is_fencepost() const { return size() == header_size && !is_mapped(); }
 };
 

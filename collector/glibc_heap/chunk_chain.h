@@ -17,7 +17,10 @@ public:
 
     // No chunk lies outside `bounds`, which must be part of an extent.
     ChunkChain(const HeapImage& image, Range bounds, uintptr_t top, bool is_main_arena)
-        : image_(image), bounds_(bounds), top_(top % chunk_alignment == 0 && bounds.contains(top) ? top : 0), is_main_arena_(is_main_arena) {}
+        : image_(image),
+          bounds_(bounds),
+          top_(top % chunk_alignment == 0 && bounds.contains(top) ? top : 0),
+          is_main_arena_(is_main_arena) {}
 
     // Appends the blocks of the chunks in use. A chunk counts only if the next header is sound too, since
     // either of the two may be the one that was overwritten.

@@ -7,6 +7,7 @@
 namespace mi::glibc_heap {
 
 // In the order of the walk's arenas.
-std::vector<format::ArenaRecord> measure_arenas(const HeapImage& image, const HeapWalk& walk, const Uses& uses);
+std::vector<format::ArenaRecord> measure_arenas(const HeapImage& image, const HeapWalk& walk,
+                                                const Uses& uses);
 
 }  // namespace mi::glibc_heap

@@ -88,7 +88,8 @@ void GlibcHeap::describe(format::MemoryRecord& memory) const {
     // A program turns a threshold off by setting it to -1.
     const auto bounded = [](uint64_t value) { return std::min(value, uint64_t{1} << system::address_bits); };
     if (const auto& parameters = walk_.arenas.parameters)
-        memory.settings = {bounded(parameters->mmap_threshold), bounded(parameters->trim_threshold), bounded(parameters->arena_max)};
+        memory.settings = {bounded(parameters->mmap_threshold), bounded(parameters->trim_threshold),
+                           bounded(parameters->arena_max)};
 }
 
 void GlibcHeap::write_state(const scan::Modules& /*modules*/, format::SnapshotWriter& writer) const {

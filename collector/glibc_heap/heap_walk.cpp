@@ -48,11 +48,12 @@ private:
     void walk_other_arenas() {
         std::vector<std::pair<ArenaHeap, uint32_t>> heaps;
         for (uint32_t index = 1; index < walk_.arenas.all.size(); index++) {
-            for (const ArenaHeap& heap : heaps_of(image_, walk_.arenas.all[index])) heaps.emplace_back(heap, index);
+            for (const ArenaHeap& heap : heaps_of(image_, walk_.arenas.all[index]))
+                heaps.emplace_back(heap, index);
         }
-        std::ranges::sort(heaps, {}, [](const auto& each) { return each.first.reserved.begin; });
+        std::ranges::sort(heaps, {}, [](const auto& each) { return each.first.whole.begin; });
         for (const auto& [heap, index] : heaps) {
-            const Range room = room_at(heap.reserved.begin).within(heap.reserved),
+            const Range room = room_at(heap.whole.begin).within(heap.whole),
                         chunks = heap.chunks.within(room);
             if (chunks.empty()) continue;
             walk_run(index, chunks);
@@ -127,20 +128,20 @@ private:
         uint64_t mapped = 0;
         const auto lacks_mapped = [&] { return !parameters || mapped < parameters->mapped_bytes; };
         const auto lacks_runs = [&] { return !main.is_contiguous && accounted_[0] < main.system_bytes; };
-        for_each_free_page([&] { return lacks_mapped() || lacks_runs(); },
-                           [&](Range room) {
-                               if (const auto chunk = lacks_mapped() ? mapped_chunk_in(image_, room)
-                                                                     : std::nullopt) {
-                                   walk_.blocks.push_back(chunk->block);
-                                   own(chunk->mapping);
-                                   take(chunk->mapping);
-                                   mapped += chunk->mapping.size();
-                               } else if (lacks_runs() && starts_run_of_main_arena(room)) {
-                                   const Range run{room.begin, walk_run(0, room)};
-                                   take(run);
-                                   accounted_[0] += run.size();
-                               }
-                           });
+        for_each_free_page(
+            [&] { return lacks_mapped() || lacks_runs(); },
+            [&](Range room) {
+                if (const auto chunk = lacks_mapped() ? mapped_chunk_in(image_, room) : std::nullopt) {
+                    walk_.blocks.push_back(chunk->block);
+                    own(chunk->mapping);
+                    take(chunk->mapping);
+                    mapped += chunk->mapping.size();
+                } else if (lacks_runs() && starts_run_of_main_arena(room)) {
+                    const Range run{room.begin, walk_run(0, room)};
+                    take(run);
+                    accounted_[0] += run.size();
+                }
+            });
         if (parameters && lacks_mapped()) walk_.unwalked_bytes += parameters->mapped_bytes - mapped;
     }
 

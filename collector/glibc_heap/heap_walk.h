@@ -1,5 +1,5 @@
-// Lists the chunks of all of glibc's arenas, and those that have a mapping of their own. A chunk in a thread's
-// cache or a fast bin looks as if it were in use; see caches.h.
+// Lists the chunks of all of glibc's arenas, and those that have a mapping of their own. A chunk in a
+// thread's cache or a fast bin looks as if it were in use; see caches.h.
 #pragma once
 
 #include "glibc_heap/arenas.h"

@@ -64,7 +64,8 @@ Status run(const std::vector<std::string>& words) {
 int main(int count, char** arguments) {
     constexpr int expected = 7;
     if (count != expected) {
-        mi::system::File(STDERR_FILENO).write("mi-scan is a part of `mi snapshot --attach` and `mi import`.\n");
+        mi::system::File(STDERR_FILENO)
+            .write("mi-scan is a part of `mi snapshot --attach` and `mi import`.\n");
         return mi::replica::refused;
     }
     const std::vector<std::string> words(arguments, arguments + count);

@@ -24,11 +24,14 @@ bool is_pointer(const void* pointer) {
 
 // Its symbols lie in its file's pages, and its dynamic section is protected once it is relocated.
 bool has_symbols(const link_map& module, const ElfImage& image) {
-    return std::ranges::all_of(image.segments(), [&](const ElfImage::Segment& segment) {
-        const uintptr_t begin = image.range(segment).begin;
-        return segment.p_type != PT_LOAD || segment.p_filesz == 0 ||
-               (system::is_readable(begin) && system::is_readable(begin + segment.p_filesz - 1));
-    }) && system::Linkage(module).lies_within(image.extent());
+    return std::ranges::all_of(
+               image.segments(),
+               [&](const ElfImage::Segment& segment) {
+                   const uintptr_t begin = image.range(segment).begin;
+                   return segment.p_type != PT_LOAD || segment.p_filesz == 0 ||
+                          (system::is_readable(begin) && system::is_readable(begin + segment.p_filesz - 1));
+               }) &&
+           system::Linkage(module).lies_within(image.extent());
 }
 
 void claim_unowned_pages(Range range) {
@@ -67,15 +70,17 @@ const link_map* LoadedModules::first_module() const {
     link_map loader{};
     loader.l_addr = base;
     loader.l_ld = pointer_to<ElfW(Dyn)>(image->range(*dynamic).begin);
-    const auto* debug =
-        has_symbols(loader, *image) ? pointer_to<r_debug>(system::find_definition(loader, "_r_debug")) : nullptr;
+    const auto* debug = has_symbols(loader, *image)
+                            ? pointer_to<r_debug>(system::find_definition(loader, "_r_debug"))
+                            : nullptr;
     return is_pointer(debug) ? debug->r_map : nullptr;
 }
 
 // The start of the file that its dynamic section is mapped from.
 uintptr_t LoadedModules::header_of(const link_map& module) const {
     const Area* dynamic = system::find_by_address(replica_.areas(), address_of(module.l_ld));
-    for (const Area* area = dynamic; area != nullptr; area = area != replica_.areas().begin() ? area - 1 : nullptr) {
+    for (const Area* area = dynamic; area != nullptr;
+         area = area != replica_.areas().begin() ? area - 1 : nullptr) {
         if (area->name == dynamic->name && area->offset == 0 &&
             ElfImage::by_header(module, area->range.begin).has_value())
             return area->range.begin;
@@ -106,8 +111,7 @@ system::FoundModule LoadedModules::find_module(uintptr_t address) const {
 
 bool LoadedModules::is_imported(std::string_view function) const {
     return std::ranges::any_of(modules_, [&](const link_map* module) {
-        return module != libc_ && has_symbols(*module) &&
-               system::Linkage(*module).imports(function);
+        return module != libc_ && has_symbols(*module) && system::Linkage(*module).imports(function);
     });
 }
 
@@ -116,7 +120,9 @@ bool LoadedModules::is_imported(std::string_view function) const {
 void LoadedModules::learn_threads(scan::AddressSpace& space) const {
     const auto& threads = subject_.process.threads;
     if (!glibc::read_layout_of(*libc_, *loader_, threads.empty() ? 0 : threads[0].thread_pointer)) return;
-    const auto is_main = [](const freeze::ThreadState& each) { return glibc::try_main_thread(each.thread_pointer); };
+    const auto is_main = [](const freeze::ThreadState& each) {
+        return glibc::try_main_thread(each.thread_pointer);
+    };
     if (std::ranges::any_of(threads, is_main) ||
         std::ranges::any_of(glibc::listed_descriptors(), glibc::try_main_thread))
         return;
@@ -134,9 +140,10 @@ void LoadedModules::learn_threads(scan::AddressSpace& space) const {
 void LoadedModules::claim_loaders_pages() const {
     uintptr_t static_tls_size = 0;
     for (const link_map* module : modules_) {
-        claim_unowned_pages({address_of(module), address_of(module->l_name) - address_of(module) < system::page_size
-                                                     ? address_of(module->l_name)
-                                                     : address_of(module + 1)});
+        claim_unowned_pages(
+            {address_of(module), address_of(module->l_name) - address_of(module) < system::page_size
+                                     ? address_of(module->l_name)
+                                     : address_of(module + 1)});
         static_tls_size = std::max(static_tls_size, glibc::static_tls_offset(*module));
     }
     if (!glibc::knowledge().descriptors) return;

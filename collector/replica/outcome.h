@@ -9,8 +9,8 @@ namespace mi::replica {
 
 enum Status : uint8_t {
     succeeded = 0,
-    refused = 2,    // and has said why
-    collided = 5,   // it has memory of its own where the subject has some
+    refused = 2,   // and has said why
+    collided = 5,  // it has memory of its own where the subject has some
     lost_subject = 6,
 };
 

@@ -63,8 +63,8 @@ Replica::Replica(const Subject& subject) : source_(*subject.source) {
 void Replica::reserve() {
     constexpr Range usable{0x10000, (uintptr_t{1} << system::address_bits) - page_size};
     for (const Area& area : areas_) {
-        const Range parts =
-            usable.within({area.range.begin & ~(part_size - 1), (area.range.end + part_size - 1) & ~(part_size - 1)});
+        const Range parts = usable.within(
+            {area.range.begin & ~(part_size - 1), (area.range.end + part_size - 1) & ~(part_size - 1)});
         if (is_only_reserved(area) || parts.empty()) continue;
         if (reserved_.empty() || reserved_.back().range.end < parts.begin) reserved_.push_back({parts});
         reserved_.back().range.end = parts.end;
@@ -76,9 +76,7 @@ void Replica::reserve() {
     }
 }
 
-std::span<const Area> Replica::areas_in(Range range) const {
-    return system::overlapping(areas_, range);
-}
+std::span<const Area> Replica::areas_in(Range range) const { return system::overlapping(areas_, range); }
 
 bool Replica::is_readable(uintptr_t address) const {
     const Area* area = system::find_by_address(areas_, address);
@@ -120,8 +118,8 @@ void Replica::on_fault(int /*signal*/, siginfo_t* info, void* context) {
 
 // Vtables and unwind tables are read all through the scan.
 void Replica::fetch_for_good(uintptr_t part) {
-    const Range pages = system::overlapping(reserved_, {part, part + part_size})[0].range.within(
-        {part, part + part_size});
+    const Range pages =
+        system::overlapping(reserved_, {part, part + part_size})[0].range.within({part, part + part_size});
     const long fresh = unless_refused(map_nothing({0, pages.size()}, PROT_READ | PROT_WRITE, 0));
     fill(pages, system::pointer_to<char>(fresh));
     unless_refused(
@@ -163,7 +161,8 @@ bool Replica::is_in_slot(uintptr_t address) const {
 const char* Replica::cached_page(uintptr_t page) const {
     PageCache& cache = caches_.mine();
     const size_t index = page / page_size % cached_pages;
-    if (std::exchange(cache.addresses[index], page) != page) fill({page, page + page_size}, cache.pages[index]);
+    if (std::exchange(cache.addresses[index], page) != page)
+        fill({page, page + page_size}, cache.pages[index]);
     return cache.pages[index];
 }
 

@@ -1,6 +1,6 @@
-// Shows another process's memory in this one, at the same addresses, so that the scan reads it as it reads its
-// own. The addresses are only reserved. The first read of a part faults, and the handler fetches that part
-// and drops the oldest one. So a heap of any size takes a few megabytes.
+// Shows another process's memory in this one, at the same addresses, so that the scan reads it as it reads
+// its own. The addresses are only reserved. The first read of a part faults, and the handler fetches that
+// part and drops the oldest one. So a heap of any size takes a few megabytes.
 #pragma once
 
 #include "replica/subject.h"
@@ -10,7 +10,8 @@
 
 namespace mi::replica {
 
-// There can be only one. It may replace the stack that the process started on, and ends the process with the status `collided` if anything else is in its way.
+// There can be only one. It may replace the stack that the process started on, and ends the process with the
+// status `collided` if anything else is in its way.
 class Replica final : public scan::Memory {
 public:
     explicit Replica(const Subject& subject);

@@ -44,9 +44,10 @@ void find_sleepers_descriptors(const freeze::FrozenProcess& process) {
 
 void add_gaps(Subject& subject, const LoadedModules& modules) {
     const Range malloc = malloc_code(*modules.libc());
-    const uint64_t inside = std::ranges::count_if(subject.process.threads, [&](const freeze::ThreadState& each) {
-        return malloc.contains(each.pc) && !waits::is_syscall_at(each.pc - waits::syscall_length);
-    });
+    const uint64_t inside =
+        std::ranges::count_if(subject.process.threads, [&](const freeze::ThreadState& each) {
+            return malloc.contains(each.pc) && !waits::is_syscall_at(each.pc - waits::syscall_length);
+        });
     if (inside != 0) subject.gaps.push_back({GapKind::inside_malloc, inside});
     if (modules.is_list_broken()) subject.gaps.push_back({GapKind::missing_module});
     if (const link_map* other = module_with_own_malloc(modules))
@@ -79,8 +80,9 @@ Status write_snapshot(Subject& subject, const SnapshotOrder& order, scan::Addres
                                        .label = {},
                                        .name = {}};
     scan::write_snapshot(subject.process, space, heap, header, subject.gaps, output);
-    return output.error() == 0 ? succeeded
-                               : refuse("cannot write the snapshot: ", system::describe_error(output.error()));
+    return output.error() == 0
+               ? succeeded
+               : refuse("cannot write the snapshot: ", system::describe_error(output.error()));
 }
 
 }  // namespace
@@ -131,7 +133,8 @@ Range malloc_code(const link_map& libc) {
     Range code{UINTPTR_MAX, 0};
     for (const char* name : {"malloc", "free", "realloc", "calloc", "memalign", "malloc_trim"}) {
         const uintptr_t address = system::find_definition(libc, name);
-        code = {std::min(code.begin, address - static_functions), std::max(code.end, address + last_function)};
+        code = {std::min(code.begin, address - static_functions),
+                std::max(code.end, address + last_function)};
     }
     return code;
 }

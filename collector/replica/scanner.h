@@ -16,7 +16,8 @@ struct SnapshotOrder {
 };
 
 // Calls `work` in a child, unless the subject's heap is not glibc's. Returns the child's id, or an error.
-pid_t start_reader(Subject& subject, const std::function<Status(scan::AddressSpace&, const LoadedModules&)>& work);
+pid_t start_reader(Subject& subject,
+                   const std::function<Status(scan::AddressSpace&, const LoadedModules&)>& work);
 
 // The work is to write the snapshot to standard output.
 pid_t start_scanner(Subject& subject, const SnapshotOrder& order);

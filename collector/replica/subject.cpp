@@ -17,7 +17,8 @@ uintptr_t Subject::auxiliary(uintptr_t type) const {
 void mark_modules(std::vector<Area>& areas) {
     std::set<std::string_view> with_code;
     for (const Area& area : areas) {
-        if (area.executable && !area.shared && (area.file || area.name == "[vdso]")) with_code.insert(area.name);
+        if (area.executable && !area.shared && (area.file || area.name == "[vdso]"))
+            with_code.insert(area.name);
     }
     // Some programs move their code to anonymous huge pages. A module's data follows its header all the same.
     const Area* header = nullptr;

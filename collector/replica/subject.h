@@ -34,8 +34,8 @@ struct Subject {
     const PageSource* source = nullptr;
     std::vector<format::GapRecord> gaps;
     bool has_kernels_words = false;  // epoll's data and the timers' values
-    bool may_handle_faults = true;  // and so may have signal stacks
-    std::string likely_defect;  // why libc's data is missing, if it is
+    bool may_handle_faults = true;   // and so may have signal stacks
+    std::string likely_defect;       // why libc's data is missing, if it is
 
     // An entry of the auxiliary vector, or 0; see getauxval(3).
     uintptr_t auxiliary(uintptr_t type) const;

@@ -17,11 +17,13 @@ bool maps_glibc(const Subject& subject) {
 }
 
 Status explain_missing_glibc(const Subject& subject) {
-    if (!subject.likely_defect.empty()) return refuse("cannot read ", subject.name, ": ", subject.likely_defect);
+    if (!subject.likely_defect.empty())
+        return refuse("cannot read ", subject.name, ": ", subject.likely_defect);
     if (maps_glibc(subject))
         return refuse("cannot read ", subject.name, ": its list of modules is damaged, or is not ready yet");
     if (subject.auxiliary(AT_BASE) == 0)
-        return refuse(subject.name, " is linked statically, so its heap cannot be found; link it with a shared glibc");
+        return refuse(subject.name,
+                      " is linked statically, so its heap cannot be found; link it with a shared glibc");
     return refuse(subject.name, " does not use glibc, and no other C library's heap can be read");
 }
 
@@ -52,19 +54,22 @@ const link_map* module_with_own_malloc(const LoadedModules& modules) {
 }
 
 std::string_view name_of(const link_map& module, const Subject& subject) {
-    const auto area = std::ranges::find_if(
-        subject.areas, [&](const Area& each) { return each.range.contains(system::address_of(module.l_ld)); });
+    const auto area = std::ranges::find_if(subject.areas, [&](const Area& each) {
+        return each.range.contains(system::address_of(module.l_ld));
+    });
     return system::base_name(area != subject.areas.end() ? area->name : module.l_name);
 }
 
 Status check_suitability(const Subject& subject, scan::AddressSpace& space, const LoadedModules& modules) {
-    if (modules.libc() == nullptr || modules.loader() == nullptr || glibc_heap::data_of(*modules.libc()).empty())
+    if (modules.libc() == nullptr || modules.loader() == nullptr ||
+        glibc_heap::data_of(*modules.libc()).empty())
         return explain_missing_glibc(subject);
     if (!system::Linkage(*modules.libc()).defines("close_range"))
         return refuse(subject.name, " runs on a glibc before 2.34, which mi does not support");
 
     const bool has_arena =
-        !glibc_heap::find_arenas(glibc_heap::ScannedImage(space), glibc_heap::data_of(*modules.libc())).all.empty();
+        !glibc_heap::find_arenas(glibc_heap::ScannedImage(space), glibc_heap::data_of(*modules.libc()))
+             .all.empty();
     const link_map* other = module_with_own_malloc(modules);
     if (other == nullptr) {
         // Its arena is set up by the first call, which also moves the break.
@@ -79,10 +84,11 @@ Status check_suitability(const Subject& subject, scan::AddressSpace& space, cons
     // Any other may only count calls, and pass them on to glibc.
     if (allocator.empty() && has_arena) return succeeded;
     const bool is_executable = other == modules.modules()[0];
-    return refuse(subject.name, " gets its memory from ", allocator.empty() ? "the malloc" : allocator, " in ",
-                  name, ", and only glibc's heap can be read from outside; ",
-                  is_executable ? "build it with the system's malloc, or link that allocator as a shared library and "
-                                : "",
+    return refuse(subject.name, " gets its memory from ", allocator.empty() ? "the malloc" : allocator,
+                  " in ", name, ", and only glibc's heap can be read from outside; ",
+                  is_executable
+                      ? "build it with the system's malloc, or link that allocator as a shared library and "
+                      : "",
                   "start it with `mi run -- PROGRAM`, which preloads libmi.so");
 }
 

@@ -37,9 +37,8 @@ Disguised::Disguised(const Objects& objects)
     filter_ = Filter(highest, 0x7f & ~(values - 1));
     places_ = places_for(highest);
     if (!objects.has_ledger() && lowest < highest - 1) {
-        const Range* after = std::partition_point(&blocks.front(), &blocks.back(), [&](Range block) {
-            return byte_of(block.begin) <= lowest + 1;
-        });
+        const Range* after = std::partition_point(
+            &blocks.front(), &blocks.back(), [&](Range block) { return byte_of(block.begin) <= lowest + 1; });
         const unsigned low_values = values_between(lowest, byte_of(after[-1].begin));
         low_filter_ = Filter(lowest, 0x7f & ~(low_values - 1));
         values += low_values;

@@ -2,9 +2,9 @@
 // and NaN boxing, those that are shifted up over a tag of 16 bits, and those in packed structures.
 //
 // Gigabytes of other data have such bit patterns by chance. So they are first counted by the allocation stack
-// of the object that they lie in, or without stacks by its size. A word is a trial if its sixth byte is that of the heap's addresses, and a
-// hit if it leads into a block. Hits are references only where a stack has far more of them than chance
-// gives:
+// of the object that they lie in, or without stacks by its size. A word is a trial if its sixth byte is that
+// of the heap's addresses, and a hit if it leads into a block. Hits are references only where a stack has far
+// more of them than chance gives:
 //
 //     an array of 1,000 tagged pointers     1,000 trials      1,000 hits
 //     1 GB of random bytes in a 2 GB heap   1 million trials  2,000 hits
@@ -73,7 +73,7 @@ private:
     const Objects& objects_;
     Filter filter_{0x7f, 0x7f}, low_filter_ = filter_;
     unsigned places_ = ~0U, low_places_ = 0;  // where each filter counts
-    double chance_of_start_ = 0;  // for a random trial
+    double chance_of_start_ = 0;              // for a random trial
     const size_t group_count_;
     // By group and kind. The roots come after the groups.
     Tally* tallies_ = system::scratch_array<Tally>((group_count_ + 1) * kinds);

@@ -55,7 +55,8 @@ void FlatTables::consider(uintptr_t place, Range range, uint64_t mask) {
     while (before < most_tries && !tries.compare_exchange_weak(before, before + 1)) {
     }
     // While an element is being added or erased, the count differs, and all slots count as used.
-    const std::optional<uint64_t> used = before < most_tries ? slots_in_use(bytes_of(space_, control)) : std::nullopt;
+    const std::optional<uint64_t> used =
+        before < most_tries ? slots_in_use(bytes_of(space_, control)) : std::nullopt;
     const auto is_count = [&](int distance) {
         return range.covers({place + distance, place + distance + word}) && word_at(place + distance) == used;
     };

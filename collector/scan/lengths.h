@@ -26,9 +26,10 @@ public:
     // A bit for each layout that the numbers around a pointer fit.
     using Layouts = uint16_t;
 
-    // The pointer lies at `place` in `range`. No capacity is above `largest_block`.
+    // The pointer lies at `place` in `range`. No capacity is above `largest_block`. Where blocks' sizes are
+    // rounded, only its length tells that a container is full, so `counts_full` is set.
     [[gnu::always_inline]] static Layouts layouts_around(uintptr_t place, system::Range range,
-                                                         uint64_t largest_block) {
+                                                         uint64_t largest_block, bool counts_full) {
         Layouts fitting = 0;
 #pragma GCC unroll 8
         for (size_t index = 0; index < std::size(layouts); index++) {
@@ -36,8 +37,8 @@ public:
             const auto [first, last] = std::minmax({layout.capacity, layout.length, layout.start});
             if (place + first < range.begin || place + last + layout.width > range.end) continue;
             const uint64_t capacity = number_at(place + layout.capacity, layout.width);
-            if (capacity >= smallest_capacity && capacity <= largest_block &&
-                number_at(place + layout.length, layout.width) >> layout.flag_bits < capacity &&
+            if (capacity + counts_full >= smallest_capacity && capacity <= largest_block &&
+                number_at(place + layout.length, layout.width) >> layout.flag_bits < capacity + counts_full &&
                 (layout.start == 0 || number_at(place + layout.start, layout.width) < capacity))
                 fitting |= 1U << index;
         }
@@ -54,9 +55,11 @@ public:
         return fitting;
     }
 
-    // Calls `visit(distance, number)` for the numbers of those layouts whose capacity fits the block, of which the last `rounding` bytes may be extra.
+    // Calls `visit(distance, number)` for the numbers of those layouts whose capacity fits the block, of
+    // which the last `rounding` bytes may be extra.
     template <class Visit>
-    static void for_each(Layouts fitting, uintptr_t place, system::Range block, uint64_t rounding, const AddressSpace& space, Visit visit) {
+    static void for_each(Layouts fitting, uintptr_t place, system::Range block, uint64_t rounding,
+                         const AddressSpace& space, Visit visit) {
         const uint64_t into = system::word_at(place) - block.begin;
         uint64_t visited = 0;
         for (const LengthLayout& layout : layouts) {
@@ -73,7 +76,8 @@ public:
                     visit(distance, number_at(place + distance, layout.width));
             }
         }
-        if ((fitting & libcxx_deque) != 0 && into == 0 && block.end - system::word_at(place + 3 * word) <= rounding) {
+        if ((fitting & libcxx_deque) != 0 && into == 0 &&
+            block.end - system::word_at(place + 3 * word) <= rounding) {
             constexpr uint64_t most_per_chunk = 4096;
             const uint64_t room = block.size() / word * most_per_chunk;
             const uint64_t first = system::word_at(place + 4 * word),
@@ -85,7 +89,8 @@ public:
         }
         if ((fitting & qt6_list) == 0 || into != 0 || block.size() <= qt6_header) return;
         const uint64_t length = system::word_at(place + 2 * word),
-                       capacity = system::word_at(system::address_of(space.peek({block.begin + word, block.begin + 2 * word})));
+                       capacity = system::word_at(
+                           system::address_of(space.peek({block.begin + word, block.begin + 2 * word})));
         if (length < capacity && capacity <= (block.size() - qt6_header) / word &&
             system::word_at(place + word) <= block.end)
             visit(2 * word, length);
@@ -94,7 +99,8 @@ public:
     // Calls `visit(offset, number)` for the length in the header of Qt 5's QVector, or the bounds in that of
     // its QList. Both start with a count of references.
     template <class Visit>
-    [[gnu::always_inline]] static void for_each_in_header(system::Range block, uint64_t rounding, Visit visit) {
+    [[gnu::always_inline]] static void for_each_in_header(system::Range block, uint64_t rounding,
+                                                          Visit visit) {
         constexpr uint64_t vector_header = 24, list_header = 16;
         if (block.size() <= vector_header) return;
         const auto number = [block](int offset) { return number_at(block.begin + offset, 4); };

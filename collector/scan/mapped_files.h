@@ -26,8 +26,10 @@ public:
         bool is_lost;  // the pages could not be kept
     };
 
-    // At most `budget` bytes are copied, since the program waits for that. Without a pagemap, a file's cached pages cannot be told from written ones.
-    MappedFiles(PageStates& pages, bool has_pagemap, uint64_t budget) : pages_(pages), has_pagemap_(has_pagemap), budget_(budget) {}
+    // At most `budget` bytes are copied, since the program waits for that. Without a pagemap, a file's cached
+    // pages cannot be told from written ones.
+    MappedFiles(PageStates& pages, bool has_pagemap, uint64_t budget)
+        : pages_(pages), has_pagemap_(has_pagemap), budget_(budget) {}
 
     // For each of the program's areas that the copy has, by rising address.
     void let_go_of(const Area& area);

@@ -72,9 +72,10 @@ private:
             record.string_bytes = record.piece_bytes == 0 ? facts_.survey.strings().bytes_in_use(id) : 0;
             if (block.size() >= sizeof(void*) && record.piece_bytes == 0) {
                 record.class_id = facts_.classes.id_for(block, origin.stack);
-                Lengths::for_each_in_header(block, objects_.most_rounding(block), [&record](uint32_t offset, uint32_t value) {
-                    record.numbers[record.number_count++] = {offset, value};
-                });
+                Lengths::for_each_in_header(block, objects_.most_rounding(block),
+                                            [&record](uint32_t offset, uint32_t value) {
+                                                record.numbers[record.number_count++] = {offset, value};
+                                            });
             }
         } else {
             record.stack = facts_.stacks.id_of(declaration->stack());

@@ -60,7 +60,9 @@ public:
     // Only the library knows what was asked for, and by whom.
     bool has_ledger() const { return has_ledger_; }
     // How many bytes at the end of a heap block the program may not have asked for.
-    uint64_t most_rounding(Range block) const { return has_ledger_ ? 0 : format::most_rounding(block.size()); }
+    uint64_t most_rounding(Range block) const {
+        return has_ledger_ ? 0 : format::most_rounding(block.size());
+    }
 
     uint64_t largest_block() const { return heap_.largest; }
     // False if the program has overwritten its record.

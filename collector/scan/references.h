@@ -58,7 +58,8 @@ private:
 
     [[gnu::always_inline]] void scan_plain(Range range, uintptr_t origin, format::ObjectId self) {
         objects_.candidates().for_each_in(range, [&](uintptr_t at) {
-            queue({at - origin, self, Lengths::layouts_around(at, range, objects_.largest_block()), at},
+            queue({at - origin, self,
+                   Lengths::layouts_around(at, range, objects_.largest_block(), !objects_.has_ledger()), at},
                   system::word_at(at));
         });
     }

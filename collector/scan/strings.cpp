@@ -14,7 +14,8 @@ bool has_zero(const void* text, size_t bytes) {
 bool has_zero(const AddressSpace& space, Range range, uint64_t character_size) {
     const char* text = space.peek(range);
     if (character_size == 1) return memchr(text, 0, range.size()) != nullptr;
-    return character_size == 2 ? has_zero<uint16_t>(text, range.size()) : has_zero<uint32_t>(text, range.size());
+    return character_size == 2 ? has_zero<uint16_t>(text, range.size())
+                               : has_zero<uint32_t>(text, range.size());
 }
 
 }  // namespace
@@ -28,7 +29,8 @@ void Strings::compare_with_block(uintptr_t buffer, uint64_t length, uint64_t cap
         if (block.size() - room > objects_.most_rounding(block) || room <= inner_bytes) continue;
         const uint64_t bytes = (length + 1) * size;
         const Range terminator{buffer + bytes - size, buffer + bytes};
-        if (can_read(block, terminator) && has_zero(space_, terminator, size)) return claim(target->id, {bytes, size});
+        if (can_read(block, terminator) && has_zero(space_, terminator, size))
+            return claim(target->id, {bytes, size});
     }
 }
 

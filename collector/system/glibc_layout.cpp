@@ -242,7 +242,9 @@ ScratchVector<uintptr_t> listed_descriptors() {
 
 const Knowledge& knowledge() { return known; }
 
-uintptr_t main_thread_pointer() { return main_thread != 0 || other_libc != nullptr ? main_thread : thread_pointer(); }
+uintptr_t main_thread_pointer() {
+    return main_thread != 0 || other_libc != nullptr ? main_thread : thread_pointer();
+}
 uintptr_t main_stack_end() { return other_libc != nullptr ? other_stack_end : address_of(__libc_stack_end); }
 
 bool is_descriptor(uintptr_t address) { return known.descriptors && has_descriptors_shape(address); }
@@ -255,7 +257,8 @@ int thread_id_in(uintptr_t thread_pointer) {
     return *pointer_to<const int>(layout.thread_id.in(thread_pointer));
 }
 
-UnjoinedThreads::UnjoinedThreads(pid_t process) : listed_(listed_descriptors()), was_forked_(other_libc != nullptr || process != first_process) {
+UnjoinedThreads::UnjoinedThreads(pid_t process)
+    : listed_(listed_descriptors()), was_forked_(other_libc != nullptr || process != first_process) {
     std::ranges::sort(listed_);
 }
 

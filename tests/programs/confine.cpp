@@ -1,5 +1,6 @@
 // confine RULE PROGRAM ARGUMENT...: runs the program under a seccomp filter or a tracer. It passes its own
 // PRELOAD variable on as LD_PRELOAD. If GLIBC names a folder, the libraries in it replace the system's.
+// NO_HUGE_PAGES turns transparent huge pages off.
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -37,7 +38,6 @@ void filter(int number, uint32_t action, int index = 0, uint32_t bits = 0) {
 // The tracer is a grandchild, so that the program keeps this process's id and has no child.
 void start_tracer() {
     const pid_t program = getpid();
-    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     int attached[2];
     REQUIRE(pipe2(attached, O_CLOEXEC) == 0);
     if (fork() == 0) {
@@ -84,6 +84,8 @@ void replace_libraries(const char* folder) {
 int main(int /*count*/, char** words) {
     const std::string_view rule = words[1];
     if (const char* folder = getenv("GLIBC")) replace_libraries(folder);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    if (getenv("NO_HUGE_PAGES") != nullptr) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     if (rule == "traced") {
         start_tracer();
     } else if (rule == "no_ptrace") {
@@ -104,6 +106,10 @@ int main(int /*count*/, char** words) {
         filter(SYS_close_range, SECCOMP_RET_ERRNO | ENOSYS);
     } else if (rule == "no_fork") {
         filter(SYS_clone, SECCOMP_RET_ERRNO | EAGAIN);
+    } else if (rule == "killed_for_forks") {
+        filter(SYS_clone, SECCOMP_RET_KILL_PROCESS);
+    } else if (rule == "no_restart_record") {
+        filter(SYS_restart_syscall, SECCOMP_RET_KILL_PROCESS);
     } else if (rule == "no_threads") {
         filter(SYS_clone, SECCOMP_RET_KILL_PROCESS, 0, CLONE_THREAD);
     } else if (rule == "no_copy") {

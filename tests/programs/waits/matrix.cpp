@@ -1,6 +1,7 @@
-// wait_matrix PLACE [snapshots [CALL ROUNDS]]: makes each blocking call in a child, ends it in several ways,
-// and prints how it has ended. With "snapshots", the child takes some during each call, and the output must
-// be the same. With CALL, it ends that one by an alarm ROUNDS times, to find rare races.
+// wait_matrix PLACE [snapshots|MI [CALL ROUNDS]]: makes each blocking call in a child, ends it in several
+// ways, and prints how it has ended. With "snapshots", the child takes some during each call; with the path
+// of `mi`, that attaches to it. The output must be the same. With CALL, it ends that one by an alarm ROUNDS
+// times, to find rare races.
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -27,6 +28,7 @@ constexpr int rescue = SIGUSR2;
 
 Place place = Place::alone;
 bool takes_snapshots = false;
+const char* attaching_mi = nullptr;
 
 struct Shared {
     std::atomic<pid_t> waiter, handling_thread;
@@ -56,6 +58,7 @@ void wait_and_report(const Blocking& blocking) {
 
 [[noreturn]] void be_child(const Blocking& blocking, Ending ending) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     struct sigaction action {};
     action.sa_handler = note_signal;
     sigaction(rescue, &action, nullptr);
@@ -100,11 +103,19 @@ public:
         });
     }
 
-    void start_snapshot() const {
+    void start_snapshot() {
         if (takes_snapshots) kill(id_, SIGUSR1);
+        if (attaching_mi == nullptr || (mi_ = fork()) != 0) return;
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        closefrom(STDERR_FILENO + 1);
+        execl(attaching_mi, "mi", "snapshot", "--attach", std::to_string(id_).c_str(), "-o", "attached.xml",
+              nullptr);
+        _exit(1);
     }
 
     void await_snapshot() {
+        int status = 0;
+        if (attaching_mi != nullptr) REQUIRE(waitpid(mi_, &status, 0) == mi_ && status == 0);
         if (!takes_snapshots) return;
         char name[100];
         snprintf(name, sizeof name, "mi-wait_matrix-%d-%04d.xml", id_, ++snapshots_);
@@ -129,7 +140,7 @@ private:
                has("SigBlk:\t0000000000000000");
     }
 
-    pid_t id_;
+    pid_t id_, mi_ = 0;
     int snapshots_ = 0;
 };
 
@@ -137,7 +148,7 @@ void end_by_alarm(Child& child) {
     // The alarm comes just before the pause, at some point in it, or just after it.
     static int round = 0;
     child.start_snapshot();
-    if (const int delay = round++ % 7 * 200; delay > 0) usleep(delay);
+    if (const int delay = round++ % 7 * (attaching_mi != nullptr ? 2000 : 200); delay > 0) usleep(delay);
     child.send(SIGALRM);
     child.await_snapshot();
 }
@@ -176,7 +187,8 @@ void try_call(const BlockingCall& call, std::chrono::milliseconds timeout, Endin
 int main(int count, char** words) {
     const std::string_view where = words[1];
     place = where == "alone" ? Place::alone : where == "main" ? Place::main : Place::second;
-    takes_snapshots = count > 2;
+    takes_snapshots = count > 2 && words[2] == std::string_view("snapshots");
+    if (count > 2 && !takes_snapshots) attaching_mi = words[2];
     shared = static_cast<Shared*>(
         mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
     for (const auto& calls : {sleeping_calls(), descriptor_calls()}) {

@@ -1,0 +1,165 @@
+// `mi snapshot --attach` leaves the process as it was.
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <random>
+#include <thread>
+
+#include "outside.h"
+
+namespace mi::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+const std::vector<Words> hosts = {{"loader", "plugins_on_other_threads"},
+                                  {"loader", "lock_inside_module_walk"},
+                                  {"unwinding", "generated_code"},
+                                  {"unwinding", "false_tables"},
+                                  {"unwinding", "cancellation"},
+                                  {"unwinding", "coroutines"},
+                                  {"unwinding", "signal_frames"},
+                                  {"threads", "tiny_stack"},
+                                  {"threads", "destructors"},
+                                  {"threads", "thousands"},
+                                  {"threads", "coming_and_going"},
+                                  {"threads", "handing_over"},
+                                  {"threads", "main_ends_first"},
+                                  {"processes", "forking"},
+                                  {"processes", "spawning"},
+                                  {"processes", "closing_descriptors"},
+                                  {"processes", "subreaper"},
+                                  {"processes", "child_in_splice"},
+                                  {"signals", "waiting_for_ever"},
+                                  {"signals", "waiting_on_sockets"},
+                                  {"signals", "all_blocked"},
+                                  {"signals", "errno_and_registers"},
+                                  {"glibc_heaps", "busy"},
+                                  {"transfers", "writing"},
+                                  {"transfers", "writing_vectors"},
+                                  {"transfers", "sending_messages"},
+                                  {"transfers", "drawing_random_bytes"},
+                                  {"transfers", "under_signals"},
+                                  {"transfers", "locking"},
+                                  {"transfers", "polling"}};
+
+class AttachedHost : public testing::TestWithParam<Words> {};
+
+TEST_P(AttachedHost, NoticesNothingAndLeaksNothing) {
+    for (const Launch& launch : {Launch{}, {.rule = "no_ptrace", .glibc = other_glibc()}}) {
+        Profiled program(GetParam(), bare(launch));
+        for (int round = 0; round < 3; round++) {
+            const Path snapshot = attached(program.id());
+            EXPECT_EQ(number_from({"leaks", snapshot}, "/size"), 0)
+                << output_of({mi_path(), "leaks", snapshot});
+        }
+        program.finish();
+        EXPECT_EQ(program.errors(), "");
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(, AttachedHost, testing::ValuesIn(hosts),
+                         [](const auto& each) { return each.param.back(); });
+
+class AttachedWaitMatrix : public testing::TestWithParam<std::pair<const char*, const char*>> {};
+
+TEST_P(AttachedWaitMatrix, EachCallEndsAsItDoesAlone) {
+    const auto [place, rule] = GetParam();
+    const Launch launch = bare({.rule = rule, .says_ready = false});
+    Profiled disturbed({"wait_matrix", place, mi_path()}, launch), alone({"wait_matrix", place}, launch);
+    const std::string expected = alone.read_to_end();
+    ASSERT_EQ(alone.wait(), 0) << expected;
+    EXPECT_EQ(disturbed.read_to_end(), expected)
+        << disturbed.errors().substr(disturbed.errors().rfind("mi: ") + 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(, AttachedWaitMatrix,
+                         testing::Values(std::pair{"alone", "free"}, std::pair{"main", "no_restart_record"}),
+                         [](const auto& each) { return each.param.first; });
+
+bool is_traced(pid_t process) {
+    return std::ranges::any_of(files_in("/proc/" + std::to_string(process) + "/task"), [](const Path& task) {
+        return read_file(task / "status").find("TracerPid:\t0") == std::string::npos;
+    });
+}
+
+TEST(Attach, LeavesNoChildAndNoTracer) {
+    Profiled program({"processes", "subreaper"}, bare());
+    EXPECT_EQ(try_attach(program.id()).errors, "");
+    EXPECT_THAT(children_of(program.id()), IsEmpty());
+    EXPECT_FALSE(is_traced(program.id()));
+}
+
+// The delays are seeded, but where each kill lands is chance. None may do harm.
+TEST(Attach, CanBeKilledAtAnyMoment) {
+    std::mt19937 random(1);
+    for (const Words& host : {Words{"signals", "errno_and_registers"}, {"transfers", "under_signals"}}) {
+        Profiled program(host, bare());
+        for (int round = 0; round < 60; round++) {
+            Process mi(attach_command(program.id(), new_directory() / "killed.xml"));
+            const std::string id = std::to_string(mi.id());
+            std::string helper;
+            wait_until(
+                [&] {
+                    helper = read_file("/proc/" + id + "/task/" + id + "/children");
+                    return !helper.empty() || !mi.is_running();
+                },
+                "mi-scan to start");
+            // Until mi has gone, its child keeps its id.
+            kill(mi.id(), SIGSTOP);
+            std::this_thread::sleep_for(std::chrono::microseconds(random() % 12'000));
+            if (round % 2 == 0 && !helper.empty() && mi.is_running()) kill(std::stoi(helper), SIGKILL);
+            if (mi.is_running()) kill(mi.id(), SIGKILL);
+            mi.wait();
+            wait_until([&] { return !is_traced(program.id()); }, "the program to be let go");
+        }
+        program.finish();
+    }
+}
+
+TEST(Attach, SaysHowLongTheStopIsWhereItCannotFork) {
+    for (const char* rule : {"no_fork", "killed_for_forks"}) {
+        Profiled program({"glibc_heaps", "own_sbrk"}, bare({.rule = rule}));
+        const Path snapshot = new_directory() / "saved.xml";
+        const Outcome outcome = run(attach_command(program.id(), snapshot));
+        EXPECT_THAT(outcome.errors, AllOf(HasSubstr("will be stopped for about"), HasSubstr("seccomp")));
+        EXPECT_THAT(gaps_of(snapshot), IsEmpty());
+        EXPECT_GT(size_of(snapshot, "root:g_blocks", "retained"), 1 << 20);
+        program.finish();
+    }
+}
+
+TEST(Attach, LeavesAStoppedProcessStopped) {
+    Profiled program({"plain_heap"}, bare());
+    const auto is_stopped = [&] {
+        return read_file("/proc/" + std::to_string(program.id()) + "/status").find("State:\tT") !=
+               std::string::npos;
+    };
+    kill(program.id(), SIGSTOP);
+    wait_until(is_stopped, "the stop");
+    EXPECT_EQ(size_of(attached(program.id()), "root:g_text", "retained"), 24);
+    wait_until(is_stopped, "the stop to go on");
+    kill(program.id(), SIGCONT);
+    program.finish();
+}
+
+TEST(Attach, LeavesAThreadAsleepThatAStopWouldDisturb) {
+    Profiled program({"signals", "waiting_on_sockets"}, bare());
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    const Path snapshot = attached(program.id());
+    EXPECT_THAT(gaps_of(snapshot), ElementsAre("sleeping-threads"));
+    EXPECT_EQ(attributes(snapshot, "//thread[@waits='1']/@tid").size(), 3);
+    program.finish();
+}
+
+TEST(Attach, ReadsWhatOnlyTheKernelHas) {
+    const Path snapshot = attached_to({"transfers", "polling"});
+    EXPECT_EQ(size_of(snapshot, "root:epoll data", "retained"), 1112);
+    EXPECT_THAT(gaps_of(snapshot), IsEmpty());
+}
+
+}  // namespace
+}  // namespace mi::test

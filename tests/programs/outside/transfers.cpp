@@ -1,0 +1,125 @@
+// Calls that are at work, and not asleep, when a tracer stops them.
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+
+#include <csignal>
+#include <numeric>
+
+#include "../host.h"
+
+namespace {
+
+constexpr ssize_t size = 4 << 20;
+
+// Sends counted words in one call after another, and checks that each arrives once.
+template <class Send>
+void stream(bool is_socket, Send send) {
+    int ends[2];
+    REQUIRE((is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)) == 0);
+    std::vector<uint32_t> sent(size / 4);
+    std::iota(sent.begin(), sent.end(), 0);
+    std::thread reader([&] {
+        std::vector<uint32_t> got(size / 4);
+        for (char* bytes = reinterpret_cast<char*>(got.data());;) {
+            for (ssize_t done = 0, part = 0; done < size; done += part) {
+                part = is_socket ? recv(ends[0], bytes, size, MSG_WAITALL)
+                                 : read(ends[0], bytes + done, size - done);
+                if (part == 0 && done == 0) return;
+                REQUIRE(is_socket ? part == size : part > 0);
+            }
+            REQUIRE(got == sent);
+        }
+    });
+    repeat([&] { REQUIRE(send(ends[1], reinterpret_cast<char*>(sent.data())) == size); });
+    close(ends[1]);
+    reader.join();
+}
+
+void writing() {
+    stream(false, [](int end, char* bytes) { return write(end, bytes, size); });
+}
+
+void writing_vectors() {
+    stream(false, [](int end, char* bytes) {
+        const iovec parts[] = {
+            {bytes, 1000}, {bytes + 1000, size / 2}, {bytes + 1000 + size / 2, size / 2 - 1000}};
+        return writev(end, parts, 3);
+    });
+}
+
+void sending_messages() {
+    stream(true, [](int end, char* bytes) {
+        iovec parts[] = {{bytes, size / 2}, {bytes + size / 2, size / 2}};
+        msghdr message{};
+        message.msg_iov = parts;
+        message.msg_iovlen = 2;
+        return sendmsg(end, &message, 0);
+    });
+}
+
+void drawing_random_bytes() {
+    std::vector<char> bytes(size);
+    const int device = open("/dev/urandom", O_RDONLY);
+    repeat([&] {
+        REQUIRE(syscall(SYS_getrandom, bytes.data(), size, 0) == size &&
+                read(device, bytes.data(), size) == size);
+    });
+}
+
+// A timer's signals keep arriving while the thread is made to fork, and each handler checks its registers.
+void under_signals() {
+    static volatile sig_atomic_t ticks = 0;
+    signal(SIGALRM, [](int /*number*/) { ticks = ticks + 1; });
+    const itimerval often{{0, 300}, {0, 300}};
+    REQUIRE(setitimer(ITIMER_REAL, &often, nullptr) == 0);
+    repeat([] {
+        uint64_t sum = 0;
+        double half = 0;
+        for (uint64_t number = 1; number <= 100'000; number++) {
+            asm volatile("" : "+r"(sum), "+x"(half));
+            sum += number;
+            half += 0.5;
+        }
+        REQUIRE(sum == 5'000'050'000 && half == 50'000);
+        for (const sig_atomic_t before = ticks; ticks == before;) {
+        }
+    });
+}
+
+// The lock goes with the last descriptor or mapping of the open file.
+void locking() {
+    const Background busy{churn};
+    repeat([] {
+        const int file = open("locked", O_RDWR | O_CREAT, 0600);
+        REQUIRE(flock(file, LOCK_EX | LOCK_NB) == 0 && ftruncate(file, 4096) == 0);
+        void* view = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        usleep(300);
+        REQUIRE(close(file) == 0 && munmap(view, 4096) == 0);
+    });
+}
+
+// Only the kernel and a register have the pointers, while it waits with a timeout.
+void polling() {
+    const int set = epoll_create1(0);
+    epoll_event event{EPOLLIN, {.ptr = calloc(1, 1111)}};
+    REQUIRE(epoll_ctl(set, EPOLL_CTL_ADD, 0, &event) == 0);
+    *keep(&event) = {};
+    forget_pointers();
+    say("ready");
+    REQUIRE(epoll_wait(set, &event, 1, 1'000'000) == 1);
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) {
+    return run_scenario(words, {SCENARIO(writing), SCENARIO(writing_vectors), SCENARIO(sending_messages),
+                                SCENARIO(drawing_random_bytes), SCENARIO(under_signals), SCENARIO(locking),
+                                SCENARIO(polling)});
+}

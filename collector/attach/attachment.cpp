@@ -5,11 +5,11 @@
 //     hold    it stays stopped until the scan has ended
 #include "attach/attachment.h"
 
-#include <linux/capability.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "attach/filters.h"
 #include "attach/forked_copy.h"
 #include "attach/frozen_areas.h"
 #include "attach/permission.h"
@@ -46,12 +46,6 @@ pid_t living_thread_of(pid_t process) {
     return found != threads.end() ? *found : 0;
 }
 
-bool has_filter(pid_t process) {
-    return std::ranges::any_of(list_proc(process, "task"), [](pid_t thread) {
-        return system::leading_number(status_field(read_thread_file(thread, "status"), "Seccomp")) != 0;
-    });
-}
-
 system::Headroom headroom_of(pid_t thread) {
     char meminfo[1024];
     return system::headroom_within(system::File::open("/proc/meminfo").read(meminfo),
@@ -76,9 +70,9 @@ public:
     Status run() {
         if (const Status status = find_landmarks(); status != replica::succeeded) return status;
         code_.emplace(memory_, landmarks_.room_for_code);
-        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, has_filter_);
+        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, !filters_.are_harmless);
         tracer_.emplace(process_, events_, *calls_);
-        copy_.emplace(process_, *tracer_, events_, *code_);
+        copy_.emplace(process_, filters_.are_harmless ? filters_.count : 0, *tracer_, events_, *code_);
         constexpr int most_attempts = 6;
         for (int attempt = 1;; attempt++) {
             const std::optional<Status> status = try_once(attempt >= most_attempts);
@@ -155,9 +149,10 @@ private:
         const std::string status = read_proc(thread_, "status");
         budget_.emplace(status, system::leading_number(status_field(status, "Threads")));
         if (status_field(status, "State").starts_with('T')) return Way::hold;
-        if (has_filter_ && !has_capability(CAP_SYS_ADMIN))
+        if (!filters_.are_harmless && !filters_.can_be_read)
             reason_not_to_fork_ =
-                "its seccomp filter might kill it for that, and reading the filter takes CAP_SYS_ADMIN";
+                "its seccomp filter might kill it for that, and only root outside any sandbox can read that "
+                "filter";
         if (const auto shortage = lack_of_room_for_copy(); shortage && reason_not_to_fork_.empty())
             reason_not_to_fork_ = shortage->view();
         const uint64_t room = system::measure_headroom().free / 2;
@@ -277,7 +272,7 @@ private:
     const ProcessMemory& memory_;
     Events& events_;
     const std::string auxiliary_vector_ = read_proc(thread_, "auxv");
-    const bool has_filter_ = has_filter(process_);
+    const Filters filters_ = examine_filters(process_);
     Descriptors descriptors_{process_, thread_};
     std::optional<FrozenAreas> areas_;
     Landmarks landmarks_{};

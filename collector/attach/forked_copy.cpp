@@ -1,13 +1,12 @@
 #include "attach/forked_copy.h"
 
-#include <linux/audit.h>
 #include <linux/close_range.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "system/filter_program.h"
+#include "attach/filters.h"
 #include "system/message.h"
 
 namespace mi::attach {
@@ -21,22 +20,6 @@ using waits::Call;
 const Call forking = Call::of(SYS_clone, CLONE_FILES);
 const Call closing = Call::of(SYS_close_range, 0, UINT32_MAX, CLOSE_RANGE_UNSHARE);
 Call reaping(pid_t child) { return Call::of(SYS_wait4, child, nullptr, __WALL | WNOHANG, nullptr); }
-
-// False too if they cannot be read, which takes CAP_SYS_ADMIN.
-bool filters_allow(pid_t thread, const Call& wanted, uintptr_t site) {
-    const std::string status = read_thread_file(thread, "status");
-    if (system::leading_number(system::status_field(status, "Seccomp")) == 0) return true;
-    seccomp_data data{static_cast<int>(wanted.number), AUDIT_ARCH_X86_64, site, {}};
-    std::ranges::copy(wanted.arguments, data.args);
-    std::vector<sock_filter> program(BPF_MAXINSNS);
-    for (long index = 0;; index++) {
-        const long length = call(SYS_ptrace, PTRACE_SECCOMP_GET_FILTER, thread, index, program.data());
-        if (length < 0) return length == -ENOENT && index > 0;
-        const uint32_t action =
-            system::run_filter({program.data(), static_cast<size_t>(length)}, data) & SECCOMP_RET_ACTION_FULL;
-        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG) return false;
-    }
-}
 
 // The kernel would no longer abort the sequence if the thread came back to it from other code.
 bool may_be_in_restartable_sequence(pid_t thread) {
@@ -70,10 +53,15 @@ int preference_for(const TracedThread& thread) {
 
 }  // namespace
 
+// A thread may have installed a filter since they were examined.
+bool ForkedCopy::may_make(pid_t thread, const Call& wanted) const {
+    return filter_count(thread) == harmless_filters_ ||
+           filters_allow(thread, wanted, code_.site_of(wanted.number));
+}
+
 std::string ForkedCopy::reason_not_to_use(pid_t thread) const {
     for (const Call& each : {forking, reaping(1)}) {
-        if (!filters_allow(thread, each, code_.site_of(each.number)))
-            return "its seccomp filter forbids a fork";
+        if (!may_make(thread, each)) return "its seccomp filter forbids a fork";
     }
     const TracedThread& traced = tracer_.threads().at(thread);
     if (!traced.is_in_call && may_be_in_restartable_sequence(thread))
@@ -158,9 +146,7 @@ std::string ForkedCopy::make() {
 // Signals for its process group are dropped.
 void ForkedCopy::run_in_copy(const Call& wanted) {
     Registers registers{};
-    if (call(SYS_ptrace, PTRACE_GETREGS, id_, nullptr, &registers) != 0 ||
-        !filters_allow(id_, wanted, code_.site_of(wanted.number)))
-        return;
+    if (call(SYS_ptrace, PTRACE_GETREGS, id_, nullptr, &registers) != 0 || !may_make(id_, wanted)) return;
     constexpr int most_tries = 16;
     long result = 0;
     for (int tries = 0; tries < most_tries; tries++) {

@@ -8,8 +8,12 @@ namespace mi::attach {
 
 class ForkedCopy {
 public:
-    ForkedCopy(pid_t process, Tracer& tracer, Events& events, SpareCode& code)
-        : process_(process), tracer_(tracer), events_(events), code_(code) {}
+    ForkedCopy(pid_t process, uint64_t harmless_filters, Tracer& tracer, Events& events, SpareCode& code)
+        : process_(process),
+          harmless_filters_(harmless_filters),
+          tracer_(tracer),
+          events_(events),
+          code_(code) {}
 
     // While the tracer has stopped the process. Returns why it has failed, or nothing.
     std::string make();
@@ -25,12 +29,14 @@ public:
     bool try_to_reap();
 
 private:
+    bool may_make(pid_t thread, const waits::Call& call) const;
     std::string reason_not_to_use(pid_t thread) const;
     std::optional<long> run_in_process(pid_t thread, const waits::Call& call);
     std::optional<Stop> run_to_exit(pid_t thread, const Registers& entering, long& result);
     void run_in_copy(const waits::Call& call);
 
     pid_t process_;
+    uint64_t harmless_filters_;
     Tracer& tracer_;
     Events& events_;
     SpareCode& code_;

@@ -84,7 +84,12 @@ std::span<const LivePages::Run> LivePages::runs_in(Range range) const {
 
 void LivePages::read(const Area& area, Range pages, char* bytes) const {
     const ProcessMemory& origin = origin_of(area);
-    if (area.is_module) {
+    // Single pages are asked for where a block lies, and asking whether they exist would double their cost.
+    const bool is_surely_harmless =
+        copy_ && pages.size() == page_size && !area.file && !area.shared && !is_saved(area);
+    if (is_surely_harmless) {
+        end_unless(origin.read_pages(pages, bytes, scan::note_lost));
+    } else if (area.is_module) {
         // A module's last page may lie past the end of its file.
         end_unless(origin.read_pages(pages, bytes, [](uintptr_t) {}));
     } else if (is_saved(area) || (!area.shared && !area.huge_tlb && area.anonymous + area.swapped == 0)) {

@@ -158,25 +158,12 @@ bool Replica::is_in_slot(uintptr_t address) const {
     });
 }
 
-const char* Replica::cached_page(uintptr_t page) const {
-    PageCache& cache = caches_.mine();
-    const size_t index = page / page_size % cached_pages;
-    if (std::exchange(cache.addresses[index], page) != page)
-        fill({page, page + page_size}, cache.pages[index]);
-    return cache.pages[index];
-}
-
 const char* Replica::peek(Range range) const {
-    const uintptr_t first = system::page_down(range.begin);
-    if (range.size() > longest_peek || (is_in_slot(range.begin) && is_in_slot(range.end - 1)))
+    if (range.size() > PeekCache::longest || (is_in_slot(range.begin) && is_in_slot(range.end - 1)))
         return system::pointer_to<const char>(range.begin);
-    if (range.end <= first + page_size) return cached_page(first) + (range.begin - first);
-    char* const joined = caches_.mine().joined;
-    for (uintptr_t page = first; page < range.end; page += page_size) {
-        const Range part = range.within({page, page + page_size});
-        memcpy(joined + (part.begin - range.begin), cached_page(page) + (part.begin - page), part.size());
-    }
-    return joined;
+    return caches_.mine().read(range, [this](uintptr_t page, char* bytes) {
+        fill({page, page + page_size}, bytes);
+    });
 }
 
 }  // namespace mi::replica

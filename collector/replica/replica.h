@@ -3,6 +3,7 @@
 // part and drops the oldest one. So a heap of any size takes a few megabytes.
 #pragma once
 
+#include "replica/peek_cache.h"
 #include "replica/subject.h"
 #include "system/file.h"
 #include "system/lock.h"
@@ -25,7 +26,7 @@ public:
 
 private:
     static constexpr uintptr_t part_size = 256 << 10;
-    static constexpr size_t slot_count = 24, cached_pages = 64, longest_peek = 5 * system::page_size;
+    static constexpr size_t slot_count = 2 * system::most_workers;
 
     struct Slot {
         std::atomic<uintptr_t> part{0};
@@ -33,12 +34,6 @@ private:
     };
     struct Reserved {
         Range range;
-    };
-    // One worker's pages for peek.
-    struct PageCache {
-        uintptr_t addresses[cached_pages];
-        char pages[cached_pages][system::page_size];
-        char joined[longest_peek];
     };
 
     static void on_fault(int signal, siginfo_t* info, void* context);
@@ -48,7 +43,6 @@ private:
     void fetch_for_good(uintptr_t part);
     void fetch_into_slot(uintptr_t part);
     bool is_in_slot(uintptr_t address) const;
-    const char* cached_page(uintptr_t page) const;
 
     const PageSource& source_;
     system::ScratchVector<Reserved> reserved_;
@@ -57,7 +51,7 @@ private:
     char* slot_bytes_ = nullptr;
     Slot slots_[slot_count];
     size_t next_slot_ = 0;
-    system::PerWorker<PageCache> caches_;
+    system::PerWorker<PeekCache> caches_;
 };
 
 }  // namespace mi::replica

@@ -24,19 +24,19 @@ void Strings::compare_with_block(uintptr_t buffer, uint64_t length, uint64_t cap
     const auto target = buffer % ledger::granule == 0 ? objects_.find(buffer) : std::nullopt;
     if (!target || target->offset != 0 || target->id >= objects_.heap_block_count()) return;
     const Range block = objects_.blocks()[target->id];
-    for (uint64_t size = 1; size <= widest_character; size *= 2) {
+    for (uint32_t bits = 0, size = 1; size <= widest_character; bits++, size *= 2) {
         const uint64_t room = (capacity + 1) * size;
         if (block.size() - room > objects_.most_rounding(block) || room <= inner_bytes) continue;
         const uint64_t bytes = (length + 1) * size;
         const Range terminator{buffer + bytes - size, buffer + bytes};
-        if (can_read(block, terminator) && has_zero(space_, terminator, size))
-            return claim(target->id, {bytes, size});
+        if (bytes <= most_bytes && can_read(block, terminator) && has_zero(space_, terminator, size))
+            return claim(target->id, {static_cast<uint32_t>(bytes), bits});
     }
 }
 
 // A stack may keep an old copy of the three words. The longest claim overstates no saving.
 void Strings::claim(format::ObjectId block, Use use) {
-    const auto rank = [](Use each) { return uint64_t{each.bytes} << 8 | each.character_size; };
+    const auto rank = [](Use each) { return uint64_t{each.bytes} << 2 | each.character_bits; };
     // Writing first spares a fresh page the second fault that reading it first would bring.
     Use known{};
     while (rank(known) < rank(use) &&
@@ -53,7 +53,7 @@ bool Strings::can_read(Range block, Range part) const {
 Range Strings::contents_of_string(format::ObjectId id) const {
     const Range block = objects_.blocks()[id], used{block.begin, block.begin + bytes_in_use(id)};
     if (!can_read(block, used)) return block;
-    const uint64_t size = uses_[id].load(std::memory_order_relaxed).character_size;
+    const uint64_t size = 1U << uses_[id].load(std::memory_order_relaxed).character_bits;
     return has_zero(space_, {used.begin, used.end - size}, size) ? block : used;
 }
 

@@ -23,7 +23,7 @@ public:
             consider(place, system::word_at(place - word), room - 2);
     }
 
-    // With the terminator; 0 for a full string and for any other block.
+    // With the terminator; 0 for a full string, for one of a gibibyte or more, and for any other block.
     uint64_t bytes_in_use(format::ObjectId block) const {
         const uint64_t bytes = uses_[block].load(std::memory_order_relaxed).bytes;
         return bytes < objects_.blocks()[block].size() ? bytes : 0;
@@ -40,9 +40,10 @@ private:
     static constexpr uint64_t widest_character = 4;
 
     struct Use {
-        uint64_t bytes : 56;
-        uint64_t character_size : 8;
+        uint32_t bytes : 30;
+        uint32_t character_bits : 2;  // its size is 1 << this
     };
+    static constexpr uint64_t most_bytes = (1 << 30) - 1;
 
     void consider(uintptr_t place, uint64_t length, uint64_t capacity) {
         if (capacity >= inner_bytes / widest_character && capacity < objects_.largest_block() &&

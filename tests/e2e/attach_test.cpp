@@ -254,5 +254,26 @@ TEST(Attach, ReachesIntoAContainer) {
     container.finish();
 }
 
+// As after `docker exec`: every process has the container's filter, and none can read it.
+TEST(Attach, ForksUnderTheFilterOfItsOwnContainer) {
+    const Words unshare{"unshare", "--user", "--map-root-user", "--mount-proc", "--pid", "--kill-child"};
+    Words command = unshare;
+    command.emplace_back("true");
+    if (run(command).status != 0) GTEST_SKIP() << "namespaces are not allowed";
+    const auto messages_under = [&](const std::string& rule) {
+        command = unshare;
+        command.insert(
+            command.end(),
+            {program_path("confine"), rule, "/bin/bash", "-c",
+             R"(coproc "$1"; read -ru "${COPROC[0]}"; "$2" snapshot --attach $COPROC_PID -o "$3"; exit)",
+             "bash", program_path("plain_heap"), mi_path(), new_directory() / "inside.xml"});
+        const Outcome outcome = run(command);
+        EXPECT_EQ(outcome.status, 0) << outcome.errors;
+        return outcome.errors;
+    };
+    EXPECT_EQ(messages_under("no_sockets"), "");
+    EXPECT_THAT(messages_under("no_restart_record"), HasSubstr("its seccomp filter might kill it"));
+}
+
 }  // namespace
 }  // namespace mi::test

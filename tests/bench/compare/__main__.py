@@ -5,7 +5,8 @@ import argparse
 import recording
 import snapshots
 
-USUAL = [recording.programs, recording.recursion, recording.threads, recording.redis, snapshots.snapshots]
+RECORDING = [recording.programs, recording.recursion, recording.threads, recording.redis]
+USUAL = [*RECORDING, snapshots.snapshots, snapshots.attaching]
 PARTS = {part.__name__: part for part in [*USUAL, snapshots.shapes, snapshots.huge]}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

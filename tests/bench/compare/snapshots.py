@@ -10,7 +10,7 @@ from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
-from measuring import MI, OURS, PROGRAMS, Cost, Runner, Table, cost, scratch, times
+from measuring import BARE, MI, OURS, PROGRAMS, Cost, Runner, Table, cost, scratch, times
 
 OBJECTS = 5_000_000
 
@@ -30,7 +30,7 @@ def reading_time() -> float:
 
 
 class Heap:
-    """The `shapes` program, under the library."""
+    """The `shapes` program."""
 
     def __init__(self, process: "subprocess.Popen[str]", directory: Path) -> None:
         self.process = process
@@ -55,9 +55,9 @@ class Heap:
 
 
 @contextmanager
-def heap_of(shape: str, amount: int) -> Iterator[Heap]:
+def heap_of(shape: str, amount: int, runner: Runner = OURS) -> Iterator[Heap]:
     with scratch() as directory:
-        environment = {**os.environ, **OURS.environment, "MI_DIR": str(directory)}
+        environment = {**os.environ, **runner.environment, "MI_DIR": str(directory)}
         command = [str(PROGRAMS / "shapes"), shape, str(amount)]
         with subprocess.Popen(
             command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -106,6 +106,27 @@ def snapshots() -> None:
     table.row("Its memory, for each object", f"{first.peak / OBJECTS:.0f} B", "", "80 B")
     table.row("A later question, over xmllint", f"{later.wall:.2f} s", times(later.wall / reading_time()), "0.15x")
     table.row("CPU time, over a tenth of the objects", f"{first.cpu:.2f} s", times(first.cpu / tenth.cpu), "15x")
+
+
+def attaching() -> None:
+    """mi-scan's peak counts the pages of its window twice. The stopped copy adds only its page tables."""
+    table = Table(f"Attaching to {OBJECTS:,} objects", "measured", "ratio", "target")
+    with heap_of("orders", OBJECTS) as heap:
+        preloaded = min(heap.snapshot()[1] for _ in range(3))
+    table.row("Preloaded: signal to whole file", f"{preloaded:.2f} s")
+    with heap_of("orders", OBJECTS, BARE) as heap:
+        fork = sorted(float(heap.ask("fork")) for _ in range(3))[1]
+        pauses, runs = [], []
+        for _ in range(3):
+            heap.ask("pause")
+            runs.append(cost([MI, "snapshot", "--attach", str(heap.process.pid)], Runner("mi", {"MI_DIR": "."})))
+            pauses.append(float(heap.ask("pause")))
+        status = Path(f"/proc/{heap.process.pid}/status").read_text()
+    page_tables = 1024 * int(status.split("VmPTE:")[1].split()[0])
+    best = min(runs, key=attrgetter("wall"))
+    table.row("Attach to whole file, over that", f"{best.wall:.2f} s", times(best.wall / preloaded), "2x")
+    table.row("The pause, over a fork", f"{min(pauses):.0f} ms", times(min(pauses) / fork))
+    table.row("Extra memory, for each object", f"{(best.peak + page_tables) / OBJECTS:.1f} B", "", "40 B")
 
 
 def whole_job(name: str, shape: str, amount: int, table: Table) -> None:

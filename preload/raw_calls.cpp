@@ -2,12 +2,13 @@
 
 #include <array>
 
+#include "freeze/fork_events.h"
 #include "libc_results.h"
 #include "seccomp.h"
 
-// A call that can neither block nor install a seccomp filter is passed on with a jump. It may be a clone or a
-// vfork, which would not survive a frame of ours, or come from a thread that has no thread-local data yet.
-// This is the x86-64 version.
+// A call that can neither block nor stand in the way of a snapshot is passed on with a jump. It may be a
+// clone or a vfork, which would not survive a frame of ours, or come from a thread that has no thread-local
+// data yet. This is the x86-64 version.
 asm(R"(
     .pushsection .text
     .globl syscall
@@ -42,7 +43,7 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     std::array<bool, 512> is_watched{};
     for (size_t number = 0; number < is_watched.size(); number++)
         is_watched[number] = waits::interruption_of(static_cast<long>(number)) != waits::Interruption::none;
-    is_watched[SYS_prctl] = is_watched[SYS_seccomp] = true;
+    is_watched[SYS_prctl] = is_watched[SYS_seccomp] = is_watched[SYS_userfaultfd] = true;
     return is_watched;
 }();
 
@@ -50,6 +51,11 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     if (number == SYS_prctl || number == SYS_seccomp) {
         preload::note_call_that_may_sandbox(number, a, b, c);
         return mi_next_syscall(number, a, b, c, d, e, f);
+    }
+    if (number == SYS_userfaultfd) {
+        const long descriptor = mi_next_syscall(number, a, b, c, d, e, f);
+        if (descriptor >= 0) freeze::note_userfaultfd(static_cast<int>(descriptor));
+        return descriptor;
     }
     return preload::call_libc(
         {number, {a, b, c, d, e, f}}, [=] { return mi_next_syscall(number, a, b, c, d, e, f); }, nullptr,

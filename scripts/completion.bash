@@ -24,6 +24,8 @@ _mi() {
     _mi_offer -W "${value//|/ }" -- "$word"
   elif [[ $word == -* ]]; then
     _mi_offer -W "$(cut -d ' ' -f 1 <<<"$help")" -- "$word"
+  elif [[ $command == snapshot && -z $value && " ${COMP_WORDS[*]} " == *' --attach '* ]]; then
+    _mi_offer -W "$(grep -ls '/libc[.-]' /proc/[0-9]*/maps | cut -d / -f 3)" -- "$word"
   elif [[ $command == snapshot && -z $value ]]; then
     _mi_offer -W "$(grep -ls /libmi.so /proc/[0-9]*/maps | cut -d / -f 3)" -- "$word"
   fi

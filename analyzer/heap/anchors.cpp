@@ -8,47 +8,84 @@
 namespace mi {
 namespace {
 
+// Anchors flow along the references between untyped objects. Where two fields of one type or variable meet,
+// that type or variable is left. Where others meet, nothing is.
 class AnchorSearch {
 public:
-    AnchorSearch(const Heap& heap, Names& names) : heap_(heap), names_(names), anchor_of(heap.first_root()) {
-        anchors.id_of("");
-        Bits is_seen(heap.node_count());
-        for (const std::span<const Node> entries : {heap.roots(), heap.island_heads()}) {
-            std::vector<Node> level(entries.begin(), entries.end());
-            for (const Node node : level) is_seen[node] = true;
-            while (!level.empty()) level = step(level, is_seen);
+    AnchorSearch(const Heap& heap, Names& names)
+        : heap_(heap), names_(names), flowing_(heap.first_root(), none), anchor_of(heap.first_root(), none) {
+        anchor_named("", "");
+        for (Node source = 0; source < heap.node_count(); source++) {
+            if (!is_untyped(source)) start_at(source);
         }
+        for (const Node head : heap.island_heads()) {
+            if (is_untyped(head)) spread_from(head, anchor_named("a leaked block", "a leaked block"));
+        }
+        for (Node object = 0; object < heap.first_root(); object++) {
+            if (anchor_of[object] == none)
+                anchor_of[object] = flowing_[object] == none ? 0 : flowing_[object];
+        }
+        for (const Node head : heap.island_heads()) anchor_of[head] = 0;
     }
 
 private:
     const Heap& heap_;
     Names& names_;
     std::map<std::pair<KindId, PathId>, uint32_t> of_field_;
+    std::vector<uint32_t> whole_of_;  // by anchor
+    std::vector<uint32_t> flowing_;   // by object: what all its paths have in common
+    std::vector<Node> changed_;
 
-    std::vector<Node> step(const std::vector<Node>& level, Bits& is_seen) {
-        std::vector<Node> next;
-        for (const Node source : level) {
-            heap_.graph().for_edges_from(source, [&](Edge edge, Node target) {
-                if (is_seen[target]) return;
-                is_seen[target] = true;
-                next.push_back(target);
-                if (!heap_.is_root(target) && !names_.is_typed(target))
-                    anchor_of[target] = anchor_at(source, edge);
+    bool is_untyped(Node node) const { return !heap_.is_root(node) && !names_.is_typed(node); }
+
+    uint32_t anchor_named(const std::string& name, const std::string& whole) {
+        const uint32_t of_whole = anchors.id_of(whole), anchor = anchors.id_of(name);
+        while (whole_of_.size() < anchors.names().size()) whole_of_.push_back(of_whole);
+        return anchor;
+    }
+
+    uint32_t common_to(uint32_t first, uint32_t second) const {
+        if (first == none || first == second) return second;
+        return whole_of_[first] == whole_of_[second] ? whole_of_[first] : 0;
+    }
+
+    void start_at(Node source) {
+        heap_.graph().for_edges_from(source, [&](Edge edge, Node target) {
+            if (!is_untyped(target)) return;
+            const uint32_t anchor = anchor_at(source, edge);
+            anchor_of[target] = common_to(anchor_of[target], anchor);
+            const bool is_mapping_root =
+                heap_.is_root(source) && heap_.root(source).kind == Root::Kind::mapping;
+            spread_from(target, is_mapping_root ? anchor_named("a mapping", "a mapping") : anchor);
+        });
+    }
+
+    // An object changes at most three times.
+    void spread_from(Node start, uint32_t anchor) {
+        const auto offer = [this](Node object, uint32_t offered) {
+            const uint32_t common = common_to(flowing_[object], offered);
+            if (std::exchange(flowing_[object], common) != common) changed_.push_back(object);
+        };
+        for (offer(start, anchor); !changed_.empty();) {
+            const Node source = changed_.back();
+            changed_.pop_back();
+            heap_.graph().for_edges_from(source, [&](Edge, Node target) {
+                if (is_untyped(target)) offer(target, flowing_[source]);
             });
         }
-        return next;
     }
 
     uint32_t anchor_at(Node source, Edge edge) {
-        if (heap_.is_root(source)) return anchors.id_of(place_in_root(source, edge));
-        if (!names_.is_typed(source)) {
-            if (anchor_of[source] != 0) return anchor_of[source];
-            return anchors.id_of(heap_.is_mapping(source) ? "a mapping" : "a leaked block");
+        if (heap_.is_root(source)) {
+            const std::string place = place_in_root(source, edge);
+            return anchor_named(place,
+                                heap_.is_field(source) ? names_.root_name(heap_.whole_of(source)) : place);
         }
         const PathId path = names_.via_is_field(source, edge) ? PathId{heap_.typing().label(edge).path} : 0;
         const auto [entry, is_new] = of_field_.try_emplace({names_.kind_of(source), path});
         if (is_new)
-            entry->second = anchors.id_of(field_name(source, path != 0 ? heap_.typing().path(edge) : ""));
+            entry->second = anchor_named(field_name(source, path != 0 ? heap_.typing().path(edge) : ""),
+                                         field_name(source, ""));
         return entry->second;
     }
 
@@ -65,6 +102,7 @@ private:
     std::string place_in_root(Node root, Edge edge) {
         const Root::Kind kind = heap_.root(root).kind;
         if (kind == Root::Kind::mapping) return "";
+        if (kind == Root::Kind::emergency_pool) return std::string(emergency_pools_block);
         if (kind != Root::Kind::thread || heap_.is_field(root)) return names_.root_name(root);
         const std::string via = names_.via(root, edge);
         return via.starts_with("local ") ? via : via.starts_with("stack frame") ? "the " + via : "a thread";
@@ -94,11 +132,14 @@ Anchors::Anchors(const Heap& heap, Names& names) {
     constexpr uint64_t least_share = 8;
     for (auto& [key, value] : groups) {
         const auto [anchor, size] = key;
+        const std::string& place = search.anchors.names()[anchor];
         const std::string what = size == of_mapping ? "mapping"
                                  : value >= under_anchor[anchor] / least_share
                                      ? "block of " + counted(size, "byte")
-                                     : "block of another size";
-        value = names_.id_of(anchor != 0 ? what + " under " + search.anchors.names()[anchor] : what);
+                                     : "block of varying size";
+        value = names_.id_of(place == emergency_pools_block ? place
+                             : anchor != 0                  ? what + " under " + place
+                                                            : what);
     }
     for (Node object = 0; object < heap.first_root(); object++) {
         if (!names.is_typed(object)) group_of_[object] = groups[key_of(object)];

@@ -1,5 +1,6 @@
-// Without allocation stacks, an untyped object goes by its anchor: the nearest variable, or field of a typed
-// object, on a shortest path to it. Those that have one anchor and one size are taken to be alike:
+// Without allocation stacks, an untyped object goes by its anchor: the variable, or field of a typed object,
+// that points at it or through which all its paths lead. Those that have one anchor and one size are taken to
+// be alike:
 //
 //     block of 56 bytes under Session.user_data
 #pragma once
@@ -18,6 +19,11 @@ public:
     // Equal for objects that are alike. They count from 0.
     uint32_t group_of(Node object) const { return group_of_[object]; }
     const std::string& name_of(uint32_t group) const { return names_.names()[group]; }
+
+    // "block of 56 bytes", for a path that shows the anchor anyway.
+    static std::string without_anchor(const std::string& name) {
+        return name.substr(0, name.find(" under "));
+    }
 
 private:
     NameTable names_;

@@ -31,7 +31,7 @@ KindId Names::kind_without_known_view(Node object) {
     if (heap_.is_root(object)) return kinds_.id_of(root_name(object));
     if (!is_typed(object) && heap_.snapshot().is_from_outside()) return anchored_kind(object);
     if (!is_typed(object) && is_emergency_pool(heap_.snapshot(), object))
-        return kinds_.id_of("room for exceptions");
+        return kinds_.id_of(std::string(emergency_pools_block));
     if (!is_typed(object) && is_stream_buffer(object))
         return kinds_.id_of("stdio buffer from " + sites_.site(site_of(object)).text());
     if (!is_typed(object)) return site_kind(site_of(object), heap_.is_mapping(object));

@@ -49,6 +49,7 @@ Roots gather_roots(const Snapshot& snapshot, const References& loose, std::span<
 
 // The block that libstdc++ sets aside at start-up, to throw exceptions from when memory has run out.
 bool is_emergency_pool(const Snapshot& snapshot, ObjectId object);
+constexpr std::string_view emergency_pools_block = "room for exceptions";
 
 // For roots that come from another process, whose pointers mean nothing here.
 void find_symbols_again(Roots& roots, Symbolizer& symbolizer);

@@ -114,8 +114,8 @@ private:
 
     void select_types() {
         // Otherwise type:*Account* would take in the untyped blocks from Account's constructor.
-        const bool wants_untyped =
-            pattern_.starts_with("block from ") || pattern_.starts_with("mapping from ");
+        const std::string first_word = as_typed_.substr(0, as_typed_.find(' '));
+        const bool wants_untyped = first_word == "block" || first_word == "mapping";
         std::set<std::string> aliased;
         for (const View& view : heap_.typing().views) {
             if (view.role == View::Role::object && view.type_alias == pattern_) aliased.insert(view.name);
@@ -126,7 +126,8 @@ private:
             [&](size_t key) {
                 if (key == 0) return false;
                 const std::string& name = names_.kind_name(key - 1);
-                return matches(name) || aliased.contains(name);
+                return matches(name) || aliased.contains(name) ||
+                       (wants_untyped && Anchors::without_anchor(name) == as_typed_);
             });
     }
 

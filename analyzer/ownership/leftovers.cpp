@@ -21,6 +21,17 @@ Bits pointed_at_start(const TypedGraph& graph, const Reasons& reasons) {
     return found;
 }
 
+// A typed raw pointer that no destructor frees may still be the owner, and an untyped word an old copy of it.
+Bits held_by_typed_borrow(const Graph& all, const Reasons& reasons) {
+    Bits found(all.size());
+    for (Edge edge = 0; edge < all.targets.size(); edge++) {
+        const EdgeRule rule = reasons[edge].rule;
+        if (rule == EdgeRule::unreleased_element || rule == EdgeRule::left_alone)
+            found[all.targets[edge]] = true;
+    }
+    return found;
+}
+
 }  // namespace
 
 // A free chunk links to others by their headers, each of which overlaps the last word of the block before it.
@@ -30,7 +41,8 @@ void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
     const LinkedSnapshot& snapshot = graph.snapshot;
     if (!snapshot.is_from_outside()) return;
     const Graph all = graph.all();
-    const Bits has_start_pointer = pointed_at_start(graph, reasons);
+    const Bits has_start_pointer = pointed_at_start(graph, reasons),
+               has_typed_borrow = held_by_typed_borrow(all, reasons);
     for (Node block = 0; block < snapshot.block_count(); block++) {
         Node previous = none;
         all.for_edges_from(block, [&](Edge edge, Node target) {
@@ -40,7 +52,8 @@ void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
             const uint64_t into = snapshot.references.into[edge];
             if (into + word == snapshot.objects.size[target] && !repeats_target) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_free_link);
-            } else if (is_text(graph.typing.view(block)) || (into != 0 && has_start_pointer[target])) {
+            } else if (is_text(graph.typing.view(block)) || has_typed_borrow[target] ||
+                       (into != 0 && has_start_pointer[target])) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::may_be_left_over);
             }
         });

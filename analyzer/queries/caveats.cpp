@@ -126,8 +126,7 @@ Caveats find_caveats(const Heap& heap) {
                 if (heap.island_heads().empty()) continue;
                 note = fmt::format(
                     "{} could not be stopped without disturbing a system call. Registers that were not read "
-                    "may "
-                    "hold objects that seem leaked.",
+                    "may hold objects that seem leaked.",
                     counted(gap.amount, "thread"));
                 break;
             case Gap::Kind::inside_malloc:
@@ -141,17 +140,18 @@ Caveats find_caveats(const Heap& heap) {
                 caveats.heap_whole = caveats.leaks_certain = false;
                 note = fmt::format(
                     "{} of glibc's heap could not be walked: it is missing, a header in it is overwritten, "
-                    "or a "
-                    "thread was changing it. What can be read of it counts as mappings.",
+                    "or a thread was changing it. What can be read of it counts as mappings.",
                     human_bytes(gap.amount));
                 break;
             case Gap::Kind::broken_lists:
                 caveats.leaks_certain = false;
                 note = fmt::format(
                     "glibc's lists of arenas or of cached chunks are broken in {}, as after a double free or "
-                    "a "
-                    "write to a freed block. Freed blocks may seem live or leaked.",
-                    counted(gap.amount, "place"));
+                    "a write to a freed block{}. Freed blocks may seem live or leaked.",
+                    counted(gap.amount, "place"),
+                    std::ranges::count(heap.snapshot().gaps, Gap::Kind::unwalked, &Gap::kind) != 0
+                        ? ", or they lead into what could not be walked"
+                        : "");
                 break;
             case Gap::Kind::missing_module:
                 caveats.leaks_certain = caveats.leaks_certain && !name.empty();

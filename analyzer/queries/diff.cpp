@@ -166,8 +166,7 @@ Diff diff(size_t count, const std::function<std::unique_ptr<Heap>(size_t)>& open
     if (std::ranges::adjacent_find(allocators, std::not_equal_to()) != allocators.end())
         answer.caveats.notes.emplace_back(
             "Only some of these were taken with libmi.so. The others have sizes that glibc has rounded up, "
-            "and "
-            "other names for untyped blocks.");
+            "and other names for untyped blocks.");
     add_rows(taker.row_names(), tallies, options.rows, answer);
     if (options.one_run) answer.copies = copies_among(is_added, newest, newest_names);
     const GrowthTree tree(taker, std::move(growth));

@@ -72,8 +72,8 @@ std::string advice_on(const Snapshot& snapshot, const Holes& holes, uint64_t kep
         arenas.size() > advised ? kept_by(sum_of(std::span(arenas).subspan(advised))) : 0;
     if (in_others < kept / 4) return "";
     return fmt::format(
-        "It is spread over {}, and a thread reuses only its own. With MALLOC_ARENA_MAX={} the threads would "
-        "share it, but wait longer for malloc's locks.",
+        "The free memory is spread over {}, and a thread reuses only its own. With MALLOC_ARENA_MAX={} the "
+        "threads would share it, but wait longer for malloc's locks.",
         counted(arenas.size(), "arena"), advised);
 }
 
@@ -93,10 +93,11 @@ std::vector<std::string> explain_fragmentation(const Heap& heap, Names& names) {
     const Snapshot& snapshot = heap.snapshot();
     const Arena sum = sum_of(snapshot.arenas);
     const uint64_t kept = kept_by(sum);
-    std::vector<std::string> sentences{
-        fmt::format("glibc keeps {} of free memory, {} of the process; malloc_trim(0) would return {}{}.",
-                    human_bytes(kept), share(kept, snapshot.resident.total),
-                    sum.trimmable < kept / 2 ? "only " : "", human_bytes(sum.trimmable))};
+    std::vector<std::string> sentences{fmt::format(
+        "glibc keeps {} of free memory, {} of the process; malloc_trim(0) would return {}.",
+        human_bytes(kept), share(kept, snapshot.resident.total),
+        sum.trimmable == 0 ? "none of it"
+                           : (sum.trimmable < kept / 2 ? "only " : "") + human_bytes(sum.trimmable))};
 
     uint64_t unpinned = sum.trimmable;
     for (const Arena& arena : snapshot.arenas) unpinned += arena.is_main ? 0 : arena.top;

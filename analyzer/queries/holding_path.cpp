@@ -53,6 +53,9 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
     const std::vector<Node> nodes = search(heap, wanted);
     if (nodes.empty()) return {};
     std::vector<std::string> parts{names.root_name(heap.whole_of(nodes[0]))};
+    const auto name_of = [&](Node node) {
+        return names.is_typed(node) ? names.name_of(node) : Anchors::without_anchor(names.name_of(node));
+    };
     size_t last = 0;
     for (const size_t step : telling_steps(heap, nodes, names)) {
         const Node source = nodes[step - 1];
@@ -65,11 +68,11 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
             parts.back() = joined_path(parts.back(), is_entry ? within_entry(via) : via);
             // A mapping is mostly a pool, so the field has little to do with what comes after it.
             if (heap.is_mapping(nodes[step]) && step + 1 < nodes.size())
-                parts.push_back(names.name_of(nodes[step]));
+                parts.push_back(name_of(nodes[step]));
         } else if (heap.is_root(source) && heap.typing().label(edge).path != 0) {
             parts.back() = heap.typing().path(edge);
         } else {
-            parts.push_back(names.name_of(nodes[step]));
+            parts.push_back(name_of(nodes[step]));
         }
     }
     if (last + 1 != nodes.size()) parts.emplace_back("…");

@@ -22,6 +22,9 @@ void write_heading(const Diff& diff, Page& page) {
         const std::string numbers =
             count <= 2 ? fmt::format("{} and {}", first.number, last.number)
                        : fmt::format("{} to {} ({} compared)", first.number, last.number, count);
+        // Those that `-o` has named, and cores, all have the number 1.
+        if (first.number >= last.number)
+            return page.line(fmt::format("{}, pid {}, {} snapshots", last.program, last.pid, count));
         return page.line(fmt::format("{}, pid {}, snapshots {}", last.program, last.pid, numbers));
     }
     page.prose(

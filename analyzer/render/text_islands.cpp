@@ -95,12 +95,13 @@ void write_text(const Leaks& leaks, const Context& context, Page& page) {
         if (!leaks.hidden.empty()) page.gap();
     }
     for (const HiddenLeaks& hidden : leaks.hidden) page.prose(hidden.sentence);
-    if (!context.caveats.has_stacks)
+    if (!context.caveats.has_stacks) {
+        page.gap();
         page.prose(
-            "glibc does not clear blocks, so an old pointer can hide a leak. With `mi run` it cannot, and "
-            "each "
-            "leak has its allocation stack.",
+            "glibc does not clear blocks, so an old pointer can hide a leak. Under `mi run` they are "
+            "cleared, and each leak has its allocation stack.",
             Tone::faint);
+    }
     if (!leaks.with_unsure_slots.empty() && context.caveats.has_stacks)
         page.prose("Which slots are in use is unknown for some types, such as " + leaks.with_unsure_slots +
                        ". An old pointer in one can hide a leak.",

@@ -111,7 +111,7 @@ void write_arenas(const Summary& summary, Page& page) {
             rest.push_back(arena);
         } else {
             add(arena,
-                fmt::format("{}, {}", arena.is_main ? "main" : std::to_string(index),
+                fmt::format("{}, used by {}", arena.is_main ? "main" : fmt::format("number {}", index),
                             counted(arena.threads, "thread")),
                 Tone::plain);
         }

@@ -46,6 +46,11 @@ void write_text(const Waste& waste, const Context& context, Page& page) {
         page.prose(percent(waste.typed, waste.live) +
                    " of the live bytes are typed. In the rest, only duplicates can be found.");
     }
+    if (!context.caveats.has_stacks) {
+        page.gap();
+        page.prose("glibc does not clear blocks, so duplicates that end in different old bytes are missed.",
+                   Tone::faint);
+    }
     const auto padded = std::ranges::find(waste.rows, WasteRow::Kind::padding, &WasteRow::kind);
     if (padded != waste.rows.end()) suggest("layout", {padded->name}, context, page);
 }

@@ -29,7 +29,7 @@ using State = TracedThread::State;
 
 constexpr uint64_t mebibyte = 1 << 20;
 // For the announcement of a stop; a virtual machine of 2020 is a little faster.
-constexpr uint64_t saved_per_millisecond = 1 * mebibyte, scanned_per_millisecond = mebibyte / 5;
+constexpr uint64_t saved_per_millisecond = mebibyte / 2, scanned_per_millisecond = mebibyte / 5;
 
 enum class Way : uint8_t { fork, save, hold };
 
@@ -37,6 +37,7 @@ enum class Way : uint8_t { fork, save, hold };
 struct Landmarks {
     Range libc, malloc;
     uintptr_t room_for_code;
+    bool may_cancel;
 };
 
 // 0 if there is none. The main thread may have ended.
@@ -50,6 +51,24 @@ system::Headroom headroom_of(pid_t thread) {
     char meminfo[1024];
     return system::headroom_within(system::File::open("/proc/meminfo").read(meminfo),
                                    read_proc(thread, "cgroup"), system::cgroup_mount);
+}
+
+// The copy counts as one. How many tasks the user has is not known, so RLIMIT_NPROC must be generous.
+bool lacks_spare_task(pid_t thread) {
+    constexpr uint64_t fewest_left = 8, lowest_limit = 128;
+    constexpr std::string_view title = "Max processes";
+    const std::string limits = read_proc(thread, "limits");
+    const size_t digits =
+        limits.find_first_not_of(' ', std::min(limits.find(title), limits.size()) + title.size());
+    bool lacks = digits != std::string::npos && limits[digits] != 'u' &&
+                 system::leading_number(std::string_view(limits).substr(digits)) < lowest_limit;
+    system::for_each_cgroup(
+        read_proc(thread, "cgroup"), system::cgroup_mount, [&](auto, const system::Path& group) {
+            const auto most = system::number_in(group, "pids.max");
+            lacks =
+                lacks || (most && system::number_in(group, "pids.current").value_or(0) + fewest_left > *most);
+        });
+    return lacks;
 }
 
 std::string about(uint64_t milliseconds) {
@@ -70,7 +89,8 @@ public:
     Status run() {
         if (const Status status = find_landmarks(); status != replica::succeeded) return status;
         code_.emplace(memory_, landmarks_.room_for_code);
-        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, !filters_.are_harmless);
+        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, !filters_.are_harmless,
+                       landmarks_.may_cancel);
         tracer_.emplace(process_, events_, *calls_);
         copy_.emplace(process_, filters_.are_harmless ? filters_.count : 0, *tracer_, events_, *code_);
         constexpr int most_attempts = 6;
@@ -112,7 +132,7 @@ private:
         const pid_t reader =
             replica::start_reader(subject, [found](auto&, const replica::LoadedModules& modules) {
                 *found = {system::ElfImage::of(*modules.libc())->extent(),
-                          replica::malloc_code(*modules.libc()), 0};
+                          replica::malloc_code(*modules.libc()), 0, modules.is_imported("pthread_cancel")};
                 for (const link_map* module : {modules.libc(), modules.loader(), modules.modules()[0]}) {
                     if (found->room_for_code == 0) found->room_for_code = SpareCode::find_room(*module);
                 }
@@ -153,6 +173,10 @@ private:
             reason_not_to_fork_ =
                 "its seccomp filter might kill it for that, and only root outside any sandbox can read that "
                 "filter";
+        // A fork would wait for the thread that reads the userfaultfd, and that one is stopped.
+        if (std::ranges::any_of(areas_->all(), &Area::has_userfaultfd))
+            reason_not_to_fork_ = "it uses userfaultfd";
+        if (lacks_spare_task(thread_)) reason_not_to_fork_ = "it is near its limit on tasks";
         if (const auto shortage = lack_of_room_for_copy(); shortage && reason_not_to_fork_.empty())
             reason_not_to_fork_ = shortage->view();
         const uint64_t room = system::measure_headroom().free / 2;

@@ -74,8 +74,8 @@ BlockedCalls::Harm BlockedCalls::harm_on_descriptor(const Call& call) const {
         (channel.kind == Kind::pipe && call.number == SYS_write && call.arguments[2] <= PIPE_BUF);
     const bool moves_in_parts = is_output || (waits::message_flags(call) & MSG_WAITALL) != 0;
     if (!moves_in_parts || is_whole_or_nothing) return may_have_timeout ? Harm::grows_in_time : Harm::none;
-    const bool can_poll = !has_filter_ && channel.kind != Kind::unknown;
-    return can_poll || insists_ ? Harm::grows_in_time : Harm::certain;
+    const bool is_mended_exactly = !has_filter_ && !may_cancel_ && channel.kind != Kind::unknown;
+    return is_mended_exactly || insists_ ? Harm::grows_in_time : Harm::certain;
 }
 
 BlockedCalls::Harm BlockedCalls::harm_of_stop(const Call& call, uintptr_t pc) const {

@@ -124,8 +124,7 @@ void Descriptors::read_kernels_words(freeze::FrozenProcess& process) const {
             system::File::open(proc_path(thread_, "fdinfo/" + std::to_string(set)).c_str()), process);
     process.has_piped_data = std::ranges::any_of(own_pipes_, [this](int descriptor) {
         const system::File pipe = borrow(descriptor);
-        pollfd waiting{pipe.descriptor(), POLLIN, 0};
-        return !pipe.is_open() || (poll(&waiting, 1, 0) > 0 && (waiting.revents & POLLIN) != 0);
+        return !pipe.is_open() || freeze::may_have_pointer(pipe.descriptor());
     });
 }
 

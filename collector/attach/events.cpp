@@ -1,7 +1,10 @@
 #include "attach/events.h"
 
 #include <sys/ptrace.h>
+#include <sys/time.h>
 #include <sys/wait.h>
+
+#include <csignal>
 
 #include "system/kernel.h"
 
@@ -34,6 +37,22 @@ Stop::Stop(int wait_status) : kind(kind_of(wait_status)), signal(WSTOPSIG(wait_s
 Events::Events() {
     system::set_signal_action(SIGCHLD, {});
     system::set_signal_mask(system::all_signals);
+    struct sigaction action {};
+    action.sa_handler = [](int /*signal*/) { seizing_->collect(); };
+    sigaction(SIGALRM, &action, nullptr);
+    constexpr timeval tick{0, 20'000};
+    const itimerval ticking{tick, tick};
+    setitimer(ITIMER_REAL, &ticking, nullptr);
+}
+
+// Without TRACESYSGOOD, a thread that is at a call when its tracer dies would get SIGTRAP.
+bool Events::seize(pid_t thread) {
+    statuses_.erase(thread);
+    seizing_ = this;
+    system::set_signal_mask(system::all_signals & ~signal_bit(SIGALRM));
+    const long result = system::call(SYS_ptrace, PTRACE_SEIZE, thread, nullptr, PTRACE_O_TRACESYSGOOD);
+    system::set_signal_mask(system::all_signals);
+    return result == 0;
 }
 
 void Events::collect() {
@@ -49,17 +68,17 @@ void Events::wait(int64_t patience) {
 }
 
 std::optional<int> Events::take(pid_t id) {
-    if (int status = 0; waitpid(id, &status, __WALL | WNOHANG) == id) statuses_[id] = status;
-    const auto found = statuses_.extract(id);
-    return found ? std::optional(found.mapped()) : std::nullopt;
+    int status = 0;
+    const pid_t result = waitpid(id, &status, __WALL | WNOHANG);
+    if (result == id) statuses_[id] = status;
+    if (const auto found = statuses_.extract(id)) return found.mapped();
+    // A thread that runs exec takes the id of the main one, and no end is reported for either.
+    return result < 0 ? std::optional(0) : std::nullopt;
 }
 
 int Events::await(pid_t id) {
     for (;;) {
         if (const auto status = take(id)) return *status;
-        // A thread that runs exec takes the id of the main one, and nothing is reported for its own.
-        siginfo_t unused{};
-        if (waitid(P_PID, id, &unused, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) return 0;
         wait(10 * system::millisecond);
     }
 }

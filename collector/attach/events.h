@@ -37,11 +37,16 @@ public:
     std::optional<int> take(pid_t id);
     int await(pid_t id);
 
+    // PTRACE_SEIZE waits for an exec to end, and the exec waits for its traced threads to be collected.
+    bool seize(pid_t thread);
+
     // Whether `mi` has gone or has given up.
     bool is_cancelled();
 
 private:
     void collect();
+
+    static inline Events* seizing_ = nullptr;
 
     std::map<pid_t, int> statuses_;
     bool is_cancelled_ = false;

@@ -52,6 +52,7 @@ void FrozenAreas::read_again(bool has_copy) {
         area.swapped = old->swapped;
         area.device = old->device;
         area.huge_tlb = old->huge_tlb;
+        area.has_userfaultfd = old->has_userfaultfd;
         area.droppable = old->droppable;
         area.wiped_on_fork = old->wiped_on_fork;
         area.left_out_of_forks = old->left_out_of_forks;

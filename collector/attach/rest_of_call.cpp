@@ -20,44 +20,65 @@ std::optional<RestOfCall> rest_of_buffer(Call call, int index, size_t done) {
 }
 
 template <class T>
-std::string_view bytes_of(std::span<const T> values) {
-    return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+std::string bytes_of(const T& value) {
+    return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-// Empty if nothing is left.
-std::vector<iovec> rest_of_buffers(const ProcessMemory& memory, uintptr_t list, size_t count, size_t done) {
+// The buffer that was under way, and the part of the program's list that follows it.
+struct RestOfBuffers {
+    iovec first;
+    uintptr_t list;
+    size_t count;
+
+    std::optional<RestOfCall::Next> next(uintptr_t second, size_t third) const {
+        if (count == 0) return std::nullopt;
+        return RestOfCall::Next{static_cast<long>(first.iov_len), static_cast<long>(second),
+                                static_cast<long>(third)};
+    }
+};
+
+std::optional<RestOfBuffers> rest_of_buffers(const ProcessMemory& memory, uintptr_t list, size_t count,
+                                             size_t done) {
     std::vector<iovec> buffers(std::min<size_t>(count, IOV_MAX));
-    if (!memory.read(list, buffers.data(), buffers.size() * sizeof(iovec))) return {};
-    auto first = buffers.begin();
-    for (; first != buffers.end() && done >= first->iov_len; ++first) done -= first->iov_len;
-    if (first != buffers.end()) *first = {static_cast<char*>(first->iov_base) + done, first->iov_len - done};
-    return {first, buffers.end()};
+    if (!memory.read(list, buffers.data(), buffers.size() * sizeof(iovec))) return std::nullopt;
+    for (size_t after = 1; after <= buffers.size(); after++) {
+        const iovec& buffer = buffers[after - 1];
+        if (done < buffer.iov_len)
+            return RestOfBuffers{{static_cast<char*>(buffer.iov_base) + done, buffer.iov_len - done},
+                                 list + after * sizeof(iovec),
+                                 buffers.size() - after};
+        done -= buffer.iov_len;
+    }
+    return std::nullopt;
 }
 
 std::optional<RestOfCall> rest_of_writev(Call call, const Registers& registers, const ProcessMemory& memory) {
-    const std::vector<iovec> buffers =
-        rest_of_buffers(memory, call.arguments[1], call.integer(2), registers.rax);
-    if (buffers.empty()) return std::nullopt;
-    const std::string data(bytes_of(std::span(buffers)));
-    call.arguments[1] = static_cast<long>(SpareCode::place_for_data(registers, data.size()));
-    call.arguments[2] = static_cast<long>(buffers.size());
-    return RestOfCall{call, data};
+    const auto rest = rest_of_buffers(memory, call.arguments[1], call.integer(2), registers.rax);
+    if (!rest) return std::nullopt;
+    call.arguments[1] = static_cast<long>(SpareCode::place_for_data(registers, sizeof(iovec)));
+    call.arguments[2] = 1;
+    return RestOfCall{call, bytes_of(rest->first), rest->next(rest->list, rest->count)};
 }
 
 // An address and control data have gone with the first byte.
 std::optional<RestOfCall> rest_of_sendmsg(Call call, const Registers& registers,
                                           const ProcessMemory& memory) {
-    msghdr whole{}, rest{};
+    msghdr whole{};
     if (!memory.read(call.arguments[1], &whole, sizeof whole)) return std::nullopt;
-    const std::vector<iovec> buffers =
+    const auto rest =
         rest_of_buffers(memory, system::address_of(whole.msg_iov), whole.msg_iovlen, registers.rax);
-    if (buffers.empty()) return std::nullopt;
-    const uintptr_t place =
-        SpareCode::place_for_data(registers, sizeof rest + buffers.size() * sizeof(iovec));
-    rest.msg_iov = system::pointer_to<iovec>(place + sizeof rest);
-    rest.msg_iovlen = buffers.size();
+    if (!rest) return std::nullopt;
+    struct Data {
+        msghdr first, next;
+        iovec buffer;
+    } data{{}, {}, rest->first};
+    const uintptr_t place = SpareCode::place_for_data(registers, sizeof data);
+    data.first.msg_iov = system::pointer_to<iovec>(place + offsetof(Data, buffer));
+    data.first.msg_iovlen = 1;
+    data.next.msg_iov = system::pointer_to<iovec>(rest->list);
+    data.next.msg_iovlen = rest->count;
     call.arguments[1] = static_cast<long>(place);
-    return RestOfCall{call, std::string(bytes_of<msghdr>({&rest, 1})).append(bytes_of(std::span(buffers)))};
+    return RestOfCall{call, bytes_of(data), rest->next(place + offsetof(Data, next), call.arguments[2])};
 }
 
 std::optional<RestOfCall> rest_by_arguments(Call call, const Registers& registers,

@@ -50,14 +50,20 @@ mi_spare_polled:
     pop %\each
     .endr
     jle 5f
-    syscall
+4:  syscall
 mi_spare_rest_made:
     test %rax, %rax
-    jns 4f
-5:  xor %eax, %eax
-4:  pop %rcx
-    add %rcx, %rax
-    .irp each, rdi, rsi, rdx, r10, r8, r9, r11, rsp
+    js 5f
+    add %rax, 32(%rsp)
+    cmp %rax, (%rsp)
+    jne 5f
+    orq $-1, (%rsp)
+    mov 8(%rsp), %rax
+    mov 16(%rsp), %rsi
+    mov 24(%rsp), %rdx
+    jmp 4b
+5:  add $32, %rsp
+    .irp each, rax, rdi, rsi, rdx, r10, r8, r9, r11, rsp
     pop %\each
     .endr
     jmp *%r11
@@ -174,13 +180,17 @@ uintptr_t SpareCode::place_for_data(const Registers& registers, size_t size) {
 bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
     Registers& r = registers;
     const waits::Call& call = rest.call;
-    struct {
+    struct Frame {
         long number, arguments[3];
         pollfd awaited;
+        long first_size, number_again, next_arguments[2];
         uint64_t saved[9];
     } const frame{call.number,
                   {call.arguments[0], call.arguments[1], call.arguments[2]},
                   {call.integer(0), static_cast<short>(waits::is_output(call.number) ? POLLOUT : POLLIN), 0},
+                  rest.next ? rest.next->after : -1,
+                  call.number,
+                  {rest.next ? rest.next->second : 0, rest.next ? rest.next->third : 0},
                   {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9, r.rip, r.rsp}};
     const std::string bytes =
         std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(rest.data);
@@ -191,7 +201,7 @@ bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
     r.orig_rax = call.number;
     r.rax = restart_unless_handled;
     r.rcx = r.rip = at(mi_spare_rest_made);
-    r.rsp = top + sizeof frame - sizeof frame.saved;
+    r.rsp = top + offsetof(Frame, first_size);
     if (rest.poll_timeout_ms) {
         r.rdi = r.rsp - sizeof frame.awaited;
         r.rsi = 1;

@@ -27,7 +27,13 @@ bool is_leaving_call(const Registers& registers);
 
 struct RestOfCall {
     waits::Call call;
-    std::string data = {};  // which it expects at SpareCode::place_for_data
+    // It expects this at SpareCode::place_for_data. The stack may be a coroutine's, so it must be small.
+    std::string data = {};
+    // If the call returns `after`, it is made once more with these arguments.
+    struct Next {
+        long after, second, third;
+    };
+    std::optional<Next> next = {};
     // A handler with SA_RESTART ends a call that has moved some data, but not one that has yet to. So the
     // thread first waits in poll, which any handler ends.
     std::optional<int> poll_timeout_ms = {};

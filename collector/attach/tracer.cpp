@@ -19,11 +19,10 @@ void continue_to_halt(pid_t thread, int signal) {
 
 }  // namespace
 
-// Without TRACESYSGOOD, a thread that is at a call when its tracer dies would get SIGTRAP.
 bool Tracer::ask(pid_t thread) {
     const Glance glance = calls_.glance_at(thread);
     if (!glance.must_sleep_on) {
-        if (call(SYS_ptrace, PTRACE_SEIZE, thread, nullptr, PTRACE_O_TRACESYSGOOD) != 0) return false;
+        if (!events_.seize(thread)) return false;
         call(SYS_ptrace, PTRACE_INTERRUPT, thread, nullptr, nullptr);
     }
     threads_[thread] = {glance.must_sleep_on ? State::asleep : State::awaited, glance};
@@ -95,7 +94,7 @@ void Tracer::let_leave(Range code) {
 }
 
 pid_t Tracer::stop_all(Range malloc) {
-    constexpr int most_passes = 1000, most_tries = 20;
+    constexpr int most_passes = 1000, most_tries = 20, most_tries_if_traced = 1000;
     std::vector<pid_t> known = list_proc(process_, "task");
     std::erase_if(known, std::not_fn(runs_program_code));
     std::ranges::sort(known);
@@ -109,8 +108,11 @@ pid_t Tracer::stop_all(Range malloc) {
                 continue;
             bool is_asked = ask(thread);
             // Another mi-scan may have it for a moment, to reap its copy.
-            for (int tries = 0; !is_asked && tries < most_tries && runs_program_code(thread); tries++) {
+            for (int tries = 0; !is_asked && runs_program_code(thread) &&
+                                tries < (tracer_of(thread) != 0 ? most_tries_if_traced : most_tries);
+                 tries++) {
                 system::nap(system::millisecond);
+                collect();
                 is_asked = ask(thread);
             }
             if (!is_asked && runs_program_code(thread)) return thread;

@@ -9,6 +9,7 @@
 #include "control/protocol.h"
 #include "control/timer.h"
 #include "control/watcher.h"
+#include "freeze/fork_events.h"
 #include "freeze/own_children.h"
 #include "freeze/pause.h"
 #include "ledger/blocks.h"
@@ -90,6 +91,10 @@ void hold_until_copy_ends() {
 
 // Returns false if a SIGSTOP has cut the pause short.
 bool copy_stopped_process(system::Message& failure) {
+    if (freeze::fork_would_wait()) {
+        failure.set("the program's userfaultfd would hold up a fork; run it without libmi.so, and attach");
+        return true;
+    }
     const MemoryBudget budget(assignment.process);
     if (const auto reason = budget.reason_not_to_copy(assignment.process.headroom)) {
         failure = *reason;

@@ -92,8 +92,7 @@ void read_notes(std::string_view notes, CoreFile& core) {
 std::string check_header(const Elf64_Ehdr& header) {
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return "it is no core file. One that is packed with anything but zstd or gzip must be unpacked "
-               "first, as "
-               "by `coredumpctl dump`";
+               "first, as by `coredumpctl dump`";
     if (header.e_type != ET_CORE) return "it is a program or a library, and no core file";
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
         return "it is not of an x86-64 process";

@@ -1,6 +1,7 @@
 #include "freeze/kernel_holdings.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 
 #include "system/file.h"
 #include "system/proc_maps.h"
+#include "system/seccomp.h"
 #include "system/text.h"
 
 namespace mi::freeze {
@@ -57,24 +59,25 @@ system::Text<256> path_of(int descriptor) {
 
 struct PipeEnd {
     uint64_t inode;
-    bool is_writable, has_data;
+    bool is_writable;
+    int descriptor;
 };
 
-// Reading what waits in a pipe takes its lock, which another process may hold for long. Polling does not.
 PipeEnd pipe_end(int descriptor, std::string_view inode) {
-    pollfd waiting{descriptor, POLLIN, 0};
-    timespec at_once{};
-    call(SYS_ppoll, &waiting, 1, &at_once, nullptr, 0);
     return {system::leading_number(inode), (call(SYS_fcntl, descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY,
-            (waiting.revents & POLLIN) != 0};
+            descriptor};
+}
+
+bool try_counting() {
+    int count = 0;
+    return call(SYS_ioctl, -1, FIONREAD, &count) == -EBADF;
 }
 
 // A process that has both ends of a pipe may send itself pointers.
 bool has_data_for_itself(std::span<PipeEnd> ends) {
-    std::ranges::sort(
-        ends, {}, [](const PipeEnd& end) { return std::tuple(end.inode, end.is_writable, end.has_data); });
+    std::ranges::sort(ends, {}, [](const PipeEnd& end) { return std::tuple(end.inode, end.is_writable); });
     return std::ranges::adjacent_find(ends, [](const PipeEnd& first, const PipeEnd& second) {
-               return first.inode == second.inode && first.has_data && second.is_writable;
+               return first.inode == second.inode && second.is_writable && may_have_pointer(first.descriptor);
            }) != ends.end();
 }
 
@@ -89,6 +92,19 @@ void add_if_in_memory(int descriptor, FrozenProcess& process) {
 }
 
 }  // namespace
+
+// Counting takes the pipe's lock, which another process may hold for long in splice. Polling does not. So
+// only a pipe that does not block is counted: it mostly has a byte that wakes a thread, or that libunwind has
+// left.
+bool may_have_pointer(int pipe) {
+    pollfd waiting{pipe, POLLIN, 0};
+    timespec at_once{};
+    call(SYS_ppoll, &waiting, 1, &at_once, nullptr, 0);
+    if ((waiting.revents & POLLIN) == 0) return false;
+    int count = 0;
+    return (call(SYS_fcntl, pipe, F_GETFL) & O_NONBLOCK) == 0 || !system::filter_allows(try_counting) ||
+           call(SYS_ioctl, pipe, FIONREAD, &count) != 0 || count >= int{sizeof(void*)};
+}
 
 void read_timer_values(pid_t id, FrozenProcess& process) {
     add_words(File::open(system::Text<32>("/proc/", id, "/timers").c_str()), "signal:", "/",

@@ -65,7 +65,8 @@ std::optional<Parameters> parameters_around(const HeapImage& image, Range libc_d
     constexpr uintptr_t most_cache_bins = 128, most_arena_test = 1024;
     const uintptr_t first_break = image.word(sbrk_base), mapped = image.word(sbrk_base - 2 * word),
                     most_mapped = image.word(sbrk_base - word), cache_bins = image.word(sbrk_base + word);
-    if (image.extent_at(first_break).empty() || mapped > most_mapped ||
+    const bool has_only_mapped = first_break == 0 && mapped != 0;
+    if ((image.extent_at(first_break).empty() && !has_only_mapped) || mapped > most_mapped ||
         (mapped | most_mapped) % system::page_size != 0 || cache_bins == 0 || cache_bins > most_cache_bins)
         return std::nullopt;
     // In glibc 2.43, 2.35 and 2.34.

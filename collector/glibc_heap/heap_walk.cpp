@@ -61,6 +61,21 @@ private:
             own({chunks.end, room.end});
             take(room);
             accounted_[index] += chunks.end - room.begin;
+            walk_after_holes(index, {chunks.end, heap.chunks.end});
+        }
+    }
+
+    // A core lacks what the program has marked with MADV_DONTDUMP, and a block may have a guard page.
+    void walk_after_holes(uint32_t arena, Range rest) {
+        if (rest.empty()) return;
+        for (const Range extent : image_.extents()) {
+            const Range room = extent.begin >= rest.begin ? room_at(extent.begin).within(rest) : Range{};
+            if (room.empty()) continue;
+            const uintptr_t first =
+                ChunkChain(image_, room, walk_.arenas.all[arena].top, arena == 0).find_start(room.begin);
+            const Range run{first, walk_run(arena, {first, room.end})};
+            take(run);
+            accounted_[arena] += run.size();
         }
     }
 
@@ -118,6 +133,8 @@ private:
             if (!may_go_on) return;
             rest.begin = next;
         }
+        if (!has_met_main_top_ && main.is_contiguous && rest.end != 0)
+            walk_after_holes(0, {rest.end, image_.extent_at(main.top).end});
     }
 
     // Nothing lists the mapped chunks, nor the runs that the main arena has mapped where sbrk failed. Each

@@ -18,6 +18,25 @@ uintptr_t end_by_header(const HeapImage& image, Range room, uintptr_t offset) {
     return spare == 0 || spare == header_size ? end : 0;
 }
 
+std::optional<MappedChunk> chunk_with_block(const HeapImage& image, Range room, uintptr_t block) {
+    const uintptr_t end = end_by_header(image, room, block - header_size - room.begin);
+    return end > block ? std::optional(MappedChunk{{room.begin, end}, {block, end}}) : std::nullopt;
+}
+
+// Moving a chunk keeps its block at the start of a page, but no more of its alignment. Nothing has been
+// written between the two headers.
+std::optional<MappedChunk> moved_chunk_in(const HeapImage& image, Range room, uintptr_t reach) {
+    constexpr int most_pages = 1024;
+    int pages = 0;
+    uintptr_t block = 0;
+    image.for_each_run({room.begin, room.begin + reach}, Pages::written, [&](Range run) {
+        for (uintptr_t end = system::page_down(run.begin) + system::page_size;
+             block == 0 && end <= run.end && pages++ < most_pages; end += system::page_size)
+            block = image.distant_word(end - word) != 0 ? end : 0;
+    });
+    return block != 0 ? chunk_with_block(image, room, block) : std::nullopt;
+}
+
 }  // namespace
 
 // memalign writes a second header before the aligned block. realloc then keeps only that one up to date.
@@ -33,12 +52,10 @@ std::optional<MappedChunk> mapped_chunk_in(const HeapImage& image, Range room) {
         const uintptr_t block =
             aligned - header_size - room.begin >= smallest_chunk ? aligned : aligned + alignment;
         if (block - room.begin >= reach) break;
-        if (const uintptr_t end = end_by_header(image, room, block - header_size - room.begin); end > block)
-            return MappedChunk{{room.begin, end}, {block, end}};
+        if (const auto chunk = chunk_with_block(image, room, block)) return chunk;
     }
-    const uintptr_t end = end_by_header(image, room, 0);
-    if (end <= room.begin) return std::nullopt;
-    return MappedChunk{{room.begin, end}, {room.begin + header_size, end}};
+    if (const auto chunk = moved_chunk_in(image, room, system::page_down(reach))) return chunk;
+    return chunk_with_block(image, room, room.begin + header_size);
 }
 
 }  // namespace mi::glibc_heap

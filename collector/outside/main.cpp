@@ -56,7 +56,10 @@ Status run(const std::vector<std::string>& words) {
     }
     if (status != mi::replica::collided) return status;
     if (layout < most_layouts && ftruncate(STDOUT_FILENO, 0) == 0) return start_in_layout(layout + 1, words);
-    return mi::replica::refuse("found no addresses that the process leaves free; raise `ulimit -Hs`");
+    const bool is_core = order.trigger == mi::control::scan_core;
+    return mi::replica::refuse("cannot read ", is_core ? "" : "process ", words[4],
+                               ": its mappings leave no addresses free for the scan; ",
+                               is_core ? "unless their list is damaged, " : "", "raise `ulimit -Hs`");
 }
 
 }  // namespace

@@ -149,6 +149,31 @@ void LoadedModules::claim_loaders_pages() const {
     if (!glibc::knowledge().descriptors) return;
     const uintptr_t main = glibc::main_thread_pointer();
     claim_unowned_pages({main - static_tls_size, glibc::descriptor(main).end});
+    claim_targets_of_loader();
+}
+
+// The loader also points at the first stack, which has a name, and at threads' descriptors, whose lists lead
+// back to it.
+void LoadedModules::claim_targets_of_loader() const {
+    const auto is_loaders = [&](uintptr_t target, Range data) {
+        const Range link{target & ~(sizeof target - 1), target + 2 * sizeof target};
+        const auto area = std::ranges::upper_bound(subject_.areas, target, {},
+                                                   [](const Area& each) { return each.range.end; });
+        return area != subject_.areas.end() && area->range.covers(link) && area->name.empty() &&
+               area->writable && is_readable(link.begin) && is_readable(link.end - 1) &&
+               !data.contains(system::word_at(link.begin)) &&
+               !data.contains(system::word_at(link.begin + sizeof target));
+    };
+    const ElfImage image = *ElfImage::of(*loader_);
+    for (const ElfImage::Segment& segment : image.segments()) {
+        if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
+        const Range data = image.range(segment);
+        for (uintptr_t at = system::page_down(data.begin); at < data.end && is_readable(at);
+             at += sizeof at) {
+            const uintptr_t target = system::word_at(at);
+            if (is_loaders(target, data)) claim_unowned_pages({target, target + 1});
+        }
+    }
 }
 
 }  // namespace mi::replica

@@ -44,6 +44,7 @@ private:
     const link_map* first_module() const;
     uintptr_t header_of(const link_map& module) const;
     void add(const link_map& module);
+    void claim_targets_of_loader() const;
 
     const Subject& subject_;
     const Replica& replica_;

@@ -16,7 +16,7 @@
 #include "system/glibc_layout.h"
 #include "system/proc_maps.h"
 #include "unwind/libunwind_probe.h"
-#include "waits/call_site.h"
+#include "unwind/step.h"
 
 namespace mi::replica {
 namespace {
@@ -42,12 +42,23 @@ void find_sleepers_descriptors(const freeze::FrozenProcess& process) {
     }
 }
 
+// malloc's functions call memcpy, locks and system calls, and may have only a chunk's address meanwhile.
+bool is_inside(Range malloc, const freeze::ThreadState& thread) {
+    constexpr int most_frames = 4;
+    unwind::StackMemory memory;
+    memory.reset(0);
+    unwind::Registers frame{thread.pc | unwind::interrupted, thread.sp(), thread.bp()};
+    for (int count = 0; count < most_frames; count++) {
+        if (malloc.contains(frame.pc & ~unwind::interrupted)) return true;
+        if (!system::is_readable(frame.sp) || !unwind::step(unwind::rule_for(frame.pc), memory, frame)) break;
+    }
+    return false;
+}
+
 void add_gaps(Subject& subject, const LoadedModules& modules) {
     const Range malloc = malloc_code(*modules.libc());
-    const uint64_t inside =
-        std::ranges::count_if(subject.process.threads, [&](const freeze::ThreadState& each) {
-            return malloc.contains(each.pc) && !waits::is_syscall_at(each.pc - waits::syscall_length);
-        });
+    const uint64_t inside = std::ranges::count_if(
+        subject.process.threads, [&](const freeze::ThreadState& each) { return is_inside(malloc, each); });
     if (inside != 0) subject.gaps.push_back({GapKind::inside_malloc, inside});
     if (modules.is_list_broken()) subject.gaps.push_back({GapKind::missing_module});
     if (const link_map* other = module_with_own_malloc(modules))

@@ -12,14 +12,14 @@ namespace {
 bool maps_glibc(const Subject& subject) {
     return std::ranges::any_of(subject.areas, [](const Area& area) {
         const std::string_view file = system::base_name(area.name);
-        return file.starts_with("libc.so.6") || file.starts_with("libc-2.");
+        return file.starts_with("libc.so.6") || file.starts_with("libc-2.") || file.starts_with("ld-linux");
     });
 }
 
 Status explain_missing_glibc(const Subject& subject) {
     if (!subject.likely_defect.empty())
         return refuse("cannot read ", subject.name, ": ", subject.likely_defect);
-    if (maps_glibc(subject))
+    if (maps_glibc(subject) || subject.areas.empty() || subject.auxiliary(AT_PHDR) == 0)
         return refuse("cannot read ", subject.name, ": its list of modules is damaged, or is not ready yet");
     if (subject.auxiliary(AT_BASE) == 0)
         return refuse(subject.name,

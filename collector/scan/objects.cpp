@@ -52,6 +52,10 @@ void Objects::add_mappings(const AddressSpace& space) {
             used_stacks_.mark(piece.stack);
         });
     }
+    for (Mapping& mapping : mappings_) {
+        const Area* next = space.area_at(mapping.range.end);
+        mapping.precedes_file = next != nullptr && next->file;
+    }
 }
 
 unwind::StackId Objects::stack_of(format::ObjectId id) const {
@@ -94,7 +98,7 @@ std::optional<Target> Objects::find_in_mappings(uintptr_t address) const {
     const Mapping* mapping = system::find_by_address(mappings_, address);
     // The top of a stack lies just past its mapping.
     if (mapping == nullptr) mapping = system::find_by_address(mappings_, address - 1);
-    if (mapping == nullptr) return std::nullopt;
+    if (mapping == nullptr || (mapping->precedes_file && address == mapping->range.end)) return std::nullopt;
     return Target{static_cast<format::ObjectId>(blocks_.size() + (mapping - mappings_.begin())),
                   address - mapping->range.begin};
 }

@@ -21,6 +21,7 @@ struct Mapping {
     Range range;
     unwind::StackId stack;
     bool shared, file;
+    bool precedes_file = false;  // then its end is that file's address
 };
 
 class Objects {

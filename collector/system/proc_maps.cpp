@@ -17,6 +17,7 @@ void read_detail(std::string_view line, Area& area) {
         area.huge_tlb = has_flag(" ht");
         area.wiped_on_fork = has_flag(" wf");
         area.left_out_of_forks = has_flag(" dc");
+        area.has_userfaultfd = has_flag(" um") || has_flag(" uw") || has_flag(" ui");
         area.droppable = has_flag(" dp");
     }
 }

@@ -30,6 +30,7 @@ struct Area {
     bool huge_tlb = false;
     bool wiped_on_fork = false;
     bool left_out_of_forks = false;
+    bool has_userfaultfd = false;
     bool droppable = false;  // the kernel may zero it at any time
 };
 

@@ -1,5 +1,6 @@
 // `mi snapshot --attach` leaves the process as it was.
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <random>
@@ -40,6 +41,8 @@ const std::vector<Words> hosts = {{"loader", "plugins_on_other_threads"},
                                   {"glibc_heaps", "busy"},
                                   {"transfers", "writing"},
                                   {"transfers", "writing_vectors"},
+                                  {"transfers", "writing_from_a_coroutine"},
+                                  {"transfers", "serving_page_faults"},
                                   {"transfers", "sending_messages"},
                                   {"transfers", "drawing_random_bytes"},
                                   {"transfers", "under_signals"},
@@ -130,6 +133,27 @@ TEST(Attach, SaysHowLongTheStopIsWhereItCannotFork) {
         EXPECT_GT(size_of(snapshot, "root:g_blocks", "retained"), 1 << 20);
         program.finish();
     }
+}
+
+TEST(Attach, LetsAnExecGoThrough) {
+    Profiled program({"transfers", "replaced_while_traced"}, bare());
+    wait_until(
+        [&] {
+            try_attach(program.id());
+            return read_file("/proc/" + std::to_string(program.id()) + "/comm") == "sh\n";
+        },
+        "the exec");
+    program.finish();
+}
+
+TEST(Attach, TakesNoTaskOfAProcessThatHasFewLeft) {
+    Profiled program({"plain_heap"}, bare());
+    const rlimit few{4, 4};
+    ASSERT_EQ(prlimit(program.id(), RLIMIT_NPROC, &few, nullptr), 0);
+    const Outcome outcome = try_attach(program.id());
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.errors, HasSubstr("limit on tasks"));
+    program.finish();
 }
 
 TEST(Attach, LeavesAStoppedProcessStopped) {

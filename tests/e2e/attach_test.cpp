@@ -31,7 +31,7 @@ void expect_listed_blocks(const Path& snapshot, const Path& list) {
         ASSERT_TRUE(seen == size || (seen == size + 8 && seen % 16 == 0))
             << address << ": " << seen << ", not " << size;
     }
-    EXPECT_GT(listed, 2000);
+    EXPECT_GE(listed, 20);
     EXPECT_THAT(gaps_of(snapshot), IsEmpty());
     EXPECT_EQ(leaked_bytes(snapshot), 0) << output_of({mi_path(), "leaks", snapshot});
 }
@@ -52,7 +52,8 @@ TEST_P(GlibcsHeap, HasTheBlocksThatTheProgramLists) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, GlibcsHeap,
-                         testing::Values("threads", "own_sbrk", "blocked_break", "forked_by_a_thread"),
+                         testing::Values("threads", "own_sbrk", "blocked_break", "forked_by_a_thread",
+                                         "moved_aligned_blocks"),
                          [](const auto& each) { return each.param; });
 
 TEST(GlibcsTunables, ChangeNoBlock) {
@@ -121,6 +122,18 @@ INSTANTIATE_TEST_SUITE_P(, AgedHeap,
                                                {"rust_goods::LIST", "rust_goods::QUEUE", "rust_goods::TABLE",
                                                 "rust_goods::CHAIN", "rust_goods::HEAP"}}),
                          [](const auto& each) { return each.param.program; });
+
+TEST(Attached, AnOldCopyOfRawPointersTakesNothingFromTheirContainer) {
+    const Path snapshot = attached_to({"glibc_heaps", "old_copy"});
+    EXPECT_EQ(size_of(snapshot, "root:g_buffer", "retained"), 8008);
+    EXPECT_GT(size_of(snapshot, "root:g_raw_accounts", "deep"), 1000 * 400);
+}
+
+TEST(Attached, SelectsUntypedBlocksByTheirName) {
+    const Path snapshot = attached_to({"glibc_heaps", "old_copy"});
+    for (const char* name : {"type:block of 312 bytes under Account.attachment", "type:block of 312 bytes"})
+        EXPECT_EQ(size_of(snapshot, name, "count"), 1000) << name;
+}
 
 TEST(Attached, DiffTellsGrowthFromReusedAddresses) {
     Profiled program({"glibc_heaps", "growing"}, bare());

@@ -154,6 +154,14 @@ TEST(Capture, LeaksAreUncertainWhileDataWaitsInAPipeToItself) {
     EXPECT_EQ(number_from({"leaks", program.snapshot()}, "/size"), 12344);
 }
 
+TEST(Capture, DoesNotWaitForTheProgramsUserfaultfd) {
+    Profiled program({"transfers", "serving_page_faults"});
+    const Outcome outcome = run({mi_path(), "snapshot", std::to_string(program.id())});
+    if (outcome.status == 0) GTEST_SKIP() << "userfaultfd may not ask for forks here";
+    EXPECT_THAT(outcome.errors, HasSubstr("userfaultfd"));
+    program.finish();
+}
+
 TEST(Capture, LeaksAreUncertainWhileARingMayHoldRequests) {
     Profiled program({"roots", "ring"}, {.says_ready = false});
     if (program.read_line() != "mapped") GTEST_SKIP() << "io_uring is not allowed here";

@@ -65,6 +65,13 @@ TEST(Gcore, GivesWhatAttachGives) {
     EXPECT_EQ(leaked_bytes(snapshot), 0);
 }
 
+TEST(Gcore, IsWalkedAgainAfterWhatWasNotDumped) {
+    const Profiled program({"glibc_heaps", "partly_undumped"}, bare());
+    const Path snapshot = imported(core_of(program));
+    EXPECT_THAT(gaps_of(snapshot), testing::Contains("unwalked"));
+    EXPECT_EQ(size_of(snapshot, "root:g_blocks", "deep"), 3000 * 1000);
+}
+
 TEST(Gcore, IsReadPackedAndThroughAPipe) {
     const Profiled program({"glibc_heaps", "leaking"}, bare());
     const Path core = core_of(program), piped = new_directory() / "piped.xml";
@@ -157,8 +164,7 @@ TEST(Import, GivesAValidSnapshotOrARefusalWhateverIsOverwritten) {
                                  : outcome.errors.find("cannot read") != std::string::npos ||
                                        outcome.errors.find("the process in") != std::string::npos;
         ASSERT_TRUE(is_fine && outcome.errors.find("killed") == std::string::npos)
-            << "round " << round << ": " << answer.errors
-            << fs::copy_file(core, "failed-core", fs::copy_options::overwrite_existing);
+            << "round " << round << ": " << answer.errors;
     }
 }
 

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <map>
 #include <random>
+#include <span>
 
 #include "../host.h"
 
@@ -137,6 +138,25 @@ void forked_by_a_thread() {
     forking.join();
 }
 
+// mremap keeps a block's offset in its mapping, but not its alignment. The break is never used.
+void moved_aligned_blocks() {
+    const std::span blocks(g_blocks[0], 20);
+    for (void*& block : blocks) block = aligned_alloc(64 << 10, 1 << 20);
+    for (void*& block : blocks) block = realloc(block, 3'000'000);
+    list_blocks();
+    hold();
+}
+
+void* g_secret;
+
+void partly_undumped() {
+    constexpr size_t size = 64 << 10;
+    g_secret = aligned_alloc(4096, size);
+    REQUIRE(madvise(g_secret, size, MADV_DONTDUMP) == 0);
+    for (void*& block : g_blocks[0]) block = calloc(1, 1000);
+    hold();
+}
+
 char* g_row[100];
 void* g_behind;
 
@@ -184,6 +204,19 @@ void growing() {
     }
 }
 
+std::vector<Account*> g_raw_accounts;
+void* g_buffer;
+
+// The buffer takes the place of a copy of the vector.
+void old_copy() {
+    g_raw_accounts.reserve(1000);
+    while (g_raw_accounts.size() < 1000) g_raw_accounts.push_back(new Account);
+    keep(std::vector(g_raw_accounts).data());
+    *keep(&g_buffer) = malloc(8000);
+    forget_pointers();
+    hold();
+}
+
 NOINLINE void lose_accounts() {
     for (int count = 0; count < 100; count++) keep(new Account);
 }
@@ -228,7 +261,8 @@ void crashing() {
 
 int main(int /*count*/, char** words) {
     return run_scenario(
-        words, {SCENARIO(threads), SCENARIO(own_sbrk), SCENARIO(blocked_break), SCENARIO(forked_by_a_thread),
-                SCENARIO(overrun), SCENARIO(double_free), SCENARIO(growing), SCENARIO(leaking),
-                SCENARIO(tagged), SCENARIO(busy), SCENARIO(crashing)});
+        words, {SCENARIO(threads), SCENARIO(own_sbrk), SCENARIO(moved_aligned_blocks),
+                SCENARIO(partly_undumped), SCENARIO(old_copy), SCENARIO(blocked_break),
+                SCENARIO(forked_by_a_thread), SCENARIO(overrun), SCENARIO(double_free), SCENARIO(growing),
+                SCENARIO(leaking), SCENARIO(tagged), SCENARIO(busy), SCENARIO(crashing)});
 }

@@ -1,16 +1,21 @@
 // Calls that are at work, and not asleep, when a tracer stops them.
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
+#include <ucontext.h>
 
+#include <algorithm>
 #include <csignal>
 #include <numeric>
+#include <utility>
 
 #include "../host.h"
 
@@ -51,6 +56,26 @@ void writing_vectors() {
         const iovec parts[] = {
             {bytes, 1000}, {bytes + 1000, size / 2}, {bytes + 1000 + size / 2, size / 2 - 1000}};
         return writev(end, parts, 3);
+    });
+}
+
+// Nothing may be written below the small stack.
+void writing_from_a_coroutine() {
+    static struct { char below[32 << 10], stack[4 << 10]; } memory;
+    static ucontext_t caller, coroutine;
+    static iovec parts[1024];
+    static ssize_t written = 0;
+    writev(-1, parts, 0);  // so that the loader need not bind it there
+    stream(false, [](int end, char* bytes) {
+        for (iovec& part : parts) part = {std::exchange(bytes, bytes + size / 1024), size / 1024};
+        getcontext(&coroutine);
+        coroutine.uc_stack = {memory.stack, 0, sizeof memory.stack};
+        coroutine.uc_link = &caller;
+        void (*const write_all)(int) = [](int to) { written = writev(to, parts, std::size(parts)); };
+        makecontext(&coroutine, reinterpret_cast<void (*)()>(write_all), 1, end);
+        REQUIRE(swapcontext(&caller, &coroutine) == 0);
+        REQUIRE(std::ranges::count(memory.below, 0) == sizeof memory.below);
+        return written;
     });
 }
 
@@ -105,6 +130,36 @@ void locking() {
     });
 }
 
+// The exec begins once the main thread is traced, and waits for the tracer to collect the other threads.
+void replaced_while_traced() {
+    for (int count = 0; count < 100; count++) std::thread(pause).detach();
+    std::thread([] {
+        const int file = open("/proc/self/status", O_RDONLY);
+        say("ready");
+        for (char text[4096] = {};
+             pread(file, text, sizeof text - 1, 0) > 0 && strstr(text, "TracerPid:\t0") != nullptr;) {
+            usleep(1);
+        }
+        execlp("sh", "sh", "-c", "cat; echo ok", nullptr);
+    }).join();
+}
+
+// A fork waits until the second thread has read its event.
+void serving_page_faults() {
+    const auto faults = static_cast<int>(syscall(SYS_userfaultfd, 0));
+    uffdio_api api{UFFD_API, UFFD_FEATURE_EVENT_FORK, 0};
+    void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uffdio_register range{{reinterpret_cast<uintptr_t>(page), 4096}, UFFDIO_REGISTER_MODE_MISSING, 0};
+    // Only root may ask for those events.
+    if (ioctl(faults, UFFDIO_API, &api) == 0 && ioctl(faults, UFFDIO_REGISTER, &range) == 0) {
+        std::thread([faults] {
+            uffd_msg event{};
+            REQUIRE(read(faults, &event, sizeof event) < 0);
+        }).detach();
+    }
+    hold();
+}
+
 // Only the kernel and a register have the pointers, while it waits with a timeout.
 void polling() {
     const int set = epoll_create1(0);
@@ -121,5 +176,6 @@ void polling() {
 int main(int /*count*/, char** words) {
     return run_scenario(words, {SCENARIO(writing), SCENARIO(writing_vectors), SCENARIO(sending_messages),
                                 SCENARIO(drawing_random_bytes), SCENARIO(under_signals), SCENARIO(locking),
-                                SCENARIO(polling)});
+                                SCENARIO(polling), SCENARIO(writing_from_a_coroutine),
+                                SCENARIO(replaced_while_traced), SCENARIO(serving_page_faults)});
 }

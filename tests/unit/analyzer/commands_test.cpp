@@ -39,6 +39,7 @@ TEST_F(Text, Summary) {
 
 The allocator keeps about 4.7 MiB of free memory, 49% of the process.
 No block pins most of it, so malloc_trim(0) would return that.
+Without libmi.so that allocator is glibc's, and `mi snapshot --attach` measures it.
 Memory accumulates at 0x2000000: 1000.1 KiB, nearly all of the live heap, held through
 g_shop.fields[…] → block from serve (shop.cpp:40) jointly with 1 more root.
 Nearly all of that is Account (5 objects), allocated in make_job (shop.cpp:38).
@@ -46,7 +47,7 @@ Nearly all of that is Account (5 objects), allocated in make_job (shop.cpp:38).
 Resident memory            9.5 MiB
   live heap             1000.1 KiB  10%  7 objects
   leaked                      96 B  <1%  3 objects
-  slack and free pages     4.7 MiB  50%  of jemalloc, used while profiling
+  slack and free pages     4.7 MiB  50%  of jemalloc; --attach shows glibc's
   static data             97.7 KiB   1%
   stacks                 195.3 KiB   2%
   mappings               293.0 KiB   3%  memory that the program mapped itself

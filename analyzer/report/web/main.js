@@ -12,7 +12,12 @@ import { rankingsView, wasteView } from './view_rankings.js';
 const views = [
   { id: 'overview', title: 'Overview', build: overviewView, applies: true },
   { id: 'growth', title: 'Growth', build: growthView, applies: showsGrowth },
-  { id: 'allocations', title: 'Allocations', build: allocationsView, applies: latest.heap_visible && latest.has_stacks },
+  {
+    id: 'allocations',
+    title: 'Allocations',
+    build: allocationsView,
+    applies: latest.heap_visible && latest.has_stacks,
+  },
   { id: 'rankings', title: 'Rankings', build: rankingsView, applies: latest.heap_visible },
   { id: 'leaks', title: 'Leaks and cycles', build: islandsView, applies: latest.heap_visible },
   { id: 'waste', title: 'Waste', build: wasteView, applies: latest.heap_visible },

@@ -32,7 +32,8 @@ function leakArticle(row) {
       `${counted(row.count, 'object')}${row.reason ? `: ${row.reason}${row.old_pointer ? `, in ${row.old_pointer}` : ''}` : ' that no root reaches'}.`,
     ),
     row.stack.length > 0 && html('h4', {}, 'Allocation stack of the head'),
-    row.stack.length > 0 && stackList(row.stack.map((frame) => frame.function + (frame.location ? ` (${frame.location})` : ''))),
+    row.stack.length > 0 &&
+      stackList(row.stack.map((frame) => frame.function + (frame.location ? ` (${frame.location})` : ''))),
   );
 }
 

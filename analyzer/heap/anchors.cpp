@@ -138,7 +138,7 @@ Anchors::Anchors(const Heap& heap, Names& names) {
                                      ? "block of " + counted(size, "byte")
                                      : "block of varying size";
         value = names_.id_of(place == emergency_pools_block ? place
-                             : anchor != 0                  ? what + " under " + place
+                             : anchor != 0                  ? fmt::format("{} under {}", what, place)
                                                             : what);
     }
     for (Node object = 0; object < heap.first_root(); object++) {

@@ -35,9 +35,10 @@ class ScratchVector {
 public:
     void reserve(size_t count) {
         if (count <= capacity_) return;
-        const size_t bytes = page_up(std::max(count, 2 * capacity_) * sizeof(T));
+        constexpr size_t size = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+        const size_t bytes = page_up(std::max(count, 2 * capacity_) * size);
         data_ = static_cast<T*>(grow_scratch(data_, bytes));
-        capacity_ = bytes / sizeof(T);
+        capacity_ = bytes / size;
     }
     // New elements are zero, unless the vector was longer before.
     void resize(size_t count) {

@@ -107,7 +107,7 @@ TEST(Attach, CanBeKilledAtAnyMoment) {
             std::string helper;
             wait_until(
                 [&] {
-                    helper = read_file("/proc/" + id + "/task/" + id + "/children");
+                    helper = read_file(Path("/proc") / id / "task" / id / "children");
                     return !helper.empty() || !mi.is_running();
                 },
                 "mi-scan to start");

@@ -193,7 +193,8 @@ TEST(Attach, NamesItsFilesLikeTheLibraryAndIsSuggestedWithoutIt) {
     const std::string id = std::to_string(program.id());
     EXPECT_THAT(program.try_snapshot().errors, HasSubstr("mi snapshot --attach " + id));
     for (const std::string number : {"0001", "0002"}) {
-        const Path expected = program.directory() / ("mi-plain_heap-" + id + "-" + number + ".xml");
+        const Path expected =
+            program.directory() / ("mi-plain_heap-" + id).append("-").append(number).append(".xml");
         EXPECT_EQ(output_of({mi_path(), "snapshot", "--attach", id}, {{"MI_DIR", program.directory()}}),
                   expected.string() + "\n");
     }

@@ -28,7 +28,7 @@ include(scripts/cmake/layers.cmake)
 
 # All that the analyzer and the Java agent share with the collector.
 add_library(mi_shared INTERFACE)
-foreach(header format/schema.h control/protocol.h control/setting_values.h)
+foreach(header format/estimate.h format/schema.h control/protocol.h control/setting_values.h)
   mi_expose(mi_shared INTERFACE "${PROJECT_SOURCE_DIR}/collector/${header}" "${header}")
 endforeach()
 

@@ -106,6 +106,7 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     system::remember_standard_error();
     next();
     system::glibc::learn_layout();
+    ledger::start_history();
     const auto blind_spot = take_over_heap(arguments, environment);
     examine_operator_new();
     control::start(environment, blind_spot);

@@ -21,6 +21,7 @@ MI_FIELDS(Class, mangled_name, vtable, is_glibs)
 MI_FIELDS(Thread, name, tid, main, ended, waits, frames)
 MI_FIELDS(MemoryFile, path, size)
 MI_FIELDS(Arena, threads, used, cached, free, returned, trimmable, top, is_main)
+MI_FIELDS(History, is_recorded, duration, peak, peak_time, births, moments, stacks)
 MI_FIELDS(Occupancy, numbers, tables, slot_bits)
 MI_FIELDS(Gap, kind, amount, name)
 MI_FIELDS(Record, name, attributes)
@@ -30,8 +31,9 @@ MI_FIELDS(StringBuffers, block, bytes)
 MI_FIELDS(DescribedLayout, header, reference, alignment, is_array, fields)
 MI_FIELDS(Hooked, names, declarations, pools, remote_edges, remote_holds, calls, layouts)
 MI_FIELDS(Snapshot, path, process, members, resident, modules, frames, classes, threads, unjoined_threads,
-          memory_files, allocator, malloc_settings, arenas, gaps, names, hooked, objects, heap_block_count,
-          total_size, unusual_blocks, mappings, strings, occupancy, equal_group_count, root_sources)
+          memory_files, allocator, malloc_settings, arenas, history, gaps, names, hooked, objects,
+          heap_block_count, total_size, unusual_blocks, mappings, strings, occupancy, equal_group_count,
+          root_sources)
 
 MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias)
 MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, lengths, trust, has_sole_owner,

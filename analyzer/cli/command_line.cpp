@@ -152,6 +152,12 @@ private:
             ->check(accepted_by(control::parse_signal, "a usable signal, such as USR2, RTMIN+3 or none"));
         run.add_flag_callback(
             "--at-exit", [this] { request_.settings["MI_AT_EXIT"] = "1"; }, "Take one at exit");
+        run.add_flag_callback(
+            "--at-peak", [this] { request_.settings["MI_AT_PEAK"] = "1"; },
+            "Take one at each new peak, and keep the highest");
+        setting("--at-limit", "MI_AT_LIMIT", "SHARE",
+                "Take one when this much of the memory limit is used, such as 80%")
+            ->check(accepted_by(control::parse_limit_percent, "a share from 1% to 100%, such as 80%"));
         setting("--every", "MI_EVERY", "TIME", "Take one at each interval, such as 30s")
             ->check(accepted_by(
                 control::parse_interval_ms,
@@ -267,6 +273,10 @@ private:
     }
 
     void add_comparisons() {
+        add_limit(analysis(Command::history, "history",
+                           "The peak, the busiest sites, and the holders' ages and trends", ""),
+                  "Rows of each list");
+
         CLI::App& diff = add(Command::diff, "diff", "What grew; with more than two snapshots, the trend",
                              "mi-app-4711-0001.xml mi-app-4711-0002.xml --by type");
         add_files(diff, "Two snapshots or more, oldest first");

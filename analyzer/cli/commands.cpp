@@ -26,7 +26,8 @@ namespace {
 std::unique_ptr<Heap> open(const Request& request) {
     const Command command = request.command;
     const bool needs_holders = command == Command::summary || command == Command::tree ||
-                               command == Command::show || (command == Command::top && request.by == "root");
+                               command == Command::show || command == Command::history ||
+                               (command == Command::top && request.by == "root");
     return open_heap(request.file, heap_options(request), needs_holders);
 }
 
@@ -65,6 +66,8 @@ public:
                 return present(layout_of(heap_, names_, request_.type));
             case Command::tiers:
                 return present(find_tiers(heap_, names_, selection_if_any(), limit(6)));
+            case Command::history:
+                return present(find_past(heap_, names_, limit(3)));
             case Command::export_heap:
                 for (const std::string& note : context_.caveats.notes) tell_user(note);
                 export_heap(heap_, names_,

@@ -29,6 +29,7 @@ enum class Command : uint8_t {
     waste,
     layout,
     tiers,
+    history,
     diff,
     check,
     report,

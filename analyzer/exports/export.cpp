@@ -46,8 +46,8 @@ void export_heap(Heap& heap, Names& names, const ExportOptions& options) {
     }
     if (options.by == "stack") heap.snapshot().require_stacks("--by stack");
     const bool is_by_path = options.by == "path" || heap.snapshot().is_from_outside();
-    const Samples samples =
-        is_by_path ? samples_by_path(heap, names, nodes) : samples_by_stack(heap, names, nodes);
+    const Samples samples = is_by_path ? samples_by_path(heap, names, nodes)
+                                       : samples_by_stack(heap, names, nodes, !options.selection);
     write([&](std::FILE* out) {
         options.format == "pprof" ? write_pprof(samples, heap.snapshot().process, out)
                                   : write_folded(samples, out);

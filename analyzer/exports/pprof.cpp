@@ -22,7 +22,9 @@ enum {
     string_table,
     time_nanos = 9,
     period_type = 11,
-    period
+    period,
+    comment,
+    default_sample_type
 };
 }
 namespace value_type {
@@ -50,9 +52,16 @@ class Profile {
 public:
     Profile() { strings_.id_of(""); }
 
-    void add_header(const Process& process) {
+    void add_header(const Process& process, bool has_allocated) {
         add_value_type(profile::sample_type, "inuse_objects", "count");
         add_value_type(profile::sample_type, "inuse_space", "bytes");
+        if (has_allocated) {
+            add_value_type(profile::sample_type, "alloc_objects", "count");
+            add_value_type(profile::sample_type, "alloc_space", "bytes");
+            writer_.add_int64(profile::comment,
+                              text("alloc_objects and alloc_space are estimates from samples"));
+            writer_.add_int64(profile::default_sample_type, text("inuse_space"));
+        }
         add_value_type(profile::period_type, "space", "bytes");
         writer_.add_int64(profile::period, 1);
         writer_.add_uint64(profile::time_nanos, process.time_ms * 1'000'000);
@@ -83,12 +92,11 @@ public:
             place.add_uint64(line::number, parse_number(frame.location.substr(colon + 1)).value_or(0));
     }
 
-    void add_sample(std::vector<uint32_t> frames, Amount amount) {
+    void add_sample(std::vector<uint32_t> frames, std::span<const uint64_t> values) {
         for (uint32_t& frame : frames) frame++;
-        const uint64_t values[] = {amount.count, amount.size};
         pbf_writer entry(writer_, profile::sample);
         entry.add_packed_uint64(sample::location_id, frames.begin(), frames.end());
-        entry.add_packed_uint64(sample::value, std::begin(values), std::end(values));
+        entry.add_packed_uint64(sample::value, values.begin(), values.end());
     }
 
     void add_strings() {
@@ -126,12 +134,14 @@ void write_pprof(const Samples& samples, const Process& process, std::FILE* out)
         const std::string bytes = profile.take();
         check(gzfwrite(bytes.data(), 1, bytes.size(), packed.get()) == bytes.size());
     };
-    profile.add_header(process);
+    profile.add_header(process, samples.has_allocated);
     for (uint32_t index = 0; index < samples.frames.size(); index++)
         profile.add_frame(index, samples.frames[index]);
     for (uint32_t branch = 0; branch < samples.branches.size(); branch++) {
-        if (samples.branches[branch].amount.count == 0) continue;
-        profile.add_sample(samples.frames_of(branch), samples.branches[branch].amount);
+        const Amount live = samples.branches[branch].amount, allocated = samples.branches[branch].allocated;
+        if (live.count + allocated.count == 0) continue;
+        const uint64_t values[] = {live.count, live.size, allocated.count, allocated.size};
+        profile.add_sample(samples.frames_of(branch), std::span(values, samples.has_allocated ? 4 : 2));
         flush();
     }
     profile.add_strings();

@@ -33,7 +33,7 @@ std::vector<uint32_t> Samples::frames_of(uint32_t branch) const {
     return list;
 }
 
-Samples samples_by_stack(Heap& heap, Names& names, const Bits& nodes) {
+Samples samples_by_stack(Heap& heap, Names& names, const Bits& nodes, bool with_allocated) {
     const Snapshot& snapshot = heap.snapshot();
     SampleBuilder builder;
     std::vector<uint32_t> branch_of(snapshot.frames.size(), none);
@@ -48,6 +48,11 @@ Samples samples_by_stack(Heap& heap, Names& names, const Bits& nodes) {
     for (Node block = 0; block < heap.block_count(); block++) {
         if (nodes[block])
             builder.samples.branches[branch_of[snapshot.objects.stack[block]]].amount += heap.amount(block);
+    }
+    builder.samples.has_allocated = with_allocated && snapshot.history.is_recorded;
+    for (const format::SampledRecord& each : snapshot.history.stacks) {
+        if (with_allocated)
+            builder.samples.branches[branch_of[each.stack]].allocated += {each.all.count, each.all.bytes};
     }
     return std::move(builder.samples);
 }

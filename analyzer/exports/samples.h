@@ -14,7 +14,9 @@ struct Samples {
         uint32_t parent = none;  // lower than its own index
         uint32_t frame = 0;
         Amount amount;
+        Amount allocated = {};  // an estimate, since the program started
     };
+    bool has_allocated = false;
     std::vector<Frame> frames;
     std::vector<Branch> branches;
 
@@ -23,7 +25,7 @@ struct Samples {
 };
 
 // By allocation stack, inlined frames included.
-Samples samples_by_stack(Heap& heap, Names& names, const Bits& nodes);
+Samples samples_by_stack(Heap& heap, Names& names, const Bits& nodes, bool with_allocated);
 // By holder, and from there down the dominator tree, folded as in `mi tree`.
 Samples samples_by_path(Heap& heap, Names& names, const Bits& nodes);
 

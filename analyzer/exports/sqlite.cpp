@@ -5,6 +5,7 @@
 
 #include "exports/formats.h"
 #include "exports/sqlite_file.h"
+#include "queries/ages.h"
 #include "queries/top_holders.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -18,7 +19,7 @@ PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 BEGIN;
 CREATE TABLE objects(id INTEGER PRIMARY KEY, address INTEGER, size INTEGER, used INTEGER, retained INTEGER,
-                     type INTEGER, stack INTEGER, holder INTEGER, leaked INTEGER);
+                     type INTEGER, stack INTEGER, holder INTEGER, leaked INTEGER, age INTEGER, least_age INTEGER);
 CREATE TABLE declared(id INTEGER PRIMARY KEY, kind TEXT, tier TEXT, piece_of INTEGER);
 CREATE TABLE processes(id INTEGER PRIMARY KEY, name TEXT);
 CREATE TABLE mappings(id INTEGER PRIMARY KEY, address INTEGER, length INTEGER, resident INTEGER, retained INTEGER,
@@ -107,9 +108,11 @@ void add_node(Heap& heap, Names& names, Node node, Database& database) {
         return database.insert("mappings", {id, own_address(objects.address[node]), objects.size[node],
                                             heap.snapshot().mapping(node).resident, retained, stack, holder});
     }
+    const std::optional<Age> age = age_of(heap.snapshot(), node);
     database.insert("objects",
                     {id, own_address(objects.address[node]), objects.size[node], heap.used_bytes(node),
-                     retained, uint64_t{names.kind_of(node)}, stack, holder, uint64_t{!heap.is_live(node)}});
+                     retained, uint64_t{names.kind_of(node)}, stack, holder, uint64_t{!heap.is_live(node)},
+                     age ? Value(age->most) : Value(), age ? Value(age->least) : Value()});
 }
 
 void add_stacks(Heap& heap, Sites& sites, Database& database) {

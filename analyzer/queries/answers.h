@@ -7,6 +7,7 @@
 #include "queries/diff.h"
 #include "queries/layout.h"
 #include "queries/leaks.h"
+#include "queries/past.h"
 #include "queries/show.h"
 #include "queries/summary.h"
 #include "queries/tiers.h"

@@ -11,13 +11,6 @@
 namespace mi {
 namespace {
 
-std::string duration_text(uint64_t milliseconds) {
-    const double seconds = static_cast<double>(milliseconds) / 1000;
-    if (seconds < 1) return fmt::format("{} ms", milliseconds);
-    if (seconds < 120) return fmt::format("{:.1f} s", seconds);
-    return seconds < 7200 ? fmt::format("{:.1f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
-}
-
 std::string overall(const Diff& diff) {
     const Compared &first = diff.snapshots.front(), &last = diff.snapshots.back();
     const DiffRow& total = diff.total;
@@ -54,6 +47,15 @@ std::string about_spot(const GrowthSpot& spot, bool leaks_certain) {
 
 std::string signed_bytes(int64_t bytes) {
     return (bytes > 0 ? "+" : bytes < 0 ? "-" : "") + human_bytes(std::abs(bytes));
+}
+
+std::string duration_text(uint64_t milliseconds) {
+    const double seconds = static_cast<double>(milliseconds) / 1000;
+    if (seconds < 1) return fmt::format("{} ms", milliseconds);
+    if (seconds < 120) return fmt::format("{:.1f} s", seconds);
+    if (seconds < 7200) return fmt::format("{:.1f} min", seconds / 60);
+    const double hours = seconds / 3600;
+    return hours < 72 ? fmt::format("{:.1f} h", hours) : fmt::format("{:.1f} days", hours / 24);
 }
 
 std::string bytes_per_time(double bytes_per_second) {

@@ -160,6 +160,7 @@ void add_object_facts(Heap& heap, Names& names, Node object, Shown& shown) {
     shown.kind = heap.is_block(object) ? Shown::Kind::block : Shown::Kind::mapping;
     shown.address = objects.address[object];
     shown.length = objects.size[object];
+    shown.age = age_of(heap.snapshot(), object);
     shown.piece_bytes = heap.snapshot().extent(object) - shown.length;
     if (heap.is_mapping(object)) shown.mapping = heap.snapshot().mapping(object);
     if (const View& view = heap.typing().view(object);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "queries/ages.h"
 #include "queries/size.h"
 
 namespace mi {
@@ -46,6 +47,7 @@ struct Shown {
     std::optional<DeclaredFacts> declared;
     uint64_t piece_bytes = 0;  // of a pool, beyond its length
     Size size;
+    std::optional<Age> age;
     bool leaked = false;
     std::string holder;
     std::vector<CallFrame> stack;

@@ -2,6 +2,7 @@
 
 #include "queries/fragmentation.h"
 #include "queries/free_memory.h"
+#include "queries/past.h"
 #include "queries/top.h"
 #include "queries/untyped_cause.h"
 #include "symbols/plumbing.h"
@@ -133,6 +134,7 @@ Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
     summary.holders = top_holders(heap, names, objects_to_rank(heap, std::nullopt), holder_limit, SIZE_MAX);
     Suspects found = find_suspects(heap, names, summary.holders, summary.parts.allocator);
     summary.suspects = std::move(found.sentences);
+    std::ranges::move(sentences_on_past(heap, summary.holders), std::back_inserter(summary.suspects));
     summary.accumulation = std::move(found.accumulation);
     return summary;
 }

@@ -1,6 +1,7 @@
 #include "render/json.h"
 
 #include "render/json_fields.h"
+#include "render/json_past.h"
 
 namespace mi {
 namespace {
@@ -468,6 +469,8 @@ void add(const Shown& shown, Fields& fields) {
         .number("weakly_shared_by", shown.weak_sharers)
         .flag("leaked", shown.leaked)
         .text_if_any("holder", shown.holder);
+    if (shown.age)
+        fields.set("age", Fields().number("least", shown.age->least).number("most", shown.age->most).done());
     if (shown.kind == Shown::Kind::mapping) fields.number("resident", shown.mapping.resident);
     if (const auto& declared = shown.declared) {
         fields.text("declared_kind", declared->category).text_if_any("tier", declared->tier);
@@ -514,6 +517,7 @@ template std::string json_text(const Leaks&, const Caveats&);
 template std::string json_text(const Waste&, const Caveats&);
 template std::string json_text(const Layout&, const Caveats&);
 template std::string json_text(const Tiers&, const Caveats&);
+template std::string json_text(const Past&, const Caveats&);
 template std::string json_text(const Diff&, const Caveats&);
 template std::string json_text(const Check&, const Caveats&);
 

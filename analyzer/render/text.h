@@ -27,6 +27,7 @@ void write_text(const Leaks& leaks, const Context& context, Page& page);
 void write_text(const Waste& waste, const Context& context, Page& page);
 void write_text(const Layout& layout, const Context& context, Page& page);
 void write_text(const Tiers& tiers, const Context& context, Page& page);
+void write_text(const Past& past, const Context& context, Page& page);
 void write_text(const Diff& diff, const Context& context, Page& page);
 void write_text(const Check& check, const Context& context, Page& page);
 void write_text(const Listing& listing, Page& page);

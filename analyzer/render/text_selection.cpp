@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "queries/growth_sentences.h"
 #include "render/phrases.h"
 #include "support/text.h"
 
@@ -212,6 +213,12 @@ void write_text(const Shown& shown, const Context& context, Page& page) {
             {{"  shared by",
               counted(shown.sharers, "shared pointer") +
                   (shown.weak_sharers > 0 ? " and " + counted(shown.weak_sharers, "weak one") : "")}});
+    }
+    if (shown.age) {
+        const std::string least = duration_text(shown.age->least), most = duration_text(shown.age->most);
+        facts.push_back({{"  age", shown.age->least == 0 ? "at most " + most
+                                   : least == most       ? most
+                                                         : least + " to " + most}});
     }
     facts.push_back({{"  deep", with_mapped(shown.size.deep, shown.size.mapped_deep)}});
     facts.push_back({{"  retained", with_mapped(shown.size.retained, shown.size.mapped_retained)}});

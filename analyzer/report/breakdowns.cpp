@@ -56,9 +56,12 @@ std::vector<Outline::Id> add_by_dominator(Heap& heap, Names& names, Outline& out
 }
 
 void add_by_caller(Heap& heap, Names& names, Outline& outline) {
+    add_by_caller(live_amounts(heap, [&](Node block) { return heap.snapshot().objects.stack[block]; }), names,
+                  outline);
+}
+
+void add_by_caller(std::span<const Amount> amounts, Names& names, Outline& outline) {
     outline.begin_snapshot();
-    const std::vector<Amount> amounts =
-        live_amounts(heap, [&](Node block) { return heap.snapshot().objects.stack[block]; });
     for (StackId stack = 0; stack < amounts.size(); stack++) {
         if (amounts[stack].count == 0) continue;
         const std::vector<CallFrame> frames = names.sites().short_stack(stack, SIZE_MAX);

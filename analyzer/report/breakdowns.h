@@ -12,6 +12,9 @@ std::vector<Outline::Id> add_by_dominator(Heap& heap, Names& names, Outline& out
 // The functions of the allocation stacks, outermost first and without plumbing.
 void add_by_caller(Heap& heap, Names& names, Outline& outline);
 
+// The same for any amounts by stack.
+void add_by_caller(std::span<const Amount> amounts, Names& names, Outline& outline);
+
 void add_by_kind(Heap& heap, Names& names, Outline& outline);
 
 }  // namespace mi

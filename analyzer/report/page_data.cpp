@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "render/json.h"
+#include "report/breakdowns.h"
 #include "report/origins.h"
 #include "report/shapes.h"
 #include "support/text.h"
@@ -132,6 +133,18 @@ void add_cycles_and_leaks(Heap& heap, Names& names, size_t limit, Json& data) {
     add_shapes(shapes.possible_islands, data["leaks"]["possible"]);
 }
 
+void add_history(Heap& heap, Names& names, size_t rows, Json& data) {
+    data["history"] = as_printed(find_past(heap, names, 0));
+    const auto flames = [&](const std::string& name, const std::vector<Amount>& amounts) {
+        Outline outline(name);
+        add_by_caller(amounts, names, outline);
+        return rows_json(outline.folded(rows));
+    };
+    if (!heap.snapshot().history.is_recorded) return;
+    data["peak_callers"] = flames("The heap at its peak", amounts_at_peak(heap));
+    data["volume_callers"] = flames("All allocations", amounts_ever_allocated(heap.snapshot()));
+}
+
 // Names come from the program: they can hold any bytes, and a template's can have any length.
 void make_presentable(Json& value) {
     constexpr size_t longest = 1000;
@@ -164,6 +177,7 @@ std::string page_data(Heap& heap, Names& names, const Series& series, std::span<
     data["callers"] = rows_json(series.callers.folded(rows));
     data["kinds"] = rows_json(series.kinds.folded(listed));
     add_rankings(heap, names, listed, data);
+    add_history(heap, names, rows / 2, data);
 
     add_cycles_and_leaks(heap, names, drawn, data);
     data["waste"] = as_printed(find_waste(heap, names, listed));

@@ -13,6 +13,7 @@ void ObjectBlock::parse(pugi::xml_node block) {
     references_.clear();
     numbers_.clear();
     object_count_ = 0;
+    birth_ = 0;
     for (pugi::xml_node node = block.first_child(); !node.empty(); node = node.next_sibling()) {
         Entry& entry = entries_.emplace_back();
         parse_entry(node, entry);
@@ -26,6 +27,8 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
     if (name == "d") entry.kind = Entry::Kind::declared;
     if ((name != "o" && name != "d") || !node.first_child().empty()) parse_rare_entry(Element(node), entry);
     if (entry.kind != Entry::Kind::more) object_count_++;
+
+    if (entry.kind == Entry::Kind::block) entry.birth = birth_;
 
     uint32_t seen = 0;  // a bit for each one-letter name
     const auto bit = [](char letter) { return 1U << (letter - 'a'); };
@@ -54,6 +57,9 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
                 break;
             case 'b':
                 entry.birth = number_in(attribute, format::birth_modulus - 1);
+                break;
+            case 'e':
+                entry.birth = birth_ = number_in(attribute, format::birth_modulus - 1);
                 break;
             case 'd':
                 entry.equal_group = number_in(attribute, limits::objects);

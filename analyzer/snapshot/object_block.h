@@ -42,6 +42,7 @@ private:
     static void append_object(const Entry& entry, SnapshotFile& snapshot);
 
     uint64_t first_ = 0;
+    uint16_t birth_ = 0;  // the last that an `e` has given
     uint64_t object_count_ = 0;
     std::vector<Entry> entries_;
     std::vector<ParsedReference> references_;

@@ -10,6 +10,7 @@
 
 #include "format/schema.h"
 #include "snapshot/arena.h"
+#include "snapshot/history.h"
 #include "snapshot/hooked.h"
 #include "snapshot/occupancy.h"
 #include "snapshot/record.h"
@@ -222,6 +223,7 @@ struct Snapshot {
     format::Allocator allocator = format::Allocator::jemalloc;
     MallocSettings malloc_settings;
     std::vector<Arena> arenas;
+    History history;
     std::vector<Gap> gaps;
     std::vector<Record> names;  // none unless it was symbolized
 

@@ -9,9 +9,9 @@
 namespace mi {
 namespace {
 
-constexpr std::array<std::string_view, 18> section_order{
-    "process", "memory", "modules", "stacks", "given", "objects", "tables", "classes", "threads",
-    "roots",   "edges",  "layouts", "calls",  "files", "arenas",  "gaps",   "names",   "end"};
+constexpr std::array<std::string_view, 19> section_order{
+    "process", "memory",  "modules", "stacks", "given",   "objects", "tables", "classes", "threads", "roots",
+    "edges",   "layouts", "calls",   "files",  "history", "arenas",  "gaps",   "names",   "end"};
 constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
 
 // Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
@@ -65,6 +65,7 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, cons
         if (name == "layouts") add_layout_or_field(element);
         if (name == "calls") add_calls(element);
         if (name == "files") add_memory_file(element);
+        if (name == "history") snapshot_.history.add(element, snapshot_.frames.size());
         if (name == "arenas") add_arena(element);
         if (name == "gaps") add_gap(element);
         if (name == "names") add_record(child);

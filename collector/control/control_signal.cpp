@@ -2,10 +2,12 @@
 
 #include <sys/mman.h>
 
+#include "control/limit_watch.h"
 #include "control/preparation.h"
 #include "control/protocol.h"
 #include "control/requests.h"
 #include "control/service.h"
+#include "control/timer.h"
 #include "freeze/signal_stack.h"
 #include "freeze/signal_stopper.h"
 #include "waits/main_thread.h"
@@ -30,8 +32,10 @@ void handle(const siginfo_t& info, const ucontext_t& context) {
         freeze::park(context);
         return;
     }
-    if (info.si_code == SI_TIMER && info.si_value.sival_int != patience_timer)
-        want_snapshot(Trigger::interval);
+    if (info.si_code == SI_TIMER && info.si_value.sival_int != patience_timer) {
+        if (has_interval_passed()) want_snapshot(Trigger::interval);
+        want_look_at_limit();
+    }
     if (is_request && queue_request(request)) {
         want_snapshot(Trigger::command);
     } else if (is_request) {

@@ -59,7 +59,7 @@ void write_file(Assignment& assignment, scan::AddressSpace& space) {
             .pid = static_cast<uint64_t>(assignment.process.id),
             .run = assignment.history->run,
             .number = file.number(),
-            .epoch = ledger::epoch,
+            .epoch = ledger::ages::epoch % format::birth_modulus,
             .time_ms = static_cast<uint64_t>(assignment.time_ns / system::millisecond),
             .trigger = assignment.trigger,
             .label = assignment.label,
@@ -71,7 +71,7 @@ void write_file(Assignment& assignment, scan::AddressSpace& space) {
             scan::LedgerHeap heap(space, assignment.blind_spot);
             scan::write_snapshot(assignment.process, space, heap, header, {}, output);
         }
-        if (file.publish(output.error())) {
+        if (file.publish(output.error(), assignment.is_at_peak)) {
             assignment.history->copy.has_reported = true;
             return assignment.requests.answer(reply_written, file.path().view());
         }

@@ -16,6 +16,7 @@ struct Assignment {
     Requests requests;
     History* history = nullptr;
     std::string_view trigger, label;
+    bool is_at_peak = false;
     int64_t time_ns = 0;
     std::optional<format::GapRecord> blind_spot;
 };

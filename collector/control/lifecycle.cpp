@@ -5,14 +5,16 @@
 #include <cstdlib>
 
 #include "control/control_signal.h"
+#include "control/limit_watch.h"
 #include "control/protocol.h"
 #include "control/senders.h"
 #include "control/service.h"
 #include "control/settings.h"
+#include "control/size_triggers.h"
 #include "control/timer.h"
 #include "control/trigger_signal.h"
 #include "declared/forks.h"
-#include "ledger/growth.h"
+#include "ledger/heap_size.h"
 #include "ledger/jemalloc.h"
 #include "system/message.h"
 #include "waits/main_thread.h"
@@ -45,21 +47,21 @@ void start_child() {
     after_fork_in_child();
     if (allocator.in_child != nullptr) allocator.in_child();
     declared::after_fork_in_child();
-    ledger::growth::start_over();
+    ledger::heap_size::after_fork_in_child();
+    restart_size_triggers();
+    restart_limit_watch();
     waits::forget_disturbances();
     reset_trigger_after_fork();
     if (!has_service_ended()) start_timer();
 }
 
-void on_growth() {
-    want_snapshot(Trigger::growth);
-    serve_now();
-}
-
-void snapshot_at_exit(int /*status*/, void* /*argument*/) {
+// In a container, the copy would end with process 1.
+void finish_at_exit(int /*status*/, void* /*argument*/) {
     if (!is_served_process()) return;
     stop_timer();
-    want_snapshot(Trigger::exit);
+    want_peak_snapshot_at_exit();
+    if (settings().at_peak) finish_snapshots(3600 * system::second);
+    if (settings().at_exit) want_snapshot(Trigger::exit);
     finish_snapshots(3600 * system::second);
 }
 
@@ -71,13 +73,15 @@ void start(char** environment, const std::optional<format::GapRecord>& blind_spo
     // Registered before any of the program's, these run closest to the fork and last at exit. So its own
     // handlers may allocate, and what its destructors free is not in the snapshot.
     pthread_atfork(prepare_fork, resume_parent, start_child);
-    if (settings().at_exit) on_exit(snapshot_at_exit, nullptr);
+    if (settings().at_exit || settings().at_peak || settings().limit_percent != 0)
+        on_exit(finish_at_exit, nullptr);
 
     if (settings().signal != 0) start_record_of_senders();
     take_control_signal();
     take_trigger_signal();
     start_timer();
-    if (settings().growth != 0) ledger::growth::watch(settings().growth, on_growth);
+    start_limit_watch();
+    watch_heap_size();
 }
 
 void stop_taking_snapshots(std::string_view call) {
@@ -88,7 +92,8 @@ void stop_taking_snapshots(std::string_view call) {
     give_control_signal_back();
     end_service();
     waits::forget_disturbances();
-    if (settings().at_exit || settings().interval_ms != 0 || settings().growth != 0) {
+    if (settings().at_exit || settings().at_peak || settings().limit_percent != 0 ||
+        settings().interval_ms != 0 || settings().growth != 0) {
         system::report(system::Message("no more snapshots of ", settings().program,
                                        ": it installs a seccomp filter that would kill it for ", call)
                            .view());

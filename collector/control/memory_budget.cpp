@@ -82,6 +82,16 @@ int64_t MemoryBudget::time_to_next_look(const Headroom& room) const {
            system::millisecond;
 }
 
+uint64_t MemoryBudget::bytes_for_snapshot(const Headroom& room, uint64_t blocks) const {
+    const uint64_t workers = std::min<uint64_t>(system::processors_in_affinity_mask(), system::most_workers);
+    return page_tables_ + blocks * table_bytes_per_block + workers * bytes_per_worker + reserve_of(room);
+}
+
+// Some tables are reserved for the worst case.
+uint64_t MemoryBudget::address_space_for_snapshot(uint64_t blocks) {
+    return 56 * mebibyte + blocks * table_bytes_per_block * 3 / 2;
+}
+
 uint64_t MemoryBudget::bytes_for_files(const Headroom& room) {
     return std::min(64 * mebibyte, room.free / 4);
 }

@@ -32,6 +32,10 @@ public:
     int64_t time_to_next_look(const system::Headroom& room) const;
 
     // How much of the program's mapped files the copy may keep in memory of its own.
+    // With less than this left, a snapshot of so many blocks would be refused or fail.
+    uint64_t bytes_for_snapshot(const system::Headroom& room, uint64_t blocks) const;
+    static uint64_t address_space_for_snapshot(uint64_t blocks);
+
     static uint64_t bytes_for_files(const system::Headroom& room);
 
 private:

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "control/copy.h"
+#include "control/limit_watch.h"
 #include "control/memory_budget.h"
 #include "control/preparation.h"
 #include "control/protocol.h"
@@ -19,7 +20,8 @@ namespace {
 
 using system::call;
 
-constexpr std::string_view trigger_names[] = {"interval", "growth", "signal", "command", "exit", "hook"};
+constexpr std::string_view trigger_names[] = {"peak",   "interval", "growth", "limit", "failure",
+                                              "signal", "command",  "exit",   "hook"};
 
 constinit std::atomic<pid_t> served_process{0};
 constinit std::atomic<unsigned> pending{0};  // a bit for each Trigger
@@ -107,10 +109,11 @@ bool copy_stopped_process(system::Message& failure) {
     }
     number_before = assignment.history->last_number;
     assignment.time_ns = system::now_ns(CLOCK_REALTIME);
+    ledger::ages::before_copy();
     const pid_t started = freeze::make_copy([] { return watch_copy(assignment); }, control_signal);
     failure.set("cannot copy the process: ", system::describe_error(-started));
     if (started < 0) return started != -EINTR;
-    ledger::epoch = (ledger::epoch + 1) % format::birth_modulus;
+    ledger::ages::after_copy();
     copy = started;
     if (state.hold == CopyState::Hold::wanted) hold_until_copy_ends();
     return true;
@@ -157,6 +160,7 @@ void take_snapshot(const ucontext_t& context) {
     const auto trigger = static_cast<Trigger>(std::bit_width(pending.exchange(0) | 1) - 1);
     is_labelled = trigger == Trigger::hook;
     assignment.trigger = trigger_names[static_cast<size_t>(trigger)];
+    assignment.is_at_peak = trigger == Trigger::peak;
     assignment.label = is_labelled ? wanted_label.view() : "";
     assignment.requests.take_queued();
     system::Message failure("another thread is stuck in mmap or munmap");
@@ -234,6 +238,7 @@ void serve(const ucontext_t& context) {
         serving_stack.run([&context] {
             if (copy != 0) reap_copy();
             if (copy_wants_program_stopped()) stop_for_copy(context);
+            if (copy == 0) look_at_limit_if_due();
             if (copy == 0 && pending != 0 && are_runtimes_prepared(hurried)) take_snapshot(context);
         });
         serving = false;
@@ -267,6 +272,14 @@ bool take_labelled_snapshot(std::string_view label) {
     want_snapshot(Trigger::hook);
     serve_while([] { return labelled == Labelled::wanted; }, true);
     return labelled.exchange(Labelled::none) == Labelled::whole;
+}
+
+// A thread that holds one of our locks has all signals blocked.
+void await_snapshots() {
+    system::SignalSet blocked = 0;
+    call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &blocked, sizeof blocked);
+    if (is_served_process() && (blocked & system::signal_bit(control_signal)) == 0)
+        finish_snapshots(60 * system::second);
 }
 
 void finish_snapshots(int64_t limit_ns) {

@@ -14,7 +14,7 @@
 namespace mi::control {
 
 // When several are pending, the snapshot is named after the last.
-enum class Trigger : uint8_t { interval, growth, signal, command, exit, hook };
+enum class Trigger : uint8_t { peak, interval, growth, limit, failure, signal, command, exit, hook };
 
 // At start-up.
 void start_service(const std::optional<format::GapRecord>& blind_spot);
@@ -45,6 +45,10 @@ void serve_prepared(const declared::Runtime& runtime);
 
 // For mi_hook_snapshot: takes one that has this label, and tells whether its file is whole.
 bool take_labelled_snapshot(std::string_view label);
+
+// For a thread in the allocator. Returns when no snapshot is pending or being written, after a minute, or at
+// once if this thread cannot serve now.
+void await_snapshots();
 
 // Before exit or exec. Returns when no snapshot is pending or being written, or after `limit_ns`.
 void finish_snapshots(int64_t limit_ns);

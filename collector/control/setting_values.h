@@ -99,7 +99,13 @@ inline std::optional<uint64_t> parse_keep(std::string_view text) {
     return count && *count >= 1 && *count <= max_keep ? count : std::nullopt;
 }
 
-// MI_AT_EXIT: 1 or 0.
+// MI_AT_LIMIT: from 1% to 100%. The sign is required, or 1 would pass for "on".
+inline std::optional<uint64_t> parse_limit_percent(std::string_view text) {
+    const auto percent = detail::quantity(text, {{"%", 1}});
+    return percent && *percent >= 1 && *percent <= 100 ? percent : std::nullopt;
+}
+
+// MI_AT_EXIT and MI_AT_PEAK: 1 or 0.
 inline std::optional<uint64_t> parse_switch(std::string_view text) {
     return detail::look_up(
         text, {{"1", 1}, {"on", 1}, {"yes", 1}, {"true", 1}, {"0", 0}, {"off", 0}, {"no", 0}, {"false", 0}});

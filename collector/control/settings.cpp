@@ -62,6 +62,9 @@ void read_settings(char** environment) {
     read(environment, "MI_SIGNAL", parse_signal, "a signal that is free to use, such as USR2, or none",
          current.signal);
     read(environment, "MI_AT_EXIT", parse_switch, "1 or 0", current.at_exit);
+    read(environment, "MI_AT_PEAK", parse_switch, "1 or 0", current.at_peak);
+    read(environment, "MI_AT_LIMIT", parse_limit_percent, "a share from 1% to 100%, such as 80%",
+         current.limit_percent);
     read(environment, "MI_EVERY", parse_interval_ms, "a time of at least 10ms, such as 30s or 5m",
          current.interval_ms);
     read(environment, "MI_GROWTH", parse_growth, "a size of at least 1K, such as 256M", current.growth);

@@ -13,8 +13,10 @@ struct Settings {
     system::Path directory;  // absolute
     int signal = SIGUSR1;    // 0 for none
     bool at_exit = false;
+    bool at_peak = false;
     bool compress = false;
-    uint64_t interval_ms = 0;  // 0 for off, like the next two
+    uint64_t interval_ms = 0;  // 0 for off, like the next three
+    uint64_t limit_percent = 0;
     uint64_t growth = 0;
     uint64_t keep = 0;
 };

@@ -80,7 +80,7 @@ long SnapshotFile::take_name() {
                               : call(SYS_linkat, directory, draft.c_str(), directory, name.c_str(), 0);
 }
 
-bool SnapshotFile::publish(int write_error) {
+bool SnapshotFile::publish(int write_error, bool is_at_peak) {
     // Network file systems, which are the ones with drafts, report a full disk only now.
     if (write_error == 0 && has_draft_name_)
         write_error = static_cast<int>(-call(SYS_fsync, file_.descriptor()));
@@ -89,19 +89,22 @@ bool SnapshotFile::publish(int write_error) {
     while ((named = take_name()) == -EEXIST) number_++;
     if (named != 0) return fail("name a file", -named);
     history_.last_number = number_;
-    if (settings().keep != 0) keep_only_newest();
+    if (is_at_peak) {
+        replace(history_.at_peak);
+    } else if (settings().keep != 0) {
+        replace(history_.newest[history_.count++ % settings().keep]);
+    }
     return true;
 }
 
-void SnapshotFile::keep_only_newest() {
-    History::Written& oldest = history_.newest[history_.count++ % settings().keep];
-    const Name name = name_of(history_, oldest.number);
+void SnapshotFile::replace(History::Written& earlier) {
+    const Name name = name_of(history_, earlier.number);
     struct stat status {};
-    if (oldest.number != 0 && status_in(directory_, name, status) && status.st_ino == oldest.inode) {
+    if (earlier.number != 0 && status_in(directory_, name, status) && status.st_ino == earlier.inode) {
         call(SYS_unlinkat, directory_.descriptor(), name.c_str(), 0);
     }
     call(SYS_fstat, file_.descriptor(), &status);
-    oldest = {number_, status.st_ino};
+    earlier = {number_, status.st_ino};
 }
 
 system::Path SnapshotFile::path() const {

@@ -30,6 +30,7 @@ struct History {
     uint64_t last_number;
     uint64_t count;
     CopyState copy;
+    Written at_peak;
     Written newest[max_keep];  // a ring of MI_KEEP entries
 };
 
@@ -45,8 +46,8 @@ public:
     const system::File& file() const { return file_; }
     uint64_t number() const { return number_; }
 
-    // Also deletes this process's oldest snapshot, if MI_KEEP asks for that.
-    bool publish(int write_error);
+    // Also deletes this process's snapshot at a lower peak, or its oldest other one if MI_KEEP asks for that.
+    bool publish(int write_error, bool is_at_peak);
     system::Path path() const;
 
     const system::Message& failure() const { return failure_; }
@@ -55,7 +56,7 @@ private:
     bool fail(std::string_view action, long error);
     void skip_taken_numbers();
     long take_name();
-    void keep_only_newest();
+    void replace(History::Written& earlier);
 
     History& history_;
     system::File directory_;

@@ -1,4 +1,4 @@
-// MI_EVERY's timer, whose ticks come as the control signal.
+// The timer of MI_EVERY and MI_AT_LIMIT, whose ticks come as the control signal.
 #pragma once
 
 namespace mi::control {
@@ -6,6 +6,9 @@ namespace mi::control {
 // A child does not inherit it.
 void start_timer();
 void stop_timer();
+
+// For each tick: whether MI_EVERY's interval has passed.
+bool has_interval_passed();
 
 // For the time of a snapshot. A tick would take none then, and could race with the snapshot's other signals;
 // see waits/idle_wake_ups.h.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "format/estimate.h"
 #include "format/schema.h"
 #include "system/range.h"
 

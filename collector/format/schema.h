@@ -16,8 +16,14 @@ inline constexpr std::string_view file_prefix = "mi-";
 inline constexpr std::string_view plain_suffix = ".xml";
 inline constexpr std::string_view compressed_suffix = ".xml.zst";
 
-// An object's birth is the count of snapshots taken before it was allocated, modulo this.
+// An object's birth is the count of snapshots and of the clock's ticks before it was allocated, modulo this.
 inline constexpr uint32_t birth_modulus = 1U << 14;
+
+// Of a process's history. Stacks beyond the whole ones are cut to their innermost frames.
+inline constexpr uint32_t most_moments = 1 << 13, most_sampled_stacks = 1 << 15,
+                          most_whole_sampled_stacks = 1 << 13;
+// A block that is freed within this time is short-lived.
+inline constexpr uint64_t short_life_ms = 10;
 
 // The profiler keeps this many bytes at the end of each block's slot.
 inline constexpr uint64_t trailer_size = 8;

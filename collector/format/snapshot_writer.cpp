@@ -65,6 +65,7 @@ inline void SnapshotWriter::close_source() {
     close_source();
     if (xml_.is_full() || !xml_.is_in_block(block)) {
         xml_.start_block(block);
+        birth_ = 0;
         if (block == objects_block) xml_.decimal("first", objects_);
         xml_.end_start_tag();
     }
@@ -113,7 +114,7 @@ void SnapshotWriter::block(const BlockRecord& block) {
     xml_.hexadecimal("a", block.address);
     xml_.decimal("n", block.size);
     xml_.decimal_unless_zero("s", block.stack);
-    xml_.decimal_unless_zero("b", block.birth);
+    if (block.is_heap_block && block.birth != birth_) xml_.decimal("e", birth_ = block.birth);
     xml_.decimal_unless_zero("c", block.class_id);
     xml_.decimal_unless_zero("d", block.equal_group);
     xml_.decimal_unless_zero("u", block.string_bytes);
@@ -277,6 +278,43 @@ void SnapshotWriter::memory_file(std::string_view path, uint64_t bytes) {
     start("files", "file");
     xml_.text("path", path);
     xml_.decimal("n", bytes);
+    xml_.end();
+}
+
+void SnapshotWriter::life(uint64_t time, uint64_t peak, uint64_t peak_time) {
+    start("history", "life");
+    xml_.decimal("time", time);
+    xml_.decimal("peak", peak);
+    xml_.decimal("peak-time", peak_time);
+    xml_.end();
+}
+
+void SnapshotWriter::birth(uint64_t time) {
+    start("history", "birth");
+    xml_.decimal("time", time);
+    xml_.end();
+}
+
+void SnapshotWriter::moment(uint64_t time, uint64_t highest, uint64_t last) {
+    start("history", "moment");
+    xml_.decimal("time", time);
+    xml_.decimal("high", highest);
+    xml_.decimal("n", last);
+    xml_.end();
+}
+
+void SnapshotWriter::sampled(const SampledRecord& sampled) {
+    start("history", "sampled");
+    xml_.decimal_unless_zero("s", sampled.stack);
+    xml_.decimal("samples", sampled.samples);
+    xml_.decimal("count", sampled.all.count);
+    xml_.decimal("n", sampled.all.bytes);
+    xml_.decimal_unless_zero("short-count", sampled.short_lived.count);
+    xml_.decimal_unless_zero("short-n", sampled.short_lived.bytes);
+    xml_.decimal_unless_zero("live-count", sampled.live.count);
+    xml_.decimal_unless_zero("live-n", sampled.live.bytes);
+    xml_.decimal_unless_zero("peak-count", sampled.at_peak.count);
+    xml_.decimal_unless_zero("peak-n", sampled.at_peak.bytes);
     xml_.end();
 }
 

@@ -44,6 +44,10 @@ public:
     void field(const FieldRecord& field);
     void call(const CallRecord& call);
     void memory_file(std::string_view path, uint64_t bytes);
+    void life(uint64_t time, uint64_t peak, uint64_t peak_time);
+    void birth(uint64_t time);
+    void moment(uint64_t time, uint64_t highest, uint64_t last);
+    void sampled(const SampledRecord& sampled);
     void arena(const ArenaRecord& arena);
     void gap(const GapRecord& gap);
     void finish();
@@ -87,6 +91,7 @@ private:
     std::optional<EdgeSource> edge_source_;
     uint32_t modules_ = 0, stack_frames_ = 0, classes_ = 0, threads_ = 0;
     ObjectId objects_ = 0;
+    uint32_t birth_ = 0;  // the last in this block
     uint64_t references_ = 0, edges_ = 0;
 };
 

@@ -63,13 +63,6 @@ bool settle_handover(Handover outcome) {
     return handover->compare_exchange_strong(expected, outcome);
 }
 
-void name_self_and_forbid_core_file() {
-    call(SYS_prctl, PR_SET_NAME, process_name);
-    // The kernel takes a limit of 1 to mean no core even where cores go to a pipe.
-    const rlimit no_core{1, 1};
-    call(SYS_prlimit64, 0, RLIMIT_CORE, &no_core, nullptr);
-}
-
 // By the time that the copy needs a name, its thread may have ended or taken another.
 void read_thread_names(FrozenProcess& process) {
     const File tasks =
@@ -276,6 +269,13 @@ bool stop_world(const ucontext_t& context, int park_signal, FrozenProcess& proce
     if (try_each_method(failure)) return true;
     call(SYS_munmap, handover, system::page_size);
     return false;
+}
+
+void name_self_and_forbid_core_file() {
+    call(SYS_prctl, PR_SET_NAME, process_name);
+    // The kernel takes a limit of 1 to mean no core even where cores go to a pipe.
+    const rlimit no_core{1, 1};
+    call(SYS_prlimit64, 0, RLIMIT_CORE, &no_core, nullptr);
 }
 
 void resume_world() {

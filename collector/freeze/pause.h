@@ -13,6 +13,7 @@ namespace mi::freeze {
 
 // What ps shows for the helper and the copy.
 inline constexpr char process_name[] = "mi-snapshot";
+void name_self_and_forbid_core_file();
 
 // Stops all other threads and fills `process`. `park_signal` must reach any thread, and its handler must
 // honour park_request. On failure, nothing is stopped and `failure` says why.

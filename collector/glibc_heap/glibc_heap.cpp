@@ -92,7 +92,8 @@ void GlibcHeap::describe(format::MemoryRecord& memory) const {
                            bounded(parameters->arena_max)};
 }
 
-void GlibcHeap::write_state(const scan::Modules& /*modules*/, format::SnapshotWriter& writer) const {
+void GlibcHeap::write_state(const scan::Modules& /*modules*/, const uint32_t* /*file_ids*/,
+                            format::SnapshotWriter& writer) const {
     for (const format::ArenaRecord& arena : arenas_) writer.arena(arena);
     if (walk_.unwalked_bytes != 0) writer.gap({format::GapKind::unwalked, walk_.unwalked_bytes});
     if (broken_lists_ != 0) writer.gap({format::GapKind::broken_lists, broken_lists_});

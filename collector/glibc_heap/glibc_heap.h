@@ -36,7 +36,8 @@ public:
                                  scan::StackMarks& used_stacks) override;
     scan::BlockOrigin origin_of(Range /*block*/) const override { return {}; }
     void describe(format::MemoryRecord& memory) const override;
-    void write_state(const scan::Modules& modules, format::SnapshotWriter& writer) const override;
+    void write_state(const scan::Modules& modules, const uint32_t* file_ids,
+                     format::SnapshotWriter& writer) const override;
 
 private:
     std::vector<Range> thread_locals_of_libc(std::span<const uintptr_t> thread_pointers) const;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "ledger/heap_errors.h"
+#include "ledger/samples.h"
 
 namespace mi::ledger {
 namespace {
@@ -102,7 +103,36 @@ void* allocate_slot(size_t slot, int flags) {
     return jemalloc_mallocx(slot, flags | jemalloc::zero_flag);
 }
 
+// Returns the block's size.
+[[gnu::noinline]] size_t end_sample(Block block, size_t slot) {
+    const auto record = trailer::read(block.address, slot);
+    if (!record || record->may_be_sample) samples::remove(block.address);
+    return record ? record->size : slot - format::trailer_size;
+}
+
+Record looked_at(Block block, size_t size, unwind::StackId stack) {
+    const bool is_sample = sampler::look(block.address, size, stack);
+    return {size, stack, ages::epoch.load(std::memory_order_relaxed), is_sample};
+}
+
 }  // namespace
+
+void start_history() {
+    ages::start();
+    samples::start();
+    heap_size::start();
+}
+
+void* detail::record_after_look(Block block, Slot slot, size_t size, unwind::StackId stack) {
+    enter(block, slot, looked_at(block, size, stack));
+    heap_size::change_by(static_cast<int64_t>(size));
+    return system::pointer_to(block.address);
+}
+
+void* detail::settle_heap_size(void* pointer) {
+    heap_size::settle();
+    return pointer;
+}
 
 void* detail::refuse() {
     errno = ENOMEM;
@@ -110,7 +140,7 @@ void* detail::refuse() {
 }
 
 void forget(Block block) {
-    if (growth::watched) growth::count(-static_cast<int64_t>(block.size()));
+    heap_size::change_by(-static_cast<int64_t>(end_sample(block, block.slot())));
     if (declared::has_addresses.load(std::memory_order_relaxed))
         declared::release_within({block.address, block.address + block.slot()});
     block.leaf->mark_dead(block.address);
@@ -157,6 +187,7 @@ void* allocate(size_t size, int flags, unwind::StackId stack) {
     if (slot == 0) return detail::refuse();
     void* pointer = allocate_slot(slot, flags);
     if (pointer == nullptr && jemalloc::purge()) pointer = allocate_slot(slot, flags);
+    if (pointer == nullptr && on_failure != nullptr) on_failure();
     return pointer != nullptr ? detail::record(pointer, {slot, class_of_slot(slot)}, size, stack)
                               : detail::refuse();
 }
@@ -168,7 +199,7 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
 
     const auto old = trailer::read(block.address, old_slot);
     const size_t old_size = old ? old->size : old_slot - format::trailer_size;
-    const Record record{size, stack, epoch.load(std::memory_order_relaxed)};
+    const Record record{size, stack, ages::epoch.load(std::memory_order_relaxed)};
     if (declared::has_addresses.load(std::memory_order_relaxed))
         declared::release_within({block.address + std::max<size_t>(size, 1), block.address + old_size});
     if (slot > old_slot) {
@@ -181,7 +212,9 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
     if (!old) note_overrun(block.address, old_slot);
     if (declared::has_addresses.load(std::memory_order_relaxed))
         follow_declared(block, old_size, block.address, size);
-    if (growth::watched) growth::count(static_cast<int64_t>(size - old_size));
+    if (!old || old->may_be_sample) samples::remove(block.address);
+    if (sampler::is_due(size)) trailer::write(block.address, block.slot(), looked_at(block, size, stack));
+    heap_size::change_by(static_cast<int64_t>(size - old_size));
     return true;
 }
 
@@ -193,17 +226,23 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     const bool outgrows_slab = is_small && size > old_slot - format::trailer_size;
     if (aligned && !outgrows_slab && resize_in_place(block, size, stack)) return old;
 
+    // The program never has both blocks, so they do not count together towards a peak.
+    const uint64_t stored = *trailer::word(block.address, old_slot);
+    const size_t old_size = trailer::is_usual(block.address, stored) ? trailer::usual_size(old_slot, stored)
+                                                                     : end_sample(block, old_slot);
+    heap_size::tally.room += static_cast<int64_t>(old_size);
     void* moved = flags == 0 ? allocate(size, stack) : allocate(size, flags, stack);
+    heap_size::tally.room -= static_cast<int64_t>(old_size);
     if (moved == nullptr) return nullptr;
     // A small slot is copied whole, so that even an overrun that fools the trailer's check loses no data.
-    const size_t kept = std::min(is_small ? old_slot - format::trailer_size : block.size(), size);
+    const size_t kept = std::min(is_small ? old_slot - format::trailer_size : old_size, size);
     if (kept >= huge_block) {
         move_huge(block.address, system::address_of(moved), kept);
     } else {
         memcpy(moved, old, kept);
     }
     if (declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
-        follow_declared(block, block.size(), system::address_of(moved), size);
+        follow_declared(block, old_size, system::address_of(moved), size);
     release(block, flags);
     return moved;
 }

@@ -9,15 +9,21 @@
 #include <cstring>
 
 #include "declared/objects.h"
-#include "ledger/growth.h"
+#include "ledger/ages.h"
+#include "ledger/heap_size.h"
 #include "ledger/jemalloc.h"
 #include "ledger/live_map.h"
+#include "ledger/sampler.h"
 #include "ledger/trailer.h"
 
 namespace mi::ledger {
 
-// The birth of new blocks. A snapshot advances it while all threads are stopped.
-inline constinit std::atomic<uint32_t> epoch{0};
+// At start-up.
+void start_history();
+
+// Called when there is no memory for a block.
+using FailureHandler = void (*)();
+inline constinit FailureHandler on_failure = nullptr;
 
 // A block that the ledger knows.
 struct Block {
@@ -100,6 +106,16 @@ inline void zero_slot(void* pointer, size_t slot) {
     memset(bytes + last, 0, granule);
 }
 
+[[gnu::always_inline]] inline void enter(Block block, Slot slot, const Record& record) {
+    trailer::write(block.address, slot.size, record);
+    block.leaf->set_slot_class(block.address, slot.slot_class);
+    block.leaf->mark_live(block.address);
+}
+
+// These end `record`, and return the block.
+void* record_after_look(Block block, Slot slot, size_t size, unwind::StackId stack);
+void* settle_heap_size(void* pointer);
+
 [[gnu::always_inline]] inline void* record(void* pointer, Slot slot, size_t size, unwind::StackId stack) {
     const uintptr_t address = system::address_of(pointer);
     Leaf* leaf = live_map.provide(address);
@@ -107,11 +123,11 @@ inline void zero_slot(void* pointer, size_t slot) {
         jemalloc_sdallocx(pointer, slot.size, 0);
         return refuse();
     }
-    trailer::write(address, slot.size, {size, stack, epoch.load(std::memory_order_relaxed)});
-    leaf->set_slot_class(address, slot.slot_class);
-    leaf->mark_live(address);
-    if (growth::watched) [[unlikely]]
-        growth::count(static_cast<int64_t>(size));
+    if (sampler::is_due(size)) [[unlikely]]
+        return record_after_look({address, leaf}, slot, size, stack);
+    enter({address, leaf}, slot, {size, stack, ages::epoch.load(std::memory_order_relaxed)});
+    if (!heap_size::add(size)) [[unlikely]]
+        return settle_heap_size(pointer);
     return pointer;
 }
 
@@ -123,7 +139,7 @@ inline void zero_slot(void* pointer, size_t slot) {
     const detail::Slot slot = detail::small_slot_for(size);
     void* pointer = jemalloc_malloc(slot.size);
     if (pointer == nullptr) [[unlikely]]
-        return detail::refuse();
+        return allocate(size, 0, stack);
     // Slabs are mostly handed out in order, and zeroing would wait for each new cache line.
     __builtin_prefetch(static_cast<char*>(pointer) + 2 * slot.size, 1);
     detail::zero_slot(pointer, slot.size);
@@ -135,8 +151,10 @@ void forget(Block block);
 
 [[gnu::always_inline]] inline void release(Block block, int flags = 0) {
     const size_t slot = block.slot();
-    if (growth::watched || declared::has_addresses.load(std::memory_order_relaxed) ||
-        !trailer::looks_intact(block.address, slot)) [[unlikely]]
+    const uint64_t stored = *trailer::word(block.address, slot);
+    if (declared::has_addresses.load(std::memory_order_relaxed) ||
+        !trailer::is_usual(block.address, stored) ||
+        !heap_size::try_to_remove(trailer::usual_size(slot, stored))) [[unlikely]]
         return detail::release_with_care(block, flags);
     block.leaf->mark_dead(block.address);
     jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);

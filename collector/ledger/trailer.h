@@ -2,10 +2,11 @@
 // pointer just past one block is never the address of the next.
 //
 //   bits  0-23  stack        bits 38-51  slack: the slot's bytes after the size and before the trailer
-//   bits 24-37  birth        bit  52     always 1, so that zeroes are no trailer
+//   bits 24-37  birth        bit  52     0 if freeing the block takes more work
 //                            bits 53-63  check, over the other bits and the address
 //
-// Where the slack does not fit, the word before the trailer holds the size.
+// Where the slack does not fit, the word before the trailer holds the size. Such a block, and a sample, have
+// another check than the rest. So one test in `free` finds them together with overwritten trailers.
 #pragma once
 
 #include <atomic>
@@ -21,6 +22,7 @@ struct Record {
     size_t size;
     unwind::StackId stack;
     uint32_t birth;
+    bool may_be_sample = false;
 };
 
 namespace trailer {
@@ -35,38 +37,46 @@ inline uint64_t mismatch(uintptr_t block, uint64_t stored) {
     return (stored ^ block) * 0x9e3779b97f4a7801 >> check_shift;
 }
 
+inline constexpr uint64_t unusual = 1024;
+
 inline uint64_t* word(uintptr_t block, size_t slot) {
     return system::pointer_to<uint64_t>(block + slot - format::trailer_size);
 }
 
 // Misses one in 2,048 overwritten trailers, and none of which only the first byte has changed.
-inline bool looks_intact(uintptr_t block, size_t slot) { return mismatch(block, *word(block, slot)) == 0; }
+inline bool is_usual(uintptr_t block, uint64_t stored) { return mismatch(block, stored) == 0; }
+inline size_t usual_size(size_t slot, uint64_t stored) {
+    return slot - format::trailer_size - (stored >> slack_shift & long_slack);
+}
 
 inline bool has_size_word(size_t slot, size_t size) {
     return slot - format::trailer_size - size >= long_slack;
 }
 
-inline void write(uintptr_t block, size_t slot, const Record& record) {
+[[gnu::always_inline]] inline void write(uintptr_t block, size_t slot, const Record& record) {
     uint64_t slack = slot - format::trailer_size - record.size;
     if (slack >= long_slack) [[unlikely]] {
         slack = long_slack;
         word(block, slot)[-1] = record.size;
         std::atomic_signal_fence(std::memory_order_release);
     }
-    const uint64_t fields = record.stack | uint64_t{record.birth} << birth_shift | slack << slack_shift |
-                            uint64_t{1} << mark_shift;
-    *word(block, slot) = fields - (mismatch(block, fields) << check_shift);
+    const bool is_plain = slack != long_slack && !record.may_be_sample;
+    const uint64_t fields = record.stack | uint64_t{record.birth % format::birth_modulus} << birth_shift |
+                            slack << slack_shift | (is_plain ? uint64_t{1} << mark_shift : 0);
+    *word(block, slot) = fields - ((mismatch(block, fields) - (is_plain ? 0 : unusual)) << check_shift);
 }
 
 // Empty if the program has overwritten it.
 inline std::optional<Record> read(uintptr_t block, size_t slot) {
     const uint64_t stored = *word(block, slot), fields = stored & ((uint64_t{1} << mark_shift) - 1);
     const uint64_t room = slot - format::trailer_size, slack = fields >> slack_shift;
-    if (mismatch(block, stored) != 0 || (stored >> mark_shift & 1) == 0 || slack > room) return std::nullopt;
+    const bool is_plain = (stored >> mark_shift & 1) != 0;
+    if (mismatch(block, stored) != (is_plain ? 0 : unusual) || stored == 0 || slack > room)
+        return std::nullopt;
     const uint64_t size = slack == long_slack ? word(block, slot)[-1] : room - slack;
     if (size > room - slack) return std::nullopt;
     return Record{size, static_cast<unwind::StackId>(fields % (uint64_t{1} << birth_shift)),
-                  static_cast<uint32_t>((fields >> birth_shift) % format::birth_modulus)};
+                  static_cast<uint32_t>((fields >> birth_shift) % format::birth_modulus), !is_plain};
 }
 
 }  // namespace trailer

@@ -52,8 +52,9 @@ public:
 
     // Adds the allocator's settings.
     virtual void describe(format::MemoryRecord& memory) const = 0;
-    // Its arenas, and then its gaps.
-    virtual void write_state(const Modules& modules, format::SnapshotWriter& writer) const = 0;
+    // Its history or its arenas, and then its gaps. `file_ids` are by stack.
+    virtual void write_state(const Modules& modules, const uint32_t* file_ids,
+                             format::SnapshotWriter& writer) const = 0;
 
 protected:
     explicit HeapSource(format::Allocator allocator) : allocator_(allocator) {}

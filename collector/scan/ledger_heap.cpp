@@ -5,6 +5,7 @@
 #include "ledger/jemalloc.h"
 #include "ledger/other_heaps.h"
 #include "scan/heap_blocks.h"
+#include "scan/history.h"
 #include "system/text.h"
 
 namespace mi::scan {
@@ -21,6 +22,7 @@ ScratchVector<Range> LedgerHeap::parts_of_globals() const {
 HeapBlocks LedgerHeap::list_blocks(std::span<const uintptr_t> /*thread_pointers*/, BlockRanks& ranks,
                                    StackMarks& used_stacks) {
     const HeapBlocks blocks = list_heap_blocks(ranks, used_stacks);
+    mark_sampled_stacks(used_stacks);
     overrun_count_ = std::ranges::count_if(blocks.unsized, [&](format::ObjectId id) {
         return !space_.is_hidden(blocks.programs[id].end + format::trailer_size - 1);
     });
@@ -37,7 +39,9 @@ void LedgerHeap::describe(format::MemoryRecord& memory) const {
     memory.slab = ledger::jemalloc::has_usual_options() ? format::long_slab : 0;
 }
 
-void LedgerHeap::write_state(const Modules& modules, format::SnapshotWriter& writer) const {
+void LedgerHeap::write_state(const Modules& modules, const uint32_t* file_ids,
+                             format::SnapshotWriter& writer) const {
+    write_ledgers_history(file_ids, writer);
     if (blind_spot_) writer.gap(*blind_spot_);
     for (const LoadedModule& module : modules.loaded()) {
         const std::string_view name = system::base_name(module.map->l_name);

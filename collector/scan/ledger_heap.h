@@ -16,7 +16,8 @@ public:
                            StackMarks& used_stacks) override;
     BlockOrigin origin_of(Range block) const override;
     void describe(format::MemoryRecord& memory) const override;
-    void write_state(const Modules& modules, format::SnapshotWriter& writer) const override;
+    void write_state(const Modules& modules, const uint32_t* file_ids,
+                     format::SnapshotWriter& writer) const override;
 
 private:
     const AddressSpace& space_;

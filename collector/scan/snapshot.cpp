@@ -41,7 +41,7 @@ public:
         write_calls(stacks_.ids(), writer_);
         write_memory_files(process_, writer_);
 
-        heap_.write_state(modules_, writer_);
+        heap_.write_state(modules_, stacks_.ids(), writer_);
         for (const format::GapRecord& gap : gaps) writer_.gap(gap);
         write_gap(GapKind::unreadable, space_.hidden_bytes() + faulted_bytes());
         write_gap(GapKind::running_threads, process_.running_threads - process_.sleeping_threads);

@@ -281,11 +281,12 @@ TEST(Capture, OddBytesInPathsGiveWellFormedXml) {
 TEST(Capture, BirthTellsNewBlocksFromOld) {
     Profiled program({"heaps", "growing"});
     program.ask();
-    program.snapshot();
+    const std::string epoch = attributes(program.snapshot(), "//process/@epoch").at(0);
     program.ask();
     const Path second = program.snapshot();
-    EXPECT_EQ(attributes(second, "//o[@n=1024 and not(@b)]/@a").size(), 1024);
-    EXPECT_EQ(attributes(second, "//o[@n=1024 and @b=1]/@a").size(), 1024);
+    const std::string is_new = "(. | preceding-sibling::o)[@e][last()]/@e > " + epoch;
+    EXPECT_EQ(attributes(second, "//o[@n=1024 and not(" + is_new + ")]/@a").size(), 1024);
+    EXPECT_EQ(attributes(second, "//o[@n=1024 and " + is_new + "]/@a").size(), 1024);
 }
 
 TEST(Capture, StackKeepsItsNamesAfterItsModuleIsGone) {

@@ -13,7 +13,7 @@ function(test_program name source)
   add_dependencies(test_programs ${name})
 endfunction()
 
-foreach(name confine contents crew delivery disguises heaps large_heap loader owners processes resources roots sandboxed signals threads unwinding)
+foreach(name confine contents crew delivery disguises heaps large_heap lifetimes loader owners processes resources roots sandboxed signals threads unwinding)
   test_program(${name} ${name}.cpp)
 endforeach()
 test_program(wait_matrix waits/matrix.cpp)

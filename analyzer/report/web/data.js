@@ -65,6 +65,10 @@
  * @property {Row[]} dominators
  * @property {Row[]} callers
  * @property {Row[]} kinds
+ * @property {{recorded: boolean, missing?: string, duration: number, size: number, samples: number,
+ *             timeline: number[], peak: {size: number, time: number, estimated: boolean}}} history
+ * @property {Row[]} peak_callers
+ * @property {Row[]} volume_callers
  * @property {[caller: number | null, frame: number][]} calls
  * @property {string[]} frames
  * @property {List<Holder>} holders

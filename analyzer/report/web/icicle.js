@@ -11,7 +11,8 @@ export class Icicle {
   /** @type {Map<Branch, HTMLElement>} */
   #cells = new Map();
   #query = '';
-  #byGrowth = showsGrowth;
+  #grows;
+  #byGrowth;
   #top;
   #zoomed;
   #selected;
@@ -23,8 +24,10 @@ export class Icicle {
   /**
    * @param {Branch} top @param {string} label
    * @param {(branch: Branch) => number} hueOf @param {(branch: Branch) => void} onSelect
+   * @param {boolean} grows whether its branches have a size in each snapshot
    */
-  constructor(top, label, hueOf, onSelect) {
+  constructor(top, label, hueOf, onSelect, grows = showsGrowth) {
+    this.#grows = this.#byGrowth = grows;
     this.#top = this.#zoomed = this.#selected = top;
     this.#hueOf = hueOf;
     this.#onSelect = onSelect;
@@ -48,7 +51,7 @@ export class Icicle {
       legend.hidden = !byGrowth;
       this.#draw();
     };
-    const colours = showsGrowth
+    const colours = this.#grows
       ? [legend, switcher({ 'By growth': colour(true), 'By name': colour(false) })]
       : [];
     return [...colours, this.#zoomIn, this.#zoomOut];
@@ -112,7 +115,7 @@ export class Icicle {
 
   /** @param {Branch} branch @param {number} left @param {number} width */
   #addCell(branch, left, width) {
-    const growth = showsGrowth ? `, ${signedBytes(growthOf(branch))}` : '';
+    const growth = this.#grows ? `, ${signedBytes(growthOf(branch))}` : '';
     const title = `${branch.name}\n${bytes(branch.size)} in ${counted(branch.count, 'object')}${growth}`;
     const id = `${this.element.ariaLabel?.replaceAll(' ', '-')}-${branch.index}`;
     const cell = html('div', { class: 'cell', id, role: 'treeitem', 'aria-level': branch.depth + 1, title });

@@ -4,6 +4,7 @@ import { button, html, onKeys } from './dom.js';
 import { timestamp } from './format.js';
 import { allocationsView } from './view_allocations.js';
 import { growthView } from './view_growth.js';
+import { historyView } from './view_history.js';
 import { islandsView } from './view_islands.js';
 import { overviewView } from './view_overview.js';
 import { rankingsView, wasteView } from './view_rankings.js';
@@ -21,6 +22,7 @@ const views = [
   { id: 'rankings', title: 'Rankings', build: rankingsView, applies: latest.heap_visible },
   { id: 'leaks', title: 'Leaks and cycles', build: islandsView, applies: latest.heap_visible },
   { id: 'waste', title: 'Waste', build: wasteView, applies: latest.heap_visible },
+  { id: 'history', title: 'History', build: historyView, applies: latest.heap_visible },
 ]
   .filter((view) => view.applies)
   .map((view, index) => ({

@@ -1,5 +1,5 @@
 // The flame graph: which calls allocated the memory that is still live.
-import { contains, linked, report } from './data.js';
+import { contains, linked, report, showsGrowth } from './data.js';
 import { figuresOf } from './details.js';
 import { card, html, note, searchBox } from './dom.js';
 import { bytes, percent } from './format.js';
@@ -17,13 +17,16 @@ function matchedSize(branch, query) {
   return branch.below.reduce((sum, child) => sum + matchedSize(child, query), 0);
 }
 
-export function allocationsView() {
-  const branches = linked(report.callers);
+/**
+ * @param {Branch[]} branches
+ * @param {{title: string, label: string, legend: string, figures: (branch: Branch) => Node, grows: boolean}} parts
+ */
+export function flameCard(branches, { title, label, legend, figures, grows }) {
   const top = branches[0];
   const selection = html('div', 'selection');
   const describe = (/** @type {Branch} */ branch) =>
-    selection.replaceChildren(html('h3', {}, branch.name), figuresOf(branch, 'Allocated directly'));
-  const chart = new Icicle(top, 'Allocation stacks', functionHue, describe);
+    selection.replaceChildren(html('h3', {}, branch.name), figures(branch));
+  const chart = new Icicle(top, label, functionHue, describe, grows);
   const matched = html('output', 'faint');
   const bound = branches.some((branch) => branch.kind === 'rest') ? 'At least ' : '';
   const search = searchBox('Search functions', (query) => {
@@ -32,16 +35,18 @@ export function allocationsView() {
     chart.highlight(query);
   });
   describe(top);
-  const legend = note(
-    'Callers lie above the functions they call. Allocators, the standard library and leaks are left out.',
-  );
-  const element = card(
-    'Who allocated the live heap',
-    [matched, ...chart.tools(), search],
-    selection,
-    chart.element,
-    legend,
-  );
+  const element = card(title, [matched, ...chart.tools(), search], selection, chart.element, note(legend));
   element.classList.add('flames');
-  return [element];
+  return element;
 }
+
+export const allocationsView = () => [
+  flameCard(linked(report.callers), {
+    title: 'Who allocated the live heap',
+    label: 'Allocation stacks',
+    legend:
+      'Callers lie above the functions they call. Allocators, the standard library and leaks are left out.',
+    figures: (branch) => figuresOf(branch, 'Allocated directly'),
+    grows: showsGrowth,
+  }),
+];

@@ -2,6 +2,7 @@
 import { growthOf, latest, linked, report } from './data.js';
 import { card, html, note, svg } from './dom.js';
 import { bytes, duration, timestamp } from './format.js';
+import { sizeChart } from './size_chart.js';
 import { bytesColumn, sortableTable } from './table.js';
 import { growthLabel } from './tree.js';
 import { tablesCard } from './view_rankings.js';
@@ -22,33 +23,17 @@ function axisPlaces() {
 }
 
 function timeChart() {
-  const plot = { left: 76, width: 1090, top: 12, height: 190 };
   const { snapshots } = report;
-  const most = Math.max(4, ...snapshots.flatMap(({ resident, live, leaked }) => [resident, live, leaked]));
-  const step = 2 ** Math.ceil(Math.log2(most / 6));
-  const steps = Math.ceil(most / step);
-  const xs = axisPlaces().map((place) => plot.left + place * plot.width);
-  const y = (/** @type {number} */ size) => plot.top + plot.height * (1 - size / (steps * step));
-  const chart = svg('svg', {
-    class: 'timeline',
-    viewBox: '0 0 1200 230',
-    role: 'img',
-    'aria-label': 'Memory by snapshot',
-  });
-
-  for (let size = 0; size <= steps * step; size += step) {
-    chart.append(
-      svg('line', { x1: plot.left, x2: plot.left + plot.width, y1: y(size), y2: y(size) }),
-      svg('text', { x: plot.left - 10, y: y(size) + 4, 'text-anchor': 'end' }, bytes(size)),
-    );
-  }
+  const most = Math.max(...snapshots.flatMap(({ resident, live, leaked }) => [resident, live, leaked]));
+  const { chart, x, y, label } = sizeChart(most, 'Memory by snapshot');
+  const places = axisPlaces();
+  const xs = places.map(x);
   let labelled = -Infinity;
   const byTime = isTimeline();
-  for (const [index, x] of xs.entries()) {
-    if (x - labelled < 70) continue;
-    labelled = x;
-    const text = byTime ? duration(snapshots[index].time - snapshots[0].time) : `file ${index + 1}`;
-    chart.append(svg('text', { x, y: plot.top + plot.height + 20, 'text-anchor': 'middle' }, text));
+  for (const [index, place] of places.entries()) {
+    if (xs[index] - labelled < 70) continue;
+    labelled = xs[index];
+    label(place, byTime ? duration(snapshots[index].time - snapshots[0].time) : `file ${index + 1}`);
   }
   for (const part of /** @type {const} */ (['resident', 'live', 'leaked'])) {
     const points = snapshots.map((snapshot, index) => `${xs[index]},${y(snapshot[part])}`).join(' ');

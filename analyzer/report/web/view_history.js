@@ -1,0 +1,48 @@
+// The time before the last snapshot: the heap's size, what was live at its peak, and all that was allocated.
+import { linked, report } from './data.js';
+import { card, html, note, svg } from './dom.js';
+import { bytes, counted, duration, percent } from './format.js';
+import { sizeChart } from './size_chart.js';
+import { flameCard } from './view_allocations.js';
+
+/** @import { Branch, Row } from './data.js' */
+
+function lifeChart() {
+  const { timeline, peak } = report.history;
+  const life = report.history.duration;
+  const { chart, x, y, label } = sizeChart(peak.size, 'Heap size since the start');
+  for (let fifth = 0; fifth <= 5; fifth++) label(fifth / 5, duration((life * fifth) / 5));
+  const points = timeline.map((size, index) => `${x(index / (timeline.length - 1))},${y(size)}`).join(' ');
+  const title = svg('title', {}, `Peak: ${bytes(peak.size)} after ${duration(peak.time)}`);
+  const dot = svg('circle', { cx: x(peak.time / Math.max(life, 1)), cy: y(peak.size), r: 4 }, title);
+  chart.append(svg('g', 'live', svg('polyline', { points }), dot));
+  return chart;
+}
+
+/** @param {Row[]} rows @param {string} title @param {boolean} isEstimate @param {string} noun */
+function pastFlames(rows, title, isEstimate, noun) {
+  const branches = linked(rows);
+  const figures = (/** @type {Branch} */ branch) =>
+    html(
+      'p',
+      'figures',
+      html('strong', {}, `${isEstimate ? 'About ' : ''}${bytes(branch.size)}`),
+      ` in ${counted(branch.count, noun)}, ${percent(branch.size, branches[0].size)} of all.`,
+    );
+  const legend = isEstimate
+    ? `Estimated from ${counted(report.history.samples, 'sample')}.`
+    : 'These figures are exact.';
+  return flameCard(branches, { title, label: title, legend, figures, grows: false });
+}
+
+export function historyView() {
+  const { history } = report;
+  if (!history.recorded) return [card('History', [], note(history.missing))];
+  const { peak } = history;
+  const facts = `The heap peaked at ${bytes(peak.size)} after ${duration(peak.time)}, and has ${bytes(history.size)} now.`;
+  return [
+    card('The heap since the start', [], html('p', {}, facts), lifeChart()),
+    pastFlames(report.peak_callers, 'Who had allocated the heap at its peak', peak.estimated, 'object'),
+    pastFlames(report.volume_callers, 'Who allocated most since the start', true, 'allocation'),
+  ];
+}

@@ -1,0 +1,103 @@
+#include "control/limit_watch.h"
+
+#include <sys/resource.h>
+
+#include "control/memory_budget.h"
+#include "control/service.h"
+#include "control/settings.h"
+#include "freeze/errand.h"
+#include "ledger/blocks.h"
+#include "ledger/samples.h"
+#include "system/file.h"
+#include "system/proc_maps.h"
+
+namespace mi::control {
+namespace {
+
+constexpr int64_t mebibyte = 1 << 20;
+
+constinit std::atomic<bool> has_failed{false}, is_failure_served{false};
+
+constinit std::atomic<bool> is_look_due{false};
+constinit std::atomic<int64_t> next_heap_size{4 * mebibyte};
+
+// These belong to the thread that is serving.
+struct Distance {
+    int64_t bytes = INT64_MAX;  // that may still be used before the snapshot is due
+    int64_t limit = 0;
+} nearest;
+bool is_armed = true;
+int64_t fired_at = 0;
+
+uint64_t limit_on_address_space() {
+    rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+    system::call(SYS_prlimit64, 0, RLIMIT_AS, nullptr, &limit);
+    return limit.rlim_cur;
+}
+
+// The snapshot comes before the share is used if it would no longer fit then.
+void consider(uint64_t free, uint64_t limit, uint64_t needed) {
+    if (limit >> system::address_bits != 0) return;
+    const uint64_t at_share = limit / 100 * (100 - settings().limit_percent);
+    const auto bytes = static_cast<int64_t>(free - std::max(at_share, needed + needed / 4));
+    if (bytes < nearest.bytes) nearest = {bytes, static_cast<int64_t>(limit)};
+}
+
+void measure() {
+    char buffer[4096];
+    const std::string_view status = system::File::open("/proc/self/status").read(buffer);
+    const uint64_t blocks = ledger::samples::live_blocks(), address_space = limit_on_address_space();
+    const system::Headroom room = system::measure_headroom();
+    const uint64_t needed = MemoryBudget(status, 1).bytes_for_snapshot(room, blocks);
+    consider(room.free, room.limit, needed);
+    consider(address_space - std::min(address_space, system::status_bytes(status, "VmSize")), address_space,
+             MemoryBudget::address_space_for_snapshot(blocks));
+}
+
+// Other threads whose allocations fail meanwhile wait too, since any of them may end the process.
+void serve_failure() {
+    if (is_failure_served || !is_served_process()) return;
+    if (!has_failed.exchange(true)) want_snapshot(Trigger::failure);
+    serve_now();
+    await_snapshots();
+    is_failure_served = true;
+}
+
+}  // namespace
+
+void start_limit_watch() {
+    if (settings().limit_percent != 0) ledger::on_failure = serve_failure;
+}
+
+void restart_limit_watch() {
+    is_look_due = false;
+    is_failure_served = has_failed.load();
+}
+
+void want_look_at_limit() { is_look_due = settings().limit_percent != 0; }
+
+void note_heap_size_for_limit(int64_t size) {
+    int64_t mark = next_heap_size.load(std::memory_order_relaxed);
+    if (size < mark || !next_heap_size.compare_exchange_strong(mark, size + mebibyte)) return;
+    is_look_due = true;
+    serve_now();
+}
+
+void look_at_limit_if_due() {
+    constexpr int64_t quiet_time = 600 * system::second;
+    if (!is_look_due.exchange(false)) return;
+    nearest = {};
+    freeze::run_errand(measure);
+    if (nearest.limit == 0) return;
+    if (is_armed && nearest.bytes <= 0) {
+        is_armed = false;
+        fired_at = system::now_ns();
+        want_snapshot(Trigger::limit);
+    }
+    is_armed = is_armed || (nearest.bytes > nearest.limit / 10 && system::now_ns() - fired_at > quiet_time);
+    // A small block takes several times its size, with what a snapshot needs for it.
+    const int64_t step = is_armed ? std::max(nearest.bytes / 8, nearest.limit / 1000) : nearest.limit;
+    next_heap_size = ledger::heap_size::total() + step;
+}
+
+}  // namespace mi::control

@@ -1,0 +1,70 @@
+#include "control/size_triggers.h"
+
+#include "control/limit_watch.h"
+#include "control/service.h"
+#include "control/settings.h"
+#include "ledger/heap_size.h"
+
+namespace mi::control {
+namespace {
+
+namespace heap_size = ledger::heap_size;
+
+constinit std::atomic<int64_t> growth_mark{0};
+constinit std::atomic<int64_t> highest{0}, best_peak{0};
+
+void watch_growth(int64_t size) {
+    const auto step = static_cast<int64_t>(settings().growth);
+    int64_t mark = growth_mark.load(std::memory_order_relaxed);
+    if (size < mark || !growth_mark.compare_exchange_strong(mark, size - (size - mark) % step + step)) return;
+    want_snapshot(Trigger::growth);
+    serve_now();
+}
+
+// A peak is known only when the heap falls from it. So the snapshot comes just before the `free` that would
+// take it 1% lower.
+void watch_peak(int64_t before, int64_t size) {
+    constexpr int64_t smallest = 1 << 20;
+    int64_t peak = highest.load(std::memory_order_relaxed);
+    while (size > peak && !highest.compare_exchange_weak(peak, size)) {
+    }
+    const int64_t edge = peak - peak / 100, best = best_peak.load(std::memory_order_relaxed);
+    if (before < edge || size >= edge || before < std::max(best + best / 20, smallest)) return;
+    await_snapshots();
+    // Other threads may have gone on freeing.
+    const int64_t left = heap_size::total() + before - size;
+    if (left <= best_peak) return;
+    best_peak = left;
+    want_snapshot(Trigger::peak);
+    serve_now();
+}
+
+void on_change(int64_t before, int64_t size) {
+    const system::ErrnoKept errno_kept;
+    if (settings().growth != 0) watch_growth(size);
+    if (settings().at_peak) watch_peak(before, size);
+    if (settings().limit_percent != 0) note_heap_size_for_limit(size);
+}
+
+}  // namespace
+
+void watch_heap_size() {
+    if (settings().growth == 0 && !settings().at_peak && settings().limit_percent == 0) return;
+    constexpr int64_t batches_in_step = 64;
+    const auto step = static_cast<int64_t>(settings().growth);
+    restart_size_triggers();
+    heap_size::watch(on_change, step != 0 ? std::min(step / batches_in_step, heap_size::usual_largest_batch)
+                                          : heap_size::usual_largest_batch);
+}
+
+void restart_size_triggers() {
+    growth_mark = heap_size::total() + static_cast<int64_t>(settings().growth);
+    highest = best_peak = 0;
+}
+
+void want_peak_snapshot_at_exit() {
+    if (settings().at_peak && (best_peak == 0 || heap_size::total() > best_peak))
+        want_snapshot(Trigger::peak);
+}
+
+}  // namespace mi::control

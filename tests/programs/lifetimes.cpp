@@ -1,0 +1,126 @@
+// Heaps with a past.
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <list>
+#include <memory>
+#include <random>
+
+#include "host.h"
+
+namespace {
+
+constexpr size_t mebibyte = 1 << 20;
+
+std::vector<std::unique_ptr<char[]>> g_table;
+std::list<std::string> g_cache, g_queue;
+
+NOINLINE void load_table() {
+    g_table.reserve(4000);
+    while (g_table.size() < 4000) keep(g_table.emplace_back(new char[1000]).get());
+}
+
+NOINLINE void import_rows(size_t mebibytes) {
+    std::vector<std::unique_ptr<char[]>> rows(mebibytes * 2048);
+    for (auto& row : rows) row.reset(keep(new char[512]));
+    usleep(30'000);
+}
+
+NOINLINE void make_temporary(size_t size) { free(keep(malloc(size))); }
+
+void spike() {
+    load_table();
+    import_rows(64);
+    std::mt19937 random(1);
+    for (int count = 0; count < 2'000'000; count++) make_temporary(1 + random() % 199);
+    hold();
+}
+
+// Each thread allocates far less than lies between two samples, and another frees it.
+void brief_threads() {
+    for (int count = 0; count < 500; count++) make_temporary(mebibyte);
+    for (int count = 0; count < 5000; count++) {
+        void* blocks[20];
+        std::thread([&blocks] {
+            for (void*& block : blocks) block = keep(malloc(1000));
+        }).join();
+        for (void* block : blocks) free(block);
+    }
+    hold();
+}
+
+void resizing() {
+    void* block = nullptr;
+    for (size_t size = 16; size <= 64 * mebibyte; size *= 2) {
+        block = keep(realloc(block, size));
+        make_temporary(size / 1024);
+    }
+    free(block);
+    hold();
+}
+
+// It goes by the clock, so that a busy machine does not change the shapes.
+void ageing() {
+    load_table();
+    const double start = seconds_now();
+    for (size_t step = 0; step < 4000; step++) {
+        while (seconds_now() - start < static_cast<double>(step) / 1000) usleep(500);
+        g_cache.emplace_back(1000, 'c');
+        g_queue.emplace_back(1000, 'q');
+        if (g_queue.size() > 500) g_queue.pop_front();
+    }
+    hold();
+}
+
+void batch_job() {
+    for (const size_t mebibytes : {8, 32, 16}) import_rows(mebibytes);
+    say("ok");
+    exit(0);
+}
+
+void keeping_all() {
+    load_table();
+    keep(new std::vector(std::move(g_table)));
+    say("ok");
+    exit(0);
+}
+
+struct Link {
+    Link* next;
+};
+Link* g_backlog;
+
+void run_out_with(size_t size) {
+    while (auto* link = static_cast<Link*>(malloc(size))) {
+        link->next = *keep(&g_backlog);
+        g_backlog = link;
+    }
+    _exit(3);
+}
+
+void out_of_large_blocks() { run_out_with(mebibyte); }
+void asking_too_much() { run_out_with(1000 * mebibyte); }
+void out_of_small_blocks() { run_out_with(56); }
+
+// Without the heap's help, and back and forth.
+void hovering() {
+    rlimit limit{};
+    REQUIRE(getrlimit(RLIMIT_AS, &limit) == 0);
+    say("ready");
+    while (read_line()) {
+        const size_t size = limit.rlim_cur / 2;
+        void* room = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        say("mapped");
+        REQUIRE(read_line() && munmap(room, size) == 0);
+        say("unmapped");
+    }
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) {
+    return run_scenario(words,
+                        {SCENARIO(spike), SCENARIO(brief_threads), SCENARIO(resizing), SCENARIO(ageing),
+                         SCENARIO(batch_job), SCENARIO(keeping_all), SCENARIO(out_of_large_blocks),
+                         SCENARIO(out_of_small_blocks), SCENARIO(asking_too_much), SCENARIO(hovering)});
+}

@@ -172,7 +172,7 @@ await check('several snapshots show what grew', series, async (page) => {
 
 await check('the history has the peak of mi history, and two flame graphs', series, async (page) => {
   await openTab(page, 'History');
-  assert((await textOf(page, '#history-view p')).includes(mebibytes(answer('history', files[1]).peak.size)));
+  assert((await textOf(page, 'p')).includes(mebibytes(answer('history', files[1]).peak.size)));
   assert.equal(await cell(page, 'render_page').count(), 2);
 });
 

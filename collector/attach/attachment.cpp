@@ -36,8 +36,7 @@ enum class Way : uint8_t { fork, save, hold };
 // What is read from the running process beforehand.
 struct Landmarks {
     Range libc, malloc;
-    uintptr_t room_for_code;
-    bool may_cancel;
+    SpareCode::Room room_for_code;
 };
 
 // 0 if there is none. The main thread may have ended.
@@ -89,8 +88,7 @@ public:
     Status run() {
         if (const Status status = find_landmarks(); status != replica::succeeded) return status;
         code_.emplace(memory_, landmarks_.room_for_code);
-        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, !filters_.are_harmless,
-                       landmarks_.may_cancel);
+        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, !filters_.are_harmless);
         tracer_.emplace(process_, events_, *calls_);
         copy_.emplace(process_, filters_.are_harmless ? filters_.count : 0, *tracer_, events_, *code_);
         constexpr int most_attempts = 6;
@@ -129,15 +127,16 @@ private:
         const LivePages pages(memory_);
         replica::Subject subject = subject_with(areas_.emplace(thread_), pages);
         auto* found = static_cast<Landmarks*>(system::map_shared_pages(sizeof(Landmarks)));
-        const pid_t reader =
-            replica::start_reader(subject, [found](auto&, const replica::LoadedModules& modules) {
-                *found = {system::ElfImage::of(*modules.libc())->extent(),
-                          replica::malloc_code(*modules.libc()), 0, modules.is_imported("pthread_cancel")};
-                for (const link_map* module : {modules.libc(), modules.loader(), modules.modules()[0]}) {
-                    if (found->room_for_code == 0) found->room_for_code = SpareCode::find_room(*module);
-                }
-                return replica::succeeded;
-            });
+        const pid_t reader = replica::start_reader(subject, [found](auto&,
+                                                                    const replica::LoadedModules& modules) {
+            *found = {
+                system::ElfImage::of(*modules.libc())->extent(), replica::malloc_code(*modules.libc()), {}};
+            for (const link_map* module : {modules.libc(), modules.loader(), modules.modules()[0]}) {
+                if (found->room_for_code.address == 0)
+                    found->room_for_code = SpareCode::find_room(*module).value_or(SpareCode::Room{});
+            }
+            return replica::succeeded;
+        });
         const Status status = *follow(reader, subject, [] { return false; });
         landmarks_ = *found;
         return status;

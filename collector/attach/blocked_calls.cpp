@@ -74,7 +74,7 @@ BlockedCalls::Harm BlockedCalls::harm_on_descriptor(const Call& call) const {
         (channel.kind == Kind::pipe && call.number == SYS_write && call.arguments[2] <= PIPE_BUF);
     const bool moves_in_parts = is_output || (waits::message_flags(call) & MSG_WAITALL) != 0;
     if (!moves_in_parts || is_whole_or_nothing) return may_have_timeout ? Harm::grows_in_time : Harm::none;
-    const bool is_mended_exactly = !has_filter_ && !may_cancel_ && channel.kind != Kind::unknown;
+    const bool is_mended_exactly = !has_filter_ && code_.has_room() && channel.kind != Kind::unknown;
     return is_mended_exactly || insists_ ? Harm::grows_in_time : Harm::certain;
 }
 

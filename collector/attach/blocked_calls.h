@@ -20,13 +20,8 @@ struct Glance {
 class BlockedCalls {
 public:
     BlockedCalls(const ProcessMemory& memory, const Descriptors& descriptors, SpareCode& code, Range libc,
-                 bool has_filter, bool may_cancel)
-        : memory_(memory),
-          descriptors_(descriptors),
-          code_(code),
-          libc_(libc),
-          has_filter_(has_filter),
-          may_cancel_(may_cancel) {}
+                 bool has_filter)
+        : memory_(memory), descriptors_(descriptors), code_(code), libc_(libc), has_filter_(has_filter) {}
 
     // Before a stop. Comparing clocks takes a moment for each processor.
     void prepare(const std::vector<pid_t>& threads);
@@ -59,7 +54,6 @@ private:
     SpareCode& code_;
     Range libc_;
     bool has_filter_;  // which may forbid restart_syscall and poll
-    bool may_cancel_;  // pthread_cancel cannot unwind a thread that is in the spare code
     bool insists_ = false;
     SleepClock clock_;
 };

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "attach/process_files.h"
+#include "attach/unwind_entry.h"
 #include "waits/call.h"
 
 namespace mi::attach {
@@ -41,11 +42,16 @@ struct RestOfCall {
 
 class SpareCode {
 public:
-    // For a replica. 0 if the module has no room.
-    static uintptr_t find_room(const link_map& module);
+    struct Room {
+        uintptr_t address;         // 0 if there is none
+        UnwindEntry unwind_entry;  // which lies just before it
+    };
+    // For a replica.
+    static std::optional<Room> find_room(const link_map& module);
 
-    SpareCode(const ProcessMemory& memory, uintptr_t address) : memory_(memory), address_(address) {}
+    SpareCode(const ProcessMemory& memory, const Room& room) : memory_(memory), room_(room) {}
 
+    bool has_room() const { return room_.address != 0; }
     // False if there is no room, or if code cannot be written.
     bool install();
     bool contains(uintptr_t address) const;
@@ -68,7 +74,7 @@ private:
     uintptr_t at(const char* label) const;
 
     const ProcessMemory& memory_;
-    uintptr_t address_;
+    Room room_;
 };
 
 }  // namespace mi::attach

@@ -179,6 +179,15 @@ TEST(Attach, LeavesAThreadAsleepThatAStopWouldDisturb) {
     program.finish();
 }
 
+TEST(Attach, LetsAWriterBeCancelledWithItsDestructors) {
+    for (const Path& glibc : {Path(), other_glibc()}) {
+        Profiled program({"transfers", "cancelled_while_writing"}, bare({.glibc = glibc}));
+        wait_until([&] { return gaps_of(attached(program.id())).empty(); }, "the writer to be stopped");
+        attached(program.id());
+        program.finish();
+    }
+}
+
 TEST(Attach, ReadsWhatOnlyTheKernelHas) {
     const Path snapshot = attached_to({"transfers", "polling"});
     EXPECT_EQ(size_of(snapshot, "root:epoll data", "retained"), 1112);

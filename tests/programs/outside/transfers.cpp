@@ -89,6 +89,29 @@ void sending_messages() {
     });
 }
 
+// The one call would take minutes. The reader keeps its sleeps short, or the writer would be left asleep.
+void cancelled_while_writing() {
+    static bool is_destroyed = false;
+    struct Guard {
+        ~Guard() { is_destroyed = true; }
+    };
+    constexpr size_t endless = 1 << 30;
+    const void* zeroes = mmap(nullptr, endless, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int ends[2];
+    REQUIRE(pipe(ends) == 0);
+    std::thread writer([&] {
+        const Guard guard;
+        // From glibc 2.41 on, a call that has moved data returns, and the next one is cancelled.
+        while (write(ends[1], zeroes, endless) > 0) {
+        }
+    });
+    char page[4096];
+    repeat([&] { REQUIRE(read(ends[0], page, sizeof page) > 0 && usleep(1000) == 0); });
+    REQUIRE(pthread_cancel(writer.native_handle()) == 0);
+    writer.join();
+    REQUIRE(is_destroyed);
+}
+
 void drawing_random_bytes() {
     std::vector<char> bytes(size);
     const int device = open("/dev/urandom", O_RDONLY);
@@ -146,7 +169,9 @@ void replaced_while_traced() {
 
 // A fork waits until the second thread has read its event.
 void serving_page_faults() {
-    const auto faults = static_cast<int>(syscall(SYS_userfaultfd, 0));
+    // No interposer sees this, just as none sees one from /dev/userfaultfd.
+    int faults = SYS_userfaultfd;
+    asm volatile("syscall" : "+a"(faults) : "D"(0) : "rcx", "r11", "memory");
     uffdio_api api{UFFD_API, UFFD_FEATURE_EVENT_FORK, 0};
     void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     uffdio_register range{{reinterpret_cast<uintptr_t>(page), 4096}, UFFDIO_REGISTER_MODE_MISSING, 0};
@@ -174,8 +199,9 @@ void polling() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(writing), SCENARIO(writing_vectors), SCENARIO(sending_messages),
-                                SCENARIO(drawing_random_bytes), SCENARIO(under_signals), SCENARIO(locking),
-                                SCENARIO(polling), SCENARIO(writing_from_a_coroutine),
-                                SCENARIO(replaced_while_traced), SCENARIO(serving_page_faults)});
+    return run_scenario(
+        words, {SCENARIO(writing), SCENARIO(writing_vectors), SCENARIO(sending_messages),
+                SCENARIO(drawing_random_bytes), SCENARIO(under_signals), SCENARIO(locking), SCENARIO(polling),
+                SCENARIO(writing_from_a_coroutine), SCENARIO(replaced_while_traced),
+                SCENARIO(cancelled_while_writing), SCENARIO(serving_page_faults)});
 }

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "freeze/fork_events.h"
 #include "libc_results.h"
 #include "seccomp.h"
 
@@ -43,7 +42,7 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     std::array<bool, 512> is_watched{};
     for (size_t number = 0; number < is_watched.size(); number++)
         is_watched[number] = waits::interruption_of(static_cast<long>(number)) != waits::Interruption::none;
-    is_watched[SYS_prctl] = is_watched[SYS_seccomp] = is_watched[SYS_userfaultfd] = true;
+    is_watched[SYS_prctl] = is_watched[SYS_seccomp] = true;
     return is_watched;
 }();
 
@@ -51,11 +50,6 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     if (number == SYS_prctl || number == SYS_seccomp) {
         preload::note_call_that_may_sandbox(number, a, b, c);
         return mi_next_syscall(number, a, b, c, d, e, f);
-    }
-    if (number == SYS_userfaultfd) {
-        const long descriptor = mi_next_syscall(number, a, b, c, d, e, f);
-        if (descriptor >= 0) freeze::note_userfaultfd(static_cast<int>(descriptor));
-        return descriptor;
     }
     return preload::call_libc(
         {number, {a, b, c, d, e, f}}, [=] { return mi_next_syscall(number, a, b, c, d, e, f); }, nullptr,

@@ -2,19 +2,13 @@
 
 #include <linux/userfaultfd.h>
 
-#include <algorithm>
-#include <atomic>
-
+#include "freeze/own_descriptors.h"
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/text.h"
 
 namespace mi::freeze {
 namespace {
-
-// A program has one or two, so the newest are enough.
-constinit std::atomic<int> descriptors[16] = {};
-constinit std::atomic<size_t> noted = 0;
 
 // The field is VERSION:FEATURES:IOCTLS.
 bool asks_for_forks(int descriptor) {
@@ -28,11 +22,14 @@ bool asks_for_forks(int descriptor) {
 
 }  // namespace
 
-void note_userfaultfd(int descriptor) { descriptors[noted++ % std::size(descriptors)] = descriptor; }
-
-bool fork_would_wait() {
-    return std::any_of(descriptors, descriptors + std::min(noted.load(), std::size(descriptors)),
-                       asks_for_forks);
+bool fork_would_wait(const FrozenProcess& process) {
+    const uint64_t count = system::leading_number(system::status_field(process.status, "FDSize"));
+    for (int descriptor = 0; static_cast<uint64_t>(descriptor) < count; descriptor++) {
+        if (!is_socket_or_closed(descriptor) && !can_seek(descriptor) &&
+            path_of(descriptor).view() == "anon_inode:[userfaultfd]" && asks_for_forks(descriptor))
+            return true;
+    }
+    return false;
 }
 
 }  // namespace mi::freeze

@@ -2,9 +2,10 @@
 // which no stopped thread does.
 #pragma once
 
+#include "freeze/frozen_process.h"
+
 namespace mi::freeze {
 
-void note_userfaultfd(int descriptor);
-bool fork_would_wait();
+bool fork_would_wait(const FrozenProcess& process);
 
 }  // namespace mi::freeze

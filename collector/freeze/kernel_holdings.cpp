@@ -2,12 +2,12 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <tuple>
 
+#include "freeze/own_descriptors.h"
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/seccomp.h"
@@ -36,25 +36,6 @@ void add_words(const File& file, std::string_view start, std::string_view mark,
         }
         kept = std::copy(text.begin(), text.end(), buffer) - buffer;
     }
-}
-
-// The program is stopped meanwhile, and a server's descriptors are nearly all of these two kinds.
-bool is_socket_or_closed(int descriptor) {
-    timeval unused{};
-    socklen_t size = sizeof unused;
-    const long answer = call(SYS_getsockopt, descriptor, SOL_SOCKET, SO_RCVTIMEO, &unused, &size);
-    return answer == 0 || answer == -EBADF;
-}
-
-// The kernel refuses that address before it goes near a file.
-bool can_seek(int descriptor) { return call(SYS_pread64, descriptor, UINTPTR_MAX, 1, 0) != -ESPIPE; }
-
-// Empty if it cannot be read.
-system::Text<256> path_of(int descriptor) {
-    char path[256];
-    const long length = call(SYS_readlinkat, AT_FDCWD, system::Text<48>("/proc/self/fd/", descriptor).c_str(),
-                             path, sizeof path);
-    return system::Text<256>(std::string_view(path, std::max(length, 0L)));
 }
 
 struct PipeEnd {

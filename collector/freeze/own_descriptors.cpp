@@ -1,0 +1,29 @@
+#include "freeze/own_descriptors.h"
+
+#include <sys/socket.h>
+
+#include "system/file.h"
+
+namespace mi::freeze {
+
+using system::call;
+
+bool is_socket_or_closed(int descriptor) {
+    timeval unused{};
+    socklen_t size = sizeof unused;
+    const long answer = call(SYS_getsockopt, descriptor, SOL_SOCKET, SO_RCVTIMEO, &unused, &size);
+    return answer == 0 || answer == -EBADF;
+}
+
+// The kernel refuses that address before it goes near a file.
+bool can_seek(int descriptor) { return call(SYS_pread64, descriptor, UINTPTR_MAX, 1, 0) != -ESPIPE; }
+
+system::Text<256> path_of(int descriptor) {
+    char path[256];
+    const long length =
+        call(SYS_readlinkat, AT_FDCWD, system::Text<48>("/proc/thread-self/fd/", descriptor).c_str(), path,
+             sizeof path);
+    return system::Text<256>(std::string_view(path, std::max(length, 0L)));
+}
+
+}  // namespace mi::freeze

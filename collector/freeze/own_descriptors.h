@@ -1,0 +1,14 @@
+// What the descriptors of the calling process are. The program is stopped meanwhile, so the commonest kinds
+// are told first, and without /proc.
+#pragma once
+
+#include "system/text.h"
+
+namespace mi::freeze {
+
+bool is_socket_or_closed(int descriptor);
+bool can_seek(int descriptor);
+// Empty if it cannot be read.
+system::Text<256> path_of(int descriptor);
+
+}  // namespace mi::freeze

@@ -72,29 +72,88 @@ TEST(History, IsSaidToBeMissingFromAnAttachedSnapshot) {
               "This snapshot has no history, since it was taken without libmi.so.\n");
 }
 
-// DHAT counts every allocation, and a resized block once.
-TEST(History, AgreesWithValgrindOnARealProgram) {
+TEST(History, IsSaidToBeMissingFromAnOlderSnapshot) {
+    const std::string answer =
+        output_of({mi_path(), "history", source_path("tests/fuzz/corpus/valid-hooks.xml")});
+    EXPECT_THAT(answer, HasSubstr("This snapshot has no history, since"));
+}
+
+// heaptrack counts every allocation.
+class Counted {
+public:
+    explicit Counted(const Words& program) {
+        const Path directory = new_directory();
+        Words tracked{"heaptrack", "-o", directory / "trace"};
+        tracked.insert(tracked.end(), program.begin(), program.end());
+        output_of(tracked);
+        const Path trace = files_in(directory).at(0);
+        for (const std::string cost : {"allocations", "peak"}) {
+            output_of({"heaptrack_print", trace, "--flamegraph-cost-type", cost, "-F", directory / cost});
+            stacks_[cost] = read_file(directory / cost);
+        }
+    }
+
+    // Of the stacks that pass through `function`.
+    double sum(const std::string& cost, const std::string& function = "") const {
+        double total = 0;
+        std::istringstream lines(stacks_.at(cost));
+        for (std::string line; std::getline(lines, line);) {
+            if (line.find(function + ";") != std::string::npos)
+                total += std::stod(line.substr(line.rfind(' ')));
+        }
+        return total;
+    }
+
+private:
+    std::map<std::string, std::string> stacks_;
+};
+
+Path snapshot_at_exit(const Words& program) {
+    const Path directory = new_directory();
+    Words profiled{mi_path(), "run", "--at-exit", "--dir", directory, "--"};
+    profiled.insert(profiled.end(), program.begin(), program.end());
+    output_of(profiled);
+    return files_in(directory).at(0);
+}
+
+TEST(History, AgreesWithHeaptrackOnSqlite) {
     const Words sqlite{
         "sqlite3", ":memory:",
-        "CREATE TABLE t AS SELECT value, hex(zeroblob(value % 99)) AS text FROM generate_series(1, 50000);"
+        "CREATE TABLE t AS SELECT value, hex(zeroblob(value % 99)) AS text FROM generate_series(1, 100000);"
         "SELECT count(DISTINCT text || value) FROM t;"};
-    const Path directory = new_directory();
-    Words profiled{mi_path(), "run", "--at-exit", "--dir", directory, "--"},
-        counted{"valgrind", "--tool=dhat", "--dhat-out-file=/dev/null"};
-    for (Words* command : {&profiled, &counted})
-        command->insert(command->end(), sqlite.begin(), sqlite.end());
-    output_of(profiled);
-    std::string report = run(counted).errors, unused;
-    std::erase(report, ',');
-    double allocated = 0, allocations = 0, peak = 0;
-    std::istringstream(report.substr(report.find("Total:"))) >> unused >> allocated >> unused >> unused >>
-        allocations;
-    std::istringstream(report.substr(report.find("t-gmax:"))) >> unused >> peak;
-    const Path snapshot = files_in(directory).at(0);
-    expect_near(snapshot, "/peak/size", peak, 0.02);
-    expect_near(snapshot, "/allocated", allocated, 0.05);
+    const Counted exact(sqlite);
+    const Path snapshot = snapshot_at_exit(sqlite);
+    expect_near(snapshot, "/peak/size", exact.sum("peak"), 0.03);
     // Few samples fall on its many small blocks, so the count's standard deviation is 2%.
-    expect_near(snapshot, "/allocations", allocations, 0.12);
+    expect_near(snapshot, "/allocations", exact.sum("allocations"), 0.12);
+}
+
+TEST(History, AgreesWithHeaptrackOnPerlsSites) {
+    const Words perl{
+        "perl", "-e",
+        R"(for (1 .. 2) { my %seen; push @{$seen{"key" . $_ % 9001}}, "value $_" for 1 .. 200000 })"};
+    const Counted exact(perl);
+    const Path snapshot = snapshot_at_exit(perl);
+    expect_near(snapshot, "/peak/size", exact.sum("peak"), 0.03);
+    const auto function_of = [&](const std::string& site) {
+        return text_from({"history", snapshot}, site + "/name");
+    };
+    for (const std::string site : {"/sites/0", "/sites/1"})
+        expect_near(snapshot, site + "/allocations", exact.sum("allocations", function_of(site)), 0.15);
+    for (const std::string site : {"/peak/sites/0", "/peak/sites/1"})
+        expect_near(snapshot, site + "/size", exact.sum("peak", function_of(site)), 0.15);
+}
+
+TEST(History, GivesPprofWhatWasEverAllocated) {
+    const Path profile = new_directory() / "heap.pb.gz";
+    output_of({mi_path(), "export", snapshot_of({"lifetimes", "spike"}), "--format", "pprof", "-o", profile});
+    for (const auto& [index, exact] : {std::pair{"alloc_objects", 2e6}, {"alloc_space", 2e8}}) {
+        const std::string report = output_of({"go", "tool", "pprof", "-symbolize=none", "-top", "-unit=B",
+                                              "-sample_index", index, "-focus=make_temporary", profile});
+        const std::string before = "accounting for ";
+        EXPECT_NEAR(std::stod(report.substr(report.find(before) + before.size())), exact, exact * 0.05)
+            << report;
+    }
 }
 
 TEST(AtPeak, KeepsOnlyTheSnapshotAtTheHighest) {

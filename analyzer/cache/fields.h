@@ -14,7 +14,7 @@
 namespace mi {
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-MI_FIELDS(Process, program, run, trigger, pid, number, epoch, time_ms, label, name)
+MI_FIELDS(Process, program, run, trigger, pid, number, epoch, time_ms, label, name, has_contents)
 MI_FIELDS(Member, process, first_module, first_thread)
 MI_FIELDS(Module, path, build_id, checksum, base, main)
 MI_FIELDS(Class, mangled_name, vtable, is_glibs)
@@ -35,7 +35,7 @@ MI_FIELDS(Snapshot, path, process, members, resident, modules, frames, classes, 
           heap_block_count, total_size, unusual_blocks, mappings, strings, occupancy, equal_group_count,
           root_sources)
 
-MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias)
+MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias, lookup, order, key, key_offset)
 MI_FIELDS(Typing, views, view_of, paths, labels, memberships, in_use, lengths, trust, has_sole_owner,
           has_sharers, expired, contested, unsure_slots)
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)

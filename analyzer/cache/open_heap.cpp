@@ -1,5 +1,6 @@
 // An entry is found by the snapshot's files, the options and the build of `mi`. It also names the symbol
-// files that its analysis read, and counts only while a search finds the same ones.
+// files that its analysis read, and counts only while a search finds the same ones. It never holds a
+// snapshot's contents, which are read again each time.
 #include "cache/open_heap.h"
 
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include "cache/entry_file.h"
 #include "cache/fields.h"
 #include "libraries/description.h"
+#include "snapshot/memory_image.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
 #include "support/file_stamp.h"
@@ -22,7 +24,8 @@ namespace {
 
 // Empty for what is read from a pipe.
 std::string key_of(const std::string& path, const HeapOptions& options) {
-    std::string key = fmt::format("{}{}\n", file_stamp("/proc/self/exe"), options.every_edge);
+    std::string key = fmt::format("{}{} {}\n", file_stamp("/proc/self/exe"), options.every_edge,
+                                  options.contents == ContentsUse::ignored);
     key += options.symbol_paths.sysroot + '\n';
     for (const std::string& directory : options.symbol_paths.debug_dirs) key += directory + '\n';
     if (options.description) key += options.description->path + '\n' + options.description->text + '\n';
@@ -55,7 +58,9 @@ std::unique_ptr<Heap> load(const std::string& entry, const std::string& key, con
     }
     snapshot.path = path;
     auto heap = std::make_unique<Heap>(std::move(snapshot), options);
-    return heap->restore(sources, std::move(classified), std::move(derived)) ? std::move(heap) : nullptr;
+    if (!heap->restore(sources, std::move(classified), std::move(derived))) return nullptr;
+    if (heap->snapshot().has_contents()) heap->add_contents(read_contents(path));
+    return heap;
 }
 
 // Counts the bytes that would be written.

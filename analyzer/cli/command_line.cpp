@@ -17,11 +17,14 @@ constexpr const char* selector_help =
     "Selectors form one set, and names may hold *:\n"
     "  0xADDRESS       the object that holds this address\n"
     "  root:NAME       a variable or a field of one, or 'root:thread TID'\n"
+    "                  with contents, also 'root:g_tenants[\"acme\"]'\n"
     "  type:NAME       the objects of a type\n"
     "  site:FUNCTION   the objects with this function anywhere in their allocation stack\n"
     "  module:NAME     the objects allocated by this executable or library\n"
     "  kind:KIND       what a runtime has declared as object, data, table, string or box\n"
     "  tier:NAME       what a runtime has put on this tier\n\n";
+
+constexpr const char* with_data_help = "Include the program's data; the file is then as secret as a core";
 
 using ValueParser = std::optional<uint64_t> (*)(std::string_view);
 
@@ -155,6 +158,8 @@ private:
         run.add_flag_callback(
             "--at-peak", [this] { request_.settings["MI_AT_PEAK"] = "1"; },
             "Take one at each new peak, and keep the highest");
+        run.add_flag_callback(
+            "--contents", [this] { request_.settings["MI_CONTENTS"] = "1"; }, with_data_help);
         setting("--at-limit", "MI_AT_LIMIT", "SHARE",
                 "Take one when this much of the memory limit is used, such as 80%")
             ->check(accepted_by(control::parse_limit_percent, "a share from 1% to 100%, such as 80%"));
@@ -188,6 +193,7 @@ private:
                         "The file, with --attach (default: a new one in $MI_DIR, or here)")
             ->type_name("OUT")
             ->needs(attach);
+        add_contents(snapshot, with_data_help);
         add_duration(snapshot, "--timeout", request_.timeout, "How long to wait");
     }
 
@@ -200,6 +206,7 @@ private:
             ->required()
             ->type_name("");
         add_output(import, "The snapshot; compressed if it ends in .zst");
+        add_contents(import, with_data_help);
         add_sysroot(import);
     }
 
@@ -228,6 +235,9 @@ private:
         add_selectors(top, "Rank only these objects, and what these roots hold");
         add_choice(top, "--by", request_.by, {"root", "object", "type", "site", "module", "kind", "tier"},
                    "What to rank (default: root)");
+        add_repeatable(top, "--field", request_.fields, "NAME", "Group by this field's value; needs contents")
+            ->expected(1)
+            ->excludes("--by");
         top.add_flag("--roots", request_.all_roots, "List all the roots of each joint holder");
         add_limit(top, "Rows to list");
 
@@ -246,10 +256,10 @@ private:
         add_limit(why, "Paths to list");
 
         CLI::App& show =
-            analysis(Command::show, "show", "One object: its sizes, stack, and references in and out",
+            analysis(Command::show, "show", "One object: its sizes, values, stack, and references in and out",
                      " 0x7f3a10008000", selector_help);
         add_selectors(show, "The object; of several, the one that retains most")->required();
-        add_limit(show, "References to list in each direction");
+        add_limit(show, "References to list in each direction, and elements of each container");
 
         add_limit(
             analysis(Command::cycles, "cycles", "Groups of objects that point at each other", " --limit 5"),
@@ -297,6 +307,7 @@ private:
                 "mi-app-4711-0001.xml mi-app-4711-0002.xml -o app.html");
         add_files(report, "A snapshot, or several to show growth, oldest first");
         add_output(report, "The HTML file");
+        add_contents(report, "Include keys and values, if the snapshot has contents");
         add_heap_options(report);
 
         CLI::App& exported =
@@ -309,6 +320,9 @@ private:
         add_output(exported, "The file; - for standard output");
         add_choice(exported, "--by", request_.stacks_by, {"stack", "path"},
                    "A profile by allocation stack or by retaining path (default: stack, if there are any)");
+        add_repeatable(exported, "--field", request_.fields, "NAME",
+                       "A field whose values go into the database")
+            ->needs(add_contents(exported, "Allow values, if the snapshot has contents"));
         exported.add_flag("--leaked", request_.leaked, "Include leaked objects");
         add_limit(exported, "Nodes for dot to draw", std::to_string(readable_nodes));
         exported.remove_option(exported.get_option("--json"));
@@ -317,6 +331,7 @@ private:
             analysis(Command::symbolize, "symbolize",
                      "Write a copy that carries its names and types, for another machine", " -o named.xml");
         add_output(symbolize, "The copy");
+        add_contents(symbolize, "Keep the snapshot's contents");
         for (const char* unused : {"--json", "--every-edge"})
             symbolize.remove_option(symbolize.get_option(unused));
     }
@@ -361,6 +376,10 @@ private:
                        "Also look here for binaries and debug files")
             ->check(existing_directory());
         add_sysroot(sub);
+    }
+
+    CLI::Option* add_contents(CLI::App& sub, const std::string& help) {
+        return sub.add_flag("--contents", request_.contents, help);
     }
 
     void add_sysroot(CLI::App& sub) {

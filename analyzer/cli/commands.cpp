@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "cache/open_heap.h"
@@ -12,6 +14,7 @@
 #include "process/snapshot_request.h"
 #include "process/target.h"
 #include "process/timeline.h"
+#include "queries/top_values.h"
 #include "report/report.h"
 #include "snapshot/named_copy.h"
 #include "snapshot/reader.h"
@@ -52,12 +55,15 @@ public:
                 return ranking();
             case Command::tree:
                 return present(folded_tree(heap_, names_, selection_if_any(), limit(25)));
-            case Command::size:
-                return present(size_of(heap_, names_, selection()));
+            case Command::size: {
+                const Selection selected = selection();
+                return present(size_of(heap_, names_, selected.nodes, members_of(selected.shared)));
+            }
             case Command::why:
-                return present(why(heap_, names_, selection(), limit(8)));
+                return present(why(heap_, names_, selection().reached(), limit(8)));
             case Command::show:
-                return present(show(heap_, names_, selection(), limit(4)));
+                return present(
+                    explained([this] { return show(heap_, names_, request_.selectors, limit(4)); }));
             case Command::cycles:
                 return present(find_cycles(heap_, names_, limit(20)));
             case Command::waste:
@@ -72,7 +78,7 @@ public:
                 for (const std::string& note : context_.caveats.notes) tell_user(note);
                 export_heap(heap_, names_,
                             {request_.format, request_.output, request_.stacks_by, request_.leaked,
-                             selection_if_any(), request_.limit});
+                             selection_if_any(), request_.limit, request_.fields});
                 return "";
             case Command::symbolize:
                 return symbolize();
@@ -86,16 +92,19 @@ private:
         if (heap_.snapshot().is_joined()) throw Error("symbolize takes one snapshot at a time");
         if (!std::filesystem::is_regular_file(request_.file))
             throw Error("symbolize reads {} twice, so it must be a regular file", request_.file);
+        if (heap_.snapshot().has_contents()) tell_user(context_.caveats.notes.back());
         std::vector<Record> records;
         heap_.symbolizer().store(records);
         heap_.types().store(records);
         write_file(request_.output, {request_.file},
-                   [&](std::FILE* out) { write_named_copy(request_.file, records, out); });
+                   [&](std::FILE* out) { write_named_copy(request_.file, records, request_.contents, out); });
         return "";
     }
 
     std::string ranking() {
         const Bits objects = objects_to_rank(heap_, selection_if_any());
+        if (!request_.fields.empty())
+            return present(top_by_value(heap_, names_, objects, request_.fields[0], limit(20)));
         if (request_.by == "root") {
             context_.lists_all_roots = request_.all_roots;
             const size_t most_roots = request_.json || request_.all_roots ? SIZE_MAX : 1;
@@ -112,18 +121,23 @@ private:
 
     size_t limit(size_t one_screen) const { return row_limit(request_, one_screen); }
 
-    Bits selection() {
-        const std::vector<std::string>& notes = context_.caveats.notes;
+    // The notes may be the reason why a selector matches nothing.
+    template <class Select>
+    std::invoke_result_t<Select> explained(Select select) const {
         try {
-            return select_nodes(heap_, names_, request_.selectors);
+            return select();
         } catch (const Error&) {
-            for (const std::string& note : notes) tell_user(note);  // they may be the reason
+            for (const std::string& note : context_.caveats.notes) tell_user(note);
             throw;
         }
     }
 
+    Selection selection() {
+        return explained([this] { return select(heap_, names_, request_.selectors); });
+    }
+
     std::optional<Bits> selection_if_any() {
-        return request_.selectors.empty() ? std::nullopt : std::optional(selection());
+        return request_.selectors.empty() ? std::nullopt : std::optional(selection().nodes);
     }
 
     template <class Answer>
@@ -193,11 +207,14 @@ std::string take_snapshot(const Request& request) {
     check_is_process(request.pid);
     if (request.attach && !has_loaded_library(request.pid))
         return attach_and_snapshot(request.pid, store_directory(request), request.output,
-                                   duration_of(request.timeout));
+                                   duration_of(request.timeout), request.contents);
     if (!request.output.empty())
         throw Error("process {} has loaded libmi.so, which writes to its own MI_DIR; leave out --output",
                     request.pid);
-    return request_snapshot(request.pid, duration_of(request.timeout));
+    std::string path = request_snapshot(request.pid, duration_of(request.timeout), request.contents);
+    if (request.contents && access(path.c_str(), R_OK) == 0 && !peek_process(path).has_contents)
+        throw Error("{} has no contents, since process {} runs an older libmi.so", path, request.pid);
+    return path;
 }
 
 template <class Answer>
@@ -232,7 +249,7 @@ Reply execute(const Request& request, Style style) {
         case Command::snapshot:
             return {take_snapshot(request) + '\n'};
         case Command::import_core:
-            import_core(request.core, request.output, request.sysroot);
+            import_core(request.core, request.output, request.sysroot, request.contents);
             return {};
         case Command::list:
             return {list(request, style)};

@@ -8,8 +8,20 @@
 
 namespace mi {
 
+// What a command writes to a file is meant to be passed on. A symbolized copy without contents needs the
+// types that an analysis without them asks for.
+inline ContentsUse contents_use(const Request& request) {
+    if (request.contents) return ContentsUse::shown;
+    if (request.command == Command::symbolize) return ContentsUse::ignored;
+    const bool writes_file = request.command == Command::report || request.command == Command::export_heap;
+    return writes_file ? ContentsUse::analysed : ContentsUse::shown;
+}
+
 inline HeapOptions heap_options(const Request& request) {
-    return {{request.debug_dirs, request.sysroot}, request.every_edge, request.description};
+    return {{request.debug_dirs, request.sysroot},
+            request.every_edge,
+            request.description,
+            contents_use(request)};
 }
 
 // The rows that fill one screen depend on the command. JSON has no screen to fill.

@@ -53,6 +53,8 @@ struct Request {
     std::string by = "root";
     bool all_roots = false;
     bool every_edge = false;
+    bool contents = false;
+    std::vector<std::string> fields;
     std::vector<std::string> debug_dirs;
     std::string sysroot;
     std::shared_ptr<const Description> description;  // of --types

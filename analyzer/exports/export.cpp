@@ -24,6 +24,7 @@ void export_heap(Heap& heap, Names& names, const ExportOptions& options) {
     const auto write = [&](const std::function<void(std::FILE*)>& writer) {
         write_file(options.output, inputs, writer);
     };
+    if (!options.fields.empty() && options.format != "sqlite") throw Error("--field needs --format sqlite");
     show_progress("Exporting");
     if (options.format == "dot") {
         if (!options.selection)
@@ -42,7 +43,7 @@ void export_heap(Heap& heap, Names& names, const ExportOptions& options) {
     if (options.format == "sqlite") {
         if (options.output == "-") throw Error("a database cannot go to standard output");
         return create_file(options.output, inputs,
-                           [&](int draft) { write_sqlite(heap, names, nodes, draft); });
+                           [&](int draft) { write_sqlite(heap, names, nodes, options.fields, draft); });
     }
     if (options.by == "stack") heap.snapshot().require_stacks("--by stack");
     const bool is_by_path = options.by == "path" || heap.snapshot().is_from_outside();

@@ -13,6 +13,7 @@ struct ExportOptions {
     bool leaked = false;            // leaked objects too
     std::optional<Bits> selection;  // what to export, with all that it retains; for dot, what to draw around
     size_t limit = 0;               // nodes to draw; 0 for the default
+    std::vector<std::string> fields = {};  // whose values go into a database
 };
 
 void export_heap(Heap& heap, Names& names, const ExportOptions& options);

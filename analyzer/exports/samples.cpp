@@ -1,6 +1,7 @@
 #include "exports/samples.h"
 
 #include "queries/folding.h"
+#include "queries/past.h"
 #include "queries/top_holders.h"
 
 namespace mi {
@@ -50,10 +51,10 @@ Samples samples_by_stack(Heap& heap, Names& names, const Bits& nodes, bool with_
             builder.samples.branches[branch_of[snapshot.objects.stack[block]]].amount += heap.amount(block);
     }
     builder.samples.has_allocated = with_allocated && snapshot.history.is_recorded;
-    for (const format::SampledRecord& each : snapshot.history.stacks) {
-        if (with_allocated)
-            builder.samples.branches[branch_of[each.stack]].allocated += {each.all.count, each.all.bytes};
-    }
+    const std::vector<Amount> allocated =
+        with_allocated ? amounts_ever_allocated(snapshot) : std::vector<Amount>();
+    for (StackId stack = 0; stack < allocated.size(); stack++)
+        builder.samples.branches[branch_of[stack]].allocated += allocated[stack];
     return std::move(builder.samples);
 }
 

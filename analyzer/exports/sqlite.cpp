@@ -5,6 +5,9 @@
 
 #include "exports/formats.h"
 #include "exports/sqlite_file.h"
+#include "heap/values/expressions.h"
+#include "heap/values/scalars.h"
+#include "heap/values/value_text.h"
 #include "queries/ages.h"
 #include "queries/top_holders.h"
 #include "support/error.h"
@@ -28,6 +31,7 @@ CREATE TABLE roots(id INTEGER PRIMARY KEY, name TEXT, retained INTEGER, field_of
 CREATE TABLE refs(source INTEGER, target INTEGER, via TEXT, target_offset INTEGER, counts INTEGER);
 CREATE TABLE dominators(id INTEGER PRIMARY KEY, dominator INTEGER);
 CREATE TABLE types(id INTEGER PRIMARY KEY, name TEXT, typed INTEGER);
+CREATE TABLE fields(object INTEGER, element INTEGER, name TEXT, value);
 CREATE TABLE holders(id INTEGER PRIMARY KEY, name TEXT);
 CREATE TABLE stacks(id INTEGER PRIMARY KEY, caller INTEGER, site TEXT);
 CREATE TABLE frames(stack INTEGER, depth INTEGER, function TEXT, location TEXT, module TEXT, PRIMARY KEY (stack, depth));
@@ -39,9 +43,9 @@ CREATE INDEX dominated ON dominators(dominator);
 COMMIT;
 )";
 
-using Value = std::variant<std::nullptr_t, uint64_t, std::string>;
+using Cell = std::variant<std::nullptr_t, uint64_t, double, std::string>;
 
-Value id_or_null(uint32_t id, uint32_t absent = none) { return id == absent ? Value() : Value(uint64_t{id}); }
+Cell id_or_null(uint32_t id, uint32_t absent = none) { return id == absent ? Cell() : Cell(uint64_t{id}); }
 
 class Database {
 public:
@@ -56,7 +60,7 @@ public:
         check(sqlite3_exec(handle_.get(), statements, nullptr, nullptr, nullptr));
     }
 
-    void insert(std::string_view table, std::initializer_list<Value> values) {
+    void insert(std::string_view table, std::initializer_list<Cell> values) {
         Statement& statement = inserts_.try_emplace(table, nullptr, &sqlite3_finalize).first->second;
         if (!statement) {
             sqlite3_stmt* prepared = nullptr;
@@ -66,12 +70,14 @@ public:
             statement.reset(prepared);
         }
         int column = 0;
-        for (const Value& value : values) {
+        for (const Cell& value : values) {
             const auto* number = std::get_if<uint64_t>(&value);
             const auto* text = std::get_if<std::string>(&value);
+            const auto* real = std::get_if<double>(&value);
             column++;
             check(number != nullptr
                       ? sqlite3_bind_int64(statement.get(), column, static_cast<int64_t>(*number))
+                  : real != nullptr ? sqlite3_bind_double(statement.get(), column, *real)
                   : text != nullptr ? sqlite3_bind_text(statement.get(), column, printable(*text).c_str(), -1,
                                                         SQLITE_TRANSIENT)
                                     : sqlite3_bind_null(statement.get(), column));
@@ -103,7 +109,7 @@ void add_node(Heap& heap, Names& names, Node node, Database& database) {
     if (const Declaration* declaration = heap.declaration(node))
         database.insert("declared", {id, category_words[names.category_of(node)], names.tier_of(node),
                                      id_or_null(declaration->host)});
-    const Value stack = id_or_null(objects.stack[node], 0), holder = id_or_null(heap.holders().of[node]);
+    const Cell stack = id_or_null(objects.stack[node], 0), holder = id_or_null(heap.holders().of[node]);
     if (heap.is_mapping(node)) {
         return database.insert("mappings", {id, own_address(objects.address[node]), objects.size[node],
                                             heap.snapshot().mapping(node).resident, retained, stack, holder});
@@ -112,7 +118,7 @@ void add_node(Heap& heap, Names& names, Node node, Database& database) {
     database.insert("objects",
                     {id, own_address(objects.address[node]), objects.size[node], heap.used_bytes(node),
                      retained, uint64_t{names.kind_of(node)}, stack, holder, uint64_t{!heap.is_live(node)},
-                     age ? Value(age->most) : Value(), age ? Value(age->least) : Value()});
+                     age ? Cell(age->most) : Cell(), age ? Cell(age->least) : Cell()});
 }
 
 void add_stacks(Heap& heap, Sites& sites, Database& database) {
@@ -126,11 +132,54 @@ void add_stacks(Heap& heap, Sites& sites, Database& database) {
     }
 }
 
+// Numbers stay numbers, and a string has no quotes. What the snapshot lacks is NULL.
+Cell cell_of(Values& values, Value wrapped) {
+    constexpr size_t longest = 4096;
+    const Value value = values.unwrapped(wrapped).value_or(Value{});
+    if (value.type == no_type) return {};
+    if (const auto characters = characters_of(values, value, longest))
+        return characters->start + (characters->is_whole ? "" : "…");
+    if (values.type_of(value).kind != Type::Kind::scalar) return brief_text(values, value, longest);
+    const Scalar scalar = read_scalar(values, value);
+    if (const auto* number = std::get_if<int64_t>(&scalar)) return static_cast<uint64_t>(*number);
+    if (const auto* number = std::get_if<uint64_t>(&scalar); number != nullptr && *number <= INT64_MAX)
+        return *number;
+    if (const auto* number = std::get_if<float>(&scalar)) return double{*number};
+    if (const auto* number = std::get_if<double>(&scalar)) return *number;
+    return std::holds_alternative<std::monostate>(scalar) ? Cell() : text_of(scalar);
+}
+
+void add_field(Values& values, const Bits& nodes, const std::string& field, Database& database) {
+    bool is_found = false;
+    nodes.for_each(values.heap().block_count(), [&](Node block) {
+        uint64_t element = 0;
+        const auto add = [&](const Item& item) {
+            for (const Item& found : find_within(values, item, field)) {
+                database.insert("fields", {uint64_t{block}, element, field, cell_of(values, found.value)});
+                is_found = true;
+            }
+            element++;
+            return true;
+        };
+        const View& view = values.heap().typing().view(block);
+        if (const auto item = values.item_in(block)) {
+            add(*item);
+        } else if (view.key != no_type || !values.type_of({view.type}).fields.empty()) {
+            if (const auto elements = values.elements_in(block)) values.for_items(*elements, add);
+        }
+    });
+    if (!is_found)
+        throw Error("none of these objects has a field {}; `mi show` lists an object's fields", field);
+}
+
 }  // namespace
 
-void write_sqlite(Heap& heap, Names& names, const Bits& nodes, int descriptor) {
+void write_sqlite(Heap& heap, Names& names, const Bits& nodes, std::span<const std::string> fields,
+                  int descriptor) {
     Database database(descriptor);
     database.execute(schema);
+    for (const std::string& field : fields)
+        add_field(names.required_values("--field"), nodes, field, database);
     std::map<KindId, bool> kinds;
     Bits holders(heap.holders().roots.size());
     for (const Node node : members_of(nodes)) {

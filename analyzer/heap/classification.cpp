@@ -78,7 +78,7 @@ bool Heap::has_debug_info() {
 
 void Heap::apply_types(Slots& slots, std::span<const PresumedLocal> presumed) {
     find_types(linked(), types(), slots,
-               find_variables(snapshot_, references(), classified_.roots, presumed, types()),
+               find_variables(snapshot_, references(), classified_.roots, presumed, types(), image()),
                classified_.typing);
     classified_.references =
         rewired(std::move(classified_.references), first_root(), classified_.roots, classified_.typing);

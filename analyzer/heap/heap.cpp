@@ -2,6 +2,7 @@
 
 #include "libraries/described.h"
 #include "ownership/declared_borrows.h"
+#include "snapshot/memory_image.h"
 #include "support/messages.h"
 
 namespace mi {
@@ -11,10 +12,17 @@ Heap::Heap(Snapshot snapshot, const HeapOptions& options)
       symbolizer_(snapshot_, options.symbol_paths),
       every_edge_(options.every_edge),
       description_(options.description),
+      contents_use_(options.contents),
       block_count_(snapshot_.block_count()) {}
+
+void Heap::add_contents(StoredBytes contents) {
+    if (contents_use_ != ContentsUse::ignored)
+        image_ = std::make_shared<MemoryImage>(snapshot_, std::move(contents));
+}
 
 std::unique_ptr<Heap> analysed(SnapshotFile file, const HeapOptions& options) {
     auto heap = std::make_unique<Heap>(std::move(static_cast<Snapshot&>(file)), options);
+    if (file.contents) heap->add_contents(std::move(*file.contents));
     heap->analyse(std::move(static_cast<FileReferences&>(file)));
     return heap;
 }

@@ -14,10 +14,14 @@ namespace mi {
 struct Description;
 struct TypedGraph;
 
+// What becomes of a snapshot's contents. Those that are only analysed make lengths and variants exact.
+enum class ContentsUse : uint8_t { ignored, analysed, shown };
+
 struct HeapOptions {
     SymbolPaths symbol_paths;
     bool every_edge = false;                              // borrows count like other references
     std::shared_ptr<const Description> description = {};  // of --types
+    ContentsUse contents = ContentsUse::analysed;
 };
 
 // A count of heap blocks, and the sum of their sizes.
@@ -68,6 +72,8 @@ public:
     Heap(const Heap&) = delete;
     Heap& operator=(const Heap&) = delete;
 
+    // Before the analysis, if the snapshot has contents.
+    void add_contents(StoredBytes contents);
     void analyse(FileReferences file);
     // False if other symbol files are found now.
     bool restore(const SymbolSources& sources, Classified classified, Derived derived);
@@ -76,8 +82,12 @@ public:
 
     const Snapshot& snapshot() const { return snapshot_; }
     const References& references() const { return classified_.references; }
-    LinkedSnapshot linked() const { return {snapshot_, references(), classified_.class_names}; }
+    LinkedSnapshot linked() const { return {snapshot_, references(), classified_.class_names, image()}; }
     ClassId class_of(Node object) const { return linked().class_of(object); }
+    // Null without contents.
+    const MemoryImage* image() const { return image_.get(); }
+    bool shows_values() const { return image_ && contents_use_ == ContentsUse::shown; }
+    const Description* description() const { return description_.get(); }
     Symbolizer& symbolizer() { return symbolizer_; }
     Types& types();
     const Typing& typing() const { return classified_.typing; }
@@ -156,7 +166,9 @@ private:
     Symbolizer symbolizer_;
     const bool every_edge_;
     const std::shared_ptr<const Description> description_;
+    const ContentsUse contents_use_;
     const Node block_count_;
+    std::shared_ptr<const MemoryImage> image_;
     std::optional<Types> types_;
     Classified classified_;
     Derived derived_;

@@ -4,6 +4,8 @@
 
 #include <functional>
 
+#include "heap/values/values.h"
+#include "support/error.h"
 #include "support/text.h"
 #include "symbols/source_names.h"
 
@@ -21,6 +23,14 @@ Names::Names(Heap& heap)
       sites_(heap.snapshot(), heap.symbolizer()),
       kind_of_class_(heap.snapshot().classes.size(), none),
       kind_of_view_(heap.typing().views.size(), none) {}
+
+Values& Names::required_values(std::string_view wanted) {
+    if (heap_.image() == nullptr)
+        throw Error("{} needs the program's data, and {} was taken without --contents", wanted,
+                    heap_.snapshot().path);
+    if (!values_) values_ = std::make_shared<Values>(heap_);
+    return *values_;
+}
 
 bool Names::is_typed(Node object) const {
     const View& view = heap_.typing().view(object);
@@ -182,7 +192,7 @@ std::string Names::via(Node source, Edge edge) {
     if (via_is_field(source, edge)) return heap_.typing().path(edge);
     if (label.hold == Hold::within) return "lies in";
     if (label.hold == Hold::link) return "link";
-    if (label.path != 0) return "local " + heap_.typing().path(edge);
+    if (label.path != 0) return std::string(local_prefix) + heap_.typing().path(edge);
     const uint64_t from = heap_.references().from[edge];
     if (!heap_.is_root(source)) return fmt::format("+{}", from);
     const RootSource* place = heap_.source_of(edge);

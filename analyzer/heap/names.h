@@ -6,6 +6,11 @@
 
 namespace mi {
 
+// Before the name of a local variable that a reference lies in.
+inline constexpr std::string_view local_prefix = "local ";
+
+class Values;
+
 // Objects of one kind are alike for the user: they have one type, or have none and come from one site or
 // share an anchor.
 using KindId = uint32_t;
@@ -21,6 +26,11 @@ inline constexpr size_t undeclared_category = 5;
 class Names {
 public:
     explicit Names(Heap& heap);
+
+    // Null unless the snapshot has contents, and the answer may show them.
+    Values* values() { return heap_.shows_values() ? &required_values("") : nullptr; }
+    // Throws if it has none. `wanted` is what needs them, such as "--field".
+    Values& required_values(std::string_view wanted);
 
     Sites& sites() { return sites_; }
     SiteId site_of(Node object) { return sites_.site_of(heap_.snapshot().objects.stack[object]); }
@@ -76,6 +86,7 @@ private:
     std::vector<KindId> kind_of_view_;
     std::vector<KindId> kind_of_site_;  // two per site: of blocks, and of mappings
     std::optional<Anchors> anchors_;
+    std::shared_ptr<Values> values_;
     std::vector<KindId> kind_of_group_;
     std::optional<std::unordered_map<Node, std::string>> qualifiers_;
 };

@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include "graph/reachability.h"
 #include "heap/idle_variables.h"
+#include "heap/values/expressions.h"
 #include "support/error.h"
 #include "support/text.h"
 #include "symbols/source_names.h"
@@ -42,10 +44,11 @@ Node object_at(const Snapshot& snapshot, uint64_t address) {
 // One selector of the form PREFIX:NAME.
 class NameSelector {
 public:
-    NameSelector(Heap& heap, Names& names, const std::string& selector, Bits& selection)
+    NameSelector(Heap& heap, Names& names, const std::string& selector, Bits& selection, Bits& dropped_edges)
         : heap_(heap),
           names_(names),
           selection_(selection),
+          dropped_edges_(dropped_edges),
           prefix_(selector.substr(0, selector.find(':') + 1)),
           as_typed_(selector.substr(prefix_.size())),
           pattern_(tidy_name(as_typed_)) {
@@ -110,6 +113,24 @@ private:
             if (by_tid || matches(plain) || matches(names_.root_name(node))) add(node);
         }
         if (!matched_) matched_ = is_idle_variable(heap_, pattern_);
+        if (!matched_ && (has_subscript(as_typed_) || heap_.image() != nullptr)) select_values();
+    }
+
+    void select_values() {
+        Values& values = names_.required_values("a key or an index in a selector");
+        for (const Item& item : find_values(values, as_typed_)) {
+            matched_ = true;
+            if (item.node != none) selection_[item.node] = true;
+            for (const Value value : {item.value, item.key.value_or(Value{})}) {
+                if (item.node != none || value.type == no_type) continue;
+                for (const Edge edge : values.edges_in(value)) dropped_edges_[edge] = true;
+            }
+        }
+        if (!matched_ && has_subscript(as_typed_))
+            throw Error(
+                "nothing matches root:{}; `mi show FILE root:VARIABLE` lists the first elements and their "
+                "fields",
+                as_typed_);
     }
 
     void select_types() {
@@ -203,6 +224,7 @@ private:
     Heap& heap_;
     Names& names_;
     Bits& selection_;
+    Bits& dropped_edges_;  // the references in selected values
     std::string prefix_;
     std::string as_typed_;  // a name that was given through the hooks follows no language's rules
     std::string pattern_;
@@ -211,7 +233,25 @@ private:
     bool ignores_scope_ = false;  // in a second try
 };
 
+// The targets of these edges are selected if nothing else holds them.
+void add_targets(const Heap& heap, const Bits& edges, Selection& selection) {
+    Bits ignored = heap.classified().ignored;
+    edges.for_each(edges.size(), [&](Edge edge) { ignored[edge] = true; });
+    Bits stays = selection.nodes;  // as marks, they stop the search
+    mark_reachable(heap.all_references().ignoring(ignored), heap.entries(), stays);
+    edges.for_each(edges.size(), [&](Edge edge) {
+        const Node target = heap.references().target[edge];
+        if (heap.graph().counts(edge)) (stays[target] ? selection.shared : selection.nodes)[target] = true;
+    });
+}
+
 }  // namespace
+
+Bits Selection::reached() const {
+    Bits all = nodes;
+    shared.for_each(shared.size(), [&](Node node) { all[node] = true; });
+    return all;
+}
 
 bool is_selector(const std::string& word) {
     for (const std::string_view prefix : {"root:", "type:", "module:", "site:", "kind:", "tier:"}) {
@@ -228,16 +268,18 @@ void check_selector(const std::string& selector) {
         selector);
 }
 
-Bits select_nodes(Heap& heap, Names& names, const std::vector<std::string>& selectors) {
-    Bits selection(heap.node_count());
+Selection select(Heap& heap, Names& names, const std::vector<std::string>& selectors) {
+    Selection selection{Bits(heap.node_count()), Bits(heap.node_count())};
+    Bits dropped_edges(heap.image() != nullptr ? heap.references().target.size() : 0);
     for (const std::string& selector : selectors) {
         check_selector(selector);
         if (const auto address = address_in(selector)) {
-            selection[object_at(heap.snapshot(), *address)] = true;
+            selection.nodes[object_at(heap.snapshot(), *address)] = true;
         } else {
-            NameSelector(heap, names, selector, selection).select();
+            NameSelector(heap, names, selector, selection.nodes, dropped_edges).select();
         }
     }
+    if (dropped_edges.count() > 0) add_targets(heap, dropped_edges, selection);
     return selection;
 }
 

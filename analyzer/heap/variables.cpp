@@ -1,5 +1,7 @@
 #include "heap/variables.h"
 
+#include "snapshot/memory_image.h"
+
 namespace mi {
 namespace {
 
@@ -7,12 +9,14 @@ using Word = Variable::Word;
 
 class VariableFinder {
 public:
-    VariableFinder(const Snapshot& snapshot, const References& graph, const Roots& roots, Types& types)
+    VariableFinder(const Snapshot& snapshot, const References& graph, const Roots& roots, Types& types,
+                   const MemoryImage* image)
         : references_(graph),
           first_root_(snapshot.objects.count()),
           sources_(snapshot.root_sources),
           roots_(roots),
-          types_(types) {}
+          types_(types),
+          image_(image) {}
 
     std::vector<Variable> find(std::span<const PresumedLocal> presumed) {
         add_presumed(presumed);
@@ -63,7 +67,11 @@ private:
         std::map<ThreadId, Variable> by_thread;
         for (const Edge edge : edges)
             by_thread[source_of(edge).thread].words.push_back({references_.from[edge] - root.address, edge});
-        for (auto& [thread, variable] : by_thread) add({type, "", std::move(variable.words)});
+        for (auto& [thread, variable] : by_thread) {
+            const auto origin =
+                image_ != nullptr ? image_->origin_of(source_of(variable.words[0].edge)) : std::nullopt;
+            add({type, "", std::move(variable.words), origin ? *origin + root.address : 0});
+        }
     }
 
     void add_locals(ThreadId thread, std::span<const Edge> edges) {
@@ -94,6 +102,7 @@ private:
     const std::vector<RootSource>& sources_;
     const Roots& roots_;
     Types& types_;
+    const MemoryImage* image_;
     std::vector<Variable> variables_;
 };
 
@@ -110,8 +119,9 @@ std::vector<Edge> presumed_edges(const References& graph, const Roots& roots, No
 }
 
 std::vector<Variable> find_variables(const Snapshot& snapshot, const References& graph, const Roots& roots,
-                                     std::span<const PresumedLocal> presumed, Types& types) {
-    return VariableFinder(snapshot, graph, roots, types).find(presumed);
+                                     std::span<const PresumedLocal> presumed, Types& types,
+                                     const MemoryImage* image) {
+    return VariableFinder(snapshot, graph, roots, types, image).find(presumed);
 }
 
 }  // namespace mi

@@ -4,17 +4,20 @@
 
 namespace mi {
 
+class MemoryImage;
+
 // A snapshot together with what has been derived from it so far: a graph in which the roots are sources too,
 // and the names of its classes. All three must outlive this.
 class LinkedSnapshot {
 public:
     LinkedSnapshot(const Snapshot& snapshot, const References& graph,
-                   std::span<const std::string> class_names)
+                   std::span<const std::string> class_names, const MemoryImage* memory = nullptr)
         : objects(snapshot.objects),
           frames(snapshot.frames),
           hooked(snapshot.hooked),
           occupancy(snapshot.occupancy),
           references(graph),
+          image(memory),
           snapshot_(snapshot),
           class_names_(class_names) {}
     // As the file has it.
@@ -45,6 +48,7 @@ public:
     const Hooked& hooked;
     const Occupancy& occupancy;
     const References& references;
+    const MemoryImage* const image;  // null without contents
 
 private:
     const Snapshot& snapshot_;

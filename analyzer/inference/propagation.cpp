@@ -201,10 +201,17 @@ void TypeWalk::visit(const Variable& variable) {
     const Words words(variable);
     const PathId name = slots_.path(variable.name);
     for (uint32_t index = 0; index < words.size(); index++) {
-        Slot slot = slots_.at(variable.type, words.offset(index));
+        const uint64_t offset = words.offset(index);
+        Slot slot = variable.address != 0
+                        ? slots_.at(variable.type, offset, *snapshot_.image, variable.address + offset)
+                        : slots_.at(variable.type, offset);
         slot.path = slots_.joined(name, slot.path);
         slot.doubtful |= !variable.name.empty();
-        visit(Place{words, index, slot, !variable.name.empty()});
+        visit(Place{.words = words,
+                    .index = index,
+                    .slot = slot,
+                    .is_local = !variable.name.empty(),
+                    .address = variable.address != 0 ? variable.address + offset : 0});
     }
 }
 
@@ -242,6 +249,7 @@ void TypeWalk::visit(Pending pending) {
     const bool repeats = view.role == Role::array || view.role == Role::buffer;
     const bool is_bare = view.role == Role::support && view.part;
     const bool may_be_base = view.role == Role::prefix && types_.has_virtual_base(view.type);
+    if (view.part == Reach::tree) note_length_of_node(pending.block);
     const Row* row = row_in(pending.block);
     const bool has_spare = view.role == Role::buffer && typing_.in_use.contains(pending.block);
     // A program may construct objects in a block of bytes, but not in a string.
@@ -256,6 +264,10 @@ void TypeWalk::visit(Pending pending) {
     const uint64_t sure_end =
         ends_unsurely ? size_of(pending.block) - rounding_of(pending.block) : UINT64_MAX;
     uint64_t unsure = 0;
+    // The tags of a slot that may be left over, or of a guessed type, prove nothing.
+    const bool has_sure_tags =
+        snapshot_.image != nullptr && !has_leftovers && certainty_[pending.block] == Certainty::certain;
+    const uint64_t address = snapshot_.image != nullptr ? snapshot_.objects.address[pending.block] : 0;
     const auto slot_at = [&](uint64_t offset) -> std::optional<Slot> {
         if (is_bare || (view.part == Reach::records && std::ranges::count(container->others, offset) > 0))
             return std::nullopt;
@@ -264,7 +276,9 @@ void TypeWalk::visit(Pending pending) {
             return Slot{.kind = Slot::Kind::handle, .handle = container->box.get()};
         if (view.stride == 0 || is_storage) return Slot{};
         const uint64_t inside = repeats ? (offset - view.offset) % view.stride : offset - view.offset;
-        return may_be_base ? slots_.in_base(view.type, inside) : slots_.at(view.type, inside);
+        if (may_be_base) return slots_.in_base(view.type, inside);
+        return has_sure_tags ? slots_.at(view.type, inside, *snapshot_.image, address + offset)
+                             : slots_.at(view.type, inside);
     };
     for (uint32_t index = 0; index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
@@ -283,8 +297,13 @@ void TypeWalk::visit(Pending pending) {
                 set_label(words.edge(index), 0, is_rounding ? Hold::leftover : Hold::link);
             continue;
         }
-        Place place{
-            words, index, *slot, false, pending.container, certainty_[pending.block] != Certainty::certain};
+        Place place{words,
+                    index,
+                    *slot,
+                    false,
+                    pending.container,
+                    certainty_[pending.block] != Certainty::certain,
+                    address != 0 ? address + offset : 0};
         unsure += has_no_length || may_be_unused(*slot) ? 1 : 0;
         if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
         if (container != nullptr && container->is_map) place.slot.path = slots_.within_entry(place.slot.path);

@@ -1,5 +1,6 @@
 #include "inference/slots.h"
 
+#include "inference/alternatives.h"
 #include "inference/virtual_bases.h"
 #include "libraries/catalog.h"
 #include "libraries/described.h"
@@ -14,7 +15,18 @@ bool holds_references(const Slot& slot) {
     return slot.kind == Slot::Kind::unknown || slot.kind >= Slot::Kind::pointer;
 }
 
-// As the user would write it; empty for what only the library or the compiler names.
+// Rust tells an enum's variants apart by values that a pointer cannot have, such as null for None. An address
+// in that word is then no leftover.
+bool has_tag_at(Types& types, const Type& type, uint64_t offset) {
+    return std::ranges::any_of(type.fields, [&](const Field& field) {
+        const Type& tag = types[field.type];
+        return field.name.empty() && field.offset == offset && tag.kind == Type::Kind::scalar &&
+               tag.size == sizeof(void*);
+    });
+}
+
+}  // namespace
+
 std::string_view visible_name(const Type& owner, const Field& field) {
     std::string_view name = field.name;
     if (field.kind != Field::Kind::member ||
@@ -27,18 +39,6 @@ std::string_view visible_name(const Type& owner, const Field& field) {
     if (is_made_up && name.starts_with("__")) name.remove_prefix(2);
     return name;
 }
-
-// Rust tells an enum's variants apart by values that a pointer cannot have, such as null for None. An address
-// in that word is then no leftover.
-bool has_tag_at(Types& types, const Type& type, uint64_t offset) {
-    return std::ranges::any_of(type.fields, [&](const Field& field) {
-        const Type& tag = types[field.type];
-        return field.name.empty() && field.offset == offset && tag.kind == Type::Kind::scalar &&
-               tag.size == sizeof(void*);
-    });
-}
-
-}  // namespace
 
 std::string joined_path(std::string_view outer, std::string_view inner) {
     if (outer.ends_with("[]") && inner.starts_with('[')) outer.remove_suffix(2);
@@ -96,12 +96,50 @@ const Handle& Slots::as_level_of(TypeId container, const Handle& handle) {
 Slot Slots::at(TypeId type, uint64_t offset) {
     // A large array's offsets are many, and each is asked for once.
     constexpr uint64_t remembered_offsets = 1 << 16, word = 8;
-    if (offset >= remembered_offsets || offset % word != 0) return find(type, offset, 0);
+    if (offset >= remembered_offsets || offset % word != 0) return find_by_type(type, offset);
     if (type >= slots_.size()) slots_.resize(type + 1);
     std::vector<std::optional<Slot>>& known = slots_[type];
     if (offset / word >= known.size()) known.resize(offset / word + 1);
-    if (!known[offset / word]) known[offset / word] = find(type, offset, 0);
+    if (!known[offset / word]) known[offset / word] = find_by_type(type, offset);
     return *known[offset / word];
+}
+
+Slot Slots::find_by_type(TypeId type, uint64_t offset) {
+    asked_ = {};
+    Slot slot = find(type, offset, 0);
+    slot.is_under_tag = asked_.has_passed_tag;
+    return slot;
+}
+
+Slot Slots::at(TypeId type, uint64_t offset, const MemoryImage& image, uint64_t address,
+               std::vector<uint64_t>* indexes) {
+    if (const Slot slot = at(type, offset); !slot.is_under_tag && indexes == nullptr) return slot;
+    asked_ = {&image, address, indexes};
+    const Slot slot = find(type, offset, 0);
+    asked_ = {};
+    return slot;
+}
+
+std::optional<Slot> Slots::find_by_tag(TypeId type, uint64_t offset, int depth) {
+    asked_.has_passed_tag = true;
+    const auto active = asked_.image != nullptr ? active_alternative(types_, types_[type], library_type(type),
+                                                                     *asked_.image, asked_.address - offset)
+                                                : std::nullopt;
+    if (!active) return std::nullopt;
+    const Type& alternative = types_[active->part.type];
+    if (active->part.type != no_type && alternative.kind == Type::Kind::unknown) return std::nullopt;
+    const uint64_t inside = offset - active->part.offset;
+    if (inside >= alternative.size || inside + address_bytes > alternative.size ||
+        (alternative.kind == Type::Kind::record && alternative.fields.empty()))
+        return Slot{Slot::Kind::padding};
+    return active->field != nullptr ? find_in_field(type, *active->field, inside, depth + 1)
+                                    : find(active->part.type, inside, depth + 1);
+}
+
+Slot Slots::find_in_elements(TypeId element, uint64_t offset, int depth) {
+    const uint64_t stride = types_[element].size;
+    if (stride != 0 && asked_.indexes != nullptr) asked_.indexes->push_back(offset / stride);
+    return inside(any_element, stride == 0 ? Slot{} : find(element, offset % stride, depth + 1));
 }
 
 Slot Slots::inside(std::string_view name, Slot slot) {
@@ -119,6 +157,7 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth, bool is_base) {
                     .doubtful = handle.may_not_own || handle.may_be_stale,
                     .handle = &handle};
     }
+    if (const auto slot = has_tag(type, known) ? find_by_tag(id, offset, depth) : std::nullopt) return *slot;
     if (known.wrapping && !known.wrapping->is_heap_block())
         return find_in_wrapper(*known.wrapping, offset, depth);
     switch (type.kind) {
@@ -131,10 +170,8 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth, bool is_base) {
             if (offset != 0)
                 return {offset + address_bytes == type.size ? Slot::Kind::number : Slot::Kind::bytes};
             return {.kind = Slot::Kind::pointer, .target = type.target};
-        case Type::Kind::array: {
-            const uint64_t stride = types_[type.target].size;
-            return inside(any_element, stride == 0 ? Slot{} : find(type.target, offset % stride, depth + 1));
-        }
+        case Type::Kind::array:
+            return find_in_elements(type.target, offset, depth);
         default: {
             // A class without members that is as large as a pointer is there for its size and alignment.
             if (type.fields.empty() && type.size >= sizeof(void*)) return {};
@@ -164,9 +201,10 @@ Slot Slots::find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth
     if (size == 0 || (repeats && offset < wrapping.offset)) return {};
     if (offset < wrapping.offset || (!repeats && offset - wrapping.offset >= size))
         return {Slot::Kind::bytes};
-    Slot slot = find(wrapping.inner, (offset - wrapping.offset) % size, depth + 1);
+    Slot slot = repeats ? find_in_elements(wrapping.inner, offset - wrapping.offset, depth)
+                        : find(wrapping.inner, offset - wrapping.offset, depth + 1);
     slot.doubtful |= wrapping.kind != Wrapping::Kind::storage;
-    return repeats ? inside(any_element, slot) : slot;
+    return slot;
 }
 
 // Bytes that are aligned for a pointer, by a declaration or by another member of their union, are no text.
@@ -226,6 +264,9 @@ Slot Slots::one_of(TypeId type, uint64_t offset, const std::vector<Slot>& slots)
 // Fields overlap in a union, and where an empty base or a base's padding is used for a member.
 Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
     const Type& type = types_[id];
+    // Where the member that is in use is unknown, a tag in one may be another's data.
+    const MemoryImage* const image = asked_.image;
+    if (type.kind == Type::Kind::alternatives) asked_.image = nullptr;
     const bool is_open = open_array_of(id).has_value();
     Slot found{Slot::Kind::padding};
     std::vector<Slot> with_references;
@@ -256,6 +297,7 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
         if (holds_references(slot)) with_references.push_back(slot);
         if (found.kind == Slot::Kind::padding) found = slot;
     }
+    asked_.image = image;
     if (!with_references.empty()) found = one_of(id, offset, with_references);
     if (found.kind == Slot::Kind::padding && (has_unplaced_part || offset >= type.size)) return {};
     if (raw != nullptr && !holds_references(found)) return inside(visible_name(type, *raw), {});

@@ -24,6 +24,9 @@ std::string joined_path(std::string_view outer, std::string_view inner);
 // A path within a map's entry, as it goes on from map[…], which is the value as in source code.
 std::string within_entry(const std::string& path);
 
+// As the user would write it; empty for what only the library or the compiler names.
+std::string_view visible_name(const Type& owner, const Field& field);
+
 // What a word of a type is.
 struct Slot {
     enum class Kind : uint8_t { unknown, padding, number, bytes, pointer, handle, choice };
@@ -36,9 +39,11 @@ struct Slot {
     // Of a choice: the different pointers and handles that alternatives have here. Their paths go on from
     // `path`.
     const std::vector<Slot>* options = nullptr;
+    bool is_under_tag = false;  // a tag would tell more
 };
 
 class Described;
+class MemoryImage;
 
 class Slots {
 public:
@@ -46,6 +51,11 @@ public:
 
     // `offset` may lie past the end of a structure that ends in an open array.
     Slot at(TypeId type, uint64_t offset);
+
+    // The same for the word at `address`, with the help of the tags around it. The indexes of the arrays that
+    // it lies in are added to `indexes`, outermost first.
+    Slot at(TypeId type, uint64_t offset, const MemoryImage& image, uint64_t address,
+            std::vector<uint64_t>* indexes = nullptr);
 
     // The same where the type is only a base of the object, whose virtual bases lie elsewhere.
     Slot in_base(TypeId type, uint64_t offset) { return find(type, offset, 0, true); }
@@ -66,7 +76,18 @@ public:
     PathId path(std::string_view text) { return paths_.id_of(std::string(text)); }
 
 private:
+    // The word that is being asked about.
+    struct Asked {
+        const MemoryImage* image = nullptr;
+        uint64_t address = 0;
+        std::vector<uint64_t>* indexes = nullptr;
+        bool has_passed_tag = false;
+    };
+
     Slot find(TypeId type, uint64_t offset, int depth, bool is_base = false);
+    Slot find_by_type(TypeId type, uint64_t offset);
+    std::optional<Slot> find_by_tag(TypeId type, uint64_t offset, int depth);
+    Slot find_in_elements(TypeId element, uint64_t offset, int depth);
     std::optional<Slot> find_in_virtual_bases(TypeId type, uint64_t offset, int depth);
     Slot one_of(TypeId type, uint64_t offset, const std::vector<Slot>& slots);
     Slot find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth);
@@ -78,6 +99,7 @@ private:
     Types& types_;
     NameTable& paths_;
     Described* described_;
+    Asked asked_;
     std::unordered_map<TypeId, LibraryType> library_types_;
     std::vector<std::vector<std::optional<Slot>>> slots_;  // by type and word
     std::map<std::pair<TypeId, uint64_t>, std::vector<Slot>> options_;

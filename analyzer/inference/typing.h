@@ -25,6 +25,11 @@ struct View {
     uint64_t stride = 0;
     std::optional<Reach> part = {};  // for a container's part whose container is known
     std::string type_name = {}, type_alias = {};
+    // These are its container's; see Handle.
+    Handle::Lookup lookup = Handle::Lookup::position;
+    NodeOrder order = {};
+    TypeId key = no_type;
+    uint64_t key_offset = 0;
 
     bool is_typed() const { return role > Role::prefix; }
     bool is_part() const { return role >= Role::buffer; }
@@ -87,6 +92,7 @@ enum class Trust : uint8_t {
 struct Length {
     uint64_t elements = 0;
     uint64_t unused_bytes = 0;
+    uint64_t first = 0;  // the slot of a ring's first element
 };
 
 struct Typing {
@@ -121,6 +127,7 @@ struct Variable {
     TypeId type = no_type;
     std::string name;         // of a local; empty for a global, which is a root of its own
     std::vector<Word> words;  // by rising offset
+    uint64_t address = 0;     // of a global or a thread-local, in a snapshot with contents
 };
 
 }  // namespace mi

@@ -19,7 +19,13 @@ ViewId Views::intern(Role role, TypeId type, uint64_t offset, const Handle* hand
     view.stride = types_[view.type].size;
     view.type_name = types_[view.type].name;
     view.type_alias = types_[view.type].alias;
-    if (handle != nullptr) view.part = handle->part;
+    if (handle != nullptr) {
+        view.part = handle->part;
+        view.lookup = handle->lookup;
+        view.order = handle->order;
+        view.key = handle->key;
+        view.key_offset = handle->key_offset;
+    }
     handles_.resize(views_.size());
     handles_.push_back(handle);
     if (view.name.empty()) {

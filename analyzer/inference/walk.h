@@ -74,6 +74,7 @@ private:
         bool is_local = false;
         Node container = none;    // the block that it lies in, or the first of that block's container
         bool is_guessed = false;  // the type around it comes from a raw pointer
+        uint64_t address = 0;     // if the snapshot has the bytes around it
 
         Edge edge() const { return words.edge(index); }
     };
@@ -96,6 +97,7 @@ private:
         uint64_t count = 0;
         bool is_backwards = false;  // the first control byte is that of the last slot
         const FlatSlots* table = nullptr;
+        ByteRange unused_keys = {};  // of a B-tree's node that keeps them apart
 
         uint64_t end() const { return begin + room * stride; }
     };
@@ -148,6 +150,7 @@ private:
     void note_use(const Place& place, Node block, ByteRange used);
     std::optional<uint64_t> number_of(const Place& place, int64_t distance) const;
     void note_length(const Place& place);
+    void note_length_of_node(Node block);
     void note_slots(Node block, Row row);
     void note_chunks(const Place& place, ByteRange used);
     ByteRange used_part_of_chunk(const Place& place, uint64_t position, Node chunk);

@@ -1,5 +1,5 @@
-// A word where the alternatives of a union, variant or enum have different pointers. A snapshot does not have
-// the tag, so the target decides:
+// A word where the alternatives of a union, variant or enum have different pointers. Where the snapshot lacks
+// the tag, the target decides:
 //
 //     enum Value { Text(String), List(Vec<Value>), Boxed(Box<Good>) }
 //

@@ -6,17 +6,7 @@
 
 namespace mi {
 
-namespace {
-
 using Role = View::Role;
-
-bool has_elements(Reach part) {
-    return part == Reach::vector || part == Reach::nodes || part == Reach::deque || part == Reach::records ||
-           part == Reach::indexed_nodes || part == Reach::control_bytes ||
-           (part > Reach::text && part != Reach::arenas && part < Reach::rope);
-}
-
-}  // namespace
 
 void TypeWalk::follow_handle(const Place& place) {
     const Reach part = place.slot.handle->part;

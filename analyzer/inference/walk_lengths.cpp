@@ -1,5 +1,6 @@
 // Which slots of a container's block are in use. The others keep the bytes of elements that have gone.
 #include "inference/walk.h"
+#include "snapshot/memory_image.h"
 
 namespace mi {
 
@@ -42,7 +43,12 @@ void TypeWalk::note_use(const Place& place, Node block, ByteRange used) {
 std::optional<uint64_t> TypeWalk::number_of(const Place& place, int64_t distance) const {
     const Edge edge = place.edge();
     const Node block = target_of(edge);
-    if (place.slot.handle->numbers.is_in_block)
+    const Numbers& numbers = place.slot.handle->numbers;
+    if (const uint64_t origin = numbers.is_in_block ? snapshot_.objects.address[block] : place.address;
+        snapshot_.image != nullptr && origin != 0) {
+        if (const auto number = snapshot_.image->number_at(origin + distance, numbers.width)) return number;
+    }
+    if (numbers.is_in_block)
         return snapshot_.occupancy.number_beside(block, block, NumberBeside::inside, distance);
     const Node source = Graph{snapshot_.references.first.span(), {}}.source_of(edge);
     return snapshot_.occupancy.number_beside(block, source < snapshot_.objects.count() ? source : no_object,
@@ -76,13 +82,37 @@ void TypeWalk::note_length(const Place& place) {
     if (!is_full && numbers.meaning == Meaning::end_of_ring)
         row.count = (row.count + row.room - row.first) % row.room;
     const uint64_t unused_bytes = is_full ? 0 : (row.room - row.count) * row.stride;
+    // Without contents, a full container cannot be told from one whose length was not recognised.
+    if (place.address != 0 && row.count == row.room && row.first <= row.room &&
+        !typing_.has_sole_owner[block])
+        typing_.lengths.try_emplace(block, Length{row.count, 0, row.first});
     if (!is_first_to_tell(place, block, size_of(block) - unused_bytes)) return;
 
-    typing_.lengths[block] = {row.count, unused_bytes};
+    typing_.lengths[block] = {row.count, unused_bytes, row.first};
     if (numbers.meaning == Meaning::before_kept || Words(snapshot_.references, block).size() == 0) return;
     rows_[block] = row;
     // While a ring is drained, its length is 0 and nothing points into it.
     if (numbers.start != 0 && handle.is_moved_by_copy) typing_.trust[block] = Trust::shaky;
+}
+
+// Only a snapshot with contents has it.
+void TypeWalk::note_length_of_node(Node block) {
+    const Handle& handle = *views_.handle_of(typing_.view_of[block]);
+    const uint64_t stride = types_[handle.element].size, key_size = types_[handle.key].size;
+    if (snapshot_.image == nullptr || stride == 0) return;
+    const auto count = snapshot_.image->number_at(
+        snapshot_.objects.address[block] + handle.node_length.offset, handle.node_length.width);
+    const ByteRange slots = used_part_of(block);
+    const uint64_t room = (std::max(slots.begin, slots.end) - slots.begin) / stride;
+    if (!count || room == 0 || *count > room) return;
+    typing_.lengths[block] = {*count, (room - *count) * (stride + key_size)};
+    rows_[block] = {
+        .begin = slots.begin,
+        .stride = stride,
+        .room = room,
+        .count = *count,
+        .unused_keys = {handle.key_offset + *count * key_size, handle.key_offset + room * key_size}};
+    if (handle.is_moved_by_copy) typing_.trust[block] = Trust::unless_pointed_at;
 }
 
 // The control bytes lie in the block itself, so even an old copy of the table reads them right.
@@ -121,7 +151,7 @@ ByteRange TypeWalk::used_part_of_chunk(const Place& place, uint64_t position, No
     const uint64_t room = size / stride, before = position * room;
     const auto in_chunk = [&](uint64_t index) { return std::min(index - std::min(index, before), room); };
     const uint64_t begin = in_chunk(*first), end = std::max(begin, in_chunk(*first + *length));
-    typing_.lengths[chunk] = {end - begin, size - (end - begin) * stride};
+    typing_.lengths[chunk] = {end - begin, size - (end - begin) * stride, begin};
     return {begin * stride, end * stride};
 }
 
@@ -132,7 +162,8 @@ const TypeWalk::Row* TypeWalk::row_in(Node block) const {
 
 bool TypeWalk::is_unused(const Row* row, uint64_t offset) const {
     if (row == nullptr) return false;
-    if (offset < row->begin || offset >= row->end()) return row->table != nullptr;
+    if (offset < row->begin || offset >= row->end())
+        return row->table != nullptr || row->unused_keys.contains(offset);
     const uint64_t index = (offset - row->begin) / row->stride;
     if (row->table == nullptr) return (index + row->room - row->first) % row->room >= row->count;
     return !snapshot_.occupancy.is_used(*row->table, row->is_backwards ? row->room - 1 - index : index);

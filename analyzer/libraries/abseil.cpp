@@ -5,24 +5,32 @@
 namespace mi {
 namespace {
 
-// A B-tree's node starts with its parent and four counts of one byte.
+// A B-tree's node starts with its parent and four counts of one byte. The third is its length.
 constexpr uint64_t node_header = 12;
+constexpr NumberPlace node_length{10, 1};
 
 constexpr Entry entries[] = {
     {"absl::flat_hash_map", FlatTable{.data = "slots_", .element = "<4>.<0>"}},
     {"absl::flat_hash_set", FlatTable{.data = "slots_", .element = "<0>"}},
     {"absl::node_hash_map", FlatTable{.reach = Reach::boxed_slots, .data = "slots_", .element = "<4>.<0>"}},
     {"absl::node_hash_set", FlatTable{.reach = Reach::boxed_slots, .data = "slots_", .element = "<0>"}},
-    {"absl::btree_map absl::btree_multimap",
-     Linked{.reach = Reach::tree, .first = "root_", .element = "<3>.<0>", .link_bytes = node_header}},
-    {"absl::btree_set absl::btree_multiset",
-     Linked{.reach = Reach::tree, .first = "root_", .element = "<0>", .link_bytes = node_header}},
+    {"absl::btree_map absl::btree_multimap", Linked{.reach = Reach::tree,
+                                                    .first = "root_",
+                                                    .element = "<3>.<0>",
+                                                    .link_bytes = node_header,
+                                                    .hidden_node_length = node_length}},
+    {"absl::btree_set absl::btree_multiset", Linked{.reach = Reach::tree,
+                                                    .first = "root_",
+                                                    .element = "<0>",
+                                                    .link_bytes = node_header,
+                                                    .hidden_node_length = node_length}},
     {"absl::InlinedVector",
      Sequence{.reach = Reach::small_buffer,
               .data = "allocated_data",
               .inline_elements = "inlined_data",
               .counted = {.length = "metadata_", .meaning = Numbers::Meaning::above_flag}}},
     {"absl::Cord", Unique{.reach = Reach::rope, .pointer = "rep*"}},
+    {"absl::string_view", Spanning{"ptr_", "length_"}},
 };
 
 }  // namespace

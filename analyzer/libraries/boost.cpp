@@ -15,11 +15,16 @@ constexpr Entry entries[] = {
      "boost::container::flat_multimap boost::container::flat_set boost::container::flat_multiset",
      Sequence{.reach = Reach::buffer, .data = "m_holder.m_start*", .counted = {"m_holder.m_size"}}},
 
-    {"boost::container::list", Linked{.first = "next_*", .element = "<0>", .link_bytes = 16}},
-    {"boost::container::slist", Linked{.first = "next_*", .element = "<0>", .link_bytes = 8}},
+    {"boost::container::list",
+     Linked{.first = "next_*", .element = "<0>", .link_bytes = 16, .order = NodeOrder::list()}},
+    {"boost::container::slist",
+     Linked{.first = "next_*", .element = "<0>", .link_bytes = 8, .order = NodeOrder::list()}},
     // The colour of a node is a bit in its pointer to its parent.
     {"boost::container::map boost::container::multimap boost::container::set boost::container::multiset",
-     Linked{.first = "parent_*", .element = "m_icont.<0>.<0>.<0>", .link_bytes = 24}},
+     Linked{.first = "parent_*",
+            .element = "m_icont.<0>.<0>.<0>",
+            .link_bytes = 24,
+            .order = NodeOrder::tree(8, 16)}},
     // Each index adds its links after the element. One that is hashed or has random access has an array too.
     {"boost::multi_index::multi_index_container", Linked{.reach = Reach::indexed_nodes,
                                                          .first = "member*",
@@ -37,6 +42,7 @@ constexpr Entry entries[] = {
     {"boost::weak_ptr", Weak{.pointer = "px", .counts = "pi_"}},
 
     {"boost::optional", Wrapper{Kind::optional, "m_storage", "<0>"}},
+    {"boost::optional", Tagging{.tag = "m_initialized", .first = "m_storage", .inner = "<0>"}},
     // make_shared keeps the object in a deleter, whose flag tells whether it has been constructed.
     {"boost::detail::sp_counted_impl_pd", Wrapper{Kind::counted_object, "del.storage_", "del.<0>"},
      "del.initialized_"},

@@ -25,6 +25,7 @@ Index index_of_entries() {
 // A class of the program's may well be called String.
 std::string qualified_name(const Type& type) {
     if (type.name.ends_with('*') || type.kind == Type::Kind::array) return "";
+    if (type.name.starts_with('&')) return "&";  // Rust's references to anything
     const std::string name = without_template_arguments(type.name);
     return type.library ? unabbreviated(name) : name;
 }
@@ -96,6 +97,18 @@ private:
                });
     }
 
+    Handle::Lookup lookup_in(const Handle& handle) {
+        return handle.key != no_type || is_map_of(handle.element) ? Handle::Lookup::key
+                                                                  : Handle::Lookup::value;
+    }
+
+    std::optional<NumberPlace> number_in(TypeId type, MemberPath path) {
+        const auto found = path.empty() ? std::nullopt : part_at(types_, type, path);
+        if (!found) return std::nullopt;
+        return NumberPlace{static_cast<int64_t>(found->offset),
+                           static_cast<uint32_t>(types_[found->type].size)};
+    }
+
     // Another version of the library may lack the member, and is then followed without its length.
     int64_t distance_to(MemberPath path, const Handle& handle) {
         const auto found = path.empty() ? std::nullopt : part_at(types_, type_, path);
@@ -114,12 +127,16 @@ private:
                              ? counted.hidden
                              : Numbers{distance_to(counted.length, handle),
                                        distance_to(counted.start, handle), counted.meaning};
+        if (const auto length =
+                counted.length.empty() ? std::nullopt : part_at(types_, type_, counted.length))
+            handle.numbers.width = types_[length->type].size;
         if (counted.has_pointers) handle.numbers.stride = sizeof(void*);
         handle.unboxes_words = shape.unboxes_words;
         if (shape.reach == Reach::boxes)
             handle.box = std::make_shared<Handle>(Handle{.part = Reach::unique, .element = handle.element});
         handle.may_be_stale = shape.may_be_stale;
         handle.is_map = shape.reach == Reach::buffer && !shape.is_shared && is_map_of(handle.element);
+        if (handle.is_map) handle.lookup = Handle::Lookup::key;
         handle.clears_slots = shape.clears_slots;
         handle.has_bits = shape.has_bits;
         handle.is_shared = shape.is_shared;
@@ -169,6 +186,12 @@ private:
             if (!shape.links[index].empty())
                 handle.others[index] = required(pointer_at(types_, node, shape.links[index])).offset;
         }
+        if (shape.order.kind == NodeOrder::Kind::tree || shape.reach == Reach::tree || shape.tables != 0 ||
+            !shape.buckets.empty())
+            handle.lookup = lookup_in(handle);
+        handle.order = shape.order;
+        if (shape.reach == Reach::records) handle.order.next = handle.others[0].value_or(0);
+        handle.node_length = number_in(node, shape.node_length).value_or(shape.hidden_node_length);
         handle.tables = shape.tables;
         handle.is_shared = shape.reach == Reach::shared_nodes;
         // Its first block may be the caller's.
@@ -182,6 +205,7 @@ private:
     void add(const FlatTable& shape) {
         Handle& handle = add_handle(shape.reach, shape.data, shape.element);
         handle.is_map = shape.reach != Reach::boxed_slots && is_map_of(handle.element);
+        handle.lookup = lookup_in(handle);
         // An erased slot still points at its node.
         handle.may_be_stale = shape.reach == Reach::boxed_slots;
     }
@@ -215,6 +239,39 @@ private:
         fitted_.wrapping = {shape.kind, inner, member.offset, shape.shared_pointer};
         // Larger storage holds more than the object, such as an allocator.
         fits_ = fits_ && inner != no_type && types_[inner].size == types_[member.type].size;
+    }
+
+    void add(const Spanning& shape) {
+        Span& span = fitted_.span.emplace(shape.rest);
+        const TypePart data = pointer(shape.data);
+        span.pointer = data.offset;
+        span.element = shape.element.empty() ? types_[data.type].target : part(shape.element).type;
+        if (!shape.is_text)
+            span.skipped_bytes = rounded_up(span.skipped_bytes, types_.alignment_of(span.element));
+        if (!span.is_length_in_block) span.length.offset += static_cast<int64_t>(data.offset);
+        if (!shape.length.empty()) span.length = number_in(type_, shape.length).value_or(NumberPlace{});
+        if (shape.is_text && span.character_size == 0) span.character_size = types_[span.element].size;
+        fits_ = fits_ && span.length.width != 0;
+    }
+
+    void add(const Tagging& shape) {
+        constexpr size_t most_alternatives = 1000;
+        Tagged& tagged = fitted_.tagged.emplace(Tagged{number_in(type_, shape.tag).value_or(NumberPlace{})});
+        if (shape.rest.empty()) {
+            const TypePart storage = part(shape.first);
+            tagged.first_tag = 1;
+            tagged.alternatives = {
+                {shape.inner.empty() ? storage.type : part(shape.inner).type, storage.offset}};
+        }
+        for (TypePart level{type_, 0};
+             !shape.rest.empty() && tagged.alternatives.size() < most_alternatives;) {
+            const auto first = part_at(types_, level.type, shape.first),
+                       rest = part_at(types_, level.type, shape.rest);
+            if (!first || !rest) break;
+            tagged.alternatives.push_back({first->type, level.offset + first->offset});
+            level = {rest->type, level.offset + rest->offset};
+        }
+        fits_ = fits_ && tagged.tag.width != 0 && !tagged.alternatives.empty();
     }
 
     Types& types_;
@@ -256,10 +313,27 @@ bool is_container_code(std::string_view function) {
 
 LibraryType look_up_in_catalog(Types& types, TypeId type) {
     static const Index index = index_of_entries();
+    LibraryType known;
     for (auto [at, end] = index.equal_range(qualified_name(types[type])); at != end; ++at) {
-        if (auto fitted = fit_entry(types, type, *at->second)) return std::move(*fitted);
+        const Entry& entry = *at->second;
+        const bool is_span = std::holds_alternative<Spanning>(entry.shape);
+        const bool is_tagged = std::holds_alternative<Tagging>(entry.shape);
+        if (is_span     ? known.span.has_value()
+            : is_tagged ? known.tagged.has_value()
+                        : !known.handles.empty() || known.wrapping)
+            continue;
+        auto fitted = fit_entry(types, type, entry);
+        if (!fitted) continue;
+        if (is_span) {
+            known.span = fitted->span;
+        } else if (is_tagged) {
+            known.tagged = std::move(fitted->tagged);
+        } else {
+            known.handles = std::move(fitted->handles);
+            known.wrapping = fitted->wrapping;
+        }
     }
-    return {};
+    return known;
 }
 
 }  // namespace mi

@@ -55,6 +55,9 @@ struct Linked {
     uint32_t tables = 0;
     uint64_t trailing_bytes = 0;  // of links, after the element
     bool header_is_node = false;  // `first` points at a node without an element
+    NodeOrder order = {};
+    MemberPath node_length = {};  // of a B-tree's node
+    NumberPlace hidden_node_length = {};
 };
 
 // A hash table in one block.
@@ -92,11 +95,28 @@ struct Wrapper {
     std::string_view shared_pointer = {};
 };
 
+// The next two only tell how a value is read, so a type may have one of them beside another shape.
+struct Spanning {
+    MemberPath data = {};
+    MemberPath length = {};
+    Span rest = {};  // what the library has no members for. An offset of its length counts from `data`
+    bool is_text = true;
+    MemberPath element = {};
+};
+
+// Without `rest`, it is an optional.
+struct Tagging {
+    MemberPath tag = {};
+    MemberPath first = {};  // the storage of the first alternative
+    MemberPath rest = {};   // a union of the others, which has these two again
+    MemberPath inner = {};  // needed if an optional has raw storage
+};
+
 // Libraries and their versions give one name to different layouts. The first entry whose members are all
 // there applies.
 struct Entry {
     std::string_view names;  // qualified, without inline namespaces, and separated by blanks
-    std::variant<Sequence, Linked, FlatTable, Unique, Shared, Weak, Wrapper> shape;
+    std::variant<Sequence, Linked, FlatTable, Unique, Shared, Weak, Wrapper, Spanning, Tagging> shape;
     MemberPath only_with = {};  // one more member, if the shape's own do not tell the layouts apart
     bool is_pool = false;
     bool is_outer_level = false;

@@ -7,6 +7,7 @@ namespace {
 
 constexpr Entry entries[] = {
     {"GString _GString", Sequence{.reach = Reach::text, .data = "str"}},
+    {"GString _GString", Spanning{"str", "len"}},
     {"GPtrArray", Sequence{.reach = Reach::buffer,
                            .data = "pdata",
                            .counted = {.hidden = {.length = 8}, .has_pointers = true}}},
@@ -15,7 +16,8 @@ constexpr Entry entries[] = {
      Sequence{
          .reach = Reach::buffer, .data = "values", .other_arrays = {"keys", "hashes"}, .clears_slots = true}},
     {"GTree", Linked{.reach = Reach::records, .first = "root", .links = {"left", "right"}}},
-    {"GQueue _GQueue", Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}}},
+    {"GQueue _GQueue",
+     Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}, .order = NodeOrder::list()}},
     // A list is only a pointer to its first node.
     {"GList _GList", Unique{.reach = Reach::successor, .pointer = "next", .back_link = "prev"}},
     {"GSList _GSList", Unique{.reach = Reach::successor, .pointer = "next"}},

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "types/types.h"
+#include "libraries/readings.h"
 
 namespace mi {
 
@@ -50,6 +50,13 @@ inline bool has_length(Reach part) {
     return part != Reach::buckets && part != Reach::functor && part < Reach::text;
 }
 
+// Whether a path goes on to them with "[…]".
+inline bool has_elements(Reach part) {
+    return part == Reach::vector || part == Reach::nodes || part == Reach::deque || part == Reach::records ||
+           part == Reach::indexed_nodes || part == Reach::control_bytes ||
+           (part > Reach::text && part != Reach::arenas && part < Reach::rope);
+}
+
 // Whether such a container spreads its elements over many blocks.
 inline bool has_many_blocks(Reach part) {
     return part == Reach::nodes || part == Reach::buckets || part == Reach::deque ||
@@ -73,6 +80,7 @@ struct Numbers {
     Meaning meaning = Meaning::length;
     bool is_in_block = false;
     uint64_t stride = 0;  // of a slot, if that is no element of a known type
+    uint32_t width = 4;
 };
 
 // A container's pointer.
@@ -106,6 +114,12 @@ struct Handle {
     bool is_shared = false;         // copies of the container share its buffer
     bool clears_slots = false;      // an unused one has no old pointer
     bool may_be_pooled = false;     // its buffer may be only the start of a larger block
+
+    // What an element is looked up by: its position, the first of its pair or `key`, or its own value.
+    enum class Lookup : uint8_t { position, key, value };
+    Lookup lookup = Lookup::position;
+    NodeOrder order = {};
+    NumberPlace node_length = {};  // in a B-tree's node
 };
 
 // A library type that only wraps another.
@@ -130,6 +144,8 @@ struct Wrapping {
 struct LibraryType {
     std::vector<Handle> handles = {};
     std::optional<Wrapping> wrapping = {};
+    std::optional<Span> span = {};
+    std::optional<Tagged> tagged = {};
 };
 
 }  // namespace mi

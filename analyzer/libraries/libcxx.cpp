@@ -18,10 +18,16 @@ constexpr Entry entries[] = {
                             .bounds = {"__map_.__begin_", "__map_.__end_"},
                             .counted = {"__size_", "__start_"}}},
 
-    {"std::list", Linked{.first = "__end_.__next_", .element = "<0>", .link_bytes = 16}},
-    {"std::forward_list", Linked{.first = "__before_begin_.__next_", .element = "<0>", .link_bytes = 8}},
-    {"std::map std::multimap", Linked{.first = "__tree_.__left_", .element = "<3>.<0>", .link_bytes = 25}},
-    {"std::set std::multiset", Linked{.first = "__tree_.__left_", .element = "<0>", .link_bytes = 25}},
+    {"std::list",
+     Linked{.first = "__end_.__next_", .element = "<0>", .link_bytes = 16, .order = NodeOrder::list(8)}},
+    {"std::forward_list",
+     Linked{
+         .first = "__before_begin_.__next_", .element = "<0>", .link_bytes = 8, .order = NodeOrder::list()}},
+    {"std::map std::multimap",
+     Linked{
+         .first = "__tree_.__left_", .element = "<3>.<0>", .link_bytes = 25, .order = NodeOrder::tree(0, 8)}},
+    {"std::set std::multiset",
+     Linked{.first = "__tree_.__left_", .element = "<0>", .link_bytes = 25, .order = NodeOrder::tree(0, 8)}},
     {"std::unordered_map std::unordered_multimap",
      Linked{
          .first = "__table_.__next_", .element = "<4>.<0>", .link_bytes = 16, .buckets = "__bucket_list_"}},
@@ -40,6 +46,13 @@ constexpr Entry entries[] = {
     {"std::__shared_ptr_pointer", Wrapper{Kind::counts, "__data_.__value_*"}},
     {"std::__list_node std::__forward_list_node std::__tree_node std::__hash_node",
      Wrapper{Kind::node, "__value_"}},
+
+    {"std::basic_string",
+     Spanning{.data = "__data_*", .rest = {.length = {-8, 8}, .is_short_unless_odd = true}}},
+    {"std::basic_string_view std::string_view", Spanning{"__data|__data_", "__size|__size_"}},
+    {"std::span", Spanning{.data = "__data|__data_", .length = "__size|__size_", .is_text = false}},
+    {"std::optional", Tagging{"__engaged_", "__val_"}},
+    {"std::variant", Tagging{"__index", "__head.__value", "__tail"}},
 };
 
 }  // namespace

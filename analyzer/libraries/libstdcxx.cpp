@@ -23,13 +23,19 @@ constexpr Entry entries[] = {
               .element = "<0>",
               .bounds = {"_M_start._M_node", "_M_finish._M_node", "_M_start._M_cur", "_M_finish._M_cur"}}},
 
-    {"std::list", Linked{.first = "_M_next", .element = "<0>", .link_bytes = 16}},
-    {"std::forward_list", Linked{.first = "_M_next", .element = "<0>", .link_bytes = 8}},
-    {"std::map std::multimap std::set std::multiset",
-     Linked{.first = "_M_header._M_parent", .element = "_M_t.<1>", .link_bytes = 32}},
+    {"std::list", Linked{.first = "_M_next", .element = "<0>", .link_bytes = 16, .order = NodeOrder::list()}},
+    {"std::forward_list",
+     Linked{.first = "_M_next", .element = "<0>", .link_bytes = 8, .order = NodeOrder::list()}},
+    {"std::map std::multimap std::set std::multiset", Linked{.first = "_M_header._M_parent",
+                                                             .element = "_M_t.<1>",
+                                                             .link_bytes = 32,
+                                                             .order = NodeOrder::tree(16, 24)}},
     {"std::unordered_map std::unordered_multimap std::unordered_set std::unordered_multiset",
-     Linked{
-         .first = "_M_before_begin._M_nxt", .element = "_M_h.<1>", .link_bytes = 8, .buckets = "_M_buckets"}},
+     Linked{.first = "_M_before_begin._M_nxt",
+            .element = "_M_h.<1>",
+            .link_bytes = 8,
+            .buckets = "_M_buckets",
+            .order = NodeOrder::list()}},
 
     // The deleter's member has the same name as the pointer's.
     {"std::unique_ptr", Unique{.pointer = "_M_head_impl*", .deleter = "<1>"}},
@@ -56,6 +62,14 @@ constexpr Entry entries[] = {
     {"std::_Sp_counted_ptr std::_Sp_counted_deleter", Wrapper{Kind::counts, "_M_ptr"}},
     {"std::_List_node std::_Fwd_list_node std::_Rb_tree_node std::__detail::_Hash_node",
      Wrapper{Kind::node, "_M_storage", "_M_storage.<0>"}},
+
+    {"std::basic_string", Spanning{.data = "_M_p", .rest = {.length = {8, 8}}}, "_M_length_and_buffer"},
+    {"std::basic_string", Spanning{"_M_p", "_M_string_length"}},
+    {"std::basic_string", Spanning{.data = "_M_p", .rest = {.length = {-24, 8}, .is_length_in_block = true}}},
+    {"std::basic_string_view std::string_view", Spanning{"_M_str", "_M_len"}},
+    {"std::span", Spanning{.data = "_M_ptr", .length = "_M_extent_value", .is_text = false}},
+    {"std::optional", Tagging{"_M_engaged", "_M_value"}},
+    {"std::variant", Tagging{"_M_index", "_M_first._M_storage", "_M_rest"}},
 };
 
 }  // namespace

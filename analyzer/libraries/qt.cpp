@@ -33,9 +33,18 @@ constexpr Linked shared_nodes_of(MemberPath key, MemberPath element, uint64_t li
             .tables = tables};
 }
 
+constexpr Spanning qt5_text(uint32_t character_size) {
+    return {.data = "d*",
+            .rest = {.length = {4, 4},
+                     .is_length_in_block = true,
+                     .skipped_bytes = qt5_array_header,
+                     .character_size = character_size}};
+}
+
 constexpr Entry entries[] = {
     // Qt 6
     {"QString QByteArray", shared_array_of(untyped_element, qt6_array_header), "d.ptr"},
+    {"QString QByteArray", Spanning{"d.ptr", "d.size"}},
     {"QList", shared_array_of("<0>", qt6_array_header, qt6_length), "d.ptr"},
     {.names = "QMap QMultiMap",
      .shape = Sequence{.reach = Reach::buffer, .data = "d.d*", .is_shared = true},
@@ -47,6 +56,8 @@ constexpr Entry entries[] = {
 
     // Qt 5
     {"QString QByteArray", shared_array_of(untyped_element, qt5_array_header)},
+    {"QString", qt5_text(2)},
+    {"QByteArray", qt5_text(1)},
     {"QVector", shared_array_of("<0>", qt5_array_header, vector_length)},
     {"QList", Sequence{.reach = Reach::boxes,
                        .data = "d*",

@@ -15,7 +15,8 @@ constexpr Linked b_tree_of(MemberPath key, MemberPath value) {
             .element = value,
             .links = {"parent"},
             .key = key,
-            .arrays = {"keys", "vals"}};
+            .arrays = {"keys", "vals"},
+            .node_length = "len"};
 }
 
 constexpr Entry entries[] = {
@@ -28,7 +29,7 @@ constexpr Entry entries[] = {
     {"alloc::collections::vec_deque::VecDeque",
      Sequence{.data = "buf", .element = "<0>", .counted = {"len", "head"}}},
     {"alloc::collections::linked_list::LinkedList",
-     Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}}},
+     Linked{.reach = Reach::records, .first = "head", .links = {"next", "prev"}, .order = NodeOrder::list()}},
     {"alloc::collections::btree::map::BTreeMap", b_tree_of("<0>", "<1>")},
     {"alloc::collections::btree::set::BTreeSet", b_tree_of("map.<0>", "map.<1>")},
     {"std::collections::hash::map::HashMap hashbrown::map::HashMap",
@@ -51,6 +52,15 @@ constexpr Entry entries[] = {
     {"alloc::sync::Weak alloc::rc::Weak", Weak{.counts = "ptr"}},
     {"alloc::sync::ArcInner", Wrapper{Kind::counted_object, "data"}},
     {"alloc::rc::RcBox alloc::rc::RcInner", Wrapper{Kind::counted_object, "value"}},
+
+    {"alloc::string::String",
+     Spanning{.data = "vec.buf", .length = "vec.len", .rest = {.character_size = 1}}},
+    {"& alloc::boxed::Box", Spanning{.data = "data_ptr", .length = "length", .is_text = false}, "data_ptr*"},
+    {"alloc::sync::Arc alloc::rc::Rc", Spanning{.data = "ptr",
+                                                .length = "ptr.length",
+                                                .rest = {.skipped_bytes = two_counts},
+                                                .is_text = false,
+                                                .element = "<0>"}},
 
     // A channel's messages go with its receiver. A sender keeps only the block that both point at.
     {"std::sync::mpsc::Sender std::sync::mpsc::SyncSender crossbeam_channel::channel::Sender",

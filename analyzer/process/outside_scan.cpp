@@ -116,7 +116,7 @@ uint64_t next_number(pid_t pid, const fs::path& directory) {
 }  // namespace
 
 std::string attach_and_snapshot(pid_t pid, const std::string& directory, const std::string& output,
-                                std::chrono::milliseconds timeout) {
+                                std::chrono::milliseconds timeout, bool with_contents) {
     const std::string program = program_of(pid);
     std::error_code failure;
     if (output.empty() && !fs::create_directories(directory, failure) && failure)
@@ -131,21 +131,23 @@ std::string attach_and_snapshot(pid_t pid, const std::string& directory, const s
     std::string path = output.empty() ? usual_path() : output;
     create_file(path, {}, [&](int draft) {
         run_scan({std::string(control::scan_attached), compression_for(path), std::to_string(pid), program,
-                  std::to_string(number)},
+                  std::to_string(number), with_contents ? "1" : "0"},
                  Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)).get(), draft, timeout);
     });
     return path;
 }
 
-void import_core(const std::string& core, const std::string& output, const std::string& sysroot) {
+void import_core(const std::string& core, const std::string& output, const std::string& sysroot,
+                 bool with_contents) {
     struct stat status {};
     const int64_t seconds = stat(core.c_str(), &status) == 0 ? status.st_mtime : time(nullptr);
     const int64_t time_ms = std::max<int64_t>(seconds, 0) * 1000 + status.st_mtim.tv_nsec / 1'000'000;
     create_file(output, {core}, [&](int draft) {
-        run_scan({std::string(control::scan_core), compression_for(output),
-                  core == "-" ? "standard input" : core, sysroot, std::to_string(time_ms)},
-                 open_unpacked_core(core, fs::absolute(output).parent_path()).get(), draft,
-                 std::chrono::milliseconds::max());
+        run_scan(
+            {std::string(control::scan_core), compression_for(output), core == "-" ? "standard input" : core,
+             sysroot, std::to_string(time_ms), with_contents ? "1" : "0"},
+            open_unpacked_core(core, fs::absolute(output).parent_path()).get(), draft,
+            std::chrono::milliseconds::max());
     });
 }
 

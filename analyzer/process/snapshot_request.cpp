@@ -32,7 +32,8 @@ uint64_t draw_token() {
     uint64_t token = 0;
     if (getrandom(&token, sizeof token, 0) != sizeof token)
         throw Error("getrandom: {}", std::strerror(errno));
-    return token | control::token_mark;
+    // Without the mark's second bit, it cannot ask for contents.
+    return token >> 2 | control::token_mark;
 }
 
 // A tracer stops a process for moments, and that is no reason to give up.
@@ -132,11 +133,12 @@ private:
 
 }  // namespace
 
-std::string request_snapshot(pid_t pid, std::chrono::milliseconds timeout) {
+std::string request_snapshot(pid_t pid, std::chrono::milliseconds timeout, bool with_contents) {
     Target target(pid);
     check_running(target);
     target.enter_network();
-    const uint64_t token = draw_token() | 1;  // which makes it no probe
+    uint64_t token = draw_token() | 1;  // which makes it no probe
+    if (with_contents) token = control::asking_for_contents(token);
     ReplyChannel channel(target, token);
     target.send_request(token);
 

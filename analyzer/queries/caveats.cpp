@@ -178,6 +178,12 @@ Caveats find_caveats(const Heap& heap) {
             "The Java heap is only a mapping here. For its objects, start java with `mi run`, or put "
             "-agentpath:PATH/libmi-jvm.so in JAVA_TOOL_OPTIONS, and wait until it has started.");
     }
+    if (snapshot.has_contents()) {
+        caveats.notes.emplace_back(
+            heap.shows_values()
+                ? "This snapshot holds the program's data, and is as secret as a core file."
+                : "The snapshot holds the program's data; without --contents, none of it is in this output.");
+    }
     caveats.leaks_certain = caveats.leaks_certain && caveats.heap_visible;
     caveats.has_stacks = !snapshot.is_from_outside();
     caveats.leaks_complete = !snapshot.is_from_outside() && !has_opaque_runtime(heap) &&

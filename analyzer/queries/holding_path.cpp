@@ -62,7 +62,7 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
         if (step != last + 1) parts.insert(parts.end(), {"…", names.name_of(source)});
         last = step;
         const Edge edge = owning_edge(heap, source, nodes[step]);
-        const std::string via = names.via(source, edge);
+        const std::string via = via_at(heap, names, nodes, step);
         if (names.via_is_field(source, edge)) {
             const bool is_entry = heap.typing().view(source).role == View::Role::node;
             parts.back() = joined_path(parts.back(), is_entry ? within_entry(via) : via);
@@ -70,7 +70,7 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
             if (heap.is_mapping(nodes[step]) && step + 1 < nodes.size())
                 parts.push_back(name_of(nodes[step]));
         } else if (heap.is_root(source) && heap.typing().label(edge).path != 0) {
-            parts.back() = heap.typing().path(edge);
+            parts.back() = via.substr(via.starts_with(local_prefix) ? local_prefix.size() : 0);
         } else {
             parts.push_back(name_of(nodes[step]));
         }

@@ -2,6 +2,9 @@
 
 #include <set>
 
+#include "heap/selectors.h"
+#include "heap/values/expressions.h"
+#include "heap/values/value_text.h"
 #include "queries/ranking.h"
 #include "queries/top_holders.h"
 #include "support/error.h"
@@ -173,6 +176,17 @@ void add_object_facts(Heap& heap, Names& names, Node object, Shown& shown) {
     shown.stack = names.sites().whole_stack(objects.stack[object]);
 }
 
+// A thread-local variable, or a field of each element of an array, has no one value.
+std::vector<ValueLine> values_of(Heap& heap, Names& names, Node node, size_t limit) {
+    Values* values = names.values();
+    if (values == nullptr) return {};
+    if (!heap.is_root(node)) return lines_of_object(*values, node, limit);
+    if (heap.root(node).symbol == nullptr && !heap.is_field(node)) return {};
+    std::vector<Item> items = find_values(*values, names.plain_root_name(node));
+    std::erase_if(items, [&](const Item& item) { return item.value.root != heap.whole_of(node); });
+    return items.size() == 1 ? lines_of(*values, items[0], limit) : std::vector<ValueLine>();
+}
+
 }  // namespace
 
 Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit) {
@@ -206,6 +220,25 @@ Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit) {
     shown.outgoing = links_of(heap, names, outgoing, limit);
     add_weak_links(heap, names, node, limit, shown);
     if (heap.declaration(node) != nullptr) shown.declared = declared_facts(heap, names, node, incoming);
+    shown.values = values_of(heap, names, node, limit);
+    return shown;
+}
+
+Shown show(Heap& heap, Names& names, const std::vector<std::string>& selectors, size_t limit) {
+    constexpr std::string_view prefix = "root:";
+    const Selection selection = select(heap, names, selectors);
+    const bool has_root = selection.nodes.count() > selection.nodes.count(heap.first_root());
+    const bool may_be_value =
+        names.values() != nullptr && selectors.size() == 1 && selectors[0].starts_with(prefix) && !has_root;
+    const std::string path = may_be_value ? selectors[0].substr(prefix.size()) : "";
+    const std::vector<Item> items = may_be_value ? find_values(*names.values(), path) : std::vector<Item>();
+    if (items.size() != 1 || items[0].node != none) return show(heap, names, selection.reached(), limit);
+    Shown shown;
+    shown.kind = Shown::Kind::value;
+    shown.name = path;
+    shown.matches = 1;
+    shown.size = size_of(heap, names, selection.nodes, members_of(selection.shared));
+    shown.values = lines_of(*names.values(), items[0], limit);
     return shown;
 }
 

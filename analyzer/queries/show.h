@@ -1,5 +1,6 @@
 #pragma once
 
+#include "heap/values/value.h"
 #include "queries/ages.h"
 #include "queries/size.h"
 
@@ -33,7 +34,7 @@ struct DeclaredFacts {
 };
 
 struct Shown {
-    enum class Kind : uint8_t { block, mapping, root };
+    enum class Kind : uint8_t { block, mapping, root, value };
     Kind kind = Kind::block;
     std::string name;
     uint64_t matches = 0;  // of the selector; this is the one that retains most
@@ -53,8 +54,11 @@ struct Shown {
     std::vector<CallFrame> stack;
     Links incoming;
     Links outgoing;
+    std::vector<ValueLine> values;
 };
 
 Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit);
+// With contents, a selector may also name a value that is no object and no root.
+Shown show(Heap& heap, Names& names, const std::vector<std::string>& selectors, size_t limit);
 
 }  // namespace mi

@@ -42,7 +42,7 @@ Bits retained_nodes(const Heap& heap, const Bits& selection) {
     return without_weakly_held(heap, retained_by(heap.graph(), heap.entries(), selection), selection);
 }
 
-Size size_of(Heap& heap, Names& names, const Bits& selection) {
+Size size_of(Heap& heap, Names& names, const Bits& selection, std::span<const Node> shared) {
     Size size;
     const std::vector<Node> members = members_of(selection);
     for (const Node node : members) {
@@ -55,7 +55,8 @@ Size size_of(Heap& heap, Names& names, const Bits& selection) {
         if (!heap.is_live(node)) size.leaked += heap.amount(node);
     }
 
-    const Bits strongly_deep = reachable(heap.graph(), members);
+    Bits strongly_deep = reachable(heap.graph(), members);
+    mark_reachable(heap.graph(), shared, strongly_deep);
     const Bits dropped = retained_by(heap.graph(), heap.entries(), selection);
     const Bits retained = without_weakly_held(heap, dropped, selection);
     Bits deep = strongly_deep;

@@ -19,7 +19,8 @@ struct Size {
     std::vector<StackBorrow> stack_borrows;  // into what is retained
 };
 
-Size size_of(Heap& heap, Names& names, const Bits& selection);
+// `shared` are objects that the selection reaches beside those that its nodes lead to; see Selection.
+Size size_of(Heap& heap, Names& names, const Bits& selection, std::span<const Node> shared = {});
 
 // What dropping the selection would free, with the selection itself.
 Bits retained_nodes(const Heap& heap, const Bits& selection);

@@ -1,6 +1,7 @@
 #include "queries/steps.h"
 
 #include "heap/prominence.h"
+#include "heap/values/values.h"
 
 namespace mi {
 namespace {
@@ -50,7 +51,7 @@ Step step_by(Heap& heap, Names& names, std::span<const Node> way) {
     for (size_t index = 1; index < way.size(); index++) {
         const Node source = way[index - 1];
         const Edge edge = owning_edge(heap, source, way[index]);
-        const std::string via = heap.is_field(way[index]) ? "" : names.via(source, edge);
+        const std::string via = heap.is_field(way[index]) ? "" : via_at(heap, names, way, index);
         step.reason = heap.reasons()[edge];
         if (index == 1) {
             step.via = via;
@@ -88,6 +89,21 @@ std::vector<Node> ranked_roots(const Heap& heap) {
     std::iota(roots.begin(), roots.end(), heap.first_root());
     std::ranges::stable_sort(roots, std::greater(), [&heap](Node root) { return prominence_of(heap, root); });
     return roots;
+}
+
+std::string via_at(const Heap& heap, Names& names, std::span<const Node> nodes, size_t index) {
+    const Node source = nodes[index - 1];
+    const Edge edge = owning_edge(heap, source, nodes[index]);
+    std::string via = names.via(source, edge);
+    const std::string& path = heap.typing().path(edge);
+    if (names.values() == nullptr || path.empty() || !via.ends_with(path)) return via;
+    size_t part = index;
+    while (part + 1 < nodes.size() && heap.typing().view(nodes[part]).role == View::Role::support) part++;
+    std::optional<uint64_t> offset;
+    if (part + 1 < nodes.size())
+        offset = heap.references().from[owning_edge(heap, nodes[part], nodes[part + 1])];
+    return via.replace(via.size() - path.size(), path.size(),
+                       names.values()->path_with_keys(source, edge, nodes[part], offset));
 }
 
 Edge owning_edge(const Heap& heap, Node source, Node target) {

@@ -23,6 +23,10 @@ std::vector<Step> steps_along(Heap& heap, Names& names, std::span<const Node> no
 // most prominent come first. Going into a root's field is no step, so the fields are among them.
 std::vector<Node> ranked_roots(const Heap& heap);
 
+// The place of the reference that leads to nodes[index], with keys and indexes where the answer may have
+// those.
+std::string via_at(const Heap& heap, Names& names, std::span<const Node> nodes, size_t index);
+
 // Of the references that count, the first that owns, or else the first.
 Edge owning_edge(const Heap& heap, Node source, Node target);
 

@@ -4,7 +4,7 @@
 
 namespace mi {
 
-enum class Grouping : uint8_t { object, type, site, module, kind, tier };
+enum class Grouping : uint8_t { object, type, site, module, kind, tier, value };
 
 inline constexpr const char* no_tier = "(no tier)";
 

@@ -33,6 +33,7 @@ public:
         struct Copies {
             Amount amount;
             std::map<Owners::Id, uint64_t> by_original;
+            std::map<Node, Amount> by_value;  // by the copy that stays, if values are shown
         };
         std::vector<std::pair<Contents, Node>> first(heap_.snapshot().equal_group_count + 1, {{}, none});
         std::map<std::pair<uint32_t, Contents>, Node> others;
@@ -57,6 +58,7 @@ public:
                 Copies& copies = rows[{contents.first, owners_.id_of_container(block)}];
                 copies.amount += {1, saving};
                 copies.by_original[owners_.id_of_container(original)] += saving;
+                if (heap_.shows_values()) copies.by_value[original] += {1, saving};
             }
         }
         for (const auto& [key, copies] : rows) {
@@ -67,6 +69,10 @@ public:
                        other == owner ? "keep one copy of equal contents and share it"
                                       : "share the equal contents of " + owners_.name(other),
                        copies.amount.size, copies.amount.count);
+            if (copies.by_value.empty() || copies.amount.size == 0) continue;
+            const auto& [example, amount] = *std::ranges::max_element(
+                copies.by_value, {}, [](const auto& each) { return each.second.size; });
+            tally_.set_example(example, amount.count);
         }
     }
 

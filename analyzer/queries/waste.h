@@ -12,6 +12,8 @@ struct WasteRow {
     uint64_t count = 0;  // of the blocks or instances that would change
     std::string owner;   // a path from a root
     std::string change;
+    std::string example = {};    // of duplicates in a snapshot with contents: the value that wastes most
+    uint64_t example_count = 0;  // the part of `count` that has it
 };
 
 inline constexpr const char* waste_kinds[] = {"slack",   "duplicates", "padding", "boxing",

@@ -1,13 +1,15 @@
 #include "queries/waste_tally.h"
 
+#include "heap/values/value_text.h"
 #include "queries/ranking.h"
 
 namespace mi {
 
 void WasteTally::add(WasteRow::Kind kind, const std::string& name, Owners::Id owner, std::string_view change,
                      uint64_t saving, uint64_t count) {
-    if (saving > 0)
-        totals_[{kind, texts_.id_of(name), owner, texts_.id_of(std::string(change))}] += {count, saving};
+    if (saving == 0) return;
+    last_ = {kind, texts_.id_of(name), owner, texts_.id_of(std::string(change))};
+    totals_[last_] += {count, saving};
 }
 
 void WasteTally::add(WasteRow::Kind kind, Node block, std::string_view change, uint64_t saving,
@@ -26,6 +28,10 @@ std::vector<WasteRow> WasteTally::rows(size_t limit) const {
         const Amount total = all[index].second;
         rows.push_back({kind, texts_.names()[name], total.size, total.count, owners_.name(owner),
                         texts_.names()[change]});
+        if (const auto example = examples_.find(all[index].first); example != examples_.end()) {
+            rows.back().example = brief_text_of_block(*names_.values(), example->second.first);
+            rows.back().example_count = example->second.second;
+        }
     }
     return rows;
 }

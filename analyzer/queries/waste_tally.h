@@ -18,6 +18,9 @@ public:
     // Under the block's own name and path.
     void add(WasteRow::Kind kind, Node block, std::string_view change, uint64_t saving, uint64_t count = 1);
 
+    // For the row that was added last: `count` of its blocks are equal to this one.
+    void set_example(Node block, uint64_t count) { examples_[last_] = {block, count}; }
+
     // For a block that some row's change frees. There is nothing more to save in it.
     void mark_gone(Node block) { is_gone_[block] = true; }
     bool is_gone(Node node) const { return is_gone_[node]; }
@@ -34,6 +37,8 @@ private:
     Bits is_gone_;
     NameTable texts_;
     std::map<Key, Amount> totals_;
+    Key last_;
+    std::map<Key, std::pair<Node, uint64_t>> examples_;
 };
 
 }  // namespace mi

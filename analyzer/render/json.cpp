@@ -146,7 +146,13 @@ Json json_of(const WasteRow& row) {
         .number("count", row.count)
         .text("owner", row.owner)
         .text("change", row.change)
+        .text_if_any("value", row.example)
+        .number_if_any("value_count", row.example.empty() ? std::nullopt : std::optional(row.example_count))
         .done();
+}
+
+Json json_of(const ValueLine& line) {
+    return Fields().text("name", line.name).text("value", line.text).number("depth", line.depth).done();
 }
 
 Json json_of(const LayoutRow& row) {
@@ -457,7 +463,7 @@ void add(const Why& why, Fields& fields) {
 }
 
 void add(const Shown& shown, Fields& fields) {
-    constexpr const char* kinds[] = {"block", "mapping", "root"};
+    constexpr const char* kinds[] = {"block", "mapping", "root", "value"};
     fields.text("name", shown.name)
         .text("kind", kinds[static_cast<size_t>(shown.kind)])
         .address(shown.address)
@@ -478,6 +484,7 @@ void add(const Shown& shown, Fields& fields) {
         if (declared->host) fields.text("piece_of", hex_address(*declared->host));
     }
     add(shown.size, fields);
+    if (!shown.values.empty()) fields.set("values", json_of(shown.values));
     fields.set("stack", json_of(shown.stack))
         .set("incoming", json_of(shown.incoming))
         .set("outgoing", json_of(shown.outgoing));

@@ -41,7 +41,7 @@ void write_text(const Top& top, const Context& context, Page& page) {
                                           {"stacks, resident", resident->stacks}})
             rows.push_back({{"", human_bytes(bytes), "", "", "", "", "", name}, Tone::faint});
     }
-    constexpr const char* titles[] = {"Object", "Type", "Site", "Module", "Kind", "Tier"};
+    constexpr const char* titles[] = {"Object", "Type", "Site", "Module", "Kind", "Tier", "Value"};
     page.table({{"Retained"},
                 {"Shallow"},
                 {"Used"},
@@ -56,7 +56,7 @@ void write_text(const Top& top, const Context& context, Page& page) {
 
     constexpr const char* prefixes[] = {"", "type:", "site:", "module:", "kind:", "tier:"};
     const TopRow& first = top.rows[0];
-    if (first.name == no_tier) return;
+    if (first.name == no_tier || top.grouping == Grouping::value) return;
     suggest("why",
             {prefixes[static_cast<size_t>(top.grouping)] +
              (by_object ? address_or_blank(first.address) : first.name)},

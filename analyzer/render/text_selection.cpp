@@ -100,6 +100,27 @@ void write_stack(const std::vector<CallFrame>& stack, Page& page) {
         page.line("  ... " + counted(shown - most_frames, "more frame") + "; see --json", Tone::faint);
 }
 
+// Deeper rows are the first to go.
+void write_values(std::vector<ValueLine> lines, const Context& context, Page& page) {
+    constexpr size_t one_screen = 12;
+    if (lines.empty()) return;
+    const size_t count = lines.size();
+    for (uint32_t depth = 2; context.one_screen && depth > 0 && lines.size() > one_screen; depth--) {
+        for (size_t index = lines.size(); index-- > 0 && lines.size() > one_screen;) {
+            if (lines[index].depth >= depth) lines.erase(lines.begin() + static_cast<ptrdiff_t>(index));
+        }
+    }
+    if (context.one_screen && lines.size() > one_screen) lines.resize(one_screen);
+    std::vector<Row> rows(lines.size());
+    std::ranges::transform(lines, rows.begin(), [](const ValueLine& line) {
+        return Row{{std::string(2 + 2 * line.depth, ' ') + line.name, line.text}};
+    });
+    page.gap();
+    page.line("Values", Tone::strong);
+    page.table({{"", Kind::name}, {"", Kind::name}}, rows);
+    write_rows_left_out(lines.size(), count, page);
+}
+
 void add_declared_facts(const Shown& shown, std::vector<Row>& facts) {
     const DeclaredFacts& declared = *shown.declared;
     facts.push_back(
@@ -184,7 +205,12 @@ void write_text(const Shown& shown, const Context& context, Page& page) {
     if (shown.matches > 1)
         page.line(fmt::format("Of {} matches, this one retains most.", with_commas(shown.matches)),
                   Tone::faint);
-    page.line((shown.address ? hex_address(*shown.address) : "root") + "  " + shown.name, Tone::strong);
+    const bool is_value = shown.kind == Shown::Kind::value;
+    page.line((shown.address ? hex_address(*shown.address)
+               : is_value    ? "value"
+                             : "root") +
+                  "  " + shown.name,
+              Tone::strong);
     std::vector<Row> facts;
     if (shown.declared) {
         add_declared_facts(shown, facts);
@@ -222,12 +248,14 @@ void write_text(const Shown& shown, const Context& context, Page& page) {
     }
     facts.push_back({{"  deep", with_mapped(shown.size.deep, shown.size.mapped_deep)}});
     facts.push_back({{"  retained", with_mapped(shown.size.retained, shown.size.mapped_retained)}});
-    if (shown.kind != Shown::Kind::root) {
+    if (shown.address) {
         const char* leaked = context.caveats.leaks_certain ? "no root: it is leaked"
                                                            : "no root that was seen: it may be leaked";
         facts.push_back({{"  held by", shown.leaked ? leaked : shown.holder}});
     }
     page.table({{"", Kind::text}, {"", Kind::name}}, facts);
+    write_values(shown.values, context, page);
+    if (is_value) return;
     write_stack(shown.stack, page);
     if (shown.kind != Shown::Kind::root) write_links("References in", shown.incoming, false, page);
     write_links("References out", shown.outgoing, true, page);

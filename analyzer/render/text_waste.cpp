@@ -32,6 +32,11 @@ void write_text(const Waste& waste, const Context& context, Page& page) {
         rows.push_back({{human_bytes(row.saving), waste_kinds[static_cast<size_t>(row.kind)],
                          with_commas(row.count), row.owner}});
         rows.push_back({{"", "", "", "  " + row.name}});
+        if (!row.example.empty()) {
+            const std::string share =
+                row.example_count < row.count ? with_commas(row.example_count) + " of them: " : "";
+            rows.push_back({{"", "", "", "  " + share + row.example}});
+        }
         rows.push_back({{"", "", "", "  " + row.change}, Tone::faint});
     }
     if (rows.empty()) page.prose("No waste was found.");

@@ -1,6 +1,9 @@
 #include "snapshot/named_copy.h"
 
 #include <fmt/core.h>
+#include <pugixml.hpp>
+
+#include <sstream>
 
 #include "format/schema.h"
 #include "snapshot/block_scanner.h"
@@ -25,6 +28,15 @@ std::string escaped(std::string_view text) {
     return ascii;
 }
 
+std::string without_contents(const std::string& process) {
+    pugi::xml_document document;
+    document.load_string(process.c_str());
+    document.first_child().remove_attribute("contents");
+    std::ostringstream text;
+    document.first_child().print(text, "", pugi::format_raw);
+    return text.str();
+}
+
 void write_names(std::span<const Record> names, std::FILE* out) {
     constexpr size_t block_bytes = 256 << 10;
     std::string block;
@@ -40,7 +52,8 @@ void write_names(std::span<const Record> names, std::FILE* out) {
 
 }  // namespace
 
-void write_named_copy(const std::string& path, std::span<const Record> names, std::FILE* out) {
+void write_named_copy(const std::string& path, std::span<const Record> names, bool with_contents,
+                      std::FILE* out) {
     Input input(path);
     BlockScanner scanner(input);
     scanner.root_tag();
@@ -48,7 +61,9 @@ void write_named_copy(const std::string& path, std::span<const Record> names, st
                format::version);
     for (Block block; scanner.next(block);) {
         if (block.text.starts_with("<end")) write_names(names, out);
-        if (!block.text.starts_with("<names")) fmt::print(out, "{}\n", block.text);
+        if (!with_contents && block.text.starts_with("<process")) block.text = without_contents(block.text);
+        if (!block.text.starts_with("<names") && (with_contents || !block.text.starts_with("<contents")))
+            fmt::print(out, "{}\n", block.text);
     }
     fmt::print(out, "</snapshot>\n");
 }

@@ -4,6 +4,7 @@
 
 #include "format/schema.h"
 #include "snapshot/block_scanner.h"
+#include "snapshot/contents_block.h"
 #include "snapshot/join.h"
 #include "snapshot/snapshot_builder.h"
 #include "support/error.h"
@@ -41,8 +42,9 @@ void check_version(Block root_tag) {
 
 class BlockReader : public PipelineWorker {
 public:
-    BlockReader(Input& input, BlockScanner& scanner, SnapshotBuilder& builder)
-        : input_(input), scanner_(scanner), builder_(builder) {}
+    // Without a builder, it reads only the contents.
+    BlockReader(Input& input, BlockScanner& scanner, SnapshotBuilder* builder, StoredBytes& contents)
+        : input_(input), scanner_(scanner), builder_(builder), all_contents_(contents) {}
 
     bool take() override {
         show_progress("Reading the snapshot", input_.fraction_read());
@@ -50,14 +52,19 @@ public:
     }
 
     void work() override {
+        contents_ = {};
+        if (builder_ == nullptr && !block_.text.starts_with("<contents")) return;
         element_ = parse(block_, document_);
+        if (std::string_view(element_.name()) == "contents")
+            locate_errors([this] { contents_ = parse_contents(element_); });
         if (std::string_view(element_.name()) == "objects")
             locate_errors([this] { objects_.parse(element_); });
         if (std::string_view(element_.name()) == "edges") locate_errors([this] { edges_.parse(element_); });
     }
 
     void deliver() override {
-        locate_errors([this] { builder_.add(element_, objects_, edges_); });
+        if (builder_ != nullptr) locate_errors([this] { builder_->add(element_, objects_, edges_); });
+        all_contents_.append(contents_);
     }
 
 private:
@@ -72,30 +79,48 @@ private:
 
     Input& input_;
     BlockScanner& scanner_;
-    SnapshotBuilder& builder_;
+    SnapshotBuilder* builder_;
+    StoredBytes& all_contents_;
     Block block_;
     pugi::xml_document document_;
     pugi::xml_node element_;
     ObjectBlock objects_;
     EdgeBlock edges_;
+    StoredBytes contents_;
 };
 
-SnapshotFile read_one(const std::string& path, unsigned threads) {
+// `snapshot` may be null.
+void read_one(const std::string& path, unsigned threads, SnapshotFile* snapshot, StoredBytes& contents) {
     try {
         Input input(path);
         BlockScanner scanner(input);
         check_version(scanner.root_tag());
         SnapshotBuilder builder;
-        run_pipeline(std::min(threads, most_threads),
-                     [&] { return std::make_unique<BlockReader>(input, scanner, builder); });
-        SnapshotFile snapshot = builder.finish();
-        snapshot.path = path;
-        return snapshot;
+        run_pipeline(std::min(threads, most_threads), [&] {
+            return std::make_unique<BlockReader>(input, scanner, snapshot != nullptr ? &builder : nullptr,
+                                                 contents);
+        });
+        if (snapshot == nullptr) return;
+        *snapshot = builder.finish();
+        snapshot->path = path;
     } catch (const Error& error) {
         throw Error("{}: {}", path, error.what());
     } catch (const std::bad_alloc&) {
         throw Error("{}: not enough memory to read it", path);
     }
+}
+
+// `snapshots` has room for one from each file, or is empty.
+StoredBytes read_all(const std::vector<std::string>& files, unsigned threads,
+                     std::span<SnapshotFile> snapshots) {
+    StoredBytes all;
+    for (size_t index = 0; index < files.size(); index++) {
+        StoredBytes contents;
+        read_one(files[index], threads, snapshots.empty() ? nullptr : &snapshots[index], contents);
+        if (files.size() == 1) return contents;
+        all.append(contents, in_member(0, index));
+    }
+    return all;
 }
 
 }  // namespace
@@ -130,12 +155,16 @@ Process peek_process(const std::string& path) {
 }
 
 SnapshotFile read_snapshot(const std::string& path, unsigned threads) {
-    std::vector<SnapshotFile> parts;
-    for (const std::string& file : files_in(path)) parts.push_back(read_one(file, threads));
+    const std::vector<std::string> files = files_in(path);
+    std::vector<SnapshotFile> parts(files.size());
+    StoredBytes contents = read_all(files, threads, parts);
     SnapshotFile snapshot = parts.size() == 1 ? std::move(parts[0]) : join_snapshots(std::move(parts));
     snapshot.path = path;
+    if (snapshot.has_contents()) snapshot.contents = std::make_shared<StoredBytes>(std::move(contents));
     resolve_remote_edges(snapshot);
     return snapshot;
 }
+
+StoredBytes read_contents(const std::string& path) { return read_all(files_in(path), usable_cores(), {}); }
 
 }  // namespace mi

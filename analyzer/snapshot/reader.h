@@ -11,6 +11,9 @@ namespace mi {
 // names the file and the cause. "a.xml,b.xml" joins the snapshots of several processes.
 SnapshotFile read_snapshot(const std::string& path, unsigned threads = usable_cores());
 
+// Only those, of files that have been read whole before.
+StoredBytes read_contents(const std::string& path);
+
 // The <process> block of a regular file, without reading on.
 Process peek_process(const std::string& path);
 

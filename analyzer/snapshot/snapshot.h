@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,7 @@ struct Process {
     uint64_t time_ms = 0;
     std::string label = {};  // given to mi_hook_snapshot
     std::string name = {};   // given to mi_hook_process
+    bool has_contents = false;
 
     bool is_from_core() const { return trigger == "core"; }
     bool is_attached() const { return trigger == "attach"; }
@@ -257,6 +259,9 @@ struct Snapshot {
     }
     // Throws if there are none. `wanted` is what needs them, such as "--by site".
     void require_stacks(std::string_view wanted) const;
+    bool has_contents() const {
+        return std::ranges::any_of(members, [](const Member& each) { return each.process.has_contents; });
+    }
     bool is_joined() const { return members.size() > 1; }
     std::optional<uint32_t> member_named(std::string_view name) const;
     uint32_t member_with_module(ModuleId id) const {
@@ -293,7 +298,11 @@ struct FileReferences {
     FlatArray<DeclaredEdge> declared_edges;
 };
 
+struct StoredBytes;
+
 struct SnapshotFile : Snapshot, FileReferences {
+    std::shared_ptr<StoredBytes> contents;  // null if it has none
+
     uint64_t edge_count() const {
         return declared_edges.size() + hooked.remote_edges.size() + hooked.remote_holds.size();
     }

@@ -9,9 +9,9 @@
 namespace mi {
 namespace {
 
-constexpr std::array<std::string_view, 19> section_order{
-    "process", "memory",  "modules", "stacks", "given",   "objects", "tables", "classes", "threads", "roots",
-    "edges",   "layouts", "calls",   "files",  "history", "arenas",  "gaps",   "names",   "end"};
+constexpr std::array<std::string_view, 20> section_order{
+    "process",  "memory", "modules", "stacks", "given", "objects", "tables", "classes", "threads", "roots",
+    "contents", "edges",  "layouts", "calls",  "files", "history", "arenas", "gaps",    "names",   "end"};
 constexpr uint64_t latest_time_ms = 253'402'300'799'999;  // the end of the year 9999
 
 // Such a block comes exactly once and has only attributes. The others may repeat, and hold a list.
@@ -36,7 +36,8 @@ Process process_in(const Element& element) {
             .epoch = element.number("epoch", UINT32_MAX),
             .time_ms = element.number("time", latest_time_ms),
             .label = element.has("label") ? element.text("label") : "",
-            .name = element.has("name") ? element.text("name") : ""};
+            .name = element.has("name") ? element.text("name") : "",
+            .has_contents = element.flag("contents")};
 }
 
 void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, const EdgeBlock& edges) {
@@ -53,6 +54,9 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, cons
     if (name == "objects") return objects.append_to(snapshot_);
     if (name == "edges") return edges.append_to(snapshot_);
     if (name == "end") return check_totals(outer);
+    if (name == "contents" && !snapshot_.process.has_contents)
+        throw Error("<process> announces no <contents>");
+    if (name == "contents") return;
     for (const pugi::xml_node child : block.children()) {
         const Element element(child);
         if (name == "modules") add_module(element);

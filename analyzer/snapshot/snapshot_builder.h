@@ -10,7 +10,8 @@ Process process_in(const Element& element);
 // Takes a file's blocks in order, and checks what they say against each other.
 class SnapshotBuilder {
 public:
-    // `objects` or `edges` is the parsed form of `block`, if it is such a block.
+    // `objects` or `edges` is the parsed form of `block`, if it is such a block. Contents are the
+    // caller's to keep.
     void add(pugi::xml_node block, const ObjectBlock& objects, const EdgeBlock& edges);
     SnapshotFile finish();
 

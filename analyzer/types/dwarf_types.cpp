@@ -86,6 +86,40 @@ std::optional<Field> place_of(Dwarf_Die member, uint64_t type_size) {
     return field;
 }
 
+// With its sign extended, if the attribute's form has one.
+std::optional<uint64_t> constant_of(Dwarf_Die die, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Sword value = 0;
+    if (dwarf_whatform(dwarf_attr(&die, name, &attribute)) != DW_FORM_sdata) return number_of(die, name);
+    return dwarf_formsdata(&attribute, &value) == 0 ? std::optional<uint64_t>(value) : std::nullopt;
+}
+
+Type::Encoding encoding_of(Dwarf_Die die) {
+    using Encoding = Type::Encoding;
+    if (const auto underlying =
+            tag_of(die) == DW_TAG_enumeration_type ? plain_type(type_of(die)) : std::nullopt)
+        die = *underlying;
+    const std::string_view name = own_name(die);
+    switch (number_of(die, DW_AT_encoding).value_or(0)) {
+        case DW_ATE_boolean:
+            return Encoding::boolean;
+        case DW_ATE_float:
+            return Encoding::floating;
+        case DW_ATE_UTF:
+            return Encoding::character;
+        case DW_ATE_signed:
+        case DW_ATE_signed_char:
+            return name == "char" || name == "wchar_t" ? Encoding::character : Encoding::integer;
+        case DW_ATE_unsigned:
+        case DW_ATE_unsigned_char:
+            return name == "char"                         ? Encoding::character
+                   : number_of(die, DW_AT_byte_size) == 1 ? Encoding::byte
+                                                          : Encoding::natural;
+        default:
+            return Encoding::other;
+    }
+}
+
 }  // namespace
 
 DwarfTypes::DwarfTypes(const Snapshot& snapshot, Symbolizer& symbolizer, std::deque<Type>& types)
@@ -180,6 +214,7 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
         type.alias = type.name == alias ? own_name(die) : alias;
     } else {
         type.kind = is_pointer(tag) ? Type::Kind::pointer : Type::Kind::scalar;
+        type.encoding = encoding_of(die);
         if (number_of(die, DW_AT_encoding) == DW_ATE_complex_float) type.stated_alignment = type.size / 2;
         if (tag == DW_TAG_ptr_to_member_type) {
             const auto member = type_of(die);
@@ -194,7 +229,8 @@ TypeId DwarfTypes::add(ModuleId module, Dwarf_Die die, uint32_t dimension) {
     if (!is_record(tag)) identity += type.name;
     const auto [entry, is_new] = by_identity_.try_emplace(identity, types_.size());
     if (is_new) {
-        origins_.push_back({module, die, !is_pointer(tag) && !is_record(tag)});
+        origins_.push_back(
+            {module, die, !is_pointer(tag) && !is_record(tag) && tag != DW_TAG_enumeration_type});
         types_.push_back(std::move(type));
     }
     return entry->second;
@@ -251,6 +287,7 @@ TypeId DwarfTypes::add_string(const std::string& string_name, const StringAbi& a
     if (!is_new) return entry->second;
     const bool is_wide = string_name == "std::wstring";
     const TypeId letter = add_undescribed(Type::Kind::scalar, is_wide ? "wchar_t" : "char", is_wide ? 4 : 1);
+    types_[letter].encoding = Type::Encoding::character;
     const TypeId pointer = add_undescribed(Type::Kind::pointer, is_wide ? "wchar_t*" : "char*", 8, letter);
     const uint64_t rest_bytes = abi.size - 8;
     const TypeId rest = add_undescribed(
@@ -281,6 +318,9 @@ void DwarfTypes::read_fields(ModuleId module, Dwarf_Die parent, Type& type, int 
         const int tag = tag_of(child);
         if (tag == DW_TAG_template_type_parameter) {
             type.arguments.push_back(intern(module, type_of(child)));
+        } else if (tag == DW_TAG_enumerator) {
+            if (const auto value = constant_of(child, DW_AT_const_value))
+                type.enumerators.push_back({std::string(own_name(child)), *value});
         } else if ((tag == DW_TAG_variant_part || tag == DW_TAG_variant) && depth < longest_chain) {
             type.kind = Type::Kind::alternatives;
             read_fields(module, child, type, depth + 1);
@@ -291,6 +331,15 @@ void DwarfTypes::read_fields(ModuleId module, Dwarf_Die parent, Type& type, int 
             field->name = own_name(child);
             field->type = part;
             field->stated_alignment = number_of(child, DW_AT_alignment).value_or(0);
+            if (tag_of(parent) == DW_TAG_variant_part) field->choice = Field::Choice::is_tag;
+            if (tag_of(parent) == DW_TAG_variant) {
+                const bool has_tag = dwarf_hasattr(&parent, DW_AT_discr_value) != 0;
+                const auto value = constant_of(parent, DW_AT_discr_value);
+                field->choice = value     ? Field::Choice::with_tag
+                                : has_tag ? Field::Choice::plain
+                                          : Field::Choice::otherwise;
+                field->tag = value.value_or(0);
+            }
             type.fields.push_back(std::move(*field));
         }
     });

@@ -8,9 +8,15 @@ namespace mi {
 namespace {
 
 template <class Enum>
-Enum choice_in(const Record& record, Enum last) {
-    return static_cast<Enum>(record.number("kind", static_cast<uint64_t>(last) + 1));
+Enum choice_in(const Record& record, Enum last, const char* attribute = "kind") {
+    return static_cast<Enum>(record.number(attribute, static_cast<uint64_t>(last) + 1));
 }
+
+// A record's numbers stay below the largest, which an enumerator may have.
+void set_wide(Record& record, uint64_t value) {
+    record.set("high", value >> 32).set("low", value & UINT32_MAX);
+}
+uint64_t wide_in(const Record& record) { return record.number("high") << 32 | record.number("low"); }
 
 // A type that holds itself by value would be endless.
 void check_nesting(const std::deque<Type>& types) {
@@ -46,16 +52,21 @@ void Types::store(std::vector<Record>& records) {
             .set("size", type.size)
             .set("alignment", type.stated_alignment)
             .set("library", type.library ? 1 : 0)
-            .set("type", type.target);
+            .set("type", type.target)
+            .set("encoding", static_cast<uint64_t>(type.encoding));
+        for (const auto& [name, value] : type.enumerators)
+            set_wide(add("enumerator").set("name", name), value);
         for (const Field& field : type.fields) {
-            add("field")
-                .set("kind", static_cast<uint64_t>(field.kind))
-                .set("name", field.name)
-                .set("type", field.type)
-                .set("at", field.offset)
-                .set("bits", field.bits)
-                .set("bit", field.first_bit)
-                .set("alignment", field.stated_alignment);
+            Record& record = add("field")
+                                 .set("kind", static_cast<uint64_t>(field.kind))
+                                 .set("name", field.name)
+                                 .set("type", field.type)
+                                 .set("at", field.offset)
+                                 .set("bits", field.bits)
+                                 .set("bit", field.first_bit)
+                                 .set("alignment", field.stated_alignment)
+                                 .set("choice", static_cast<uint64_t>(field.choice));
+            set_wide(record, field.tag);
         }
         for (const TypeId argument : type.arguments) add("argument").set("type", argument);
     }
@@ -119,11 +130,15 @@ void Types::load_stored(const Snapshot& snapshot) {
                                     record.number("library") != 0,
                                     id,
                                     {},
-                                    {}});
+                                    {},
+                                    choice_in(record, Type::Encoding::floating, "encoding")});
+        } else if (record.name == "enumerator") {
+            facts_.types.back().enumerators.push_back({record.text("name"), wide_in(record)});
         } else if (record.name == "field") {
-            facts_.types.back().fields.push_back({record.text("name"), id, record.number("at"), small("bits"),
-                                                  small("bit"), choice_in(record, Field::Kind::virtual_base),
-                                                  small("alignment")});
+            facts_.types.back().fields.push_back(
+                {record.text("name"), id, record.number("at"), small("bits"), small("bit"),
+                 choice_in(record, Field::Kind::virtual_base), small("alignment"),
+                 choice_in(record, Field::Choice::otherwise, "choice"), wide_in(record)});
         } else if (record.name == "argument") {
             facts_.types.back().arguments.push_back(id);
         } else if (record.name == "variable") {

@@ -20,6 +20,11 @@ struct Field {
     uint32_t first_bit = 0;
     Kind kind = Kind::member;
     uint64_t stated_alignment = 0;
+
+    // In one of Rust's enums, it is the tag, or the variant for one `tag` or for all others.
+    enum class Choice : uint8_t { plain, is_tag, with_tag, otherwise };
+    Choice choice = Choice::plain;
+    uint64_t tag = 0;
 };
 
 // As a structure's first field, it says that the gaps between the others are no padding.
@@ -39,6 +44,15 @@ struct Type {
     TypeId target = no_type;  // of a pointer or array
     std::vector<Field> fields;
     std::vector<TypeId> arguments;  // a template's type arguments
+
+    // Of a scalar. `byte` is an unsigned char, which may be a number or text.
+    enum class Encoding : uint8_t { other, natural, integer, boolean, character, byte, floating };
+    struct Enumerator {
+        std::string name;
+        uint64_t value = 0;
+    };
+    Encoding encoding = Encoding::other;
+    std::vector<Enumerator> enumerators = {};
 };
 
 // What the call at a place in an allocation stack is known to allocate.

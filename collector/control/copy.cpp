@@ -63,7 +63,8 @@ void write_file(Assignment& assignment, scan::AddressSpace& space) {
             .time_ms = static_cast<uint64_t>(assignment.time_ns / system::millisecond),
             .trigger = assignment.trigger,
             .label = assignment.label,
-            .name = declared::name_text(declared::own_process)};
+            .name = declared::name_text(declared::own_process),
+            .has_contents = assignment.has_contents};
         format::Output output(file.file(), settings().compress);
         if (assignment.blind_spot && assignment.blind_spot->kind == format::GapKind::sanitizer) {
             scan::write_without_scan(assignment.process, header, *assignment.blind_spot, output);

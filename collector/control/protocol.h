@@ -14,6 +14,7 @@
 // sent nothing, since it no longer hides the signal from its waits.
 //
 // A request that arrives during a snapshot is answered by the next one. A repeated token counts once.
+// One for contents gets a snapshot of its own, so that nobody else is handed those.
 // A probe is a request that is refused at once. It tells a process that is busy from one that cannot answer.
 #pragma once
 
@@ -31,6 +32,11 @@ inline constexpr int control_signal = 33;
 // Every token has this bit set. Values without it are the library's messages to itself.
 inline constexpr uint64_t token_mark = uint64_t{1} << 63;
 
+// A token that starts with these bits asks for contents. They are many, so that no other does by chance.
+inline constexpr uint64_t contents_mark = uint64_t{0xc0de5e} << 40;
+constexpr uint64_t asking_for_contents(uint64_t token) { return token % (uint64_t{1} << 40) | contents_mark; }
+constexpr bool asks_for_contents(uint64_t token) { return token == asking_for_contents(token); }
+
 // A probe's token has none of these bits.
 inline constexpr uint64_t snapshot_bits = UINT32_MAX;
 
@@ -43,11 +49,12 @@ inline constexpr char reply_failed = 'F';
 
 // For a process without the library, `mi` runs mi-scan with one of these:
 //
-//     0 attach COMPRESSION PID PROGRAM NUMBER
-//     0 core COMPRESSION NAME SYSROOT TIME_MS       with the core file as its standard input
+//     0 attach COMPRESSION PID PROGRAM NUMBER CONTENTS
+//     0 core COMPRESSION NAME SYSROOT TIME_MS CONTENTS     with the core file as its standard input
 //
-// The snapshot goes to its standard output. On its standard error, each message starts with one of the
-// status bytes above, or with one of these, and ends with a zero byte. SIGTERM makes it give up.
+// CONTENTS is 1 or 0. The snapshot goes to its standard output. On its standard error, each message starts
+// with one of the status bytes above, or with one of these, and ends with a zero byte. SIGTERM makes it give
+// up.
 inline constexpr std::string_view scan_attached = "attach", scan_core = "core";
 inline constexpr char reply_notice = 'N';
 // It closes its standard error, but has yet to tidy up, so nobody should wait for it.

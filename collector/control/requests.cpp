@@ -92,14 +92,21 @@ bool queue_request(Request request) {
     return false;
 }
 
-void Requests::take_queued() {
+bool has_queued_requests() {
+    return std::ranges::any_of(queue, [](const Slot& slot) { return (slot.token & token_mark) != 0; });
+}
+
+bool Requests::take_queued(Wanted wanted) {
     count_ = 0;
     for (Slot& slot : queue) {
-        if ((slot.token & token_mark) == 0) continue;
+        if ((slot.token & token_mark) == 0 ||
+            (wanted != Wanted::all && asks_for_contents(slot.token) != (wanted == Wanted::with_contents)))
+            continue;
         channels_[count_] = -1;
         requests_[count_++] = {slot.token, slot.user};
         slot.token = 0;
     }
+    return count_ > 0;
 }
 
 void Requests::connect() {

@@ -21,10 +21,14 @@ inline constexpr size_t max_requests = 64;
 // Safe in any signal handler. False if there is no room, and for a probe.
 bool queue_request(Request request);
 
+bool has_queued_requests();
+
 // The requests that one snapshot answers.
 class Requests {
 public:
-    void take_queued();
+    enum class Wanted { plain, with_contents, all };
+    // Returns whether there were any.
+    bool take_queued(Wanted wanted);
 
     // Early, so that `mi` learns it at once if the copy is killed.
     void connect();

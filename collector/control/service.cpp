@@ -8,6 +8,7 @@
 #include "control/memory_budget.h"
 #include "control/preparation.h"
 #include "control/protocol.h"
+#include "control/settings.h"
 #include "control/timer.h"
 #include "control/watcher.h"
 #include "freeze/fork_events.h"
@@ -93,7 +94,7 @@ void hold_until_copy_ends() {
 
 // Returns false if a SIGSTOP has cut the pause short.
 bool copy_stopped_process(system::Message& failure) {
-    if (freeze::fork_would_wait()) {
+    if (freeze::fork_would_wait(assignment.process)) {
         failure.set("the program's userfaultfd would hold up a fork; run it without libmi.so, and attach");
         return true;
     }
@@ -153,16 +154,31 @@ bool copy_wants_program_stopped() {
     return copy != 0 && assignment.history->copy.hold == CopyState::Hold::wanted;
 }
 
+// Returns the triggers that the snapshot serves.
+unsigned take_requests(unsigned triggers) {
+    using Wanted = Requests::Wanted;
+    constexpr unsigned command = 1U << static_cast<int>(Trigger::command);
+    assignment.has_contents = settings().contents;
+    if (assignment.requests.take_queued(settings().contents ? Wanted::all : Wanted::plain)) {
+        triggers |= command;
+    } else if (triggers != command) {
+        triggers &= ~command;
+    } else if (assignment.requests.take_queued(Wanted::with_contents)) {
+        assignment.has_contents = true;
+    }
+    if (has_queued_requests()) pending |= command;
+    return triggers;
+}
+
 void take_snapshot(const ucontext_t& context) {
     const Locking locking = take_locks();
     if (locking == Locking::put_off) return;
     skip_ticks();
-    const auto trigger = static_cast<Trigger>(std::bit_width(pending.exchange(0) | 1) - 1);
+    const auto trigger = static_cast<Trigger>(std::bit_width(take_requests(pending.exchange(0)) | 1) - 1);
     is_labelled = trigger == Trigger::hook;
     assignment.trigger = trigger_names[static_cast<size_t>(trigger)];
     assignment.is_at_peak = trigger == Trigger::peak;
     assignment.label = is_labelled ? wanted_label.view() : "";
-    assignment.requests.take_queued();
     system::Message failure("another thread is stuck in mmap or munmap");
     if (locking == Locking::done) {
         start_copy(context, failure);
@@ -308,7 +324,7 @@ void after_fork_in_child() {
     serving = forking = hurried = false;
     labelled = Labelled::none;
     forget_preparation();
-    assignment.requests.take_queued();
+    assignment.requests.take_queued(Requests::Wanted::all);
     if (const History* parents = std::exchange(assignment.history, nullptr)) {
         system::drop_regions(pages_of(parents));
         call(SYS_munmap, parents, sizeof(History));

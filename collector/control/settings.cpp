@@ -63,6 +63,7 @@ void read_settings(char** environment) {
          current.signal);
     read(environment, "MI_AT_EXIT", parse_switch, "1 or 0", current.at_exit);
     read(environment, "MI_AT_PEAK", parse_switch, "1 or 0", current.at_peak);
+    read(environment, "MI_CONTENTS", parse_switch, "1 or 0", current.contents);
     read(environment, "MI_AT_LIMIT", parse_limit_percent, "a share from 1% to 100%, such as 80%",
          current.limit_percent);
     read(environment, "MI_EVERY", parse_interval_ms, "a time of at least 10ms, such as 30s or 5m",

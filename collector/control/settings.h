@@ -15,6 +15,7 @@ struct Settings {
     bool at_exit = false;
     bool at_peak = false;
     bool compress = false;
+    bool contents = false;
     uint64_t interval_ms = 0;  // 0 for off, like the next three
     uint64_t limit_percent = 0;
     uint64_t growth = 0;

@@ -17,6 +17,7 @@ struct ProcessRecord {
     std::string_view program;
     uint64_t pid, run, number, epoch, time_ms;
     std::string_view trigger, label, name;
+    bool has_contents = false;
 };
 
 struct MallocSettings {

@@ -31,6 +31,11 @@ inline constexpr uint64_t trailer_size = 8;
 // Smaller blocks are not compared with each other.
 inline constexpr uint64_t smallest_duplicate = 16;
 
+// In a snapshot with contents, a larger object without pointers has only its start.
+inline constexpr uint64_t largest_whole_buffer = 16 << 10, start_of_cut_buffer = 4 << 10;
+inline constexpr std::string_view base64_digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 // An object that is known by an id has this plus the id for an address.
 inline constexpr uint64_t id_base = uint64_t{0x1d} << 48;
 

@@ -31,6 +31,7 @@ void SnapshotWriter::header(const ProcessRecord& process, uint64_t objects, cons
     xml_.text("trigger", process.trigger);
     if (!process.label.empty()) xml_.text("label", process.label);
     if (!process.name.empty()) xml_.text("name", process.name);
+    if (process.has_contents) xml_.decimal("contents", 1);
     xml_.decimal("objects", objects);
     xml_.end();
 
@@ -204,17 +205,43 @@ void SnapshotWriter::root(const RootRecord& root) {
     root_ = root;
 }
 
+void SnapshotWriter::write_root(const RootRecord& root) {
+    xml_.text("kind", root_kinds[static_cast<int>(root.kind)]);
+    if (root.module) xml_.decimal("m", *root.module);
+    if (root.thread) xml_.decimal("thread", *root.thread);
+}
+
 void SnapshotWriter::start_references() {
     if (root_) {
         start("roots", "root");
-        xml_.text("kind", root_kinds[static_cast<int>(root_->kind)]);
-        if (root_->module) xml_.decimal("m", *root_->module);
-        if (root_->thread) xml_.decimal("thread", *root_->thread);
+        write_root(*root_);
     } else if (source_ != Source::open) {
         start(objects_block, "more");
     }
     xml_.start_attribute("r");
     source_ = Source::listing;
+}
+
+void SnapshotWriter::area(const RootRecord& root, system::Range range) {
+    start("contents", "area");
+    write_root(root);
+    xml_.hexadecimal("a", range.begin);
+    xml_.decimal("n", range.size());
+    xml_.end();
+}
+
+void SnapshotWriter::bytes(uintptr_t address, std::string_view bytes) {
+    start("contents", "b");
+    xml_.hexadecimal("a", address);
+    xml_.bytes_in_base64("d", bytes);
+    xml_.end();
+}
+
+void SnapshotWriter::missing_bytes(system::Range range) {
+    start("contents", "missing");
+    xml_.hexadecimal("a", range.begin);
+    xml_.decimal("n", range.size());
+    xml_.end();
 }
 
 void SnapshotWriter::edge(EdgeSource source, const EdgeRecord& edge) {

@@ -36,6 +36,11 @@ public:
     // Followed by its references, and written only if it has any.
     void root(const RootRecord& root);
 
+    // These three in any order. `bytes` takes at most a page.
+    void area(const RootRecord& root, system::Range range);
+    void bytes(uintptr_t address, std::string_view bytes);
+    void missing_bytes(system::Range range);
+
     // These two in any order.
     void edge(EdgeSource source, const EdgeRecord& edge);
     void held_by(ObjectId object, uint32_t process);
@@ -84,6 +89,7 @@ private:
     void close_source();
     void start_references();
     void write_place(Place place);
+    void write_root(const RootRecord& root);
 
     XmlWriter xml_;
     Source source_ = Source::closed;

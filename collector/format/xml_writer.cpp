@@ -1,5 +1,7 @@
 #include "format/xml_writer.h"
 
+#include "format/schema.h"
+
 namespace mi::format {
 
 XmlWriter::XmlWriter(Sink& sink, size_t held_bytes)
@@ -51,6 +53,19 @@ void XmlWriter::bytes_in_hexadecimal(std::string_view name, std::string_view val
         next_ = put_hexadecimal(put_hexadecimal(next_, byte >> 4), byte & 15);
     }
     raw("\"");
+}
+
+void XmlWriter::bytes_in_base64(std::string_view name, std::string_view value) {
+    char* at = put_name(next_, name);
+    const size_t size = std::min(value.size(), longest_text);
+    for (size_t first = 0; first < size; first += 3) {
+        uint32_t bits = 0;
+        for (size_t index = first; index < first + 3; index++)
+            bits = bits << 8 | (index < size ? static_cast<unsigned char>(value[index]) : 0);
+        for (size_t digit = 0; digit < 4; digit++)
+            *at++ = first + digit <= size ? base64_digits[bits >> (18 - 6 * digit) & 63] : '=';
+    }
+    next_ = put(at, "\"");
 }
 
 }  // namespace mi::format

@@ -54,6 +54,7 @@ public:
     // Any bytes; those past longest_text are dropped.
     void text(std::string_view name, std::string_view value);
     void bytes_in_hexadecimal(std::string_view name, std::string_view value);
+    void bytes_in_base64(std::string_view name, std::string_view value);
 
 private:
     static constexpr size_t longest_text = size_t{64} << 10;

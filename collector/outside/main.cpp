@@ -44,6 +44,7 @@ Status run(const std::vector<std::string>& words) {
     mi::replica::SnapshotOrder order;
     order.trigger = words[2];
     order.is_compressed = words[3] == "zstd";
+    order.has_contents = words[7] == "1";
     Status status = mi::replica::refused;
     if (order.trigger == mi::control::scan_attached) {
         order.pid = leading_number(words[4]);
@@ -65,7 +66,7 @@ Status run(const std::vector<std::string>& words) {
 }  // namespace
 
 int main(int count, char** arguments) {
-    constexpr int expected = 7;
+    constexpr int expected = 8;
     if (count != expected) {
         mi::system::File(STDERR_FILENO)
             .write("mi-scan is a part of `mi snapshot --attach` and `mi import`.\n");

@@ -89,7 +89,8 @@ Status write_snapshot(Subject& subject, const SnapshotOrder& order, scan::Addres
                                        .time_ms = order.time_ms,
                                        .trigger = order.trigger,
                                        .label = {},
-                                       .name = {}};
+                                       .name = {},
+                                       .has_contents = order.has_contents};
     scan::write_snapshot(subject.process, space, heap, header, subject.gaps, output);
     return output.error() == 0
                ? succeeded

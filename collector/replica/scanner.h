@@ -13,6 +13,7 @@ struct SnapshotOrder {
     uint64_t pid = 0, number = 1, time_ms = 0;
     std::string_view trigger;
     bool is_compressed = false;
+    bool has_contents = false;
 };
 
 // Calls `work` in a child, unless the subject's heap is not glibc's. Returns the child's id, or an error.

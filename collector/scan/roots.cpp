@@ -10,16 +10,6 @@ namespace {
 namespace glibc = system::glibc;
 using format::RootKind;
 
-// Empty if the module has none in this thread, or not yet.
-Range tls_block(const LoadedModule& module, const Thread& thread) {
-    const auto* segment = module.image.find(PT_TLS);
-    if (segment == nullptr || module.is_profiler || thread.thread_pointer == 0) return {};
-    const uintptr_t offset = glibc::static_tls_offset(*module.map);
-    const uintptr_t begin = offset != 0 ? thread.thread_pointer - offset
-                                        : glibc::dynamic_tls_block(*module.map, thread.thread_pointer);
-    return begin != 0 ? Range{begin, begin + segment->p_memsz} : Range{};
-}
-
 // A jemalloc that the program links stands idle behind ours. It still notes in each thread which gibibytes it
 // has looked up, and those addresses would hold any block that lies across one.
 bool is_jemalloc(const LoadedModule& module) {
@@ -105,6 +95,15 @@ private:
 };
 
 }  // namespace
+
+Range tls_block(const LoadedModule& module, const Thread& thread) {
+    const auto* segment = module.image.find(PT_TLS);
+    if (segment == nullptr || module.is_profiler || thread.thread_pointer == 0) return {};
+    const uintptr_t offset = glibc::static_tls_offset(*module.map);
+    const uintptr_t begin = offset != 0 ? thread.thread_pointer - offset
+                                        : glibc::dynamic_tls_block(*module.map, thread.thread_pointer);
+    return begin != 0 ? Range{begin, begin + segment->p_memsz} : Range{};
+}
 
 ScratchVector<Range> roots_inside_objects(const Modules& modules, const Threads& threads) {
     ScratchVector<Range> parts;

@@ -7,6 +7,9 @@
 
 namespace mi::scan {
 
+// Empty if the module has none in this thread, or not yet.
+Range tls_block(const LoadedModule& module, const Thread& thread);
+
 // The parts of objects whose contents are roots, by rising address: thread-local data of dlopen'ed modules,
 // and stacks that the program has supplied.
 ScratchVector<Range> roots_inside_objects(const Modules& modules, const Threads& threads);

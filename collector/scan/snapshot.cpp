@@ -1,5 +1,6 @@
 #include "scan/snapshot.h"
 
+#include "scan/contents.h"
 #include "scan/faults.h"
 #include "scan/hooked.h"
 #include "scan/lent_memory.h"
@@ -34,7 +35,7 @@ public:
         modules_.write(writer_, space_);
         stacks_.write(writer_);
         write_given_names(writer_);
-        write_graph();
+        write_graph(header.has_contents);
         if (output_.error() != 0) return;
         write_declared_edges(objects_, writer_);
         write_layouts(writer_);
@@ -72,7 +73,7 @@ private:
         }
     }
 
-    void write_graph() {
+    void write_graph(bool with_contents) {
         const Portions portions(space_, objects_, roots_inside_objects(modules_, threads_));
         Survey survey(space_, objects_, portions);
         Survey::Pass survey_of_roots(survey);
@@ -90,6 +91,9 @@ private:
         references.look_for(survey.disguised_for(survey_of_roots.findings()));
         pass_over_roots(references);
         references.drain();
+        if (!with_contents) return;
+        write_contents_of_roots(space_, modules_, threads_, writer_);
+        write_contents_of_objects(space_, objects_, portions, survey, equal_groups, output_);
     }
 
     void pass_over_roots(Scanner& pass) {

@@ -90,6 +90,20 @@ if(libcxx_headers)
   add_dependencies(test_programs with_libcxx)
 endif()
 
+# For snapshots with contents.
+test_program(values values.cpp -O1)
+rust_program(values_rust values.rs "${MI_RUSTC}" -O)
+rust_program(values_rust_system values.rs "${MI_SYSTEM_RUSTC}" -O)
+set(programs "${folder}/values_rust" "${folder}/values_rust_system")
+if(libcxx_headers)
+  add_custom_command(OUTPUT "${folder}/values_libcxx" DEPENDS values.cpp ../host.h
+    COMMAND "${MI_CLANG}" -std=c++20 -O1 -g -nostdinc++ -nostdlib++ -isystem "${libcxx_headers}"
+            "${here}/values.cpp" -l:libc++.so.1 -l:libc++abi.so.1 -o "${folder}/values_libcxx")
+  list(APPEND programs "${folder}/values_libcxx")
+endif()
+add_custom_target(other_values DEPENDS ${programs})
+add_dependencies(test_programs other_values)
+
 # Memory that is held and not used.
 test_program(standard_waste ../waste/standard_waste.cpp -O1)
 test_program(library_waste "../waste/library_waste.cpp;${generated}/orders.pb.cc" -O1 -DNDEBUG)

@@ -1,0 +1,20 @@
+// Which alternative a variant, an optional or one of Rust's enums has, according to its tag.
+#pragma once
+
+#include "libraries/handles.h"
+#include "snapshot/memory_image.h"
+
+namespace mi {
+
+struct Alternative {
+    TypePart part = {};            // no_type if the value is empty
+    const Field* field = nullptr;  // of an enum, where that has its name
+};
+
+bool has_tag(const Type& type, const LibraryType& known);
+
+// For such a value at `address`. Empty if the snapshot lacks the tag.
+std::optional<Alternative> active_alternative(Types& types, const Type& type, const LibraryType& known,
+                                              const MemoryImage& image, uint64_t address);
+
+}  // namespace mi

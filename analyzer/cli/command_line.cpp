@@ -41,6 +41,11 @@ std::optional<uint64_t> parse_positive(std::string_view text) {
     return number && !text.starts_with('0') ? number : std::nullopt;  // CLI11 would read 010 as octal
 }
 
+std::optional<uint64_t> parse_port(std::string_view text) {
+    const auto number = parse_positive(text);
+    return number <= UINT16_MAX ? number : std::nullopt;
+}
+
 class CommandLine {
 public:
     CommandLine() {
@@ -55,6 +60,7 @@ public:
         add_store_commands();
         add_analyses();
         add_comparisons();
+        add_explore();
         add_writers();
         for (const char* name : {"summary", "cycles", "leaks", "waste", "check"})
             app_.get_subcommand(name)
@@ -299,6 +305,18 @@ private:
                                    " --max-leaked 0 --max-retained root:g_cache=100M", selector_help);
         add_rules(check);
         add_limit(check, "Leaks to list");
+    }
+
+    void add_explore() {
+        CLI::App& explore = add(Command::explore, "explore", "Browse the whole heap, down to single objects",
+                                "mi-app-4711-0001.xml mi-app-4711-0002.xml",
+                                "It prints the page's address, and serves it on 127.0.0.1 until Ctrl-C.\n\n");
+        add_files(explore, "A snapshot, or several to show growth, oldest first");
+        explore.add_flag("--no-browser", request_.no_browser, "Do not open a browser");
+        explore.add_option("--port", request_.port, "The port to listen on (default: a free one)")
+            ->type_name("N")
+            ->check(accepted_by(parse_port, "a port from 1 to 65535"));
+        add_heap_options(explore);
     }
 
     void add_writers() {

@@ -8,6 +8,7 @@
 #include "cli/gate.h"
 #include "cli/presenting.h"
 #include "control/setting_values.h"
+#include "explore/server.h"
 #include "exports/export.h"
 #include "heap/selectors.h"
 #include "process/outside_scan.h"
@@ -57,7 +58,7 @@ public:
                 return present(folded_tree(heap_, names_, selection_if_any(), limit(25)));
             case Command::size: {
                 const Selection selected = selection();
-                return present(size_of(heap_, names_, selected.nodes, members_of(selected.shared)));
+                return present(size_of(heap_, names_, selected.nodes, nullptr, members_of(selected.shared)));
             }
             case Command::why:
                 return present(why(heap_, names_, selection().reached(), limit(8)));
@@ -182,16 +183,21 @@ std::string compare(const Request& request, Style style) {
     return presented(answer, request, context, style);
 }
 
-void report(const Request& request) {
-    std::vector<std::string> files = request.files, inputs;
-    for (const std::string& path : files) std::ranges::copy(files_in(path), std::back_inserter(inputs));
+std::vector<std::string> oldest_first(std::vector<std::string> files) {
     // A pipe cannot be looked into beforehand.
-    if (std::ranges::none_of(files, is_piped)) {
-        const Timeline timeline(files);
-        for (const std::string& note : timeline.notes()) tell_user(note);
-        files.resize(timeline.size());
-        for (size_t index = 0; index < files.size(); index++) files[index] = timeline.file(index);
-    }
+    if (std::ranges::any_of(files, is_piped)) return files;
+    const Timeline timeline(files);
+    for (const std::string& note : timeline.notes()) tell_user(note);
+    files.resize(timeline.size());
+    for (size_t index = 0; index < files.size(); index++) files[index] = timeline.file(index);
+    return files;
+}
+
+void report(const Request& request) {
+    std::vector<std::string> inputs;
+    for (const std::string& path : request.files)
+        std::ranges::copy(files_in(path), std::back_inserter(inputs));
+    const std::vector<std::string> files = oldest_first(request.files);
     write_file(request.output, inputs,
                [&](std::FILE* out) { write_report(files, heap_options(request), out); });
 }
@@ -259,6 +265,9 @@ Reply execute(const Request& request, Style style) {
             return {compare(request, style)};
         case Command::report:
             report(request);
+            return {};
+        case Command::explore:
+            explore(oldest_first(request.files), heap_options(request), {request.port, !request.no_browser});
             return {};
         case Command::check:
             return check_snapshot(request, style);

@@ -33,6 +33,7 @@ enum class Command : uint8_t {
     diff,
     check,
     report,
+    explore,
     export_heap,
     symbolize
 };
@@ -58,6 +59,9 @@ struct Request {
     std::vector<std::string> debug_dirs;
     std::string sysroot;
     std::shared_ptr<const Description> description;  // of --types
+
+    uint16_t port = 0;  // 0 for any free one
+    bool no_browser = false;
 
     std::string format;
     std::string stacks_by;  // empty for the default

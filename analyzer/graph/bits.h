@@ -32,6 +32,19 @@ public:
         if (value) flip();
     }
 
+    // The numbers below `size` that are members by is_member(number). It is quicker than setting them singly.
+    template <class IsMember>
+    static Bits where(size_t size, IsMember is_member) {
+        Bits set(size);
+        for (size_t first = 0; first < size; first += 64) {
+            uint64_t word = 0;
+            for (size_t index = std::min(first + 64, size); index-- > first;)
+                word = word * 2 + (is_member(static_cast<uint32_t>(index)) ? 1 : 0);
+            set.words_[first / 64] = word;
+        }
+        return set;
+    }
+
     size_t size() const { return size_; }
     bool operator[](size_t index) const { return (words_[index / 64] >> index % 64 & 1) != 0; }
     Reference operator[](size_t index) { return {words_[index / 64], index}; }
@@ -69,8 +82,9 @@ public:
         }
     }
     size_t count(size_t end = SIZE_MAX) const {
-        size_t total = 0;
-        for_each(end, [&total](uint32_t) { total++; });
+        end = std::min(end, size_);
+        size_t total = end % 64 == 0 ? 0 : std::popcount(words_[end / 64] << (64 - end % 64));
+        for (size_t index = 0; index < end / 64; index++) total += std::popcount(words_[index]);
         return total;
     }
 

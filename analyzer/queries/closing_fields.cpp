@@ -1,12 +1,13 @@
 #include "queries/closing_fields.h"
 
+#include "support/text.h"
+
 namespace mi {
 
 std::vector<std::vector<std::string>> closing_fields(const Heap& heap, Names& names, const Graph& graph,
                                                      const Components& strong,
                                                      std::span<const uint32_t> groups,
                                                      const std::function<uint32_t(Node)>& group_of) {
-    constexpr size_t most_fields = 8;
     const Typing& typing = heap.typing();
     std::unordered_map<uint32_t, std::map<std::pair<uint32_t, PathId>, uint64_t>> counts;  // by view and path
     for (const uint32_t group : groups) counts[group];
@@ -32,8 +33,15 @@ std::vector<std::vector<std::string>> closing_fields(const Heap& heap, Names& na
         std::vector<std::string>& listed = fields.emplace_back();
         for (const auto& [name, count] : by_name) listed.push_back(name);
         std::ranges::stable_sort(listed, {}, [&](const std::string& name) { return by_name[name]; });
-        listed.resize(std::min(listed.size(), most_fields));
     }
+    return fields;
+}
+
+std::vector<std::string> first_closing_fields(std::vector<std::string> fields) {
+    constexpr size_t most = 8;
+    if (fields.size() <= most) return fields;
+    fields[most] = with_commas(fields.size() - most) + " more";
+    fields.resize(most + 1);
     return fields;
 }
 

@@ -14,4 +14,7 @@ std::vector<std::vector<std::string>> closing_fields(const Heap& heap, Names& na
                                                      std::span<const uint32_t> groups,
                                                      const std::function<uint32_t(Node)>& group_of);
 
+// Few enough for a sentence. A last "3 more" stands for the others.
+std::vector<std::string> first_closing_fields(std::vector<std::string> fields);
+
 }  // namespace mi

@@ -75,6 +75,12 @@ void add_rows(Types& types, TypeId id, Layout& layout) {
 
 }  // namespace
 
+std::vector<LayoutRow> layout_rows(Types& types, TypeId id) {
+    Layout layout;
+    if (!types[id].fields.empty()) add_rows(types, id, layout);
+    return layout.rows;
+}
+
 std::optional<Reordering> reordered(Types& types, TypeId id) {
     const Type& type = types[id];
     if (type.kind != Type::Kind::record || type.library || types.has_virtual_base(id)) return std::nullopt;

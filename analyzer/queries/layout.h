@@ -47,6 +47,9 @@ struct Layout {
 // `wanted` is a type's name, with or without "type:".
 Layout layout_of(Heap& heap, Names& names, const std::string& wanted);
 
+// Its fields and holes, by rising offset.
+std::vector<LayoutRow> layout_rows(Types& types, TypeId id);
+
 // Empty unless that makes the type smaller.
 std::optional<Reordering> reordered(Types& types, TypeId type);
 

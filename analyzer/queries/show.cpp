@@ -1,10 +1,12 @@
 #include "queries/show.h"
 
+#include <queue>
 #include <set>
 
 #include "heap/selectors.h"
 #include "heap/values/expressions.h"
 #include "heap/values/value_text.h"
+#include "queries/heap_index.h"
 #include "queries/ranking.h"
 #include "queries/top_holders.h"
 #include "support/error.h"
@@ -39,45 +41,68 @@ bool is_second_word(const Heap& heap, const Reference& first, Edge edge) {
            all.target[first.edge] == all.target[edge] && all.from[edge] == all.from[first.edge] + 8;
 }
 
-// To its user a container is one reference, whatever it consists of.
-void add_outgoing(Heap& heap, Node source, std::vector<Reference>& references) {
+// To its user a container is one reference, whatever it consists of. An array may have millions, so those
+// that `limit` others outrank are left out; it returns their number.
+uint64_t add_outgoing(Heap& heap, Node source, size_t limit, std::vector<Reference>& references) {
     const Typing& typing = heap.typing();
+    const Graph graph = heap.graph();
     const std::vector<uint64_t>& retained = heap.retained_sizes();
     std::vector<Reference> own;
     std::set<std::string> containers;
+    PathId latest_container = none;
+    std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> highest;
+    uint64_t left_out = 0;
+    const auto rank_latest = [&] {
+        if (own.empty() || !graph.counts(own.back().edge)) return;
+        if (!highest.empty() && highest.size() >= limit && own.back().retained <= highest.top()) {
+            own.pop_back();
+            left_out++;
+            return;
+        }
+        highest.push(own.back().retained);
+        if (highest.size() > limit) highest.pop();
+    };
     heap.all_references().for_edges_from(source, [&](Edge edge, Node target) {
         if (only_says_where(heap, edge)) return;
         if (heap.is_field(target) || (!own.empty() && is_second_word(heap, own.back(), edge))) return;
         const std::optional<Reach>& part = typing.view(target).part;
         const auto& from = heap.references().from;
-        if (own.empty() || !own.back().is_container || typing.label(edge).is_declared() ||
-            from[own.back().edge] != from[edge])
+        const Label label = typing.label(edge);
+        if (own.empty() || !own.back().is_container || label.is_declared() ||
+            from[own.back().edge] != from[edge]) {
+            rank_latest();
             own.push_back({source, edge, target, 0});
+        }
         own.back().retained += retained[target];
-        if (typing.label(edge).hold != Hold::owner || !part || part == Reach::buckets ||
-            part == Reach::functor)
-            return;
+        if (label.hold != Hold::owner || !part || part == Reach::buckets || part == Reach::functor) return;
         own.back().is_container = true;
         if (heap.has_length(target))
             own.back().length = own.back().length.value_or(0) + heap.element_count(target);
-        containers.insert(typing.path(edge));
+        if (std::exchange(latest_container, PathId{label.path}) != label.path)
+            containers.insert(typing.path(edge));
     });
     std::ranges::copy_if(own, std::back_inserter(references), [&](const Reference& each) {
-        return each.is_container || heap.graph().counts(each.edge) ||
+        return each.is_container || graph.counts(each.edge) ||
                !containers.contains(joined_path(typing.path(each.edge), any_element));
     });
+    return left_out;
 }
 
-void add_incoming(Heap& heap, Node object, std::vector<Reference>& references) {
+void add_incoming(Heap& heap, Node object, const HeapIndex* index, std::vector<Reference>& references) {
     const std::vector<uint64_t>& retained = heap.retained_sizes();
-    for (Node source = 0; source < heap.node_count(); source++) {
+    const auto add_those_from = [&](Node source) {
         heap.all_references().for_edges_from(source, [&](Edge edge, Node target) {
-            if (only_says_where(heap, edge)) return;
-            if (target != object || (!references.empty() && references.back().source == source &&
-                                     is_second_word(heap, references.back(), edge)))
+            if (target != object || only_says_where(heap, edge)) return;
+            if (!references.empty() && references.back().source == source &&
+                is_second_word(heap, references.back(), edge))
                 return;
             references.push_back({source, edge, source, retained[source]});
         });
+    };
+    if (index != nullptr) {
+        std::ranges::for_each(index->sources_of(object), add_those_from);
+    } else {
+        for (Node source = 0; source < heap.node_count(); source++) add_those_from(source);
     }
 }
 
@@ -95,6 +120,7 @@ void add_weak_links(Heap& heap, Names& names, Node node, size_t limit, Shown& sh
                                     heap.retained_sizes()[other],
                                     {},
                                     "weak"});
+            links.listed.back().node = other;
             if (!heap.is_root(other)) links.listed.back().address = heap.snapshot().objects.address[other];
         }
     }
@@ -146,6 +172,7 @@ Links links_of(Heap& heap, Names& names, const std::vector<Reference>& reference
         if (!heap.is_root(other)) link.address = heap.snapshot().objects.address[other];
         if (!heap.graph().counts(edge)) link.ignored_as = why_ignored(heap, source, edge);
         link.reason = heap.reasons()[edge];
+        link.node = heap.whole_of(other);
         links.listed.push_back(link);
     }
     return links;
@@ -189,7 +216,7 @@ std::vector<ValueLine> values_of(Heap& heap, Names& names, Node node, size_t lim
 
 }  // namespace
 
-Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit) {
+Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit, const HeapIndex* index) {
     const std::vector<Node> matches = members_of(selection);
     if (matches.empty()) throw Error("that variable points at no object");
     const std::vector<uint64_t>& retained = heap.retained_sizes();
@@ -203,13 +230,13 @@ Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit) {
 
     Bits alone(heap.node_count());
     alone[node] = true;
-    shown.size = size_of(heap, names, alone);
+    shown.size = size_of(heap, names, alone, index);
 
     std::vector<Reference> incoming, outgoing;
-    if (!heap.is_root(node)) add_incoming(heap, node, incoming);
-    add_outgoing(heap, node, outgoing);
+    if (!heap.is_root(node)) add_incoming(heap, node, index, incoming);
+    uint64_t left_out = add_outgoing(heap, node, limit, outgoing);
     for (Node field = heap.first_root(); field < heap.node_count(); field++) {
-        if (is_field_of(heap, field, node)) add_outgoing(heap, field, outgoing);
+        if (is_field_of(heap, field, node)) left_out += add_outgoing(heap, field, limit, outgoing);
     }
     for (const Reference& reference : incoming) {
         const Hold hold = heap.typing().label(reference.edge).hold;
@@ -218,6 +245,7 @@ Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit) {
     }
     shown.incoming = links_of(heap, names, incoming, limit);
     shown.outgoing = links_of(heap, names, outgoing, limit);
+    shown.outgoing.count += left_out;
     add_weak_links(heap, names, node, limit, shown);
     if (heap.declaration(node) != nullptr) shown.declared = declared_facts(heap, names, node, incoming);
     shown.values = values_of(heap, names, node, limit);
@@ -237,7 +265,7 @@ Shown show(Heap& heap, Names& names, const std::vector<std::string>& selectors, 
     shown.kind = Shown::Kind::value;
     shown.name = path;
     shown.matches = 1;
-    shown.size = size_of(heap, names, selection.nodes, members_of(selection.shared));
+    shown.size = size_of(heap, names, selection.nodes, nullptr, members_of(selection.shared));
     shown.values = lines_of(*names.values(), items[0], limit);
     return shown;
 }

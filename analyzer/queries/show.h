@@ -17,6 +17,7 @@ struct Link {
     std::optional<uint64_t> length;  // of the container that this reference belongs to
     std::string ignored_as;          // "borrow", "weak" or "from a leak"; empty if the reference counts
     std::optional<Reason> reason = {};
+    Node node = none;  // none if it is in a process without a snapshot
 };
 
 struct Links {
@@ -57,7 +58,7 @@ struct Shown {
     std::vector<ValueLine> values;
 };
 
-Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit);
+Shown show(Heap& heap, Names& names, const Bits& selection, size_t limit, const HeapIndex* index = nullptr);
 // With contents, a selector may also name a value that is no object and no root.
 Shown show(Heap& heap, Names& names, const std::vector<std::string>& selectors, size_t limit);
 

@@ -4,6 +4,8 @@
 
 namespace mi {
 
+class HeapIndex;
+
 struct Size {
     uint64_t roots = 0;  // how many were selected
     Amount shallow;
@@ -19,8 +21,14 @@ struct Size {
     std::vector<StackBorrow> stack_borrows;  // into what is retained
 };
 
-// `shared` are objects that the selection reaches beside those that its nodes lead to; see Selection.
-Size size_of(Heap& heap, Names& names, const Bits& selection, std::span<const Node> shared = {});
+// An `index` gives the same answer sooner. `shared` are objects that the selection reaches beside those that
+// its nodes lead to; see Selection.
+Size size_of(Heap& heap, Names& names, const Bits& selection, const HeapIndex* index = nullptr,
+             std::span<const Node> shared = {});
+
+// Only the figures from `deep` on.
+Size reach_of(Heap& heap, Names& names, const Bits& selection, const HeapIndex* index,
+              std::span<const Node> shared);
 
 // What dropping the selection would free, with the selection itself.
 Bits retained_nodes(const Heap& heap, const Bits& selection);

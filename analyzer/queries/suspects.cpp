@@ -6,6 +6,7 @@
 
 #include "queries/causes.h"
 #include "queries/caveats.h"
+#include "queries/closing_fields.h"
 #include "queries/holding_path.h"
 #include "queries/leading_fields.h"
 #include "queries/leaks.h"
@@ -195,7 +196,7 @@ std::string leak_sentence(const LeakList& leaks) {
     const std::string what =
         !row.fields.empty()
             ? fmt::format("{} closed by {}", counted(row.islands, "cyclic island"),
-                          joined(row.fields, " and "))
+                          joined(first_closing_fields(row.fields), " and "))
             : fmt::format("{}{}{}", counted(row.islands, row.cyclic ? "cyclic island" : "island"),
                           row.head_type.empty() ? "" : " of " + row.head_type,
                           row.stack.empty() ? ", such as " + hex_address(row.address)

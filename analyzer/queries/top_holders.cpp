@@ -5,15 +5,12 @@
 #include "symbols/plumbing.h"
 
 namespace mi {
-namespace {
 
 std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most) {
     std::vector<Node> roots = heap.holders().sets.members(heap.holders().roots[holder], most);
     for (Node& root : roots) root = heap.roots()[root];
     return roots;
 }
-
-}  // namespace
 
 size_t root_count_of(Heap& heap, uint32_t holder) {
     return heap.holders().sets.size(heap.holders().roots[holder]);

@@ -38,6 +38,8 @@ inline bool mappings_matter(uint64_t mapped, Amount blocks) { return mapped > bl
 // so it lists up to `most_roots`.
 TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit, size_t most_roots);
 
+// The first `most` of them.
+std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most);
 size_t root_count_of(Heap& heap, uint32_t holder);
 
 // Whether all its roots are the loader's, or the C and C++ libraries'.

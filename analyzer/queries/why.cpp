@@ -3,7 +3,6 @@
 // from the selection gives a shortest path to each root that holds it, for the roots that the first missed.
 #include "queries/why.h"
 
-#include "graph/reachability.h"
 #include "heap/prominence.h"
 #include "queries/kind_paths.h"
 #include "queries/ranking.h"
@@ -146,14 +145,11 @@ Why why(Heap& heap, Names& names, const Bits& selection, size_t limit) {
     return answer;
 }
 
-std::vector<std::vector<Step>> paths_to(Heap& heap, Names& names, std::span<const Node> objects) {
-    const ShortestPaths search = search_forward(heap);
-    std::vector<std::vector<Step>> paths(objects.size());
-    for (size_t index = 0; index < objects.size(); index++) {
-        if (objects[index] != none)
-            paths[index] = steps_along(heap, names, path_from_start(search, objects[index]));
-    }
-    return paths;
+PathsToAll::PathsToAll(Heap& heap, Names& names)
+    : heap_(heap), names_(names), search_(search_forward(heap)) {}
+
+std::vector<Step> PathsToAll::steps_to(Node node) const {
+    return steps_along(heap_, names_, path_from_start(search_, node));
 }
 
 }  // namespace mi

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/reachability.h"
 #include "queries/stack_borrows.h"
 #include "queries/steps.h"
 
@@ -27,7 +28,17 @@ struct Why {
 
 Why why(Heap& heap, Names& names, const Bits& selection, size_t limit);
 
-// A shortest path to each of `objects`, however alike they are. It is empty for none.
-std::vector<std::vector<Step>> paths_to(Heap& heap, Names& names, std::span<const Node> objects);
+// One search, which then gives a shortest path to any node: from a root, or from the head of its island.
+class PathsToAll {
+public:
+    PathsToAll(Heap& heap, Names& names);
+
+    std::vector<Step> steps_to(Node node) const;
+
+private:
+    Heap& heap_;
+    Names& names_;
+    ShortestPaths search_;
+};
 
 }  // namespace mi

@@ -1,6 +1,7 @@
 // `mi leaks` and `mi cycles`.
 #include <fmt/core.h>
 
+#include "queries/closing_fields.h"
 #include "render/phrases.h"
 #include "support/text.h"
 
@@ -16,7 +17,7 @@ size_t room_beside(size_t figures_width, const Page& page) {
 void add_closing_fields(const std::vector<std::string>& fields, size_t figures, std::vector<Row>& rows) {
     if (fields.empty()) return;
     rows.push_back({std::vector<std::string>(figures)});
-    rows.back().cells.push_back("  closed by " + joined(fields, ", "));
+    rows.back().cells.push_back("  closed by " + joined(first_closing_fields(fields), ", "));
 }
 
 void write_leak_rows(const LeakList& leaks, Page& page) {

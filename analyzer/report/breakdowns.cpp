@@ -30,12 +30,13 @@ std::vector<Amount> live_amounts(const Heap& heap, KeyOf key_of) {
 
 }  // namespace
 
-std::vector<Outline::Id> add_by_dominator(Heap& heap, Names& names, Outline& outline) {
+Placement add_by_dominator(Heap& heap, Names& names, Outline& outline) {
     outline.begin_snapshot();
     const std::vector<uint64_t> identities = holder_identities(heap, names);
     Folding folding = fold_dominators(heap, names, [&](Node node) {
         return heap.is_live(node) ? std::optional(heap.holders().of[node]) : std::nullopt;
     });
+    Placement placement;
     std::vector<Outline::Id> branch_of(folding.paths.size());
     for (KindPaths::Id path = 0; path < branch_of.size(); path++) {
         const uint32_t holder = folding.group[path];
@@ -45,6 +46,7 @@ std::vector<Outline::Id> add_by_dominator(Heap& heap, Names& names, Outline& out
                               : outline.child(branch_of[folding.paths[path].parent],
                                               folding.is_field[path] ? Kind::field : Kind::objects,
                                               folding.name_with_via(path, names));
+        if (folding.is_start(path)) placement.holder_at[branch_of[path]] = holder;
     }
     for (Node node = 0; node < heap.node_count(); node++) {
         KindPaths::Id& path = folding.path_of[node];
@@ -52,16 +54,18 @@ std::vector<Outline::Id> add_by_dominator(Heap& heap, Names& names, Outline& out
         path = branch_of[path];
         outline.add(path, heap.amount(node), heap.mapped_bytes(node));
     }
-    return std::move(folding.path_of);
+    placement.branch_of = std::move(folding.path_of);
+    return placement;
 }
 
-void add_by_caller(Heap& heap, Names& names, Outline& outline) {
-    add_by_caller(live_amounts(heap, [&](Node block) { return heap.snapshot().objects.stack[block]; }), names,
-                  outline);
+std::vector<Outline::Id> add_by_caller(Heap& heap, Names& names, Outline& outline) {
+    return add_by_caller(live_amounts(heap, [&](Node block) { return heap.snapshot().objects.stack[block]; }),
+                         names, outline);
 }
 
-void add_by_caller(std::span<const Amount> amounts, Names& names, Outline& outline) {
+std::vector<Outline::Id> add_by_caller(std::span<const Amount> amounts, Names& names, Outline& outline) {
     outline.begin_snapshot();
+    std::vector<Outline::Id> branch_of(amounts.size(), none);
     for (StackId stack = 0; stack < amounts.size(); stack++) {
         if (amounts[stack].count == 0) continue;
         const std::vector<CallFrame> frames = names.sites().short_stack(stack, SIZE_MAX);
@@ -69,7 +73,9 @@ void add_by_caller(std::span<const Amount> amounts, Names& names, Outline& outli
         for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
             branch = outline.child(branch, Kind::function, frame->function);
         outline.add(branch, amounts[stack]);
+        branch_of[stack] = branch;
     }
+    return branch_of;
 }
 
 void add_by_kind(Heap& heap, Names& names, Outline& outline) {

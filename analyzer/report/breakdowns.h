@@ -6,14 +6,21 @@
 
 namespace mi {
 
-// The dominator tree below each holder, folded like that of `mi tree`. Gives each node's branch, or none.
-std::vector<Outline::Id> add_by_dominator(Heap& heap, Names& names, Outline& outline);
+// Where a snapshot's objects and holders are in the outline of the dominator tree.
+struct Placement {
+    std::vector<Outline::Id> branch_of;  // by node; none for one that is not live
+    std::unordered_map<Outline::Id, uint32_t> holder_at;
+};
 
-// The functions of the allocation stacks, outermost first and without plumbing.
-void add_by_caller(Heap& heap, Names& names, Outline& outline);
+// The dominator tree below each holder, folded like that of `mi tree`.
+Placement add_by_dominator(Heap& heap, Names& names, Outline& outline);
+
+// The functions of the allocation stacks, outermost first and without plumbing. Gives the branch of each
+// stack, or none.
+std::vector<Outline::Id> add_by_caller(Heap& heap, Names& names, Outline& outline);
 
 // The same for any amounts by stack.
-void add_by_caller(std::span<const Amount> amounts, Names& names, Outline& outline);
+std::vector<Outline::Id> add_by_caller(std::span<const Amount> amounts, Names& names, Outline& outline);
 
 void add_by_kind(Heap& heap, Names& names, Outline& outline);
 

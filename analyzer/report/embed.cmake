@@ -39,8 +39,9 @@ string(REPLACE "\nexport " "\n" script "${script}")
 
 policy_hash(style_hash "${style}")
 policy_hash(script_hash "${script}")
+set(connections ")embedded\";\nconst char* const mi::page_before_data = R\"embedded(")
 set(data ")embedded\";\nconst char* const mi::page_after_data = R\"embedded(")
 file(READ "${web}/page.html" page)
 string(CONFIGURE "${page}" page @ONLY)
 file(WRITE "${OUTPUT}" "#include \"report/page_frame.h\"\n"
-                       "const char* const mi::page_before_data = R\"embedded(${page})embedded\";\n")
+                       "const char* const mi::page_before_connections = R\"embedded(${page})embedded\";\n")

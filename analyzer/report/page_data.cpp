@@ -1,32 +1,10 @@
 #include "report/page_data.h"
 
-#include <nlohmann/json.hpp>
-
-#include "render/json.h"
-#include "report/breakdowns.h"
-#include "report/origins.h"
+#include "report/page_lists.h"
 #include "report/shapes.h"
-#include "support/text.h"
 
 namespace mi {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// An answer as its command's --json gives it.
-template <class Answer>
-Json as_printed(const Answer& answer) {
-    Json fields = Json::parse(json_text(answer, Caveats{}));
-    for (const char* caveat : {"heap_visible", "leaks_certain", "warnings"}) fields.erase(caveat);
-    return fields;
-}
-
-template <class Item>
-void keep_first(size_t count, std::vector<Item>& items) {
-    if (items.size() > count) items.resize(count);
-}
-
-Json index_or_null(uint32_t index) { return index == none ? Json() : Json(index); }
 
 Json moment_json(const Series::Moment& moment) {
     return {{"file", moment.file},
@@ -61,47 +39,54 @@ Json rows_json(const Outline::Folded& tree) {
     return rows;
 }
 
-void add_dominators(const Outline::Folded& tree, const Origins& origins, Json& data) {
-    Json rows = rows_json(tree), calls = Json::array();
-    for (size_t index = 0; index < rows.size(); index++) {
-        const Origin& origin = origins.of_row[index];
-        Json path = Json::array(), stacks = Json::array();
-        for (const Step& step : origin.path) {
-            path.push_back({{"name", step.name},
-                            {"via", step.via},
-                            {"field", step.via_is_field},
-                            {"count", step.count}});
-            if (step.address) path.back()["address"] = hex_address(*step.address);
+void add_stacks(const RowStacks& stacks, Json& rows, Json& data) {
+    for (size_t row = 0; row < rows.size(); row++) {
+        Json listed = Json::array();
+        for (const RowStack& stack : stacks.of_row[row]) {
+            listed.push_back(Fields().number("call", stack.call).amount("size", stack.amount).done());
+            if (stack.growth != 0) listed.back()["growth"] = stack.growth;
+            if (stack.is_own) listed.back()["own"] = true;
         }
-        for (const Origin::Stack& stack : origin.stacks)
-            stacks.push_back(
-                {{"call", stack.call}, {"count", stack.amount.count}, {"size", stack.amount.size}});
-        rows[index]["path"] = std::move(path);
-        rows[index]["stacks"] = std::move(stacks);
+        rows[row]["stacks"] = std::move(listed);
     }
-    for (const Call& call : origins.calls) calls.push_back({index_or_null(call.caller), call.frame});
-    data["dominators"] = std::move(rows);
+    Json calls = Json::array();
+    for (const CallTree::Call& call : stacks.calls.calls())
+        calls.push_back({index_or_null(call.caller), call.frame});
     data["calls"] = std::move(calls);
-    data["frames"] = origins.frames.names();
+    data["frames"] = stacks.calls.frames();
+}
+
+void add_dominators(const Series& series, const Outline::Folded& tree, Holdings& holdings, Json& data) {
+    Json rows = rows_json(tree);
+    add_stacks(series.stacks.by_row(tree), rows, data);
+    holdings.add_paths_of_tree(rows);
+    for (const auto& [branch, holder] : series.placement.holder_at) {
+        const uint32_t row = tree.row_of[branch];
+        if (tree.rows[row].kind == Outline::Kind::holder) holdings.add_roots(holder, rows[row]);
+    }
+    data["dominators"] = std::move(rows);
+}
+
+// By object, its row in the folded tree, or none.
+std::vector<uint32_t> dominator_rows(const Series& series, const Outline::Folded& tree) {
+    const auto row_of = [&](Node object) { return tree.row_of[series.placement.branch_of[object]]; };
+    return grouped_live_objects(*series.heap, row_of).group_of;
+}
+
+std::vector<uint32_t> caller_rows(const Series& series, const Outline::Folded& tree) {
+    const Heap& heap = *series.heap;
+    const auto row_of = [&](Node object) {
+        return heap.is_block(object)
+                   ? tree.row_of[series.caller_of_stack[heap.snapshot().objects.stack[object]]]
+                   : none;
+    };
+    return grouped_live_objects(heap, row_of).group_of;
 }
 
 Json summary_json(Heap& heap, Names& names) {
     Summary summary = summarize(heap, names, 1);  // the suspects are about the top holder
     summary.holders.rows.clear();
     return as_printed(summary);
-}
-
-void add_rankings(Heap& heap, Names& names, size_t limit, Json& data) {
-    const Bits live = objects_to_rank(heap, std::nullopt);
-    TopHolders holders = top_holders(heap, names, live, limit, 0);
-    for (HolderRow& row : holders.rows) keep_first(1, row.contents);
-    data["holders"] = as_printed(holders);
-    for (const auto& [key, grouping] : {std::pair{"types", Grouping::type},
-                                        {"sites", Grouping::site},
-                                        {"modules", Grouping::module},
-                                        {"objects", Grouping::object}}) {
-        data[key] = as_printed(top(heap, names, live, grouping, limit));
-    }
 }
 
 void add_shapes(const std::vector<Shape>& shapes, Json& fields) {
@@ -145,49 +130,49 @@ void add_history(Heap& heap, Names& names, size_t rows, Json& data) {
     data["volume_callers"] = flames("All allocations", amounts_ever_allocated(heap.snapshot()));
 }
 
-// Names come from the program: they can hold any bytes, and a template's can have any length.
-void make_presentable(Json& value) {
-    constexpr size_t longest = 1000;
-    if (value.is_structured()) {
-        for (Json& item : value) make_presentable(item);
-    } else if (value.is_string()) {
-        auto& text = value.get_ref<std::string&>();
-        text = printable(text);
-        if (text.size() <= longest) return;
-        const auto character_start = [&text](size_t at) {
-            while ((text[at] & 0xc0) == 0x80) at--;
-            return at;
-        };
-        const size_t begin = character_start(longest / 2), end = character_start(text.size() - longest / 3);
-        text.replace(begin, end - begin, "…");
-    }
+void add_crossings(Heap& heap, Names& names, size_t limit, Json& data) {
+    if (!heap.has_declarations()) return;
+    const Tiers tiers = find_tiers(heap, names, std::nullopt, limit);
+    if (!tiers.has_tiers) return;
+    Json printed = as_printed(tiers);
+    for (const auto& [key, count] : {std::pair{"fields", tiers.field_count},
+                                     {"island_rows", tiers.island_row_count},
+                                     {"call_rows", tiers.call_row_count}})
+        printed[key] = Fields().set("rows", printed[key]).number("row_count", count).done();
+    data["crossings"] = std::move(printed);
 }
 
 }  // namespace
 
-std::string page_data(Heap& heap, Names& names, const Series& series, std::span<const Outline::Id> branch_of,
-                      size_t rows) {
+std::string page_data(const Series& series, const PathsToAll& paths, size_t rows, PageSets* sets) {
+    Heap& heap = *series.heap;
+    Names& names = *series.names;
     const size_t listed = std::max<size_t>(rows / 4, 1), drawn = std::max<size_t>(rows / 100, 1);
+    const size_t most_roots = std::max<size_t>(rows / 30, most_named_roots);
+    const KeepSets keep = [sets](const std::string& key, RowSets kept) {
+        if (sets != nullptr) (*sets)[key] = std::move(kept);
+    };
     Json data;
+    data["served"] = sets != nullptr;
     for (const Series::Moment& moment : series.moments) data["snapshots"].push_back(moment_json(moment));
     data["summary"] = summary_json(heap, names);
 
-    const Outline::Folded tree = series.dominators.folded(rows);
-    add_dominators(tree, find_origins(heap, names, tree, branch_of), data);
-    data["callers"] = rows_json(series.callers.folded(rows));
+    const Outline::Folded tree = series.dominators.folded(rows), callers = series.callers.folded(rows);
+    std::vector<uint32_t> tree_row_of = dominator_rows(series, tree);
+    Holdings holdings(heap, names, paths, tree_row_of, most_roots);
+    add_dominators(series, tree, holdings, data);
+    add_lists(heap, names, holdings, listed, keep, data);
+    holdings.add_tables(data);
+    data["callers"] = rows_json(callers);
     data["kinds"] = rows_json(series.kinds.folded(listed));
-    add_rankings(heap, names, listed, data);
     add_history(heap, names, rows / 2, data);
-
     add_cycles_and_leaks(heap, names, drawn, data);
-    data["waste"] = as_printed(find_waste(heap, names, listed));
-
-    make_presentable(data);
-    std::string text;
-    // Without a "<", nothing can end the script element or open a comment in it.
-    for (const char c : data.dump(-1, ' ', false, Json::error_handler_t::replace))
-        text += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
-    return text;
+    add_crossings(heap, names, listed, data);
+    if (sets != nullptr) {
+        keep("dominators", sets_of_tree(tree, std::move(tree_row_of)));
+        keep("callers", sets_of_tree(callers, caller_rows(series, callers)));
+    }
+    return text_for_page(std::move(data));
 }
 
 }  // namespace mi

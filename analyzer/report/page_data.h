@@ -1,29 +1,16 @@
 #pragma once
 
-#include "queries/caveats.h"
-#include "report/breakdowns.h"
+#include "queries/why.h"
+#include "report/row_sets.h"
+#include "report/series.h"
 
 namespace mi {
 
-// What the page keeps of every snapshot.
-struct Series {
-    struct Moment {
-        std::string file;
-        Process process;
-        Caveats caveats;
-        uint64_t resident = 0;
-        Amount live;
-        Amount leaked;
-    };
-    std::vector<Moment> moments;
-    Outline dominators{"live heap"};
-    Outline callers{"live heap"};
-    Outline kinds{"live heap"};
-};
+// By the key of a list or tree in the page's data.
+using PageSets = std::map<std::string, RowSets>;
 
-// The JSON that web/data.js describes, safe within a script element. `heap` is the last of the series, and
-// `branch_of` what add_by_dominator() gave for it. Trees get about `rows` rows, and lists fewer.
-std::string page_data(Heap& heap, Names& names, const Series& series, std::span<const Outline::Id> branch_of,
-                      size_t rows);
+// The JSON that web/data.js describes, safe within a script element. Trees get about `rows` rows, and lists
+// fewer. With `sets`, it is for a page that has a server to ask, and they are filled.
+std::string page_data(const Series& series, const PathsToAll& paths, size_t rows, PageSets* sets = nullptr);
 
 }  // namespace mi

@@ -8,11 +8,14 @@ import {
   dataOf,
   launchBrowser,
   openTab,
+  press,
   reportOf,
   scratch,
   shown,
   snapshotsOf,
   textOf,
+  textsOf,
+  untilInView,
   withPage,
 } from './harness.js';
 
@@ -59,9 +62,31 @@ await test('folded rows add up, in each snapshot', () =>
     for (const rows of [data.dominators, data.callers]) assert(rows.some(({ kind }) => kind === 'rest'));
     assertAddsUp(data, files);
     for (const row of data.dominators.filter(({ kind, own_count }) => kind === 'objects' && own_count > 0)) {
-      assert.equal(row.path.at(-1).name, row.name);
+      assert.equal(data.texts[data.steps[row.path.step][1]], row.name);
       assert(row.stacks.reduce((sum, { size }) => sum + size, 0) <= row.size);
     }
+  }));
+
+await test('in a large tree, the selection and the match are in view', () =>
+  withPage(browser, reportOf(files[1]), async (page) => {
+    const { dominators, callers } = await dataOf(page);
+    await shown(page, 'input').fill('block from');
+    await press(page, 'Enter', 'End');
+    await untilInView(page, '.row[aria-selected=true]');
+    assert(
+      (await textsOf(page, '.rows .row')).length < dominators.length / 2,
+      'not all rows have an element',
+    );
+    const last = await textOf(page, '.details h3');
+    await page.reload();
+    assert.equal(await textOf(page, '.details h3'), last);
+    await untilInView(page, '.row[aria-selected=true]');
+
+    await openTab(page, 'Allocations');
+    const { name } = callers.findLast(({ kind }) => kind === 'function');
+    await shown(page, 'input').fill(name);
+    await untilInView(page, '.cell[aria-selected=true]');
+    assert.equal(await textOf(page, '.cell[aria-selected=true] span'), name);
   }));
 
 await test('long names do not take the page over 5 MB', async () => {

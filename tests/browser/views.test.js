@@ -4,9 +4,12 @@ import { test } from 'node:test';
 import {
   answer,
   assertAddsUp,
+  cell,
   dataOf,
   launchBrowser,
+  mebibytes,
   openTab,
+  press,
   reportOf,
   shown,
   snapshotsOf,
@@ -20,13 +23,8 @@ const series = reportOf(...files);
 const browser = await launchBrowser();
 
 const check = (name, path, use) => test(name, () => withPage(browser, path, use));
-const cell = (page, name) => shown(page, `.cell:has(> span:text-is("${name}"))`);
 const widthOf = async (locator) => (await locator.boundingBox()).width;
 const firstColumn = (page) => shown(page, 'td:first-child').allTextContents();
-const mebibytes = (size) => `${(size / 2 ** 20).toFixed(1)} MiB`;
-async function press(page, ...keys) {
-  for (const key of keys) await page.keyboard.press(key);
-}
 
 await check('the overview has the figures of mi summary, and fits a laptop', single, async (page) => {
   const summary = answer('summary', files[0]);
@@ -70,7 +68,7 @@ await check('the chart zooms in and out', single, async (page) => {
 
 await check('the keyboard reaches the search, the chart, the tree and the tabs', single, async (page) => {
   const selected = () => textOf(page, '.details h3');
-  await press(page, '/', 'Tab', 'Tab', 'Home', 'ArrowDown');
+  await press(page, '/', 'Enter', 'Home', 'ArrowDown');
   assert.equal(await selected(), 'g_page_cache');
   await press(page, 'ArrowLeft', 'ArrowDown');
   assert.equal(await selected(), 'g_catalog');

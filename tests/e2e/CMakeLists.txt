@@ -1,12 +1,15 @@
 find_package(pugixml REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(e2e_tests ${sources})
 set_target_properties(e2e_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(e2e_tests PRIVATE -O0)
 target_compile_definitions(e2e_tests PRIVATE MI_BUILD_DIR="${PROJECT_BINARY_DIR}" MI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(e2e_tests PRIVATE GTest::gmock GTest::gtest_main pugixml::pugixml nlohmann_json::nlohmann_json)
+target_link_libraries(e2e_tests PRIVATE GTest::gmock GTest::gtest_main pugixml::pugixml nlohmann_json::nlohmann_json
+  PkgConfig::httplib)
 add_dependencies(e2e_tests mi libmi mi-scan test_programs)
 add_executable(service ../programs/service.cpp)
 set_target_properties(service PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/programs")

@@ -1,4 +1,5 @@
 // Builds elements. Strings only ever become text nodes or attribute values, so a name cannot become markup.
+import { commas, signedBytes } from './format.js';
 
 /** @typedef {Node | string | false | null | undefined} Content */
 /** @typedef {Record<string, string | number | boolean>} Attributes */
@@ -32,26 +33,63 @@ export function button(label, act) {
   return element;
 }
 
-/** @param {string} label @param {(query: string) => void} search */
-export function searchBox(label, search) {
-  const box = html('input', { type: 'search', placeholder: label, 'aria-label': label, spellcheck: false });
-  box.addEventListener('input', () => search(box.value.trim()));
+/** @param {string} address within the page @param {string} text */
+export const link = (address, text) => html('a', { href: address }, text);
+
+/**
+ * The arrows step through the results and Escape clears the text, while the focus stays in the box. Enter goes
+ * to the results, and so does Escape in an empty box.
+ * @param {string} label @param {string} value
+ * @param {{search: (query: string) => void, step: (by: number) => void, leave: () => void}} on
+ */
+export function searchBox(label, value, on) {
+  const box = html('input', {
+    type: 'search',
+    value,
+    placeholder: label,
+    'aria-label': label,
+    spellcheck: false,
+  });
+  box.addEventListener('input', () => on.search(box.value.trim()));
+  onKeys(box, {
+    ArrowUp: () => on.step(-1),
+    ArrowDown: () => on.step(1),
+    Enter: on.leave,
+    Escape: () => (box.value === '' ? on.leave() : on.search((box.value = ''))),
+  });
   return box;
 }
 
-/** Buttons of which one is pressed: at first, the first. @param {Record<string, () => void>} choices */
-export function switcher(choices) {
+/** Buttons of which one is pressed. @param {string[]} labels @param {string} pressed @param {(label: string) => void} choose */
+export function switcher(labels, pressed, choose) {
   const group = html('div', { class: 'switcher', role: 'group' });
-  for (const [label, act] of Object.entries(choices)) {
+  for (const label of labels) {
     const choice = button(label, () => {
-      for (const other of group.children) other.setAttribute('aria-pressed', String(other === choice));
-      act();
+      for (const other of group.children) other.ariaPressed = String(other === choice);
+      choose(label);
     });
-    choice.setAttribute('aria-pressed', String(!group.firstChild));
+    choice.ariaPressed = String(label === pressed);
     group.append(choice);
   }
   return group;
 }
+
+/** The first few names, and the others on request. @param {string[]} names @param {number} count if there are more */
+export function firstAndMore(names, count = names.length) {
+  const few = 8;
+  const list = (/** @type {string[]} */ part) => html('p', 'code', part.join(', '));
+  const summary = html('summary', {}, `and ${commas(count - few)} more`);
+  return html(
+    'div',
+    'names',
+    list(names.slice(0, few)),
+    names.length > few && html('details', {}, summary, list(names.slice(few))),
+  );
+}
+
+/** @param {number} change */
+export const growthLabel = (change) =>
+  html('span', change > 0 ? 'grew' : change < 0 ? 'shrank' : 'faint', signedBytes(change));
 
 /** @param {string} title @param {Content[]} tools @param {...Content} contents */
 export const card = (title, tools, ...contents) =>
@@ -76,9 +114,13 @@ export function onKeys(element, actions) {
   });
 }
 
+/** It is also called once the element first has a size. @param {Element} element @param {() => void} act */
+export const onResize = (element, act) => new ResizeObserver(act).observe(element);
+
 /** Scrolls only `box`, so that the page holds still. @param {Element} box @param {Element} item */
 export function scrollWithin(box, item) {
   const outer = box.getBoundingClientRect();
   const inner = item.getBoundingClientRect();
-  box.scrollTop += Math.min(0, inner.top - outer.top) + Math.max(0, inner.bottom - outer.bottom);
+  const bottom = innerHeight - outer.top >= inner.height ? Math.min(outer.bottom, innerHeight) : outer.bottom;
+  box.scrollTop += Math.min(0, inner.top - outer.top) + Math.max(0, inner.bottom - bottom);
 }

@@ -1,96 +1,124 @@
 // A zoomable chart of a tree: each branch is as wide as its size, and lies below its parent.
-import { contains, growthOf, lineage, showsGrowth } from './data.js';
-import { button, html, onKeys, scrollWithin, switcher } from './dom.js';
+import { growthOf, lineage } from './data.js';
+import { button, html, onKeys, onResize, scrollWithin, switcher } from './dom.js';
 import { bytes, counted, signedBytes } from './format.js';
 
 /** @import { Branch } from './data.js' */
 
-const narrowestCell = 0.001; // of the chart's width
+// Shares of the chart's width.
+const narrowestCell = 0.001;
+const readableCell = 0.08;
 
 export class Icicle {
   /** @type {Map<Branch, HTMLElement>} */
   #cells = new Map();
-  #query = '';
+  /** @type {Set<Branch> | null} */
+  #matches = null;
+  /** @type {Branch | null} */
+  #selected = null;
   #grows;
   #byGrowth;
   #top;
   #zoomed;
-  #selected;
   #hueOf;
-  #onSelect;
-  #zoomIn = button('Zoom in', () => this.#zoom(this.#selected));
-  #zoomOut = button('Zoom out', () => this.#zoom(this.#zoomed.above ?? this.#top));
+  #on;
+  #zoomIn = button('Zoom in', () => this.#zoomByUser(this.#selected));
+  #zoomOut = button('Zoom out', () => this.#zoomByUser(this.#zoomed.above));
 
   /**
-   * @param {Branch} top @param {string} label
-   * @param {(branch: Branch) => number} hueOf @param {(branch: Branch) => void} onSelect
-   * @param {boolean} grows whether its branches have a size in each snapshot
+   * @param {Branch} top
+   * @param {{label: string, hueOf: (branch: Branch) => number, grows: boolean}} looks
+   * @param {{choose: (branch: Branch, gesture?: string) => void, zoomed: () => void}} on what the user does
    */
-  constructor(top, label, hueOf, onSelect, grows = showsGrowth) {
+  constructor(top, { label, hueOf, grows }, on) {
     this.#grows = this.#byGrowth = grows;
-    this.#top = this.#zoomed = this.#selected = top;
+    this.#top = this.#zoomed = top;
     this.#hueOf = hueOf;
-    this.#onSelect = onSelect;
+    this.#on = on;
     this.element = html('div', { class: 'icicle', role: 'tree', tabindex: 0, 'aria-label': label });
     onKeys(this.element, {
-      ArrowUp: () => this.#choose(this.#selected.above),
-      ArrowDown: () => this.#choose(this.#selected.below[0]),
-      ArrowLeft: () => this.#chooseSibling(-1),
-      ArrowRight: () => this.#chooseSibling(1),
-      Enter: () => this.#zoom(this.#selected),
-      Backspace: () => this.#zoomOut.click(),
-      Escape: () => this.#zoom(top),
+      ArrowUp: () => this.move(-1),
+      ArrowDown: () => this.move(1),
+      ArrowLeft: () => this.#moveToSibling(-1),
+      ArrowRight: () => this.#moveToSibling(1),
+      Enter: () => this.#zoomByUser(this.#selected),
+      Backspace: () => this.#zoomByUser(this.#zoomed.above),
+      Escape: () => this.#zoomByUser(top),
     });
-    this.#draw();
+    onResize(this.element, () => this.#mark());
   }
 
-  tools() {
+  get zoomed() {
+    return this.#zoomed;
+  }
+
+  /** @param {boolean} byName @param {(byName: boolean) => void} onColour */
+  tools(byName, onColour) {
+    if (!this.#grows) return [this.#zoomIn, this.#zoomOut];
     const legend = html('span', 'legend', html('i', 'grew'), 'grew', html('i', 'shrank'), 'shrank');
-    const colour = (/** @type {boolean} */ byGrowth) => () => {
-      this.#byGrowth = byGrowth;
-      legend.hidden = !byGrowth;
+    const colour = (/** @type {boolean} */ isByName) => {
+      this.#byGrowth = !isByName;
+      legend.hidden = isByName;
       this.#draw();
     };
-    const colours = this.#grows
-      ? [legend, switcher({ 'By growth': colour(true), 'By name': colour(false) })]
-      : [];
-    return [...colours, this.#zoomIn, this.#zoomOut];
+    if (byName) colour(true);
+    const choices = switcher(['By growth', 'By name'], byName ? 'By name' : 'By growth', (label) => {
+      colour(label === 'By name');
+      onColour(label === 'By name');
+    });
+    return [legend, choices, this.#zoomIn, this.#zoomOut];
   }
 
-  /** Zooms as little as it takes to show the branch. @param {Branch} branch */
+  /** Zooms as little as it takes to show the branch. @param {Branch | null} branch */
   select(branch) {
     this.#selected = branch;
-    if (!this.#cells.has(branch) && branch.size > 0) {
-      const isWideIn = (/** @type {Branch} */ above) => branch.size >= above.size * narrowestCell * 10;
-      this.#zoom(lineage(branch).find(isWideIn) ?? branch);
-    }
+    if (branch && !this.#cells.has(branch)) this.#zoomUntil(branch, narrowestCell * 10);
     this.#mark();
   }
 
-  /** Dims the cells whose names do not hold `query`. @param {string} query */
-  highlight(query) {
-    this.#query = query;
-    this.#draw();
+  /** Zooms as little as it takes to show the branch's name. @param {Branch} branch */
+  makeReadable(branch) {
+    if (!this.#cells.has(branch) || branch.size < this.#zoomed.size * readableCell)
+      this.#zoomUntil(branch, readableCell);
   }
 
-  /** @param {Branch | null | undefined} branch */
-  #choose(branch) {
-    if (!branch || branch.size === 0) return;
-    this.select(branch);
-    this.#onSelect(branch);
-  }
-
-  /** @param {number} step */
-  #chooseSibling(step) {
-    const siblings = this.#selected.above?.below.filter((sibling) => sibling.size > 0) ?? [];
-    this.#choose(siblings[siblings.indexOf(this.#selected) + step]);
+  /** Dims the other cells, from the next zoom on. @param {Set<Branch> | null} matches */
+  highlight(matches) {
+    this.#matches = matches;
   }
 
   /** @param {Branch} branch */
-  #zoom(branch) {
-    if (branch.size === 0) return;
-    this.#zoomed = branch;
+  zoom(branch) {
+    if (branch.size > 0) this.#zoomed = branch;
     this.#draw();
+  }
+
+  /** One level down, or up if `step` is negative. @param {number} step */
+  move(step) {
+    this.#moveTo(!this.#selected ? this.#zoomed : step < 0 ? this.#selected.above : this.#selected.below[0]);
+  }
+
+  /** @param {number} step */
+  #moveToSibling(step) {
+    const siblings = this.#selected?.above?.below.filter((sibling) => sibling.size > 0) ?? [];
+    this.#moveTo(siblings[siblings.findIndex((sibling) => sibling === this.#selected) + step]);
+  }
+
+  /** @param {Branch | null | undefined} branch */
+  #moveTo(branch) {
+    if (branch && branch.size > 0) this.#on.choose(branch, 'move');
+  }
+
+  /** @param {Branch} branch @param {number} share of the width that it is to have */
+  #zoomUntil(branch, share) {
+    if (branch.size > 0) this.zoom(lineage(branch).find(({ size }) => branch.size >= size * share) ?? branch);
+  }
+
+  /** @param {Branch | null} branch */
+  #zoomByUser(branch) {
+    if (!branch || branch === this.#zoomed) return;
+    this.zoom(branch);
+    this.#on.zoomed();
   }
 
   #draw() {
@@ -126,9 +154,9 @@ export class Icicle {
     cell.style.width = `${100 * width}%`;
     cell.style.setProperty('--depth', String(branch.depth));
     this.#paint(cell, branch);
-    cell.classList.toggle('dimmed', !contains(branch.name, this.#query));
-    cell.addEventListener('click', () => this.#choose(branch));
-    cell.addEventListener('dblclick', () => this.#zoom(branch));
+    cell.classList.toggle('dimmed', this.#matches?.has(branch) === false);
+    cell.addEventListener('click', () => this.#on.choose(branch));
+    cell.addEventListener('dblclick', () => this.#zoomByUser(branch));
     this.#cells.set(branch, cell);
     return cell;
   }
@@ -148,10 +176,11 @@ export class Icicle {
 
   #mark() {
     for (const [branch, cell] of this.#cells) cell.ariaSelected = String(branch === this.#selected);
-    const cell = this.#cells.get(this.#selected);
+    const cell = this.#selected && this.#cells.get(this.#selected);
     this.element.setAttribute('aria-activedescendant', cell?.id ?? '');
     if (cell) scrollWithin(this.element, cell);
-    this.#zoomIn.disabled = this.#selected === this.#zoomed || this.#selected.size === 0;
-    this.#zoomOut.disabled = this.#zoomed === this.#top;
+    // A button that was really disabled would drop the focus.
+    this.#zoomIn.ariaDisabled = String(!this.#selected?.size || this.#selected === this.#zoomed);
+    this.#zoomOut.ariaDisabled = String(this.#zoomed === this.#top);
   }
 }

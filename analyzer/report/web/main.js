@@ -1,4 +1,6 @@
-// The page's frame: its title, the caveats, and a tab for each view. A view is built when it is first shown.
+// The page's frame: its title, the caveats, and a tab for each view. A view is built from its
+// state when it is first shown, and again when the address brings another.
+import { addressOf, followAddress, ViewState, writeAddress } from './address.js';
 import { latest, report, showsGrowth } from './data.js';
 import { button, html, onKeys } from './dom.js';
 import { timestamp } from './format.js';
@@ -6,8 +8,10 @@ import { allocationsView } from './view_allocations.js';
 import { growthView } from './view_growth.js';
 import { historyView } from './view_history.js';
 import { islandsView } from './view_islands.js';
+import { objectsView } from './view_objects.js';
 import { overviewView } from './view_overview.js';
 import { rankingsView, wasteView } from './view_rankings.js';
+import { tiersView } from './view_tiers.js';
 
 // Of a heap that cannot be seen, "no leaks" or an empty ranking would be false.
 const views = [
@@ -23,14 +27,20 @@ const views = [
   { id: 'leaks', title: 'Leaks and cycles', build: islandsView, applies: latest.heap_visible },
   { id: 'waste', title: 'Waste', build: wasteView, applies: latest.heap_visible },
   { id: 'history', title: 'History', build: historyView, applies: latest.heap_visible },
+  { id: 'tiers', title: 'Tiers', build: tiersView, applies: latest.heap_visible && 'crossings' in report },
+  { id: 'objects', title: 'Objects', build: objectsView, applies: latest.heap_visible && report.served },
 ]
   .filter((view) => view.applies)
   .map((view, index) => ({
     ...view,
+    state: new ViewState(addressOf(view.id)),
     tab: button(view.title, () => openView(index)),
     panel: html('div', { id: `${view.id}-view`, role: 'tabpanel', 'aria-label': view.title }),
   }));
 let current = 0;
+
+/** What the arrow keys move in. @returns {HTMLElement | null} */
+const mainPart = () => views[current].panel.querySelector('.main');
 
 /** @param {number} index */
 function showView(index) {
@@ -40,24 +50,37 @@ function showView(index) {
     view.tab.ariaSelected = String(!view.panel.hidden);
     view.tab.tabIndex = view.panel.hidden ? -1 : 0;
   }
-  const { panel, build } = views[index];
-  if (!panel.firstChild) panel.append(...build());
+  const { panel, build, state } = views[index];
+  if (!panel.firstChild) panel.append(...build(state));
+  scrollTo(0, 0);
+  // The rows scroll to their selection only once they are laid out, which is after this frame's callbacks.
+  const reveal = () => {
+    for (const part of ['.opened', '[aria-selected=true]'])
+      mainPart()?.querySelector(part)?.scrollIntoView({ block: 'nearest' });
+  };
+  if (state.text('row')) requestAnimationFrame(() => requestAnimationFrame(reveal));
 }
 
-/** @param {number} index */
+/** As it was left. @param {number} index */
 function openView(index) {
   showView((index + views.length) % views.length);
   views[current].tab.focus();
-  location.hash = views[current].id;
+  writeAddress(views[current].state.address());
 }
 
-const showLinkedView = () =>
-  showView(
-    Math.max(
-      0,
-      views.findIndex(({ id }) => `#${id}` === location.hash),
-    ),
-  );
+function showAddressedView() {
+  const addressed = new ViewState(location.hash);
+  const index = views.findIndex(({ id }) => id === addressed.view);
+  const view = views[Math.max(index, 0)];
+  const state = index < 0 ? new ViewState(addressOf(view.id)) : addressed;
+  if (state.address() !== view.state.address()) {
+    view.state = state;
+    view.panel.replaceChildren();
+  }
+  showView(views.indexOf(view));
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+  mainPart()?.focus({ preventScroll: true });
+}
 
 function tabList() {
   for (const { tab, panel } of views) {
@@ -65,7 +88,11 @@ function tabList() {
     tab.setAttribute('aria-controls', panel.id);
   }
   const list = html('nav', { role: 'tablist' }, ...views.map(({ tab }) => tab));
-  onKeys(list, { ArrowLeft: () => openView(current - 1), ArrowRight: () => openView(current + 1) });
+  onKeys(list, {
+    ArrowLeft: () => openView(current - 1),
+    ArrowRight: () => openView(current + 1),
+    ArrowDown: () => mainPart()?.focus(),
+  });
   return list;
 }
 
@@ -108,12 +135,12 @@ prefersDark.addEventListener('change', followSystemTheme);
 followSystemTheme();
 
 const keys = `Memory Inspector. Keys: 1 to ${views.length} for views, / to search, arrows to move. In a chart, Enter or a double click zooms in, and Escape out.`;
-document.title = `${latest.program}: memory report`;
+document.title = `${latest.program}: memory ${report.served ? 'explorer' : 'report'}`;
 document.body.append(
   pageHeader(),
   html('main', {}, ...caveats(), ...views.map(({ panel }) => panel)),
   html('footer', 'note', keys),
 );
-addEventListener('hashchange', showLinkedView);
+followAddress(showAddressedView);
 addEventListener('keydown', onShortcut);
-showLinkedView();
+showAddressedView();

@@ -1,33 +1,39 @@
 // The dominator tree as rows that expand.
-import { contains, growthOf, lineage, showsGrowth } from './data.js';
-import { html, meter, note, onKeys, scrollWithin } from './dom.js';
-import { bytes, commas, percent, signedBytes } from './format.js';
+import { growthOf, lineage, showsGrowth } from './data.js';
+import { growthLabel, html, meter, note, onKeys, onResize } from './dom.js';
+import { bytes, commas, percent } from './format.js';
 
 /** @import { Branch } from './data.js' */
 
-/** @param {number} change */
-export const growthLabel = (change) =>
-  html('span', change > 0 ? 'grew' : change < 0 ? 'shrank' : 'faint', signedBytes(change));
+const rowHeight = 23; // as in views.css
+// Tens of thousands of elements would be slow, so only the rows around the visible ones have one.
+const rowsDrawn = 300;
 
 export class Tree {
-  /** The visible rows, in order. @type {Map<Branch, HTMLElement>} */
-  #rows = new Map();
+  list = html('div', { class: 'rows', role: 'tree', tabindex: 0, 'aria-label': 'Dominator tree' });
+  /** The rows that are not folded or filtered away, in order. @type {Branch[]} */
+  #listed = [];
+  /** @type {Map<Branch, HTMLElement>} */
+  #drawn = new Map();
+  #firstDrawn = 0;
   /** @type {Set<Branch>} */
   #open = new Set();
   /** While searching: the matches, and the branches above them. @type {Set<Branch> | null} */
   #found = null;
-  #list = html('div', { class: 'rows', role: 'tree', tabindex: 0, 'aria-label': 'Dominator tree' });
+  /** @type {Branch | null} */
+  #selected = null;
   #branches;
-  #selected;
   #showsMapped;
-  #onSelect;
+  #on;
 
-  /** @param {Branch[]} branches @param {(branch: Branch) => void} onSelect */
-  constructor(branches, onSelect) {
+  /**
+   * @param {Branch[]} branches
+   * @param {{choose: (branch: Branch, gesture?: string) => void, toggled: () => void}} on what the user does
+   */
+  constructor(branches, on) {
     const top = branches[0];
     this.#branches = branches;
-    this.#selected = top;
-    this.#onSelect = onSelect;
+    this.#on = on;
     this.#showsMapped = top.mapped > top.size / 20;
     const titles = this.#line(
       html('span', 'name', 'Dominator tree'),
@@ -37,44 +43,69 @@ export class Tree {
       'Mapped',
       'Growth',
     );
-    this.element = html('div', 'tree', html('div', 'row titles', ...titles), this.#list);
-    onKeys(this.#list, {
-      ArrowUp: () => this.#move(-1),
-      ArrowDown: () => this.#move(1),
-      PageUp: () => this.#move(-10),
-      PageDown: () => this.#move(10),
-      Home: () => this.#move(-Infinity),
-      End: () => this.#move(Infinity),
-      ArrowLeft: () =>
-        this.#open.has(this.#selected) ? this.#toggle(this.#selected) : this.#choose(this.#selected.above),
-      ArrowRight: () => (this.#open.has(this.#selected) ? this.#move(1) : this.#toggle(this.#selected)),
-      Enter: () => this.#toggle(this.#selected),
+    this.element = html('div', 'tree', html('div', 'row titles', ...titles), this.list);
+    const withSelected = (/** @type {(branch: Branch) => void} */ act) => () =>
+      this.#selected && act(this.#selected);
+    onKeys(this.list, {
+      ArrowUp: () => this.move(-1),
+      ArrowDown: () => this.move(1),
+      PageUp: () => this.move(-10),
+      PageDown: () => this.move(10),
+      Home: () => this.move(-Infinity),
+      End: () => this.move(Infinity),
+      ArrowLeft: withSelected((branch) =>
+        this.#open.has(branch) ? this.#toggle(branch) : this.#moveTo(branch.above),
+      ),
+      ArrowRight: withSelected((branch) => (this.#open.has(branch) ? this.move(1) : this.#toggle(branch))),
+      Enter: withSelected((branch) => this.#toggle(branch)),
     });
-    for (const branch of branches) {
-      if (branch.below.length > 0 && branch.size >= top.size / 10) this.#open.add(branch);
-    }
-    this.#draw();
+    this.list.addEventListener('scroll', () => this.#followScroll());
+    onResize(this.list, () => this.#scrollToSelected());
   }
 
-  /** @param {Branch} branch */
+  /** @param {number[]} toggled as toggled() gave them @param {Branch[] | null} matches the only rows to list */
+  reset(toggled, matches) {
+    const isToggled = new Set(toggled);
+    const isOpen = (/** @type {Branch} */ branch) => this.#startsOpen(branch) !== isToggled.has(branch.index);
+    this.#open = new Set(matches ? [] : this.#branches.filter(isOpen));
+    this.#found = matches && new Set();
+    for (const match of matches ?? []) this.#reveal(match);
+    this.#relist();
+  }
+
+  /** The indexes of the rows that are not open or folded as they were at first. */
+  toggled() {
+    const changed = this.#branches.filter((branch) => this.#open.has(branch) !== this.#startsOpen(branch));
+    return changed.map(({ index }) => index);
+  }
+
+  /** @param {Branch | null} branch */
   select(branch) {
     this.#selected = branch;
-    if (!this.#rows.has(branch)) {
+    if (branch && !this.#listed.includes(branch)) {
       this.#reveal(branch);
-      this.#draw();
+      this.#relist();
     }
+    this.#scrollToSelected();
     this.#mark();
   }
 
-  /** Shows only the branches whose names hold `query`, and selects the largest. @param {string} query */
-  filter(query) {
-    this.#found = query ? new Set() : null;
-    const matches = query
-      ? this.#branches.filter((branch) => contains(branch.name, query))
-      : [this.#selected];
-    for (const branch of matches) this.#reveal(branch);
-    this.#draw();
-    this.#choose(matches.sort((a, b) => b.size - a.size)[0]);
+  /** @param {number} step */
+  move(step) {
+    const at = this.#listed.findIndex((branch) => branch === this.#selected);
+    this.#moveTo(this.#listed[Math.max(0, Math.min(this.#listed.length - 1, at + step))]);
+  }
+
+  /** @param {Branch | null | undefined} branch */
+  #moveTo(branch) {
+    if (!branch) return;
+    this.#on.choose(branch, 'move');
+    this.#drawn.get(branch)?.scrollIntoView({ block: 'nearest' });
+  }
+
+  /** @param {Branch} branch */
+  #startsOpen(branch) {
+    return branch.below.length > 0 && branch.size >= this.#branches[0].size / 10;
   }
 
   /** @param {Branch} branch */
@@ -85,19 +116,6 @@ export class Tree {
     }
   }
 
-  /** @param {Branch | null | undefined} branch */
-  #choose(branch) {
-    if (!branch) return;
-    this.select(branch);
-    this.#onSelect(branch);
-  }
-
-  /** @param {number} step */
-  #move(step) {
-    const visible = [...this.#rows.keys()];
-    this.#choose(visible[Math.max(0, Math.min(visible.length - 1, visible.indexOf(this.#selected) + step))]);
-  }
-
   /** @param {Branch} branch */
   #toggle(branch) {
     if (branch.below.length === 0) return;
@@ -105,27 +123,61 @@ export class Tree {
       this.#open.add(branch);
       for (const child of branch.below) this.#found?.add(child);
     }
-    this.#draw();
+    this.#relist();
+    this.#on.toggled();
   }
 
-  #draw() {
-    this.#rows.clear();
+  #relist() {
+    this.#listed = [];
     const add = (/** @type {Branch} */ branch) => {
       if (this.#found && !this.#found.has(branch)) return;
-      this.#rows.set(branch, this.#row(branch));
+      this.#listed.push(branch);
       if (this.#open.has(branch)) branch.below.forEach(add);
     };
     add(this.#branches[0]);
-    this.#list.replaceChildren(...this.#rows.values());
-    if (this.#rows.size === 0)
-      this.#list.append(note('No row has that name. Small branches are folded, and have none.'));
+    this.#drawAround(this.list.scrollTop / rowHeight);
+  }
+
+  /** @param {number} position */
+  #drawAround(position) {
+    const { length } = this.#listed;
+    this.#firstDrawn = Math.max(0, Math.min(Math.floor(position - rowsDrawn / 3), length - rowsDrawn));
+    const branches = this.#listed.slice(this.#firstDrawn, this.#firstDrawn + rowsDrawn);
+    this.#drawn = new Map(branches.map((branch) => [branch, this.#row(branch)]));
+    const sheet = html('div', { role: 'none' }, ...this.#drawn.values());
+    sheet.style.height = `${length * rowHeight}px`;
+    sheet.style.paddingTop = `${this.#firstDrawn * rowHeight}px`;
+    const none = 'No row has that name, field or function. Rows such as “12 more” are not searched.';
+    this.list.replaceChildren(length > 0 ? sheet : note(none));
     this.#mark();
+  }
+
+  #followScroll() {
+    const first = Math.floor(this.list.scrollTop / rowHeight);
+    const end = Math.min(first + this.list.clientHeight / rowHeight + 1, this.#listed.length);
+    if (first < this.#firstDrawn || end > this.#firstDrawn + rowsDrawn) this.#drawAround(first);
+  }
+
+  /** The list may reach below the window, and then only its upper part counts. */
+  #scrollToSelected() {
+    const top = this.#listed.findIndex((branch) => branch === this.#selected) * rowHeight;
+    if (top < 0) return;
+    const inWindow = innerHeight - this.list.getBoundingClientRect().top;
+    const height = Math.min(this.list.clientHeight, inWindow >= rowHeight ? inWindow : Infinity);
+    this.list.scrollTop = Math.min(top, Math.max(this.list.scrollTop, top + rowHeight - height));
+    this.#followScroll();
   }
 
   /** @param {Node} name @param {...(Node | string)} figures total, share, objects, mapped and growth */
   #line(name, ...figures) {
-    const isShown = [true, true, true, this.#showsMapped, showsGrowth];
-    return [name, ...figures.filter((_, i) => isShown[i]).map((figure) => html('span', 'figure', figure))];
+    const styles = [
+      'figure',
+      'figure minor',
+      'figure minor',
+      this.#showsMapped && 'figure',
+      showsGrowth && 'figure',
+    ];
+    return [name, ...styles.map((style, index) => style && html('span', style, figures[index]))];
   }
 
   /** @param {Branch} branch */
@@ -135,7 +187,7 @@ export class Tree {
     const times =
       branch.kind === 'objects' &&
       branch.own_count > 1 &&
-      html('small', {}, `${commas(branch.own_count)} blocks`);
+      html('small', 'minor', `${commas(branch.own_count)} blocks`);
     const name = html(
       'span',
       { class: 'name', title: branch.name },
@@ -158,16 +210,14 @@ export class Tree {
     );
     if (branch.below.length > 0) row.ariaExpanded = String(this.#open.has(branch));
     row.addEventListener('click', (event) => {
-      this.#choose(branch);
+      if (branch !== this.#selected) this.#on.choose(branch);
       if (event.target === twisty || event.detail === 2) this.#toggle(branch);
     });
     return row;
   }
 
   #mark() {
-    for (const [branch, row] of this.#rows) row.ariaSelected = String(branch === this.#selected);
-    const row = this.#rows.get(this.#selected);
-    this.#list.setAttribute('aria-activedescendant', row?.id ?? '');
-    if (row) scrollWithin(this.#list, row);
+    for (const [branch, row] of this.#drawn) row.ariaSelected = String(branch === this.#selected);
+    this.list.setAttribute('aria-activedescendant', this.#selected ? `row-${this.#selected.index}` : '');
   }
 }

@@ -5,6 +5,7 @@ import { bytes, counted, duration, percent } from './format.js';
 import { sizeChart } from './size_chart.js';
 import { flameCard } from './view_allocations.js';
 
+/** @import { ViewState } from './address.js' */
 /** @import { Branch, Row } from './data.js' */
 
 function lifeChart() {
@@ -19,30 +20,45 @@ function lifeChart() {
   return chart;
 }
 
-/** @param {Row[]} rows @param {string} title @param {boolean} isEstimate @param {string} noun */
-function pastFlames(rows, title, isEstimate, noun) {
+/**
+ * @param {ViewState} state @param {Row[]} rows
+ * @param {{prefix: string, title: string, isEstimate: boolean, noun: string}} parts
+ */
+function pastFlames(state, rows, { prefix, title, isEstimate, noun }) {
   const branches = linked(rows);
-  const figures = (/** @type {Branch} */ branch) =>
+  const figures = (/** @type {Branch} */ branch) => [
     html(
       'p',
       'figures',
       html('strong', {}, `${isEstimate ? 'About ' : ''}${bytes(branch.size)}`),
       ` in ${counted(branch.count, noun)}, ${percent(branch.size, branches[0].size)} of all.`,
-    );
+    ),
+  ];
   const legend = isEstimate
     ? `Estimated from ${counted(report.history.samples, 'sample')}.`
     : 'These figures are exact.';
-  return flameCard(branches, { title, label: title, legend, figures, grows: false });
+  return flameCard(state, branches, { prefix, title, label: title, legend, figures, grows: false });
 }
 
-export function historyView() {
+/** @param {ViewState} state */
+export function historyView(state) {
   const { history } = report;
   if (!history.recorded) return [card('History', [], note(history.missing))];
   const { peak } = history;
-  const facts = `The heap peaked at ${bytes(peak.size)} after ${duration(peak.time)}, and has ${bytes(history.size)} now.`;
+  const facts = `The heap, leaks included, peaked at ${bytes(peak.size)} after ${duration(peak.time)}, and has ${bytes(history.size)} now.`;
   return [
     card('The heap since the start', [], html('p', {}, facts), lifeChart()),
-    pastFlames(report.peak_callers, 'Who had allocated the heap at its peak', peak.estimated, 'object'),
-    pastFlames(report.volume_callers, 'Who allocated most since the start', true, 'allocation'),
+    pastFlames(state, report.peak_callers, {
+      prefix: 'peak-',
+      title: 'Who had allocated the heap at its peak',
+      isEstimate: peak.estimated,
+      noun: 'object',
+    }),
+    pastFlames(state, report.volume_callers, {
+      prefix: 'all-',
+      title: 'Who allocated most since the start',
+      isEstimate: true,
+      noun: 'allocation',
+    }),
   ];
 }

@@ -1,27 +1,28 @@
 // Leaks and cycles, each row with a drawing of its largest member.
 import { latest, report } from './data.js';
-import { stackList } from './details.js';
-import { card, html, note } from './dom.js';
+import { card, firstAndMore, html, note } from './dom.js';
 import { bytes, counted } from './format.js';
+import { objectLink } from './server.js';
 import { shapeDrawing } from './shape.js';
+import { frameText, stackList } from './stacks.js';
 
 /** @import { Cycle, Group, Leak, LeakList, List } from './data.js' */
 /** @import { Content } from './dom.js' */
 
 /** @param {Group} group @param {string} title @param {boolean} isOne @param {...Content} facts */
 function groupArticle({ shape, fields, address }, title, isOne, ...facts) {
-  const closing = fields.length > 0 && [html('h4', {}, 'Closed by'), html('p', 'code', fields.join(', '))];
-  const caption = `${isOne ? 'At' : 'The largest, at'} ${address}`;
+  const closing = fields.length > 0 && [html('h4', {}, 'Closed by'), firstAndMore(fields)];
+  const caption = [isOne ? 'At ' : 'The largest, at ', objectLink(address, address)];
   return html(
     'article',
     'group',
     html('div', {}, html('h3', {}, title), ...facts, ...(closing || [])),
-    html('figure', {}, shapeDrawing(shape), html('figcaption', 'note', caption)),
+    html('figure', {}, shapeDrawing(shape), html('figcaption', 'note', ...caption)),
   );
 }
 
-/** @param {Leak} row */
-function leakArticle(row) {
+/** @param {Leak} row @param {Leak[]} all */
+function leakArticle(row, all) {
   return groupArticle(
     row,
     `${bytes(row.size)} in ${counted(row.islands, row.cyclic ? 'cyclic island' : 'island')}`,
@@ -33,7 +34,10 @@ function leakArticle(row) {
     ),
     row.stack.length > 0 && html('h4', {}, 'Allocation stack of the head'),
     row.stack.length > 0 &&
-      stackList(row.stack.map((frame) => frame.function + (frame.location ? ` (${frame.location})` : ''))),
+      stackList(
+        row.stack.map(frameText),
+        all.map(({ stack }) => stack.map(frameText)),
+      ),
   );
 }
 
@@ -59,7 +63,7 @@ function leaksCard(title, leaks, notes) {
   return card(
     title,
     [leaks.islands > 0 && total],
-    ...leaks.rows.map(leakArticle),
+    ...leaks.rows.map((row) => leakArticle(row, leaks.rows)),
     rowsLeftOut(leaks, 'mi leaks'),
     ...notes.map((text) => note(text)),
   );

@@ -2,11 +2,12 @@
 
 import argparse
 
+import explore
 import recording
 import snapshots
 
 RECORDING = [recording.programs, recording.recursion, recording.threads, recording.redis]
-USUAL = [*RECORDING, snapshots.snapshots, snapshots.attaching]
+USUAL = [*RECORDING, snapshots.snapshots, snapshots.attaching, explore.explore]
 PARTS = {part.__name__: part for part in [*USUAL, snapshots.shapes, snapshots.huge]}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

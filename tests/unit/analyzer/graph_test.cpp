@@ -11,6 +11,7 @@
 #include "graph/borrows.h"
 #include "graph/components.h"
 #include "graph/holders.h"
+#include "graph/ordered_graph.h"
 #include "graph/reachability.h"
 
 namespace mi {
@@ -125,6 +126,29 @@ TEST(Dominators, ASubtreeIsWhatRemovingItsTopLoses) {
             }
             ASSERT_EQ(weights[tree.order[position]], tree.subtree_end[position] - position);
         }
+    });
+}
+
+TEST(OrderedGraph, SearchesBothWaysInAnyOrder) {
+    for_random_graphs([](RandomGraph& graph) {
+        std::vector<Node> order(graph.size);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::shuffle(order, graph.random);
+        const OrderedGraph ordered(graph.view(), order);
+        Bits starts = graph.subset(graph.size, 5);
+        if (graph.size % 2 == 0) starts.flip();
+        const Bits barrier = graph.subset(graph.size, 6);
+        EXPECT_EQ(ordered.reached_from(starts, barrier),
+                  reached_without(graph.view(), members_of(starts), barrier));
+        EXPECT_EQ(ordered.leading_to(starts, barrier),
+                  reached_without(reversed(graph.view()).view(), members_of(starts), barrier));
+
+        const uint32_t end = graph.random() % (graph.size + 1), begin = graph.random() % (end + 1);
+        const std::vector<Node> range(order.begin() + begin, order.begin() + end);
+        const Bits within = ordered.nodes_at(begin, end);
+        EXPECT_TRUE(std::ranges::is_permutation(members_of(within), range));
+        EXPECT_EQ(ordered.is_closed(begin, end), reachable(graph.view(), range) == within);
+        EXPECT_EQ(within.count(end), std::ranges::count_if(range, [&](Node node) { return node < end; }));
     });
 }
 

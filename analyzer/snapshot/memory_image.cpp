@@ -82,11 +82,11 @@ Range MemoryImage::place_of(uint64_t address) const {
         return {};
     const Objects& objects = snapshot_.objects;
     if (const auto id = snapshot_.object_at(address); id && own_address(address) < format::id_base) {
-        const ObjectId stored = shares_contents(*id) ? first_of_group_[objects.equal_group[*id]] : *id;
-        uint64_t size = snapshot_.extent(*id);
-        for (const ObjectId each : {*id, stored})
-            size = std::min(size, snapshot_.string_bytes(each).value_or(size));
-        return {objects.address[stored] + (address - objects.address[*id]), objects.address[stored] + size};
+        const uint64_t offset = address - objects.address[*id], size = snapshot_.extent(*id);
+        const uint64_t shared = shares_contents(*id) ? snapshot_.string_bytes(*id).value_or(size) : 0;
+        if (offset >= shared) return {address, objects.address[*id] + size};
+        const uint64_t first = objects.address[first_of_group_[objects.equal_group[*id]]];
+        return {first + offset, first + shared};
     }
     const auto after = std::ranges::upper_bound(
         stored_.areas, address, {}, [](const StoredBytes::Area& area) { return area.range.begin; });
@@ -94,6 +94,15 @@ Range MemoryImage::place_of(uint64_t address) const {
 }
 
 std::string MemoryImage::bytes_at(uint64_t address, uint64_t most) const {
+    std::string bytes = bytes_in_one_place(address, most);
+    const auto id = bytes.size() < most ? snapshot_.object_at(address) : std::nullopt;
+    if (id && shares_contents(*id) &&
+        address + bytes.size() - snapshot_.objects.address[*id] == snapshot_.string_bytes(*id))
+        bytes += bytes_in_one_place(address + bytes.size(), most - bytes.size());
+    return bytes;
+}
+
+std::string MemoryImage::bytes_in_one_place(uint64_t address, uint64_t most) const {
     auto [begin, end] = place_of(address);
     const auto gap = std::ranges::upper_bound(stored_.missing, begin, {}, &Range::end);
     if (gap != stored_.missing.end()) end = std::min(end, gap->begin);

@@ -51,8 +51,10 @@ public:
 private:
     using Range = StoredBytes::Range;
 
-    // Where the bytes from `address` to the end of its object or area are stored.
+    // Where the bytes from `address` to the end of its object or area are stored. A copy of a string has its
+    // text in another block, and its spare room in its own.
     Range place_of(uint64_t address) const;
+    std::string bytes_in_one_place(uint64_t address, uint64_t most) const;
     bool shares_contents(ObjectId id) const;
 
     const Snapshot& snapshot_;

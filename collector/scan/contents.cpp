@@ -48,35 +48,35 @@ public:
         : objects_(objects), strings_(survey.strings()) {
         auto* has_first = system::scratch_array<bool>(objects.blocks().size() + 1);
         for (ObjectId id = 0; id < objects.heap_block_count(); id++) {
-            if (equal_groups.of(id) != 0 && objects.declaration_of(id) == nullptr &&
-                std::exchange(has_first[equal_groups.of(id)], true))
-                kept_[id] = Kept::nothing;
+            is_copy_[id] = equal_groups.of(id) != 0 && objects.declaration_of(id) == nullptr &&
+                           std::exchange(has_first[equal_groups.of(id)], true);
         }
         system::share_out(portions.size(), [&](size_t index) {
             if (!survey.findings_in(index).has_candidates) return;
             for (ObjectId id = portions[index].first; id < portions[index].end; id++) {
                 const Range object = objects.range_of(id);
-                if (object.size() > format::largest_whole_buffer && kept_[id] == Kept::start &&
+                if (object.size() > format::largest_whole_buffer && !has_pointers_[id] &&
                     has_pointer(space, object.within(portions[index].window)))
-                    kept_[id] = Kept::all;
+                    has_pointers_[id] = true;
             }
         });
     }
 
     // The part that the reader expects, and the part of that which is written.
     std::pair<Range, Range> parts_of(ObjectId id) const {
-        if (objects_.is_piece(id) || kept_[id] == Kept::nothing) return {};
-        Range range = objects_.range_of(id);
-        if (id < objects_.heap_block_count() && objects_.piece_bytes(id) == 0 &&
-            strings_.bytes_in_use(id) != 0)
-            range.end = range.begin + strings_.bytes_in_use(id);
-        const bool is_cut = kept_[id] == Kept::start && range.size() > format::largest_whole_buffer;
-        return {range, is_cut ? Range{range.begin, range.begin + format::start_of_cut_buffer} : range};
+        if (objects_.is_piece(id)) return {};
+        const Range whole = objects_.range_of(id);
+        const bool is_cut = !has_pointers_[id] && whole.size() > format::largest_whole_buffer;
+        Range expected = whole;
+        // What looks like a string was compared only up to its end. If it is none, the rest matters.
+        const bool is_string =
+            is_copy_[id] && objects_.piece_bytes(id) == 0 && strings_.bytes_in_use(id) != 0;
+        if (is_copy_[id]) expected.begin += is_string ? strings_.bytes_in_use(id) : whole.size();
+        const uintptr_t cut = std::max(expected.begin, whole.begin + format::start_of_cut_buffer);
+        return {expected, {expected.begin, is_cut ? cut : whole.end}};
     }
 
 private:
-    enum class Kept : uint8_t { start, all, nothing };
-
     bool has_pointer(AddressSpace& space, Range range) const {
         constexpr uintptr_t word = sizeof(void*);
         bool found = false;
@@ -89,7 +89,8 @@ private:
 
     const Objects& objects_;
     const Strings& strings_;
-    std::atomic<Kept>* kept_ = system::scratch_array<std::atomic<Kept>>(objects_.count());
+    bool* is_copy_ = system::scratch_array<bool>(objects_.count());
+    std::atomic<bool>* has_pointers_ = system::scratch_array<std::atomic<bool>>(objects_.count());
 };
 
 class PortionContents final : format::Sink {

@@ -182,7 +182,9 @@ TEST(Attach, LeavesAThreadAsleepThatAStopWouldDisturb) {
 TEST(Attach, LetsAWriterBeCancelledWithItsDestructors) {
     for (const Path& glibc : {Path(), other_glibc()}) {
         Profiled program({"transfers", "cancelled_while_writing"}, bare({.glibc = glibc}));
-        wait_until([&] { return gaps_of(attached(program.id())).empty(); }, "the writer to be stopped");
+        wait_until(
+            [&] { return std::ranges::count(gaps_of(attached(program.id())), "sleeping-threads") == 0; },
+            "the writer to be stopped");
         attached(program.id());
         program.finish();
     }

@@ -201,7 +201,7 @@ TEST(Values, ReachFilesOnlyOnRequest) {
 TEST(Values, StayOutOfTheCache) {
     const Path snapshot = contents_of("values"), cache = new_directory();
     const Words show{mi_path(), "show", snapshot, R"(root:g_tenants["acme"])"};
-    const Path folder = cache / "mi";
+    const Path folder = cache / "memory-inspector";
     wait_until(
         [&] {
             output_of(show, {{"XDG_CACHE_HOME", cache}});

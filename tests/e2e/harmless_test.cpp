@@ -42,15 +42,15 @@ TEST_P(WaitMatrix, EachCallEndsAsItDoesWithoutTheLibrary) {
     EXPECT_EQ(disturbed.errors(), "");
 }
 
-const Setting settings[] = {{"alone", "free"},
-                            {"main", "free"},
-                            {"second", "free"},
-                            {"second", "no_ptrace"},
-                            {"alone", "no_ptrace", true},
-                            {"main", "no_ptrace", true},
-                            {"second", "no_ptrace", true}};
+const Setting matrix_settings[] = {{"alone", "free"},
+                                   {"main", "free"},
+                                   {"second", "free"},
+                                   {"second", "no_ptrace"},
+                                   {"alone", "no_ptrace", true},
+                                   {"main", "no_ptrace", true},
+                                   {"second", "no_ptrace", true}};
 
-INSTANTIATE_TEST_SUITE_P(, WaitMatrix, testing::ValuesIn(settings), [](const auto& each) {
+INSTANTIATE_TEST_SUITE_P(, WaitMatrix, testing::ValuesIn(matrix_settings), [](const auto& each) {
     const Setting& setting = each.param;
     return std::string(setting.place) + "_" + setting.rule +
            (setting.is_on_other_glibc ? "_other_glibc" : "");
@@ -206,6 +206,16 @@ protected:
         return program;
     }
 
+    // It keeps blocks of `size` bytes until the kernel kills it. Returns the snapshots that it has left.
+    std::vector<Path> run_out_of_memory(const std::string& size) {
+        const Path directory = new_directory();
+        write_file(limit_, "400M");
+        run({"/bin/sh", "-c", R"(echo $$ > "$0/cgroup.procs" && exec "$@")", group_, mi_path(), "run",
+             "--at-limit", "80%", "--dir", directory, "--", program_path("lifetimes"), "filling", size});
+        EXPECT_THAT(read_file(events_), testing::ContainsRegex("oom_kill [1-9]"));
+        return files_in(directory);
+    }
+
     void expect_no_kill(Profiled& program) {
         program.finish();
         EXPECT_THAT(read_file(events_), HasSubstr("oom_kill 0"));
@@ -222,6 +232,14 @@ TEST_F(MemoryLimit, KeepsTheProgramStoppedWhereItsPagesWouldNotFit) {
         EXPECT_GT(number_from({"summary", program->snapshot()}, "/live/size"), 600 << 20);
         EXPECT_THAT(program->errors(), MatchesRegex("(mi: the program stays stopped[^\n]*cgroup[^\n]*\n)?"));
         expect_no_kill(*program);
+    }
+}
+
+TEST_F(MemoryLimit, HasOneSnapshotWholeBeforeTheKill) {
+    for (const char* size : {"100000", "200"}) {
+        const std::vector<Path> snapshots = run_out_of_memory(size);
+        ASSERT_EQ(snapshots.size(), 1) << size;
+        EXPECT_GT(size_of(snapshots[0], "root:g_backlog", "deep"), 150 * mebibyte) << size;
     }
 }
 

@@ -19,7 +19,7 @@ inline bool exercise(const std::string& path) {
     std::unique_ptr<Heap> opened;
     try {
         // The paths in the file must not lead to real ones.
-        opened = analysed(read_snapshot(path, 1), {{{}, "/dev/null/"}, false});
+        opened = analysed(read_snapshot(path, 1), {{{}, "/dev/null/"}, false, {}, ContentsUse::shown});
     } catch (const Error&) {
         return false;
     }
@@ -42,6 +42,7 @@ inline bool exercise(const std::string& path) {
     render(find_cycles(heap, names, limit));
     render(find_tiers(heap, names, std::nullopt, limit));
     render(find_waste(heap, names, limit));
+    render(find_past(heap, names, limit));
     Amount in_tree;
     for (const TreeRow& row : render(folded_tree(heap, names, std::nullopt, limit)).rows) {
         if (row.depth == 0) in_tree += row.total;
@@ -69,7 +70,8 @@ inline bool exercise(const std::string& path) {
             continue;  // it has no layout
         }
     }
-    for (const char* selector : {"root:*a*", "type:*c*", "site:*+0x1*", "module:lib*"}) {
+    for (const char* selector :
+         {"root:*a*", "type:*c*", "site:*+0x1*", "module:lib*", "root:g_orders[1].item"}) {
         try {
             select_nodes(heap, names, {selector});
         } catch (const Error&) {

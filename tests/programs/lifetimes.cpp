@@ -102,6 +102,16 @@ void out_of_large_blocks() { run_out_with(mebibyte); }
 void asking_too_much() { run_out_with(1000 * mebibyte); }
 void out_of_small_blocks() { run_out_with(56); }
 
+// As fast as it can, until it is killed.
+void filling() {
+    const size_t size = std::stoul(arguments[2]);
+    while (auto* link = static_cast<Link*>(malloc(size))) {
+        memset(link, 'x', size);
+        link->next = *keep(&g_backlog);
+        g_backlog = link;
+    }
+}
+
 // Without the heap's help, and back and forth.
 void hovering() {
     rlimit limit{};
@@ -119,8 +129,8 @@ void hovering() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words,
-                        {SCENARIO(spike), SCENARIO(brief_threads), SCENARIO(resizing), SCENARIO(ageing),
-                         SCENARIO(batch_job), SCENARIO(keeping_all), SCENARIO(out_of_large_blocks),
-                         SCENARIO(out_of_small_blocks), SCENARIO(asking_too_much), SCENARIO(hovering)});
+    return run_scenario(words, {SCENARIO(spike), SCENARIO(brief_threads), SCENARIO(resizing),
+                                SCENARIO(ageing), SCENARIO(batch_job), SCENARIO(keeping_all),
+                                SCENARIO(out_of_large_blocks), SCENARIO(out_of_small_blocks),
+                                SCENARIO(asking_too_much), SCENARIO(hovering), SCENARIO(filling)});
 }

@@ -11,6 +11,7 @@
 #include "exercise.h"
 #include "sketch.h"
 #include "snapshot/limits.h"
+#include "snapshot/memory_image.h"
 #include "support/text.h"
 
 namespace mi::test {
@@ -135,6 +136,48 @@ TEST(Reader, NamesTheCauseOfDamageToLengthsAndSlots) {
         {"at=\"8\"", "at=\"9\"", "out of order"},
         {"<slots o=\"1\" at=\"8\"", "<slots o=\"3\" at=\"8\"", "names nothing before it"},
         {"n=\"8388608\"", "n=\"4096\"", "above the limit"},
+    };
+    for (const auto& [from, to, cause] : cases) EXPECT_THAT(outcome(with(text, from, to)), HasSubstr(cause));
+}
+
+TEST(Reader, NamesTheCauseOfDamageToTheHistory) {
+    const std::string text = read_file(CORPUS_DIR "/valid-history.xml");
+    const std::string cases[][3] = {
+        {"<life", "<birth time='0'/><life", "<birth> is out of order"},
+        {"<birth time=\"0", "<life time='1' peak='1' peak-time='1'/><birth time=\"0",
+         "<life> is out of order"},
+        {"birth time=\"2000", "birth time=\"999", "<birth> is out of order"},
+        {"moment time=\"3000", "moment time=\"999", "<moment> is out of order"},
+        {"birth time=\"3000", "birth time=\"4001", "above the limit"},
+        {"peak-time=\"1500", "peak-time=\"4001", "above the limit"},
+        {"short-count=\"80", "short-count=\"91", "above the limit"},
+        {"<sampled s=\"2", "<sampled s=\"3", "names nothing"},
+    };
+    for (const auto& [from, to, cause] : cases) EXPECT_THAT(outcome(with(text, from, to)), HasSubstr(cause));
+}
+
+TEST(Reader, TellsStoredBytesFromZeroesAndFromMissingOnes) {
+    using namespace std::string_literals;
+    const SnapshotFile file = read_snapshot(CORPUS_DIR "/valid-contents.xml", 1);
+    const MemoryImage image(file, read_contents(CORPUS_DIR "/valid-contents.xml"));
+    EXPECT_EQ(image.bytes_at(0x3000, 8), "tea\0pot\0"s);
+    EXPECT_EQ(image.bytes_at(0x4000, 8), "tea\0cup\0"s);
+    EXPECT_EQ(image.bytes_at(0x4010, 100), std::string(8, '\0'));
+    EXPECT_EQ(image.bytes_at(0x10ffe, 8), "\0\1"s);
+    EXPECT_EQ(image.number_at(0x1018, 8), 0x2000U);
+    EXPECT_EQ(image.number_at(0x101c, 8), std::nullopt);
+    EXPECT_EQ(image.number_at(0x11000, 1), std::nullopt);
+    EXPECT_EQ(image.number_at(0x5000, 1), std::nullopt);
+}
+
+TEST(Reader, NamesTheCauseOfDamageToTheContents) {
+    const std::string text = read_file(CORPUS_DIR "/valid-contents.xml");
+    const std::string cases[][3] = {
+        {"AQ==", "A?==", "not in Base64"},
+        {"n=\"15904", "n=\"144115188075855871", "beyond all addresses"},
+        {"<area kind=\"stack", "<area kind=\"heap", "not known"},
+        {"<missing", "<absent", "unexpected element <absent>"},
+        {" contents=\"1\"", "", "contents"},
     };
     for (const auto& [from, to, cause] : cases) EXPECT_THAT(outcome(with(text, from, to)), HasSubstr(cause));
 }

@@ -4,6 +4,7 @@ project(memory-inspector VERSION 0.3.0 LANGUAGES C CXX
 
 option(MI_TESTS "Build the tests" OFF)
 option(MI_SANITIZE "Build only the analyzer, under AddressSanitizer and UBSan" OFF)
+option(MI_UNITY "Compile sources in batches: quicker for a whole build, slower after one edit" ON)
 option(MI_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,10 @@ if(MI_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+# Most of a small file's compile time goes to its headers and their templates. So the analyzer and the tests are
+# compiled in batches, and the names that are private to a file must differ within its target.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 include(GNUInstallDirs)
 include(scripts/cmake/layers.cmake)

@@ -20,6 +20,7 @@ if(MI_FUZZ)
   add_subdirectory("${PROJECT_SOURCE_DIR}/tests/fuzz" fuzz)
 endif()
 
+set(CMAKE_UNITY_BUILD ${MI_UNITY})
 mi_layer(support USES fmt::fmt Threads::Threads)
 mi_layer(snapshot USES mi_support mi_shared pugixml::static ZLIB::ZLIB PkgConfig::libzstd)
 mi_layer(symbols USES mi_snapshot PkgConfig::elfutils PkgConfig::xxhash LibLZMA::LibLZMA)
@@ -40,6 +41,7 @@ mi_layer(exports USES mi_queries SQLite::SQLite3 ZLIB::ZLIB nlohmann_json::nlohm
 mi_layer(cli USES mi_cache mi_explore mi_exports mi_render mi_report CLI11::CLI11)
 
 file(RELATIVE_PATH library_from_program "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+target_compile_definitions(mi_snapshot PRIVATE ZLIB_CONST)
 target_compile_definitions(mi_process PRIVATE MI_INSTALLED_LIBRARY_DIR="${library_from_program}")
 target_compile_definitions(mi_cli PRIVATE MI_VERSION="${PROJECT_VERSION}")
 

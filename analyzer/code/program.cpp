@@ -7,9 +7,6 @@
 #include <cstring>
 
 namespace mi::code {
-namespace {
-
-constexpr uint64_t longest_vtable = 1 << 15;
 
 struct Relocation {
     uint64_t slot = 0;
@@ -17,6 +14,10 @@ struct Relocation {
     const char* symbol = nullptr;
     uint32_t type = 0;
 };
+
+namespace {
+
+constexpr uint64_t longest_vtable = 1 << 15;
 
 std::vector<Relocation> relocations_of(Elf* elf) {
     std::vector<Relocation> found;

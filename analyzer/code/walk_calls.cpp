@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t largest_local = 256;
 constexpr int64_t largest_result = 48;
 constexpr int64_t stack_argument_bytes = 32;
-constexpr int32_t longest_vtable = 8 * 4096;
+constexpr int32_t end_of_slots = 8 * 4096;
 constexpr int longest_repeated_path = 4;
 
 }  // namespace
@@ -231,7 +231,7 @@ Value Walk::note_virtual_call(const Value& target, const Value& object, uint32_t
         for (const Pointer function : target.pointers) {
             for (const Pointer entry : loaded_from_[function.node]) {
                 const std::vector<Pointer>& holders = loaded_from_[entry.node];
-                if (entry.is_exact() && entry.offset >= 0 && entry.offset < longest_vtable &&
+                if (entry.is_exact() && entry.offset >= 0 && entry.offset < end_of_slots &&
                     entry.offset % 8 == 0 &&
                     std::ranges::any_of(holders, [&](Pointer holder) { return are_same(holder, self); }))
                     slots.push_back(entry.offset / 8);

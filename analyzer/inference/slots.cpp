@@ -95,13 +95,13 @@ const Handle& Slots::as_level_of(TypeId container, const Handle& handle) {
 
 Slot Slots::at(TypeId type, uint64_t offset) {
     // A large array's offsets are many, and each is asked for once.
-    constexpr uint64_t remembered_offsets = 1 << 16, word = 8;
-    if (offset >= remembered_offsets || offset % word != 0) return find_by_type(type, offset);
+    constexpr uint64_t remembered_offsets = 1 << 16;
+    if (offset >= remembered_offsets || offset % word_size != 0) return find_by_type(type, offset);
     if (type >= slots_.size()) slots_.resize(type + 1);
     std::vector<std::optional<Slot>>& known = slots_[type];
-    if (offset / word >= known.size()) known.resize(offset / word + 1);
-    if (!known[offset / word]) known[offset / word] = find_by_type(type, offset);
-    return *known[offset / word];
+    if (offset / word_size >= known.size()) known.resize(offset / word_size + 1);
+    if (!known[offset / word_size]) known[offset / word_size] = find_by_type(type, offset);
+    return *known[offset / word_size];
 }
 
 Slot Slots::find_by_type(TypeId type, uint64_t offset) {
@@ -210,14 +210,14 @@ Slot Slots::find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth
 // Bytes that are aligned for a pointer, by a declaration or by another member of their union, are no text.
 // Any object may have been constructed in them.
 bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
-    constexpr uint64_t word = sizeof(void*);
     const Type &owner = types_[owner_id], &array = types_[field.type];
     if (array.kind != Type::Kind::array || types_[array.target].size != 1) return false;
     if (types_[array.target].name == "std::byte") return true;
     // C keeps structures of varying layout in an open array, as a radix tree does its children.
     if (&field == &owner.fields.back() && open_array_of(owner_id)) return true;
     const bool fills_owner = owner.kind == Type::Kind::alternatives || owner.fields.size() == 1;
-    return types_.alignment_of(field) >= word || (fills_owner && types_.alignment_of(owner_id) >= word);
+    return types_.alignment_of(field) >= word_size ||
+           (fills_owner && types_.alignment_of(owner_id) >= word_size);
 }
 
 Slot Slots::find_in_field(TypeId owner, const Field& field, uint64_t offset, int depth) {

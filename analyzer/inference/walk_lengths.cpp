@@ -131,13 +131,12 @@ void TypeWalk::note_slots(Node block, Row row) {
 }
 
 void TypeWalk::note_chunks(const Place& place, ByteRange used) {
-    constexpr uint64_t word = sizeof(void*);
     const Node map = target_of(place.edge());
-    if (used.begin > used.end || used.end > size_of(map) || size_of(map) < word) return;
-    rows_[map] = {.stride = word,
-                  .room = size_of(map) / word,
-                  .first = used.begin / word,
-                  .count = (used.end - used.begin) / word};
+    if (used.begin > used.end || used.end > size_of(map) || size_of(map) < word_size) return;
+    rows_[map] = {.stride = word_size,
+                  .room = size_of(map) / word_size,
+                  .first = used.begin / word_size,
+                  .count = (used.end - used.begin) / word_size};
     if (trust_in(place) != Trust::firm) typing_.trust[map] = trust_in(place);
 }
 

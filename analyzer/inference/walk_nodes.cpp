@@ -183,7 +183,6 @@ bool TypeWalk::is_tree_node(Node block, const Handle& handle) {
 // A child is known by its pointer back to its parent. An inner node has one more child than it has room for
 // elements.
 bool TypeWalk::follow_tree(const Place& place) {
-    constexpr uint64_t word = sizeof(void*);
     const Handle& handle = *place.slot.handle;
     const uint64_t stride = types_[handle.element].size, header = handle.element_offset;
     const auto parent_of = [&](Edge edge) {
@@ -201,8 +200,9 @@ bool TypeWalk::follow_tree(const Place& place) {
     typing_.has_sole_owner[root] = true;
     for (size_t next = 0; next < nodes.size(); next++) {
         const Node node = nodes[next];
-        const uint64_t room = (size_of(node) - std::min(header + word, size_of(node))) / (stride + word);
-        const uint64_t latest = size_of(node) - std::min(size_of(node), (room + 1) * word);
+        const uint64_t room =
+            (size_of(node) - std::min(header + word_size, size_of(node))) / (stride + word_size);
+        const uint64_t latest = size_of(node) - std::min(size_of(node), (room + 1) * word_size);
         const uint64_t children =
             handle.node_size != 0 ? handle.node_size : latest - std::min(latest, rounding_of(node) * 2);
         const Words words(snapshot_.references, node);

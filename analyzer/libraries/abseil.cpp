@@ -9,7 +9,7 @@ namespace {
 constexpr uint64_t node_header = 12;
 constexpr NumberPlace node_length{10, 1};
 
-constexpr Entry entries[] = {
+constexpr Entry abseil_table[] = {
     {"absl::flat_hash_map", FlatTable{.data = "slots_", .element = "<4>.<0>"}},
     {"absl::flat_hash_set", FlatTable{.data = "slots_", .element = "<0>"}},
     {"absl::node_hash_map", FlatTable{.reach = Reach::boxed_slots, .data = "slots_", .element = "<4>.<0>"}},
@@ -35,6 +35,6 @@ constexpr Entry entries[] = {
 
 }  // namespace
 
-std::span<const Entry> abseil_entries() { return entries; }
+std::span<const Entry> abseil_entries() { return abseil_table; }
 
 }  // namespace mi

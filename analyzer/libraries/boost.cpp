@@ -6,7 +6,7 @@ namespace {
 
 using Kind = Wrapping::Kind;
 
-constexpr Entry entries[] = {
+constexpr Entry boost_table[] = {
     {"boost::container::small_vector", Sequence{.reach = Reach::buffer,
                                                 .data = "m_holder.m_start*",
                                                 .inline_elements = "m_storage_start",
@@ -51,6 +51,6 @@ constexpr Entry entries[] = {
 
 }  // namespace
 
-std::span<const Entry> boost_entries() { return entries; }
+std::span<const Entry> boost_entries() { return boost_table; }
 
 }  // namespace mi

@@ -5,7 +5,7 @@
 namespace mi {
 namespace {
 
-constexpr Entry entries[] = {
+constexpr Entry glib_table[] = {
     {"GString _GString", Sequence{.reach = Reach::text, .data = "str"}},
     {"GString _GString", Spanning{"str", "len"}},
     {"GPtrArray", Sequence{.reach = Reach::buffer,
@@ -25,6 +25,6 @@ constexpr Entry entries[] = {
 
 }  // namespace
 
-std::span<const Entry> glib_entries() { return entries; }
+std::span<const Entry> glib_entries() { return glib_table; }
 
 }  // namespace mi

@@ -7,7 +7,7 @@ namespace {
 using Kind = Wrapping::Kind;
 
 // A map's element is taken from its allocator, since its nodes hold a wrapper.
-constexpr Entry entries[] = {
+constexpr Entry libcxx_table[] = {
     // A short string keeps its characters where a long one has its pointer, and need not overwrite that.
     {"std::basic_string", Sequence{.reach = Reach::text, .data = "__data_*", .may_be_stale = true}},
     {"std::vector", Sequence{.data = "__begin_", .bounds = {"__end_", "__end_cap_"}}},
@@ -57,6 +57,6 @@ constexpr Entry entries[] = {
 
 }  // namespace
 
-std::span<const Entry> libcxx_entries() { return entries; }
+std::span<const Entry> libcxx_entries() { return libcxx_table; }
 
 }  // namespace mi

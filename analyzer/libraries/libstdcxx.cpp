@@ -6,7 +6,7 @@ namespace {
 
 using Kind = Wrapping::Kind;
 
-constexpr Entry entries[] = {
+constexpr Entry libstdcxx_table[] = {
     {"std::basic_string", Sequence{.reach = Reach::string, .data = "_M_p", .may_be_pooled = true},
      "_M_resource"},
     {"std::basic_string", Sequence{.reach = Reach::string, .data = "_M_p"},
@@ -74,6 +74,6 @@ constexpr Entry entries[] = {
 
 }  // namespace
 
-std::span<const Entry> libstdcxx_entries() { return entries; }
+std::span<const Entry> libstdcxx_entries() { return libstdcxx_table; }
 
 }  // namespace mi

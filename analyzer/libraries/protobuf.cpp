@@ -5,10 +5,9 @@
 namespace mi {
 namespace {
 
-constexpr uint64_t word = sizeof(void*);
 constexpr uint64_t allocated_on_heap = 2;  // in the low bits of a string's address
 
-constexpr Entry entries[] = {
+constexpr Entry protobuf_table[] = {
     // It has a chain of blocks for each thread that has used it.
     {"google::protobuf::Arena",
      Linked{.reach = Reach::arenas, .first = "threads_", .links = {"head_", "next_"}}},
@@ -16,13 +15,13 @@ constexpr Entry entries[] = {
     // While it has no room, that pointer is to its arena. GCC does not describe the template's argument.
     {"google::protobuf::RepeatedField", Sequence{.reach = Reach::buffer,
                                                  .data = "arena_or_elements_",
-                                                 .header_bytes = word,
+                                                 .header_bytes = word_size,
                                                  .may_be_stale = true,
                                                  .counted = {"current_size_"}}},
     {"google::protobuf::RepeatedPtrField", Sequence{.reach = Reach::boxes,
                                                     .data = "rep_",
                                                     .element = "<0>",
-                                                    .skipped_bytes = word,
+                                                    .skipped_bytes = word_size,
                                                     .counted = {.length = "current_size_",
                                                                 .meaning = Numbers::Meaning::before_kept,
                                                                 .has_pointers = true}}},
@@ -31,11 +30,11 @@ constexpr Entry entries[] = {
                                      .element = "<1>",
                                      .key = "<0>",
                                      .tables = 1,
-                                     .trailing_bytes = word}},
+                                     .trailing_bytes = word_size}},
 };
 
 }  // namespace
 
-std::span<const Entry> protobuf_entries() { return entries; }
+std::span<const Entry> protobuf_entries() { return protobuf_table; }
 
 }  // namespace mi

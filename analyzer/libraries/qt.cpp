@@ -41,7 +41,7 @@ constexpr Spanning qt5_text(uint32_t character_size) {
                      .character_size = character_size}};
 }
 
-constexpr Entry entries[] = {
+constexpr Entry qt_table[] = {
     // Qt 6
     {"QString QByteArray", shared_array_of(untyped_element, qt6_array_header), "d.ptr"},
     {"QString QByteArray", Spanning{"d.ptr", "d.size"}},
@@ -86,6 +86,6 @@ constexpr Entry entries[] = {
 
 }  // namespace
 
-std::span<const Entry> qt_entries() { return entries; }
+std::span<const Entry> qt_entries() { return qt_table; }
 
 }  // namespace mi

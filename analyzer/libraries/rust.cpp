@@ -19,7 +19,7 @@ constexpr Linked b_tree_of(MemberPath key, MemberPath value) {
             .node_length = "len"};
 }
 
-constexpr Entry entries[] = {
+constexpr Entry rust_table[] = {
     {"alloc::string::String", Sequence{.data = "vec.buf", .element = "vec.<0>", .counted = {"vec.len"}}},
     {"alloc::vec::Vec alloc::collections::binary_heap::BinaryHeap",
      Sequence{.data = "buf", .element = "<0>", .counted = {"len"}}},
@@ -77,6 +77,6 @@ constexpr Entry entries[] = {
 
 }  // namespace
 
-std::span<const Entry> rust_entries() { return entries; }
+std::span<const Entry> rust_entries() { return rust_table; }
 
 }  // namespace mi

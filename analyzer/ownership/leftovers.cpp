@@ -3,8 +3,6 @@
 namespace mi {
 namespace {
 
-constexpr uint64_t word = sizeof(void*);
-
 bool is_text(const View& view) { return view.role == View::Role::array && view.stride == 1; }
 
 // By a word that is no leftover itself, as far as can be seen.
@@ -50,7 +48,7 @@ void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
             const bool repeats_target = std::exchange(previous, target) == target;
             if (reasons[edge].rule != EdgeRule::untyped_word || target >= snapshot.block_count()) return;
             const uint64_t into = snapshot.references.into[edge];
-            if (into + word == snapshot.objects.size[target] && !repeats_target) {
+            if (into + word_size == snapshot.objects.size[target] && !repeats_target) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_free_link);
             } else if (is_text(graph.typing.view(block)) || has_typed_borrow[target] ||
                        (into != 0 && has_start_pointer[target])) {

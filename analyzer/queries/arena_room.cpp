@@ -8,7 +8,6 @@
 namespace mi {
 namespace {
 
-constexpr uint64_t word = sizeof(void*);
 // In a monotonic_buffer_resource: from its cursor to its pointer to the newest block, and that block's
 // footer.
 constexpr uint64_t cursor_to_head = 48, footer = 16;
@@ -85,7 +84,7 @@ private:
         }
         // No message starts where a block's header is. The thread's header leads to the newest block.
         return into == 0 || (target == arena.first && into == references_.into[own]) ||
-               (source == arena.first && from < references_.into[own] + 8 * word);
+               (source == arena.first && from < references_.into[own] + 8 * word_size);
     }
 
     void find_blocks_in_use() {
@@ -139,8 +138,8 @@ private:
             const uint64_t from = references_.from[edge], cursor = references_.into[edge],
                            limit = references_.into[edge + 1];
             if (from >= references_.into[own] + serial_arena) break;
-            if (from >= references_.into[own] && references_.from[edge + 1] == from + word && cursor != 0 &&
-                cursor <= limit && references_.target[edge] == references_.target[edge + 1])
+            if (from >= references_.into[own] && references_.from[edge + 1] == from + word_size &&
+                cursor != 0 && cursor <= limit && references_.target[edge] == references_.target[edge + 1])
                 return limit - cursor;
         }
         return 0;

@@ -13,7 +13,7 @@ namespace {
 // glibc starts with both thresholds at this. It raises them whenever a larger mapped block is freed, unless
 // one of them is set.
 constexpr uint64_t usual_threshold = 128 << 10;
-constexpr uint64_t page_size = 4096, header_size = 16, largest_heap = 64 << 20;
+constexpr uint64_t header_size = 16, largest_heap = 64 << 20;
 
 // What lies between the blocks in the arenas.
 struct Holes {

@@ -10,7 +10,7 @@
 namespace mi {
 namespace {
 
-constexpr uint64_t page_size = 4096, largest_slot_in_slab = 14336, most_slots = 512;
+constexpr uint64_t largest_slot_in_slab = 14336, most_slots = 512;
 
 uint64_t slab_size_for(uint64_t slot, uint64_t long_slab) {
     const uint64_t usual = std::lcm(slot, page_size);

@@ -10,12 +10,12 @@
 namespace mi {
 namespace {
 
-using Field = Crossings::Field;
+using CrossingField = Crossings::Field;
 
 // Each field that is weighed takes a search of the heap, so only this many are, beyond those listed.
 constexpr size_t most_weighed = 16;
 
-uint64_t count_among(const Field& field, const Bits& nodes) {
+uint64_t count_among(const CrossingField& field, const Bits& nodes) {
     return std::ranges::count_if(field.sources, [&](Node source) { return nodes[source]; });
 }
 
@@ -27,7 +27,7 @@ public:
     // Of the references whose sources are among `nodes`.
     void add_fields(const Bits& nodes, Tiers& tiers) {
         std::vector<uint64_t> counts;
-        for (const Field& field : fields_) {
+        for (const CrossingField& field : fields_) {
             tiers.crossings += field.sources.size();
             tiers.field_count += counts.emplace_back(count_among(field, nodes)) > 0 ? 1 : 0;
         }
@@ -53,11 +53,11 @@ public:
         const Bits own_side = reachable(heap_.all_references().ignoring(crossings_.cut_at_all()), starts);
         std::vector<uint64_t> first_crossings;
         first_crossings.reserve(fields_.size());
-        for (const Field& field : fields_) first_crossings.push_back(count_among(field, own_side));
+        for (const CrossingField& field : fields_) first_crossings.push_back(count_among(field, own_side));
         for (const uint32_t index : best_of(
                  fields_.size(), most_weighed, [&](uint32_t i) { return first_crossings[i] > 0; },
                  [&](uint32_t i) { return first_crossings[i]; })) {
-            const Field& field = fields_[index];
+            const CrossingField& field = fields_[index];
             const Bits rest = reachable(heap_.all_references().ignoring(crossings_.cut_at(field)), starts);
             const uint64_t left = crossings_among(rest) - count_among(field, rest);
             if (left >= search.crossings_after_cut) continue;
@@ -83,7 +83,7 @@ public:
             if (*first_tier[island] != tier) sides[island].insert({*first_tier[island], tier});
             examples[island] = block;
         }
-        for (const Field& field : fields_) {
+        for (const CrossingField& field : fields_) {
             for (size_t i = 0; i < field.edges.size(); i++) {
                 const uint32_t island = groups.of[field.sources[i]];
                 if (island == none || island != groups.of[heap_.all_references().targets[field.edges[i]]])
@@ -138,11 +138,11 @@ private:
 
     uint64_t crossings_among(const Bits& nodes) const {
         uint64_t total = 0;
-        for (const Field& field : fields_) total += count_among(field, nodes);
+        for (const CrossingField& field : fields_) total += count_among(field, nodes);
         return total;
     }
 
-    CrossingRow row_of(const Field& field, uint64_t count) {
+    CrossingRow row_of(const CrossingField& field, uint64_t count) {
         if (heap_.is_root(field.sources[0])) return {field.name, field.from, field.to, count, 0};
         if (!backwards_) backwards_ = reversed(heap_.all_references().ignoring(crossings_.cut_at_all()));
         const Bits leads_here = reachable(backwards_->view(), field.sources);
@@ -155,7 +155,7 @@ private:
     Names& names_;
     size_t limit_;
     Crossings crossings_;
-    const std::vector<Field>& fields_;
+    const std::vector<CrossingField>& fields_;
     std::optional<OwnedGraph> backwards_;
 };
 

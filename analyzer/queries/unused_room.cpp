@@ -10,7 +10,6 @@ namespace {
 using Kind = WasteRow::Kind;
 using Role = View::Role;
 
-constexpr uint64_t word = sizeof(void*);
 // A table that has only grown is up to half empty, and shrinking it would be undone by the next insertions.
 constexpr uint64_t drained = 4;
 
@@ -25,7 +24,7 @@ uint64_t fitted_swiss_table(uint64_t elements, uint64_t stride, bool is_rusts) {
         return rounded_up(slots * stride, 16) + slots + 16;
     }
     const uint64_t slots = std::bit_ceil(elements + (elements - 1) / 7 + 1) - 1;
-    return rounded_up(slots + 16, word) + slots * stride;
+    return rounded_up(slots + 16, word_size) + slots * stride;
 }
 
 std::string_view change_for_slack(std::string_view container) {
@@ -110,7 +109,7 @@ private:
         if (!name.starts_with("boost::")) {
             const Edge first = edge + 1;
             if (first < references_.first[source + 1] &&
-                references_.from[first] == references_.from[edge] + 2 * word)
+                references_.from[first] == references_.from[edge] + 2 * word_size)
                 for_parts_at(source, first, [&](Node) { count++; });
             // An optimised local may have its members apart.
             const bool seems_empty = references_.first[buckets] == references_.first[buckets + 1];
@@ -135,8 +134,8 @@ private:
         // of 2.
         const bool is_boosts = typing_.view(block).name.starts_with("boost::");
         const uint64_t needed =
-            word * (is_boosts ? std::max<uint64_t>(53, 3 * std::bit_ceil((*nodes + 2) / 3)) + 1
-                              : std::max<uint64_t>(*nodes + 1, 2));
+            word_size * (is_boosts ? std::max<uint64_t>(53, 3 * std::bit_ceil((*nodes + 2) / 3)) + 1
+                                   : std::max<uint64_t>(*nodes + 1, 2));
         if (size_of(block) < drained * needed) return;
         tally_.add(Kind::buckets, block,
                    is_boosts ? "insert its elements into a new container, and swap the two"
@@ -148,7 +147,7 @@ private:
         const View& view = typing_.view(block);
         const bool is_rusts = view.part == Reach::control_bytes;
         const uint64_t needed = fitted_swiss_table(
-            heap_.element_count(block), view.part == Reach::boxed_slots ? word : view.stride, is_rusts);
+            heap_.element_count(block), view.part == Reach::boxed_slots ? word_size : view.stride, is_rusts);
         // The next size down is about half. Anything less is a difference between releases.
         if (needed > size_of(block) / 4 * 3) return;
         tally_.add(Kind::buckets, block,
@@ -168,8 +167,8 @@ private:
             used += heap_.used_bytes(part);
         });
         const bool is_libcxxs = typing_.view(map).part == Reach::chunks;
-        const uint64_t needed = word * (is_libcxxs ? chunks : std::max(smallest_map, chunks + 2));
-        if (size_of(map) >= drained * std::max(needed, smallest_map * word)) {
+        const uint64_t needed = word_size * (is_libcxxs ? chunks : std::max(smallest_map, chunks + 2));
+        if (size_of(map) >= drained * std::max(needed, smallest_map * word_size)) {
             // libstdc++'s shrink_to_fit looks only at the chunks.
             tally_.add(
                 Kind::spare, map,
@@ -191,7 +190,7 @@ private:
 // A word of unknown type on a stack, or in a variable, may be the last shared_ptr. The vector registers only
 // have what was copied last.
 Bits with_unknown_root(const Heap& heap) {
-    constexpr uint64_t general_registers = 16 * word;
+    constexpr uint64_t general_registers = 16 * word_size;
     Bits found(heap.node_count());
     const References& references = heap.references();
     for (Edge edge = references.first[heap.first_root()]; edge < references.target.size(); edge++) {
@@ -206,7 +205,8 @@ Bits with_unknown_root(const Heap& heap) {
 
 // Clear() only sets the length to 0. The elements after that are cleared one by one, and kept for reuse.
 void add_cleared(Heap& heap, Node array, WasteTally& tally) {
-    const uint64_t length = heap.element_count(array), end = heap.typing().view(array).offset + length * word;
+    const uint64_t length = heap.element_count(array),
+                   end = heap.typing().view(array).offset + length * word_size;
     Amount kept;
     heap.graph().for_edges_from(array, [&](Edge edge, Node element) {
         if (heap.references().from[edge] < end || tally.owners().edge_to(element) != edge ||

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 

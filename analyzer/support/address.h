@@ -7,6 +7,9 @@
 
 namespace mi {
 
+// Of the profiled program.
+inline constexpr uint64_t word_size = 8, page_size = 4096;
+
 inline constexpr int member_shift = 57;
 inline constexpr uint32_t most_members = 127;
 

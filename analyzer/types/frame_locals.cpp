@@ -13,7 +13,7 @@ namespace {
 
 constexpr unsigned frame_pointer = 6, stack_pointer = 7, register_count = 16;
 constexpr std::array<unsigned, 6> preserved_registers{3, 6, 12, 13, 14, 15};
-constexpr uint64_t red_zone = 128, word = 8;
+constexpr uint64_t red_zone = 128;
 
 using Operations = std::span<const Dwarf_Op>;
 // Where each register's value for a frame is.
@@ -24,7 +24,7 @@ bool could_be_smart_pointer(std::optional<Dwarf_Die> type) {
     if (!type) return false;
     if (tag_of(*type) == DW_TAG_pointer_type) return own_name(*type).starts_with("alloc::boxed::");
     const uint64_t size = is_record(tag_of(*type)) ? number_of(*type, DW_AT_byte_size).value_or(0) : 0;
-    return size == word || size == 2 * word;
+    return size == word_size || size == 2 * word_size;
 }
 
 // Either it has been moved from, or Clang has lost track of it since it was declared empty.
@@ -72,7 +72,7 @@ public:
             // libdw calls an untouched rbx undefined, and the other registers unchanged.
             if (count == 0) callers[number] = registers_[number];
             if (count == 2 && rule[0].atom == DW_OP_call_frame_cfa && rule[1].atom == DW_OP_plus_uconst) {
-                callers[number] = Local::Piece{0, word, false, end_ + rule[1].number};
+                callers[number] = Local::Piece{0, word_size, false, end_ + rule[1].number};
             }
         }
         return callers;
@@ -182,7 +182,7 @@ private:
 std::vector<Local> find_locals(DwarfTypes& types, ThreadId thread, std::vector<UnplacedLocal>& unplaced) {
     Registers registers;
     for (unsigned number = 0; number < register_count; number++)
-        registers[number] = {0, word, true, number * word};
+        registers[number] = {0, word_size, true, number * word_size};
     Found locals{{}, unplaced};
     uint64_t start = red_zone;
     for (const Thread::Frame& each : types.snapshot().threads[thread].frames) {

@@ -5,6 +5,7 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(e2e_tests ${sources})
+set_target_properties(e2e_tests PROPERTIES UNITY_BUILD ${MI_UNITY})
 set_target_properties(e2e_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(e2e_tests PRIVATE -O0)
 target_compile_definitions(e2e_tests PRIVATE MI_BUILD_DIR="${PROJECT_BINARY_DIR}" MI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

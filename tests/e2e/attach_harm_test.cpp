@@ -16,38 +16,38 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-const std::vector<Words> hosts = {{"loader", "plugins_on_other_threads"},
-                                  {"loader", "lock_inside_module_walk"},
-                                  {"unwinding", "generated_code"},
-                                  {"unwinding", "false_tables"},
-                                  {"unwinding", "cancellation"},
-                                  {"unwinding", "coroutines"},
-                                  {"unwinding", "signal_frames"},
-                                  {"threads", "tiny_stack"},
-                                  {"threads", "destructors"},
-                                  {"threads", "thousands"},
-                                  {"threads", "coming_and_going"},
-                                  {"threads", "handing_over"},
-                                  {"threads", "main_ends_first"},
-                                  {"processes", "forking"},
-                                  {"processes", "spawning"},
-                                  {"processes", "closing_descriptors"},
-                                  {"processes", "subreaper"},
-                                  {"processes", "child_in_splice"},
-                                  {"signals", "waiting_for_ever"},
-                                  {"signals", "waiting_on_sockets"},
-                                  {"signals", "all_blocked"},
-                                  {"signals", "errno_and_registers"},
-                                  {"glibc_heaps", "busy"},
-                                  {"transfers", "writing"},
-                                  {"transfers", "writing_vectors"},
-                                  {"transfers", "writing_from_a_coroutine"},
-                                  {"transfers", "serving_page_faults"},
-                                  {"transfers", "sending_messages"},
-                                  {"transfers", "drawing_random_bytes"},
-                                  {"transfers", "under_signals"},
-                                  {"transfers", "locking"},
-                                  {"transfers", "polling"}};
+const std::vector<Words> attached_hosts = {{"loader", "plugins_on_other_threads"},
+                                           {"loader", "lock_inside_module_walk"},
+                                           {"unwinding", "generated_code"},
+                                           {"unwinding", "false_tables"},
+                                           {"unwinding", "cancellation"},
+                                           {"unwinding", "coroutines"},
+                                           {"unwinding", "signal_frames"},
+                                           {"threads", "tiny_stack"},
+                                           {"threads", "destructors"},
+                                           {"threads", "thousands"},
+                                           {"threads", "coming_and_going"},
+                                           {"threads", "handing_over"},
+                                           {"threads", "main_ends_first"},
+                                           {"processes", "forking"},
+                                           {"processes", "spawning"},
+                                           {"processes", "closing_descriptors"},
+                                           {"processes", "subreaper"},
+                                           {"processes", "child_in_splice"},
+                                           {"signals", "waiting_for_ever"},
+                                           {"signals", "waiting_on_sockets"},
+                                           {"signals", "all_blocked"},
+                                           {"signals", "errno_and_registers"},
+                                           {"glibc_heaps", "busy"},
+                                           {"transfers", "writing"},
+                                           {"transfers", "writing_vectors"},
+                                           {"transfers", "writing_from_a_coroutine"},
+                                           {"transfers", "serving_page_faults"},
+                                           {"transfers", "sending_messages"},
+                                           {"transfers", "drawing_random_bytes"},
+                                           {"transfers", "under_signals"},
+                                           {"transfers", "locking"},
+                                           {"transfers", "polling"}};
 
 class AttachedHost : public testing::TestWithParam<Words> {};
 
@@ -64,7 +64,7 @@ TEST_P(AttachedHost, NoticesNothingAndLeaksNothing) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(, AttachedHost, testing::ValuesIn(hosts),
+INSTANTIATE_TEST_SUITE_P(, AttachedHost, testing::ValuesIn(attached_hosts),
                          [](const auto& each) { return each.param.back(); });
 
 class AttachedWaitMatrix : public testing::TestWithParam<std::pair<const char*, const char*>> {};

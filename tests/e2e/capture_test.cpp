@@ -14,8 +14,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-constexpr double mebibyte = 1 << 20;
-
 TEST(Capture, RetainedSizeIsWhatGetsFreed) {
     const Path snapshot = snapshot_of({"owners"});
     validate(snapshot);

@@ -9,8 +9,6 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-constexpr double mebibyte = 1 << 20;
-
 Words sentences_on(const Path& snapshot) {
     return nlohmann::json::parse(text_from({"summary", snapshot}, "/suspects"));
 }

@@ -12,6 +12,8 @@
 
 namespace mi::test {
 
+inline constexpr double mebibyte = 1 << 20;
+
 using Path = std::filesystem::path;
 using Words = std::vector<std::string>;
 using Environment = std::map<std::string, std::string>;

@@ -13,8 +13,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr double mebibyte = 1 << 20;
-
 void expect_near(const Path& snapshot, const std::string& field, double exact, double share) {
     EXPECT_NEAR(static_cast<double>(number_from({"history", snapshot}, field)), exact, exact * share)
         << field;

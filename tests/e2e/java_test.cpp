@@ -19,7 +19,7 @@ Words java(const std::string& main_class, const Words& options = {}) {
     return command;
 }
 
-uint64_t retained(const Path& snapshot, const std::string& field) {
+uint64_t retained_by_field(const Path& snapshot, const std::string& field) {
     return size_of(snapshot, "root:Holdings." + field, "retained");
 }
 
@@ -43,9 +43,9 @@ TEST_P(Collector, GivesHotSpotsSizesAndOwners) {
     const std::map<std::string, uint64_t> sizes{{"empty", 16}, {"references", 160}, {"bytes", 56},
                                                 {"text", 80},  {"empties", 20'016}, {"strong", 20'016},
                                                 {"weak", 32},  {"soft", 40},        {"wrapper", 16 + 5016}};
-    for (const auto& [field, size] : sizes) EXPECT_EQ(retained(snapshot, field), size) << field;
+    for (const auto& [field, size] : sizes) EXPECT_EQ(retained_by_field(snapshot, field), size) << field;
     EXPECT_NEAR(size_of(snapshot, "root:Holdings.direct", "deep"), 3'000'000, 200);
-    EXPECT_NEAR(retained(snapshot, "direct"), 3'000'000, 200);
+    EXPECT_NEAR(retained_by_field(snapshot, "direct"), 3'000'000, 200);
     EXPECT_EQ(size_of(snapshot, "root:Holdings$Named.OF_INTERFACE", "retained"), 1016);
     EXPECT_EQ(text_from({"show", snapshot,
                          text_from({"show", snapshot, "root:Holdings.named"}, "/outgoing/rows/0/address")},
@@ -126,7 +126,7 @@ TEST(Java, FindsBoxesAndEqualStrings) {
     EXPECT_EQ(size_of(snapshot, "type:FlatOrder") / 1000, size_of(snapshot, "type:Order") / 1001);
     const Words waste{"waste", snapshot};
     EXPECT_EQ(in_row(waste, R"("kind":"boxing","name":"Holdings$Order")", "saving"),
-              retained(snapshot, "boxed") - retained(snapshot, "flat"));
+              retained_by_field(snapshot, "boxed") - retained_by_field(snapshot, "flat"));
     EXPECT_GE(in_row(waste, R"("kind":"duplicates","name":"java.lang.String","owner":"Holdings.equal[…]")",
                      "saving"),
               499 * 80);
@@ -150,7 +150,8 @@ TEST(Java, LeadsFromAStaticFieldToAnInflatersBlocks) {
 TEST(Java, FindsADirectBuffersBlockUnderOtherOptions) {
     for (const char* option :
          {"-XX:+UseZGC", "-XX:NativeMemoryTracking=summary", "-Dsun.nio.PageAlignDirectMemory=true"})
-        EXPECT_NEAR(retained(snapshot_of(java("Holdings", {option})), "direct"), 3'000'000, 5000) << option;
+        EXPECT_NEAR(retained_by_field(snapshot_of(java("Holdings", {option})), "direct"), 3'000'000, 5000)
+            << option;
 }
 
 TEST(Java, SeesOneMomentOfABusyJvm) {
@@ -182,7 +183,7 @@ TEST(Java, IsAddedToTheToolsOfTheJdk) {
 TEST(Java, ForgetsIdentitiesIfAsked) {
     const Profiled program(java("Holdings", {agent + "=forget"}));
     const Path before = program.snapshot(), after = program.snapshot();
-    EXPECT_EQ(retained(after, "empties"), 20'016);
+    EXPECT_EQ(retained_by_field(after, "empties"), 20'016);
     EXPECT_GT(number_from({"diff", before, after}, "/total/freed"), 10'000);
 }
 
@@ -190,7 +191,7 @@ TEST(Java, DescribesItsHeapOnceMoreBeforeTheExit) {
     Profiled program(java("Holdings"), {.settings = {{"MI_AT_EXIT", "yes"}}});
     program.finish();
     ASSERT_EQ(program.files().size(), 2);
-    EXPECT_EQ(retained(program.files()[0], "empties"), 20'016);
+    EXPECT_EQ(retained_by_field(program.files()[0], "empties"), 20'016);
     EXPECT_EQ(text_from({"summary", program.files()[1]}, "/warnings"), "[]");
 }
 

@@ -36,28 +36,28 @@ std::string value_of(const Path& snapshot, const std::string& path) {
     return values_of(snapshot, "root:" + path).at("value");
 }
 
-const Texts settings{{"inherited", "-7"},
-                     {"is_on", "true"},
-                     {"ratio", "0.25"},
-                     {"mode", "5"},
-                     {"offset", "-3"},
-                     {"largest", "18446744073709551615"},
-                     {"letter", "'x'"},
-                     {"literal", R"("from the file")"},
-                     {"view", R"("a view")"},
-                     {"brief", R"("brief")"},
-                     {"wide", R"("größer als ein kurzer")"},
-                     {"triple", "[1, 2, 3]"},
-                     {"some", "4"},
-                     {"nothing", "empty"},
-                     {"either", R"("second")"},
-                     {"counter", "9"},
-                     {"no_numbers", "[]"},
-                     {"primes", "{2, 3, 5, 7}"},
-                     {"queue", "[1, 2, 3]"},
-                     {"chain", "[8, 6, 7]"},
-                     {"words", R"({1: "one"})"},
-                     {"nowhere", "null"}};
+const Texts settings_fields{{"inherited", "-7"},
+                            {"is_on", "true"},
+                            {"ratio", "0.25"},
+                            {"mode", "5"},
+                            {"offset", "-3"},
+                            {"largest", "18446744073709551615"},
+                            {"letter", "'x'"},
+                            {"literal", R"("from the file")"},
+                            {"view", R"("a view")"},
+                            {"brief", R"("brief")"},
+                            {"wide", R"("größer als ein kurzer")"},
+                            {"triple", "[1, 2, 3]"},
+                            {"some", "4"},
+                            {"nothing", "empty"},
+                            {"either", R"("second")"},
+                            {"counter", "9"},
+                            {"no_numbers", "[]"},
+                            {"primes", "{2, 3, 5, 7}"},
+                            {"queue", "[1, 2, 3]"},
+                            {"chain", "[8, 6, 7]"},
+                            {"words", R"({1: "one"})"},
+                            {"nowhere", "null"}};
 
 class CppValues : public testing::TestWithParam<const char*> {
 protected:
@@ -69,7 +69,7 @@ protected:
 TEST_P(CppValues, AreThoseOfTheSource) {
     const Path snapshot = contents_of(GetParam());
     validate(snapshot);
-    EXPECT_THAT(values_of(snapshot, "root:g_settings"), IsSupersetOf(settings));
+    EXPECT_THAT(values_of(snapshot, "root:g_settings"), IsSupersetOf(settings_fields));
     EXPECT_THAT(values_of(snapshot, R"(root:g_tenants["acme"])"),
                 IsSupersetOf(Texts{{"key", R"("acme")"}, {"quota", "31337"}, {"orders", "[]"}}));
     for (const auto& [path, value] : Texts{{"g_answer", "42"},
@@ -236,14 +236,14 @@ TEST(Values, ComeFromAttachingAndFromACore) {
     output_of({mi_path(), "import", directory / ("core." + id), "--contents", "-o", imported});
     for (const Path& snapshot : {attached, imported}) {
         validate(snapshot);
-        EXPECT_THAT(values_of(snapshot, "root:g_settings"), IsSupersetOf(settings)) << snapshot;
+        EXPECT_THAT(values_of(snapshot, "root:g_settings"), IsSupersetOf(settings_fields)) << snapshot;
         EXPECT_EQ(value_of(snapshot, "g_tenants[initech].orders[2].number"), "27");
     }
 }
 
 TEST(Values, KeepToTheirOwnProcessAmongSeveral) {
     const std::string joined = contents_of("values_rust").string() + "," + contents_of("values").string();
-    EXPECT_THAT(values_of(joined, "root:g_settings"), IsSupersetOf(settings));
+    EXPECT_THAT(values_of(joined, "root:g_settings"), IsSupersetOf(settings_fields));
     EXPECT_EQ(values_of(joined, "type:values::State").at("name"), R"("Zoë")");
 }
 

@@ -9,7 +9,6 @@ namespace {
 
 using Role = View::Role;
 using Lookup = Handle::Lookup;
-constexpr uint64_t word = sizeof(void*);
 // A larger length is that of a value that is not constructed.
 constexpr uint64_t most_elements = uint64_t{1} << 40;
 
@@ -112,7 +111,7 @@ std::optional<Elements> Values::elements_in(Node block) {
     const Typing& typing = heap_.typing();
     const View& view = typing.view(block);
     const uint64_t address = heap_.snapshot().objects.address[block], begin = address + view.offset;
-    Elements elements{view.type, view.part == Reach::boxes ? word : view.stride, {}, none, view.lookup,
+    Elements elements{view.type, view.part == Reach::boxes ? word_size : view.stride, {}, none, view.lookup,
                       view.key};
     elements.is_boxed = view.part == Reach::boxes && view.type == no_type;
     if (view.role < Role::array || view.role == Role::support || elements.stride == 0) return std::nullopt;

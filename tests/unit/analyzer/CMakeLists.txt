@@ -57,6 +57,7 @@ add_custom_target(analyzer_fixtures DEPENDS ${fixtures})
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(analyzer_tests ${test_sources} sketch.cpp)
+set_target_properties(analyzer_tests PROPERTIES UNITY_BUILD ${MI_UNITY})
 add_dependencies(analyzer_tests analyzer_fixtures)
 target_include_directories(analyzer_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests/fuzz")
 target_compile_definitions(analyzer_tests PRIVATE

@@ -8,7 +8,7 @@
 namespace mi {
 namespace {
 
-using Value = Releases::Value;
+using Released = Releases::Value;
 
 // Blocks of whole words, and variables that each have one pointer.
 class Program {
@@ -37,7 +37,7 @@ public:
     }
 
     // The first value is the object itself.
-    void destructor(TypeId type, std::vector<Value> values) {
+    void destructor(TypeId type, std::vector<Released> values) {
         facts_.releases[type] = {Releases::Source::code, "~" + facts_.types[type].name, std::move(values)};
     }
     void implicit_destructor(TypeId type) { facts_.releases[type].source = Releases::Source::implicit; }
@@ -132,14 +132,14 @@ private:
     Bits ignored_;
 };
 
-Value loading(std::vector<Releases::Load> loads, bool is_freed = false) {
-    Value value;
+Released loading(std::vector<Releases::Load> loads, bool is_freed = false) {
+    Released value;
     value.loads = std::move(loads);
     value.is_freed = is_freed;
     return value;
 }
 
-Value freed() { return loading({}, true); }
+Released freed() { return loading({}, true); }
 
 // struct Storage { Table* table; Server* server; }, and a global for each of the three.
 class StorageProgram : public testing::Test, protected Program {
@@ -201,7 +201,7 @@ TEST_F(StorageProgram, AnImplicitDestructorFreesNothing) {
 }
 
 TEST_F(StorageProgram, AFieldThatTheAnalysisLosesStaysUnknown) {
-    Value lost;
+    Released lost;
     lost.is_lost = true;
     destructor(storage_type, {loading({{0, 0, 1}}), lost});
     analyse();
@@ -210,7 +210,7 @@ TEST_F(StorageProgram, AFieldThatTheAnalysisLosesStaysUnknown) {
 }
 
 TEST_F(StorageProgram, AnObjectThatTheAnalysisLosesBorrowsNothing) {
-    Value lost = loading({{0, 0, 1}});
+    Released lost = loading({{0, 0, 1}});
     lost.is_lost = true;
     destructor(storage_type, {lost, freed()});
     analyse();
@@ -229,7 +229,7 @@ struct Rivalry : Program {
     Node holder(const std::string& name, code::Condition condition) {
         const TypeId type = structure(name, 1);
         add_pointer(type, "item", item_type);
-        Value value = freed();
+        Released value = freed();
         value.condition = condition;
         destructor(type, {loading({{0, 0, 1}}), value});
         const Node node = block(type, {item});
@@ -267,7 +267,7 @@ TEST(Ownership, AGuardedParentPointerDoesNotOwnItsOwner) {
     const TypeId node = program.structure("Node", 2);
     program.add_pointer(node, "child", node);
     program.add_pointer(node, "parent", node);
-    Value parent = freed();
+    Released parent = freed();
     parent.condition = guarded;
     program.destructor(node, {loading({{0, 0, 1}, {8, 0, 2}}), freed(), parent});
     const Node top = 1, leaf = program.block(node, {none, top});

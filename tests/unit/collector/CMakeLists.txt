@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(collector_tests ${sources})
+set_target_properties(collector_tests PROPERTIES UNITY_BUILD ${MI_UNITY})
 set_target_properties(collector_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(collector_tests PRIVATE mi_control mi_glibc_heap GTest::gtest_main)
 gtest_discover_tests(collector_tests PROPERTIES LABELS collector TIMEOUT 300)

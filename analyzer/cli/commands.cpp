@@ -76,7 +76,7 @@ public:
             case Command::history:
                 return present(find_past(heap_, names_, limit(3)));
             case Command::export_heap:
-                for (const std::string& note : context_.caveats.notes) tell_user(note);
+                for (const std::string& note : context_.caveats.all_notes()) tell_user(note);
                 export_heap(heap_, names_,
                             {request_.format, request_.output, request_.stacks_by, request_.leaked,
                              selection_if_any(), request_.limit, request_.fields});
@@ -93,7 +93,7 @@ private:
         if (heap_.snapshot().is_joined()) throw Error("symbolize takes one snapshot at a time");
         if (!std::filesystem::is_regular_file(request_.file))
             throw Error("symbolize reads {} twice, so it must be a regular file", request_.file);
-        if (heap_.snapshot().has_contents()) tell_user(context_.caveats.notes.back());
+        if (heap_.snapshot().has_contents()) tell_user(context_.caveats.privacy);
         std::vector<Record> records;
         heap_.symbolizer().store(records);
         heap_.types().store(records);

@@ -45,6 +45,7 @@ std::string presented(const Answer& answer, const Request& request, const Contex
     Page page(style);
     write_caveats(context.caveats, page);
     write_text(answer, context, page);
+    write_privacy(context.caveats, page);
     return page.text();
 }
 

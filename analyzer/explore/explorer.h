@@ -21,7 +21,7 @@ public:
     Explorer(const std::vector<std::string>& files, const HeapOptions& options);
 
     std::shared_ptr<const std::string> page() const { return page_; }
-    const std::vector<std::string>& notes() const { return series_.moments.back().caveats.notes; }
+    std::vector<std::string> notes() const { return series_.moments.back().caveats.all_notes(); }
 
     // Its totals and places, and a screenful of members, by falling retained size, after the first `skipped`.
     Json objects(const std::string& set, uint64_t skipped);

@@ -54,6 +54,12 @@ void add_contested(const Heap& heap, Caveats& caveats) {
 
 }  // namespace
 
+std::vector<std::string> Caveats::all_notes() const {
+    std::vector<std::string> all = notes;
+    if (!privacy.empty()) all.push_back(privacy);
+    return all;
+}
+
 Caveats find_caveats(const Heap& heap) {
     Caveats caveats;
     for (const Gap& gap : heap.snapshot().gaps) {
@@ -179,10 +185,10 @@ Caveats find_caveats(const Heap& heap) {
             "-agentpath:PATH/libmi-jvm.so in JAVA_TOOL_OPTIONS, and wait until it has started.");
     }
     if (snapshot.has_contents()) {
-        caveats.notes.emplace_back(
+        caveats.privacy =
             heap.shows_values()
                 ? "This snapshot holds the program's data, and is as secret as a core file."
-                : "The snapshot holds the program's data; without --contents, none of it is in this output.");
+                : "The snapshot holds the program's data; without --contents, none of it is in this output.";
     }
     caveats.leaks_certain = caveats.leaks_certain && caveats.heap_visible;
     caveats.has_stacks = !snapshot.is_from_outside();

@@ -12,6 +12,9 @@ struct Caveats {
     bool leaks_complete = true;      // and nothing else may be
     bool has_stacks = true;          // false for a snapshot from outside
     std::vector<std::string> notes;  // whole sentences
+    std::string privacy;             // a sentence, if the snapshot has contents
+
+    std::vector<std::string> all_notes() const;
 };
 
 Caveats find_caveats(const Heap& heap);

@@ -20,6 +20,7 @@ Compared describe(const Heap& heap, const Census& census, Caveats& all) {
     all.heap_whole = all.heap_whole && caveats.heap_whole;
     all.leaks_complete = all.leaks_complete && caveats.leaks_complete;
     all.leaks_certain = all.leaks_certain && caveats.leaks_certain;
+    if (!caveats.privacy.empty()) all.privacy = caveats.privacy;
     for (const std::string& note : caveats.notes) {
         const auto tells_it = [&](const std::string& known) { return known.ends_with(note); };
         if (std::ranges::none_of(all.notes, tells_it)) all.notes.push_back(snapshot.path + ": " + note);

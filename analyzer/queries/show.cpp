@@ -6,6 +6,7 @@
 #include "heap/selectors.h"
 #include "heap/values/expressions.h"
 #include "heap/values/value_text.h"
+#include "inference/slots.h"
 #include "queries/heap_index.h"
 #include "queries/ranking.h"
 #include "queries/top_holders.h"
@@ -166,6 +167,9 @@ Links links_of(Heap& heap, Names& names, const std::vector<Reference>& reference
                   retained,
                   length,
                   ""};
+        // The fields of a map's entry are named as in a path.
+        const bool leaves_entry = source != other && heap.typing().view(source).role == View::Role::node;
+        if (const std::string via = within_entry(link.via); leaves_entry && !via.empty()) link.via = via;
         // Offsets count from the object that make_shared has put after its counts.
         const View& target = heap.typing().view(heap.all_references().targets[edge]);
         if (target.role == View::Role::object) link.into -= std::min(link.into, target.offset);

@@ -508,7 +508,7 @@ std::string json_text(const Answer& answer, const Caveats& caveats) {
     add(answer, fields);
     fields.flag("heap_visible", caveats.heap_visible)
         .flag("leaks_certain", caveats.leaks_certain && caveats.leaks_complete)
-        .set("warnings", json_of(caveats.notes));
+        .set("warnings", json_of(caveats.all_notes()));
     return document(fields);
 }
 

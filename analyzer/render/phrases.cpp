@@ -49,6 +49,12 @@ void write_caveats(const Caveats& caveats, Page& page) {
     page.gap();
 }
 
+void write_privacy(const Caveats& caveats, Page& page) {
+    if (caveats.privacy.empty()) return;
+    page.gap();
+    page.prose(caveats.privacy, Tone::alert);
+}
+
 void write_rows_left_out(uint64_t listed, uint64_t all, Page& page) {
     if (listed < all)
         page.line(fmt::format("... and {} more; see --limit", with_commas(all - listed)), Tone::faint);

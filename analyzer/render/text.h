@@ -34,6 +34,7 @@ void write_text(const Listing& listing, Page& page);
 void write_text(const Pruned& pruned, Page& page);
 
 void write_caveats(const Caveats& caveats, Page& page);
+void write_privacy(const Caveats& caveats, Page& page);
 void write_suppressed(const std::vector<Suppressed>& rows, Page& page);
 
 }  // namespace mi

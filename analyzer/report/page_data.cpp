@@ -19,7 +19,7 @@ Json moment_json(const Series::Moment& moment) {
             {"heap_visible", moment.caveats.heap_visible},
             {"has_stacks", moment.caveats.has_stacks},
             {"leaks_certain", moment.caveats.leaks_certain},
-            {"warnings", moment.caveats.notes}};
+            {"warnings", moment.caveats.all_notes()}};
 }
 
 Json rows_json(const Outline::Folded& tree) {

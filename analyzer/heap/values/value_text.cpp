@@ -26,9 +26,12 @@ bool is_rusts_enum(const Type& type) {
     return !type.fields.empty() && type.fields[0].choice != Field::Choice::plain;
 }
 
-// A raw pointer may dangle, and leads to too much.
+// A raw pointer that does not own may dangle, and leads to too much.
 std::optional<Value> owned_by(Values& values, Value pointer) {
-    return values.library_type(pointer.type).handles.empty() ? std::nullopt : values.target_of(pointer);
+    const auto owns = [&](Edge edge) { return values.heap().reasons().strength(edge) == Strength::owning; };
+    const bool is_owner = !values.library_type(pointer.type).handles.empty() ||
+                          std::ranges::any_of(values.edges_in(pointer), owns);
+    return is_owner ? values.target_of(pointer) : std::nullopt;
 }
 
 bool is_set_item(const Item& item) {

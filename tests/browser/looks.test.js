@@ -65,7 +65,7 @@ await check("a site's row has the bytes of its own line", async (page) => {
   await chooseTable(page, 'Sites');
   await shown(page, 'input').fill('load_early');
   assert.deepEqual(await textsOf(page, 'td[data-title=Shallow]'), [
-    '5.0 MiB',
+    '20.0 MiB',
     '4.0 MiB',
     '3.0 MiB',
     '2.0 MiB',

@@ -58,7 +58,8 @@ void forget_blocks_of_arena(size_t arena) {
         for (uintptr_t page = first; page < first + ledger::Leaf::span; page += system::page_size) {
             leaf.for_each_in_page(page, [&](uintptr_t block) {
                 unsigned owner = 0;
-                if (jemalloc_mallctl("arenas.lookup", &owner, &size, &block, sizeof block) == 0 &&
+                if (leaf.slot_class(block) != ledger::own_mapping &&
+                    jemalloc_mallctl("arenas.lookup", &owner, &size, &block, sizeof block) == 0 &&
                     owner == arena) {
                     ledger::forget({block, &leaf});
                 }
@@ -108,8 +109,18 @@ int exchange_hooks(const Control& control) {
     return error;
 }
 
+// jemalloc would crash on a block that it does not know.
+bool asks_about_own_mapping(const Control& control) {
+    if (control.new_value == nullptr || control.new_size != sizeof(void*) ||
+        !(control.is("arenas.lookup") || control.is("experimental.utilization.query")))
+        return false;
+    const ledger::Block block = ledger::find(*static_cast<void* const*>(control.new_value));
+    return block && block.has_own_mapping();
+}
+
 // Those of the calls that concern the ledger go through it.
 std::optional<int> run_for_ledger(const Control& control) {
+    if (asks_about_own_mapping(control)) return EINVAL;
     if (control.is("arena.0.reset")) return discard_arena(control, false);
     if (control.is("arena.0.destroy")) return discard_arena(control, true);
     if (control.is("arena.0.extent_hooks")) return exchange_hooks(control);

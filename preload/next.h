@@ -76,7 +76,7 @@ int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const pos
     MI_NEXT_WAITS(EACH) MI_NEXT_SIGNALS(EACH) \
     EACH(pthread_create) EACH(thrd_create) EACH(prctl) EACH(sigaltstack) EACH(getenv) \
     EACH(wait3) EACH(wait4) EACH(waitpid) EACH(waitid) EACH(getrusage) EACH(times) \
-    EACH(execve) EACH(execveat) EACH(fexecve) EACH(execvpe)
+    EACH(_exit) EACH(execve) EACH(execveat) EACH(fexecve) EACH(execvpe)
 // clang-format on
 
 namespace mi::preload {

@@ -7,6 +7,7 @@
 #include "heap.h"
 #include "ledger/mappings.h"
 #include "ledger/other_heaps.h"
+#include "ledger/own_mappings.h"
 #include "linked_allocator.h"
 #include "next.h"
 #include "other_allocators.h"
@@ -77,6 +78,7 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     const link_map& provider = malloc_provider();
     malloc_is_ours = &provider == &system::own_module();
     ledger::jemalloc::configure(&malloc_conf != nullptr ? malloc_conf : nullptr);
+    ledger::own_mappings::are_allowed = &malloc_conf == nullptr;
     const auto gap = malloc_is_ours ? settle_with_linked_allocator()
                                     : format::GapRecord{format::GapKind::own_allocator, 0, name_of(provider)};
     unwind::recycle_walkers_at_thread_exit();

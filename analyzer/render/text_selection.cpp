@@ -221,7 +221,7 @@ void write_text(const Shown& shown, const Context& context, Page& page) {
     } else if (shown.kind == Shown::Kind::block) {
         facts.push_back(
             {{"  size", fmt::format(fmt::runtime(context.caveats.has_stacks
-                                                     ? "{}, in a jemalloc slot of {}"
+                                                     ? "{}, in a slot of {}"
                                                      : "{} as glibc has rounded it, in a chunk of {}"),
                                     counted(shown.length, "byte"), with_commas(shown.size.allocated))}});
     } else if (shown.kind == Shown::Kind::mapping) {

@@ -7,6 +7,7 @@
 #include "control/memory_budget.h"
 #include "control/protocol.h"
 #include "control/settings.h"
+#include "control/turn.h"
 #include "declared/calls.h"
 #include "ledger/blocks.h"
 #include "scan/copied_memory.h"
@@ -97,6 +98,8 @@ int run_copy(Assignment& assignment) {
     yield_to_the_program();
     assignment.requests.connect();
 
+    std::optional<Turn> turn;
+    if (assignment.is_for_shortage) turn.emplace();
     if (const auto reason = budget.reason_not_to_scan(system::measure_headroom())) {
         report_failure_of_copy(assignment, reason->view());
     } else {

@@ -17,6 +17,7 @@ struct Assignment {
     History* history = nullptr;
     std::string_view trigger, label;
     bool is_at_peak = false;
+    bool is_for_shortage = false;
     bool has_contents = false;
     int64_t time_ns = 0;
     std::optional<format::GapRecord> blind_spot;

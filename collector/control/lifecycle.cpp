@@ -84,6 +84,12 @@ void start(char** environment, const std::optional<format::GapRecord>& blind_spo
     watch_heap_size();
 }
 
+void before_immediate_exit() {
+    if (!settings().at_peak || !can_await_snapshots()) return;
+    want_peak_snapshot_at_exit();
+    await_snapshots();
+}
+
 void stop_taking_snapshots(std::string_view call) {
     if (!is_served_process()) return;
     stop_timer();

@@ -11,6 +11,9 @@ namespace mi::control {
 // Reads the settings and arms the triggers. `blind_spot` is what hides the heap, if anything does.
 void start(char** environment, const std::optional<format::GapRecord>& blind_spot);
 
+// For _exit, with which forked workers end. Safe in a signal handler and after vfork.
+void before_immediate_exit();
+
 // The program is about to install a seccomp filter that kills for `call`. No signal of ours may come after
 // this.
 void stop_taking_snapshots(std::string_view call);

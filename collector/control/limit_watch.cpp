@@ -16,7 +16,10 @@ namespace {
 
 constexpr int64_t mebibyte = 1 << 20;
 
-constinit std::atomic<bool> has_failed{false}, is_failure_served{false};
+// The heap's size from which a failed allocation takes a snapshot. Programs probe with absurd sizes and go
+// on.
+constinit std::atomic<int64_t> size_for_failure{INT64_MIN};
+constinit std::atomic<int> failures_being_served{0};
 
 constinit std::atomic<bool> is_look_due{false};
 constinit std::atomic<int64_t> next_heap_size{4 * mebibyte};
@@ -28,6 +31,7 @@ struct Distance {
 } nearest;
 bool is_armed = true;
 int64_t fired_at = 0;
+std::optional<int64_t> inherited_size;  // of the heap, if the parent had fired
 
 uint64_t limit_on_address_space() {
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -43,24 +47,33 @@ void consider(uint64_t free, uint64_t limit, uint64_t needed) {
     if (bytes < nearest.bytes) nearest = {bytes, static_cast<int64_t>(limit)};
 }
 
+// Less than this is not the cause of a shortage.
+uint64_t least_share(uint64_t limit) { return std::min<uint64_t>(limit / 100, 32 * mebibyte); }
+
 void measure() {
     char buffer[4096];
     const std::string_view status = system::File::open("/proc/self/status").read(buffer);
     const uint64_t blocks = ledger::samples::live_blocks(), address_space = limit_on_address_space();
     const system::Headroom room = system::measure_headroom();
     const uint64_t needed = MemoryBudget(status, 1).bytes_for_snapshot(room, blocks);
-    consider(room.free, room.limit, needed);
+    const uint64_t own = system::status_bytes(status, "RssAnon") + system::status_bytes(status, "RssShmem") +
+                         system::status_bytes(status, "VmSwap");
+    if (own >= least_share(room.limit)) consider(room.free, room.limit, needed);
     consider(address_space - std::min(address_space, system::status_bytes(status, "VmSize")), address_space,
              MemoryBudget::address_space_for_snapshot(blocks));
 }
 
 // Other threads whose allocations fail meanwhile wait too, since any of them may end the process.
 void serve_failure() {
-    if (is_failure_served || !is_served_process()) return;
-    if (!has_failed.exchange(true)) want_snapshot(Trigger::failure);
+    const int64_t size = ledger::heap_size::total();
+    int64_t due = size_for_failure;
+    if ((size < due && failures_being_served == 0) || !is_served_process()) return;
+    failures_being_served++;
+    if (size >= due && size_for_failure.compare_exchange_strong(due, 2 * size + 16 * mebibyte))
+        want_snapshot(Trigger::failure);
     serve_now();
     await_snapshots();
-    is_failure_served = true;
+    failures_being_served--;
 }
 
 }  // namespace
@@ -71,7 +84,9 @@ void start_limit_watch() {
 
 void restart_limit_watch() {
     is_look_due = false;
-    is_failure_served = has_failed.load();
+    failures_being_served = 0;
+    if (is_armed) return;
+    inherited_size = next_heap_size = ledger::heap_size::total();
 }
 
 void want_look_at_limit() { is_look_due = settings().limit_percent != 0; }
@@ -89,14 +104,20 @@ void look_at_limit_if_due() {
     nearest = {};
     freeze::run_errand(measure);
     if (nearest.limit == 0) return;
+    if (inherited_size &&
+        ledger::heap_size::total() - *inherited_size >= static_cast<int64_t>(least_share(nearest.limit))) {
+        is_armed = true;
+    }
     if (is_armed && nearest.bytes <= 0) {
         is_armed = false;
+        inherited_size.reset();
         fired_at = system::now_ns();
         want_snapshot(Trigger::limit);
     }
     is_armed = is_armed || (nearest.bytes > nearest.limit / 10 && system::now_ns() - fired_at > quiet_time);
     // A small block takes several times its size, with what a snapshot needs for it.
-    const int64_t step = is_armed ? std::max(nearest.bytes / 8, nearest.limit / 1000) : nearest.limit;
+    const int64_t step =
+        is_armed || inherited_size ? std::max(nearest.bytes / 8, nearest.limit / 1000) : nearest.limit;
     next_heap_size = ledger::heap_size::total() + step;
 }
 

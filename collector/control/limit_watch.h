@@ -7,7 +7,7 @@ namespace mi::control {
 
 // At start-up.
 void start_limit_watch();
-// A child takes none for a shortage that its parent has already seen.
+// A child takes none for a shortage that its parent has already seen, unless its own heap grows.
 void restart_limit_watch();
 
 // Both make a look due: the first at each tick of the timer, the second if the heap has come nearer the

@@ -178,6 +178,7 @@ void take_snapshot(const ucontext_t& context) {
     is_labelled = trigger == Trigger::hook;
     assignment.trigger = trigger_names[static_cast<size_t>(trigger)];
     assignment.is_at_peak = trigger == Trigger::peak;
+    assignment.is_for_shortage = trigger == Trigger::limit || trigger == Trigger::failure;
     assignment.label = is_labelled ? wanted_label.view() : "";
     system::Message failure("another thread is stuck in mmap or munmap");
     if (locking == Locking::done) {
@@ -291,11 +292,14 @@ bool take_labelled_snapshot(std::string_view label) {
 }
 
 // A thread that holds one of our locks has all signals blocked.
-void await_snapshots() {
+bool can_await_snapshots() {
     system::SignalSet blocked = 0;
     call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &blocked, sizeof blocked);
-    if (is_served_process() && (blocked & system::signal_bit(control_signal)) == 0)
-        finish_snapshots(60 * system::second);
+    return is_served_process() && (blocked & system::signal_bit(control_signal)) == 0;
+}
+
+void await_snapshots() {
+    if (can_await_snapshots()) finish_snapshots(longest_wait);
 }
 
 void finish_snapshots(int64_t limit_ns) {

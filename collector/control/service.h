@@ -10,6 +10,7 @@
 
 #include "declared/runtimes.h"
 #include "format/records.h"
+#include "system/kernel.h"
 
 namespace mi::control {
 
@@ -46,8 +47,10 @@ void serve_prepared(const declared::Runtime& runtime);
 // For mi_hook_snapshot: takes one that has this label, and tells whether its file is whole.
 bool take_labelled_snapshot(std::string_view label);
 
-// For a thread in the allocator. Returns when no snapshot is pending or being written, after a minute, or at
-// once if this thread cannot serve now.
+// For a thread in the allocator. Returns when no snapshot is pending or being written, after `longest_wait`,
+// or at once if this thread cannot serve now.
+inline constexpr int64_t longest_wait = 60 * system::second;
+bool can_await_snapshots();
 void await_snapshots();
 
 // Before exit or exec. Returns when no snapshot is pending or being written, or after `limit_ns`.

@@ -12,6 +12,7 @@ namespace heap_size = ledger::heap_size;
 
 constinit std::atomic<int64_t> growth_mark{0};
 constinit std::atomic<int64_t> highest{0}, best_peak{0};
+constinit std::atomic<pid_t> peak_taker{0};  // the thread that is taking the snapshot of a peak
 
 void watch_growth(int64_t size) {
     const auto step = static_cast<int64_t>(settings().growth);
@@ -21,22 +22,34 @@ void watch_growth(int64_t size) {
     serve_now();
 }
 
+bool is_new_peak(int64_t size) {
+    const int64_t best = best_peak.load();
+    return size > best + best / 20;
+}
+
 // A peak is known only when the heap falls from it. So the snapshot comes just before the `free` that would
-// take it 1% lower.
+// take it 1% lower. Other threads that would lower it further wait until the process has been copied.
 void watch_peak(int64_t before, int64_t size) {
     constexpr int64_t smallest = 1 << 20;
-    int64_t peak = highest.load(std::memory_order_relaxed);
-    while (size > peak && !highest.compare_exchange_weak(peak, size)) {
+    int64_t peak = highest.load();
+    while (std::max(before, size) > peak && !highest.compare_exchange_weak(peak, std::max(before, size))) {
     }
-    const int64_t edge = peak - peak / 100, best = best_peak.load(std::memory_order_relaxed);
-    if (before < edge || size >= edge || before < std::max(best + best / 20, smallest)) return;
-    await_snapshots();
-    // Other threads may have gone on freeing.
-    const int64_t left = heap_size::total() + before - size;
-    if (left <= best_peak) return;
-    best_peak = left;
-    want_snapshot(Trigger::peak);
-    serve_now();
+    peak = std::max(peak, before);
+    if (size >= before || size >= peak - peak / 100 || peak < smallest || !is_new_peak(peak)) return;
+    const pid_t self = system::thread_id();
+    if (pid_t taker = 0; !peak_taker.compare_exchange_strong(taker, self)) {
+        const int64_t end = system::now_ns() + longest_wait;
+        while (taker != self && peak_taker != 0 && can_await_snapshots() && system::now_ns() < end)
+            system::nap(200 * system::microsecond);
+        return;
+    }
+    if (is_new_peak(highest)) {
+        await_snapshots();
+        want_snapshot(Trigger::peak);
+        serve_now();
+        best_peak = highest.load();
+    }
+    peak_taker = 0;
 }
 
 void on_change(int64_t before, int64_t size) {
@@ -53,17 +66,19 @@ void watch_heap_size() {
     constexpr int64_t batches_in_step = 64;
     const auto step = static_cast<int64_t>(settings().growth);
     restart_size_triggers();
+    best_peak = 0;
     heap_size::watch(on_change, step != 0 ? std::min(step / batches_in_step, heap_size::usual_largest_batch)
                                           : heap_size::usual_largest_batch);
 }
 
 void restart_size_triggers() {
     growth_mark = heap_size::total() + static_cast<int64_t>(settings().growth);
-    highest = best_peak = 0;
+    highest = best_peak = heap_size::total();
+    peak_taker = 0;
 }
 
 void want_peak_snapshot_at_exit() {
-    if (settings().at_peak && (best_peak == 0 || heap_size::total() > best_peak))
+    if (settings().at_peak && (best_peak == 0 || is_new_peak(heap_size::total())))
         want_snapshot(Trigger::peak);
 }
 

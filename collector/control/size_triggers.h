@@ -5,7 +5,7 @@ namespace mi::control {
 
 // At start-up.
 void watch_heap_size();
-// In a new child process, which starts from the heap that it has inherited.
+// In a new child process, which starts from the heap that it has inherited. Only a higher one is its peak.
 void restart_size_triggers();
 // For a program that ends without having freed its memory.
 void want_peak_snapshot_at_exit();

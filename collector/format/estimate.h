@@ -19,6 +19,8 @@ struct SampledRecord {
     uint32_t stack = 0;
     uint64_t samples = 0;
     Estimate all, short_lived, live, at_peak;
+    uint64_t live_samples = 0;
+    uint64_t midway_bytes = 0;  // live at a time a little after half of the process's life
 };
 
 }  // namespace mi::format

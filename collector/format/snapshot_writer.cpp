@@ -308,11 +308,12 @@ void SnapshotWriter::memory_file(std::string_view path, uint64_t bytes) {
     xml_.end();
 }
 
-void SnapshotWriter::life(uint64_t time, uint64_t peak, uint64_t peak_time) {
+void SnapshotWriter::life(uint64_t time, uint64_t peak, uint64_t peak_time, uint64_t midway) {
     start("history", "life");
     xml_.decimal("time", time);
     xml_.decimal("peak", peak);
     xml_.decimal("peak-time", peak_time);
+    xml_.decimal("midway", midway);
     xml_.end();
 }
 
@@ -342,6 +343,8 @@ void SnapshotWriter::sampled(const SampledRecord& sampled) {
     xml_.decimal_unless_zero("live-n", sampled.live.bytes);
     xml_.decimal_unless_zero("peak-count", sampled.at_peak.count);
     xml_.decimal_unless_zero("peak-n", sampled.at_peak.bytes);
+    xml_.decimal_unless_zero("live-samples", sampled.live_samples);
+    xml_.decimal_unless_zero("midway-n", sampled.midway_bytes);
     xml_.end();
 }
 

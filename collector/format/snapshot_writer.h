@@ -49,7 +49,7 @@ public:
     void field(const FieldRecord& field);
     void call(const CallRecord& call);
     void memory_file(std::string_view path, uint64_t bytes);
-    void life(uint64_t time, uint64_t peak, uint64_t peak_time);
+    void life(uint64_t time, uint64_t peak, uint64_t peak_time, uint64_t midway);
     void birth(uint64_t time);
     void moment(uint64_t time, uint64_t highest, uint64_t last);
     void sampled(const SampledRecord& sampled);

@@ -5,17 +5,17 @@
 #include <mutex>
 
 #include "ledger/heap_errors.h"
+#include "ledger/own_mappings.h"
 #include "ledger/samples.h"
+#include "ledger/zeroing.h"
 
 namespace mi::ledger {
 namespace {
 
 using jemalloc::largest_small_slot;
 
-constexpr size_t largest_request = size_t{1} << (system::address_bits - 1);
-
-// jemalloc maps with MAP_NORESERVE and glibc does not, so glibc alone refuses what the machine could never
-// provide. Programs rely on that to reject absurd sizes.
+// Our memory is mapped with MAP_NORESERVE and glibc's is not, so glibc alone refuses what the machine could
+// never provide. Programs rely on that to reject absurd sizes.
 bool kernel_would_commit(size_t size) {
     constexpr size_t always_plausible = size_t{1} << 30;
     if (size < always_plausible) return true;
@@ -33,7 +33,8 @@ void zero(uintptr_t begin, uintptr_t end) {
 // Moves the trailer to the end of a slot of another size, such that a snapshot sees one or the other.
 void set_slot(Block block, size_t slot, const Record& record) {
     trailer::write(block.address, slot, record);
-    block.leaf->set_slot_class(block.address, class_of_slot(slot));
+    block.has_own_mapping() ? block.leaf->set_own_slot(block.address, slot)
+                            : block.leaf->set_slot_class(block.address, class_of_slot(slot));
     std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
@@ -52,35 +53,37 @@ void resize_within_slot(Block block, size_t old_size, const Record& record) {
     zero(block.address + record.size, block.address + std::min(old_size, room));
 }
 
+// New pages are zero.
+bool resize_slot(Block block, size_t old_slot, size_t slot) {
+    if (block.has_own_mapping()) return own_mappings::resize(block.address, old_slot, slot);
+    const jemalloc::ZeroingSlot zeroing(slot - std::min(slot, old_slot));
+    return jemalloc_xallocx(system::pointer_to(block.address), slot, 0,
+                            slot > old_slot ? jemalloc::zero_flag : 0) == slot;
+}
+
 bool grow_slot(Block block, size_t old_size, size_t slot, const Record& record) {
     const size_t old_slot = block.slot();
-    const jemalloc::ZeroingSlot zeroing(slot - old_slot);
-    if (!kernel_would_commit(slot) ||
-        jemalloc_xallocx(system::pointer_to(block.address), slot, 0, jemalloc::zero_flag) != slot) {
-        return false;
-    }
+    if (!kernel_would_commit(slot - old_slot) || !resize_slot(block, old_slot, slot)) return false;
     set_slot(block, slot, record);
     erase_trailer(block, old_slot, old_size);
     return true;
 }
 
-// The ledger shrinks first: another thread may get the tail as soon as jemalloc has it.
+// The ledger shrinks first: another thread may get the tail as soon as it is free.
 void shrink_slot(Block block, size_t old_size, size_t slot, const Record& record) {
     const size_t old_slot = block.slot();
     zero(block.address + record.size, block.address + std::min(old_size, slot));
     set_slot(block, slot, record);
-    if (jemalloc_xallocx(system::pointer_to(block.address), slot, 0, 0) == slot) return;
+    if (resize_slot(block, old_slot, slot)) return;
     erase_trailer(block, old_slot, old_size);
     set_slot(block, old_slot, record);
     erase_trailer(block, slot, record.size);
     zero(block.address + slot, block.address + std::min(old_size, old_slot - 2 * format::trailer_size));
 }
 
-// glibc moves such a block by remapping it, which makes no page resident and never holds two copies. To come
-// close, this skips zeroes, which the new block has already, and gives the old pages back as it goes.
-constexpr size_t huge_block = size_t{32} << 20;
-
-void move_huge(uintptr_t from, uintptr_t to, size_t size) {
+// For a block that cannot be remapped. To make no page resident and never hold two copies, this skips zeroes,
+// which the new block has already, and gives the old pages back as it goes.
+void copy_huge(uintptr_t from, uintptr_t to, size_t size) {
     constexpr size_t stride = size_t{4} << 20;
     for (size_t offset = 0; offset < size; offset += system::page_size) {
         const size_t part = std::min(size - offset, system::page_size);
@@ -97,10 +100,23 @@ void follow_declared(Block block, size_t old_size, uintptr_t address, size_t siz
     declared::follow_realloc({block.address, block.address + old_size}, {address, address + size});
 }
 
-void* allocate_slot(size_t slot, int flags) {
-    if (!kernel_would_commit(slot)) return nullptr;
-    const jemalloc::ZeroingSlot zeroing(slot);
-    return jemalloc_mallocx(slot, flags | jemalloc::zero_flag);
+// Zeroed. Null if there is no memory.
+void* allocate_slot(detail::Slot slot, int flags) {
+    if (!kernel_would_commit(slot.size)) return nullptr;
+    if (slot.slot_class == own_mapping) {
+        const Block block = own_mappings::map(slot.size);
+        return block ? system::pointer_to(block.address) : nullptr;
+    }
+    if (slot.size > largest_plain_slot && slot.size <= jemalloc::largest_cached_slot) {
+        void* pointer = jemalloc_mallocx(slot.size, flags & ~jemalloc::zero_flag);
+        const uintptr_t address = system::address_of(pointer);
+        if (pointer != nullptr)
+            zero_slot_of_pages({address, address + slot.size}, slot.size > largest_small_slot);
+        return pointer;
+    }
+    jemalloc::expect_slot(slot.size);
+    const jemalloc::ZeroingSlot zeroing(slot.size);
+    return jemalloc_mallocx(slot.size, flags | jemalloc::zero_flag);
 }
 
 // Returns the block's size.
@@ -113,6 +129,24 @@ void* allocate_slot(size_t slot, int flags) {
 Record looked_at(Block block, size_t size, unwind::StackId stack) {
     const bool is_sample = sampler::look(block.address, size, stack);
     return {size, stack, ages::epoch.load(std::memory_order_relaxed), is_sample};
+}
+
+void count_resize(Block block, size_t old_size, size_t size, unwind::StackId stack) {
+    if (sampler::is_due(size)) trailer::write(block.address, block.slot(), looked_at(block, size, stack));
+    heap_size::change_by(static_cast<int64_t>(size - old_size));
+}
+
+// Declared pieces would be left at addresses that another thread may have got meanwhile.
+Block remap(Block block, size_t size, unwind::StackId stack) {
+    const size_t slot = own_mappings::slot_for(size), old_slot = block.slot();
+    if (slot <= old_slot || !trailer::read(block.address, old_slot) ||
+        declared::has_addresses.load(std::memory_order_relaxed) || !kernel_would_commit(slot - old_slot))
+        return {};
+    const size_t old_size = end_sample(block, old_slot);
+    const Block moved =
+        own_mappings::move(block, slot, {size, stack, ages::epoch.load(std::memory_order_relaxed)});
+    if (moved) count_resize(moved, old_size, size, stack);
+    return moved;
 }
 
 }  // namespace
@@ -150,6 +184,7 @@ void detail::release_with_care(Block block, int flags) {
     const size_t slot = block.slot();
     if (!trailer::read(block.address, slot)) note_overrun(block.address, slot);
     forget(block);
+    if (block.has_own_mapping()) return own_mappings::unmap(block);
     jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);
 }
 
@@ -183,22 +218,28 @@ size_t slot_for(size_t size, int flags) {
 }
 
 void* allocate(size_t size, int flags, unwind::StackId stack) {
-    const size_t slot = slot_for(size, flags);
-    if (slot == 0) return detail::refuse();
+    const bool is_huge = own_mappings::suit(size, flags);
+    const size_t bytes = is_huge ? own_mappings::slot_for(size) : slot_for(size, flags);
+    if (bytes == 0) return detail::refuse();
+    const detail::Slot slot{bytes, is_huge ? own_mapping : class_of_slot(bytes)};
     void* pointer = allocate_slot(slot, flags);
     if (pointer == nullptr && jemalloc::purge()) pointer = allocate_slot(slot, flags);
     if (pointer == nullptr && on_failure != nullptr) on_failure();
-    return pointer != nullptr ? detail::record(pointer, {slot, class_of_slot(slot)}, size, stack)
-                              : detail::refuse();
+    return pointer != nullptr ? detail::record(pointer, slot, size, stack) : detail::refuse();
 }
 
 bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_stay) {
-    const size_t slot = slot_for(size, 0), old_slot = block.slot();
+    // A block that has become huge moves to a mapping of its own, where it can grow on.
+    const bool is_own = block.has_own_mapping();
+    if (is_own != own_mappings::suit(size, 0) && (is_own || !must_stay)) return false;
+    const size_t slot = is_own ? own_mappings::slot_for(size) : slot_for(size, 0), old_slot = block.slot();
     const bool own_pages = slot > largest_small_slot && old_slot > largest_small_slot;
     if (slot == 0 || (slot != old_slot && !own_pages && !(must_stay && slot < old_slot))) return false;
 
     const auto old = trailer::read(block.address, old_slot);
     const size_t old_size = old ? old->size : old_slot - format::trailer_size;
+    // A peak that this ends must be seen whole.
+    if (size < old_size) heap_size::change_by(static_cast<int64_t>(size - old_size));
     const Record record{size, stack, ages::epoch.load(std::memory_order_relaxed)};
     if (declared::has_addresses.load(std::memory_order_relaxed))
         declared::release_within({block.address + std::max<size_t>(size, 1), block.address + old_size});
@@ -213,8 +254,7 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
     if (declared::has_addresses.load(std::memory_order_relaxed))
         follow_declared(block, old_size, block.address, size);
     if (!old || old->may_be_sample) samples::remove(block.address);
-    if (sampler::is_due(size)) trailer::write(block.address, block.slot(), looked_at(block, size, stack));
-    heap_size::change_by(static_cast<int64_t>(size - old_size));
+    count_resize(block, std::min(old_size, size), size, stack);
     return true;
 }
 
@@ -225,6 +265,9 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     const bool is_small = old_slot <= largest_small_slot;
     const bool outgrows_slab = is_small && size > old_slot - format::trailer_size;
     if (aligned && !outgrows_slab && resize_in_place(block, size, stack)) return old;
+    if (old_slot > huge_block && block.has_own_mapping() && own_mappings::suit(size, flags)) [[unlikely]] {
+        if (const Block moved = remap(block, size, stack)) return system::pointer_to(moved.address);
+    }
 
     // The program never has both blocks, so they do not count together towards a peak.
     const uint64_t stored = *trailer::word(block.address, old_slot);
@@ -237,7 +280,7 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     // A small slot is copied whole, so that even an overrun that fools the trailer's check loses no data.
     const size_t kept = std::min(is_small ? old_slot - format::trailer_size : old_size, size);
     if (kept >= huge_block) {
-        move_huge(block.address, system::address_of(moved), kept);
+        copy_huge(block.address, system::address_of(moved), kept);
     } else {
         memcpy(moved, old, kept);
     }

@@ -18,6 +18,10 @@
 
 namespace mi::ledger {
 
+inline constexpr size_t largest_request = size_t{1} << (system::address_bits - 1);
+// A larger slot has pages that its block may never touch.
+inline constexpr size_t largest_plain_slot = 2 * system::page_size;
+
 // At start-up.
 void start_history();
 
@@ -31,6 +35,7 @@ struct Block {
     Leaf* leaf = nullptr;
 
     explicit operator bool() const { return leaf != nullptr; }
+    bool has_own_mapping() const { return leaf->slot_class(address) == own_mapping; }
     size_t slot() const { return leaf->slot_size(address); }
     // What the program asked for; all of the slot's room if it has overwritten the trailer.
     size_t size() const {
@@ -81,7 +86,7 @@ inline Slot small_slot_for(size_t size) {
         SlotClass slot_class;
     };
     static constexpr auto by_last_granule = [] {
-        std::array<Entry, jemalloc::largest_small_slot / granule> entries{};
+        std::array<Entry, largest_plain_slot / granule> entries{};
         for (size_t index = 0; index < entries.size(); index++) {
             const size_t slot = format::usual_allocated_size(index * granule);
             entries[index] = {static_cast<uint16_t>(slot), class_of_slot(slot)};
@@ -134,7 +139,7 @@ void* settle_heap_size(void* pointer);
 }  // namespace detail
 
 [[gnu::always_inline]] inline void* allocate(size_t size, unwind::StackId stack) {
-    if (size > jemalloc::largest_small_slot - format::trailer_size) [[unlikely]]
+    if (size > largest_plain_slot - format::trailer_size) [[unlikely]]
         return allocate(size, 0, stack);
     const detail::Slot slot = detail::small_slot_for(size);
     void* pointer = jemalloc_malloc(slot.size);
@@ -150,7 +155,10 @@ void* settle_heap_size(void* pointer);
 void forget(Block block);
 
 [[gnu::always_inline]] inline void release(Block block, int flags = 0) {
-    const size_t slot = block.slot();
+    const SlotClass slot_class = block.leaf->slot_class(block.address);
+    if (slot_class == own_mapping) [[unlikely]]
+        return detail::release_with_care(block, flags);
+    const size_t slot = slot_sizes[slot_class];
     const uint64_t stored = *trailer::word(block.address, slot);
     if (declared::has_addresses.load(std::memory_order_relaxed) ||
         !trailer::is_usual(block.address, stored) ||

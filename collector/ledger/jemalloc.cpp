@@ -4,9 +4,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include <cstring>
+#include <atomic>
 #include <mutex>
 
+#include "ledger/zeroing.h"
 #include "system/regions.h"
 
 extern "C" const char* jemalloc_malloc_conf;
@@ -20,25 +21,11 @@ constinit thread_local size_t slot_being_zeroed = 0;
 ForkHandlers handlers;
 
 // Slabs of eight pages are made and dropped less often than jemalloc's, which mostly have one. And any run of
-// free pages may be split, however long, before fresh ones are taken.
-constexpr char usual_options[] = "slab_sizes:16-1024:8,lg_extent_max_active_fit:64";
-
-bool is_zero_page(uintptr_t page) {
-    static constexpr char zeroes[page_size] = {};
-    return memcmp(system::pointer_to(page), zeroes, page_size) == 0;
-}
-
-// jemalloc zeroes recycled pages by giving them back to the kernel, and a program that fills its buffer then
-// takes a fault on each: ten times the cost of writing zeroes. Writing them all would make pages resident
-// that were never used. So this writes as far as the last owner did, and gives back the rest.
-long zero_pages(system::Range range) {
-    constexpr int clean_pages_that_end_the_data = 4;
-    for (int clean = 0; clean < clean_pages_that_end_the_data && !range.empty(); range.begin += page_size) {
-        clean = is_zero_page(range.begin) ? clean + 1 : 0;
-        if (clean == 0) memset(system::pointer_to(range.begin), 0, page_size);
-    }
-    return range.empty() ? 0 : system::call(SYS_madvise, range.begin, range.size(), MADV_DONTNEED);
-}
+// free pages may be split, however long, before fresh ones are taken. A freed buffer keeps its pages for the
+// next one up to 32 MiB, as with glibc. Each thread keeps a few buffers of up to 128 KiB.
+constexpr char usual_options[] =
+    "slab_sizes:16-1024:8,lg_extent_max_active_fit:64,oversize_threshold:33554432,tcache_max:131072,tcache_"
+    "nslots_large:4";
 
 bool is_limited(int resource) {
     rlimit limit{};
@@ -52,6 +39,17 @@ void configure(const char* programs_options) {
     // jemalloc otherwise keeps all the address space that it has ever used, and that counts against these.
     if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) jemalloc_malloc_conf = "retain:false";
     if (programs_options != nullptr) jemalloc_malloc_conf = programs_options;
+}
+
+// jemalloc 5.3.0 makes its first arena before it has read `oversize_threshold`, which leaves that at 8 MiB.
+void expect_slot(size_t size) {
+    static constinit std::atomic<bool> is_mended{false};
+    if (size < size_t{2} << 20 || !has_usual_options() || is_mended.load(std::memory_order_relaxed) ||
+        is_mended.exchange(true))
+        return;
+    size_t threshold = 0, length = sizeof threshold;
+    if (jemalloc_mallctl("opt.oversize_threshold", &threshold, &length, nullptr, 0) == 0 && threshold != 0)
+        jemalloc_mallctl("arena.0.oversize_threshold", nullptr, nullptr, &threshold, length);
 }
 
 bool has_usual_options() { return jemalloc_malloc_conf == usual_options; }
@@ -101,10 +99,8 @@ int jemalloc_calls_madvise(void* begin, size_t size, int advice) {
     const bool zeroing =
         advice == MADV_DONTNEED && slot_being_zeroed != 0 && size - slot_being_zeroed <= page_size;
     const uintptr_t address = system::address_of(begin);
-    return (zeroing ? zero_pages({address, address + size})
-                    : system::call(SYS_madvise, begin, size, advice)) == 0
-               ? 0
-               : -1;
+    if (zeroing) zero_pages({address, address + size});
+    return zeroing || system::call(SYS_madvise, begin, size, advice) == 0 ? 0 : -1;
 }
 
 int jemalloc_calls_pthread_atfork(void (*before)(), void (*in_parent)(), void (*in_child)()) {

@@ -22,9 +22,13 @@ namespace mi::ledger::jemalloc {
 inline constexpr int alignment_flags = 0x3f;
 inline constexpr int zero_flag = 0x40;
 inline constexpr int cache_flags = 0xfff << 8;
+inline constexpr int arena_flags = ~0 << 20;
 
 // Slots up to this size lie in slabs. Larger ones have pages of their own.
 inline constexpr size_t largest_small_slot = 14336;
+
+// Slots up to this size may come from a thread's cache, and jemalloc would zero those by writing all of them.
+inline constexpr size_t largest_cached_slot = 128 << 10;
 
 // While this lives, jemalloc's zeroing of a recycled slot of `size` bytes is done the cheaper way.
 class ZeroingSlot {
@@ -37,6 +41,9 @@ public:
 
 // At start-up. `programs_options` are those of a program that was linked with jemalloc, or null.
 void configure(const char* programs_options);
+
+// Before a slot of that size is allocated.
+void expect_slot(size_t size);
 
 // With those, its slabs are of format::long_slab, and it never unmaps memory.
 bool has_usual_options();

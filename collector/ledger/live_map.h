@@ -9,6 +9,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "system/chunked_table.h"
 
@@ -18,6 +19,10 @@ inline constexpr uintptr_t granule = 16;
 
 // A slot size as a byte. 0 is none.
 using SlotClass = uint8_t;
+
+// Blocks from this size on may have a mapping of their own, whose slot is any number of pages.
+inline constexpr size_t huge_block = size_t{32} << 20;
+inline constexpr SlotClass own_mapping = UINT8_MAX;
 
 constexpr SlotClass class_of_slot(size_t slot) {
     const int step_bits = static_cast<int>(std::bit_width((slot - 1) | 64)) - 3;
@@ -46,13 +51,24 @@ struct Leaf {
 
     std::atomic<uint64_t> live[pages * words_per_page];
     std::atomic<SlotClass> classes[pages];
+    std::atomic<size_t> own_slots[span / huge_block];
 
     bool is_live(uintptr_t block) const {
         return block % granule == 0 &&
                (live[word_index(block)].load(std::memory_order_relaxed) >> bit_index(block) & 1) != 0;
     }
+    SlotClass slot_class(uintptr_t block) const {
+        return classes[page_index(block)].load(std::memory_order_relaxed);
+    }
     size_t slot_size(uintptr_t block) const {
-        return slot_sizes[classes[page_index(block)].load(std::memory_order_relaxed)];
+        const SlotClass known = slot_class(block);
+        if (known != own_mapping) [[likely]]
+            return slot_sizes[known];
+        return own_slots[block % span / huge_block].load(std::memory_order_relaxed);
+    }
+    void set_own_slot(uintptr_t block, size_t slot) {
+        own_slots[block % span / huge_block].store(slot, std::memory_order_release);
+        set_slot_class(block, own_mapping);
     }
     void set_slot_class(uintptr_t block, SlotClass slot_class) {
         // Written only on a change, so that threads can share the cache line.
@@ -107,6 +123,13 @@ public:
             return leaf;
         const size_t index = address >> Leaf::bits;
         return index < leaf_count ? system::map_table_once(leaves_[index], sizeof(Leaf)) : nullptr;
+    }
+
+    // The same without a lock or a failure. If `spare` becomes the leaf, it is set to null.
+    Leaf& provide(uintptr_t address, Leaf*& spare) {
+        Leaf* present = nullptr;
+        const bool is_taken = leaves_[address >> Leaf::bits].compare_exchange_strong(present, spare);
+        return is_taken ? *std::exchange(spare, nullptr) : *present;
     }
 
     // Calls `visit(leaf, its first address)`, by rising address.

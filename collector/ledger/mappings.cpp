@@ -4,6 +4,7 @@
 
 #include "ledger/extent_hooks.h"
 #include "ledger/jemalloc.h"
+#include "ledger/live_map.h"
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/regions.h"
@@ -52,8 +53,10 @@ std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
 bool is_in_lasting_heap(uintptr_t address) {
     const std::lock_guard guard(system::regions_lock());
     const auto region = system::region_from(address);
-    return jemalloc::has_usual_options() && region && region->range.contains(address) &&
-           region->owner == Owner::allocator && !extent_hooks::is_lent(*region);
+    if (!jemalloc::has_usual_options() || !region || !region->range.contains(address)) return false;
+    const Leaf* leaf = live_map.find(region->range.begin);
+    return region->owner == Owner::allocator && !extent_hooks::is_lent(*region) &&
+           (leaf == nullptr || leaf->slot_class(region->range.begin) != own_mapping);
 }
 
 void claim_loader_memory() {

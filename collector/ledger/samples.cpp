@@ -1,5 +1,7 @@
 #include "ledger/samples.h"
 
+#include <bit>
+
 #include "format/schema.h"
 #include "ledger/ages.h"
 #include "ledger/heap_size.h"
@@ -22,15 +24,34 @@ struct Sum {
     Weight read() const { return {count.load(relaxed), bytes.load(relaxed)}; }
 };
 
+// Checkpoints are fixed times, four for each doubling of the process's age: 4, 5, 6, 7, 8, 10, 12 ms and so
+// on. The oldest of the last four is a little after half of the life.
+constexpr uint64_t kept_checkpoints = 4;
+
+uint64_t last_checkpoint(uint64_t time) {
+    const int shift = std::max(static_cast<int>(std::bit_width(time)) - 3, 0);
+    return std::max<uint64_t>(4 * shift + (time >> shift), kept_checkpoints);
+}
+uint64_t midway_checkpoint() { return last_checkpoint(ages::time_of_copy()) + 1 - kept_checkpoints; }
+
 struct Account {
-    Counter samples;
+    Counter samples, live_samples;
     Sum all, short_lived, live;
     // `live` is saved here before its first change after a peak, so a new peak needs no work.
     Sum at_peak;
     Counter peak_number;
+    // Likewise for the checkpoints that have passed since its last change.
+    Counter bytes_at[kept_checkpoints];
+    Counter checkpoint;
     StackId stack;
 
-    void change_live(Weight weight) {
+    void change_live(Weight weight, uint64_t now) {
+        const uint64_t latest = last_checkpoint(now);
+        if (uint64_t saved = checkpoint.load(relaxed);
+            saved < latest && checkpoint.compare_exchange_strong(saved, latest, relaxed)) {
+            for (uint64_t each = std::max(saved, latest - kept_checkpoints) + 1; each <= latest; each++)
+                bytes_at[each % kept_checkpoints].store(live.bytes.load(relaxed), relaxed);
+        }
         if (const uint64_t number = heap_size::peak_number();
             peak_number.exchange(number, relaxed) != number) {
             at_peak.count.store(live.count.load(relaxed), relaxed);
@@ -138,7 +159,8 @@ bool add(uintptr_t block, StackId stack, Weight weight, uint64_t now) {
     });
     if (place == sample_count) return false;
     tables->samples[place] = {weight, now, &account};
-    account.change_live(weight);
+    account.change_live(weight, now);
+    account.live_samples.fetch_add(1, relaxed);
     live_count.fetch_add(weight.count, relaxed);
     return true;
 }
@@ -152,14 +174,22 @@ void remove(uintptr_t block) {
     if (place == sample_count) return;
     const auto [weight, time, account] = tables->samples[place];
     tables->blocks[place].store(0, std::memory_order_release);
-    account->change_live({0 - weight.count, 0 - weight.bytes});
+    const uint64_t now = ages::look();
+    account->change_live({0 - weight.count, 0 - weight.bytes}, now);
+    account->live_samples.fetch_sub(1, relaxed);
     live_count.fetch_sub(weight.count, relaxed);
-    if (ages::look() - time <= format::short_life_ms) account->short_lived.add(weight);
+    if (now - time <= format::short_life_ms) account->short_lived.add(weight);
 }
 
 uint64_t allocated() { return all_bytes.load(relaxed); }
 
 uint64_t live_blocks() { return live_count.load(relaxed) / Weight::one; }
+
+uint64_t midway() {
+    const uint64_t checkpoint = midway_checkpoint();
+    return std::min(checkpoint < 8 ? checkpoint : (4 + checkpoint % 4) << (checkpoint / 4 - 1),
+                    ages::time_of_copy());
+}
 
 uint32_t accounts_end() { return tables != nullptr ? std::min(accounts_in_use.load(), account_count) : 0; }
 
@@ -174,10 +204,17 @@ std::optional<format::SampledRecord> read_account(uint32_t number) {
                                 std::min(weight.bytes, all.bytes)};
     };
     const bool has_changed_since_peak = account.peak_number == heap_size::peak_number();
-    return format::SampledRecord{
-        account.stack,      account.samples,
-        part(account.all),  part(account.short_lived),
-        part(account.live), part(has_changed_since_peak ? account.at_peak : account.live)};
+    const Counter& at_midway = account.checkpoint >= midway_checkpoint()
+                                   ? account.bytes_at[midway_checkpoint() % kept_checkpoints]
+                                   : account.live.bytes;
+    return format::SampledRecord{account.stack,
+                                 account.samples,
+                                 part(account.all),
+                                 part(account.short_lived),
+                                 part(account.live),
+                                 part(has_changed_since_peak ? account.at_peak : account.live),
+                                 std::min(account.live_samples.load(), account.samples.load()),
+                                 std::min(at_midway.load(), all.bytes)};
 }
 
 }  // namespace mi::ledger::samples

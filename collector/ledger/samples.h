@@ -1,5 +1,6 @@
 // What the samples say of each stack: how much it has allocated, how soon that was freed, and how much of it
-// was live at the heap's peak. Nothing here takes a lock, so a thread may be stopped or forked anywhere.
+// was live at the heap's peak and midway through the process's life. Nothing here takes a lock, so a thread
+// may be stopped or forked anywhere.
 #pragma once
 
 #include <optional>
@@ -29,6 +30,7 @@ uint64_t allocated();
 uint64_t live_blocks();
 
 // The rest is for the copy. Each record's stack is an id of the stack table.
+uint64_t midway();
 uint32_t accounts_end();
 std::optional<format::SampledRecord> read_account(uint32_t number);
 

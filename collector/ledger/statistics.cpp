@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ledger/jemalloc.h"
+#include "ledger/own_mappings.h"
 #include "system/cpu.h"
 
 namespace mi::ledger {
@@ -22,7 +23,8 @@ HeapTotals heap_totals() {
     // 4096 is MALLCTL_ARENAS_ALL. Muzzy pages stay resident until the kernel runs short.
     const size_t free_pages = statistic("stats.arenas.4096.pdirty") + statistic("stats.arenas.4096.pmuzzy");
     const size_t in_use = statistic("stats.allocated"), trimmable = free_pages * system::page_size;
-    return {in_use, std::max(statistic("stats.active"), in_use) + trimmable, trimmable};
+    const size_t huge = own_mappings::mapped_bytes();
+    return {huge + in_use, huge + std::max(statistic("stats.active"), in_use) + trimmable, trimmable};
 }
 
 void flush_thread_cache() { jemalloc_mallctl("thread.tcache.flush", nullptr, nullptr, nullptr, 0); }

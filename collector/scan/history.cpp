@@ -18,7 +18,7 @@ void write_ledgers_history(const uint32_t* file_ids, format::SnapshotWriter& wri
     if (ages::moments().empty()) return;
     const uint64_t end = ages::time_of_copy();
     const ledger::heap_size::Peak peak = ledger::heap_size::peak();
-    writer.life(end, peak.size, std::min(peak.time_ms, end));
+    writer.life(end, peak.size, std::min(peak.time_ms, end), ledger::samples::midway());
     for (uint64_t time = 0; const auto& beginning : ages::beginnings())
         writer.birth(time = std::clamp(beginning.load(), time, end));
     for (uint64_t time = 0; const ages::Moment& moment : ages::moments())

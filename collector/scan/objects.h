@@ -27,7 +27,7 @@ struct Mapping {
 class Objects {
 public:
     // The library zeroes smaller blocks by writing, so all their pages exist.
-    static constexpr size_t may_be_untouched = size_t{16} << 10;
+    static constexpr size_t may_be_untouched = size_t{8} << 10;
 
     // After all other memory has been claimed: what is left, the program has mapped.
     Objects(const AddressSpace& space, HeapSource& source, const Threads& threads);

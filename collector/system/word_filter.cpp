@@ -4,6 +4,8 @@
 
 #include <immintrin.h>
 
+#include <cstring>
+
 namespace mi::system {
 namespace {
 
@@ -23,6 +25,20 @@ namespace {
     return ~refused;
 }
 
+[[gnu::target("avx2")]] bool is_all_zero_with_avx2(Range range) {
+    constexpr size_t step = filtered_words * sizeof(uint64_t);
+    for (uintptr_t address = range.begin; address < range.end; address += step) {
+        __m256i even = _mm256_setzero_si256(), odd = even;
+#pragma GCC unroll 8
+        for (size_t index = 0; index < step / sizeof(__m256i); index += 2) {
+            even |= _mm256_loadu_si256(pointer_to<const __m256i>(address) + index);
+            odd |= _mm256_loadu_si256(pointer_to<const __m256i>(address) + index + 1);
+        }
+        if (_mm256_testz_si256(even | odd, even | odd) == 0) return false;
+    }
+    return true;
+}
+
 }  // namespace
 
 uint64_t filter_words_singly(uintptr_t address, ValueBounds bounds) {
@@ -30,6 +46,14 @@ uint64_t filter_words_singly(uintptr_t address, ValueBounds bounds) {
     for (size_t index = 0; index < filtered_words; index++)
         admitted |= uint64_t{bounds.admit(word_at(address + index * sizeof(uintptr_t)))} << index;
     return admitted;
+}
+
+bool is_all_zero(Range range) {
+    const auto* bytes = pointer_to<const char>(range.begin);
+    if (word_at(range.begin) != 0) return false;
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2") ? is_all_zero_with_avx2(range)
+                                          : memcmp(bytes, bytes + 1, range.size() - 1) == 0;
 }
 
 WordFilter fastest_word_filter() {

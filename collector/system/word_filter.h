@@ -23,4 +23,7 @@ using WordFilter = uint64_t (*)(uintptr_t address, ValueBounds bounds);
 uint64_t filter_words_singly(uintptr_t address, ValueBounds bounds);
 WordFilter fastest_word_filter();
 
+// The size is a multiple of `filtered_words` words.
+bool is_all_zero(Range range);
+
 }  // namespace mi::system

@@ -1,0 +1,99 @@
+// Each mapping starts with an unused page, or a pointer just past a mapping below would be the block's
+// address. The lock on the regions keeps a snapshot from seeing a change half done.
+#include "ledger/own_mappings.h"
+
+#include <sys/mman.h>
+
+#include <mutex>
+
+namespace mi::ledger::own_mappings {
+namespace {
+
+using system::page_size;
+
+constinit std::atomic<size_t> total{0};
+
+void claim(uintptr_t address, size_t slot) {
+    system::claim_region({{address - page_size, address}, system::Owner::spacer});
+    system::claim_region({{address, address + slot}, system::Owner::allocator});
+    total += slot;
+}
+
+void disclaim(uintptr_t address, size_t slot) {
+    system::drop_regions({address - page_size, address + slot});
+    total -= slot;
+}
+
+void unmap_slot(uintptr_t address, size_t slot) {
+    const std::lock_guard guard(system::regions_lock());
+    disclaim(address, slot);
+    system::call(SYS_munmap, address - page_size, page_size + slot);
+}
+
+// Returns the block's new address, or 0.
+uintptr_t remap(uintptr_t address, size_t old_slot, size_t slot, int flags) {
+    const long result =
+        system::call(SYS_mremap, address - page_size, page_size + old_slot, page_size + slot, flags);
+    if (system::failed(result)) return 0;
+    disclaim(address, old_slot);
+    claim(result + page_size, slot);
+    return result + page_size;
+}
+
+}  // namespace
+
+bool suit(size_t size, int flags) {
+    const bool has_arena = (flags & jemalloc::arena_flags) != 0;
+    return size >= huge_block && size <= largest_request && are_allowed && !has_arena &&
+           size_t{1} << (flags & jemalloc::alignment_flags) <= page_size;
+}
+
+// Without MAP_NORESERVE, neighbours that add up to more than the machine's memory would fail a snapshot's
+// fork.
+Block map(size_t slot) {
+    std::unique_lock guard(system::regions_lock());
+    const long result = system::call(SYS_mmap, nullptr, page_size + slot, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (system::failed(result)) return {};
+    const uintptr_t address = result + page_size;
+    claim(address, slot);
+    guard.unlock();
+    Leaf* leaf = live_map.provide(address);
+    leaf != nullptr ? leaf->set_own_slot(address, slot) : unmap_slot(address, slot);
+    return {address, leaf};
+}
+
+void unmap(Block dead) {
+    const size_t slot = dead.slot();
+    dead.leaf->set_slot_class(dead.address, 0);
+    unmap_slot(dead.address, slot);
+}
+
+bool resize(uintptr_t address, size_t old_slot, size_t slot) {
+    const std::lock_guard guard(system::regions_lock());
+    return remap(address, old_slot, slot, 0) != 0;
+}
+
+Block move(Block block, size_t slot, const Record& record) {
+    // The kernel chooses the place, and a move cannot be undone if there is no memory for its leaf.
+    auto* spare = static_cast<Leaf*>(system::map_table(sizeof(Leaf)));
+    if (spare == nullptr) return {};
+    const size_t old_slot = block.slot();
+    Block moved;
+    if (const std::lock_guard guard(system::regions_lock());
+        (moved.address = remap(block.address, old_slot, slot, MREMAP_MAYMOVE)) != 0) {
+        block.leaf->mark_dead(block.address);
+        block.leaf->set_slot_class(block.address, 0);
+        moved.leaf = &live_map.provide(moved.address, spare);
+        *trailer::word(moved.address, old_slot) = 0;
+        trailer::write(moved.address, slot, record);
+        moved.leaf->set_own_slot(moved.address, slot);
+        moved.leaf->mark_live(moved.address);
+    }
+    if (spare != nullptr) system::unmap_table(spare, sizeof(Leaf));
+    return moved;
+}
+
+size_t mapped_bytes() { return total; }
+
+}  // namespace mi::ledger::own_mappings

@@ -1,0 +1,64 @@
+#include "ledger/zeroing.h"
+
+#include <sys/mman.h>
+
+#include <atomic>
+#include <cstring>
+#include <utility>
+
+#include "system/kernel.h"
+#include "system/word_filter.h"
+
+namespace mi::ledger {
+namespace {
+
+using system::is_all_zero;
+using system::page_size;
+using system::Range;
+
+void write_zeroes(Range range) {
+    if (!range.empty()) memset(system::pointer_to(range.begin), 0, range.size());
+}
+
+// It fails for locked memory.
+bool give_back(Range pages) {
+    return system::call(SYS_madvise, pages.begin, pages.size(), MADV_DONTNEED) == 0;
+}
+
+}  // namespace
+
+// It writes as far as the last owner did, and gives back the rest, unless reading that is quicker than a
+// system call. The last page stays, since the next trailer goes there.
+void zero_pages(Range pages) {
+    constexpr size_t clean_end_of_data = 4 * page_size, quicker_to_read = 32 * page_size;
+    // One long memset is much quicker than one for each page.
+    Range dirty{pages.begin, pages.begin};
+    for (uintptr_t page = pages.begin, clean_since = page; page < pages.end; page += page_size) {
+        if (!is_all_zero({page, page + page_size})) {
+            if (dirty.end != page) write_zeroes(std::exchange(dirty, {page, page}));
+            clean_since = dirty.end = page + page_size;
+        } else if (const Range rest{page + page_size, pages.end - page_size};
+                   rest.begin - clean_since == clean_end_of_data && rest.begin + quicker_to_read < rest.end &&
+                   give_back(rest)) {
+            page = rest.end - page_size;
+        }
+    }
+    write_zeroes(dirty);
+}
+
+// Reading a fresh page would cost a fault of its own. The slot's end tells whether that is likely, since a
+// former owner has left its trailer there. A wrong guess only takes longer.
+void zero_slot_of_pages(Range slot, bool has_own_pages) {
+    constexpr size_t telling_bytes = 512;
+    const Range inner{has_own_pages ? system::page_down(slot.begin) : system::page_up(slot.begin),
+                      system::page_down(slot.end - 1)};
+    // Writing first spares a fresh page the second fault.
+    const bool seems_fresh = std::atomic_ref(*system::pointer_to<uint64_t>(slot.end - sizeof(uint64_t)))
+                                     .exchange(0, std::memory_order_relaxed) == 0 &&
+                             is_all_zero({slot.end - telling_bytes, slot.end});
+    if (!seems_fresh || !give_back(inner)) zero_pages(inner);
+    if (!has_own_pages) write_zeroes({slot.begin, inner.begin});
+    write_zeroes({inner.end, slot.end});
+}
+
+}  // namespace mi::ledger

@@ -1,0 +1,17 @@
+// Zeroes recycled memory without making resident the pages that nobody has used. Giving pages back to the
+// kernel would do that too, but a program that fills its buffer then takes a fault on each: ten times the
+// cost of writing zeroes.
+#pragma once
+
+#include "system/range.h"
+
+namespace mi::ledger {
+
+// `pages` are whole pages.
+void zero_pages(system::Range pages);
+
+// For a slot of more than two pages, which may be fresh or recycled. In a slab, it shares its first page with
+// another.
+void zero_slot_of_pages(system::Range slot, bool has_own_pages);
+
+}  // namespace mi::ledger

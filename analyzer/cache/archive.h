@@ -31,7 +31,7 @@ private:
         if constexpr (requires { value.archive(*this); }) {
             value.archive(*this);
         } else if constexpr (std::is_trivially_copyable_v<Value>) {
-            file_.transfer(&value, sizeof(Value));  // NOLINT(bugprone-sizeof-expression)
+            file_.transfer(&value, sizeof(Value), false);  // NOLINT(bugprone-sizeof-expression)
         } else {
             archive_fields(*this, value);
         }
@@ -50,7 +50,11 @@ private:
                           requires std::is_trivially_copyable_v<
                               std::remove_pointer_t<decltype(items.data())>>;
                       }) {
-            file_.transfer(items.data(), count * sizeof *items.data());
+            // Arrays of numbers, and those that only ever grow, never change once they are in an entry.
+            using Item = std::remove_pointer_t<decltype(items.data())>;
+            constexpr bool is_final = std::is_same_v<Sequence, FlatArray<Item>> ||
+                                      (std::is_arithmetic_v<Item> && !std::is_same_v<Sequence, std::string>);
+            file_.transfer(items.data(), count * sizeof(Item), is_final);
         } else {
             for (auto& item : items) transfer(item);
         }

@@ -1,5 +1,6 @@
 // A cache entry's bytes: chunks, each after its length and its checksum. So nothing is used before it is
-// known to be what was written, not even a count.
+// known to be what was written, not even a count. A large array that is final is one chunk, and starts a
+// page, so that it can be mapped.
 #pragma once
 
 #include <cstdio>
@@ -17,15 +18,15 @@ public:
 
     explicit EntryWriter(std::FILE* file) : file_(file) {}
 
-    void transfer(const void* bytes, size_t size);
+    void transfer(const void* bytes, size_t size, bool is_final);
     void finish();
 
 private:
-    void write_chunk(const char* bytes, size_t size);
+    void write_chunk(const char* bytes, size_t size, bool starts_page = false);
 
     std::FILE* file_;
     std::vector<char> small_parts_;
-    uint64_t checksum_ = 0;
+    uint64_t checksum_ = 0, written_ = 0;
 };
 
 // Throws an Error if the entry is damaged. It must be asked for the sizes that were written.
@@ -35,7 +36,7 @@ public:
 
     explicit EntryReader(Descriptor file) : file_(std::move(file)) {}
 
-    void transfer(void* bytes, size_t size);
+    void transfer(void* bytes, size_t size, bool is_final);
 
 private:
     struct Header {
@@ -43,9 +44,11 @@ private:
     };
     friend EntryWriter;
 
-    Header read_header();
+    Header read_header(size_t largest);
     void read_exactly(void* bytes, size_t size);
     void read_chunk(const Header& header, char* bytes);
+    void map_chunk(char* bytes, size_t size);
+    void check(const Header& header, const char* bytes);
 
     Descriptor file_;
     std::vector<char> small_parts_;

@@ -52,7 +52,9 @@ std::unique_ptr<Heap> load(const std::string& entry, const std::string& key, con
     try {
         each(stored_key);
         if (stored_key != key) return nullptr;
-        each(sources, snapshot, classified, derived);
+        each(sources, snapshot);
+        expect_objects(snapshot.objects.count());
+        each(classified, derived);
     } catch (const Error&) {
         return nullptr;
     }
@@ -68,7 +70,7 @@ struct Measure {
     static constexpr bool is_reading = false;
     uint64_t bytes = 0;
 
-    void transfer(const void* /*bytes*/, size_t size) { bytes += size; }
+    void transfer(const void* /*bytes*/, size_t size, bool /*is_final*/) { bytes += size; }
 };
 
 template <class File, class... Parts>
@@ -121,6 +123,7 @@ std::unique_ptr<Heap> open_heap(const std::string& path, const HeapOptions& opti
     const std::optional<CacheDirectory> cache = key.empty() ? std::nullopt : CacheDirectory::open();
     if (auto known = cache ? load(cache->entry(key), key, path, options) : nullptr) return known;
     std::unique_ptr<Heap> heap = analysed(read_snapshot(path), options);
+    move_blocks_to_files();
     if (cache && std::ranges::all_of(files_in(path), is_settled) && key_of(path, options) == key)
         store(*heap, *cache, key, needs_holders);
     return heap;

@@ -6,17 +6,13 @@
 
 #include "cli/commands.h"
 #include "support/error.h"
-#include "support/large_pages.h"
+#include "support/large_blocks.h"
 #include "support/messages.h"
 
 #ifndef __SANITIZE_ADDRESS__
-// NOLINTNEXTLINE(misc-new-delete-overloads): the library's delete calls free
-void* operator new(size_t size) {
-    void* block = std::malloc(size);
-    if (block == nullptr) throw std::bad_alloc();
-    mi::prefer_large_pages(block, size);
-    return block;
-}
+void* operator new(size_t size) { return mi::allocate_block(size); }
+void operator delete(void* block) noexcept { mi::free_block(block); }
+void operator delete(void* block, size_t /*size*/) noexcept { mi::free_block(block); }
 #endif
 
 int main(int argc, char** argv) {

@@ -40,6 +40,12 @@ std::string_view visible_name(const Type& owner, const Field& field) {
     return name;
 }
 
+bool hides(const Type& derived, std::string_view name) {
+    return !name.empty() && !derived.library && std::ranges::any_of(derived.fields, [&](const Field& field) {
+        return visible_name(derived, field) == name;
+    });
+}
+
 std::string joined_path(std::string_view outer, std::string_view inner) {
     if (outer.ends_with("[]") && inner.starts_with('[')) outer.remove_suffix(2);
     const bool needs_dot = !outer.empty() && !inner.empty() && !inner.starts_with('[');
@@ -233,6 +239,10 @@ Slot Slots::find_in_field(TypeId owner, const Field& field, uint64_t offset, int
         slot.kind = Slot::Kind::pointer;
         slot.target = described_->target_of(*stated);
     }
+    if (const std::string& inner = paths_.names()[slot.path];
+        field.kind == Field::Kind::base &&
+        hides(types_[owner], std::string_view(inner).substr(0, inner.find_first_of(".["))))
+        slot.path = path(types_[field.type].name + "::" + inner);
     return inside(visible_name(types_[owner], field), slot);
 }
 

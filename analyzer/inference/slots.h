@@ -24,6 +24,9 @@ std::string joined_path(std::string_view outer, std::string_view inner);
 // A path within a map's entry, as it goes on from map[…], which is the value as in source code.
 std::string within_entry(const std::string& path);
 
+// Whether it has a member of its own by that name. A base's is then written "Base::name".
+bool hides(const Type& derived, std::string_view name);
+
 // As the user would write it; empty for what only the library or the compiler names.
 std::string_view visible_name(const Type& owner, const Field& field);
 

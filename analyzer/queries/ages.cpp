@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "queries/net_growth.h"
 #include "support/text.h"
 
 namespace mi {
@@ -11,21 +12,7 @@ namespace {
 // The process's life is divided into this many periods.
 constexpr size_t periods = 16;
 
-struct Tally {
-    std::array<uint64_t, periods> born{};
-    uint64_t replaceable = 0;  // from stacks that also free blocks which have lasted
-};
-
-// Stacks that were cut or left out cannot be judged.
-Bits stacks_that_replace(const Snapshot& snapshot) {
-    const std::vector<format::SampledRecord>& stacks = snapshot.history.stacks;
-    Bits replaces(snapshot.frames.size(), stacks.size() >= format::most_whole_sampled_stacks);
-    for (const format::SampledRecord& each : stacks) {
-        const uint64_t kept_or_brief = std::min(each.all.bytes, each.live.bytes + each.short_lived.bytes);
-        replaces[each.stack] = each.all.bytes - kept_or_brief > each.live.bytes / 4;
-    }
-    return replaces;
-}
+using BornByPeriod = std::array<uint64_t, periods>;
 
 // The lowest size from `begin` to `end`, which leaves out spikes.
 uint64_t floor_between(const History& history, uint64_t begin, uint64_t end) {
@@ -36,29 +23,33 @@ uint64_t floor_between(const History& history, uint64_t begin, uint64_t end) {
     return lowest;
 }
 
-// Young blocks are growth only if they have not replaced older ones. Where their stacks free such blocks, the
-// heap must have grown by half as much in the second half of its life.
-bool is_growth(const Tally& tally, uint64_t held, const History& history) {
-    if (tally.replaceable < held / 4) return true;
-    const uint64_t period = history.duration / periods, half = history.duration / 2;
-    const uint64_t young = std::accumulate(tally.born.begin() + periods / 2, tally.born.end(), uint64_t{0});
-    return floor_between(history, history.duration - period, history.duration) >=
-           floor_between(history, half - period, half) + young / 2;
+enum class Change : uint8_t { grows, replaces, unsure };
+
+// Where the samples are too few to tell, a heap that has not grown to match still does.
+Change judge(const NetGrowth& growth, const History& history) {
+    const double error = std::sqrt(growth.variance);
+    if (growth.net >= std::max(growth.young / 4, 3 * error)) return Change::grows;
+    const uint64_t period = history.duration / periods;
+    const uint64_t before =
+        floor_between(history, history.midway - std::min(period, history.midway), history.midway);
+    const uint64_t now = floor_between(history, history.duration - period, history.duration);
+    const bool has_heap_grown = static_cast<double>(now) >= static_cast<double>(before) + growth.young / 2;
+    return growth.net + 2 * error < growth.young / 2 || !has_heap_grown ? Change::replaces : Change::unsure;
 }
 
-void add_trend(const Tally& tally, const History& history, HolderAges& row) {
+void add_trend(const BornByPeriod& born, const NetGrowth& growth, const History& history, HolderAges& row) {
     // A thread's last 32 KiB before a lull may be dated too early, and a tick lasts at least 10 ms.
     constexpr uint64_t smallest = 128 << 10, shortest_life = periods * 20;
     std::vector<uint64_t> sizes(periods);
-    std::partial_sum(tally.born.begin(), tally.born.end(), sizes.begin());
+    std::partial_sum(born.begin(), born.end(), sizes.begin());
     const uint64_t dated = sizes.back(), slight = dated / 50;
     if (dated < std::max(smallest, row.held / 2) || history.duration < shortest_life) return;
     if (dated - sizes[periods * 3 / 4 - 1] <= slight / 4) {
         row.trend = Trend::levelled;
         return;
     }
-    if (!is_growth(tally, dated, history)) {
-        row.trend = Trend::churn;
+    if (const Change change = judge(growth, history); change != Change::grows) {
+        if (change == Change::replaces) row.trend = Trend::churn;
         return;
     }
     // Start-up may take up to half of the life, and what it loads is no part of the trend.
@@ -67,8 +58,8 @@ void add_trend(const Tally& tally, const History& history, HolderAges& row) {
         const std::vector<uint64_t> since(sizes.begin() + static_cast<ptrdiff_t>(first), sizes.end());
         if (trend_of(since, 0) != Trend::steady) continue;
         row.trend = Trend::steady;
-        row.rate = 2000 * static_cast<double>(dated - sizes[periods / 2 - 1]) /
-                   static_cast<double>(history.duration);
+        row.rate =
+            1000 * growth.net / static_cast<double>(std::max<uint64_t>(history.duration - history.midway, 1));
     }
 }
 
@@ -96,28 +87,37 @@ std::vector<HolderAges> ages_of_holders(Heap& heap, std::span<const HolderRow> h
     period_of.reserve(history.births.size());
     for (const uint64_t time : history.births) period_of.push_back(time * periods / (history.duration + 1));
 
-    const Bits replaces = stacks_that_replace(snapshot);
     const std::vector<uint32_t>& holder_of = heap.holders().of;
-    std::vector<Tally> tallies(holders.size());
+    const auto row_of_block = [&](Node block) {
+        return holder_of[block] != none ? row_of[holder_of[block]] : none;
+    };
+    const std::vector<NetGrowth> growth = net_growth(snapshot, holders.size(), row_of_block);
+    std::vector<BornByPeriod> born(holders.size());
     for (Node block = 0; block < snapshot.heap_block_count; block++) {
-        if (holder_of[block] == none || row_of[holder_of[block]] == none) continue;
-        const uint64_t birth = snapshot.objects.birth[block], size = snapshot.objects.size[block];
-        if (birth >= period_of.size()) continue;
-        Tally& tally = tallies[row_of[holder_of[block]]];
-        tally.born[period_of[birth]] += size;
-        if (replaces[snapshot.objects.stack[block]]) tally.replaceable += size;
+        const uint64_t birth = snapshot.objects.birth[block];
+        if (const uint32_t row = row_of_block(block); row != none && birth < period_of.size())
+            born[row][period_of[birth]] += snapshot.objects.size[block];
     }
 
     std::vector<HolderAges> rows;
     for (size_t index = 0; index < holders.size(); index++) {
         HolderAges row{holders[index].name, holders[index].held.size};
         for (size_t period = 0; period < periods; period++)
-            row.by_quarter[(periods - 1 - period) * row.by_quarter.size() / periods] +=
-                tallies[index].born[period];
-        add_trend(tallies[index], history, row);
+            row.by_quarter[(periods - 1 - period) * row.by_quarter.size() / periods] += born[index][period];
+        add_trend(born[index], growth[index], history, row);
         rows.push_back(std::move(row));
     }
     return rows;
+}
+
+std::optional<double> steady_rate_of_heap(const History& history) {
+    const uint64_t period = history.duration / periods;
+    std::vector<uint64_t> sizes;
+    for (size_t index = periods / 4; index <= periods; index++)
+        sizes.push_back(floor_between(history, (index - 1) * period, index * period));
+    const uint64_t halfway = sizes[periods / 4], least = std::max<uint64_t>(sizes.back() / 10, 1 << 20);
+    if (sizes.back() < halfway + least || trend_of(sizes, 0) != Trend::steady) return std::nullopt;
+    return 2000 * static_cast<double>(sizes.back() - halfway) / static_cast<double>(history.duration);
 }
 
 std::string rate_in_words(double bytes_per_second, uint64_t life) {

@@ -28,6 +28,9 @@ struct HolderAges {
 // Empty where the snapshot has no ages.
 std::vector<HolderAges> ages_of_holders(Heap& heap, std::span<const HolderRow> holders);
 
+// In bytes per second. Empty unless the whole heap has grown steadily.
+std::optional<double> steady_rate_of_heap(const History& history);
+
 // "40.0 MiB an hour", in a unit that suits a life of so many milliseconds.
 std::string rate_in_words(double bytes_per_second, uint64_t life);
 

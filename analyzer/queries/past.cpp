@@ -120,7 +120,7 @@ Past find_past(Heap& heap, Names& names, size_t limit) {
     past.duration = history.duration;
     past.size = size_of_heap_blocks(snapshot);
     past.peak = std::max(history.peak, past.size);
-    past.peak_time = history.peak_time;
+    past.peak_time = past.size > history.peak + history.peak / 50 ? history.duration : history.peak_time;
     past.is_at_peak = is_at_peak(snapshot);
     past.timeline = timeline_of(history, past);
     past.peak_sites = sites_at_peak(heap, names, limit);
@@ -142,6 +142,10 @@ std::vector<std::string> sentences_on_past(Heap& heap, const TopHolders& holders
                 sentences.push_back(fmt::format("{} has grown steadily, {}.", row.name,
                                                 rate_in_words(row.rate, history.duration)));
         }
+        // A buffer that is resized has no ages to tell of it.
+        if (const auto rate = sentences.empty() ? steady_rate_of_heap(history) : std::nullopt)
+            sentences.push_back(
+                fmt::format("The heap has grown steadily, {}.", rate_in_words(*rate, history.duration)));
     }
     if (const uint64_t size = size_of_heap_blocks(heap.snapshot());
         history.peak > size + std::max(size, smallest_spike))

@@ -99,9 +99,17 @@ std::string describe_contents(Heap& heap, Names& names, const Point& point, cons
     is_of_kind.for_each(heap.block_count(),
                         [&](Node block) { by_field[fields.of(block)] += heap.amount(block).size; });
     const FieldId field = std::ranges::max_element(by_field) - by_field.begin();
-    const HoldingPath example = holding_path(heap, names, [&, site = site](Node node) {
+    const auto is_typical = [&, site = site](Node node) {
         return is_of_kind[node] && (field != 0 ? fields.of(node) == field : names.site_of(node) == site);
+    };
+    // A reader takes the key in the example for the culprit.
+    const std::vector<uint64_t>& retained = heap.retained_sizes();
+    uint64_t largest = 0;
+    is_of_kind.for_each(names.values() != nullptr ? heap.block_count() : 0, [&](Node block) {
+        if (is_typical(block)) largest = std::max(largest, retained[block]);
     });
+    const HoldingPath example =
+        holding_path(heap, names, [&](Node node) { return is_typical(node) && retained[node] >= largest; });
 
     const bool are_nodes = heap.typing().view(example.end).role == View::Role::node;
     std::string sentence = fmt::format("{} of that is {}", share(most.amount.size, point.amount.size),

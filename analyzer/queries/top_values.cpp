@@ -18,7 +18,9 @@ Top top_by_value(Heap& heap, Names& names, const Bits& objects, const std::strin
         const auto item = values.item_in(block);
         const std::vector<Item> found = item ? find_within(values, *item, field) : std::vector<Item>();
         if (found.size() != 1) return;
-        const uint32_t row = row_of[block] = texts.id_of(brief_text(values, found[0].value, longest_value));
+        std::string text = brief_text(values, found[0].value, longest_value);
+        if (text.ends_with("\"…")) text = "starts with " + text;
+        const uint32_t row = row_of[block] = texts.id_of(text);
         if (row == rows.size()) rows.emplace_back().name = texts.names()[row];
         rows[row].shallow += heap.amount(block);
     });

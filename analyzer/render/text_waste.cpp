@@ -33,8 +33,10 @@ void write_text(const Waste& waste, const Context& context, Page& page) {
                          with_commas(row.count), row.owner}});
         rows.push_back({{"", "", "", "  " + row.name}});
         if (!row.example.empty()) {
-            const std::string share =
-                row.example_count < row.count ? with_commas(row.example_count) + " of them: " : "";
+            const std::string share = row.example_count == row.count ? ""
+                                      : row.example_count == 1
+                                          ? "such as "
+                                          : with_commas(row.example_count) + " of them: ";
             rows.push_back({{"", "", "", "  " + share + row.example}});
         }
         rows.push_back({{"", "", "", "  " + row.change}, Tone::faint});

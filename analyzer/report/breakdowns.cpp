@@ -8,13 +8,6 @@ namespace {
 
 using Kind = Outline::Kind;
 
-// Two holders can both be called "server + a + 12 more", so each is known by the names of all its roots.
-std::vector<uint64_t> holder_identities(Heap& heap, Names& names) {
-    std::vector<uint64_t> of_root;
-    for (const Node root : heap.roots()) of_root.push_back(std::hash<std::string>()(names.root_name(root)));
-    return heap.holders().sets.sums(heap.holders().roots, of_root);
-}
-
 // The live blocks' amounts, by key_of(block).
 template <class KeyOf>
 std::vector<Amount> live_amounts(const Heap& heap, KeyOf key_of) {
@@ -30,9 +23,8 @@ std::vector<Amount> live_amounts(const Heap& heap, KeyOf key_of) {
 
 }  // namespace
 
-Placement add_by_dominator(Heap& heap, Names& names, Outline& outline) {
+Placement add_by_dominator(Heap& heap, Names& names, std::span<const uint64_t> identities, Outline& outline) {
     outline.begin_snapshot();
-    const std::vector<uint64_t> identities = holder_identities(heap, names);
     Folding folding = fold_dominators(heap, names, [&](Node node) {
         return heap.is_live(node) ? std::optional(heap.holders().of[node]) : std::nullopt;
     });

@@ -12,8 +12,8 @@ struct Placement {
     std::unordered_map<Outline::Id, uint32_t> holder_at;
 };
 
-// The dominator tree below each holder, folded like that of `mi tree`.
-Placement add_by_dominator(Heap& heap, Names& names, Outline& outline);
+// The dominator tree below each holder, folded like that of `mi tree`. `identities` are those of the holders.
+Placement add_by_dominator(Heap& heap, Names& names, std::span<const uint64_t> identities, Outline& outline);
 
 // The functions of the allocation stacks, outermost first and without plumbing. Gives the branch of each
 // stack, or none.

@@ -22,8 +22,10 @@ void Outline::begin_snapshot() {
 
 Outline::Id Outline::child(Id parent, Kind kind, const std::string& name, uint64_t identity) {
     const uint32_t name_id = names_.id_of(name);
-    const auto [entry, is_new] = children_.try_emplace({parent, kind, name_id, identity}, branches_.size());
+    const auto [entry, is_new] =
+        children_.try_emplace({parent, kind, identity != 0 ? 0 : name_id, identity}, branches_.size());
     if (is_new) branches_.push_back({parent, kind, name_id, {}, 0});
+    branches_[entry->second].name = name_id;
     return entry->second;
 }
 

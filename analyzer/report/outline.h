@@ -33,7 +33,7 @@ public:
     explicit Outline(const std::string& name);
 
     void begin_snapshot();
-    // `identity` keeps namesakes apart.
+    // A branch with an `identity` is known by that alone, and has its latest name.
     Id child(Id parent, Kind kind, const std::string& name, uint64_t identity = 0);
     void add(Id branch, Amount amount, uint64_t mapped = 0);
 

@@ -1,6 +1,7 @@
 #include "report/series.h"
 
 #include "cache/open_heap.h"
+#include "report/holder_identities.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -24,6 +25,7 @@ Series::Moment moment_of(const Heap& heap, const std::string& file) {
 
 Series::Series(const std::vector<std::string>& files, const HeapOptions& options) {
     if (files.empty()) throw Error("a page needs a snapshot");
+    HolderIdentities identities;
     for (const std::string& file : files) {
         placement = {};
         names.reset();
@@ -31,7 +33,7 @@ Series::Series(const std::vector<std::string>& files, const HeapOptions& options
         heap = open_heap(file, options, true);
         names = std::make_unique<Names>(*heap);
         moments.push_back(moment_of(*heap, file));
-        placement = add_by_dominator(*heap, *names, dominators);
+        placement = add_by_dominator(*heap, *names, identities.of_next(*heap, *names), dominators);
         caller_of_stack = add_by_caller(*heap, *names, callers);
         add_by_kind(*heap, *names, kinds);
         if (moments.size() == 1 || moments.size() == files.size())

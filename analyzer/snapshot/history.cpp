@@ -21,7 +21,9 @@ format::SampledRecord sampled_in(const Element& element, size_t stack_count) {
             all,
             part("short-count", "short-n"),
             part("live-count", "live-n"),
-            part("peak-count", "peak-n")};
+            part("peak-count", "peak-n"),
+            element.has("gone-samples") ? element.number("gone-samples") : 0,
+            element.has("gone-n") ? element.number("gone-n", all.bytes) : 0};
 }
 
 }  // namespace
@@ -39,6 +41,7 @@ void History::add(const Element& element, size_t stack_count) {
         duration = element.number("time", longest_life);
         peak = element.number("peak");
         peak_time = element.number("peak-time", duration);
+        midway = element.number("midway", duration);
     } else if (name == "birth") {
         const uint64_t time = element.number("time", duration);
         check(births.size() < format::birth_modulus && (births.empty() || births.back() <= time));

@@ -97,7 +97,8 @@ Place SnapshotBuilder::place_of(const Element& element) const {
 void SnapshotBuilder::add_process(const Element& element) {
     snapshot_.process = process_in(element);
     snapshot_.members = {{snapshot_.process}};
-    element.number("objects", limits::objects);  // only a hint, but it refuses a huge file at once
+    expect_objects(
+        element.number("objects", limits::objects));  // only a hint, but it refuses a huge file at once
 }
 
 void SnapshotBuilder::add_memory(const Element& element) {

@@ -2,18 +2,16 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
-#include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
 
-#include "support/large_pages.h"
+#include "support/large_blocks.h"
 
 namespace mi {
 
-// For values that come by the million, and whose count is not known beforehand. It grows by realloc, which
-// remaps a large block. Unlike a vector it never holds two copies, and its spare capacity is never touched.
+// For values that come by the million, and whose count is not known beforehand. A large one grows by
+// remapping. Unlike a vector it never holds two copies, and its spare capacity is never touched.
 template <class Value>
 class FlatArray {
     static_assert(std::is_trivially_copyable_v<Value>);
@@ -27,7 +25,7 @@ public:
         std::swap(capacity_, other.capacity_);
         return *this;
     }
-    ~FlatArray() { std::free(values_); }
+    ~FlatArray() { free_block(values_); }
 
     void push_back(Value value) {
         if (size_ == capacity_) [[unlikely]]
@@ -49,10 +47,7 @@ public:
 private:
     [[gnu::noinline]] void grow(size_t least) {
         const size_t capacity = std::max(least, capacity_ + capacity_ / 2 + 64);
-        void* moved = std::realloc(values_, capacity * sizeof(Value));
-        if (moved == nullptr) throw std::bad_alloc();
-        prefer_large_pages(moved, capacity * sizeof(Value));
-        values_ = static_cast<Value*>(moved);
+        values_ = static_cast<Value*>(grow_block(values_, size_ * sizeof(Value), capacity * sizeof(Value)));
         capacity_ = capacity;
     }
 

@@ -19,8 +19,8 @@ struct SampledRecord {
     uint32_t stack = 0;
     uint64_t samples = 0;
     Estimate all, short_lived, live, at_peak;
-    uint64_t live_samples = 0;
-    uint64_t midway_bytes = 0;  // live at a time a little after half of the process's life
+    // What was live midway, a little after half of the process's life, and has been freed since.
+    uint64_t gone_samples = 0, gone_bytes = 0;
 };
 
 }  // namespace mi::format

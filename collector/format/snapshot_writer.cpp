@@ -343,8 +343,8 @@ void SnapshotWriter::sampled(const SampledRecord& sampled) {
     xml_.decimal_unless_zero("live-n", sampled.live.bytes);
     xml_.decimal_unless_zero("peak-count", sampled.at_peak.count);
     xml_.decimal_unless_zero("peak-n", sampled.at_peak.bytes);
-    xml_.decimal_unless_zero("live-samples", sampled.live_samples);
-    xml_.decimal_unless_zero("midway-n", sampled.midway_bytes);
+    xml_.decimal_unless_zero("gone-samples", sampled.gone_samples);
+    xml_.decimal_unless_zero("gone-n", sampled.gone_bytes);
     xml_.end();
 }
 

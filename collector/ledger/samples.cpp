@@ -35,23 +35,28 @@ uint64_t last_checkpoint(uint64_t time) {
 uint64_t midway_checkpoint() { return last_checkpoint(ages::time_of_copy()) + 1 - kept_checkpoints; }
 
 struct Account {
-    Counter samples, live_samples;
+    Counter samples;
     Sum all, short_lived, live;
     // `live` is saved here before its first change after a peak, so a new peak needs no work.
     Sum at_peak;
     Counter peak_number;
-    // Likewise for the checkpoints that have passed since its last change.
-    Counter bytes_at[kept_checkpoints];
+    // For each of the checkpoints up to the last free: the samples that were live then, and have been freed.
+    Sum gone[kept_checkpoints];
     Counter checkpoint;
     StackId stack;
 
-    void change_live(Weight weight, uint64_t now) {
-        const uint64_t latest = last_checkpoint(now);
-        if (uint64_t saved = checkpoint.load(relaxed);
-            saved < latest && checkpoint.compare_exchange_strong(saved, latest, relaxed)) {
-            for (uint64_t each = std::max(saved, latest - kept_checkpoints) + 1; each <= latest; each++)
-                bytes_at[each % kept_checkpoints].store(live.bytes.load(relaxed), relaxed);
+    void count_gone(uint64_t bytes, uint64_t birth, uint64_t now) {
+        const uint64_t latest = last_checkpoint(now), outdated = latest - kept_checkpoints;
+        if (uint64_t known = checkpoint.load(relaxed);
+            known < latest && checkpoint.compare_exchange_strong(known, latest, relaxed)) {
+            for (uint64_t each = std::max(known, outdated) + 1; each <= latest; each++)
+                gone[each % kept_checkpoints].count = gone[each % kept_checkpoints].bytes = 0;
         }
+        for (uint64_t each = std::max(last_checkpoint(birth), outdated) + 1; each <= latest; each++)
+            gone[each % kept_checkpoints].add({1, bytes});
+    }
+
+    void change_live(Weight weight) {
         if (const uint64_t number = heap_size::peak_number();
             peak_number.exchange(number, relaxed) != number) {
             at_peak.count.store(live.count.load(relaxed), relaxed);
@@ -159,8 +164,7 @@ bool add(uintptr_t block, StackId stack, Weight weight, uint64_t now) {
     });
     if (place == sample_count) return false;
     tables->samples[place] = {weight, now, &account};
-    account.change_live(weight, now);
-    account.live_samples.fetch_add(1, relaxed);
+    account.change_live(weight);
     live_count.fetch_add(weight.count, relaxed);
     return true;
 }
@@ -175,8 +179,8 @@ void remove(uintptr_t block) {
     const auto [weight, time, account] = tables->samples[place];
     tables->blocks[place].store(0, std::memory_order_release);
     const uint64_t now = ages::look();
-    account->change_live({0 - weight.count, 0 - weight.bytes}, now);
-    account->live_samples.fetch_sub(1, relaxed);
+    account->change_live({0 - weight.count, 0 - weight.bytes});
+    account->count_gone(weight.bytes, time, now);
     live_count.fetch_sub(weight.count, relaxed);
     if (now - time <= format::short_life_ms) account->short_lived.add(weight);
 }
@@ -204,17 +208,14 @@ std::optional<format::SampledRecord> read_account(uint32_t number) {
                                 std::min(weight.bytes, all.bytes)};
     };
     const bool has_changed_since_peak = account.peak_number == heap_size::peak_number();
-    const Counter& at_midway = account.checkpoint >= midway_checkpoint()
-                                   ? account.bytes_at[midway_checkpoint() % kept_checkpoints]
-                                   : account.live.bytes;
-    return format::SampledRecord{account.stack,
-                                 account.samples,
-                                 part(account.all),
-                                 part(account.short_lived),
-                                 part(account.live),
-                                 part(has_changed_since_peak ? account.at_peak : account.live),
-                                 std::min(account.live_samples.load(), account.samples.load()),
-                                 std::min(at_midway.load(), all.bytes)};
+    const Weight gone = account.checkpoint >= midway_checkpoint()
+                            ? account.gone[midway_checkpoint() % kept_checkpoints].read()
+                            : Weight{};
+    return format::SampledRecord{
+        account.stack,      account.samples,
+        part(account.all),  part(account.short_lived),
+        part(account.live), part(has_changed_since_peak ? account.at_peak : account.live),
+        gone.count,         std::min(gone.bytes, all.bytes)};
 }
 
 }  // namespace mi::ledger::samples

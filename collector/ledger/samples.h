@@ -1,5 +1,5 @@
 // What the samples say of each stack: how much it has allocated, how soon that was freed, and how much of it
-// was live at the heap's peak and midway through the process's life. Nothing here takes a lock, so a thread
+// was live at the heap's peak. Nothing here takes a lock, so a thread
 // may be stopped or forked anywhere.
 #pragma once
 

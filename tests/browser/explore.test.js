@@ -126,5 +126,25 @@ await test('the rows that a report folds are all there, and an ended server is t
   });
 });
 
+await test('contents give values, duplicates and paths with keys', async () => {
+  const [full] = await snapshotsOf('demo_shop', 1, '--contents');
+  const inside = await explorerOf(full);
+  await withPage(browser, inside.address, async (page) => {
+    for (const path of ['g_catalog[…].description', 'g_catalog[4711].description']) {
+      await shown(page, 'input').fill(path);
+      assert.equal(await textOf(page, '.details h3'), 'description: std::string', path);
+    }
+    await openTab(page, 'Waste');
+    assert(
+      (await tableRow(page, 'duplicates').first().textContent()).includes(
+        answer('waste', full).rows[0].value,
+      ),
+    );
+    await select(page, 'root:g_catalog[4711]');
+    assert.match(await textOf(page, '.fields'), /^key4711/);
+  });
+  await inside.stop();
+});
+
 await browser.close();
 await explorer.stop();

@@ -18,7 +18,7 @@ const mi = (...words) =>
 export const answer = (...words) => JSON.parse(mi(...words, '--json'));
 
 /** Gives the program `count` lines of input, and takes a snapshot after its reply to each. */
-export async function snapshotsOf(name, count) {
+export async function snapshotsOf(name, count, ...options) {
   const env = { ...process.env, LD_PRELOAD: join(build, 'lib/libmi.so'), MI_DIR: scratch };
   const program = spawn(join(build, 'tests/browser', name), { env, stdio: ['pipe', 'pipe', 'inherit'] });
   const files = [];
@@ -26,7 +26,7 @@ export async function snapshotsOf(name, count) {
     while (files.length < count) {
       program.stdin.write('\n');
       await once(program.stdout, 'data');
-      files.push(mi('snapshot', String(program.pid)).trim());
+      files.push(mi('snapshot', String(program.pid), ...options).trim());
     }
   } finally {
     program.stdin.end();

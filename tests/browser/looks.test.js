@@ -80,6 +80,10 @@ await check('a holder that grew shows the stack that grew, although four are lar
   assert.equal(await shown(page, '.amount .grew').count(), 1);
 });
 
+await check('a holder that has lost one of its roots is no new one', async (page) => {
+  assert.match(await textOf(page, '.suspects li'), /The holder that gained most is g_store/);
+});
+
 await check('stacks that part only in an outer frame look different', async (page) => {
   await shown(page, 'input').fill('descend');
   const [one, other] = await shown(page, '.stack').allInnerTexts();

@@ -19,6 +19,7 @@ struct Store {
 
 Store* g_store;
 char *g_0, *g_1, *g_2, *g_3, *g_4, *g_5, *g_6, *g_7, *g_8, *g_9;
+char* g_visitor;  // shares their block only at first
 void* g_arena;
 
 namespace {
@@ -61,6 +62,7 @@ int main() {
     for (int i = 0; i < 20; i++) lose_knot();
     for (size_t round = 0; round < std::size(g_store->late) && std::getchar() != EOF; round++) {
         load_late(round);
+        g_visitor = round == 0 ? g_0 : nullptr;
         std::puts("grown");
         std::fflush(stdout);
     }

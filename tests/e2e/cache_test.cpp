@@ -3,6 +3,8 @@
 
 #include <sys/stat.h>
 
+#include <fstream>
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "harness.h"
@@ -90,6 +92,32 @@ TEST_F(Cache, RebuildsADamagedEntry) {
         EXPECT_EQ(outcome.output + outcome.errors, answer) << at;
         EXPECT_NE(read_file(entry), damaged) << at;
     }
+}
+
+// Private memory is what the kernel cannot evict.
+TEST_F(Cache, KeepsALargeHeapOutOfPrivateMemory) {
+    constexpr uint64_t objects = 3'000'000;
+    const Path snapshot = snapshot_of({"resources", "rewriting", "1", std::to_string(objects)});
+    const auto within_budget = [&](const Environment& environment) {
+        return run({"/usr/bin/prlimit", "--data=" + std::to_string(32 * objects + (64 << 20)), mi_path(),
+                    "summary", snapshot, "--json"},
+                   environment)
+            .output;
+    };
+    const std::string answer = within_budget({{"MI_CACHE_SIZE", "0"}});
+    ASSERT_GE(nlohmann::json::parse(answer).at("heap").at("count"), objects);
+    const Path entry = fill_with({"summary", snapshot});
+    const ino_t written = inode_of(entry);
+    EXPECT_EQ(within_budget({{"XDG_CACHE_HOME", home}}), answer);
+    EXPECT_EQ(inode_of(entry), written);
+
+    // Its large arrays are mapped, and are checked all the same.
+    const auto middle = static_cast<std::streamoff>(fs::file_size(entry) / 2);
+    std::fstream(entry).seekp(middle) << "some other bytes";
+    EXPECT_EQ(ask({"summary", snapshot, "--json"}).output, answer);
+    fs::resize_file(entry, middle);
+    EXPECT_EQ(ask({"summary", snapshot, "--json"}).output, answer);
+    EXPECT_GT(fs::file_size(entry), middle);
 }
 
 TEST_F(Cache, NoticesAnotherSnapshotInTheSameFile) {

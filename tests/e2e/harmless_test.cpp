@@ -206,19 +206,24 @@ protected:
         return program;
     }
 
-    // It keeps blocks of `size` bytes until the kernel kills it. Returns the snapshots that it has left.
-    std::vector<Path> run_out_of_memory(const std::string& size) {
+    // Returns the snapshots that it has left.
+    std::vector<Path> run_with_limit(const std::string& limit, const Words& scenario) {
         const Path directory = new_directory();
-        write_file(limit_, "400M");
-        run({"/bin/sh", "-c", R"(echo $$ > "$0/cgroup.procs" && exec "$@")", group_, mi_path(), "run",
-             "--at-limit", "80%", "--dir", directory, "--", program_path("lifetimes"), "filling", size});
-        EXPECT_THAT(read_file(events_), testing::ContainsRegex("oom_kill [1-9]"));
+        write_file(limit_, limit);
+        Words command{"/bin/sh",    "-c",      R"(echo $$ > "$0/cgroup.procs" && exec "$@")",
+                      group_,       mi_path(), "run",
+                      "--at-limit", "80%",     "--dir",
+                      directory,    "--",      program_path("lifetimes")};
+        command.insert(command.end(), scenario.begin(), scenario.end());
+        run(command);
         return files_in(directory);
     }
 
+    bool has_killed() const { return read_file(events_).find("oom_kill 0") == std::string::npos; }
+
     void expect_no_kill(Profiled& program) {
         program.finish();
-        EXPECT_THAT(read_file(events_), HasSubstr("oom_kill 0"));
+        EXPECT_FALSE(has_killed());
     }
 
 private:
@@ -237,10 +242,18 @@ TEST_F(MemoryLimit, KeepsTheProgramStoppedWhereItsPagesWouldNotFit) {
 
 TEST_F(MemoryLimit, HasOneSnapshotWholeBeforeTheKill) {
     for (const char* size : {"100000", "200"}) {
-        const std::vector<Path> snapshots = run_out_of_memory(size);
+        const std::vector<Path> snapshots = run_with_limit("400M", {"filling", size});
+        EXPECT_TRUE(has_killed());
         ASSERT_EQ(snapshots.size(), 1) << size;
         EXPECT_GT(size_of(snapshots[0], "root:g_backlog", "deep"), 150 * mebibyte) << size;
     }
+}
+
+TEST_F(MemoryLimit, HasASnapshotOfEachLargeProcessAndOfNoOther) {
+    const std::vector<Path> snapshots = run_with_limit("205M", {"workers"});
+    EXPECT_FALSE(has_killed());
+    EXPECT_EQ(snapshots.size(), 4);
+    for (const Path& snapshot : snapshots) EXPECT_GT(size_of(snapshot, "root:g_cache", "deep"), mebibyte);
 }
 
 TEST_F(MemoryLimit, GivesUpWhereTheCopyOrItsTablesWouldNotFit) {

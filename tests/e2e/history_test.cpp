@@ -65,6 +65,18 @@ TEST(History, TellsGrowthFromALoadAndFromAQueue) {
               "1|1\n");
 }
 
+TEST(History, DoesNotCreditABoundedCacheWithAnothersGrowth) {
+    const Path snapshot = snapshot_of({"lifetimes", "bounded_beside_growing"});
+    EXPECT_EQ(text_from({"history", snapshot}, "/holders/0/name"), "g_table");
+    EXPECT_EQ(text_from({"history", snapshot}, "/holders/0/trend"), "churn");
+    EXPECT_THAT(output_of({mi_path(), "summary", snapshot}), HasSubstr("g_cache has grown steadily"));
+}
+
+TEST(History, TellsTheGrowthOfOneBufferFromTheHeapsSize) {
+    EXPECT_THAT(output_of({mi_path(), "summary", snapshot_of({"lifetimes", "growing_buffer"})}),
+                HasSubstr("The heap has grown steadily"));
+}
+
 TEST(History, IsSaidToBeMissingFromAnAttachedSnapshot) {
     EXPECT_EQ(output_of({mi_path(), "history", attached_to({"plain_heap"})}),
               "This snapshot has no history, since it was taken without libmi.so.\n");
@@ -155,8 +167,11 @@ TEST(History, GivesPprofWhatWasEverAllocated) {
 }
 
 TEST(AtPeak, KeepsOnlyTheSnapshotAtTheHighest) {
-    for (const auto& [scenario, size] :
-         {std::pair{"batch_job", 32.5 * mebibyte}, {"keeping_all", 4'032'000}}) {
+    for (const auto& [scenario, size] : {std::pair{"batch_job", 32.5 * mebibyte},
+                                         {"keeping_all", 4'032'000},
+                                         {"freeing_together", 32 * mebibyte},
+                                         {"shrinking", 20 * mebibyte},
+                                         {"ending_at_once", 4'032'000}}) {
         const Path directory = new_directory();
         output_of(
             {mi_path(), "run", "--at-peak", "--dir", directory, "--", program_path("lifetimes"), scenario});
@@ -197,6 +212,13 @@ TEST(AtLimit, HasWrittenOneWhenTheFirstAllocationFails) {
     EXPECT_EQ(run(within_address_space("80%", directory, "asking_too_much")).status, 3);
     ASSERT_EQ(files_in(directory).size(), 1);
     EXPECT_EQ(trigger_of(files_in(directory)[0]), "failure");
+}
+
+TEST(AtLimit, IsNotUsedUpByAProbe) {
+    const Path directory = new_directory();
+    EXPECT_EQ(run(within_address_space("80%", directory, "probing_first")).status, 3);
+    ASSERT_EQ(files_in(directory).size(), 2);
+    EXPECT_GT(number_from({"summary", files_in(directory)[1]}, "/live/size"), 50 * mebibyte);
 }
 
 TEST(AtLimit, ComesEarlierIfTheSnapshotWouldNoLongerFit) {

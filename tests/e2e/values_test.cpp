@@ -38,6 +38,10 @@ std::string value_of(const Path& snapshot, const std::string& path) {
 
 const Texts settings_fields{{"inherited", "-7"},
                             {"is_on", "true"},
+                            {"Base::label", R"("the label of the base class")"},
+                            {"tuple", R"((1, 2, "three"))"},
+                            {"rights", "may_read | may_run"},
+                            {"symbol", "'ß'"},
                             {"ratio", "0.25"},
                             {"mode", "5"},
                             {"offset", "-3"},
@@ -72,15 +76,22 @@ TEST_P(CppValues, AreThoseOfTheSource) {
     EXPECT_THAT(values_of(snapshot, "root:g_settings"), IsSupersetOf(settings_fields));
     EXPECT_THAT(values_of(snapshot, R"(root:g_tenants["acme"])"),
                 IsSupersetOf(Texts{{"key", R"("acme")"}, {"quota", "31337"}, {"orders", "[]"}}));
-    for (const auto& [path, value] : Texts{{"g_answer", "42"},
-                                           {"t_name", R"("the name of the main thread")"},
-                                           {"g_settings.home.code", R"("0151")"},
-                                           {"g_orders[1].status", "failed"},
-                                           {"g_tenants[initech].orders[2].number", "27"},
-                                           {"g_headers[999]", R"("application/json; charset=utf-8")"},
-                                           {"g_samples[1023]", "16909060"},
-                                           {"g_samples[1024]", "?"}})
+    for (const auto& [path, value] :
+         Texts{{"g_answer", "42"},
+               {"g_settings.nothing", "empty"},
+               {"g_settings.label", R"("the label of the derived class, which is longer")"},
+               {"t_name", R"("the name of the main thread")"},
+               {"g_settings.home.code", R"("0151")"},
+               {"g_orders[1].status", "failed"},
+               {"g_tenants[initech].orders[2].number", "27"},
+               {"g_headers[999]", R"("application/json; charset=utf-8")"},
+               {"g_samples[1023]", "16909060"},
+               {"g_samples[1024]", "?"}})
         EXPECT_EQ(value_of(snapshot, path), value) << path;
+    EXPECT_THAT(values_of(snapshot, "root:g_settings").at("callback"), HasSubstr("forget_pointers>"));
+    EXPECT_LT(size_of(snapshot, "root:g_settings.Base::label", "retained"),
+              size_of(snapshot, "root:g_settings.label", "retained"));
+    EXPECT_EQ(size_of(snapshot, "root:g_settings.label", "retained_count"), 1);
     EXPECT_EQ(text_from({"waste", snapshot}, "/rows/0/value"), R"("application/json; charset=utf-8")");
 }
 

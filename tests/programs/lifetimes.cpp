@@ -1,7 +1,10 @@
 // Heaps with a past.
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
+#include <barrier>
+#include <filesystem>
 #include <list>
 #include <memory>
 #include <random>
@@ -14,6 +17,7 @@ constexpr size_t mebibyte = 1 << 20;
 
 std::vector<std::unique_ptr<char[]>> g_table;
 std::list<std::string> g_cache, g_queue;
+void* g_buffer;
 
 NOINLINE void load_table() {
     g_table.reserve(4000);
@@ -72,6 +76,59 @@ void ageing() {
     hold();
 }
 
+NOINLINE void replace_entry(size_t index) { g_table[index].reset(keep(new char[1000])); }
+
+// The larger holder replaces its entries at random, and so has blocks of every age.
+void bounded_beside_growing() {
+    g_table.resize(20'000);
+    for (size_t index = 0; index < g_table.size(); index++) replace_entry(index);
+    std::mt19937 random(1);
+    const double start = seconds_now();
+    for (size_t step = 0; step < 4000; step++) {
+        while (seconds_now() - start < static_cast<double>(step) / 1000) usleep(500);
+        for (int count = 0; count < 5; count++) replace_entry(random() % g_table.size());
+        g_cache.emplace_back(2500, 'c');
+    }
+    hold();
+}
+
+void growing_buffer() {
+    const double start = seconds_now();
+    for (size_t step = 1; step <= 3200; step++) {
+        while (seconds_now() - start < static_cast<double>(step) / 1000) usleep(500);
+        g_buffer = keep(realloc(g_buffer, step * 5000));
+    }
+    hold();
+}
+
+void freeing_together() {
+    std::barrier all_allocated(4);
+    {
+        std::jthread threads[4];
+        for (std::jthread& thread : threads) {
+            thread = std::jthread([&all_allocated] {
+                void* block = keep(malloc(8 * mebibyte));
+                all_allocated.arrive_and_wait();
+                free(block);
+            });
+        }
+    }
+    say("ok");
+    exit(0);
+}
+
+void shrinking() {
+    g_buffer = keep(realloc(keep(malloc(20 * mebibyte)), mebibyte));
+    say("ok");
+    exit(0);
+}
+
+void ending_at_once() {
+    load_table();
+    say("ok");
+    _exit(0);
+}
+
 void batch_job() {
     for (const size_t mebibytes : {8, 32, 16}) import_rows(mebibytes);
     say("ok");
@@ -100,6 +157,12 @@ void run_out_with(size_t size) {
 
 void out_of_large_blocks() { run_out_with(mebibyte); }
 void asking_too_much() { run_out_with(1000 * mebibyte); }
+void probing_first() {
+    REQUIRE(keep(malloc(size_t{1} << 42)) == nullptr);
+    import_rows(1);
+    g_buffer = keep(malloc(50 * mebibyte));
+    asking_too_much();
+}
 void out_of_small_blocks() { run_out_with(56); }
 
 // As fast as it can, until it is killed.
@@ -109,6 +172,23 @@ void filling() {
         memset(link, 'x', size);
         link->next = *keep(&g_backlog);
         g_backlog = link;
+    }
+}
+
+// Four children take 40 MiB each. They end once the directory has that many snapshots.
+void workers() {
+    const auto are_all_written = [] {
+        return std::ranges::count(std::filesystem::directory_iterator(getenv("MI_DIR")), ".xml",
+                                  [](const auto& entry) { return entry.path().extension(); }) >= 4;
+    };
+    for (int worker = 0; worker < 4; worker++) {
+        if (fork() != 0) continue;
+        for (int count = 0; count < 40 * 1024; count++) g_cache.emplace_back(950, 'w');
+        for (const double start = seconds_now(); !are_all_written() && seconds_now() - start < 20;)
+            usleep(10'000);
+        _exit(0);
+    }
+    while (wait(nullptr) > 0) {
     }
 }
 
@@ -129,8 +209,11 @@ void hovering() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(spike), SCENARIO(brief_threads), SCENARIO(resizing),
-                                SCENARIO(ageing), SCENARIO(batch_job), SCENARIO(keeping_all),
-                                SCENARIO(out_of_large_blocks), SCENARIO(out_of_small_blocks),
-                                SCENARIO(asking_too_much), SCENARIO(hovering), SCENARIO(filling)});
+    return run_scenario(
+        words,
+        {SCENARIO(spike), SCENARIO(brief_threads), SCENARIO(resizing), SCENARIO(ageing),
+         SCENARIO(bounded_beside_growing), SCENARIO(growing_buffer), SCENARIO(freeing_together),
+         SCENARIO(shrinking), SCENARIO(ending_at_once), SCENARIO(probing_first), SCENARIO(workers),
+         SCENARIO(batch_job), SCENARIO(keeping_all), SCENARIO(out_of_large_blocks),
+         SCENARIO(out_of_small_blocks), SCENARIO(asking_too_much), SCENARIO(hovering), SCENARIO(filling)});
 }

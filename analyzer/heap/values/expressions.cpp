@@ -22,6 +22,8 @@ size_t closing_bracket(std::string_view path) {
     for (size_t at = 0, depth = 0; at < path.size(); at++) {
         if (path[at] == '\\') {
             at++;
+        } else if (!is_quoted && path[at] == '\'' && path.substr(at + 1).find('\'') == 1) {
+            at += 2;
         } else if (path[at] == '"') {
             is_quoted = !is_quoted;
         } else if (!is_quoted && path[at] == '[') {

@@ -62,8 +62,26 @@ std::optional<Characters> terminated(Values& values, uint64_t address, uint64_t 
 }
 
 Scalar as_character(uint64_t code, uint64_t size, int64_t signed_code) {
+    if (const std::string letter =
+            size == 4 && code > 0xa0 ? in_utf8({reinterpret_cast<const char*>(&code), size}, size) : "\x01";
+        printable(letter) == letter)
+        return "'" + letter + "'";
     if (code < ' ' || code > '~') return size == 1 ? signed_code : static_cast<int64_t>(code);
     return fmt::format("'{}{}'", code == '\'' || code == '\\' ? "\\" : "", static_cast<char>(code));
+}
+
+// Empty unless each enumerator is at most one bit, and they make up the number.
+std::string as_flags(const Type& type, uint64_t number) {
+    std::vector<std::string> names;
+    for (const auto& [name, known] : type.enumerators) {
+        if (std::popcount(known) > 1) return "";
+        if ((number & known) != 0) names.push_back(name);
+        number &= ~known;
+    }
+    // 0, 1 and 2 are more likely a list than flags.
+    const bool has_gap =
+        std::ranges::any_of(type.enumerators, [](const Type::Enumerator& each) { return each.value > 2; });
+    return number == 0 && has_gap ? joined(names, " | ") : "";
 }
 
 Scalar read_wide(Values& values, Value value) {
@@ -94,6 +112,7 @@ Scalar read_scalar(Values& values, Value value) {
     for (const auto& [name, known] : type.enumerators) {
         if ((known & mask) == number) return name;
     }
+    if (std::string flags = as_flags(type, number); !flags.empty()) return flags;
     if (type.encoding == Encoding::boolean && number <= 1) return number == 1 ? "true" : "false";
     if (type.encoding == Encoding::character) return as_character(number, type.size, with_sign);
     if (type.encoding == Encoding::integer) return with_sign;

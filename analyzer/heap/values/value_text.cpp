@@ -14,6 +14,11 @@ std::vector<NamedValue> shown_members(Values& values, Value value) {
     const LibraryType& known = values.library_type(value.type);
     if (type.library && (!known.handles.empty() || known.span || known.wrapping)) return {};
     std::vector<NamedValue> members = values.members_of(value);
+    if (type.library && type.name.starts_with("std::tuple<")) {
+        // libstdc++ lays them out backwards.
+        if (!members.empty() && members[0].name == "_M_head_impl") std::ranges::reverse(members);
+        for (size_t index = 0; index < members.size(); index++) members[index].name = std::to_string(index);
+    }
     for (NamedValue& member : members) {
         if (member.name.starts_with("__") && parse_number(member.name.substr(2))) member.name.erase(0, 2);
     }
@@ -107,6 +112,8 @@ private:
         }
         if (!target || !characters_of(values_, *target, 1)) {
             text_ += address != 0 ? hex_address(address) : "null";
+            if (const std::string name = values_.symbol_at(address); !name.empty())
+                text_ += " <" + name + ">";
             text_ += target ? " → " : "";
         }
         if (target) add(*target, depth + 1);
@@ -175,9 +182,11 @@ public:
                 if (value) add_line("points at", hex_address(*address), 0);
                 if (const auto elements = values_.elements_at(*address)) return add("value", *elements, 0);
             }
-            if (value && !is_rusts_enum(values_.type_of(*value)) && add_members(*value, 0)) return;
+            if (value &&
+                (is_rusts_enum(values_.type_of(*value)) ? add_long_variant(*value) : add_members(*value, 0)))
+                return;
         }
-        add("value", value.value_or(item.value), 0);
+        add("value", value && value->type != no_type ? *value : item.value, 0);
     }
 
     void add(const std::string& name, const Elements& elements, uint32_t depth) {
@@ -202,6 +211,18 @@ public:
 
 private:
     static constexpr uint32_t deepest = 2;
+
+    bool add_long_variant(Value value) {
+        OneLine line(values_, usual_text_length);
+        line.add(value);
+        const std::vector<NamedValue> active = values_.members_of(value);
+        if (!line.is_cut() || active.empty() || lines_.size() > 4 * deepest) return false;
+        add_line("variant", active[0].name, 0);
+        const std::vector<NamedValue> members = shown_members(values_, active[0].value);
+        if (members.size() != 1 || members[0].name != "0") return add_members(active[0].value, 0);
+        add_outermost({members[0].value});
+        return true;
+    }
 
     bool add_members(Value value, uint32_t depth) {
         const std::vector<NamedValue> members = shown_members(values_, value);

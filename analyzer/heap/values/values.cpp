@@ -4,6 +4,7 @@
 
 #include "inference/alternatives.h"
 #include "inference/virtual_bases.h"
+#include "symbols/source_names.h"
 
 namespace mi {
 namespace {
@@ -38,6 +39,17 @@ std::optional<uint64_t> Values::pointer_at(uint64_t address) {
     const auto pointer = number_at(address, sizeof(void*));
     const bool needs_member = pointer && *pointer != 0 && heap_.snapshot().is_joined();
     return needs_member ? in_member(own_address(*pointer), member_of(address)) : pointer;
+}
+
+std::string Values::symbol_at(uint64_t address) {
+    const std::optional<Place> place =
+        heap_.snapshot().object_at(address) ? std::nullopt : image_.place_in_module(address);
+    if (!place) return "";
+    for (const auto kind : {Symbol::Kind::variable, Symbol::Kind::function}) {
+        const Symbol* symbol = heap_.symbolizer().symbols(place->module, kind).covering(place->address);
+        if (symbol != nullptr && symbol->start == place->address) return source_name(symbol->name);
+    }
+    return "";
 }
 
 std::optional<Item> Values::item_in(Node block) {
@@ -87,7 +99,13 @@ void Values::add_members(Value value, int depth, std::vector<NamedValue>& member
         if (is_nameless && !library_type(field.type).handles.empty()) {
             members.push_back({part.name, member, false});
         } else if (is_nameless && depth < deepest_wrapper) {
+            const size_t first = members.size();
             add_members(member, depth + 1, members);
+            for (NamedValue& each : std::span(members).subspan(first)) {
+                const bool is_taken = !type.library && std::ranges::count(std::span(members).first(first),
+                                                                          each.name, &NamedValue::name) > 0;
+                if (is_taken || hides(type, each.name)) each.name = part.name + "::" + each.name;
+            }
         } else {
             members.push_back({std::string(name.empty() ? field.name : name), member, !name.empty()});
         }

@@ -25,6 +25,9 @@ public:
     // A joined snapshot's address, or 0 for null.
     std::optional<uint64_t> pointer_at(uint64_t address);
 
+    // The variable or function that starts there, or nothing.
+    std::string symbol_at(uint64_t address);
+
     // A block that is one object, or one element of a container.
     std::optional<Item> item_in(Node block);
     // The value inside the library's wrappers, such as an optional or an atomic. It has no type if that is

@@ -58,7 +58,7 @@
  *                    old_pointer?: string}} Leak
  * @typedef {List<Leak> & Amount & {islands: number}} LeakList
  * @typedef {Held & {kind: string, name: string, saving: number, count: number, owner: string,
- *                   change: string}} Waste
+ *                   change: string, value?: string}} Waste
  *
  * @typedef {object} Crossings between a runtime's tiers
  * @property {number} crossings

@@ -14,7 +14,8 @@ export function bytes(size) {
   let amount = size / 1024;
   let unit = 0;
   for (; amount >= 1023.95; unit++) amount /= 1024;
-  return `${amount.toFixed(1)} ${'KMGTPE'[unit]}iB`;
+  // The command line rounds a tie to the even digit.
+  return `${(amount % 1 === 0.25 ? amount - 0.05 : amount).toFixed(1)} ${'KMGTPE'[unit]}iB`;
 }
 
 /** @param {number} change */

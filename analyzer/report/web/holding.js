@@ -9,13 +9,15 @@ import { membersLink, objectLink } from './server.js';
 /** @import { Content } from './dom.js' */
 
 /** Such as "g_cache[…].html", if every step is one named field. @param {Step[]} path */
-export function expressionOf([root, ...steps]) {
+export function expressionOf([start, ...rest]) {
+  const local = /^local (.+)/.exec(rest[0]?.via ?? '')?.[1];
+  const [root, steps] = local && rest[0].count === 1 ? [local, rest.slice(1)] : [start.name, rest];
   if (!steps.every((step) => step.field && step.count === 1)) return '';
-  return steps.reduce(
-    (text, { via }) => text + (via === '' || via.startsWith('[') ? via : `.${via}`),
-    root.name,
-  );
+  return steps.reduce((text, { via }) => text + (via === '' || via.startsWith('[') ? via : `.${via}`), root);
 }
+
+/** With "[]" in place of each key, index and "[…]". @param {string} path */
+export const withoutKeys = (path) => path.replace(/\[(?:"(?:\\.|[^"\\])*"|'.'|[^\]"])*\]/g, '[]');
 
 /** @param {Step[]} steps @param {(step: Step) => Content} nameOf */
 export function stepList(steps, nameOf = (step) => step.name) {

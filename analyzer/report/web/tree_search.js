@@ -1,6 +1,6 @@
 // Finds the rows of the dominator tree by any text that the page prints for them.
 import { contains, report, stepsOf } from './data.js';
-import { expressionOf } from './holding.js';
+import { expressionOf, withoutKeys } from './holding.js';
 
 /** @import { Branch } from './data.js' */
 
@@ -38,13 +38,13 @@ export function findRows(branches, query) {
   const allocated = bySize.filter(isAllocated).sort((a, b) => ownBytes(b) - ownBytes(a));
   const found = new Set([...bySize.filter(isNamed), ...allocated]);
   if (found.size > 0) return [...found];
-  return bySize.filter(({ path }) => {
-    const steps = path ? stepsOf(path) : [];
-    return (
-      path &&
-      [expressionOf(steps), ...steps.flatMap(({ name, via }) => [name, via])].some((text) =>
-        contains(text, query),
-      )
-    );
-  });
+  const onPath = (/** @type {(text: string) => string} */ form) =>
+    bySize.filter(({ path }) => {
+      const steps = path ? stepsOf(path) : [];
+      const words = path ? [expressionOf(steps), ...steps.flatMap(({ name, via }) => [name, via])] : [];
+      return form(query) !== '' && words.some((text) => contains(form(text), form(query)));
+    });
+  // A row's path has the keys of only one of its objects.
+  const exact = onPath((text) => text);
+  return exact.length > 0 ? exact : onPath((text) => withoutKeys(text).replaceAll('[]', ''));
 }

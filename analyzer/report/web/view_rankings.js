@@ -84,7 +84,11 @@ export function wasteView(state) {
     report.waste,
     [
       { title: 'Owner', value: (row) => row.owner, style: 'code' },
-      { title: 'What', value: (row) => row.name, style: 'code' },
+      {
+        title: 'What',
+        value: (row) => (row.value ? `${row.name}, such as ${row.value}` : row.name),
+        style: 'code',
+      },
       { title: 'Kind', value: (row) => row.kind, style: 'word' },
       { title: 'Change to make', value: (row) => row.change },
       bytesColumn('Saving', (row) => row.saving, rows[0].saving),

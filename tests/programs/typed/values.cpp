@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <unordered_map>
 #include <variant>
 
@@ -33,10 +34,18 @@ struct Tenant {
 
 struct Base {
     short inherited = -7;
+    std::string label = "the label of the base class";
     virtual ~Base() = default;
 };
 
+enum Rights { may_read = 1, may_write = 2, may_run = 4 };
+
 struct Settings : Base {
+    std::string label = "the label of the derived class, which is longer";
+    std::tuple<int, int, std::string> tuple = {1, 2, "three"};
+    Rights rights = static_cast<Rights>(may_read | may_run);
+    void (*callback)() = forget_pointers;
+    char32_t symbol = U'ß';
     bool is_on = true;
     double ratio = 0.25;
     unsigned mode : 3 = 5;

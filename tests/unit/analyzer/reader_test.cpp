@@ -144,7 +144,7 @@ TEST(Reader, NamesTheCauseOfDamageToTheHistory) {
     const std::string text = read_file(CORPUS_DIR "/valid-history.xml");
     const std::string cases[][3] = {
         {"<life", "<birth time='0'/><life", "<birth> is out of order"},
-        {"<birth time=\"0", "<life time='1' peak='1' peak-time='1'/><birth time=\"0",
+        {"<birth time=\"0", "<life time='1' peak='1' peak-time='1' midway='1'/><birth time=\"0",
          "<life> is out of order"},
         {"birth time=\"2000", "birth time=\"999", "<birth> is out of order"},
         {"moment time=\"3000", "moment time=\"999", "<moment> is out of order"},

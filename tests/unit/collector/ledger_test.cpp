@@ -1,12 +1,18 @@
 // The ledger against a plain model of what the program asked for.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
+#include <fstream>
 #include <map>
 #include <random>
+#include <set>
 #include <thread>
 #include <vector>
 
 #include "ledger/blocks.h"
+#include "ledger/own_mappings.h"
 
 namespace mi::ledger {
 namespace {
@@ -93,6 +99,81 @@ TEST(Blocks, KeepDataStartCleanAndAreListedExactly) {
     });
     EXPECT_EQ(listed, model);
     for (const auto& [address, record] : model) release(find(system::pointer_to(address)));
+}
+
+size_t resident_pages(const void* block, size_t size) {
+    const uintptr_t begin = system::page_down(system::address_of(block));
+    std::vector<unsigned char> pages((system::address_of(block) + size - begin) / system::page_size + 1);
+    EXPECT_EQ(mincore(system::pointer_to(begin), system::address_of(block) + size - begin, pages.data()), 0);
+    return std::ranges::count_if(pages, [](unsigned char page) { return (page & 1) != 0; });
+}
+
+TEST(Blocks, LeaveFreshPagesUntouched) {
+    ASSERT_EQ(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
+    for (const size_t size : {14'000, 30'000, 100'000, 3'000'000}) {
+        std::vector<void*> blocks(200);
+        for (void*& block : blocks) block = allocate(size, 1);
+        size_t resident = 0;
+        for (void* block : blocks) resident += resident_pages(block, size);
+        EXPECT_LE(resident, 2 * blocks.size() + 50) << size;
+        for (void* block : blocks) release(find(block));
+    }
+}
+
+TEST(Blocks, StartCleanWhereverTheLastOwnerWrote) {
+    std::mt19937 random(1);
+    for (int round = 0; round < 1500; round++) {
+        const size_t size = (size_t{9000} << random() % 9) + random() % 1000;
+        auto* block = static_cast<unsigned char*>(allocate(size, 1));
+        ASSERT_TRUE(block[0] == 0 && memcmp(block, block + 1, size - 1) == 0) << round;
+        for (unsigned marks = random() % 4; marks > 0; marks--) block[random() % size] = 1;
+        release(find(block));
+    }
+}
+
+TEST(Blocks, KeepTheirDataThroughHugeSizes) {
+    std::mt19937 random(1);
+    size_t size = 1;
+    auto* block = static_cast<unsigned char*>(allocate(size, 1));
+    std::set<size_t> marks;
+    std::vector<void*> neighbours;
+    for (unwind::StackId stack = 2; stack < 300; stack++) {
+        // The kernel does not remap pages that differ in their settings.
+        if (random() % 8 == 0 && size > huge_block)
+            madvise(block + system::page_size, system::page_size, MADV_DONTDUMP);
+        if (random() % 8 == 0) neighbours.push_back(allocate(huge_block, 1));
+        const size_t old_size = std::exchange(
+            size, random() % 2 == 0 ? size + random() % 9000 : huge_block / 2 + random() % (3 * huge_block));
+        block = static_cast<unsigned char*>(reallocate(find(block), size, 0, stack));
+        marks.erase(marks.lower_bound(size), marks.end());
+        for (const size_t mark : marks) ASSERT_EQ(block[mark], 1) << stack;
+        ASSERT_TRUE(size < old_size ||
+                    all_equal(block + old_size, block + std::min(size, old_size + 20'000), 0))
+            << stack;
+        const Block found = find(block);
+        ASSERT_EQ(found.has_own_mapping(), size >= huge_block);
+        ASSERT_EQ(found.size(), size);
+        ASSERT_EQ(trailer::read(found.address, found.slot()).value().stack, stack);
+        for (const size_t mark : {size - 1, random() % size}) block[*marks.insert(mark).first] = 1;
+    }
+    neighbours.push_back(block);
+    for (void* each : neighbours) release(find(each));
+    EXPECT_EQ(own_mappings::mapped_bytes(), 0);
+}
+
+TEST(BlocksDeathTest, GrowWithoutRoomForTwoCopies) {
+    const auto under_limit = [] {
+        constexpr size_t mebibyte = 1 << 20;
+        size_t size = 500 * mebibyte, pages = 0;
+        void* block = allocate(size, 1);
+        std::ifstream("/proc/self/statm") >> pages;
+        const rlimit limit{pages * system::page_size + 400 * mebibyte, RLIM_INFINITY};
+        setrlimit(RLIMIT_AS, &limit);
+        while ((block = reallocate(find(block), size + 10 * mebibyte, 0, 1)) != nullptr)
+            size += 10 * mebibyte;
+        _exit(size >= 850 * mebibyte ? 0 : 1);
+    };
+    EXPECT_EXIT(under_limit(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Blocks, ImpossibleRequestFailsAndLeavesTheBlock) {

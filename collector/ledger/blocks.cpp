@@ -139,13 +139,16 @@ void count_resize(Block block, size_t old_size, size_t size, unwind::StackId sta
 // Declared pieces would be left at addresses that another thread may have got meanwhile.
 Block remap(Block block, size_t size, unwind::StackId stack) {
     const size_t slot = own_mappings::slot_for(size), old_slot = block.slot();
-    if (slot <= old_slot || !trailer::read(block.address, old_slot) ||
+    const auto old = trailer::read(block.address, old_slot);
+    if (slot <= old_slot || !old ||
         declared::has_addresses.load(std::memory_order_relaxed) || !kernel_would_commit(slot - old_slot))
         return {};
     const size_t old_size = end_sample(block, old_slot);
     const Block moved =
         own_mappings::move(block, slot, {size, stack, ages::epoch.load(std::memory_order_relaxed)});
-    if (moved) count_resize(moved, old_size, size, stack);
+    if (!moved) return {};
+    unwind::stack_table.counted.end_use(old->stack);
+    count_resize(moved, old_size, size, stack);
     return moved;
 }
 
@@ -174,10 +177,12 @@ void* detail::refuse() {
 }
 
 void forget(Block block) {
+    const auto record = trailer::read(block.address, block.slot());
     heap_size::change_by(-static_cast<int64_t>(end_sample(block, block.slot())));
     if (declared::has_addresses.load(std::memory_order_relaxed))
         declared::release_within({block.address, block.address + block.slot()});
     block.leaf->mark_dead(block.address);
+    if (record) unwind::stack_table.counted.end_use(record->stack);
 }
 
 void detail::release_with_care(Block block, int flags) {
@@ -250,6 +255,7 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
     } else {
         resize_within_slot(block, old_size, record);
     }
+    if (old) unwind::stack_table.counted.end_use(old->stack);
     if (!old) note_overrun(block.address, old_slot);
     if (declared::has_addresses.load(std::memory_order_relaxed))
         follow_declared(block, old_size, block.address, size);

@@ -3,6 +3,8 @@
 // A snapshot may stop a thread at any instruction. So a block is marked live only when its slot is clean
 // and its trailer written, and marked dead before jemalloc can give the slot to another thread.
 //
+// A block takes over the use of its stack that `capture` began, and ends it once no snapshot can see the id.
+//
 // Blocks are zeroed because pointers left in recycled memory would be taken for references.
 #pragma once
 
@@ -162,6 +164,7 @@ void forget(Block block);
     const uint64_t stored = *trailer::word(block.address, slot);
     if (declared::has_addresses.load(std::memory_order_relaxed) ||
         !trailer::is_usual(block.address, stored) ||
+        trailer::stack_in(stored) >= unwind::first_counted_stack ||
         !heap_size::try_to_remove(trailer::usual_size(slot, stored))) [[unlikely]]
         return detail::release_with_care(block, flags);
     block.leaf->mark_dead(block.address);

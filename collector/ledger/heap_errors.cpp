@@ -38,7 +38,9 @@ void abort_for_bad_pointer(std::string_view function, const void* pointer) {
         const size_t offset = address - block.address;
         line.add("invalid pointer, ", offset, offset == 1 ? " byte" : " bytes", " into ");
         add_block(line, record_at(block.address));
-    } else if (const auto record = record_at(address)) {
+    } else if (auto record = record_at(address)) {
+        // The id may stand for another stack by now.
+        if (unwind::is_counted(record->stack)) record->stack = unwind::no_stack;
         line.add(function == "free" ? "double free of " : "use after free of ");
         add_block(line, record);
     } else {

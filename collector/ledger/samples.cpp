@@ -109,21 +109,25 @@ Account* find_or_open(StackId stack, uint32_t limit) {
     }
 }
 
+// As lasting frames, since an account is never closed.
 StackId innermost_frames(StackId stack) {
-    unwind::SiteId sites[shared_frames];
+    unwind::SiteId sites[shared_frames + 1];
     int count = 0;
     StackId outer = stack;
     for (; outer != unwind::no_stack && count < shared_frames; outer = stack_table.caller_of(outer))
         sites[count++] = stack_table.site_of(outer);
-    if (outer == unwind::no_stack) return stack;
-    stack = stack_table.extend(unwind::no_stack, unwind::truncated_site, unwind::overhead_stack);
-    while (count > 0 && stack != unwind::no_stack)
-        stack = stack_table.extend(stack, sites[--count], unwind::overhead_stack);
+    stack = unwind::no_stack;
+    if (outer != unwind::no_stack) sites[count++] = unwind::truncated_site;
+    while (count > 0) {
+        stack = stack_table.lasting.extend(stack, sites[--count], unwind::first_counted_stack);
+        if (stack == unwind::no_stack) break;
+    }
     return stack;
 }
 
 Account& account_of(StackId stack) {
-    Account* account = find_or_open(stack, format::most_whole_sampled_stacks);
+    Account* account =
+        unwind::is_counted(stack) ? nullptr : find_or_open(stack, format::most_whole_sampled_stacks);
     if (account == nullptr) account = find_or_open(innermost_frames(stack), account_count);
     return account != nullptr ? *account : tables->accounts[0];
 }

@@ -49,6 +49,8 @@ inline size_t usual_size(size_t slot, uint64_t stored) {
     return slot - format::trailer_size - (stored >> slack_shift & long_slack);
 }
 
+inline unwind::StackId stack_in(uint64_t stored) { return stored % (uint64_t{1} << birth_shift); }
+
 inline bool has_size_word(size_t slot, size_t size) {
     return slot - format::trailer_size - size >= long_slack;
 }
@@ -75,7 +77,7 @@ inline std::optional<Record> read(uintptr_t block, size_t slot) {
         return std::nullopt;
     const uint64_t size = slack == long_slack ? word(block, slot)[-1] : room - slack;
     if (size > room - slack) return std::nullopt;
-    return Record{size, static_cast<unwind::StackId>(fields % (uint64_t{1} << birth_shift)),
+    return Record{size, stack_in(fields),
                   static_cast<uint32_t>((fields >> birth_shift) % format::birth_modulus), !is_plain};
 }
 

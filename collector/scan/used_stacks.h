@@ -3,6 +3,7 @@
 
 #include "scan/modules.h"
 #include "scan/objects.h"
+#include "unwind/stack_walker.h"
 
 namespace mi::scan {
 
@@ -13,12 +14,15 @@ public:
     }
 
     void write(format::SnapshotWriter& writer) {
+        // A caller comes first in the file, and a counted one may have the higher id.
+        ScratchVector<unwind::StackId> waiting;
         for_each([&](unwind::StackId id) {
-            const unwind::SiteId site = unwind::stack_table.site_of(id);
-            const auto kind = site == unwind::generated_site   ? format::FrameKind::generated
-                              : site == unwind::truncated_site ? format::FrameKind::truncated
-                                                               : format::FrameKind::code;
-            ids_[id] = writer.stack_frame(ids_[unwind::stack_table.caller_of(id)], kind, place_of(site));
+            for (; id != unwind::no_stack && ids_[id] == 0; id = unwind::stack_table.caller_of(id)) {
+                // Counts that overwritten trailers have falsified could leave a cycle.
+                if (waiting.size() > unwind::StackWalker::max_depth) break;
+                waiting.push_back(id);
+            }
+            for (; !waiting.empty(); waiting.resize(waiting.size() - 1)) write_frame(waiting.back(), writer);
         });
     }
 
@@ -31,6 +35,14 @@ private:
         for (unwind::StackId id = unwind::no_stack + 1; id < unwind::stack_table.end(); id++) {
             if (objects_.is_stack_used(id)) visit(id);
         }
+    }
+
+    void write_frame(unwind::StackId id, format::SnapshotWriter& writer) {
+        const unwind::SiteId site = unwind::stack_table.site_of(id);
+        const auto kind = site > unwind::truncated_site    ? format::FrameKind::code
+                          : site == unwind::truncated_site ? format::FrameKind::truncated
+                                                           : format::FrameKind::generated;
+        ids_[id] = writer.stack_frame(ids_[unwind::stack_table.caller_of(id)], kind, place_of(site));
     }
 
     format::Place place_of(unwind::SiteId site) {

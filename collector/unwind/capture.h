@@ -27,6 +27,7 @@ inline constinit thread_local StackWalker* idle_walker = nullptr;
 StackId capture_without_walker(Caller caller);
 }  // namespace detail
 
+// If the stack is a counted one, this begins a use of it. It stays valid until that use is ended, if ever.
 [[gnu::always_inline]] inline StackId capture(Caller caller) {
     StackWalker* walker = detail::idle_walker;
     if (walker == nullptr) [[unlikely]]

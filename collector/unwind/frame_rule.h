@@ -44,12 +44,14 @@ struct GeneralRule {
     bool signal_frame;
 };
 
+inline constexpr int site_bits = 22;
+
 // The usual rules in one word, with the site that they were learnt for. Never all zero.
 struct Rule {
     enum Kind { outermost, from_sp, from_bp, general };
 
     uint64_t kind : 2;
-    uint64_t site : 22;
+    uint64_t site : site_bits;
     uint64_t
         bp_words_below : 16;    // where the caller's bp is saved, below the caller's sp; 0 if it is unchanged
     uint64_t frame_words : 24;  // from sp or bp to the caller's sp

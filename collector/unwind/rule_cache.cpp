@@ -13,7 +13,7 @@ namespace {
 
 using detail::RuleTable;
 
-constexpr SiteId max_sites = 1 << 22;
+constexpr SiteId max_sites = 1 << site_bits;
 constexpr Rule last_frame(SiteId site) { return {Rule::outermost, site, 0, 0}; }
 constexpr Rule unknown_code = last_frame(generated_site);
 

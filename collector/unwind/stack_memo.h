@@ -10,8 +10,9 @@
 #pragma once
 
 #include "unwind/expected_word.h"
+#include "unwind/frame_rule.h"
+#include "unwind/stack_id.h"
 #include "unwind/stack_memory.h"
-#include "unwind/stack_table.h"
 
 namespace mi::unwind {
 
@@ -39,7 +40,7 @@ public:
         }
     }
 
-    // After `find` has failed, and a walk has found the whole of `stack`.
+    // After `find` has failed, and a walk has found the whole of `stack`, which is a lasting one.
     void note_miss(Caller caller, StackId stack, StackMemory& memory) {
         if (++misses_ % misses_per_round == 0) [[unlikely]]
             end_round(caller, stack, memory);

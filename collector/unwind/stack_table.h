@@ -1,90 +1,26 @@
-// Interned stacks, as a tree from the outermost frame inwards. A stack is the index of its innermost frame.
+// All recorded stacks. A frame has a site and a caller, and is of one of two kinds.
 //
-// New frames come in runs, each the callee of the one before, and so need a cell each and no link:
-//
-//   [sibling] [sibling] [caller] [site] [site] [site] ...
-//
-// Any other callee starts a run. The runs that branch off four neighbouring cells form a binary tree on the
-// bits of their sites, so an interpreter's loop with hundreds of callees costs a few steps. Links are set
-// once, by compare-and-swap: no lock, no resizing.
+// Lasting frames are small and cost nothing when a block is freed, so they are used until their table is
+// full. After that, new frames are counted, and each is given back when nothing uses it any more. A counted
+// frame's caller may be of either kind. Two ids may stand for equal stacks.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-
-#include "system/chunked_table.h"
-#include "unwind/rule_cache.h"
+#include "unwind/counted_frames.h"
+#include "unwind/lasting_frames.h"
 
 namespace mi::unwind {
 
-using StackId = uint32_t;
-inline constexpr int stack_id_bits = 24;
-inline constexpr StackId no_stack = 0;
-// Marks the blocks that the loader allocates on the profiler's behalf.
-inline constexpr StackId profilers_stack = (StackId{1} << stack_id_bits) - 1;
-// Marks those that a runtime allocates to describe its heap. The ids of real stacks are below this.
-inline constexpr StackId overhead_stack = profilers_stack - 1;
-
-// Whole stacks may fill three quarters of the table. The rest is for shortened ones.
-inline constexpr StackId whole_stack_limit = StackId{3} << (stack_id_bits - 2);
-
-class StackTable {
-public:
-    // The stack of a call at `site_at(0)` under `caller`. If that is new, all `count` calls are stored as one
-    // run. no_stack if their ids would reach `limit`.
-    template <class SiteAt>
-    [[gnu::always_inline]] StackId extend(StackId caller, uint32_t count, SiteAt site_at, StackId limit) {
-        const SiteId site = site_at(0);
-        if (caller != no_stack && cell(caller + 1) == (site | site_flag)) return caller + 1;
-        Cell* link = caller == no_stack ? &outermost_ : &branches_[caller / cells_per_tree];
-        for (uint32_t bits = site ^ caller;; bits >>= 1) {
-            StackId run = link->load(std::memory_order_acquire);
-            if (run == no_stack && (run = add(*link, caller, count, site_at, limit)) == no_stack)
-                return no_stack;
-            if (cell(run) == (site | site_flag) && cell(run - 1) == caller) return run;
-            link = &cells_[run - header_cells + (bits & 1)];
-        }
-    }
-
-    StackId extend(StackId caller, SiteId site, StackId limit) {
-        return extend(
-            caller, 1, [site](uint32_t) { return site; }, limit);
-    }
+struct StackTable {
+    LastingFrames lasting;
+    CountedFrames counted;
 
     // All ids are below this.
-    StackId end() const { return std::min(end_.load(), overhead_stack); }
-    bool has(StackId id) const { return id < end() && cells_.has(id) && is_frame(id); }
-    SiteId site_of(StackId id) const { return cell(id) & ~site_flag; }
-    // Lower than `id`.
-    StackId caller_of(StackId id) const { return is_frame(id - 1) ? id - 1 : cell(id - 1); }
-
-private:
-    using Cell = std::atomic<uint32_t>;
-    static constexpr uint32_t site_flag = 1U << 31, header_cells = 3, cells_per_tree = 4,
-                              chunk_cells = 1 << 17;
-
-    uint32_t cell(StackId id) const { return cells_[id].load(std::memory_order_relaxed); }
-    bool is_frame(StackId id) const { return (cell(id) & site_flag) != 0; }
-
-    // The id of the first frame of a run with room for `count`, or no_stack.
-    StackId reserve(uint32_t count, StackId limit);
-
-    // Returns what `link` holds afterwards, which may be another thread's run.
-    template <class SiteAt>
-    [[gnu::noinline]] StackId add(Cell& link, StackId caller, uint32_t count, SiteAt site_at, StackId limit) {
-        const StackId run = reserve(count, limit);
-        if (run == no_stack) return no_stack;
-        cells_[run - 1].store(caller, std::memory_order_relaxed);
-        for (uint32_t index = 0; index < count; index++)
-            cells_[run + index].store(site_at(index) | site_flag, std::memory_order_relaxed);
-        StackId present = no_stack;
-        return link.compare_exchange_strong(present, run) ? run : present;
+    StackId end() const { return counted.is_started() ? overhead_stack : lasting.end(); }
+    bool has(StackId id) const { return is_counted(id) ? counted.has(id) : lasting.has(id); }
+    SiteId site_of(StackId id) const { return is_counted(id) ? counted.site_of(id) : lasting.site_of(id); }
+    StackId caller_of(StackId id) const {
+        return is_counted(id) ? counted.caller_of(id) : lasting.caller_of(id);
     }
-
-    system::ChunkedTable<Cell, overhead_stack, chunk_cells> cells_;
-    system::ChunkedTable<Cell, overhead_stack / cells_per_tree + 1, chunk_cells> branches_;
-    Cell outermost_{no_stack};
-    alignas(64) std::atomic<StackId> end_{0};
 };
 
 inline constinit StackTable stack_table;

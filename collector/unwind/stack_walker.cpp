@@ -1,6 +1,7 @@
 #include "unwind/stack_walker.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "unwind/step.h"
 
@@ -10,10 +11,14 @@ namespace {
 constexpr int kept_at_new_cut = 64;
 constexpr int kept_when_table_is_full = 8;
 
+constinit std::atomic<uint32_t> walkers_started{0};
+
 }  // namespace
 
 void StackWalker::reset(uintptr_t stack_top) {
     forget_stacks();
+    stack_table.counted.end_use(std::exchange(held_, no_stack));
+    lane_ = walkers_started++ % CountedFrames::lane_count;
     too_deep_ = {};
     memory_.reset(stack_top);
     *last_word() = ExpectedWord::stop(1);
@@ -42,13 +47,18 @@ void StackWalker::note_too_deep(uintptr_t sp) {
     const auto site_at = [outermost = fresh_ + count - 1](uint32_t index) {
         return (outermost - index)->rule.site;
     };
-    return stack_table.extend(caller, count, site_at, limit);
+    return stack_table.lasting.extend(caller, count, site_at, limit);
 }
 
-inline StackId StackWalker::append(int outer, int fresh_count) {
-    StackId stack = outer >= 0 ? known_[outer].stack
-                    : is_cut_  ? stack_table.extend(no_stack, truncated_site, overhead_stack)
-                               : no_stack;
+// Makes the fresh frames known, inside known_[outer]. Where `extend` fails, it stops and returns no_stack.
+template <class Extend>
+[[gnu::always_inline]] inline StackId StackWalker::append(int outer, int fresh_count, Extend extend) {
+    StackId stack = outer >= 0 ? known_[outer].stack : no_stack;
+    if (outer < 0 && is_cut_) [[unlikely]] {
+        depth_ = 0;
+        stack = stack_table.lasting.extend(no_stack, truncated_site, first_counted_stack);
+        if (stack == no_stack) return no_stack;
+    }
     ExpectedWord* words = outer >= 0 ? known_[outer].outer_words : last_word();
     Known* next = known_ + outer + 1;
     for (const Fresh* frame = fresh_ + fresh_count; frame-- != fresh_; next++) {
@@ -68,7 +78,7 @@ inline StackId StackWalker::append(int outer, int fresh_count) {
                 }
             }
         }
-        stack = extend(stack, static_cast<int>(frame - fresh_) + 1, whole_stack_limit);
+        stack = extend(stack, static_cast<int>(frame - fresh_) + 1);
         if (stack == no_stack) [[unlikely]]
             break;
         *next = {frame->registers, words, stack, bp_matters};
@@ -77,14 +87,24 @@ inline StackId StackWalker::append(int outer, int fresh_count) {
     return stack;
 }
 
+[[gnu::noinline]] StackId StackWalker::append_counted(int outer, int fresh_count) {
+    const StackId stack = append(outer, fresh_count, [this](StackId caller, int count) {
+        const StackId frame = stack_table.counted.extend(caller, fresh_[count - 1].rule.site, lane_);
+        if (frame != no_stack) stack_table.counted.end_use(std::exchange(held_, frame));
+        return frame;
+    });
+    stack_table.counted.begin_use(stack);
+    return stack;
+}
+
 StackId StackWalker::shortened(int fresh_count, Registers next, bool has_next) {
     for (; has_next && fresh_count < kept_when_table_is_full; fresh_count++) {
         fresh_[fresh_count].rule = rule_for(next.pc);
         has_next = step(fresh_[fresh_count].rule, memory_, next);
     }
-    StackId stack = stack_table.extend(no_stack, truncated_site, overhead_stack);
+    StackId stack = stack_table.lasting.extend(no_stack, truncated_site, first_counted_stack);
     for (int count = std::min(fresh_count, kept_when_table_is_full); count > 0 && stack != no_stack; count--)
-        stack = extend(stack, count, overhead_stack);
+        stack = extend(stack, count, first_counted_stack);
     return stack;
 }
 
@@ -117,11 +137,17 @@ StackId StackWalker::walk(Caller caller) {
         }
     }
     if (!was_too_deep && !is_cut_) too_deep_.end = 0;
-    const StackId stack = append(outer, fresh_count);
-    if (stack == no_stack) [[unlikely]]
-        return shortened(fresh_count, frame, outer >= 0);
-    if (!is_cut_) memo_.note_miss(caller, stack, memory_);
-    return stack;
+    const int depth = outer + 1 + fresh_count;
+    if (outer >= 0 && is_counted(known_[outer].stack)) [[unlikely]] {
+        depth_ = outer + 1;
+    } else if (const StackId stack = append(outer, fresh_count, [this](StackId inside, int count) {
+                   return extend(inside, count, whole_stack_limit);
+               })) [[likely]] {
+        if (!is_cut_) memo_.note_miss(caller, stack, memory_);
+        return stack;
+    }
+    const StackId stack = append_counted(depth_ - 1, depth - depth_);
+    return stack != no_stack ? stack : shortened(fresh_count, frame, outer >= 0);
 }
 
 }  // namespace mi::unwind

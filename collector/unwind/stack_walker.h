@@ -52,13 +52,17 @@ private:
     bool may_keep(int depth) const;
     void note_too_deep(uintptr_t sp);
     StackId extend(StackId caller, int count, StackId limit) const;
-    StackId append(int outer, int fresh_count);
+    template <class Extend>
+    StackId append(int outer, int fresh_count, Extend extend);
+    StackId append_counted(int outer, int fresh_count);
     StackId shortened(int fresh_count, Registers next, bool has_next);
     ExpectedWord* last_word() { return std::end(words_) - 1; }
 
     int depth_;
     bool is_cut_;  // whether known_ lacks outer frames
     uint32_t code_generation_;
+    uint32_t lane_;
+    StackId held_;            // a use that keeps the counted frames of known_ valid
     system::Range too_deep_;  // where sp was last found to be far past max_depth
     StackMemory memory_;
     StackMemo memo_;

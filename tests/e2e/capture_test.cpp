@@ -308,6 +308,10 @@ TEST(Capture, StacksReachFromOddPlaces) {
     EXPECT_THAT(attributes(deep, "//s/@k"), ElementsAre("truncated"));
 }
 
+TEST(Capture, StackIsWholeAfterMoreDeadStacksThanTheTableHolds) {
+    EXPECT_EQ(size_of(snapshot_of({"unwinding", "ever_new_stacks"}), "site:after_many_stacks"), 7777);
+}
+
 TEST(Capture, BinaryWithoutBuildIdIsKnownByItsChecksum) {
     const Path program = new_directory() / "owners";
     write_file(program.string() + ".c",

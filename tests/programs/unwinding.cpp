@@ -180,8 +180,27 @@ void deep_stacks() {
     repeat([] { free(descend(50000, 10)); });
 }
 
+// The bits of `path` choose between two calls at each level, so each path has a stack of its own.
+NOINLINE void* follow(unsigned path, int depth, size_t size) {
+    if (depth == 0) return innermost(size);
+    if (path % 2 == 0) return keep(follow(path / 2, depth - 1, size));
+    void* block = follow(path / 2, depth - 1, size);
+    asm volatile("nop");
+    return keep(block);
+}
+
+NOINLINE void* after_many_stacks() { return keep(follow(0, 600, 7777)); }
+
+// These stacks have more frames than all of the stack table's ids.
+void ever_new_stacks() {
+    unsigned path = 0;
+    while (path < 40000) free(follow(path++, 500, 10));
+    g_block = after_many_stacks();
+    repeat([&] { free(follow(path++, 500, 10)); });
+}
+
 int main(int /*count*/, char** words) {
     return run_scenario(words, {SCENARIO(generated_code), SCENARIO(registered_code), SCENARIO(false_tables),
                                 SCENARIO(exceptions), SCENARIO(cancellation), SCENARIO(coroutines),
-                                SCENARIO(signal_frames), SCENARIO(deep_stacks)});
+                                SCENARIO(signal_frames), SCENARIO(deep_stacks), SCENARIO(ever_new_stacks)});
 }

@@ -9,10 +9,12 @@
 #include <random>
 #include <set>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "ledger/blocks.h"
 #include "ledger/own_mappings.h"
+#include "ledger/statistics.h"
 
 namespace mi::ledger {
 namespace {
@@ -111,6 +113,8 @@ size_t resident_pages(const void* block, size_t size) {
 TEST(Blocks, LeaveFreshPagesUntouched) {
     ASSERT_EQ(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
     for (const size_t size : {14'000, 30'000, 100'000, 3'000'000}) {
+        flush_thread_cache();
+        jemalloc::purge();
         std::vector<void*> blocks(200);
         for (void*& block : blocks) block = allocate(size, 1);
         size_t resident = 0;
@@ -174,6 +178,31 @@ TEST(BlocksDeathTest, GrowWithoutRoomForTwoCopies) {
         _exit(size >= 850 * mebibyte ? 0 : 1);
     };
     EXPECT_EXIT(under_limit(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Blocks, EndTheUseOfTheirCountedStacks) {
+    unwind::CountedFrames& frames = unwind::stack_table.counted;
+    unwind::SiteId site = 3;
+    // The second use shows one that is ended twice.
+    const auto used_twice = [&] {
+        const unwind::StackId stack = frames.extend(unwind::no_stack, site++, 0);
+        frames.begin_use(stack);
+        return stack;
+    };
+    const auto has_one_use = [&](unwind::StackId stack) {
+        const bool had_any = frames.has(stack);
+        frames.end_use(stack);
+        return had_any && !frames.has(stack);
+    };
+    unwind::StackId stack = used_twice();
+    void* block = allocate(100, stack);
+    for (const size_t size : {101, 500, 100'000, 101'000, 50'000, 40 << 20, 80 << 20, 10}) {
+        const unwind::StackId old = std::exchange(stack, used_twice());
+        block = reallocate(find(block), size, 0, stack);
+        EXPECT_TRUE(has_one_use(old)) << size;
+    }
+    release(find(block));
+    EXPECT_TRUE(has_one_use(stack));
 }
 
 TEST(Blocks, ImpossibleRequestFailsAndLeavesTheBlock) {

@@ -112,6 +112,7 @@ void wander() {
             const Walk walk = walk_both_ways();
             walks_left--;
             EXPECT_EQ(addresses_of(walk.stack), walk.truth);
+            stack_table.counted.end_use(walk.stack);
             if (testing::Test::HasFailure()) walks_left = 0;
         }
     }
@@ -229,10 +230,40 @@ TEST_F(Unwind, MemoStaysRightWhenItOverflows) {
     watched_memo = nullptr;
 }
 
-TEST_F(Unwind, FullTableStillGivesTheInnermostFrames) {
+void fill_lasting_frames() {
     StackId last = no_stack;
-    while ((last = stack_table.extend(last, generated_site, whole_stack_limit)) != no_stack) {
+    while ((last = stack_table.lasting.extend(last, generated_site, whole_stack_limit)) != no_stack) {
     }
+}
+
+int counted_frames() {
+    int count = 0;
+    for (StackId id = first_counted_stack; id < overhead_stack; id++) count += stack_table.has(id) ? 1 : 0;
+    return count;
+}
+
+TEST_F(Unwind, CountedStacksEqualAFullWalkAndAreGivenBack) {
+    fill_lasting_frames();
+    const Walk kept = at_depth(1);
+    ASSERT_TRUE(is_counted(kept.stack));
+    wander_from_seed(10);
+    {
+        std::vector<std::jthread> threads;
+        for (unsigned seed = 11; seed < 14; seed++) threads.emplace_back(wander_from_seed, seed);
+    }
+    EXPECT_EQ(addresses_of(kept.stack), kept.truth);
+    // Each of the four walkers holds its last stack.
+    EXPECT_LT(counted_frames(), 4 * 200);
+
+    std::vector<int> turns{0, 1300, 1250, 1400, 700, 1100, 1000, 1500};
+    std::vector<Walk> walks;
+    swing(turns, 0, walks);
+    for (const Walk& walk : walks) ASSERT_NO_FATAL_FAILURE(expect_whole_or_marked_as_cut(walk));
+}
+
+TEST_F(Unwind, FullTableStillGivesTheInnermostFrames) {
+    fill_lasting_frames();
+    for (SiteId site = 1; site < 1 << site_bits; site++) stack_table.counted.extend(no_stack, site, 0);
     Walk walk = at_depth(40);
     walk.truth.resize(8);
     walk.truth.push_back(truncated_site);

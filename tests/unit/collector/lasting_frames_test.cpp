@@ -1,5 +1,5 @@
-// The stack table against a map of whole stacks, on seeded random paths.
-#include "unwind/stack_table.h"
+// The lasting frames against a map of whole stacks, on seeded random paths.
+#include "unwind/lasting_frames.h"
 
 #include <gtest/gtest.h>
 
@@ -16,7 +16,7 @@ namespace {
 using Sites = std::vector<SiteId>;  // outermost first
 using Model = std::map<Sites, StackId>;
 
-StackId intern(StackTable& table, const Sites& sites, StackId limit = whole_stack_limit) {
+StackId intern(LastingFrames& table, const Sites& sites, StackId limit = whole_stack_limit) {
     StackId stack = no_stack;
     for (size_t depth = 0; depth < sites.size(); depth++) {
         const auto site_at = [&](uint32_t index) { return sites[depth + index]; };
@@ -25,7 +25,7 @@ StackId intern(StackTable& table, const Sites& sites, StackId limit = whole_stac
     return stack;
 }
 
-Sites sites_of(const StackTable& table, StackId stack) {
+Sites sites_of(const LastingFrames& table, StackId stack) {
     Sites sites;
     for (; stack != no_stack; stack = table.caller_of(stack))
         sites.insert(sites.begin(), table.site_of(stack));
@@ -33,7 +33,7 @@ Sites sites_of(const StackTable& table, StackId stack) {
 }
 
 // Each stack shares some outer frames with the one before. Few sites make stacks recur; many make wide trees.
-Model intern_random(StackTable& table, unsigned seed) {
+Model intern_random(LastingFrames& table, unsigned seed) {
     std::mt19937 random(seed);
     Model model;
     Sites sites;
@@ -47,16 +47,16 @@ Model intern_random(StackTable& table, unsigned seed) {
     return model;
 }
 
-TEST(StackTable, GivesBackEachStack) {
-    const auto table = std::make_unique<StackTable>();
+TEST(LastingFrames, GivesBackEachStack) {
+    const auto table = std::make_unique<LastingFrames>();
     for (const auto& [sites, stack] : intern_random(*table, 1)) {
         ASSERT_EQ(sites_of(*table, stack), sites);
         ASSERT_EQ(intern(*table, sites), stack);
     }
 }
 
-TEST(StackTable, KnowsWhichIdsAreStacks) {
-    const auto table = std::make_unique<StackTable>();
+TEST(LastingFrames, KnowsWhichIdsAreStacks) {
+    const auto table = std::make_unique<LastingFrames>();
     std::set<StackId> stacks;
     for (const auto& [sites, innermost] : intern_random(*table, 2)) {
         for (StackId stack = innermost; stack != no_stack; stack = table->caller_of(stack))
@@ -65,8 +65,8 @@ TEST(StackTable, KnowsWhichIdsAreStacks) {
     for (StackId id = 0; id < table->end() + 10; id++) ASSERT_EQ(table->has(id), stacks.contains(id)) << id;
 }
 
-TEST(StackTable, ThreadsThatRaceGetTheSameIds) {
-    const auto table = std::make_unique<StackTable>();
+TEST(LastingFrames, ThreadsThatRaceGetTheSameIds) {
+    const auto table = std::make_unique<LastingFrames>();
     Model models[4];
     {
         std::vector<std::jthread> threads;
@@ -76,9 +76,9 @@ TEST(StackTable, ThreadsThatRaceGetTheSameIds) {
     for (const auto& [sites, stack] : models[0]) ASSERT_EQ(sites_of(*table, stack), sites);
 }
 
-TEST(StackTable, FullTableStillFindsKnownStacks) {
+TEST(LastingFrames, FullTableStillFindsKnownStacks) {
     constexpr StackId limit = 100;
-    const auto table = std::make_unique<StackTable>();
+    const auto table = std::make_unique<LastingFrames>();
     const Sites known(50, 7);
     const StackId stack = intern(*table, known, limit);
     EXPECT_EQ(intern(*table, Sites(50, 8), limit), no_stack);

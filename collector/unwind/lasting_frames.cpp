@@ -1,8 +1,8 @@
-#include "unwind/stack_table.h"
+#include "unwind/lasting_frames.h"
 
 namespace mi::unwind {
 
-StackId StackTable::reserve(uint32_t count, StackId limit) {
+StackId LastingFrames::reserve(uint32_t count, StackId limit) {
     const uint32_t length = header_cells + count;
     if (end_.load(std::memory_order_relaxed) + length >= limit) return no_stack;
     const StackId first = end_.fetch_add(length, std::memory_order_relaxed);

@@ -7,26 +7,32 @@ struct ByAge {
     double old = 0, young = 0;
 };
 
+uint64_t longest_distance(const History& history) {
+    return std::max<uint64_t>(192 << 10, history.peak / 2048);
+}
+
 // Each sample that is gone adds to the error, and so does one that could have been. A block that is larger
 // than the distance between samples stands only for itself.
-NetGrowth growth_by_samples(const format::SampledRecord& stack, double young, uint64_t peak) {
-    const uint64_t longest_distance = std::max<uint64_t>(192 << 10, peak / 2048);
+NetGrowth growth_by_samples(const format::SampledRecord& stack, double young, const History& history) {
     const uint64_t mean = stack.gone_samples != 0 ? stack.gone_bytes / stack.gone_samples
                                                   : stack.all.bytes / std::max<uint64_t>(stack.samples, 1);
-    const auto weight = static_cast<double>(std::min(mean, longest_distance));
+    const auto weight = static_cast<double>(std::min(mean, longest_distance(history)));
     return {young, young - static_cast<double>(stack.gone_bytes),
             weight * weight * static_cast<double>(stack.gone_samples + 1)};
 }
 
 std::vector<NetGrowth> growth_of_stacks(const History& history, const std::vector<ByAge>& stacks) {
-    // Of a stack that was cut or left out, any part may be net.
+    // A stack may have been too small for a sample. If its samples went to a shortened one, any part may be
+    // net.
     const bool has_all = history.stacks.size() < format::most_whole_sampled_stacks;
+    const double most_without_sample = has_all ? 8 * static_cast<double>(longest_distance(history)) : 0;
     std::vector<NetGrowth> growth;
     growth.reserve(stacks.size());
     for (const auto& [old, young] : stacks)
-        growth.push_back({young, has_all ? young : young / 2, has_all ? 0 : young * young / 4});
+        growth.push_back(young <= most_without_sample ? NetGrowth{young, young, 0}
+                                                      : NetGrowth{young, young / 2, young * young / 4});
     for (const format::SampledRecord& each : history.stacks)
-        growth[each.stack] = growth_by_samples(each, stacks[each.stack].young, history.peak);
+        growth[each.stack] = growth_by_samples(each, stacks[each.stack].young, history);
     return growth;
 }
 

@@ -140,8 +140,8 @@ void count_resize(Block block, size_t old_size, size_t size, unwind::StackId sta
 Block remap(Block block, size_t size, unwind::StackId stack) {
     const size_t slot = own_mappings::slot_for(size), old_slot = block.slot();
     const auto old = trailer::read(block.address, old_slot);
-    if (slot <= old_slot || !old ||
-        declared::has_addresses.load(std::memory_order_relaxed) || !kernel_would_commit(slot - old_slot))
+    if (slot <= old_slot || !old || declared::has_addresses.load(std::memory_order_relaxed) ||
+        !kernel_would_commit(slot - old_slot))
         return {};
     const size_t old_size = end_sample(block, old_slot);
     const Block moved =

@@ -10,7 +10,7 @@ set_target_properties(shapes PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURREN
 target_compile_options(shapes PRIVATE -g)
 
 find_package(Threads REQUIRED)
-foreach(program allocating recursion)
+foreach(program allocating large_blocks recursion)
   add_executable(${program} ${program}.cpp)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   target_link_libraries(${program} PRIVATE Threads::Threads)

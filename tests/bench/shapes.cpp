@@ -1,6 +1,7 @@
 // shapes NAME AMOUNT: builds a heap, prints "ready", and waits for its input to end.
 //
 //   orders N      about N objects: a hash table of shared objects with strings and vectors
+//   index N       about N small objects: a hash table that owns a record for each key
 //   list N        one list of N nodes
 //   array N       one array of N pointers, each to an object of its own
 //   dense N       N objects, each pointing at all of them
@@ -46,6 +47,7 @@ constexpr size_t most_roots = 1'000'000;
 
 // With external linkage, so that the compiler keeps what is stored in them.
 std::unordered_map<uint64_t, std::shared_ptr<Order>>* orders;
+std::unordered_map<uint64_t, std::unique_ptr<Link>>* index_by_key;
 Link* list;
 uint64_t** array;
 Row* dense;
@@ -71,6 +73,11 @@ void build_orders(size_t objects) {
         if (number % 2 == 1) order->follows = orders->at(random_below(number));
         orders->emplace(number, std::move(order));
     }
+}
+
+void build_index(size_t objects) {
+    index_by_key = new std::unordered_map<uint64_t, std::unique_ptr<Link>>(objects / 2);
+    for (uint64_t key = 0; key < objects / 2; key++) index_by_key->emplace(key, new Link{nullptr, key});
 }
 
 void build_list(size_t length) {
@@ -133,13 +140,13 @@ double time_fork() {
 
 int main(int count, char** arguments) {
     const std::map<std::string, void (*)(size_t)> builders = {
-        {"orders", build_orders}, {"list", build_list},   {"array", build_array},
+        {"orders", build_orders}, {"index", build_index}, {"list", build_list},    {"array", build_array},
         {"dense", build_dense},   {"roots", build_roots}, {"buffer", build_buffer}};
     const auto builder = count == 3 ? builders.find(arguments[1]) : builders.end();
     const size_t amount = count == 3 ? strtoull(arguments[2], nullptr, 10) : 0;
     if (builder == builders.end() || amount == 0 || (builder->first == "roots" && amount > most_roots)) {
-        std::cerr << "usage: shapes orders|list|array|dense|roots|buffer AMOUNT, with at most " << most_roots
-                  << " roots\n";
+        std::cerr << "usage: shapes orders|index|list|array|dense|roots|buffer AMOUNT, with at most "
+                  << most_roots << " roots\n";
         return 2;
     }
     builder->second(amount);

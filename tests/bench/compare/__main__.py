@@ -3,10 +3,11 @@
 import argparse
 
 import explore
+import large_blocks
 import recording
 import snapshots
 
-RECORDING = [recording.programs, recording.recursion, recording.threads, recording.redis]
+RECORDING = [recording.programs, recording.recursion, large_blocks.large_blocks, recording.threads, recording.redis]
 USUAL = [*RECORDING, snapshots.snapshots, snapshots.attaching, explore.explore]
 PARTS = {part.__name__: part for part in [*USUAL, snapshots.shapes, snapshots.huge]}
 

@@ -1,6 +1,7 @@
 """Runs programs, and prints tables of what they cost."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -22,6 +23,7 @@ class Cost:
     wall: float
     peak: int
     output: str
+    private: int = 0  # the peak of the memory that the kernel cannot evict, if it was watched
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,17 @@ def scratch() -> Iterator[Path]:
         yield Path(directory)
 
 
-def cost(command: Command, runner: Runner = BARE) -> Cost:
+def watch_private_memory(pid: int) -> int:
+    """Returns the peak once the process has ended, and leaves it to be reaped."""
+    peak = 0
+    while os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+        for size in re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            peak = max(peak, 1024 * int(size))
+        time.sleep(0.005)
+    return peak
+
+
+def cost(command: Command, runner: Runner = BARE, watches_memory: bool = False) -> Cost:
     """Of one run, with the processes that it waits for."""
     with scratch() as directory, (directory / "output").open("w+") as output:
         start = time.monotonic()
@@ -57,12 +69,13 @@ def cost(command: Command, runner: Runner = BARE) -> Cost:
             stdout=output,
             stderr=subprocess.STDOUT,
         )
+        private = watch_private_memory(process.pid) if watches_memory else 0
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.monotonic() - start
         output.seek(0)
         if status != 0:
             raise SystemExit(f"{command[0]} failed under {runner.name}: {output.read()[-500:]}")
-        return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024, output.read())
+        return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024, output.read(), private)
 
 
 class Table:

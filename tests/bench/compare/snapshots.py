@@ -70,7 +70,7 @@ def heap_of(shape: str, amount: int, runner: Runner = OURS) -> Iterator[Heap]:
 
 def question(directory: Path, *words: str | Path) -> Cost:
     """`directory` holds the cache."""
-    return cost([MI, *words], Runner("mi", {"XDG_CACHE_HOME": str(directory)}))
+    return cost([MI, *words], Runner("mi", {"XDG_CACHE_HOME": str(directory)}), watches_memory=True)
 
 
 def first_and_later(snapshot: Path) -> tuple[Cost, Cost]:
@@ -102,9 +102,12 @@ def snapshots() -> None:
         )
         table.row("The file, for each object", f"{file.stat().st_size / OBJECTS:.0f} B", "", "80 B")
         first, later = best_first_and_later(file)
-    table.row("First question, over xmllint", f"{first.wall:.2f} s", times(first.wall / reading_time()), "1.0x")
-    table.row("Its memory, for each object", f"{first.peak / OBJECTS:.0f} B", "", "80 B")
-    table.row("A later question, over xmllint", f"{later.wall:.2f} s", times(later.wall / reading_time()), "0.15x")
+        with scratch() as cache_home:
+            compared = question(cache_home, "diff", *sorted(heap.directory.glob("mi-*"))[-2:])
+    table.row("First question, over xmllint", f"{first.wall:.2f} s", times(first.wall / reading_time()), "0.7x")
+    table.row("Its private memory, for each object", f"{first.private / OBJECTS:.0f} B", "", "32 B+64MiB")
+    table.row("That of a diff", f"{compared.private / OBJECTS:.0f} B", "", "48 B+64MiB")
+    table.row("A later question, over xmllint", f"{later.wall:.2f} s", times(later.wall / reading_time()), "0.1x")
     table.row("CPU time, over a tenth of the objects", f"{first.cpu:.2f} s", times(first.cpu / tenth.cpu), "15x")
 
 
@@ -139,12 +142,12 @@ def whole_job(name: str, shape: str, amount: int, table: Table) -> None:
             question(cache_home, "report", new, "-o", cache_home / "page.html"),
             question(cache_home, "diff", old, new),
         ]
-    peak = max(run.peak for run in runs)
+    peak = max(run.private for run in runs)
     table.row(name, f"{seconds:.1f}", *(f"{run.wall:.1f}" for run in runs), f"{peak / 1e6:,.0f} MB")
 
 
 def job_table(title: str) -> Table:
-    return Table(title, "snapshot", "summary", "again", "report", "diff", "mi's peak")
+    return Table(title, "snapshot", "summary", "again", "report", "diff", "private")
 
 
 def shapes() -> None:
@@ -162,4 +165,13 @@ def shapes() -> None:
 
 
 def huge() -> None:
-    whole_job("50,000,000 objects", "orders", 50_000_000, job_table("A huge heap: seconds"))
+    """Its analysis is too large for the cache."""
+    table = Table("200,000,000 objects", "seconds", "private")
+    with heap_of("index", 200_000_000) as heap, scratch() as cache_home:
+        (old, seconds), (new, _) = heap.snapshot(), heap.snapshot()
+        heap.process.kill()
+        table.row(f"A snapshot of {new.stat().st_size / 1e9:.1f} GB", f"{seconds:.0f}")
+        commands: list[list[str | Path]] = [["summary", new], ["report", new, "-o", "page.html"], ["diff", old, new]]
+        for words in commands:
+            run = question(cache_home, *words)
+            table.row(f"mi {words[0]}", f"{run.wall:.0f}", f"{run.private / 1e6:,.0f} MB")

@@ -11,6 +11,7 @@
 
 #include "control/lifecycle.h"
 #include "control/protocol.h"
+#include "freeze/stopping_order.h"
 #include "system/filter_program.h"
 #include "system/kernel.h"
 
@@ -68,12 +69,16 @@ bool can_read(const T* first, size_t count) {
 void before_seccomp_filter(const sock_fprog* filter) {
     // Libraries pass null to see whether the kernel has a feature.
     if (filter == nullptr || !can_read(filter, 1) || !can_read(filter->filter, filter->len)) return;
-    for (const Needed& needed : needed_calls) {
+    const auto kills_for = [filter](const Needed& needed) {
         seccomp_data call{needed.number, AUDIT_ARCH_X86_64, system::address_of(needed_calls), {}};
         std::ranges::copy(needed.arguments, call.args);
-        if (is_fatal(system::run_filter({filter->filter, filter->len}, call)))
-            return stop_taking_snapshots(needed.name);
+        return is_fatal(system::run_filter({filter->filter, filter->len}, call));
+    };
+    for (const Needed& needed : needed_calls) {
+        if (kills_for(needed)) return stop_taking_snapshots(needed.name);
     }
+    const auto cpu_clock = static_cast<uint64_t>(freeze::cpu_clock_of(system::thread_id()));
+    if (kills_for(MI_NEEDS(clock_gettime, cpu_clock))) freeze::may_read_cpu_clocks = false;
 }
 
 void before_strict_seccomp() { stop_taking_snapshots("clone"); }

@@ -38,7 +38,7 @@ constexpr Method methods[] = {{true, true}, {false, true}, {false, false}};
 // A thread may be unable to stop until a stopped one releases a lock, so the first tries give up early.
 constexpr int64_t patiences[] = {20 * millisecond, 100 * millisecond, 500 * millisecond};
 
-enum Phase : int { helper_gone, stopping, stopped, resuming };
+enum Phase : int { helper_gone, stopping, timing, stopped, resuming };
 enum HelperExit : int { exit_refused = 10, exit_no_proc, exit_program_stopped };
 
 struct Job {
@@ -48,6 +48,7 @@ struct Job {
     pid_t serving_thread;
     const ucontext_t* context;
     FrozenProcess* process;
+    std::span<TimedThread> to_time = {};
 } job;
 
 constinit std::atomic<int> phase{helper_gone};
@@ -67,15 +68,20 @@ bool settle_handover(Handover outcome) {
 void read_thread_names(FrozenProcess& process) {
     const File tasks =
         File::open(system::Text<32>("/proc/", process.id, "/task").c_str(), O_RDONLY | O_DIRECTORY);
-    tasks.for_each_entry([&](std::string_view entry) {
-        const auto thread = static_cast<pid_t>(system::leading_number(entry));
-        if (thread == 0) return;
+    const auto read_name = [&](pid_t thread) {
         char buffer[32];
         std::string_view name =
-            File::open(system::Text<32>(entry, "/comm").c_str(), O_RDONLY, tasks.descriptor()).read(buffer);
+            File::open(system::Text<32>(thread, "/comm").c_str(), O_RDONLY, tasks.descriptor()).read(buffer);
         if (name.ends_with('\n')) name.remove_suffix(1);
         process.names.push_back({thread, system::Text<16>(name)});
-    });
+    };
+    if (process.threads.size() == thread_count(process.id)) {
+        for (const ThreadState& thread : process.threads) read_name(thread.id);
+    } else {
+        tasks.for_each_entry([&](std::string_view entry) {
+            if (const auto thread = static_cast<pid_t>(system::leading_number(entry))) read_name(thread);
+        });
+    }
     std::ranges::sort(process.names, {}, &ThreadName::thread);
 }
 
@@ -111,6 +117,25 @@ bool await_end_of_pause() {
     return true;
 }
 
+void have_serving_thread_time(std::span<TimedThread> threads) {
+    job.to_time = threads;
+    phase = timing;
+    system::wake(phase);
+    while (phase == timing) system::wait_while(phase, timing);
+}
+
+// For the serving thread, until the helper has stopped the others or has gone.
+void assist_helper() {
+    for (int now = phase; now == stopping || now == timing; now = phase) {
+        if (now == stopping) {
+            system::wait_while(phase, stopping);
+            continue;
+        }
+        read_cpu_times(job.to_time);
+        if (phase.compare_exchange_strong(now, stopping)) system::wake(phase);
+    }
+}
+
 // Shares the serving thread's thread-local data, errno included, so it makes only raw system calls.
 int helper_main(void* /*argument*/) {
     FrozenProcess& process = *job.process;
@@ -128,8 +153,8 @@ int helper_main(void* /*argument*/) {
     PtraceStopper by_ptrace;
     SignalStopper by_signal(process.id, job.park_signal);
     Stopper& stopper = job.method.ptrace ? static_cast<Stopper&>(by_ptrace) : by_signal;
-    const StopResult result =
-        stop_threads(stopper, job.serving_thread, job.patience, leave_descriptors, process);
+    const StopResult result = stop_threads(stopper, job.serving_thread, job.patience, leave_descriptors,
+                                           have_serving_thread_time, process);
     int status = result == StopResult::refused ? exit_refused : exit_no_proc;
     if (result == StopResult::stopped) {
         describe_process(process);
@@ -176,7 +201,7 @@ int try_to_stop() {
         release_parked_threads();
         return helper;
     }
-    while (phase == stopping) system::wait_while(phase, stopping);
+    assist_helper();
     if (phase == stopped) return 0;
     const int status = end_pause();
     return status != 0 ? status : W_EXITCODE(exit_refused, 0);

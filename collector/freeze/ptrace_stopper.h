@@ -9,6 +9,7 @@ class PtraceStopper final : public Stopper {
 public:
     bool ask(pid_t thread) override;
     void collect(FrozenProcess& process) override;
+    // In the reverse of the order in which they have stopped.
     void release(pid_t process);
 
 private:
@@ -17,6 +18,10 @@ private:
         int signal;  // that it was about to get
         uintptr_t thread_pointer;
     };
+    // False while the thread has neither stopped nor gone.
+    bool collect_one(pid_t thread, FrozenProcess& process);
+
+    system::ScratchVector<pid_t> asked_;
     system::ScratchVector<Stopped> stopped_;
 };
 

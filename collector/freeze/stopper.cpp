@@ -7,6 +7,7 @@
 #include "system/file.h"
 #include "system/glibc_layout.h"
 #include "system/text.h"
+#include "waits/current_wait.h"
 
 namespace mi::freeze {
 namespace {
@@ -29,12 +30,6 @@ bool runs_program_code(const File& tasks, pid_t thread) {
     return (system::leading_number(fields) & (exiting | io_worker)) == 0;
 }
 
-size_t thread_count(const File& tasks) {
-    struct stat directory {};
-    system::call(SYS_fstat, tasks.descriptor(), &directory);
-    return directory.st_nlink - 2;
-}
-
 class Roundup {
 public:
     Roundup(Stopper& stopper, const File& tasks, FrozenProcess& process)
@@ -44,27 +39,22 @@ public:
     bool was_refused() const { return refused_; }
     size_t awaited() const { return awaited_.size(); }
 
+    // A stopped thread neither ends nor starts another, so counting them saves a look at each.
+    bool has_all() const { return process_.threads.size() + 1 == thread_count(process_.id); }
+
     // False if one of them stays out of reach. One that is only exiting is soon gone.
-    bool stop_glibcs_threads(int64_t patience) {
-        constexpr int most_passes = 1000, most_refusals = 20;
+    bool stop_glibcs_threads(int64_t patience, ReadCpuTimes read_times) {
+        constexpr int most_passes = 1000;
         system::ScratchVector<pid_t> threads;
-        for (int pass = 0, refusals = 0, quiet = 0; pass < most_passes && quiet < 2 && awaited_.empty();
-             pass++) {
+        for (int pass = 0, quiet = 0; pass < most_passes && quiet < 2 && awaited_.empty(); pass++) {
             system::glibc::list_threads(threads);
-            bool was_refused = false;
-            quiet++;
-            for (const pid_t thread : threads) {
-                if (static_cast<size_t>(thread) >= thread_id_limit || asked_[thread] || !exists(thread))
-                    continue;
-                quiet = 0;
-                asked_[thread] = stopper_.ask(thread);
-                was_refused = !asked_[thread];
-                if (was_refused) break;
-                awaited_.push_back(thread);
-            }
+            // Later passes find only the threads that have started since.
+            if (pass == 0) sort_busiest_last({threads.begin(), threads.end()}, process_.id, read_times);
+            const size_t requests_before = requests_;
+            if (!ask_in_waves({threads.begin(), threads.end()})) return false;
+            quiet = requests_ == requests_before ? quiet + 1 : 0;
             await(patience);
-            if (was_refused && ++refusals == most_refusals) return false;
-            if (was_refused) system::nap(20 * system::microsecond);
+            if (has_all()) break;
         }
         return true;
     }
@@ -85,7 +75,7 @@ public:
                 refused_ = runs_program_code(tasks_, thread);
             }
         });
-        return !found_new && listed == thread_count(tasks_);
+        return !found_new && listed == thread_count(process_.id);
     }
 
     void await(int64_t patience) {
@@ -112,6 +102,32 @@ public:
     }
 
 private:
+    // False after too many refusals. A thread that refuses is asked again in the next pass.
+    bool ask_in_waves(std::span<const pid_t> threads) {
+        constexpr size_t most_refusals = 20;
+        while (!threads.empty()) {
+            const std::span wave = threads.first(size_of_wave(threads.size()));
+            for (const pid_t thread : wave) {
+                if (static_cast<size_t>(thread) >= thread_id_limit || asked_[thread] || !exists(thread))
+                    continue;
+                requests_++;
+                // The threads that still run pass signals on to the main thread only shortly after this.
+                waits::note_disturbance();
+                asked_[thread] = stopper_.ask(thread);
+                if (asked_[thread]) {
+                    awaited_.push_back(thread);
+                } else {
+                    if (++refusals_ == most_refusals) return false;
+                    system::nap(20 * system::microsecond);
+                }
+            }
+            threads = threads.subspan(wave.size());
+            // A thread that is slow to stop must not hold up the next wave for long.
+            if (!threads.empty()) await(system::millisecond);
+        }
+        return true;
+    }
+
     bool exists(pid_t thread) const { return system::call(SYS_tgkill, process_.id, thread, 0) == 0; }
 
     Stopper& stopper_;
@@ -120,6 +136,7 @@ private:
     ThreadSet& asked_ = *system::scratch_array<ThreadSet>(1);
     ThreadSet& stopped_ = *system::scratch_array<ThreadSet>(1);
     system::ScratchVector<pid_t> awaited_;
+    size_t requests_ = 0, refusals_ = 0;
     bool refused_ = false;
 };
 
@@ -132,19 +149,27 @@ bool proc_is_ours() {
 
 }  // namespace
 
+size_t thread_count(pid_t process) {
+    struct stat directory {};
+    system::call(SYS_newfstatat, AT_FDCWD, system::Text<32>("/proc/", process, "/task").c_str(), &directory,
+                 0);
+    return directory.st_nlink - 2;
+}
+
 StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, bool (*leave_descriptors)(),
-                        FrozenProcess& process) {
+                        ReadCpuTimes read_times, FrozenProcess& process) {
     File tasks;
     Roundup roundup(stopper, tasks, process);
     roundup.skip(except);
-    if (!roundup.stop_glibcs_threads(patience) || !leave_descriptors()) return StopResult::refused;
+    if (!roundup.stop_glibcs_threads(patience, read_times) || !leave_descriptors())
+        return StopResult::refused;
 
     tasks = File::open(system::Text<32>("/proc/", process.id, "/task").c_str(), O_RDONLY | O_DIRECTORY);
     if (!tasks.is_open() || !proc_is_ours()) return StopResult::no_proc;
     // This tells which of those that have not stopped never will run again.
     roundup.await(2 * system::millisecond);
     constexpr int most_passes = 1000;
-    for (int pass = 0; pass < most_passes && !roundup.ask_new_threads(); pass++) {
+    for (int pass = 0; pass < most_passes && !roundup.has_all() && !roundup.ask_new_threads(); pass++) {
         roundup.await(patience);
         if (roundup.was_refused()) return StopResult::refused;
         if (roundup.awaited() > 0) break;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "freeze/frozen_process.h"
+#include "freeze/stopping_order.h"
 
 namespace mi::freeze {
 
@@ -20,6 +21,9 @@ protected:
     ~Stopper() = default;
 };
 
+// As the kernel counts them, with those that are ending. It needs no descriptor.
+size_t thread_count(pid_t process);
+
 enum class StopResult : uint8_t { stopped, refused, no_proc };
 
 // Stops all threads but `except`, those that start meanwhile too. It gives up on the rest when none has
@@ -29,6 +33,6 @@ enum class StopResult : uint8_t { stopped, refused, no_proc };
 // program's first 64 files, which a `close` would then not end. So the threads that glibc knows are stopped
 // first, and only then is `leave_descriptors` called.
 StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, bool (*leave_descriptors)(),
-                        FrozenProcess& process);
+                        ReadCpuTimes read_times, FrozenProcess& process);
 
 }  // namespace mi::freeze

@@ -188,13 +188,14 @@ void repeat_interrupted_call(ucontext_t& context) {
     if (restarts) return_to_restart(context);
 }
 
+void note_traced_thread(uintptr_t thread_pointer) {
+    if (thread_pointer != 0) system::glibc::in_thread(thread_pointer, current_wait).was_disturbed = true;
+}
+
 void repeat_traced_call(pid_t process, pid_t thread, uintptr_t thread_pointer) {
     CurrentWait* wait =
         thread_pointer != 0 ? &system::glibc::in_thread(thread_pointer, current_wait) : nullptr;
-    if (wait != nullptr) {
-        wait->was_disturbed = true;
-        hold_back_signals(thread, *wait);
-    }
+    if (wait != nullptr) hold_back_signals(thread, *wait);
     user_regs_struct r{};
     if (system::call(SYS_ptrace, PTRACE_GETREGS, thread, nullptr, &r) != 0) return;
     const Call call = Call::of(static_cast<long>(r.orig_rax), r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9);

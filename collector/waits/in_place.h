@@ -15,8 +15,11 @@ namespace mi::waits {
 // nanosleep, poll or a timed futex wait: they overwrite the kernel's record of the interrupted one.
 void repeat_interrupted_call(ucontext_t& context);
 
-// For a thread in a ptrace stop, just before the helper lets it go. `thread_pointer` is 0 if the thread
-// has no thread-local data of ours.
+// For a thread that has just entered a ptrace stop. After the fork, this write would copy a page for each
+// thread. `thread_pointer` is 0 if the thread has no thread-local data of ours.
+void note_traced_thread(uintptr_t thread_pointer);
+
+// For the same thread, just before the helper lets it go.
 void repeat_traced_call(pid_t process, pid_t thread, uintptr_t thread_pointer);
 
 // Whether the thread is about to run a `syscall` instruction for the second time. The kernel arranges that

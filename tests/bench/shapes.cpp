@@ -7,17 +7,24 @@
 //   dense N       N objects, each pointing at all of them
 //   roots N       N global pointers into one random graph of 10 N nodes
 //   buffer BYTES  one written block without pointers
+//   threads N     N threads that wait on a condition variable
+//   filtered N    the same under a seccomp filter, so that a snapshot stops them with a signal
 //
 // The input line "pause" prints the longest stall of a clock-watching thread since it was last asked, and
 // "fork" prints the time of a fork. Both are in milliseconds.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <iostream>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <random>
 #include <string>
 #include <thread>
@@ -113,6 +120,25 @@ void build_buffer(size_t bytes) {
     for (size_t index = 0; index < bytes / sizeof *buffer; index++) buffer[index] = index * scatter | top_bit;
 }
 
+[[noreturn]] void wait_for_work() {
+    static auto& mutex = *new std::mutex;
+    static auto& has_work = *new std::condition_variable;
+    for (std::unique_lock lock(mutex);;) has_work.wait(lock);
+}
+
+void start_threads(size_t count) {
+    for (size_t index = 0; index < count; index++) std::thread(wait_for_work).detach();
+}
+
+void start_filtered_threads(size_t count) {
+    sock_filter allow_all = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    const sock_fprog filter{1, &allow_all};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+        abort();
+    start_threads(count);
+}
+
 double milliseconds_since(Clock::time_point start) {
     return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
@@ -140,12 +166,14 @@ double time_fork() {
 
 int main(int count, char** arguments) {
     const std::map<std::string, void (*)(size_t)> builders = {
-        {"orders", build_orders}, {"index", build_index}, {"list", build_list},    {"array", build_array},
-        {"dense", build_dense},   {"roots", build_roots}, {"buffer", build_buffer}};
+        {"orders", build_orders}, {"index", build_index},     {"list", build_list},
+        {"array", build_array},   {"dense", build_dense},     {"roots", build_roots},
+        {"buffer", build_buffer}, {"threads", start_threads}, {"filtered", start_filtered_threads}};
     const auto builder = count == 3 ? builders.find(arguments[1]) : builders.end();
     const size_t amount = count == 3 ? strtoull(arguments[2], nullptr, 10) : 0;
     if (builder == builders.end() || amount == 0 || (builder->first == "roots" && amount > most_roots)) {
-        std::cerr << "usage: shapes orders|index|list|array|dense|roots|buffer AMOUNT, with at most "
+        std::cerr << "usage: shapes orders|index|list|array|dense|roots|buffer|threads|filtered AMOUNT, with "
+                     "at most "
                   << most_roots << " roots\n";
         return 2;
     }

@@ -116,6 +116,10 @@ TEST(Sandbox, ThatWouldKillForASnapshotEndsThem) {
     validate(snapshot_of({"sandboxed", "harmless_filter"}));
 }
 
+TEST(Sandbox, ThatWouldKillForCpuClocksStillGetsSnapshots) {
+    EXPECT_EQ(attributes(snapshot_of({"sandboxed", "killed_for_cpu_clocks"}), "//thread/@tid").size(), 101);
+}
+
 TEST(Waits, MakeNoSystemCallsOfTheirOwnBeforeTheFirstSnapshot) {
     EXPECT_NO_THROW(
         Profiled({"signals", "writing_short"}, {.rule = "no_fcntl", .says_ready = false}).finish());

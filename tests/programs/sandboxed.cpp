@@ -46,9 +46,22 @@ void harmless_filter() {
     hold();
 }
 
+// With enough threads for a snapshot to ask which are busy. The clocks of threads have negative ids.
+void killed_for_cpu_clocks() {
+    install(
+        {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 0, 3),
+         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, INT32_MAX, 0, 1),
+         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)},
+        false);
+    for (int count = 0; count < 100; count++) std::thread(pause).detach();
+    hold();
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(
-        words, {SCENARIO(killed_for_processes), SCENARIO(trapped_with_threads), SCENARIO(harmless_filter)});
+    return run_scenario(words, {SCENARIO(killed_for_processes), SCENARIO(trapped_with_threads),
+                                SCENARIO(harmless_filter), SCENARIO(killed_for_cpu_clocks)});
 }

@@ -98,6 +98,9 @@ private:
             // Not with threads suspended: one of them may be in a JNI critical region, which holds
             // collections up.
             check(jvmti_->ForceGarbageCollection(), "ForceGarbageCollection");
+            // HotSpot rehashes the tags of moved objects at the next lookup, and Java can run meanwhile.
+            jlong unused = 0;
+            jvmti_->GetTag(group_, &unused);
             suspension_.emplace(java).suspend_all();
             describe_java_heap(java, tags_, geometry_);
         } catch (const std::exception& error) {

@@ -4,11 +4,12 @@ import argparse
 
 import explore
 import large_blocks
+import pauses
 import recording
 import snapshots
 
 RECORDING = [recording.programs, recording.recursion, large_blocks.large_blocks, recording.threads, recording.redis]
-USUAL = [*RECORDING, snapshots.snapshots, snapshots.attaching, explore.explore]
+USUAL = [*RECORDING, snapshots.snapshots, snapshots.attaching, explore.explore, *pauses.PARTS]
 PARTS = {part.__name__: part for part in [*USUAL, snapshots.shapes, snapshots.huge]}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

@@ -42,11 +42,11 @@ class Heap:
             print(line, file=self.process.stdin, flush=True)
         return self.process.stdout.readline()
 
-    def snapshot(self) -> tuple[Path, float]:
+    def snapshot(self, serving_thread: int = 0) -> tuple[Path, float]:
         """The file, and the seconds from the signal until it is whole."""
         before = set(self.directory.glob("mi-*"))
         start = time.monotonic()
-        self.process.send_signal(signal.SIGUSR1)
+        os.kill(serving_thread or self.process.pid, signal.SIGUSR1)
         while not (new := set(self.directory.glob("mi-*")) - before):
             if self.process.poll() is not None or time.monotonic() - start > 1200:
                 raise SystemExit("no snapshot came")

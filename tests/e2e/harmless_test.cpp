@@ -117,7 +117,7 @@ TEST(Sandbox, ThatWouldKillForASnapshotEndsThem) {
 }
 
 TEST(Sandbox, ThatWouldKillForCpuClocksStillGetsSnapshots) {
-    EXPECT_EQ(attributes(snapshot_of({"sandboxed", "killed_for_cpu_clocks"}), "//thread/@tid").size(), 101);
+    EXPECT_EQ(attributes(snapshot_of({"sandboxed", "killed_for_cpu_clocks"}), "//thread/@tid").size(), 201);
 }
 
 TEST(Waits, MakeNoSystemCallsOfTheirOwnBeforeTheFirstSnapshot) {

@@ -85,6 +85,12 @@ private:
     std::vector<std::thread> threads_;
 };
 
+// Enough sleeping threads that a snapshot stops them in several waves. A wait that ends early is an error.
+inline void start_crowd() {
+    for (int count = 0; count < 200; count++)
+        std::thread([] { REQUIRE(poll(nullptr, 0, 3'600'000) == 0); }).detach();
+}
+
 inline void churn() {
     thread_local size_t round = 0;
     free(keep(malloc(1 + round++ * 4093 % 70000)));

@@ -55,7 +55,7 @@ void killed_for_cpu_clocks() {
          BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, INT32_MAX, 0, 1),
          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)},
         false);
-    for (int count = 0; count < 100; count++) std::thread(pause).detach();
+    start_crowd();
     hold();
 }
 

@@ -119,6 +119,12 @@ void handing_over() {
     hold();
 }
 
+void busy_in_a_crowd() {
+    start_crowd();
+    const Background maker{[] { std::thread(churn).join(); }};
+    handing_over();
+}
+
 void main_ends_first() {
     static const pthread_t main_thread = pthread_self();
     thread_local const std::string text(200, 'x');
@@ -216,6 +222,6 @@ int main(int /*count*/, char** words) {
     return run_scenario(words,
                         {SCENARIO(tiny_stack), SCENARIO(unmapping_their_ids), SCENARIO(destructors),
                          SCENARIO(thousands), SCENARIO(coming_and_going), SCENARIO(handing_over),
-                         SCENARIO(main_ends_first), SCENARIO(thread_of_glibc), SCENARIO(renamed_and_ended),
-                         SCENARIO(ended_in_every_way), SCENARIO(unstoppable)});
+                         SCENARIO(busy_in_a_crowd), SCENARIO(main_ends_first), SCENARIO(thread_of_glibc),
+                         SCENARIO(renamed_and_ended), SCENARIO(ended_in_every_way), SCENARIO(unstoppable)});
 }

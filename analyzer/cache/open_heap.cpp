@@ -24,8 +24,7 @@ namespace {
 
 // Empty for what is read from a pipe.
 std::string key_of(const std::string& path, const HeapOptions& options) {
-    std::string key = fmt::format("{}{} {}\n", file_stamp("/proc/self/exe"), options.every_edge,
-                                  options.contents == ContentsUse::ignored);
+    std::string key = fmt::format("{}{}\n", file_stamp("/proc/self/exe"), options.every_edge);
     key += options.symbol_paths.sysroot + '\n';
     for (const std::string& directory : options.symbol_paths.debug_dirs) key += directory + '\n';
     if (options.description) key += options.description->path + '\n' + options.description->text + '\n';
@@ -33,6 +32,8 @@ std::string key_of(const std::string& path, const HeapOptions& options) {
         const std::string stamp = file == "-" ? "" : file_stamp(file);
         if (stamp.empty()) return "";
         key += stamp;
+        if (options.contents == ContentsUse::ignored && peek_process(file).has_contents)
+            key += "without contents\n";
     }
     return key;
 }

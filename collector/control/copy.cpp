@@ -98,8 +98,7 @@ int run_copy(Assignment& assignment) {
     yield_to_the_program();
     assignment.requests.connect();
 
-    std::optional<Turn> turn;
-    if (assignment.is_for_shortage) turn.emplace();
+    const system::File turn = assignment.is_for_shortage ? await_turn() : system::File();
     if (const auto reason = budget.reason_not_to_scan(system::measure_headroom())) {
         report_failure_of_copy(assignment, reason->view());
     } else {

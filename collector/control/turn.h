@@ -1,21 +1,14 @@
 // The processes of a container see the same shortage of memory at the same time, and what is left may do for
-// only one snapshot. So their copies take turns, by a lock on a file in the snapshots' directory.
+// only one snapshot. So their copies take turns, by a lock on the one file that they share and nobody else
+// locks: this library's.
 #pragma once
 
 #include "system/file.h"
 
 namespace mi::control {
 
-// For the copy, while it has one thread. Where there is no way to lock, it does not wait.
-class Turn {
-public:
-    Turn();
-    ~Turn();
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-
-private:
-    system::File directory_, lock_;
-};
+// For the copy, while it has one thread. The turn lasts while the file is open. Where there is no way to
+// lock, it does not wait.
+system::File await_turn();
 
 }  // namespace mi::control

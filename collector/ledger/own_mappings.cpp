@@ -24,6 +24,17 @@ void disclaim(uintptr_t address, size_t slot) {
     total -= slot;
 }
 
+// Returns the block's address, or 0. Without MAP_NORESERVE, neighbours that add up to more than the machine's
+// memory would fail a snapshot's fork.
+uintptr_t map_slot(size_t slot) {
+    const std::lock_guard guard(system::regions_lock());
+    const long result = system::call(SYS_mmap, nullptr, page_size + slot, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (system::failed(result)) return 0;
+    claim(result + page_size, slot);
+    return result + page_size;
+}
+
 void unmap_slot(uintptr_t address, size_t slot) {
     const std::lock_guard guard(system::regions_lock());
     disclaim(address, slot);
@@ -48,16 +59,9 @@ bool suit(size_t size, int flags) {
            size_t{1} << (flags & jemalloc::alignment_flags) <= page_size;
 }
 
-// Without MAP_NORESERVE, neighbours that add up to more than the machine's memory would fail a snapshot's
-// fork.
 Block map(size_t slot) {
-    std::unique_lock guard(system::regions_lock());
-    const long result = system::call(SYS_mmap, nullptr, page_size + slot, PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (system::failed(result)) return {};
-    const uintptr_t address = result + page_size;
-    claim(address, slot);
-    guard.unlock();
+    const uintptr_t address = map_slot(slot);
+    if (address == 0) return {};
     Leaf* leaf = live_map.provide(address);
     leaf != nullptr ? leaf->set_own_slot(address, slot) : unmap_slot(address, slot);
     return {address, leaf};

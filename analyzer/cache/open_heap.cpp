@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 
 #include "cache/archive.h"
-#include "cache/cache_directory.h"
 #include "cache/entry_file.h"
 #include "cache/fields.h"
 #include "libraries/description.h"
 #include "snapshot/memory_image.h"
 #include "snapshot/reader.h"
+#include "storage/cache_directory.h"
 #include "support/error.h"
 #include "support/file_stamp.h"
 #include "support/output_file.h"

@@ -1,22 +1,22 @@
 // libdw's own searches do not serve here. dwarf_addrdie needs .debug_aranges, which Clang leaves out, and
-// dwarf_getscopes walks a whole unit for each address. So units, and the functions of each unit that is
-// asked about, are indexed by their own address ranges.
+// dwarf_getscopes walks a whole unit for each address. So units and functions are indexed by their own
+// address ranges.
 #include "symbols/debug_info.h"
 
 #include <elfutils/libdwelf.h>
 
+#include <atomic>
+#include <filesystem>
+
 #include "support/error.h"
+#include "support/messages.h"
+#include "support/parallel.h"
 #include "support/text.h"
 #include "symbols/source_names.h"
 #include "symbols/template_names.h"
 
 namespace mi {
 namespace {
-
-bool is_named_scope(int tag) {
-    return tag == DW_TAG_namespace || is_record(tag) || tag == DW_TAG_enumeration_type ||
-           tag == DW_TAG_subprogram;
-}
 
 // Appends the inlined calls within `scope` that hold `address`, outermost first.
 void add_inlined_calls(Dwarf_Die scope, uint64_t address, std::vector<Dwarf_Die>& calls) {
@@ -55,7 +55,7 @@ bool describes_data(Dwarf_Die parent, int depth) {
 }  // namespace
 
 DebugInfo::DebugInfo(const ElfFile& file, SplitSearch split_search, const SymbolPaths& paths)
-    : sections_(file, DwarfSections::Kind::whole), split_search_(std::move(split_search)) {
+    : file_(file), sections_(file, DwarfSections::Kind::whole), split_search_(std::move(split_search)) {
     if (!sections_["sup"].empty())
         throw Error("{} refers to a supplementary file of `dwz --dwarf-5`, which mi cannot read",
                     file.path());
@@ -69,10 +69,11 @@ DebugInfo::DebugInfo(const ElfFile& file, SplitSearch split_search, const Symbol
     while ((status = dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr)) == 0) {
         is_sound = is_sound && die.addr != nullptr && tag_of(die) != DW_TAG_invalid;
         if (die.addr == nullptr) continue;
-        units_.add(die);
+        add_code_ranges(die, std::ssize(own_units_), unit_ranges_);
+        own_units_.push_back(die);
         if (SplitUnits::is_skeleton(die)) skeletons_.push_back(die);
     }
-    units_.finish();
+    sort_code_ranges(unit_ranges_);
     if (status < 0 || !is_sound) damage_ = file.path() + " is damaged: a unit cannot be read";
 }
 
@@ -102,7 +103,7 @@ std::vector<std::string> DebugInfo::other_paths() const {
 }
 
 std::optional<std::string> DebugInfo::source_without_types(uint64_t address) {
-    const std::optional<Dwarf_Die> unit = units_.find(address);
+    const std::optional<Dwarf_Die> unit = unit_at(address);
     if (!unit) return std::nullopt;
     const auto [has_types, is_new] = has_types_.try_emplace(unit->addr);
     if (is_new) has_types->second = describes_data(content_of(*unit), 0);
@@ -116,9 +117,14 @@ Dwarf_Die DebugInfo::content_of(Dwarf_Die unit) {
     return SplitUnits::is_skeleton(unit) ? split_units_.content_of(unit).value_or(unit) : unit;
 }
 
-std::vector<Dwarf_Die> DebugInfo::all_units() {
+std::optional<Dwarf_Die> DebugInfo::unit_at(uint64_t address) const {
+    const auto number = owner_of_code(unit_ranges_, address);
+    return number ? std::optional(own_units_[*number]) : std::nullopt;
+}
+
+std::vector<Dwarf_Die> DebugInfo::units_in(Dwarf* own, Dwarf* shared) {
     std::vector<Dwarf_Die> units;
-    for (Dwarf* dwarf : {dwarf_, shared_dwarf_}) {
+    for (Dwarf* dwarf : {own, shared}) {
         Dwarf_CU* unit = nullptr;
         Dwarf_Die die;
         while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
@@ -128,6 +134,66 @@ std::vector<Dwarf_Die> DebugInfo::all_units() {
     std::ranges::copy(split_units_.type_units(), std::back_inserter(units));
     return units;
 }
+
+const Units& DebugInfo::units() {
+    if (units_.empty()) units_.emplace_back(units_in(dwarf_, shared_dwarf_));
+    return units_.front();
+}
+
+Units DebugInfo::units_of_new_handle() {
+    Dwarf *own = sections_.open(), *shared = shared_sections_ ? shared_sections_->open() : nullptr;
+    if (shared != nullptr) dwarf_setalt(own, shared);
+    return Units(units_in(own, shared));
+}
+
+// For split units, the size of their files stands in.
+uint64_t DebugInfo::size_of_entries() {
+    uint64_t size = sections_["info"].size() + sections_["types"].size();
+    if (shared_sections_) size += (*shared_sections_)["info"].size();
+    for (const std::string& path : split_units_.paths_tried()) {
+        std::error_code missing;
+        if (const uint64_t more = std::filesystem::file_size(path, missing); !missing) size += more;
+    }
+    return size;
+}
+
+// libdw fills a handle's caches without locks, so each thread gets a handle of its own on the same sections.
+// Split units have only one handle.
+void DebugInfo::read_units(std::string_view activity,
+                           const std::function<void(const Units& units, const NextUnit& next)>& read) {
+    constexpr unsigned most_handles = 16;  // each has a record for every unit
+    const uint32_t count = units().size();
+    const bool is_shared_out = skeletons_.empty() && size_of_entries() >= large_dwarf_size;
+    const unsigned threads = is_shared_out ? std::min({usable_cores(), most_handles, count}) : 1;
+    while (units_.size() < threads) units_.push_back(units_of_new_handle());
+    std::atomic<uint32_t> taken = 0;
+    std::vector<std::function<void()>> tasks;
+    tasks.reserve(threads);
+    for (unsigned thread = 0; thread < threads; thread++) {
+        tasks.emplace_back([&, thread] {
+            read(units_[thread], [&]() -> std::optional<uint32_t> {
+                const uint32_t unit = taken++;
+                if (unit >= count) return std::nullopt;
+                if (thread == 0) show_progress(activity, static_cast<double>(unit) / count);
+                return unit;
+            });
+        });
+    }
+    run_together(tasks);
+}
+
+Tables DebugInfo::cached(std::string_view kind, const std::function<Tables()>& compute) {
+    if (!table_source_) {
+        units();  // finds the files of split units
+        table_source_ =
+            size_of_entries() >= large_dwarf_size ? table_source_of(file_, other_paths()) : TableSource();
+        // A file that cannot be read just now leaves its units out, which shifts the others' numbers.
+        table_source_->version += fmt::format("\n{} {}", units().size(), split_units_.problem());
+    }
+    return cached_tables(kind, *table_source_, compute);
+}
+
+const ScopeIndex& DebugInfo::scopes() { return scopes_ ? *scopes_ : scopes_.emplace(*this); }
 
 Dwarf_Files* DebugInfo::files_of(Dwarf_Die unit) {
     unit = split_units_.skeleton_of(unit).value_or(unit);
@@ -146,8 +212,8 @@ std::string_view DebugInfo::file_of(Dwarf_Die die) {
 }
 
 std::vector<Dwarf_Die> DebugInfo::calls_at(uint64_t address) {
-    const std::optional<Dwarf_Die> unit = units_.find(address);
-    const auto function = unit ? index_around(content_of(*unit)).functions.find(address) : std::nullopt;
+    const std::optional<Dwarf_Die> unit = unit_at(address);
+    const auto function = unit ? scopes().function_at(content_of(*unit), address) : std::nullopt;
     if (!function) return {};
     std::vector<Dwarf_Die> calls{*function};
     add_inlined_calls(*function, address, calls);
@@ -155,7 +221,7 @@ std::vector<Dwarf_Die> DebugInfo::calls_at(uint64_t address) {
 }
 
 std::vector<SourceFrame> DebugInfo::frames_at(uint64_t address) {
-    std::optional<Dwarf_Die> unit = units_.find(address);
+    std::optional<Dwarf_Die> unit = unit_at(address);
     if (!unit) return {};
     Dwarf_Die content = content_of(*unit);
     const std::vector<Dwarf_Die> calls = calls_at(address);
@@ -179,39 +245,9 @@ std::vector<SourceFrame> DebugInfo::frames_at(uint64_t address) {
     return frames;
 }
 
-const DebugInfo::UnitIndex& DebugInfo::index_around(Dwarf_Die die) {
-    Dwarf_Die unit{};
-    dwarf_diecu(&die, &unit, nullptr, nullptr);
-    const auto [entry, is_new] = indexes_.try_emplace(unit.addr);
-    if (is_new && unit.addr != nullptr) {
-        index_children(unit, std::nullopt, 0, entry->second);
-        entry->second.functions.finish();
-    }
-    return entry->second;
-}
-
-void DebugInfo::index_children(Dwarf_Die parent, std::optional<Dwarf_Die> scope, int depth,
-                               UnitIndex& index) {
-    if (depth > deepest_nesting) return;
-    for_children(parent, [&](Dwarf_Die child) {
-        const int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_lexical_block) index_children(child, scope, depth + 1, index);
-        if (tag == DW_TAG_typedef && !scope) {
-            if (const auto named = linked(child, DW_AT_type))
-                index.alias_of.try_emplace(named->addr, own_name(child));
-        }
-        if (!is_named_scope(tag)) return;
-        if (tag == DW_TAG_subprogram) index.functions.add(child);
-        if (scope) index.scope_of[child.addr] = *scope;
-        index_children(child, child, depth + 1, index);
-    });
-}
-
 std::optional<Dwarf_Die> DebugInfo::scope_of(Dwarf_Die die) {
-    const Dwarf_Die declaration = declaration_of(behind_stub(die));
-    const auto& scopes = index_around(declaration).scope_of;
-    const auto scope = scopes.find(declaration.addr);
-    return scope != scopes.end() ? std::optional(behind_stub(scope->second)) : std::nullopt;
+    const std::optional<Dwarf_Die> scope = scopes().scope_of(declaration_of(behind_stub(die)));
+    return scope ? std::optional(behind_stub(*scope)) : std::nullopt;
 }
 
 // GCC makes one type unit of the nameless structures that have the same members. They cannot be told apart,
@@ -219,7 +255,7 @@ std::optional<Dwarf_Die> DebugInfo::scope_of(Dwarf_Die die) {
 void DebugInfo::find_aliases_of_type_units() {
     std::unordered_map<const void*, std::map<uint64_t, std::string_view>> by_line;
     auto& aliases = aliases_of_type_units_.emplace();
-    for (const Dwarf_Die unit : all_units()) {
+    for (const Dwarf_Die unit : units().all()) {
         for_children(unit, [&](Dwarf_Die child) {
             const auto named = tag_of(child) == DW_TAG_typedef ? linked(child, DW_AT_type) : std::nullopt;
             if (!named) return;
@@ -237,15 +273,15 @@ void DebugInfo::find_aliases_of_type_units() {
 }
 
 std::string_view DebugInfo::alias_of(Dwarf_Die record) {
-    const auto alias_in = [&record](const auto& aliases) {
-        const auto alias = aliases.find(record.addr);
-        return alias != aliases.end() ? std::string_view(alias->second) : "";
-    };
     uint8_t unit_type = 0;
     dwarf_cu_info(record.cu, nullptr, &unit_type, nullptr, nullptr, nullptr, nullptr, nullptr);
-    if (unit_type != DW_UT_type) return alias_in(index_around(record).alias_of);
+    if (unit_type != DW_UT_type) {
+        const std::optional<Dwarf_Die> alias = scopes().typedef_of(record);
+        return alias ? own_name(*alias) : "";
+    }
     if (!aliases_of_type_units_) find_aliases_of_type_units();
-    return alias_in(*aliases_of_type_units_);
+    const auto alias = aliases_of_type_units_->find(record.addr);
+    return alias != aliases_of_type_units_->end() ? std::string_view(alias->second) : "";
 }
 
 std::string_view DebugInfo::outermost_scope_of(Dwarf_Die die) {

@@ -1,52 +1,21 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "symbols/code_ranges.h"
+#include "symbols/scope_index.h"
 #include "symbols/source_frame.h"
 #include "symbols/split_units.h"
 
 namespace mi {
 
-class RangeIndex {
-public:
-    void add(Dwarf_Die die) {
-        Dwarf_Addr base = 0, start = 0, end = 0;
-        for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
-            // Linkers leave code that they discarded at address 0 or 1.
-            if (start > 1 && start < end) ranges_.push_back({start, end, die});
-        }
-    }
-
-    void finish() {
-        std::stable_sort(ranges_.begin(), ranges_.end(),
-                         [](const Range& a, const Range& b) { return a.start < b.start; });
-    }
-
-    // Each unit that has a copy of an inline function claims the one that the linker kept: the first.
-    std::optional<Dwarf_Die> find(uint64_t address) const {
-        auto after = std::partition_point(ranges_.begin(), ranges_.end(),
-                                          [address](const Range& range) { return range.start <= address; });
-        if (after == ranges_.begin()) return std::nullopt;
-        const uint64_t start = std::prev(after)->start;
-        auto first = std::partition_point(ranges_.begin(), after,
-                                          [start](const Range& range) { return range.start < start; });
-        return address < first->end ? std::optional(first->die) : std::nullopt;
-    }
-
-private:
-    struct Range {
-        uint64_t start;
-        uint64_t end;
-        Dwarf_Die die;
-    };
-    std::vector<Range> ranges_;
-};
-
-// The DWARF of one module. A unit is read when it is first asked about.
+// The DWARF of one module.
 class DebugInfo {
 public:
     // `file` must outlive this. Throws an Error that names a file that cannot be read, and the cause.
@@ -75,24 +44,31 @@ public:
     bool is_local_to_its_unit(Dwarf_Die die);
 
     // Those in other files too.
-    std::vector<Dwarf_Die> all_units();
+    const Units& units();
+
+    // Runs `read` on each of several threads, which take the units' numbers from `next` in rising order. Each
+    // thread must use only the entries that its own `units` lead to, and nothing else of this class.
+    using NextUnit = std::function<std::optional<uint32_t>()>;
+    void read_units(std::string_view activity,
+                    const std::function<void(const Units& units, const NextUnit& next)>& read);
+
+    // An index of large DWARF is computed once for each build. It must depend on nothing but the DWARF.
+    Tables cached(std::string_view kind, const std::function<Tables()>& compute);
 
 private:
-    struct UnitIndex {
-        RangeIndex functions;
-        std::unordered_map<const void*, Dwarf_Die> scope_of;  // a DIE has no link to its parent
-        std::unordered_map<const void*, std::string_view> alias_of;
-    };
-
     void attach_shared_file(const ElfFile& file, const SymbolPaths& paths);
     Dwarf_Die content_of(Dwarf_Die unit);
     Dwarf_Files* files_of(Dwarf_Die unit);
     void find_aliases_of_type_units();
     const std::string& arguments_of(Dwarf_Die die);
     std::string written_name_of(Dwarf_Die type);
-    const UnitIndex& index_around(Dwarf_Die die);
-    static void index_children(Dwarf_Die parent, std::optional<Dwarf_Die> scope, int depth, UnitIndex& index);
+    std::optional<Dwarf_Die> unit_at(uint64_t address) const;
+    std::vector<Dwarf_Die> units_in(Dwarf* own, Dwarf* shared);
+    Units units_of_new_handle();
+    uint64_t size_of_entries();
+    const ScopeIndex& scopes();
 
+    const ElfFile& file_;
     std::unique_ptr<ElfFile> shared_file_;
     std::optional<DwarfSections> shared_sections_;
     DwarfSections sections_;
@@ -101,8 +77,11 @@ private:
     SplitUnits split_units_{sections_, split_search_};
     std::vector<Dwarf_Die> skeletons_;
     std::string damage_;
-    RangeIndex units_;
-    std::unordered_map<const void*, UnitIndex> indexes_;
+    std::vector<Dwarf_Die> own_units_;
+    std::vector<CodeRange> unit_ranges_;
+    std::deque<Units> units_;  // for each thread, starting with the caller's
+    std::optional<TableSource> table_source_;
+    std::optional<ScopeIndex> scopes_;
     std::optional<std::unordered_map<const void*, std::string>> aliases_of_type_units_;
     std::unordered_map<const void*, std::string> arguments_;
     std::unordered_map<const void*, bool> has_types_;  // by unit

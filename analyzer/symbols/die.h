@@ -18,6 +18,8 @@ template <class Visit>
 void for_children(Dwarf_Die parent, Visit visit) {
     Dwarf_Die child;
     for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+        // This makes the entry remember its abbreviation, which each copy would otherwise look up again.
+        dwarf_tag(&child);
         visit(child);
     }
 }
@@ -26,6 +28,10 @@ inline int tag_of(Dwarf_Die die) { return dwarf_tag(&die); }
 
 inline bool is_record(int tag) {
     return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+inline bool has_code(Dwarf_Die function) {
+    return dwarf_hasattr(&function, DW_AT_low_pc) != 0 || dwarf_hasattr(&function, DW_AT_ranges) != 0;
 }
 
 inline const char* inherited_text(Dwarf_Die die, unsigned name) {

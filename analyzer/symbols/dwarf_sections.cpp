@@ -1,20 +1,17 @@
 #include "symbols/dwarf_sections.h"
 
-#include <endian.h>
 #include <gelf.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "support/error.h"
+#include "symbols/compressed_sections.h"
 
 namespace mi {
 namespace {
 
-constexpr uint32_t compressed_with_zstd = 2;  // ELFCOMPRESS_ZSTD, which older headers lack
+constexpr uint64_t usual_compression = 4;
 constexpr std::string_view link_to_shared_file = ".gnu_debugaltlink";
 constexpr std::string_view used[] = {"info",   "types",    "abbrev",   "str",      "str_offsets",
                                      "addr",   "line",     "line_str", "loc",      "loclists",
@@ -63,11 +60,22 @@ std::string empty_image(const std::vector<std::string>& names) {
 }  // namespace
 
 DwarfSections::DwarfSections(const ElfFile& file, Kind kind) : file_(file) {
+    std::vector<ElfFile::Section> wanted = file.sections(), compressed;
+    std::erase_if(wanted, [&](const ElfFile::Section& each) { return plain_name(each.name, kind).empty(); });
+    std::ranges::copy_if(wanted, std::back_inserter(compressed), is_compressed);
+    uint64_t compressed_size = 0;
+    for (const ElfFile::Section& section : compressed) compressed_size += section.bytes.size();
+    // Split units are rewritten in place, which a cache entry must not be.
+    const bool is_cached = kind == Kind::whole && compressed_size >= large_dwarf_size / usual_compression;
+    uncompressed_ = cached_tables("sections", is_cached ? table_source_of(file) : TableSource(),
+                                  [&] { return uncompressed(file, compressed); });
+
     // A .dwo file has a section for each type unit.
     std::map<std::string_view, std::vector<std::span<char>>> parts;
-    for (const ElfFile::Section& section : file.sections()) {
-        if (const std::string_view name = plain_name(section.name, kind); !name.empty())
-            parts[name].push_back(uncompressed(section));
+    auto next_uncompressed = uncompressed_.bytes().begin();
+    for (const ElfFile::Section& section : wanted) {
+        const std::string_view bytes = is_compressed(section) ? *next_uncompressed++ : section.bytes;
+        parts[plain_name(section.name, kind)].emplace_back(const_cast<char*>(bytes.data()), bytes.size());
     }
     for (const auto& [name, list] : parts) {
         std::span<char>& whole = sections_[std::string(name)] = list[0];
@@ -94,49 +102,7 @@ void DwarfSections::set_copy(const std::string& name, std::string_view bytes) {
 }
 
 std::span<char> DwarfSections::allocate(size_t size) {
-    // libdw may read a few bytes past the end of a damaged section.
-    constexpr size_t margin = 16;
-    char* bytes = buffers_.emplace_back(new (std::nothrow) char[size + margin]).get();
-    if (bytes == nullptr) throw Error("{} has a section that does not fit in memory", file_.path());
-    std::fill_n(bytes + size, margin, 0);
-    return {bytes, size};
-}
-
-std::span<char> DwarfSections::uncompressed(const ElfFile::Section& section) {
-    constexpr uint64_t best_ratio = 1 << 15;
-    const bool is_gnu = section.name.starts_with(".z");
-    if (!section.is_compressed && !is_gnu)
-        return {const_cast<char*>(section.bytes.data()), section.bytes.size()};
-    const auto damaged = [&] {
-        return Error("{} is damaged: {} cannot be uncompressed", file_.path(), section.name);
-    };
-
-    // GNU's older form starts with "ZLIB" and the size.
-    Elf64_Chdr header{ELFCOMPRESS_ZLIB, 0, 0, 0};
-    const size_t header_size = is_gnu ? 4 + sizeof header.ch_size : sizeof header;
-    if (section.bytes.size() < header_size) throw damaged();
-    if (is_gnu) {
-        std::memcpy(&header.ch_size, section.bytes.data() + 4, sizeof header.ch_size);
-        header.ch_size = be64toh(header.ch_size);
-    } else {
-        std::memcpy(&header, section.bytes.data(), sizeof header);
-    }
-    if (header.ch_type != ELFCOMPRESS_ZLIB && header.ch_type != compressed_with_zstd)
-        throw Error("{} has {} in an unknown compression, of type {}", file_.path(), section.name,
-                    header.ch_type);
-    const std::string_view packed = section.bytes.substr(header_size);
-    if (header.ch_size / best_ratio > packed.size()) throw damaged();
-
-    const std::span<char> bytes = allocate(header.ch_size);
-    uLongf size = bytes.size();
-    if (header.ch_type == compressed_with_zstd) {
-        size = ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size());
-    } else if (uncompress(reinterpret_cast<Bytef*>(bytes.data()), &size,
-                          reinterpret_cast<const Bytef*>(packed.data()), packed.size()) != Z_OK) {
-        throw damaged();
-    }
-    if (size != bytes.size()) throw damaged();
-    return bytes;
+    return {buffers_.emplace_back(section_buffer(file_, size)).get(), size};
 }
 
 // Nothing is copied: the image's sections are pointed at their bytes. libdw asks for the raw data in some
@@ -148,20 +114,32 @@ Dwarf* DwarfSections::open() {
     names.reserve(sections_.size());
     for (const auto& [name, bytes] : sections_)
         names.push_back(name == link_to_shared_file ? name : ".debug_" + name);
-    headers_ = empty_image(names);
-    image_.reset(elf_memory(headers_.data(), headers_.size()));
+    Handle& handle = handles_.emplace_back();
+    handle.headers = empty_image(names);
+    handle.image.reset(elf_memory(handle.headers.data(), handle.headers.size()));
     Elf_Scn* section = nullptr;
     for (const auto& [name, bytes] : sections_) {
-        section = elf_nextscn(image_.get(), section);
+        section = elf_nextscn(handle.image.get(), section);
         for (Elf_Data* data : {elf_rawdata(section, nullptr), elf_getdata(section, nullptr)}) {
             if (data == nullptr) throw Error("{} cannot be read: {}", file_.path(), elf_errmsg(-1));
             data->d_buf = bytes.data();
             data->d_size = bytes.size();
         }
     }
-    dwarf_.reset(dwarf_begin_elf(image_.get(), DWARF_C_READ, nullptr));
-    if (!dwarf_) throw Error("{} is damaged: its DWARF is incomplete", file_.path());
-    return dwarf_.get();
+    handle.dwarf.reset(dwarf_begin_elf(handle.image.get(), DWARF_C_READ, nullptr));
+    if (!handle.dwarf) throw Error("{} is damaged: its DWARF is incomplete", file_.path());
+    return handle.dwarf.get();
+}
+
+// The file may have been replaced since it was mapped, so the version also has what the mapping shows.
+TableSource table_source_of(const ElfFile& file, std::vector<std::string> other_paths) {
+    other_paths.push_back(file.path());
+    const std::string id = file.build_id();
+    TableSource source = TableSource::of_files(id.empty() ? file.path() : id, other_paths);
+    for (const ElfFile::Section& section : file.sections())
+        source.version += fmt::format("{} ", section.bytes.size());
+    if (id.empty()) source.version += std::to_string(file.checksum());
+    return source;
 }
 
 }  // namespace mi

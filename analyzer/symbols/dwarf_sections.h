@@ -4,9 +4,11 @@
 
 #include <elfutils/libdw.h>
 
+#include <list>
 #include <map>
 #include <span>
 
+#include "storage/cached_tables.h"
 #include "symbols/elf_file.h"
 
 namespace mi {
@@ -20,25 +22,36 @@ public:
     // `file` must outlive this. Throws an Error that names the file and the cause.
     DwarfSections(const ElfFile& file, Kind kind);
 
-    // Empty if there is none. They may be written to if the file is patchable, or they were set as a copy.
+    // Empty if there is none. Those of a split file may be written to if it is patchable.
     std::span<char> operator[](const std::string& name) const;
     void set(const std::string& name, std::span<char> bytes) { sections_[name] = bytes; }
     void set_copy(const std::string& name, std::string_view bytes);
 
-    // Once, when the sections are final. The result lives as long as this. Throws like the constructor.
+    // Gives a new handle, which lives as long as this. The sections must be final. Throws like the
+    // constructor.
     Dwarf* open();
 
 private:
+    struct Handle {
+        std::string headers;  // of the image
+        std::unique_ptr<Elf, int (*)(Elf*)> image{nullptr, &elf_end};
+        std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf{nullptr, &dwarf_end};
+    };
+
     std::span<char> allocate(size_t size);
-    std::span<char> uncompressed(const ElfFile::Section& section);
 
     const ElfFile& file_;
     std::map<std::string, std::span<char>> sections_;
-    std::vector<std::unique_ptr<char[]>> buffers_;
-    std::string headers_;  // of the image
-    std::unique_ptr<Elf, int (*)(Elf*)> image_{nullptr, &elf_end};
-    std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_{nullptr, &dwarf_end};
+    Tables uncompressed_;
+    std::vector<std::shared_ptr<char[]>> buffers_;
+    std::list<Handle> handles_;
 };
+
+// Less DWARF than this is read as quickly as a cache entry, and by one thread as quickly as by several.
+inline constexpr uint64_t large_dwarf_size = 1 << 20;
+
+// For caching what the DWARF of `file` tells, together with that in the files at `other_paths`.
+TableSource table_source_of(const ElfFile& file, std::vector<std::string> other_paths = {});
 
 inline std::string_view as_text(std::span<const char> bytes) { return {bytes.data(), bytes.size()}; }
 

@@ -11,27 +11,10 @@ constexpr uint8_t dwarf_registers[] = {rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, 8
 
 constexpr size_t most_copies = 4;
 constexpr size_t most_copies_tried = 64;
-// Inlined code makes up most of DWARF's entries. Past the first figure only the units that define a wanted
-// structure are searched, and past the second none.
+// Copies are taken from the units that have been searched. Past the first figure of entries, only the units
+// that define a wanted structure are added to those, and past the second none.
 constexpr uint64_t entries_for_any_unit = 1'000'000;
 constexpr uint64_t entries_for_home_units = 3'000'000;
-
-// The first range is the one with the entry, even if a cold part lies lower.
-uint64_t entry_of(Dwarf_Die function) {
-    Dwarf_Addr base = 0, start = 0, end = 0;
-    return dwarf_ranges(&function, 0, &base, &start, &end) > 0 ? start : 0;
-}
-
-bool takes_one_register(Dwarf_Die type) {
-    const int tag = tag_of(type);
-    if (tag == DW_TAG_base_type) {
-        const uint64_t encoding = number_of(type, DW_AT_encoding).value_or(0);
-        return encoding != DW_ATE_float && encoding != DW_ATE_complex_float &&
-               number_of(type, DW_AT_byte_size) <= 8U;
-    }
-    return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
-           tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_enumeration_type;
-}
 
 // A value that is a register's, or a fixed distance from it.
 std::optional<std::pair<uint8_t, int32_t>> register_in(std::span<const Dwarf_Op> location) {
@@ -60,33 +43,15 @@ bool is_same_record(Dwarf_Die first, DebugInfo& first_info, Dwarf_Die second, De
 }  // namespace
 
 FunctionIndex::FunctionIndex(ModuleId module, DebugInfo& info, const ModuleIndex& index, Program& program)
-    : module_(module), info_(info), index_(index), program_(program) {
-    // Each unit that has a copy of an inline function describes the one that the linker kept, or puts it at
-    // address 0 or 1.
-    std::set<std::pair<uint64_t, std::string_view>> seen;
-    for (const Dwarf_Die function : index.functions()) {
-        const uint64_t entry = entry_of(function);
-        if (entry > 1 && seen.emplace(entry, own_name(function)).second)
-            add_parameters(function, of_functions_);
-    }
-}
+    : module_(module),
+      info_(info),
+      index_(index),
+      program_(program),
+      of_functions_(parameters_of_functions(info, index)) {}
 
-void FunctionIndex::add_parameters(Dwarf_Die function, ByRecordName& parameters) {
-    // A structure may be returned through a hidden first argument.
-    const std::optional<Dwarf_Die> result = type_of(function);
-    int position = result && is_record(tag_of(*result)) ? -1 : 0;
-    Dwarf_Die child;
-    for (int status = dwarf_child(&function, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
-        const int tag = tag_of(child);
-        // Stepping over the body would cost more than all the rest.
-        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) break;
-        if (tag != DW_TAG_formal_parameter) continue;
-        const std::optional<Dwarf_Die> type = type_of(child);
-        const auto target = type && tag_of(*type) == DW_TAG_pointer_type ? type_of(*type) : std::nullopt;
-        if (target && is_record(tag_of(*target)))
-            parameters[own_name(*target)].push_back({function, child, *target, position});
-        position = position >= 0 && type && takes_one_register(*type) ? position + 1 : -1;
-    }
+FunctionIndex::Parameter FunctionIndex::parameter_in(const ParameterRow& row) const {
+    const Units& units = info_.units();
+    return {units[row.function], units[row.parameter], units[row.record], static_cast<int>(row.position)};
 }
 
 bool FunctionIndex::is_wanted(const Parameter& parameter, const Wanted& wanted) {
@@ -113,7 +78,8 @@ std::optional<int> FunctionIndex::argument_of(const Parameter& parameter, uint64
 
 std::vector<Taker> FunctionIndex::taking(const Wanted& wanted) {
     std::vector<Taker> found;
-    for (const Parameter& parameter : of_functions_[own_name(wanted.record)]) {
+    for (const ParameterRow& row : parameters_pointing_at(wanted.record, of_functions_)) {
+        const Parameter parameter = parameter_in(row);
         if (!is_wanted(parameter, wanted)) continue;
         const Place entry{module_, entry_of(parameter.function)};
         const std::optional<int> argument = argument_of(parameter, entry.address);
@@ -123,20 +89,10 @@ std::vector<Taker> FunctionIndex::taking(const Wanted& wanted) {
 }
 
 std::vector<Taker> FunctionIndex::imported_taking(const Wanted& wanted) {
-    if (!of_declarations_) {
-        of_declarations_.emplace();
-        std::unordered_set<std::string_view> seen;
-        for (const Dwarf_Die unit : info_.all_units()) {
-            for_children(unit, [&](Dwarf_Die child) {
-                if (tag_of(child) == DW_TAG_subprogram && dwarf_hasattr(&child, DW_AT_declaration) != 0 &&
-                    dwarf_hasattr(&child, DW_AT_linkage_name) == 0 && dwarf_haschildren(&child) > 0 &&
-                    seen.insert(own_name(child)).second)
-                    add_parameters(child, *of_declarations_);
-            });
-        }
-    }
+    if (!of_declarations_) of_declarations_ = parameters_of_declarations(info_);
     std::vector<Taker> found;
-    for (const Parameter& parameter : (*of_declarations_)[own_name(wanted.record)]) {
+    for (const ParameterRow& row : parameters_pointing_at(wanted.record, *of_declarations_)) {
+        const Parameter parameter = parameter_in(row);
         if (parameter.position < 0 || parameter.position >= std::ssize(argument_registers) ||
             !is_wanted(parameter, wanted))
             continue;
@@ -147,22 +103,9 @@ std::vector<Taker> FunctionIndex::imported_taking(const Wanted& wanted) {
     return found;
 }
 
-void FunctionIndex::add_inlined(Dwarf_Die code, int depth) {
-    for_children(code, [&](Dwarf_Die child) {
-        searched_entries_++;
-        const int tag = tag_of(child);
-        if (tag == DW_TAG_inlined_subroutine && is_destructor(own_name(child)))
-            add_parameters(child, of_copies_);
-        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && depth < deepest_nesting)
-            add_inlined(child, depth + 1);
-    });
-}
-
-void FunctionIndex::search_unit(const Dwarf_CU* unit) {
-    if (!searched_units_.insert(unit).second) return;
-    for (const Dwarf_Die function : index_.functions()) {
-        if (function.cu == unit && entry_of(function) > 1) add_inlined(function, 0);
-    }
+void FunctionIndex::search_unit(uint32_t unit) {
+    if (searched_units_.try_emplace(unit, searched_units_.size()).second)
+        searched_entries_ += of_copies_->rows<uint64_t>(code_entries_of_units)[unit];
 }
 
 std::optional<InlinedCopy> FunctionIndex::copy_with(const Parameter& parameter) const {
@@ -182,14 +125,25 @@ std::optional<InlinedCopy> FunctionIndex::copy_with(const Parameter& parameter) 
 }
 
 std::vector<InlinedCopy> FunctionIndex::inlined_destructors(const Wanted& wanted) {
-    if (searched_entries_ < entries_for_home_units) search_unit(wanted.record.cu);
-    for (const Dwarf_Die function : index_.functions()) {
-        if (searched_entries_ >= entries_for_any_unit) break;
-        search_unit(function.cu);
+    if (!of_copies_) of_copies_ = parameters_of_inlined_destructors(info_, index_);
+    const Units& units = info_.units();
+    if (const auto home = units.id_of(wanted.record); home && searched_entries_ < entries_for_home_units)
+        search_unit(home->unit);
+    if (searched_units_.size() < units.size()) {
+        for (uint32_t unit = 0; unit < units.size() && searched_entries_ < entries_for_any_unit; unit++)
+            search_unit(unit);
     }
+    std::vector<ParameterRow> rows;
+    std::ranges::copy_if(
+        parameters_pointing_at(wanted.record, *of_copies_), std::back_inserter(rows),
+        [&](const ParameterRow& row) { return searched_units_.contains(row.function.unit); });
+    std::ranges::stable_sort(rows, {},
+                             [&](const ParameterRow& row) { return searched_units_[row.function.unit]; });
+
     std::vector<InlinedCopy> copies;
     size_t tried = 0;
-    for (const Parameter& parameter : of_copies_[own_name(wanted.record)]) {
+    for (const ParameterRow& row : rows) {
+        const Parameter parameter = parameter_in(row);
         std::optional<InlinedCopy> copy = copy_with(parameter);
         if (!copy) continue;
         if (is_wanted(parameter, wanted)) copies.push_back(std::move(*copy));

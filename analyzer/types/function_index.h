@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "code/code_reader.h"
-#include "types/module_index.h"
+#include "types/parameter_tables.h"
 
 namespace mi {
 
@@ -39,13 +39,11 @@ private:
         Dwarf_Die function;
         Dwarf_Die die;
         Dwarf_Die record;
-        int position = 0;  // among the argument registers by the ABI; -1 if that is not certain
+        int position = 0;
     };
-    using ByRecordName = std::unordered_map<std::string_view, std::vector<Parameter>>;
 
-    static void add_parameters(Dwarf_Die function, ByRecordName& parameters);
-    void add_inlined(Dwarf_Die code, int depth);
-    void search_unit(const Dwarf_CU* unit);
+    Parameter parameter_in(const ParameterRow& row) const;
+    void search_unit(uint32_t unit);
     std::optional<int> argument_of(const Parameter& parameter, uint64_t entry);
     std::optional<code::InlinedCopy> copy_with(const Parameter& parameter) const;
     bool is_wanted(const Parameter& parameter, const Wanted& wanted);
@@ -54,16 +52,11 @@ private:
     DebugInfo& info_;
     const ModuleIndex& index_;
     code::Program& program_;
-    ByRecordName of_functions_, of_copies_;
-    std::optional<ByRecordName> of_declarations_;
+    Tables of_functions_;
+    std::optional<Tables> of_declarations_, of_copies_;
     std::map<std::pair<const void*, const void*>, bool> are_same_records_;
-    std::unordered_set<const Dwarf_CU*> searched_units_;
+    std::unordered_map<uint32_t, size_t> searched_units_;  // with the order in which they were added
     uint64_t searched_entries_ = 0;
 };
-
-// C++'s, or the function that Rust's compiler writes to drop a value.
-inline bool is_destructor(std::string_view name) {
-    return name.starts_with('~') || name.starts_with("drop_in_place<");
-}
 
 }  // namespace mi

@@ -90,20 +90,23 @@ bool holds_result(Dwarf_Op location, Dwarf_Die function, uint64_t address, const
            *holders.frame_slot;
 }
 
-void add_pointers_in(Dwarf_Die scope, Dwarf_Die function, uint64_t address, const Holders& holders,
-                     std::vector<Dwarf_Die>& pointers, int depth) {
+struct PointerVariable {
+    Dwarf_Die die;
+    Dwarf_Die type;
+    std::optional<Dwarf_Die> only_within;  // a single location holds only within its scope
+};
+
+void add_pointers_in(Dwarf_Die scope, std::vector<PointerVariable>& pointers, int depth) {
     for_children(scope, [&](Dwarf_Die child) {
         const int tag = tag_of(child);
         const bool is_scope = tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
-        if (is_scope && depth < deepest_nesting)
-            add_pointers_in(child, function, address, holders, pointers, depth + 1);
-        if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) return;
-        // A single location holds only within its scope.
-        if (dwarf_haspc(&scope, address) != 1 && !has_location_list(child)) return;
-        const std::span<const Dwarf_Op> location = location_at(child, DW_AT_location, address);
-        const bool holds = location.size() == 1 && holds_result(location[0], function, address, holders);
-        const auto type = holds ? type_of(child) : std::nullopt;
-        if (type && tag_of(*type) == DW_TAG_pointer_type) pointers.push_back(*type);
+        if (is_scope && depth < deepest_nesting) add_pointers_in(child, pointers, depth + 1);
+        if ((tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) ||
+            dwarf_hasattr(&child, DW_AT_location) == 0)
+            return;
+        if (const auto type = type_of(child); type && tag_of(*type) == DW_TAG_pointer_type)
+            pointers.push_back(
+                {child, *type, has_location_list(child) ? std::nullopt : std::optional(scope)});
     });
 }
 
@@ -114,11 +117,18 @@ Allocation find_receiver(DwarfTypes& types, Place place) {
     DebugInfo& info = *types.debug_info(place.module);
     const Dwarf_Die function = info.calls_at(place.address).at(0);
     const ElfFile* binary = types.symbolizer().binary(place.module);
+    std::vector<PointerVariable> variables;
+    add_pointers_in(function, variables, 0);
     std::vector<Dwarf_Die> pointers;
     Holders holders;
     uint64_t address = place.address + 1;
     for (size_t count = 0, length = 1; count < most_instructions && length > 0; count++, address += length) {
-        add_pointers_in(function, function, address, holders, pointers, 0);
+        for (auto& [variable, type, only_within] : variables) {
+            if (only_within && dwarf_haspc(&*only_within, address) != 1) continue;
+            const std::span<const Dwarf_Op> location = location_at(variable, DW_AT_location, address);
+            if (location.size() == 1 && holds_result(location[0], function, address, holders))
+                pointers.push_back(type);
+        }
         length = binary != nullptr ? step_over(binary->bytes_at(address), address, holders) : 0;
     }
 

@@ -176,7 +176,7 @@ ReleaseFinder::Language ReleaseFinder::language_of(const Origin& type) {
     const auto [usual, is_new] = usual_languages_.try_emplace(type.module);
     if (is_new) {
         std::array<size_t, 3> counts{};
-        for (const Dwarf_Die other : types_.debug_info(type.module)->all_units()) {
+        for (const Dwarf_Die other : types_.debug_info(type.module)->units().all()) {
             if (const auto language = stated_in(other)) counts[static_cast<size_t>(*language)]++;
         }
         usual->second = static_cast<Language>(std::ranges::max_element(counts) - counts.begin());

@@ -1,4 +1,4 @@
-// Where analysed heaps are kept, and how many.
+// Where analysed heaps and the tables of debug files are kept, and how many.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,8 @@ public:
     // Empty if the user has turned the cache off, or has no private directory for it.
     static std::optional<CacheDirectory> open();
 
-    std::filesystem::path entry(const std::string& key) const;
+    std::filesystem::path entry(const std::string& key) const;  // of a heap
+    std::filesystem::path tables_entry(const std::string& name) const;
 
     // Deletes the entries that were used longest ago. False if one of that size cannot fit.
     bool make_room(uint64_t bytes) const;

@@ -1,6 +1,7 @@
-#include "cache/cache_directory.h"
+#include "storage/cache_directory.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -18,9 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint64_t default_limit = uint64_t{8} << 30;
-constexpr size_t most_entries = 100;
+constexpr size_t most_heaps = 100;
 constexpr std::chrono::weeks longest_unused{4};
-constexpr std::string_view entry_mark = ".heap";
+constexpr std::string_view heap_mark = ".heap", tables_mark = ".tables";
 
 // The XDG specification has relative paths ignored.
 fs::path absolute_in(const char* variable) {
@@ -49,6 +50,16 @@ bool provide(const fs::path& path) {
            (mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST);
 }
 
+std::string file_name_for(const std::string& key, std::string_view mark) {
+    return fmt::format("{:016x}{}", XXH3_64bits(key.data(), key.size()), mark);
+}
+
+// Past that limit, the kernel would kill the process.
+bool is_within_file_size_limit(uint64_t bytes) {
+    rlimit limit{};
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes < limit.rlim_cur;
+}
+
 }  // namespace
 
 std::optional<CacheDirectory> CacheDirectory::open() {
@@ -60,8 +71,10 @@ std::optional<CacheDirectory> CacheDirectory::open() {
     return CacheDirectory(path, limit);
 }
 
-fs::path CacheDirectory::entry(const std::string& key) const {
-    return path_ / fmt::format("{:016x}{}", XXH3_64bits(key.data(), key.size()), entry_mark);
+fs::path CacheDirectory::entry(const std::string& key) const { return path_ / file_name_for(key, heap_mark); }
+
+fs::path CacheDirectory::tables_entry(const std::string& name) const {
+    return path_ / file_name_for(name, tables_mark);
 }
 
 bool CacheDirectory::make_room(uint64_t bytes) const {
@@ -75,20 +88,24 @@ bool CacheDirectory::make_room(uint64_t bytes) const {
     uint64_t total = 0;
     for (fs::directory_iterator file(path_, gone), end; file != end; file.increment(gone)) {
         // A draft that needed a name stays after SIGKILL.
-        if (file->path().extension() != entry_mark &&
+        if (file->path().extension() != heap_mark && file->path().extension() != tables_mark &&
             !file->path().filename().string().starts_with(draft_prefix))
             continue;
         const Entry entry{file->last_write_time(gone), file->file_size(gone), file->path()};
         if (!gone) total += entries.emplace_back(entry).size;
     }
     const uint64_t limit = std::min(limit_, (fs::space(path_, gone).available + total) / 4);
-    const bool fits = bytes <= limit;
+    const bool fits = bytes <= limit && is_within_file_size_limit(bytes);
+    // One program may need hundreds of entries with tables, so only heaps are counted.
+    const auto is_heap = [](const Entry& entry) { return entry.path.extension() == heap_mark; };
+    size_t heaps = std::ranges::count_if(entries, is_heap);
     std::ranges::sort(entries, std::greater(), &Entry::used);
     for (; !entries.empty(); entries.pop_back()) {
         const bool is_stale = entries.back().used < fs::file_time_type::clock::now() - longest_unused;
-        if (!is_stale && total + (fits ? bytes : 0) <= limit && entries.size() < most_entries) break;
+        if (!is_stale && total + (fits ? bytes : 0) <= limit && heaps < most_heaps) break;
         fs::remove(entries.back().path, gone);
         total -= entries.back().size;
+        if (is_heap(entries.back())) heaps--;
     }
     return fits;
 }

@@ -1,0 +1,164 @@
+// An entry is a series of padded parts: the checksum of all the rest, the key, the number of tables, their
+// sizes, and each table. Nothing is read from it before the checksum has been compared.
+#include "storage/cached_tables.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include <cstring>
+
+#include "storage/cache_directory.h"
+#include "support/descriptor.h"
+#include "support/error.h"
+#include "support/file_stamp.h"
+#include "support/output_file.h"
+#include "support/parallel.h"
+
+namespace mi {
+namespace {
+
+// With the margin, and so that the next part is aligned.
+constexpr size_t padded(size_t size) { return (size + 2 * table_margin - 1) / table_margin * table_margin; }
+
+constexpr size_t key_offset = padded(sizeof(uint64_t));
+
+std::string_view bytes_of(std::span<const uint64_t> numbers) {
+    return {reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()};
+}
+
+struct MappedEntry {
+    std::shared_ptr<const void> mapping;
+    std::string_view bytes;
+
+    uint64_t number_at(size_t offset) const {
+        uint64_t number = 0;
+        std::memcpy(&number, bytes.data() + offset, sizeof number);
+        return number;
+    }
+};
+
+// It has no bytes if it cannot be mapped. An entry is only ever replaced, so a mapping stays as it is.
+MappedEntry map_entry(int file) {
+    struct stat status {};
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) return {};
+    const auto size = static_cast<size_t>(status.st_size);
+    void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file, 0);
+    if (start == MAP_FAILED) return {};
+    return {{start, [size](void* mapped) { munmap(mapped, size); }}, {static_cast<const char*>(start), size}};
+}
+
+uint64_t checksum_of(const MappedEntry& entry) {
+    constexpr size_t chunk_size = 8 << 20;
+    std::vector<uint64_t> sums((entry.bytes.size() + chunk_size - 1) / chunk_size);
+    std::vector<std::function<void()>> tasks;
+    tasks.reserve(sums.size());
+    for (size_t index = 0; index < sums.size(); index++) {
+        tasks.emplace_back([&, index] {
+            const std::string_view chunk = entry.bytes.substr(index * chunk_size, chunk_size);
+            const std::string_view covered = chunk.substr(index == 0 ? sizeof(uint64_t) : 0);
+            sums[index] = XXH3_64bits(covered.data(), covered.size());
+            // A question needs few of these pages, so they should not all stay resident.
+            madvise(const_cast<char*>(chunk.data()), chunk.size(), MADV_DONTNEED);
+        });
+    }
+    run_together(tasks);
+    return XXH3_64bits(sums.data(), bytes_of(sums).size());
+}
+
+Tables tables_in(const MappedEntry& entry, const std::string& key) {
+    const size_t count_offset = key_offset + padded(key.size());
+    const size_t sizes_offset = count_offset + padded(sizeof(uint64_t));
+    const uint64_t count = entry.number_at(count_offset);
+    Tables tables;
+    size_t offset = sizes_offset + padded(count * sizeof(uint64_t));
+    for (size_t index = 0; index < count; index++) {
+        const uint64_t size = entry.number_at(sizes_offset + index * sizeof(uint64_t));
+        tables.add(entry.bytes.substr(offset, size), entry.mapping);
+        offset += padded(size);
+    }
+    return tables;
+}
+
+std::optional<Tables> load_tables(const std::string& path, const std::string& key) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    const MappedEntry entry = map_entry(file.get());
+    if (entry.bytes.size() < key_offset || !entry.bytes.substr(key_offset).starts_with(key + '\0') ||
+        entry.number_at(0) != checksum_of(entry))
+        return std::nullopt;
+    futimens(file.get(), nullptr);
+    return tables_in(entry, key);
+}
+
+// Returns the tables as they are mapped from the new entry, which the kernel can evict.
+std::optional<Tables> store_tables(const CacheDirectory& cache, const std::string& path,
+                                   const std::string& key, const Tables& tables) {
+    std::vector<uint64_t> sizes;
+    sizes.reserve(tables.bytes().size());
+    for (const std::string_view table : tables.bytes()) sizes.push_back(table.size());
+    uint64_t checksum = 0;
+    const uint64_t count = sizes.size();
+    std::vector<std::string_view> parts{bytes_of({&checksum, 1}), key, bytes_of({&count, 1}),
+                                        bytes_of(sizes)};
+    parts.insert(parts.end(), tables.bytes().begin(), tables.bytes().end());
+    uint64_t total = 0;
+    for (const std::string_view part : parts) total += padded(part.size());
+    if (!cache.make_room(total)) return std::nullopt;
+
+    MappedEntry entry;
+    const auto write = [&](std::FILE* file) {
+        constexpr char zeros[2 * table_margin] = {};
+        for (const std::string_view part : parts) {
+            if (!part.empty()) std::fwrite(part.data(), part.size(), 1, file);
+            std::fwrite(zeros, padded(part.size()) - part.size(), 1, file);
+        }
+        if (std::fflush(file) == 0 && std::ferror(file) == 0) entry = map_entry(fileno(file));
+        if (entry.bytes.size() != total) throw Error("cannot write a cache entry");
+        checksum = checksum_of(entry);
+        if (pwrite(fileno(file), &checksum, sizeof checksum, 0) != sizeof checksum)
+            throw Error("cannot write a cache entry");
+    };
+    try {
+        write_file(path, {}, write);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    return tables_in(entry, key);
+}
+
+// Callers would take an error in the cache's settings for one in their source.
+std::optional<CacheDirectory> usable_cache() {
+    try {
+        return CacheDirectory::open();
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+}  // namespace
+
+TableSource TableSource::of_files(std::string name, const std::vector<std::string>& paths) {
+    TableSource source{std::move(name), ""};
+    for (const std::string& path : paths) {
+        const std::string stamp = file_stamp(path);
+        if (!stamp.empty() && !is_settled(path)) return {};
+        source.version += stamp;
+    }
+    return source;
+}
+
+Tables cached_tables(std::string_view kind, const TableSource& source,
+                     const std::function<Tables()>& compute) {
+    const std::string own_build = source.name.empty() ? "" : file_stamp("/proc/self/exe");
+    const std::optional<CacheDirectory> cache = own_build.empty() ? std::nullopt : usable_cache();
+    if (!cache) return compute();
+    const std::string name = fmt::format("{} of {}\n", kind, source.name);
+    const std::string path = cache->tables_entry(name), key = name + own_build + source.version;
+    if (std::optional<Tables> known = load_tables(path, key)) return std::move(*known);
+    Tables computed = compute();
+    return store_tables(*cache, path, key, computed).value_or(std::move(computed));
+}
+
+}  // namespace mi

@@ -1,0 +1,30 @@
+// Keeps tables in the cache directory, so that they are computed once and then mapped.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "storage/tables.h"
+
+namespace mi {
+
+// What tables are computed from.
+struct TableSource {
+    // A new version replaces the entry of the same name. Tables without a name are not cached.
+    std::string name;
+    std::string version;
+
+    // The version is that of the files at `paths`, which need not exist. There is no name while one of them
+    // has only just changed.
+    static TableSource of_files(std::string name, const std::vector<std::string>& paths);
+};
+
+// In a mapped entry, each table is followed by at least so many zero bytes.
+inline constexpr size_t table_margin = 16;
+
+// What `compute` returns, or has returned to this build of `mi` for the same kind and source. An entry that
+// is damaged, or cannot be written, only costs time.
+Tables cached_tables(std::string_view kind, const TableSource& source,
+                     const std::function<Tables()>& compute);
+
+}  // namespace mi

@@ -1,0 +1,131 @@
+#include "types/parameter_tables.h"
+
+#include <set>
+#include <unordered_set>
+
+namespace mi {
+namespace {
+
+bool takes_one_register(Dwarf_Die type) {
+    const int tag = tag_of(type);
+    if (tag == DW_TAG_base_type) {
+        const uint64_t encoding = number_of(type, DW_AT_encoding).value_or(0);
+        return encoding != DW_ATE_float && encoding != DW_ATE_complex_float &&
+               number_of(type, DW_AT_byte_size) <= 8U;
+    }
+    return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
+           tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_enumeration_type;
+}
+
+void add_parameters(const Units& units, Dwarf_Die function, std::vector<ParameterRow>& rows) {
+    // A structure may be returned through a hidden first argument.
+    const std::optional<Dwarf_Die> result = type_of(function);
+    int position = result && is_record(tag_of(*result)) ? -1 : 0;
+    Dwarf_Die child;
+    for (int status = dwarf_child(&function, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+        const int tag = dwarf_tag(&child);
+        // Stepping over the body would cost more than all the rest.
+        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) break;
+        if (tag != DW_TAG_formal_parameter) continue;
+        const std::optional<Dwarf_Die> type = type_of(child);
+        const auto target = type && tag_of(*type) == DW_TAG_pointer_type ? type_of(*type) : std::nullopt;
+        const auto record = target && is_record(tag_of(*target)) ? units.id_of(*target) : std::nullopt;
+        if (const auto id = record ? units.id_of(function) : std::nullopt)
+            rows.push_back(
+                {hash_of_name(own_name(*target)), *id, units.id_in(id->unit, child), *record, position});
+        position = position >= 0 && type && takes_one_register(*type) ? position + 1 : -1;
+    }
+}
+
+// Returns the number of entries that it has looked at.
+uint64_t add_inlined_destructors(const Units& units, Dwarf_Die code, int depth,
+                                 std::vector<ParameterRow>& rows) {
+    uint64_t entries = 0;
+    for_children(code, [&](Dwarf_Die child) {
+        entries++;
+        const int tag = tag_of(child);
+        if (tag == DW_TAG_inlined_subroutine && is_destructor(own_name(child)))
+            add_parameters(units, child, rows);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && depth < deepest_nesting)
+            entries += add_inlined_destructors(units, child, depth + 1, rows);
+    });
+    return entries;
+}
+
+Tables sorted_parameters(std::vector<ParameterRow> rows) {
+    std::ranges::stable_sort(rows, {}, &ParameterRow::record_name);
+    Tables tables;
+    tables.add(std::move(rows));
+    return tables;
+}
+
+}  // namespace
+
+// The first range is the one with the entry, even if a cold part lies lower.
+uint64_t entry_of(Dwarf_Die function) {
+    Dwarf_Addr base = 0, start = 0, end = 0;
+    return dwarf_ranges(&function, 0, &base, &start, &end) > 0 ? start : 0;
+}
+
+Tables parameters_of_functions(DebugInfo& info, const ModuleIndex& index) {
+    return info.cached("parameters of functions", [&] {
+        const Units& units = info.units();
+        std::vector<ParameterRow> rows;
+        // Each unit that has a copy of an inline function describes the one that the linker kept, or puts it
+        // at address 0 or 1.
+        std::set<std::pair<uint64_t, std::string_view>> seen;
+        for (uint32_t unit = 0; unit < units.size(); unit++) {
+            for (const DieId id : index.functions_in(unit)) {
+                const uint64_t entry = entry_of(units[id]);
+                if (entry > 1 && seen.emplace(entry, own_name(units[id])).second)
+                    add_parameters(units, units[id], rows);
+            }
+        }
+        return sorted_parameters(std::move(rows));
+    });
+}
+
+Tables parameters_of_declarations(DebugInfo& info) {
+    return info.cached("parameters of declarations", [&] {
+        std::vector<ParameterRow> rows;
+        std::unordered_set<std::string_view> seen;
+        for (const Dwarf_Die unit : info.units().all()) {
+            for_children(unit, [&](Dwarf_Die child) {
+                if (tag_of(child) == DW_TAG_subprogram && dwarf_hasattr(&child, DW_AT_declaration) != 0 &&
+                    dwarf_hasattr(&child, DW_AT_linkage_name) == 0 && dwarf_haschildren(&child) > 0 &&
+                    seen.insert(own_name(child)).second)
+                    add_parameters(info.units(), child, rows);
+            });
+        }
+        return sorted_parameters(std::move(rows));
+    });
+}
+
+Tables parameters_of_inlined_destructors(DebugInfo& info, const ModuleIndex& index) {
+    return info.cached("parameters of inlined destructors", [&] {
+        std::vector<std::vector<ParameterRow>> by_unit(info.units().size());
+        std::vector<uint64_t> entries(by_unit.size());
+        info.read_units("Reading destructors", [&](const Units& units, const DebugInfo::NextUnit& next) {
+            while (const auto unit = next()) {
+                for (const DieId id : index.functions_in(*unit)) {
+                    if (entry_of(units[id]) > 1)
+                        entries[*unit] += add_inlined_destructors(units, units[id], 0, by_unit[*unit]);
+                }
+            }
+        });
+        std::vector<ParameterRow> rows;
+        for (const auto& more : by_unit) rows.insert(rows.end(), more.begin(), more.end());
+        Tables tables = sorted_parameters(std::move(rows));
+        tables.add(std::move(entries));
+        return tables;
+    });
+}
+
+std::span<const ParameterRow> parameters_pointing_at(Dwarf_Die record, const Tables& tables) {
+    const auto rows = tables.rows<ParameterRow>(parameter_rows);
+    const uint64_t name = hash_of_name(own_name(record));
+    return {std::ranges::lower_bound(rows, name, {}, &ParameterRow::record_name),
+            std::ranges::upper_bound(rows, name, {}, &ParameterRow::record_name)};
+}
+
+}  // namespace mi

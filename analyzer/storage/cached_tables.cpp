@@ -82,7 +82,40 @@ Tables tables_in(const MappedEntry& entry, const std::string& key) {
     return tables;
 }
 
-std::optional<Tables> load_tables(const std::string& path, const std::string& key) {
+struct EntryPlace {
+    CacheDirectory cache;
+    std::string path, key;
+};
+
+std::optional<EntryPlace> place_for(std::string_view kind, const TableSource& source) {
+    const std::string own_build = source.name.empty() ? "" : file_stamp("/proc/self/exe");
+    try {
+        const std::optional<CacheDirectory> cache = own_build.empty() ? std::nullopt : CacheDirectory::open();
+        if (!cache) return std::nullopt;
+        const std::string name = fmt::format("{} of {}\n", kind, source.name);
+        return EntryPlace{*cache, cache->tables_entry(name), name + own_build + source.version};
+    } catch (const Error&) {
+        // Callers would take an error in the cache's settings for one in their source.
+        return std::nullopt;
+    }
+}
+
+}  // namespace
+
+TableSource TableSource::of_files(std::string name, const std::vector<std::string>& paths) {
+    TableSource source{std::move(name), ""};
+    for (const std::string& path : paths) {
+        const std::string stamp = file_stamp(path);
+        if (!stamp.empty() && !is_settled(path)) return {};
+        source.version += stamp;
+    }
+    return source;
+}
+
+std::optional<Tables> load_tables(std::string_view kind, const TableSource& source) {
+    const std::optional<EntryPlace> place = place_for(kind, source);
+    if (!place) return std::nullopt;
+    const auto& [cache, path, key] = *place;
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     const MappedEntry entry = map_entry(file.get());
     if (entry.bytes.size() < key_offset || !entry.bytes.substr(key_offset).starts_with(key + '\0') ||
@@ -92,9 +125,10 @@ std::optional<Tables> load_tables(const std::string& path, const std::string& ke
     return tables_in(entry, key);
 }
 
-// Returns the tables as they are mapped from the new entry, which the kernel can evict.
-std::optional<Tables> store_tables(const CacheDirectory& cache, const std::string& path,
-                                   const std::string& key, const Tables& tables) {
+std::optional<Tables> store_tables(std::string_view kind, const TableSource& source, const Tables& tables) {
+    const std::optional<EntryPlace> place = place_for(kind, source);
+    if (!place) return std::nullopt;
+    const auto& [cache, path, key] = *place;
     std::vector<uint64_t> sizes;
     sizes.reserve(tables.bytes().size());
     for (const std::string_view table : tables.bytes()) sizes.push_back(table.size());
@@ -128,37 +162,11 @@ std::optional<Tables> store_tables(const CacheDirectory& cache, const std::strin
     return tables_in(entry, key);
 }
 
-// Callers would take an error in the cache's settings for one in their source.
-std::optional<CacheDirectory> usable_cache() {
-    try {
-        return CacheDirectory::open();
-    } catch (const Error&) {
-        return std::nullopt;
-    }
-}
-
-}  // namespace
-
-TableSource TableSource::of_files(std::string name, const std::vector<std::string>& paths) {
-    TableSource source{std::move(name), ""};
-    for (const std::string& path : paths) {
-        const std::string stamp = file_stamp(path);
-        if (!stamp.empty() && !is_settled(path)) return {};
-        source.version += stamp;
-    }
-    return source;
-}
-
 Tables cached_tables(std::string_view kind, const TableSource& source,
                      const std::function<Tables()>& compute) {
-    const std::string own_build = source.name.empty() ? "" : file_stamp("/proc/self/exe");
-    const std::optional<CacheDirectory> cache = own_build.empty() ? std::nullopt : usable_cache();
-    if (!cache) return compute();
-    const std::string name = fmt::format("{} of {}\n", kind, source.name);
-    const std::string path = cache->tables_entry(name), key = name + own_build + source.version;
-    if (std::optional<Tables> known = load_tables(path, key)) return std::move(*known);
+    if (std::optional<Tables> known = load_tables(kind, source)) return std::move(*known);
     Tables computed = compute();
-    return store_tables(*cache, path, key, computed).value_or(std::move(computed));
+    return store_tables(kind, source, computed).value_or(std::move(computed));
 }
 
 }  // namespace mi

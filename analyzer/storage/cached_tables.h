@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "storage/tables.h"
@@ -22,8 +23,14 @@ struct TableSource {
 // In a mapped entry, each table is followed by at least so many zero bytes.
 inline constexpr size_t table_margin = 16;
 
-// What `compute` returns, or has returned to this build of `mi` for the same kind and source. An entry that
-// is damaged, or cannot be written, only costs time.
+// The tables of that kind that this build of `mi` has stored for the same source, unless they are damaged.
+std::optional<Tables> load_tables(std::string_view kind, const TableSource& source);
+
+// Returns the same tables, mapped from the new entry, so that the kernel can evict them. Nothing if it cannot
+// be written.
+std::optional<Tables> store_tables(std::string_view kind, const TableSource& source, const Tables& tables);
+
+// Loads them, or else computes and stores them.
 Tables cached_tables(std::string_view kind, const TableSource& source,
                      const std::function<Tables()>& compute);
 

@@ -39,6 +39,32 @@ void set_position(SourceFrame& frame, const char* file, uint64_t line) {
     frame.line = line;
 }
 
+// Each field ends in a zero byte.
+std::vector<char> text_of(const std::vector<SourceFrame>& frames) {
+    std::vector<char> text;
+    for (const SourceFrame& frame : frames)
+        fmt::format_to(std::back_inserter(text), "{1}{0}{2}{0}{3}{0}", '\0', frame.function, frame.file,
+                       frame.line);
+    return text;
+}
+
+std::vector<SourceFrame> frames_in(std::string_view text) {
+    const auto next_field = [&text] {
+        std::string field(text.substr(0, text.find('\0')));
+        text.remove_prefix(field.size() + 1);
+        return field;
+    };
+    std::vector<SourceFrame> frames;
+    while (!text.empty()) {
+        SourceFrame& frame = frames.emplace_back();
+        frame.function = next_field();
+        frame.file = next_field();
+        frame.line = std::stoull(next_field());
+        frame.inlined = !text.empty();
+    }
+    return frames;
+}
+
 // Even -g1 names the classes that functions are in, and the variables with external linkage.
 bool describes_data(Dwarf_Die parent, int depth) {
     Dwarf_Die child;
@@ -182,7 +208,7 @@ void DebugInfo::read_units(std::string_view activity,
     run_together(tasks);
 }
 
-Tables DebugInfo::cached(std::string_view kind, const std::function<Tables()>& compute) {
+const TableSource& DebugInfo::table_source() {
     if (!table_source_) {
         units();  // finds the files of split units
         table_source_ =
@@ -190,7 +216,11 @@ Tables DebugInfo::cached(std::string_view kind, const std::function<Tables()>& c
         // A file that cannot be read just now leaves its units out, which shifts the others' numbers.
         table_source_->version += fmt::format("\n{} {}", units().size(), split_units_.problem());
     }
-    return cached_tables(kind, *table_source_, compute);
+    return *table_source_;
+}
+
+Tables DebugInfo::cached(std::string_view kind, const std::function<Tables()>& compute) {
+    return cached_tables(kind, table_source(), compute);
 }
 
 const ScopeIndex& DebugInfo::scopes() { return scopes_ ? *scopes_ : scopes_.emplace(*this); }
@@ -220,7 +250,13 @@ std::vector<Dwarf_Die> DebugInfo::calls_at(uint64_t address) {
     return calls;
 }
 
+// libdw decodes and sorts all of a unit's lines to give one, so the frames are cached.
 std::vector<SourceFrame> DebugInfo::frames_at(uint64_t address) {
+    if (!frames_) frames_.emplace("frames", table_source());
+    return frames_in(as_text(frames_->rows<char>(address, [&] { return text_of(read_frames_at(address)); })));
+}
+
+std::vector<SourceFrame> DebugInfo::read_frames_at(uint64_t address) {
     std::optional<Dwarf_Die> unit = unit_at(address);
     if (!unit) return {};
     Dwarf_Die content = content_of(*unit);

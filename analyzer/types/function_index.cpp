@@ -11,8 +11,8 @@ constexpr uint8_t dwarf_registers[] = {rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, 8
 
 constexpr size_t most_copies = 4;
 constexpr size_t most_copies_tried = 64;
-// Copies are taken from the units that have been searched. Past the first figure of entries, only the units
-// that define a wanted structure are added to those, and past the second none.
+// Inlined code makes up most of DWARF's entries. Past the first figure only the units that define a wanted
+// structure are searched, and past the second none.
 constexpr uint64_t entries_for_any_unit = 1'000'000;
 constexpr uint64_t entries_for_home_units = 3'000'000;
 
@@ -47,7 +47,8 @@ FunctionIndex::FunctionIndex(ModuleId module, DebugInfo& info, const ModuleIndex
       info_(info),
       index_(index),
       program_(program),
-      of_functions_(parameters_of_functions(info, index)) {}
+      of_functions_(parameters_of_functions(info, index)),
+      copies_by_unit_("inlined destructors", info.table_source()) {}
 
 FunctionIndex::Parameter FunctionIndex::parameter_in(const ParameterRow& row) const {
     const Units& units = info_.units();
@@ -78,7 +79,8 @@ std::optional<int> FunctionIndex::argument_of(const Parameter& parameter, uint64
 
 std::vector<Taker> FunctionIndex::taking(const Wanted& wanted) {
     std::vector<Taker> found;
-    for (const ParameterRow& row : parameters_pointing_at(wanted.record, of_functions_)) {
+    for (const ParameterRow& row :
+         parameters_pointing_at(wanted.record, of_functions_.rows<ParameterRow>(0))) {
         const Parameter parameter = parameter_in(row);
         if (!is_wanted(parameter, wanted)) continue;
         const Place entry{module_, entry_of(parameter.function)};
@@ -91,7 +93,8 @@ std::vector<Taker> FunctionIndex::taking(const Wanted& wanted) {
 std::vector<Taker> FunctionIndex::imported_taking(const Wanted& wanted) {
     if (!of_declarations_) of_declarations_ = parameters_of_declarations(info_);
     std::vector<Taker> found;
-    for (const ParameterRow& row : parameters_pointing_at(wanted.record, *of_declarations_)) {
+    for (const ParameterRow& row :
+         parameters_pointing_at(wanted.record, of_declarations_->rows<ParameterRow>(0))) {
         const Parameter parameter = parameter_in(row);
         if (parameter.position < 0 || parameter.position >= std::ssize(argument_registers) ||
             !is_wanted(parameter, wanted))
@@ -103,9 +106,19 @@ std::vector<Taker> FunctionIndex::imported_taking(const Wanted& wanted) {
     return found;
 }
 
+// A unit has two tables. Its entries count even if they were searched in an earlier run, so that the cache
+// changes no answer.
 void FunctionIndex::search_unit(uint32_t unit) {
-    if (searched_units_.try_emplace(unit, searched_units_.size()).second)
-        searched_entries_ += of_copies_->rows<uint64_t>(code_entries_of_units)[unit];
+    if (!searched_units_.insert(unit).second || index_.functions_in(unit).empty()) return;
+    std::optional<InlinedDestructors> found;
+    const auto search = [&]() -> const InlinedDestructors& {
+        return found ? *found : found.emplace(inlined_destructors_in(unit, info_.units(), index_));
+    };
+    const uint64_t key = uint64_t{2} * unit;
+    const auto rows = copies_by_unit_.rows<ParameterRow>(key, [&] { return search().parameters; });
+    if (!rows.empty()) of_copies_.push_back(rows);
+    searched_entries_ +=
+        copies_by_unit_.rows<uint64_t>(key + 1, [&] { return std::vector{search().searched_entries}; })[0];
 }
 
 std::optional<InlinedCopy> FunctionIndex::copy_with(const Parameter& parameter) const {
@@ -125,20 +138,13 @@ std::optional<InlinedCopy> FunctionIndex::copy_with(const Parameter& parameter) 
 }
 
 std::vector<InlinedCopy> FunctionIndex::inlined_destructors(const Wanted& wanted) {
-    if (!of_copies_) of_copies_ = parameters_of_inlined_destructors(info_, index_);
     const Units& units = info_.units();
     if (const auto home = units.id_of(wanted.record); home && searched_entries_ < entries_for_home_units)
         search_unit(home->unit);
-    if (searched_units_.size() < units.size()) {
-        for (uint32_t unit = 0; unit < units.size() && searched_entries_ < entries_for_any_unit; unit++)
-            search_unit(unit);
-    }
+    while (next_unit_ < units.size() && searched_entries_ < entries_for_any_unit) search_unit(next_unit_++);
     std::vector<ParameterRow> rows;
-    std::ranges::copy_if(
-        parameters_pointing_at(wanted.record, *of_copies_), std::back_inserter(rows),
-        [&](const ParameterRow& row) { return searched_units_.contains(row.function.unit); });
-    std::ranges::stable_sort(rows, {},
-                             [&](const ParameterRow& row) { return searched_units_[row.function.unit]; });
+    for (const auto of_unit : of_copies_)
+        std::ranges::copy(parameters_pointing_at(wanted.record, of_unit), std::back_inserter(rows));
 
     std::vector<InlinedCopy> copies;
     size_t tried = 0;

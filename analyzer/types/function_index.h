@@ -1,7 +1,7 @@
 // Which of a module's functions take a pointer to which structure, and in which register.
 #pragma once
 
-#include <unordered_map>
+#include <unordered_set>
 
 #include "code/code_reader.h"
 #include "types/parameter_tables.h"
@@ -53,9 +53,12 @@ private:
     const ModuleIndex& index_;
     code::Program& program_;
     Tables of_functions_;
-    std::optional<Tables> of_declarations_, of_copies_;
+    std::optional<Tables> of_declarations_;
+    LazyTables copies_by_unit_;
+    std::vector<std::span<const ParameterRow>> of_copies_;  // in the order in which the units were searched
     std::map<std::pair<const void*, const void*>, bool> are_same_records_;
-    std::unordered_map<uint32_t, size_t> searched_units_;  // with the order in which they were added
+    std::unordered_set<uint32_t> searched_units_;
+    uint32_t next_unit_ = 0;  // all before it have been searched
     uint64_t searched_entries_ = 0;
 };
 

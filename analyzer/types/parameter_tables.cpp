@@ -37,19 +37,15 @@ void add_parameters(const Units& units, Dwarf_Die function, std::vector<Paramete
     }
 }
 
-// Returns the number of entries that it has looked at.
-uint64_t add_inlined_destructors(const Units& units, Dwarf_Die code, int depth,
-                                 std::vector<ParameterRow>& rows) {
-    uint64_t entries = 0;
+void add_inlined_destructors(const Units& units, Dwarf_Die code, int depth, InlinedDestructors& found) {
     for_children(code, [&](Dwarf_Die child) {
-        entries++;
+        found.searched_entries++;
         const int tag = tag_of(child);
         if (tag == DW_TAG_inlined_subroutine && is_destructor(own_name(child)))
-            add_parameters(units, child, rows);
+            add_parameters(units, child, found.parameters);
         if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && depth < deepest_nesting)
-            entries += add_inlined_destructors(units, child, depth + 1, rows);
+            add_inlined_destructors(units, child, depth + 1, found);
     });
-    return entries;
 }
 
 Tables sorted_parameters(std::vector<ParameterRow> rows) {
@@ -101,31 +97,19 @@ Tables parameters_of_declarations(DebugInfo& info) {
     });
 }
 
-Tables parameters_of_inlined_destructors(DebugInfo& info, const ModuleIndex& index) {
-    return info.cached("parameters of inlined destructors", [&] {
-        std::vector<std::vector<ParameterRow>> by_unit(info.units().size());
-        std::vector<uint64_t> entries(by_unit.size());
-        info.read_units("Reading destructors", [&](const Units& units, const DebugInfo::NextUnit& next) {
-            while (const auto unit = next()) {
-                for (const DieId id : index.functions_in(*unit)) {
-                    if (entry_of(units[id]) > 1)
-                        entries[*unit] += add_inlined_destructors(units, units[id], 0, by_unit[*unit]);
-                }
-            }
-        });
-        std::vector<ParameterRow> rows;
-        for (const auto& more : by_unit) rows.insert(rows.end(), more.begin(), more.end());
-        Tables tables = sorted_parameters(std::move(rows));
-        tables.add(std::move(entries));
-        return tables;
-    });
+InlinedDestructors inlined_destructors_in(uint32_t unit, const Units& units, const ModuleIndex& index) {
+    InlinedDestructors found;
+    for (const DieId id : index.functions_in(unit)) {
+        if (entry_of(units[id]) > 1) add_inlined_destructors(units, units[id], 0, found);
+    }
+    std::ranges::stable_sort(found.parameters, {}, &ParameterRow::record_name);
+    return found;
 }
 
-std::span<const ParameterRow> parameters_pointing_at(Dwarf_Die record, const Tables& tables) {
-    const auto rows = tables.rows<ParameterRow>(parameter_rows);
+std::span<const ParameterRow> parameters_pointing_at(Dwarf_Die record, std::span<const ParameterRow> sorted) {
     const uint64_t name = hash_of_name(own_name(record));
-    return {std::ranges::lower_bound(rows, name, {}, &ParameterRow::record_name),
-            std::ranges::upper_bound(rows, name, {}, &ParameterRow::record_name)};
+    return {std::ranges::lower_bound(sorted, name, {}, &ParameterRow::record_name),
+            std::ranges::upper_bound(sorted, name, {}, &ParameterRow::record_name)};
 }
 
 }  // namespace mi

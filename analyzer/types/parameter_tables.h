@@ -13,16 +13,18 @@ struct ParameterRow {
     int64_t position;  // among the argument registers by the ABI; -1 if that is not certain
 };
 
-// The rows are sorted by the structure's name, and then as in the DWARF. The second table, which only inlined
-// destructors have, tells how many entries the code of each unit has, as uint64_t.
-enum ParameterTable : uint8_t { parameter_rows, code_entries_of_units };
-
+// Each of these gives one table, which is sorted by the structure's name and then as in the DWARF.
 Tables parameters_of_functions(DebugInfo& info, const ModuleIndex& index);
 // Of the C functions that the module only declares.
 Tables parameters_of_declarations(DebugInfo& info);
-Tables parameters_of_inlined_destructors(DebugInfo& info, const ModuleIndex& index);
 
-std::span<const ParameterRow> parameters_pointing_at(Dwarf_Die record, const Tables& tables);
+struct InlinedDestructors {
+    std::vector<ParameterRow> parameters;  // sorted likewise
+    uint64_t searched_entries = 0;
+};
+InlinedDestructors inlined_destructors_in(uint32_t unit, const Units& units, const ModuleIndex& index);
+
+std::span<const ParameterRow> parameters_pointing_at(Dwarf_Die record, std::span<const ParameterRow> sorted);
 
 uint64_t entry_of(Dwarf_Die function);
 

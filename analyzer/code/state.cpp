@@ -7,7 +7,8 @@ namespace {
 
 template <class Cells>
 auto first_from(Cells& cells, NodeId node, int64_t offset) {
-    return std::ranges::lower_bound(cells, std::pair(node, offset), {}, &Cell::key);
+    return std::ranges::partition_point(
+        cells, [=](const Cell& cell) { return cell.node != node ? cell.node < node : cell.offset < offset; });
 }
 
 }  // namespace
@@ -18,7 +19,7 @@ std::span<const Cell> State::cells_in(NodeId node, int64_t from, int64_t to) con
 
 const Cell* State::cell_at(NodeId node, int64_t offset) const {
     const auto found = first_from(cells, node, offset);
-    return found != cells.end() && found->key() == std::pair(node, offset) ? &*found : nullptr;
+    return found != cells.end() && found->node == node && found->offset == offset ? &*found : nullptr;
 }
 
 void State::erase(NodeId node, int64_t from, int64_t to) {

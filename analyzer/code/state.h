@@ -14,8 +14,6 @@ struct Cell {
     int32_t offset = 0;
     Value value;
     bool may_be_unwritten = false;
-
-    std::pair<NodeId, int64_t> key() const { return {node, offset}; }
 };
 
 struct State {

@@ -1,7 +1,7 @@
 #include "code/trace.h"
 
 #include <algorithm>
-#include <set>
+#include <bitset>
 
 namespace mi::code {
 namespace {
@@ -76,15 +76,21 @@ void Trace::enter_tail_call() {
 std::vector<Read> Trace::tested_at(StepId branch) const {
     std::vector<Read> reads;
     // A location whose value is wanted as it is after a step.
-    std::set<std::pair<StepId, Location>> seen;
     std::vector<std::pair<StepId, Location>> wanted;
+    std::bitset<4096> may_be_wanted;  // by hash, which saves most searches
     const auto want_before = [&](StepId id, Location location) {
         for (const StepId previous : steps_[id].previous) {
-            if (seen.emplace(previous, location).second) wanted.emplace_back(previous, location);
+            const size_t hash = (uint64_t{previous} * 37 + location) % may_be_wanted.size();
+            const bool is_known =
+                may_be_wanted[hash] && std::ranges::count(wanted, std::pair(previous, location)) > 0;
+            if (is_known) continue;
+            if (wanted.size() == longest_slice) return;
+            may_be_wanted[hash] = true;
+            wanted.emplace_back(previous, location);
         }
     };
     for (const Location input : inputs_of(steps_[branch])) want_before(branch, input);
-    for (size_t next = 0; next < std::min(wanted.size(), longest_slice); next++) {
+    for (size_t next = 0; next < wanted.size(); next++) {
         const auto [id, location] = wanted[next];
         const Step& step = steps_[id];
         if (step.instruction == nullptr || !writes(step, location)) {

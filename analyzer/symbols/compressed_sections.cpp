@@ -2,7 +2,7 @@
 
 #include <elf.h>
 #include <endian.h>
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -10,7 +10,6 @@
 
 #include "storage/cached_tables.h"
 #include "support/error.h"
-#include "support/large_pages.h"
 #include "support/parallel.h"
 
 namespace mi {
@@ -25,11 +24,13 @@ struct UncompressedSection {
 
 bool has_gnu_compression(const ElfFile::Section& section) { return section.name.starts_with(".z"); }
 
+// libdeflate is over twice as fast as zlib.
 bool fill_from_zlib(std::span<char> bytes, std::string_view packed) {
-    uLongf size = bytes.size();
-    return uncompress(reinterpret_cast<Bytef*>(bytes.data()), &size,
-                      reinterpret_cast<const Bytef*>(packed.data()), packed.size()) == Z_OK &&
-           size == bytes.size();
+    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
+        libdeflate_alloc_decompressor(), &libdeflate_free_decompressor);
+    if (!decompressor) throw std::bad_alloc();
+    return libdeflate_zlib_decompress(decompressor.get(), packed.data(), packed.size(), bytes.data(),
+                                      bytes.size(), nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 bool fill_from_zstd(std::span<char> bytes, std::string_view packed) {
@@ -86,7 +87,6 @@ Tables uncompressed(const ElfFile& file, const std::vector<ElfFile::Section>& se
 std::shared_ptr<char[]> section_buffer(const ElfFile& file, size_t size) {
     char* bytes = new (std::nothrow) char[size + table_margin];
     if (bytes == nullptr) throw Error("{} has a section that does not fit in memory", file.path());
-    prefer_large_pages(bytes, size);
     std::fill_n(bytes + size, table_margin, 0);
     return std::shared_ptr<char[]>(bytes);
 }

@@ -223,6 +223,10 @@ Tables DebugInfo::cached(std::string_view kind, const std::function<Tables()>& c
     return cached_tables(kind, table_source(), compute);
 }
 
+LazyTables& DebugInfo::lazily_cached(const std::string& kind) {
+    return lazy_tables_.try_emplace(kind, kind, table_source()).first->second;
+}
+
 const ScopeIndex& DebugInfo::scopes() { return scopes_ ? *scopes_ : scopes_.emplace(*this); }
 
 Dwarf_Files* DebugInfo::files_of(Dwarf_Die unit) {
@@ -252,8 +256,8 @@ std::vector<Dwarf_Die> DebugInfo::calls_at(uint64_t address) {
 
 // libdw decodes and sorts all of a unit's lines to give one, so the frames are cached.
 std::vector<SourceFrame> DebugInfo::frames_at(uint64_t address) {
-    if (!frames_) frames_.emplace("frames", table_source());
-    return frames_in(as_text(frames_->rows<char>(address, [&] { return text_of(read_frames_at(address)); })));
+    const auto read = [&] { return text_of(read_frames_at(address)); };
+    return frames_in(as_text(lazily_cached("frames").rows<char>(address, read)));
 }
 
 std::vector<SourceFrame> DebugInfo::read_frames_at(uint64_t address) {

@@ -55,9 +55,11 @@ public:
 
     // An index of large DWARF is computed once for each build. It must depend on nothing but the DWARF.
     Tables cached(std::string_view kind, const std::function<Tables()>& compute);
-    const TableSource& table_source();
+    // The same for what is computed piece by piece.
+    LazyTables& lazily_cached(const std::string& kind);
 
 private:
+    const TableSource& table_source();
     std::vector<SourceFrame> read_frames_at(uint64_t address);
     void attach_shared_file(const ElfFile& file, const SymbolPaths& paths);
     Dwarf_Die content_of(Dwarf_Die unit);
@@ -85,7 +87,7 @@ private:
     std::deque<Units> units_;  // for each thread, starting with the caller's
     std::optional<TableSource> table_source_;
     std::optional<ScopeIndex> scopes_;
-    std::optional<LazyTables> frames_;  // by address
+    std::map<std::string, LazyTables> lazy_tables_;  // by kind
     std::optional<std::unordered_map<const void*, std::string>> aliases_of_type_units_;
     std::unordered_map<const void*, std::string> arguments_;
     std::unordered_map<const void*, bool> has_types_;  // by unit

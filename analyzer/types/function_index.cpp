@@ -47,8 +47,7 @@ FunctionIndex::FunctionIndex(ModuleId module, DebugInfo& info, const ModuleIndex
       info_(info),
       index_(index),
       program_(program),
-      of_functions_(parameters_of_functions(info, index)),
-      copies_by_unit_("inlined destructors", info.table_source()) {}
+      of_functions_(parameters_of_functions(info, index)) {}
 
 FunctionIndex::Parameter FunctionIndex::parameter_in(const ParameterRow& row) const {
     const Units& units = info_.units();
@@ -114,11 +113,12 @@ void FunctionIndex::search_unit(uint32_t unit) {
     const auto search = [&]() -> const InlinedDestructors& {
         return found ? *found : found.emplace(inlined_destructors_in(unit, info_.units(), index_));
     };
+    LazyTables& tables = info_.lazily_cached("inlined destructors");
     const uint64_t key = uint64_t{2} * unit;
-    const auto rows = copies_by_unit_.rows<ParameterRow>(key, [&] { return search().parameters; });
+    const auto rows = tables.rows<ParameterRow>(key, [&] { return search().parameters; });
     if (!rows.empty()) of_copies_.push_back(rows);
     searched_entries_ +=
-        copies_by_unit_.rows<uint64_t>(key + 1, [&] { return std::vector{search().searched_entries}; })[0];
+        tables.rows<uint64_t>(key + 1, [&] { return std::vector{search().searched_entries}; })[0];
 }
 
 std::optional<InlinedCopy> FunctionIndex::copy_with(const Parameter& parameter) const {

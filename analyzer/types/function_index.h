@@ -54,7 +54,6 @@ private:
     code::Program& program_;
     Tables of_functions_;
     std::optional<Tables> of_declarations_;
-    LazyTables copies_by_unit_;
     std::vector<std::span<const ParameterRow>> of_copies_;  // in the order in which the units were searched
     std::map<std::pair<const void*, const void*>, bool> are_same_records_;
     std::unordered_set<uint32_t> searched_units_;

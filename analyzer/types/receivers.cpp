@@ -2,6 +2,8 @@
 // result. So does `this` of an inlined constructor after `new`. The instructions are x86-64's.
 #include "types/receivers.h"
 
+#include <fmt/core.h>
+
 #include "code/instruction.h"
 #include "symbols/plumbing.h"
 
@@ -110,28 +112,52 @@ void add_pointers_in(Dwarf_Die scope, std::vector<PointerVariable>& pointers, in
     });
 }
 
-}  // namespace
+// Where the result is at each of the first instructions after the call.
+using Course = std::vector<std::pair<uint64_t, Holders>>;
 
-Allocation find_receiver(DwarfTypes& types, Place place) {
-    constexpr int most_instructions = 8;
-    DebugInfo& info = *types.debug_info(place.module);
-    const Dwarf_Die function = info.calls_at(place.address).at(0);
-    const ElfFile* binary = types.symbolizer().binary(place.module);
+Course course_of_result(const ElfFile* binary, uint64_t address) {
+    constexpr size_t most_instructions = 8;
+    Course course;
+    Holders holders;
+    for (size_t length = 1; course.size() < most_instructions && length > 0; address += length) {
+        course.emplace_back(address, holders);
+        length = binary != nullptr ? step_over(binary->bytes_at(address), address, holders) : 0;
+    }
+    return course;
+}
+
+// The types of the variables that hold the result.
+std::vector<DieId> find_pointers(const Units& units, Dwarf_Die function, const Course& course) {
     std::vector<PointerVariable> variables;
     add_pointers_in(function, variables, 0);
-    std::vector<Dwarf_Die> pointers;
-    Holders holders;
-    uint64_t address = place.address + 1;
-    for (size_t count = 0, length = 1; count < most_instructions && length > 0; count++, address += length) {
+    std::vector<DieId> pointers;
+    for (const auto& [address, holders] : course) {
         for (auto& [variable, type, only_within] : variables) {
             if (only_within && dwarf_haspc(&*only_within, address) != 1) continue;
             const std::span<const Dwarf_Op> location = location_at(variable, DW_AT_location, address);
-            if (location.size() == 1 && holds_result(location[0], function, address, holders))
-                pointers.push_back(type);
+            const bool holds = location.size() == 1 && holds_result(location[0], function, address, holders);
+            if (const auto id = holds ? units.id_of(type) : std::nullopt) pointers.push_back(*id);
         }
-        length = binary != nullptr ? step_over(binary->bytes_at(address), address, holders) : 0;
     }
+    return pointers;
+}
 
+// The key has the whole course, since the binary may be at hand in one run and missing in the next.
+std::span<const DieId> cached_pointers(DebugInfo& info, Dwarf_Die function, const Course& course) {
+    std::string key;
+    for (const auto& [address, holders] : course)
+        key += fmt::format("{} {} {}\n", address, holders.registers, holders.frame_slot.value_or(INT64_MIN));
+    return info.lazily_cached("receivers").rows<DieId>(hash_of_name(key), [&] {
+        return find_pointers(info.units(), function, course);
+    });
+}
+
+}  // namespace
+
+Allocation find_receiver(DwarfTypes& types, Place place) {
+    DebugInfo& info = *types.debug_info(place.module);
+    const Dwarf_Die function = info.calls_at(place.address).at(0);
+    const ElfFile* binary = types.symbolizer().binary(place.module);
     const TypeId returned = types.intern(place.module, type_of(function));
     Allocation allocation{Allocation::Kind::received, no_type,
                           is_plumbing_function(info.name_of(function)) && returned != no_type &&
@@ -142,7 +168,8 @@ Allocation find_receiver(DwarfTypes& types, Place place) {
     }
     // Where one points at a base or a first member, the largest is the whole.
     bool is_tied = false;
-    for (const Dwarf_Die pointer : pointers) {
+    for (const DieId id : cached_pointers(info, function, course_of_result(binary, place.address + 1))) {
+        const Dwarf_Die pointer = info.units()[id];
         allocation.passes_on |= types.intern(place.module, pointer) == returned;
         const TypeId target = types.intern(place.module, type_of(pointer));
         if (target == allocation.type || types[target].size < types[allocation.type].size) continue;

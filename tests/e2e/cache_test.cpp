@@ -23,8 +23,13 @@ protected:
     }
     std::string uncached(const Words& words) const { return ask(words, {{"MI_CACHE_SIZE", "0"}}).output; }
 
-    std::vector<Path> entries() const {
-        return fs::exists(directory) ? files_in(directory) : std::vector<Path>();
+    std::vector<Path> entries(const std::string& extension = ".heap") const {
+        std::vector<Path> files = fs::exists(directory) ? files_in(directory) : std::vector<Path>();
+        std::erase_if(files, [&](const Path& file) { return file.extension() != extension; });
+        return files;
+    }
+    void remove_entries(const std::string& extension) const {
+        for (const Path& entry : entries(extension)) fs::remove(entry);
     }
 
     // A file that has only just changed is not cached.
@@ -172,6 +177,7 @@ TEST_F(Cache, DropsWhatWasUsedLongestAgo) {
     for (const Path& entry : {kept, dropped})
         fs::last_write_time(entry, fs::last_write_time(entry) - std::chrono::hours(1));
     ask(first);
+    remove_entries(".tables");  // of the system's debug files, where those are installed
     const uint64_t limit = fs::file_size(kept) * 5 / 2;
     wait_until(
         [&] {
@@ -190,6 +196,153 @@ TEST_F(Cache, IsOnlySlowerWhereItCannotBeWritten) {
         EXPECT_EQ(outcome.output + outcome.errors, uncached(question));
     }
     EXPECT_THAT(ask(question, {{"MI_CACHE_SIZE", "lots"}}).errors, testing::HasSubstr("MI_CACHE_SIZE"));
+}
+
+// Each argument of the program makes it allocate another type, at another site.
+constexpr const char* shop_source = R"(
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+    namespace shop {
+    struct Label { char text[40]; };
+    struct PRODUCT { Label* label = new Label; ~PRODUCT() { delete label; } };
+    struct Shelf { long* counts = new long[9]; ~Shelf() { delete[] counts; } };
+    }
+    shop::PRODUCT* g_product;
+    shop::Shelf* g_shelf;
+    static inline void stock() { g_product = new shop::PRODUCT; }
+    int main(int, char** words) {
+        if (strcmp(words[1], "product") == 0) stock(); else g_shelf = new shop::Shelf;
+        puts("ready"); fflush(stdout); while (getchar() != EOF) {} puts("ok");
+        delete g_product;
+        delete g_shelf;
+    })";
+
+// A program whose DWARF is large enough to be cached, and to be read by several threads.
+class CacheOfDwarf : public Cache {
+protected:
+    CacheOfDwarf() {
+        std::mt19937_64 random(1);
+        std::string filler;
+        for (int number = 0; number < 16'000; number++) {
+            filler += "struct S" + std::to_string(random()) + " { long a, b, c, d, m" +
+                      std::to_string(random()) + "; };\n";
+        }
+        write_file(folder / "filler.c", filler);
+        write_file(folder / "shop.cpp", shop_source);
+        output_of({"cc", "-g", "-fno-eliminate-unused-debug-types", "-c", folder / "filler.c", "-o",
+                   folder / "filler.o"});
+        build("Bread");
+    }
+
+    // The build id stays the same.
+    void build(const std::string& product) const {
+        output_of({"c++", "-O2", "-g", "-gz", "-DPRODUCT=" + product, "-Wl,--build-id=0x" + build_id,
+                   folder / "filler.o", folder / "shop.cpp", "-o", program});
+    }
+
+    // An entry starts with its kind and the build id.
+    Path entry_of(const std::string& kind) const {
+        const std::string name = kind + " of " + build_id;
+        for (const Path& entry : entries(".tables")) {
+            if (read_file(entry).find(name) != std::string::npos) return entry;
+        }
+        return {};
+    }
+
+    void fill_tables_with(const Words& words) const {
+        wait_until(
+            [&] {
+                remove_entries(".heap");
+                return ask(words).status == 0 && !entry_of("sections").empty();
+            },
+            "cached sections");
+    }
+
+    std::string analysed_again(const Words& words, const Environment& environment = {}) const {
+        remove_entries(".heap");
+        const Outcome outcome = ask(words, environment);
+        return outcome.output + outcome.errors;
+    }
+
+    const std::string build_id = "5ca1ab1e5ca1ab1e";
+    const Path folder = new_directory(), program = folder / "shop";
+};
+
+TEST_F(CacheOfDwarf, ServesASnapshotWithOtherTypesAndSites) {
+    const std::string first = snapshot_of({program, "product"}), next = snapshot_of({program, "shelf"});
+    fill_tables_with({"top", first, "--by", "site"});
+    std::map<Path, ino_t> written;
+    for (const char* kind : {"sections", "scopes", "definitions"})
+        written[entry_of(kind)] = inode_of(entry_of(kind));
+    ASSERT_EQ(written.size(), 3);
+    ASSERT_NE(entry_of("frames"), "");
+    for (const std::string& file : {next, first}) {
+        for (const Words& question : std::vector<Words>{{"top", file, "--by", "type"},
+                                                        {"top", file, "--by", "site"},
+                                                        {"why", file, "type:*"},
+                                                        {"layout", file, "shop::Label"},
+                                                        {"symbolize", file, "-o", "-"}})
+            EXPECT_EQ(analysed_again(question), uncached(question)) << question[0];
+    }
+    EXPECT_THAT(analysed_again({"top", next, "--by", "type"}), testing::HasSubstr("shop::Shelf"));
+    for (const auto& [entry, inode] : written) {
+        EXPECT_EQ(inode_of(entry), inode);
+        EXPECT_EQ(fs::status(entry).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+    }
+}
+
+TEST_F(CacheOfDwarf, RebuildsADamagedEntry) {
+    const Words question{"why", snapshot_of({program, "product"}), "type:shop::Label"};
+    fill_tables_with(question);
+    const std::string answer = uncached(question);
+    std::mt19937 random(1);
+    for (const char* kind : {"sections", "scopes", "definitions", "frames", "inlined destructors"}) {
+        const Path entry = entry_of(kind);
+        ASSERT_NE(entry, "") << kind;
+        const std::string whole = read_file(entry);
+        for (int round = 0; round < 4; round++) {
+            std::string damaged = whole;
+            const size_t at = round < 2 ? round : random() % whole.size();
+            round % 2 == 0 ? damaged.resize(at) : void(damaged[at] ^= 0x10);
+            write_file(entry, damaged);
+            EXPECT_EQ(analysed_again(question), answer) << kind << ' ' << at;
+            EXPECT_TRUE(read_file(entry) == whole) << kind << ' ' << at;
+        }
+    }
+}
+
+TEST_F(CacheOfDwarf, NoticesAnotherFileOfTheSameBuildIdAndAnotherMi) {
+    const Words question{"top", snapshot_of({program, "product"}), "--by", "type"};
+    fill_tables_with(question);
+    build("Cream");
+    EXPECT_THAT(uncached(question), testing::HasSubstr("shop::Cream"));
+    EXPECT_EQ(analysed_again(question), uncached(question));
+
+    remove_entries(".tables");
+    fill_tables_with(question);
+    const std::string before = read_file(entry_of("definitions"));
+    Words of_copy = question;
+    of_copy.insert(of_copy.begin(), folder / "mi");
+    fs::copy_file(mi_path(), of_copy[0]);
+    EXPECT_EQ(output_of(of_copy, {{"XDG_CACHE_HOME", home}}), uncached(question));
+    EXPECT_TRUE(read_file(entry_of("definitions")) != before);
+}
+
+TEST_F(CacheOfDwarf, KeepsWithinTheLimitsOnSize) {
+    const Words question{"top", snapshot_of({program, "product"}), "--by", "type"};
+    fill_tables_with(question);
+    const uint64_t limit = fs::file_size(entry_of("sections")) / 2;
+    EXPECT_EQ(analysed_again(question, {{"MI_CACHE_SIZE", std::to_string(limit)}}), uncached(question));
+    uint64_t total = 0;
+    for (const Path& entry : files_in(directory)) total += fs::file_size(entry);
+    EXPECT_LE(total, limit);
+
+    Words limited{"prlimit", "--fsize=" + std::to_string(limit), mi_path()};
+    limited.insert(limited.end(), question.begin(), question.end());
+    remove_entries(".heap");
+    EXPECT_EQ(output_of(limited, {{"XDG_CACHE_HOME", home}}), uncached(question));
+    EXPECT_EQ(entry_of("sections"), "");
 }
 
 }  // namespace

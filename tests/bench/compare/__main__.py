@@ -2,6 +2,7 @@
 
 import argparse
 
+import debug_files
 import explore
 import large_blocks
 import pauses

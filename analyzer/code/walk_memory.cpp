@@ -173,25 +173,24 @@ void Walk::note(const Value& value, Use use) {
 }
 
 void Walk::note(Pointer pointer, Use use, int depth) {
-    using Kind = Use::Kind;
     steps_++;
-    if (use.kind == Kind::succeeds && (pointer.node == frame_node || pointer.is_vague)) return;
+    if (use.kind == Use::Kind::succeeds && (pointer.node == frame_node || pointer.is_vague)) return;
     if (pointer.node == frame_node) {
         // A container with a buffer of its own compares before it frees, so a local is never freed.
-        if (use.kind == Kind::freed || depth >= deepest_local) return;
+        if (use.kind == Use::Kind::freed || depth >= deepest_local) return;
         const Value contents = local_contents(pointer.moved(use.pointer.offset));
-        const Kind kind = use.kind == Kind::lost        ? Kind::lost
-                          : use.kind == Kind::recursion ? Kind::stored
-                                                        : Kind::callback;
+        const Use::Kind kind = use.kind == Use::Kind::lost        ? Use::Kind::lost
+                               : use.kind == Use::Kind::recursion ? Use::Kind::stored
+                                                                  : Use::Kind::callback;
         for (const Pointer inner : contents.pointers) note(inner, {kind}, depth + 1);
         return;
     }
     // Most vague values are numbers that a call has returned.
-    if (pointer.is_vague && use.kind == Kind::stored) return;
+    if (pointer.is_vague && use.kind == Use::Kind::stored) return;
     use = use.through(pointer);
     // For these the offset only tells a caller which of its locals is meant.
     const bool is_handed_on =
-        use.kind == Kind::lost || use.kind == Kind::callback || use.kind == Kind::stored;
+        use.kind == Use::Kind::lost || use.kind == Use::Kind::callback || use.kind == Use::Kind::stored;
     if (is_handed_on && pointer.node >= first_loaded_node) use.pointer = {};
     add_once(graph_.nodes[pointer.node].uses, use);
     if (trace_ != nullptr && use.may_release()) trace_->current().uses.emplace_back(pointer.node, use);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "storage/cache_directory.h"
@@ -41,11 +42,11 @@ struct MappedEntry {
 };
 
 // It has no bytes if it cannot be mapped. An entry is only ever replaced, so a mapping stays as it is.
-MappedEntry map_entry(int file) {
+MappedEntry map_entry(int file, int protection) {
     struct stat status {};
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) return {};
     const auto size = static_cast<size_t>(status.st_size);
-    void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file, 0);
+    void* start = mmap(nullptr, size, protection, MAP_SHARED, file, 0);
     if (start == MAP_FAILED) return {};
     return {{start, [size](void* mapped) { munmap(mapped, size); }}, {static_cast<const char*>(start), size}};
 }
@@ -117,7 +118,7 @@ std::optional<Tables> load_tables(std::string_view kind, const TableSource& sour
     if (!place) return std::nullopt;
     const auto& [cache, path, key] = *place;
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    const MappedEntry entry = map_entry(file.get());
+    const MappedEntry entry = map_entry(file.get(), PROT_READ);
     if (entry.bytes.size() < key_offset || !entry.bytes.substr(key_offset).starts_with(key + '\0') ||
         entry.number_at(0) != checksum_of(entry))
         return std::nullopt;
@@ -125,41 +126,49 @@ std::optional<Tables> load_tables(std::string_view kind, const TableSource& sour
     return tables_in(entry, key);
 }
 
-std::optional<Tables> store_tables(std::string_view kind, const TableSource& source, const Tables& tables) {
+std::optional<Tables> store_tables(std::string_view kind, const TableSource& source,
+                                   const std::vector<uint64_t>& sizes, const FillTables& fill) {
     const std::optional<EntryPlace> place = place_for(kind, source);
     if (!place) return std::nullopt;
-    const auto& [cache, path, key] = *place;
-    std::vector<uint64_t> sizes;
-    sizes.reserve(tables.bytes().size());
-    for (const std::string_view table : tables.bytes()) sizes.push_back(table.size());
-    uint64_t checksum = 0;
     const uint64_t count = sizes.size();
-    std::vector<std::string_view> parts{bytes_of({&checksum, 1}), key, bytes_of({&count, 1}),
-                                        bytes_of(sizes)};
-    parts.insert(parts.end(), tables.bytes().begin(), tables.bytes().end());
-    uint64_t total = 0;
-    for (const std::string_view part : parts) total += padded(part.size());
-    if (!cache.make_room(total)) return std::nullopt;
+    const std::string_view header[] = {place->key, bytes_of({&count, 1}), bytes_of(sizes)};
+    uint64_t total = key_offset;
+    for (const std::string_view part : header) total += padded(part.size());
+    for (const uint64_t size : sizes) total += padded(size);
+    if (!place->cache.make_room(total)) return std::nullopt;
 
     MappedEntry entry;
-    const auto write = [&](std::FILE* file) {
-        constexpr char zeros[2 * table_margin] = {};
-        for (const std::string_view part : parts) {
-            if (!part.empty()) std::fwrite(part.data(), part.size(), 1, file);
-            std::fwrite(zeros, padded(part.size()) - part.size(), 1, file);
-        }
-        if (std::fflush(file) == 0 && std::ferror(file) == 0) entry = map_entry(fileno(file));
+    const auto write = [&](int file) {
+        // Unless its blocks are reserved, a full disk would be a SIGBUS.
+        if (posix_fallocate(file, 0, static_cast<off_t>(total)) == 0)
+            entry = map_entry(file, PROT_READ | PROT_WRITE);
         if (entry.bytes.size() != total) throw Error("cannot write a cache entry");
-        checksum = checksum_of(entry);
-        if (pwrite(fileno(file), &checksum, sizeof checksum, 0) != sizeof checksum)
-            throw Error("cannot write a cache entry");
+        char *const start = const_cast<char*>(entry.bytes.data()), *next = start + key_offset;
+        for (const std::string_view part : header)
+            std::ranges::copy(part, std::exchange(next, next + padded(part.size())));
+        std::vector<std::span<char>> tables;
+        tables.reserve(count);
+        for (const uint64_t size : sizes) tables.emplace_back(std::exchange(next, next + padded(size)), size);
+        fill(tables);
+        const uint64_t checksum = checksum_of(entry);
+        std::memcpy(start, &checksum, sizeof checksum);
+        mprotect(start, total, PROT_READ);
     };
     try {
-        write_file(path, {}, write);
+        create_file(place->path, {}, write);
     } catch (const Error&) {
         return std::nullopt;
     }
-    return tables_in(entry, key);
+    return tables_in(entry, place->key);
+}
+
+std::optional<Tables> store_tables(std::string_view kind, const TableSource& source, const Tables& tables) {
+    std::vector<uint64_t> sizes(tables.bytes().size());
+    std::ranges::transform(tables.bytes(), sizes.begin(), &std::string_view::size);
+    return store_tables(kind, source, sizes, [&](const std::vector<std::span<char>>& copies) {
+        for (size_t index = 0; index < copies.size(); index++)
+            std::ranges::copy(tables.bytes()[index], copies[index].begin());
+    });
 }
 
 Tables cached_tables(std::string_view kind, const TableSource& source,

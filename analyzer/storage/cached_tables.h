@@ -26,8 +26,12 @@ inline constexpr size_t table_margin = 16;
 // The tables of that kind that this build of `mi` has stored for the same source, unless they are damaged.
 std::optional<Tables> load_tables(std::string_view kind, const TableSource& source);
 
-// Returns the same tables, mapped from the new entry, so that the kernel can evict them. Nothing if it cannot
-// be written.
+// Makes an entry with tables of these sizes, which `fill` writes in place. They are returned as mapped, so
+// the kernel can evict them. Nothing if there can be no entry, or `fill` throws an Error.
+using FillTables = std::function<void(const std::vector<std::span<char>>& tables)>;
+std::optional<Tables> store_tables(std::string_view kind, const TableSource& source,
+                                   const std::vector<uint64_t>& sizes, const FillTables& fill);
+// The same with a copy of `tables`.
 std::optional<Tables> store_tables(std::string_view kind, const TableSource& source, const Tables& tables);
 
 // Loads them, or else computes and stores them.

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "storage/cached_tables.h"
 #include "support/error.h"
 #include "support/parallel.h"
 
@@ -17,9 +16,11 @@ namespace {
 
 constexpr uint32_t compressed_with_zstd = 2;  // ELFCOMPRESS_ZSTD, which older headers lack
 
-struct UncompressedSection {
-    std::shared_ptr<char[]> bytes;
-    size_t size = 0;
+struct PackedSection {
+    std::string_view name;
+    std::string_view bytes;  // without the header
+    uint64_t full_size = 0;
+    bool is_zstd = false;
 };
 
 bool has_gnu_compression(const ElfFile::Section& section) { return section.name.starts_with(".z"); }
@@ -37,16 +38,17 @@ bool fill_from_zstd(std::span<char> bytes, std::string_view packed) {
     return ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) == bytes.size();
 }
 
-UncompressedSection uncompress_section(const ElfFile& file, const ElfFile::Section& section) {
+Error damage_in(const ElfFile& file, std::string_view section) {
+    return Error("{} is damaged: {} cannot be uncompressed", file.path(), section);
+}
+
+PackedSection read_compression_header(const ElfFile& file, const ElfFile::Section& section) {
     constexpr uint64_t best_ratio = 1 << 15;
-    const auto damaged = [&] {
-        return Error("{} is damaged: {} cannot be uncompressed", file.path(), section.name);
-    };
 
     // GNU's older form starts with "ZLIB" and the size.
     Elf64_Chdr header{ELFCOMPRESS_ZLIB, 0, 0, 0};
     const size_t header_size = has_gnu_compression(section) ? 4 + sizeof header.ch_size : sizeof header;
-    if (section.bytes.size() < header_size) throw damaged();
+    if (section.bytes.size() < header_size) throw damage_in(file, section.name);
     if (has_gnu_compression(section)) {
         std::memcpy(&header.ch_size, section.bytes.data() + 4, sizeof header.ch_size);
         header.ch_size = be64toh(header.ch_size);
@@ -57,12 +59,22 @@ UncompressedSection uncompress_section(const ElfFile& file, const ElfFile::Secti
         throw Error("{} has {} in an unknown compression, of type {}", file.path(), section.name,
                     header.ch_type);
     const std::string_view packed = section.bytes.substr(header_size);
-    if (header.ch_size / best_ratio > packed.size()) throw damaged();
+    if (header.ch_size / best_ratio > packed.size()) throw damage_in(file, section.name);
+    return {section.name, packed, header.ch_size, header.ch_type == compressed_with_zstd};
+}
 
-    UncompressedSection result{section_buffer(file, header.ch_size), header.ch_size};
-    const auto fill = header.ch_type == compressed_with_zstd ? fill_from_zstd : fill_from_zlib;
-    if (!fill({result.bytes.get(), result.size}, packed)) throw damaged();
-    return result;
+void uncompress_into(const std::vector<std::span<char>>& tables, const ElfFile& file,
+                     const std::vector<PackedSection>& sections) {
+    std::vector<std::function<void()>> tasks;
+    tasks.reserve(sections.size());
+    for (size_t index = 0; index < sections.size(); index++) {
+        tasks.emplace_back([&, index] {
+            const PackedSection& section = sections[index];
+            const auto fill = section.is_zstd ? fill_from_zstd : fill_from_zlib;
+            if (!fill(tables[index], section.bytes)) throw damage_in(file, section.name);
+        });
+    }
+    run_together(tasks);
 }
 
 }  // namespace
@@ -71,15 +83,29 @@ bool is_compressed(const ElfFile::Section& section) {
     return section.is_compressed || has_gnu_compression(section);
 }
 
-Tables uncompressed(const ElfFile& file, const std::vector<ElfFile::Section>& sections) {
-    std::vector<UncompressedSection> results(sections.size());
-    std::vector<std::function<void()>> tasks;
-    tasks.reserve(sections.size());
-    for (size_t index = 0; index < sections.size(); index++)
-        tasks.emplace_back([&, index] { results[index] = uncompress_section(file, sections[index]); });
-    run_together(tasks);
+Tables uncompressed(const ElfFile& file, const std::vector<ElfFile::Section>& sections,
+                    const TableSource& source) {
+    constexpr std::string_view kind = "sections";
+    if (std::optional<Tables> known = load_tables(kind, source)) return std::move(*known);
+    std::vector<PackedSection> packed;
+    std::vector<uint64_t> sizes;
+    for (const ElfFile::Section& section : sections) {
+        packed.push_back(read_compression_header(file, section));
+        sizes.push_back(packed.back().full_size);
+    }
+    const auto fill = [&](const std::vector<std::span<char>>& tables) {
+        uncompress_into(tables, file, packed);
+    };
+    if (std::optional<Tables> stored = store_tables(kind, source, sizes, fill)) return std::move(*stored);
+
     Tables tables;
-    for (const auto& [bytes, size] : results) tables.add({bytes.get(), size}, bytes);
+    std::vector<std::span<char>> buffers;
+    for (const uint64_t size : sizes) {
+        const std::shared_ptr<char[]> buffer = section_buffer(file, size);
+        buffers.emplace_back(buffer.get(), size);
+        tables.add({buffer.get(), size}, buffer);
+    }
+    fill(buffers);
     return tables;
 }
 

@@ -67,8 +67,7 @@ DwarfSections::DwarfSections(const ElfFile& file, Kind kind) : file_(file) {
     for (const ElfFile::Section& section : compressed) compressed_size += section.bytes.size();
     // Split units are rewritten in place, which a cache entry must not be.
     const bool is_cached = kind == Kind::whole && compressed_size >= large_dwarf_size / usual_compression;
-    uncompressed_ = cached_tables("sections", is_cached ? table_source_of(file) : TableSource(),
-                                  [&] { return uncompressed(file, compressed); });
+    uncompressed_ = uncompressed(file, compressed, is_cached ? table_source_of(file) : TableSource());
 
     // A .dwo file has a section for each type unit.
     std::map<std::string_view, std::vector<std::span<char>>> parts;

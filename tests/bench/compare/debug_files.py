@@ -34,7 +34,7 @@ def one_round(old: Path, new: Path) -> dict[str, Cost]:
     with scratch() as cache:
         cached = Runner("mi", {"XDG_CACHE_HOME": str(cache)})
         return {
-            "GDB prints one type": cost(["gdb", "-batch", "-ex", "ptype ceph::common::CephContext", LIBRARY]),
+            "GDB prints one type": cost(["gdb", "-batch", "-ex", "ptype AsyncMessenger", LIBRARY]),
             "summary of the first snapshot": cost([MI, "summary", old], cached),
             "summary of the next snapshot": cost([MI, "summary", new], cached),
             "report of both": cost([MI, "report", old, new, "-o", "page.html"], cached),

@@ -8,7 +8,8 @@
 namespace mi::control {
 
 system::File await_turn() {
-    if (!system::filter_allows([] { return system::call(SYS_flock, -1, LOCK_EX) == -EBADF; })) return {};
+    if (!system::filter_allows([] { return system::call(SYS_flock, -1, LOCK_EX) == -EBADF; }))
+        return system::File();
     system::File library = system::File::open(system::own_module().l_name, O_RDONLY | O_NONBLOCK);
     // A program that is kept stopped waits for twice this time.
     const int64_t end = system::now_ns() + 10 * system::second;

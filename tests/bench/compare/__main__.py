@@ -10,7 +10,7 @@ import recording
 import snapshots
 
 RECORDING = [recording.programs, recording.recursion, large_blocks.large_blocks, recording.threads, recording.redis]
-USUAL = [*RECORDING, snapshots.snapshots, snapshots.attaching, explore.explore, *pauses.PARTS]
+USUAL = [*RECORDING, snapshots.snapshots, snapshots.attaching, explore.explore, debug_files.large_dwarf, *pauses.PARTS]
 PARTS = {part.__name__: part for part in [*USUAL, snapshots.shapes, snapshots.huge]}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #if defined(__GLIBCXX__) && defined(__x86_64__)
@@ -21,10 +22,17 @@ asm(".symver _ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE,"
 namespace mi {
 namespace {
 
+// A thread that has finished a job before its turn leaves it to the thread that is delivering, and takes
+// another worker. Waiting would be simpler, but waking a thread takes about as long as a job.
 class Pipeline {
 public:
-    void run(PipelineWorker& worker) {
-        while (run_job(worker)) {
+    explicit Pipeline(const std::vector<std::unique_ptr<PipelineWorker>>& workers) {
+        for (const auto& worker : workers) idle_.push_back(worker.get());
+        finished_.resize(workers.size());
+    }
+
+    void run() {
+        while (run_job()) {
         }
     }
 
@@ -33,45 +41,77 @@ public:
     }
 
 private:
-    bool run_job(PipelineWorker& worker) {
-        size_t ticket = 0;
+    struct Job {
+        PipelineWorker* worker = nullptr;
         std::exception_ptr failure;
+        bool has_result = false;
+    };
+
+    PipelineWorker* await_idle_worker() {
+        std::unique_lock lock(state_);
+        has_idle_.wait(lock, [this] { return !idle_.empty(); });
+        PipelineWorker* worker = idle_.back();
+        idle_.pop_back();
+        return worker;
+    }
+
+    bool run_job() {
+        Job job{await_idle_worker(), nullptr};
+        size_t ticket = 0;
         try {
             {
                 const std::lock_guard lock(taking_);
-                if (ended_ || failed_) return false;
                 ticket = taken_++;
-                ended_ = true;  // stays so if take() throws
-                if (!worker.take()) return false;
-                ended_ = false;
+                // It stays ended if take() throws.
+                job.has_result = !std::exchange(ended_, true) && !failed_ && job.worker->take();
+                ended_ = !job.has_result;
             }
-            worker.work();
+            if (job.has_result) job.worker->work();
         } catch (...) {
-            failure = std::current_exception();
+            job.failure = std::current_exception();
         }
+        const bool goes_on = job.has_result;
+        finish(ticket, std::move(job));
+        return goes_on;
+    }
 
-        std::unique_lock lock(delivering_);
-        turn_changed_.wait(lock, [&] { return delivered_ == ticket; });
-        if (!failure_) failure_ = failure;
+    void finish(size_t ticket, Job job) {
+        std::unique_lock lock(state_);
+        finished_[ticket % finished_.size()] = std::move(job);
+        if (std::exchange(is_delivering_, true)) return;
+        for (; finished_[delivered_ % finished_.size()].worker != nullptr; delivered_++) {
+            const Job next = std::exchange(finished_[delivered_ % finished_.size()], {});
+            lock.unlock();
+            deliver(next);
+            lock.lock();
+            idle_.push_back(next.worker);
+            has_idle_.notify_one();
+        }
+        is_delivering_ = false;
+    }
+
+    void deliver(const Job& job) {
+        if (!failure_) failure_ = job.failure;
         try {
-            if (!failure_) worker.deliver();
+            if (!failure_ && job.has_result) job.worker->deliver();
         } catch (...) {
             failure_ = std::current_exception();
         }
         failed_ = failure_ != nullptr;
-        delivered_++;
-        turn_changed_.notify_all();
-        return true;
     }
 
     std::mutex taking_;
     size_t taken_ = 0;
     bool ended_ = false;
 
-    std::mutex delivering_;
-    std::condition_variable turn_changed_;
+    std::mutex state_;
+    std::condition_variable has_idle_;
+    std::vector<PipelineWorker*> idle_;
+    std::vector<Job> finished_;  // a ring, by ticket
     size_t delivered_ = 0;
-    std::exception_ptr failure_;
+    bool is_delivering_ = false;
+
+    std::exception_ptr failure_;  // belongs to the thread that is delivering
     std::atomic<bool> failed_ = false;
 };
 
@@ -89,11 +129,10 @@ void on_threads(size_t count, const std::function<void()>& work) {
 }  // namespace
 
 void run_pipeline(unsigned threads, const std::function<std::unique_ptr<PipelineWorker>()>& make_worker) {
-    Pipeline pipeline;
-    std::vector<std::unique_ptr<PipelineWorker>> workers(std::max(threads, 1U));
+    std::vector<std::unique_ptr<PipelineWorker>> workers(threads > 1 ? 2 * threads : 1);
     std::ranges::generate(workers, make_worker);
-    std::atomic<size_t> started = 0;
-    on_threads(workers.size(), [&] { pipeline.run(*workers[started++]); });
+    Pipeline pipeline(workers);
+    on_threads(threads, [&] { pipeline.run(); });
     pipeline.throw_failure();
 }
 

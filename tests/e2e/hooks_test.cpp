@@ -112,11 +112,13 @@ TEST(Hooks, KeepAPoolApartFromAPieceAtItsAddress) {
     const size_t start = page.find('{', page.find("id=\"data\""));
     const Path data = new_directory() / "data.json";
     write_file(data, page.substr(start, page.find('<', start) - start));
-    EXPECT_EQ(output_of({"jq", "-cj",
-                         "[.dominators[] | select(.own_count > 0 and (.path[-1].name as $last | .name | "
-                         "endswith($last) | not)) | .name]",
-                         data}),
-              "[]");
+    EXPECT_EQ(
+        output_of(
+            {"jq", "-cj",
+             ". as $all | [.dominators[] | select(.own_count > 0 and ($all.texts[$all.steps[.path.step][1]] "
+             "as $last | .name | endswith($last) | not)) | .name]",
+             data}),
+        "[]");
     EXPECT_EQ(output_of({"jq", "-cj", "[.cycles.rows[].shape.kinds[].size]", data}), "[48,16]");
 }
 

@@ -14,7 +14,8 @@ std::vector<NamedValue> shown_members(Values& values, Value value) {
     const LibraryType& known = values.library_type(value.type);
     if (type.library && (!known.handles.empty() || known.span || known.wrapping)) return {};
     std::vector<NamedValue> members = values.members_of(value);
-    if (type.library && type.name.starts_with("std::tuple<")) {
+    if (type.library &&
+        (type.name.starts_with("std::tuple<") || type.name.starts_with("std::__tuple_impl<"))) {
         // libstdc++ lays them out backwards.
         if (!members.empty() && members[0].name == "_M_head_impl") std::ranges::reverse(members);
         for (size_t index = 0; index < members.size(); index++) members[index].name = std::to_string(index);

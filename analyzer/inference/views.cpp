@@ -1,8 +1,11 @@
 #include "inference/views.h"
 
 namespace mi {
+namespace {
 
 using Role = View::Role;
+
+}  // namespace
 
 Views::Views(const LinkedSnapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views)
     : snapshot_(snapshot),

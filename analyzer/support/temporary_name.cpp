@@ -11,12 +11,12 @@
 namespace mi {
 namespace {
 
-std::atomic<const TemporaryName*> names[16];
+std::atomic<const TemporaryName*> temporary_names[16];
 std::atomic<bool> is_ending{false};
 
 void remove_all_and_end(int signal) {
     is_ending = true;
-    for (const auto& slot : names) {
+    for (const auto& slot : temporary_names) {
         if (const TemporaryName* name = slot) name->remove();
     }
     std::signal(signal, SIG_DFL);
@@ -39,7 +39,7 @@ TemporaryName::TemporaryName(int directory, std::string name)
     : directory_(directory), name_(std::move(name)) {
     static std::once_flag once;
     std::call_once(once, catch_deadly_signals);
-    for (auto& slot : names) {
+    for (auto& slot : temporary_names) {
         const TemporaryName* empty = nullptr;
         if (slot.compare_exchange_strong(empty, this)) return;
     }
@@ -48,7 +48,7 @@ TemporaryName::TemporaryName(int directory, std::string name)
 
 TemporaryName::~TemporaryName() {
     remove();
-    for (auto& slot : names) {
+    for (auto& slot : temporary_names) {
         if (slot == this) slot = nullptr;
     }
     // The handler may be reading this object on another thread.

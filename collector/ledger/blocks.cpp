@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "ledger/extent_hooks.h"
 #include "ledger/heap_errors.h"
 #include "ledger/own_mappings.h"
 #include "ledger/samples.h"
@@ -107,7 +108,9 @@ void* allocate_slot(detail::Slot slot, int flags) {
         const Block block = own_mappings::map(slot.size);
         return block ? system::pointer_to(block.address) : nullptr;
     }
-    if (slot.size > largest_plain_slot && slot.size <= jemalloc::largest_cached_slot) {
+    // Memory from a program's hooks may be shared or a file's, and then giving a page back does not zero it.
+    if (slot.size > largest_plain_slot && slot.size <= jemalloc::largest_cached_slot &&
+        !extent_hooks::are_in_use()) {
         void* pointer = jemalloc_mallocx(slot.size, flags & ~jemalloc::zero_flag);
         const uintptr_t address = system::address_of(pointer);
         if (pointer != nullptr)

@@ -128,6 +128,8 @@ Hooks* unwrapped(Hooks* jemallocs) {
     return jemallocs != nullptr && jemallocs->alloc == alloc ? programs_of(jemallocs) : jemallocs;
 }
 
+bool are_in_use() { return wrapper_count.load(std::memory_order_relaxed) != 0; }
+
 bool is_lent_block(const void* pointer) {
     for (uint32_t index = 0; index < lent_block_count; index++) {
         if (lent_blocks.has(index) && lent_blocks[index] == system::address_of(pointer)) return true;

@@ -14,6 +14,7 @@ struct Hooks;
 // The hooks to give jemalloc in place of the program's, and the reverse.
 Hooks* wrapped(Hooks* programs);
 Hooks* unwrapped(Hooks* jemallocs);
+bool are_in_use();
 
 // After an arena has been destroyed. The program's hooks may have refused to take their memory back.
 void end_loans_to(unsigned arena);

@@ -3,8 +3,11 @@
 #include "snapshot/memory_image.h"
 
 namespace mi {
+namespace {
 
 using Role = View::Role;
+
+}  // namespace
 
 // Those of the arrays in a block or variable, outermost first.
 std::vector<std::string> Values::indexes_at(Node source, Edge edge) {

@@ -114,7 +114,7 @@ NOINLINE void fill() {
     t_name = "the name of the main thread";
 }
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape)
     fill();
     std::map<int, std::vector<char>> by_port;
     by_port[8080].resize(5555);

@@ -83,7 +83,7 @@ TEST(CountedFrames, HoldMoreThanAMillionAndAreWholeAgainAfterBeingFull) {
     CountedFrames frames;
     StackId last = no_stack;
     size_t count = 0;
-    for (; const StackId next = frames.extend(last, 7 + count, 0); count++)
+    for (StackId next = no_stack; (next = frames.extend(last, 7 + count, 0)) != no_stack; count++)
         frames.end_use(std::exchange(last, next));
     EXPECT_GT(count, 1'400'000);
     EXPECT_EQ(frames_in_use(frames), count);

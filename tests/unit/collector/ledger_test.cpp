@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "ledger/blocks.h"
+#include "ledger/extent_hooks.h"
 #include "ledger/own_mappings.h"
 #include "ledger/statistics.h"
 
@@ -133,6 +134,34 @@ TEST(Blocks, StartCleanWhereverTheLastOwnerWrote) {
         for (unsigned marks = random() % 4; marks > 0; marks--) block[random() % size] = 1;
         release(find(block));
     }
+}
+
+// In a process of its own, since extent hooks change how all later blocks are zeroed.
+TEST(BlocksDeathTest, StartCleanInSharedMemoryFromExtentHooks) {
+    const auto in_shared_arena = [] {
+        void* (*const provide)(void*, void*, size_t, size_t, bool*,
+                               bool*) = [](void*, void*, size_t size, size_t alignment, bool* is_zero,
+                                           bool* is_committed) {
+            const size_t length = size + alignment;
+            void* pages = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+            *is_committed = true;
+            if (!*is_zero) memset(pages, 1, length);
+            for (size_t offset = 0; offset < length; offset += system::page_size)
+                memset(static_cast<char*>(pages) + offset + system::page_size / 4, 0,
+                       3 * system::page_size / 4);
+            return system::pointer_to((system::address_of(pages) + alignment - 1) / alignment * alignment);
+        };
+        void* table[9] = {reinterpret_cast<void*>(provide)};
+        extent_hooks::Hooks* hooks = extent_hooks::wrapped(reinterpret_cast<extent_hooks::Hooks*>(table));
+        unsigned arena = 0;
+        size_t size = sizeof arena;
+        if (jemalloc_mallctl("arenas.create", &arena, &size, &hooks, sizeof(void*)) != 0) _exit(2);
+        constexpr int without_cache = 1 << 8;
+        auto* block = static_cast<unsigned char*>(
+            allocate(14'000, static_cast<int>(arena + 1) << 20 | without_cache, 1));
+        _exit(block != nullptr && all_equal(block, block + 14'000, 0) ? 0 : 1);
+    };
+    EXPECT_EXIT(in_shared_arena(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Blocks, KeepTheirDataThroughHugeSizes) {

@@ -5,8 +5,11 @@
 #include "inference/walk.h"
 
 namespace mi {
+namespace {
 
 using Role = View::Role;
+
+}  // namespace
 
 void TypeWalk::follow_handle(const Place& place) {
     const Reach part = place.slot.handle->part;

@@ -6,8 +6,11 @@
 #include "inference/walk.h"
 
 namespace mi {
+namespace {
 
 using Role = View::Role;
+
+}  // namespace
 
 void TypeWalk::note_pointer(Edge edge, TypeId type) {
     if (!leads_to_block(edge)) return;

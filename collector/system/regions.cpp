@@ -112,18 +112,21 @@ std::optional<Region> region_from(uintptr_t address) {
     return found == regions().end() ? std::nullopt : std::optional(found->second);
 }
 
+// An unused page goes in front. A thread keeps pointers to tables, and one would else be just past the
+// program's mapping below, and hold that.
 void* map_table(size_t size) {
     const std::lock_guard guard(lock);
-    void* table = map_pages(size);
-    if (table != nullptr)
-        claim_region({{address_of(table), page_up(address_of(table) + size)}, Owner::profiler});
-    return table;
+    const uintptr_t begin = address_of(map_pages(page_size + size));
+    if (begin == 0) return nullptr;
+    claim_region({{begin, page_up(begin + page_size + size)}, Owner::profiler});
+    return pointer_to(begin + page_size);
 }
 
 void unmap_table(void* table, size_t size) {
     const std::lock_guard guard(lock);
-    drop_regions({address_of(table), page_up(address_of(table) + size)});
-    call(SYS_munmap, table, size);
+    const Range range{address_of(table) - page_size, page_up(address_of(table) + size)};
+    drop_regions(range);
+    call(SYS_munmap, range.begin, range.size());
 }
 
 }  // namespace mi::system

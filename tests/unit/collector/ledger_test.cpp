@@ -28,6 +28,16 @@ TEST(SlotSizes, AreJemallocs) {
     }
 }
 
+TEST(ProfilersTables, DoNotStartWhereAMappingCanEnd) {
+    void* table = system::map_table(100);
+    const uintptr_t before = system::address_of(table) - system::page_size;
+    EXPECT_EQ(mmap(system::pointer_to(before), system::page_size, PROT_READ,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0),
+              MAP_FAILED);
+    system::unmap_table(table, 100);
+    EXPECT_FALSE(system::is_readable(before));
+}
+
 TEST(Trailer, NoticesNearlyAllOverruns) {
     alignas(16) unsigned char slot[64];
     std::mt19937 random(1);

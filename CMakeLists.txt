@@ -31,11 +31,18 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 include(GNUInstallDirs)
 include(scripts/cmake/layers.cmake)
 
-# All that the analyzer and the Java agent share with the collector.
+# All that the analyzer, the collector and the Java agent share.
 add_library(mi_shared INTERFACE)
 foreach(header format/estimate.h format/schema.h control/protocol.h control/setting_values.h)
   mi_expose(mi_shared INTERFACE "${PROJECT_SOURCE_DIR}/collector/${header}" "${header}")
 endforeach()
+mi_expose(mi_shared INTERFACE "${PROJECT_SOURCE_DIR}/preload/jvm/exit_label.h" jvm/exit_label.h)
+
+set(collector_arch "${PROJECT_SOURCE_DIR}/collector/arch/${CMAKE_SYSTEM_PROCESSOR}")
+if(NOT EXISTS "${collector_arch}")
+  message(FATAL_ERROR "There is no port to ${CMAKE_SYSTEM_PROCESSOR}; see docs/architecture.md")
+endif()
+include("${collector_arch}/options.cmake")
 
 add_subdirectory(analyzer)
 if(NOT MI_SANITIZE)

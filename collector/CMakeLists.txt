@@ -3,7 +3,7 @@ mi_in_process_options()
 
 mi_layer(system)
 mi_layer(format USES mi_system zstd::embedded)
-mi_layer(unwind USES mi_system libunwind::headers)
+mi_layer(unwind USES mi_system libunwind::embedded)
 mi_layer(declared USES mi_unwind mi_format)
 mi_layer(ledger USES mi_declared jemalloc::embedded)
 mi_layer(waits USES mi_system)
@@ -12,14 +12,13 @@ mi_layer(scan USES mi_ledger mi_freeze)
 mi_layer(control USES mi_scan)
 
 # mi-scan, which reads a process from outside.
-mi_layer(glibc_heap USES mi_scan)
-mi_layer(replica USES mi_glibc_heap mi_shared)
-mi_layer(attach USES mi_replica mi_control)
-mi_layer(core_file USES mi_replica)
+mi_layer(outside/glibc_heap USES mi_scan)
+mi_layer(outside/replica USES mi_glibc_heap mi_shared)
+mi_layer(outside/attach USES mi_replica mi_control)
+mi_layer(outside/core_file USES mi_replica)
 add_executable(mi-scan outside/main.cpp)
 set_target_properties(mi-scan PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_link_libraries(mi-scan PRIVATE mi_attach mi_core_file)
-# Linux, sanitizers and the common runtimes put nothing at that address.
 target_link_options(mi-scan PRIVATE -pie -static-libstdc++ -static-libgcc
-                    "LINKER:-Ttext-segment=0x2d1000000000,-z,now,--gc-sections,--build-id")
+                    "LINKER:-Ttext-segment=${arch_scanner_address},-z,now,--gc-sections,--build-id")
 install(TARGETS mi-scan RUNTIME DESTINATION "${CMAKE_INSTALL_LIBDIR}")

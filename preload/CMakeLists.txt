@@ -1,6 +1,6 @@
 mi_in_process_options()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp "${collector_arch}/preload/*.cpp")
 add_library(libmi SHARED ${sources})
 set_target_properties(libmi PROPERTIES OUTPUT_NAME mi LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_link_libraries(libmi PRIVATE mi_control)

@@ -14,6 +14,7 @@
 #include "system/dynamic_symbols.h"
 #include "system/glibc_layout.h"
 #include "system/message.h"
+#include "system/module_search.h"
 #include "unwind/libunwind_probe.h"
 
 // The options of a program that was linked with jemalloc.
@@ -23,13 +24,6 @@ namespace mi::preload {
 namespace {
 
 const link_map& libc() { return *system::module_at(system::address_of(gnu_get_libc_version())); }
-
-void load_unwinder() {
-    const unwind::ProfilerAtWork at_work;
-    if (const char* failure = unwind::load_libunwind()) {
-        system::report(system::Message("allocation stacks will have one frame: ", failure).view());
-    }
-}
 
 // Copied, since programs write their process title over the arguments.
 std::string_view name_of(const link_map& module) {
@@ -82,8 +76,7 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     const auto gap = malloc_is_ours ? settle_with_linked_allocator()
                                     : format::GapRecord{format::GapKind::own_allocator, 0, name_of(provider)};
     unwind::recycle_walkers_at_thread_exit();
-    // Loading calls malloc, and any other than ours may need its constructors first.
-    if (malloc_is_ours) load_unwinder();
+    unwind::start_libunwind();
     ledger::claim_loader_memory();
 
     if (gap) {
@@ -108,6 +101,7 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     system::remember_standard_error();
     next();
     system::glibc::learn_layout();
+    system::learn_namespaces();
     ledger::start_history();
     const auto blind_spot = take_over_heap(arguments, environment);
     examine_operator_new();

@@ -4,9 +4,9 @@
 
 #include "cli/request.h"
 #include "control/setting_values.h"
-#include "exports/export.h"
 #include "heap/selectors.h"
 #include "libraries/description.h"
+#include "outputs/exports/export.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -278,7 +278,7 @@ private:
                   "Rows to list");
         analysis(Command::layout, "layout", "A type's fields and holes, times its instances", " Account")
             .add_option("TYPE", request_.type,
-                        "A structure or class, as in source code; none for a JVM's whole heap")
+                        "A structure or class, as in source code; none for a runtime's whole heap")
             ->type_name("");
 
         CLI::App& tiers =

@@ -4,19 +4,19 @@
 
 #include <filesystem>
 
-#include "cache/open_heap.h"
+#include "cache/heaps/open_heap.h"
+#include "capture/ordered_files.h"
+#include "capture/outside_scan.h"
+#include "capture/snapshot_request.h"
+#include "capture/target.h"
 #include "cli/gate.h"
 #include "cli/presenting.h"
 #include "control/setting_values.h"
-#include "explore/server.h"
-#include "exports/export.h"
 #include "heap/selectors.h"
-#include "process/outside_scan.h"
-#include "process/snapshot_request.h"
-#include "process/target.h"
-#include "process/timeline.h"
-#include "queries/top_values.h"
-#include "report/report.h"
+#include "outputs/explorer/server.h"
+#include "outputs/exports/export.h"
+#include "outputs/page/report.h"
+#include "questions/top/by_value.h"
 #include "snapshot/named_copy.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
@@ -74,7 +74,7 @@ public:
             case Command::tiers:
                 return present(find_tiers(heap_, names_, selection_if_any(), limit(6)));
             case Command::history:
-                return present(find_past(heap_, names_, limit(3)));
+                return present(review_history(heap_, names_, limit(3)));
             case Command::export_heap:
                 for (const std::string& note : context_.caveats.all_notes()) tell_user(note);
                 export_heap(heap_, names_,
@@ -147,9 +147,9 @@ private:
         const bool is_meaningful = context_.caveats.heap_visible || !request_.selectors.empty();
         if (is_meaningful || request_.json || request_.command == Command::summary)
             return presented(answer, request_, context_, style_);
-        Page page(style_);
-        write_caveats(context_.caveats, page);
-        return page.text();
+        Screen screen(style_);
+        write_caveats(context_.caveats, screen);
+        return screen.text();
     }
 
     const Request& request_;
@@ -167,29 +167,29 @@ std::chrono::milliseconds duration_of(const std::string& checked_text) {
 
 std::string compare(const Request& request, Style style) {
     if (request.files.size() < 2) throw Error("diff needs two snapshots or more; write `mi diff OLD NEW`");
-    Timeline timeline(request.files);
+    OrderedFiles ordered(request.files);
     const DiffGrouping grouping = request.by == "root"   ? DiffGrouping::root
                                   : request.by == "type" ? DiffGrouping::type
                                                          : DiffGrouping::site;
     const auto heap_at = [&](size_t index) {
-        const std::unique_ptr<SnapshotFile> piped = timeline.take_piped(index);
+        const std::unique_ptr<SnapshotFile> piped = ordered.take_piped(index);
         return piped ? analysed(std::move(*piped), heap_options(request))
-                     : open_heap(timeline.file(index), heap_options(request), true);
+                     : open_heap(ordered.file(index), heap_options(request), true);
     };
-    const Diff answer = diff(timeline.size(), heap_at,
-                             {grouping, timeline.is_one_run(), row_limit(request, 5), row_limit(request, 7)});
-    Context context = context_of(request, timeline.file(timeline.size() - 1), answer.caveats);
-    for (const std::string& note : timeline.notes()) context.caveats.notes.push_back(note);
+    const Diff answer = diff(ordered.size(), heap_at,
+                             {grouping, ordered.is_one_run(), row_limit(request, 5), row_limit(request, 7)});
+    Context context = context_of(request, ordered.file(ordered.size() - 1), answer.caveats);
+    for (const std::string& note : ordered.notes()) context.caveats.notes.push_back(note);
     return presented(answer, request, context, style);
 }
 
 std::vector<std::string> oldest_first(std::vector<std::string> files) {
     // A pipe cannot be looked into beforehand.
     if (std::ranges::any_of(files, is_piped)) return files;
-    const Timeline timeline(files);
-    for (const std::string& note : timeline.notes()) tell_user(note);
-    files.resize(timeline.size());
-    for (size_t index = 0; index < files.size(); index++) files[index] = timeline.file(index);
+    const OrderedFiles ordered(files);
+    for (const std::string& note : ordered.notes()) tell_user(note);
+    files.resize(ordered.size());
+    for (size_t index = 0; index < files.size(); index++) files[index] = ordered.file(index);
     return files;
 }
 
@@ -225,10 +225,10 @@ std::string take_snapshot(const Request& request) {
 
 template <class Answer>
 std::string present_files(const Answer& answer, const Request& request, Style style) {
-    if (request.json) return json_text(answer);
-    Page page(style);
-    write_text(answer, page);
-    return page.text();
+    if (request.json) return json_text(json_of(answer));
+    Screen screen(style);
+    write_text(answer, screen);
+    return screen.text();
 }
 
 std::string list(const Request& request, Style style) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/request.h"
-#include "render/page.h"
+#include "questions/common/screen.h"
 
 namespace mi {
 

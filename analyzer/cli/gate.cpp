@@ -3,11 +3,11 @@
 #include <cstring>
 #include <filesystem>
 
+#include "capture/launch.h"
+#include "capture/supervise.h"
 #include "cli/presenting.h"
 #include "control/setting_values.h"
 #include "heap/selectors.h"
-#include "process/launch.h"
-#include "process/supervise.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
 #include "support/messages.h"

@@ -3,8 +3,9 @@
 
 #include "cli/request.h"
 #include "libraries/description.h"
-#include "render/json.h"
-#include "render/text.h"
+#include "questions/common/json.h"
+#include "questions/common/phrases.h"
+#include "questions/questions.h"
 
 namespace mi {
 
@@ -41,12 +42,12 @@ inline Context context_of(const Request& request, const std::string& file, Cavea
 
 template <class Answer>
 std::string presented(const Answer& answer, const Request& request, const Context& context, Style style) {
-    if (request.json) return json_text(answer, context.caveats);
-    Page page(style);
-    write_caveats(context.caveats, page);
-    write_text(answer, context, page);
-    write_privacy(context.caveats, page);
-    return page.text();
+    if (request.json) return json_text(with_caveats(json_of(answer), context.caveats));
+    Screen screen(style);
+    write_caveats(context.caveats, screen);
+    write_text(answer, context, screen);
+    write_privacy(context.caveats, screen);
+    return screen.text();
 }
 
 }  // namespace mi

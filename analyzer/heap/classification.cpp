@@ -14,7 +14,7 @@
 #include "ownership/declared_borrows.h"
 #include "ownership/resolver.h"
 #include "support/messages.h"
-#include "symbols/vtable_names.h"
+#include "symbols/elf/vtable_names.h"
 
 namespace mi {
 namespace {
@@ -27,8 +27,8 @@ RootKind kind_for_ownership(const Root& root) {
             return RootKind::kernel;
         case Root::Kind::overhead:
             return RootKind::profiler;
-        case Root::Kind::jvm:
-            return RootKind::jvm;
+        case Root::Kind::runtime:
+            return RootKind::runtime;
         default:
             return RootKind::variable;
     }
@@ -134,7 +134,7 @@ void Heap::add_unreached_mappings_as_roots(Bits& dead) {
     std::map<std::tuple<uint32_t, SiteId, Node>, std::vector<Node>> groups;
     for (const Node mapping : entry_points(graph, classified_.live.without(live_before))) {
         const StackId stack = snapshot_.objects.stack[mapping];
-        groups[{member_of(mapping), sites.site_of(stack), stack != 0 ? none : mapping}].push_back(mapping);
+        groups[{process_of(mapping), sites.site_of(stack), stack != 0 ? none : mapping}].push_back(mapping);
     }
     for (const auto& [key, mappings] : groups) {
         classified_.entries.push_back(node_count());

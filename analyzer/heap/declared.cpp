@@ -67,7 +67,8 @@ private:
     }
 
     Node source_of(const DeclaredEdge& edge) {
-        return edge.is_of_root ? root_node({Root::Kind::declared, edge.source, edge.member}) : edge.source;
+        return edge.is_of_root ? root_node({Root::Kind::declared, edge.source, edge.process_index})
+                               : edge.source;
     }
 
     Label label_of(const DeclaredEdge& edge) {

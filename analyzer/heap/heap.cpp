@@ -79,19 +79,19 @@ bool Heap::has_length(Node block) const {
            ((mi::has_length(*part) && part != Reach::control_bytes) || typing().lengths.contains(block));
 }
 
-uint32_t Heap::member_of(Node node) const {
-    if (!is_root(node)) return mi::member_of(snapshot_.objects.address[node]);
+uint32_t Heap::process_of(Node node) const {
+    if (!is_root(node)) return mi::process_of(snapshot_.objects.address[node]);
     const Root& entry = root(node);
     switch (entry.kind) {
         case Root::Kind::global:
         case Root::Kind::thread_local_variable:
-        case Root::Kind::jvm:
+        case Root::Kind::runtime:
         case Root::Kind::emergency_pool:
-            return snapshot_.member_with_module(entry.owner);
+            return snapshot_.process_with_module(entry.owner);
         case Root::Kind::thread:
-            return snapshot_.member_with_thread(entry.owner);
+            return snapshot_.process_with_thread(entry.owner);
         case Root::Kind::mapping:
-            return member_of(entry.owner);
+            return process_of(entry.owner);
         case Root::Kind::declared:
             return entry.address;
         default:

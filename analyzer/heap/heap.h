@@ -120,7 +120,7 @@ public:
     bool has_declarations() const { return snapshot_.hooked.declarations.size() > 0; }
     const EdgesApart& edges_apart() const { return classified_.edges_apart; }
     // Whose it is, among joined processes; none for a root that stands for several, or for an outside one.
-    uint32_t member_of(Node node) const;
+    uint32_t process_of(Node node) const;
 
     // Only blocks count in sums.
     Amount amount(Node node) const {

@@ -4,19 +4,14 @@
 
 #include <functional>
 
+#include "arch/code/abi.h"
 #include "heap/values/values.h"
+#include "runtimes/runtime.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "symbols/source_names.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
-namespace {
-
-// The x86-64 general registers, in DWARF order.
-constexpr const char* register_names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
-                                          "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
-
-}  // namespace
 
 Names::Names(Heap& heap)
     : heap_(heap),
@@ -104,7 +99,8 @@ std::string Names::plain_root_name(Node root) {
     if (entry.kind == Root::Kind::specific) return "pthread_setspecific values";
     if (entry.kind == Root::Kind::loader) return "dynamic loader";
     if (entry.kind == Root::Kind::overhead) return "the profiler";
-    if (entry.kind == Root::Kind::jvm) return "the JVM itself";
+    if (entry.kind == Root::Kind::runtime)
+        return std::string(hosted_runtime_in(heap_.snapshot().modules[entry.owner].path)->root_name);
     if (entry.kind == Root::Kind::declared) return heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind == Root::Kind::process) return "process " + heap_.snapshot().hooked.names[entry.owner];
     if (entry.kind == Root::Kind::emergency_pool) return "libstdc++'s emergency pool";
@@ -119,8 +115,9 @@ std::string Names::plain_root_name(Node root) {
 }
 
 std::string Names::name_in_process(Node root) {
-    const uint32_t member = heap_.snapshot().is_joined() ? heap_.member_of(root) : none;
-    return (member != none ? heap_.snapshot().members[member].title() + "/" : "") + plain_root_name(root);
+    const uint32_t process_index = heap_.snapshot().is_joined() ? heap_.process_of(root) : none;
+    return (process_index != none ? heap_.snapshot().processes[process_index].title() + "/" : "") +
+           plain_root_name(root);
 }
 
 std::string Names::root_name(Node root) {
@@ -136,7 +133,7 @@ const std::string& Names::tier_of(Node node) const {
     const Declaration* declaration = heap_.declaration(node);
     if (declaration == nullptr) return snapshot.hooked.names[0];
     return declaration->tier != 0 ? snapshot.hooked.names[declaration->tier]
-                                  : snapshot.members[heap_.member_of(node)].process.name;
+                                  : snapshot.processes[heap_.process_of(node)].process.name;
 }
 
 // Namesakes get the first of these that tells them all apart.
@@ -196,7 +193,7 @@ std::string Names::via(Node source, Edge edge) {
     const uint64_t from = heap_.references().from[edge];
     if (!heap_.is_root(source)) return fmt::format("+{}", from);
     const RootSource* place = heap_.source_of(edge);
-    if (place == nullptr || heap_.root(source).kind == Root::Kind::jvm) return "";
+    if (place == nullptr || heap_.root(source).kind == Root::Kind::runtime) return "";
     switch (place->kind) {
         case RootSource::Kind::global:
             return fmt::format("+{}", from - heap_.root(source).address);
@@ -207,8 +204,8 @@ std::string Names::via(Node source, Edge edge) {
         case RootSource::Kind::stack:
             return stack_word_name(place->thread, from);
         case RootSource::Kind::registers:
-            if (from / 8 >= std::size(register_names)) return "register";
-            return fmt::format("register {}", register_names[from / 8]);
+            if (from / 8 >= std::size(arch::register_names)) return "register";
+            return fmt::format("register {}", arch::register_names[from / 8]);
         default:
             break;
     }

@@ -16,7 +16,7 @@ public:
           old_labels_(std::exchange(typing.labels, {})) {}
 
     References run() {
-        typing_.labels.reserve(old_labels_.size() + typing_.memberships.size());
+        typing_.labels.reserve(old_labels_.size() + typing_.contained_nodes.size());
         set_roots_aside();
         copy_objects();
         const size_t root_count = roots_.list.size();
@@ -32,7 +32,7 @@ public:
             }
         }
         for (const Contents& contents : contents_) write_root(contents);
-        typing_.memberships = {};
+        typing_.contained_nodes = {};
         return std::move(references_);
     }
 
@@ -47,23 +47,24 @@ private:
         typing_.labels.push_back(label);
     }
 
-    // Calls visit(edge, none) for each old reference of an object, and then visit(edge, member) for each new
-    // one beside it.
+    // Calls visit(edge, none) for each old reference of an object, and then visit(edge, contained) for each
+    // new one beside it.
     template <class Visit>
     void for_references_of_objects(Visit visit) const {
-        auto member = typing_.memberships.cbegin();
+        auto contained = typing_.contained_nodes.cbegin();
         for (Edge edge = 0; edge < old_.first[first_root_]; edge++) {
             visit(edge, none);
-            for (; member != typing_.memberships.end() && member->beside == edge; ++member)
-                visit(edge, member->member);
+            for (; contained != typing_.contained_nodes.end() && contained->beside == edge; ++contained)
+                visit(edge, contained->node);
         }
     }
 
     void copy_first_edges() {
-        auto member = typing_.memberships.cbegin();
+        auto contained = typing_.contained_nodes.cbegin();
         for (Node next = 1; next <= first_root_; next++) {
-            while (member != typing_.memberships.end() && member->beside < old_.first[next]) ++member;
-            references_.first.push_back(old_.first[next] + (member - typing_.memberships.begin()));
+            while (contained != typing_.contained_nodes.end() && contained->beside < old_.first[next])
+                ++contained;
+            references_.first.push_back(old_.first[next] + (contained - typing_.contained_nodes.begin()));
         }
     }
 
@@ -82,7 +83,7 @@ private:
             const Column old = std::move(old_column);
             Column built = std::move(column);
             for_references_of_objects(
-                [&](Edge edge, Node member) { built.push_back(value_of(old[edge], member)); });
+                [&](Edge edge, Node added) { built.push_back(value_of(old[edge], added)); });
             column = std::move(built);
         };
     }
@@ -91,9 +92,9 @@ private:
         const auto same = [](auto old, Node) { return old; };
         run_together({copier(old_.from, references_.from, same),
                       copier(old_.into, references_.into,
-                             [](uint64_t old, Node member) { return member == none ? old : 0; }),
+                             [](uint64_t old, Node added) { return added == none ? old : 0; }),
                       copier(old_.target, references_.target,
-                             [](Node old, Node member) { return member == none ? old : member; }),
+                             [](Node old, Node added) { return added == none ? old : added; }),
                       copier(old_labels_, typing_.labels, same), [this] { copy_first_edges(); }});
     }
 
@@ -101,9 +102,10 @@ private:
         const Edge index = edge - old_.first[first_root_];
         const uint64_t from = root_references_.from[index];
         add(from, root_references_.target[index], root_references_.into[index], root_labels_[index]);
-        for (auto member = std::ranges::lower_bound(typing_.memberships, edge, {}, &Membership::beside);
-             member != typing_.memberships.end() && member->beside == edge; ++member)
-            add(from, member->member, 0, root_labels_[index]);
+        for (auto contained =
+                 std::ranges::lower_bound(typing_.contained_nodes, edge, {}, &ContainedNode::beside);
+             contained != typing_.contained_nodes.end() && contained->beside == edge; ++contained)
+            add(from, contained->node, 0, root_labels_[index]);
     }
 
     // "orders[…]" lies in the field "orders", and "[…]" in the variable itself.

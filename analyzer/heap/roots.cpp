@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "runtimes/runtime.h"
 #include "support/text.h"
 
 namespace mi {
@@ -13,8 +14,12 @@ Root variable_at(Root::Kind kind, Place place, const SymbolTable& symbols) {
     return {kind, place.module, symbol->start, symbol, static_cast<size_t>(symbol - symbols.all().data())};
 }
 
-Root jvm_with(const Snapshot& snapshot, ModuleId module) {
-    return {Root::Kind::jvm, snapshot.members[snapshot.member_with_module(module)].first_module};
+// All the runtime's modules in a process share one root, which is filed under the first of them.
+Root runtime_with(const Snapshot& snapshot, ModuleId module) {
+    const HostedRuntime* runtime = hosted_runtime_in(snapshot.modules[module].path);
+    ModuleId first = snapshot.processes[snapshot.process_with_module(module)].first_module;
+    while (hosted_runtime_in(snapshot.modules[first].path) != runtime) first++;
+    return {Root::Kind::runtime, first};
 }
 
 // Without a stack, only its size tells: that of GCC before 13, or since.
@@ -28,8 +33,8 @@ bool is_emergency_pool_of(const Snapshot& snapshot, ModuleId module, ObjectId ob
 
 Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, ObjectId target,
              Symbolizer& symbolizer) {
-    if (source.kind <= RootSource::Kind::tls && snapshot.is_described_jvm(source.module))
-        return jvm_with(snapshot, source.module);
+    if (source.kind <= RootSource::Kind::tls && snapshot.is_described_runtime(source.module))
+        return runtime_with(snapshot, source.module);
     if (source.kind == RootSource::Kind::global && is_emergency_pool_of(snapshot, source.module, target))
         return {Root::Kind::emergency_pool, source.module};
     switch (source.kind) {
@@ -41,9 +46,9 @@ Root root_of(const Snapshot& snapshot, const RootSource& source, uint64_t from, 
                                symbolizer.symbols(source.module, Symbol::Kind::thread_local_variable));
         case RootSource::Kind::stack:
         case RootSource::Kind::registers:
-            // What a JVM keeps for each thread is the JVM's, not the program's.
-            if (snapshot.is_allocated_by_described_jvm(target))
-                return jvm_with(snapshot, snapshot.frames[snapshot.objects.stack[target]].place.module);
+            // What a runtime keeps for each thread is its own, not the program's.
+            if (snapshot.is_allocated_by_described_runtime(target))
+                return runtime_with(snapshot, snapshot.frames[snapshot.objects.stack[target]].place.module);
             return {Root::Kind::thread, source.thread};
         case RootSource::Kind::specific:
             return {Root::Kind::specific};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "heap/presumed_locals.h"
-#include "symbols/symbolizer.h"
+#include "symbols/elf/symbolizer.h"
 
 namespace mi {
 
@@ -13,7 +13,7 @@ struct Root {
         specific,
         loader,
         overhead,
-        jvm,
+        runtime,
         mapping,
         declared,
         process,
@@ -22,8 +22,8 @@ struct Root {
         unjoined
     };
     Kind kind = Kind::global;
-    // The module of a variable, pool or JVM, the thread, the first mapping's object, a given name, or for the
-    // kernel a RootSource::Kind.
+    // The module of a variable, pool or runtime, the thread, the first mapping's object, a given name, or for
+    // the kernel a RootSource::Kind.
     uint32_t owner = 0;
     // Of a variable, in its module or its TLS segment. A declared root has its member here, and mappings
     // their count.

@@ -7,7 +7,7 @@
 #include "heap/values/expressions.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "symbols/source_names.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
 namespace {
@@ -19,19 +19,20 @@ std::optional<uint64_t> address_in(std::string_view selector) {
     const auto address = parse_number(selector.substr(2, at - 2), 16);
     if (!address || at == std::string_view::npos) return address;
     const uint64_t position = parse_number(selector.substr(at + 1)).value_or(0);
-    return position > 0 && position <= most_members ? std::optional(in_member(*address, position - 1))
-                                                    : std::nullopt;
+    return position > 0 && position <= most_processes ? std::optional(in_process(*address, position - 1))
+                                                      : std::nullopt;
 }
 
 Node object_at(const Snapshot& snapshot, uint64_t address) {
     std::vector<std::string> meanings;
     std::optional<Node> found =
-        snapshot.object_at(snapshot.is_joined() || member_of(address) > 0 ? address : own_address(address));
-    for (uint32_t member = 0; address == own_address(address) && member < snapshot.members.size(); member++) {
-        const auto object = snapshot.object_at(in_member(address, member));
+        snapshot.object_at(snapshot.is_joined() || process_of(address) > 0 ? address : own_address(address));
+    for (uint32_t process_index = 0;
+         address == own_address(address) && process_index < snapshot.processes.size(); process_index++) {
+        const auto object = snapshot.object_at(in_process(address, process_index));
         if (!object) continue;
         found = object;
-        meanings.push_back(hex_address(in_member(address, member)));
+        meanings.push_back(hex_address(in_process(address, process_index)));
     }
     if (meanings.size() > 1)
         throw Error("several processes have that address; write {}", joined(meanings, " or "));

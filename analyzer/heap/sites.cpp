@@ -4,7 +4,7 @@
 
 #include "support/messages.h"
 #include "support/text.h"
-#include "symbols/plumbing.h"
+#include "symbols/elf/plumbing.h"
 
 namespace mi {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "graph/graph.h"
-#include "symbols/symbolizer.h"
+#include "symbols/elf/symbolizer.h"
 
 namespace mi {
 

@@ -55,7 +55,7 @@ TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, V
       certainty_(block_count_) {
     typing.view_of.assign(block_count_, 0);
     typing.labels.assign(snapshot.references.target.size(), Label());
-    typing.memberships.clear();
+    typing.contained_nodes.clear();
     typing.in_use.clear();
     typing.lengths.clear();
     typing.trust.clear();
@@ -103,8 +103,8 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     for (Node block = 0; block < block_count_; block++) {
         if (snapshot_.has_glibs_class(block)) typing_.view_of[block] = 0;
     }
-    if (!std::ranges::is_sorted(typing_.memberships, {}, &Membership::beside))
-        std::ranges::stable_sort(typing_.memberships, {}, &Membership::beside);
+    if (!std::ranges::is_sorted(typing_.contained_nodes, {}, &ContainedNode::beside))
+        std::ranges::stable_sort(typing_.contained_nodes, {}, &ContainedNode::beside);
     return is_sound_;
 }
 

@@ -77,9 +77,9 @@ struct ByteRange {
 
 // A container holds each of its nodes and chunks directly, however they are linked. So it has a reference to
 // each, beside the real one at `beside`.
-struct Membership {
+struct ContainedNode {
     Edge beside;
-    Node member;
+    Node node;
 };
 
 // How sure it is that the stale words of a block hold nothing.
@@ -100,7 +100,7 @@ struct Typing {
     std::vector<uint32_t> view_of;  // by block; empty if nothing is typed
     NameTable paths;
     std::vector<Label> labels;                   // by edge; empty if nothing is typed
-    std::vector<Membership> memberships;         // by rising `beside`
+    std::vector<ContainedNode> contained_nodes;  // by rising `beside`
     std::unordered_map<Node, ByteRange> in_use;  // of the buffers that are not full
     std::unordered_map<Node, Length> lengths;    // of those whose elements a number or control bytes count
     std::unordered_map<Node, Trust> trust;       // where it is not firm

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "types/types.h"
+#include "symbols/types/types.h"
 
 namespace mi {
 

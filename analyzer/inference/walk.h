@@ -187,7 +187,7 @@ private:
     bool follow_tree(const Place& place);
     bool follow_arenas(const Place& place);
     bool follow_rope(const Place& place);
-    void add_members(Edge beside, std::vector<Node> members, ViewId view, bool doubtful);
+    void add_contained_nodes(Edge beside, std::vector<Node> nodes, ViewId view, bool doubtful);
     // The reference at `offset` in a block, if it leads to a block.
     Edge link_at(Node block, uint64_t offset) const;
 

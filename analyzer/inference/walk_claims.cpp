@@ -150,9 +150,9 @@ void TypeWalk::drop_losing_claims(const std::unordered_map<Node, Node>& winners)
         if ((rival != containers.end() ? rival->second : contenders_[target_of(edge)]) != winner->second)
             typing_.labels[edge].hold = Hold::pointer;
     }
-    std::erase_if(typing_.memberships, [&](const Membership& membership) {
-        const auto winner = winners.find(membership.member);
-        return winner != winners.end() && winner->second != target_of(membership.beside);
+    std::erase_if(typing_.contained_nodes, [&](const ContainedNode& contained) {
+        const auto winner = winners.find(contained.node);
+        return winner != winners.end() && winner->second != target_of(contained.beside);
     });
 }
 

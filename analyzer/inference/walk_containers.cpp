@@ -279,7 +279,7 @@ bool TypeWalk::follow_deque(const Place& place) {
                              offset == into(last_chunk) ? into(end_element) : chunk_size(chunk, handle)};
         if (used.begin <= used.end && used.end <= size_of(chunk) &&
             claim_buffer(place, chunk, used, yielding))
-            typing_.memberships.push_back({place.edge(), chunk});
+            typing_.contained_nodes.push_back({place.edge(), chunk});
     }
     return true;
 }
@@ -302,7 +302,7 @@ bool TypeWalk::follow_chunks(const Place& place) {
         const ByteRange used =
             used_part_of_chunk(place, (words.offset(index) - into(first)) / sizeof(void*), target_of(edge));
         if (claim_buffer(place, target_of(edge), used, yielding))
-            typing_.memberships.push_back({place.edge(), target_of(edge)});
+            typing_.contained_nodes.push_back({place.edge(), target_of(edge)});
     }
     return true;
 }

@@ -16,13 +16,13 @@ void sort_nodes(std::vector<Node>& nodes, Node bound) {
 
 }  // namespace
 
-void TypeWalk::add_members(Edge beside, std::vector<Node> members, ViewId view, bool doubtful) {
+void TypeWalk::add_contained_nodes(Edge beside, std::vector<Node> nodes, ViewId view, bool doubtful) {
     // Links jump all over the heap, and later passes miss the cache far less in the order of addresses. They
     // go downwards, as Linux maps memory: most pointers lead to older blocks, which have then been seen.
-    sort_nodes(members, block_count_);
-    for (const Node node : members) set_view(node, view, Certainty::certain, doubtful, target_of(beside));
-    for (auto node = members.rbegin(); node != members.rend(); ++node) {
-        if (*node != target_of(beside)) typing_.memberships.push_back({beside, *node});
+    sort_nodes(nodes, block_count_);
+    for (const Node node : nodes) set_view(node, view, Certainty::certain, doubtful, target_of(beside));
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+        if (*node != target_of(beside)) typing_.contained_nodes.push_back({beside, *node});
     }
 }
 
@@ -81,7 +81,7 @@ bool TypeWalk::follow_nodes(const Place& place) {
     if (!is_free_node(place.edge(), handle)) return !place.slot.doubtful && typing_.view_of[first] == view;
     std::vector<Node> nodes{first};
     add_linked_nodes(handle, nodes);
-    add_members(place.edge(), std::move(nodes), view, false);
+    add_contained_nodes(place.edge(), std::move(nodes), view, false);
     return true;
 }
 
@@ -141,8 +141,8 @@ bool TypeWalk::follow_indexed_nodes(const Place& place) {
     std::ranges::sort(nodes);
     nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     add_linked_nodes(handle, nodes);
-    add_members(beside, std::move(nodes),
-                views_.part(Role::node, handle, handle.element, handle.element_offset), false);
+    add_contained_nodes(beside, std::move(nodes),
+                        views_.part(Role::node, handle, handle.element, handle.element_offset), false);
     return true;
 }
 
@@ -169,7 +169,7 @@ bool TypeWalk::follow_boxed_slots(const Place& place) {
         if (claim(target_of(edge), 0, {Claim::Kind::contending, table, edge, false}))
             nodes.push_back(target_of(edge));
     }
-    add_members(place.edge(), std::move(nodes), view, false);
+    add_contained_nodes(place.edge(), std::move(nodes), view, false);
     return true;
 }
 
@@ -217,8 +217,8 @@ bool TypeWalk::follow_tree(const Place& place) {
             nodes.push_back(target_of(edge));
         }
     }
-    add_members(place.edge(), std::move(nodes), views_.part(Role::buffer, handle, handle.element, header),
-                true);
+    add_contained_nodes(place.edge(), std::move(nodes),
+                        views_.part(Role::buffer, handle, handle.element, header), true);
     return true;
 }
 
@@ -247,7 +247,8 @@ bool TypeWalk::follow_arenas(const Place& place) {
              block = link_from(block, 0))
             take(target_of(block));
     }
-    add_members(place.edge(), std::move(blocks), views_.part(Role::buffer, handle, no_type, 0), false);
+    add_contained_nodes(place.edge(), std::move(blocks), views_.part(Role::buffer, handle, no_type, 0),
+                        false);
     return true;
 }
 

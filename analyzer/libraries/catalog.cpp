@@ -1,6 +1,6 @@
 #include "libraries/catalog.h"
 
-#include "symbols/source_names.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
 namespace {

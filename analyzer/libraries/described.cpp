@@ -3,7 +3,7 @@
 #include "libraries/catalog.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "symbols/source_names.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "types/types.h"
+#include "symbols/types/types.h"
 
 namespace mi {
 

@@ -77,7 +77,7 @@ void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons
             if (rule == EdgeRule::given_to_callback && kind != RootKind::thread &&
                 is_marked(is_counted, target))
                 return;
-            if (kind != RootKind::variable && kind != RootKind::jvm &&
+            if (kind != RootKind::variable && kind != RootKind::runtime &&
                 (is_unknown || rule == EdgeRule::left_alone)) {
                 reasons.of_edge[edge] = Reasons::plain(kind == RootKind::thread   ? EdgeRule::stack_word
                                                        : kind == RootKind::kernel ? EdgeRule::kernels_word

@@ -7,7 +7,7 @@
 namespace mi {
 
 // The nodes after the objects: roots and their fields.
-enum class RootKind : uint8_t { variable, thread, kernel, profiler, jvm };
+enum class RootKind : uint8_t { variable, thread, kernel, profiler, runtime };
 
 struct TypedGraph {
     LinkedSnapshot snapshot;

@@ -39,7 +39,7 @@ struct DeclaredEdge {
     NameId field = 0;
     format::Hold hold = format::Hold::ref;
     bool is_of_root = false;
-    uint8_t member = 0;  // of the source, among joined processes
+    uint8_t process_index = 0;  // of the source, among joined processes
 };
 
 // Its target is in another process, and has not been found.

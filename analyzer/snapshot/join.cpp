@@ -17,7 +17,7 @@ std::array<ObjectId, series_count + 1> series_of(const SnapshotFile& snapshot) {
 }
 
 void check_parts(const std::vector<SnapshotFile>& parts) {
-    if (parts.size() > most_members) throw Error("at most {} snapshots can be joined", most_members);
+    if (parts.size() > most_processes) throw Error("at most {} snapshots can be joined", most_processes);
     if (std::ranges::adjacent_find(parts, std::not_equal_to(), &Snapshot::allocator) != parts.end())
         throw Error("snapshots that were taken with libmi.so and without it cannot be joined");
     uint64_t objects = 0, references = 0, bytes = 0, frames = 0;
@@ -50,13 +50,13 @@ public:
     Part(SnapshotFile& part, SnapshotFile& whole, NameTable& names)
         : part_(part),
           whole_(whole),
-          member_(whole.members.size()),
+          process_index_(whole.processes.size()),
           modules_(whole.modules.size()),
           threads_(whole.threads.size()),
           frames_(whole.frames.size() - 1),
           classes_(whole.classes.size() - 1),
           groups_(whole.equal_group_count) {
-        whole.members.push_back({part.process, modules_, threads_});
+        whole.processes.push_back({part.process, modules_, threads_});
         whole.equal_group_count += part.equal_group_count;
         whole.heap_block_count += part.heap_block_count;
         whole.total_size += part.total_size;
@@ -71,7 +71,7 @@ public:
     void add_series(size_t series) {
         const Objects& objects = part_.objects;
         for (ObjectId id = starts_[series]; id < starts_[series + 1]; id++) {
-            whole_.objects.address.push_back(in_member(objects.address[id], member_));
+            whole_.objects.address.push_back(in_process(objects.address[id], process_index_));
             whole_.objects.size.push_back(objects.size[id]);
             whole_.objects.stack.push_back(shifted(objects.stack[id], frames_));
             whole_.objects.class_id.push_back(shifted(objects.class_id[id], classes_));
@@ -142,7 +142,7 @@ private:
         edge.source = edge.is_of_root ? names_[edge.source] : object(edge.source);
         edge.target = object(edge.target);
         edge.field = names_[edge.field];
-        edge.member = member_;
+        edge.process_index = process_index_;
         return edge;
     }
 
@@ -175,12 +175,12 @@ private:
             whole_.resident.*share += part_.resident.*share;
         std::ranges::copy(part_.modules, std::back_inserter(whole_.modules));
         whole_.resident.slab =
-            member_ == 0 ? part_.resident.slab : std::min(whole_.resident.slab, part_.resident.slab);
+            process_index_ == 0 ? part_.resident.slab : std::min(whole_.resident.slab, part_.resident.slab);
         for (const UnjoinedThread& thread : part_.unjoined_threads)
             whole_.unjoined_threads.emplace_back(thread).origin = shifted(thread.origin, frames_);
         std::ranges::copy(part_.memory_files, std::back_inserter(whole_.memory_files));
         whole_.allocator = part_.allocator;
-        if (member_ == 0) whole_.malloc_settings = part_.malloc_settings;
+        if (process_index_ == 0) whole_.malloc_settings = part_.malloc_settings;
         std::ranges::copy(part_.arenas, std::back_inserter(whole_.arenas));
         std::ranges::copy(part_.gaps, std::back_inserter(whole_.gaps));
         std::ranges::copy(part_.mappings, std::back_inserter(whole_.mappings));
@@ -218,7 +218,7 @@ private:
 
     SnapshotFile& part_;
     SnapshotFile& whole_;
-    const uint32_t member_, modules_, threads_, frames_, classes_, groups_;
+    const uint32_t process_index_, modules_, threads_, frames_, classes_, groups_;
     const std::array<ObjectId, series_count + 1> starts_ = series_of(part_);
     std::array<ObjectId, series_count> new_starts_{};
     std::vector<NameId> names_;
@@ -259,20 +259,21 @@ void resolve_remote_edges(SnapshotFile& snapshot) {
     Hooked& hooked = snapshot.hooked;
     std::set<std::pair<ObjectId, uint32_t>> confirmed;  // with the member that refers to it
     std::erase_if(hooked.remote_edges, [&](const RemoteEdge& remote) {
-        const auto member = snapshot.member_named(hooked.names[remote.process]);
-        if (!member) return false;
-        const uint64_t address = snapshot.is_joined() ? in_member(remote.address, *member) : remote.address;
+        const auto process_index = snapshot.process_named(hooked.names[remote.process]);
+        if (!process_index) return false;
+        const uint64_t address =
+            snapshot.is_joined() ? in_process(remote.address, *process_index) : remote.address;
         const auto target = snapshot.object_at(address);
         // Anything else at that address is not what the other process meant.
         if (!target || snapshot.objects.address[*target] != address) return false;
         snapshot.declared_edges.push_back(remote.edge);
         snapshot.declared_edges.back().target = *target;
-        confirmed.emplace(*target, remote.edge.member);
+        confirmed.emplace(*target, remote.edge.process_index);
         return true;
     });
     std::erase_if(hooked.remote_holds, [&](const RemoteHold& hold) {
-        const auto member = snapshot.member_named(hooked.names[hold.process]);
-        return member && confirmed.contains({hold.object, *member});
+        const auto process_index = snapshot.process_named(hooked.names[hold.process]);
+        return process_index && confirmed.contains({hold.object, *process_index});
     });
 }
 

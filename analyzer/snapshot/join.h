@@ -5,7 +5,7 @@
 
 namespace mi {
 
-// Each address is marked with its process; see member_of. Throws if the snapshots do not go together.
+// Each address is marked with its process; see process_of. Throws if the snapshots do not go together.
 SnapshotFile join_snapshots(std::vector<SnapshotFile> snapshots);
 
 // Turns the remote edges whose targets are in the snapshot into plain ones, and drops the remote holds that

@@ -54,15 +54,15 @@ MemoryImage::MemoryImage(const Snapshot& snapshot, StoredBytes stored)
     sort_and_merge(stored_.missing);
     std::ranges::sort(stored_.areas, {}, [](const StoredBytes::Area& area) { return area.range.begin; });
     for (const auto& [range, source] : stored_.areas) {
-        const Member& member = snapshot.members[member_of(range.begin)];
+        const JoinedProcess& joined = snapshot.processes[process_of(range.begin)];
         const bool is_global = source.kind == RootSource::Kind::global;
         const ModuleId module =
-            source.kind != RootSource::Kind::stack ? member.first_module + source.module : 0;
+            source.kind != RootSource::Kind::stack ? joined.first_module + source.module : 0;
         if (source.kind != RootSource::Kind::stack && module >= snapshot.modules.size())
             throw Error("{}: damaged: an <area> is of a module that does not exist", snapshot.path);
-        const uint64_t member_bits = range.begin - own_address(range.begin);
-        const uint64_t origin = is_global ? member_bits | snapshot.modules[module].base : range.begin;
-        origins_[{source.kind, module, is_global ? 0 : member.first_thread + source.thread}] = origin;
+        const uint64_t process_bits = range.begin - own_address(range.begin);
+        const uint64_t origin = is_global ? process_bits | snapshot.modules[module].base : range.begin;
+        origins_[{source.kind, module, is_global ? 0 : joined.first_thread + source.thread}] = origin;
         if (is_global) modules_[origin] = module;
     }
     for (ObjectId id = snapshot.heap_block_count; id-- > 0;) {
@@ -77,7 +77,7 @@ bool MemoryImage::shares_contents(ObjectId id) const {
 }
 
 Range MemoryImage::place_of(uint64_t address) const {
-    if (!snapshot_.members[std::min<size_t>(member_of(address), snapshot_.members.size() - 1)]
+    if (!snapshot_.processes[std::min<size_t>(process_of(address), snapshot_.processes.size() - 1)]
              .process.has_contents)
         return {};
     const Objects& objects = snapshot_.objects;

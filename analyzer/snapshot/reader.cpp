@@ -118,7 +118,7 @@ StoredBytes read_all(const std::vector<std::string>& files, unsigned threads,
         StoredBytes contents;
         read_one(files[index], threads, snapshots.empty() ? nullptr : &snapshots[index], contents);
         if (files.size() == 1) return contents;
-        all.append(contents, in_member(0, index));
+        all.append(contents, in_process(0, index));
     }
     return all;
 }

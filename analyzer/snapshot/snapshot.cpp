@@ -1,5 +1,6 @@
 #include "snapshot/snapshot.h"
 
+#include "runtimes/runtime.h"
 #include "support/error.h"
 
 namespace mi {
@@ -18,14 +19,14 @@ void Snapshot::require_stacks(std::string_view wanted) const {
                     wanted, path);
 }
 
-std::string Member::title() const {
+std::string JoinedProcess::title() const {
     return process.name.empty() ? fmt::format("{}-{}", process.program, process.pid) : process.name;
 }
 
-std::optional<uint32_t> Snapshot::member_named(std::string_view name) const {
+std::optional<uint32_t> Snapshot::process_named(std::string_view name) const {
     const auto found =
-        std::ranges::find_if(members, [=](const Member& each) { return each.process.name == name; });
-    return found != members.end() ? std::optional<uint32_t>(found - members.begin()) : std::nullopt;
+        std::ranges::find_if(processes, [=](const JoinedProcess& each) { return each.process.name == name; });
+    return found != processes.end() ? std::optional<uint32_t>(found - processes.begin()) : std::nullopt;
 }
 
 // With one for each declaration, which may be a piece's edge to its host.
@@ -34,10 +35,14 @@ uint64_t SnapshotFile::reference_count() const {
            hooked.declarations.size();
 }
 
-bool Snapshot::is_allocated_by_described_jvm(ObjectId id) const {
+bool Snapshot::is_described_runtime(ModuleId module) const {
+    return !hooked.layouts.empty() && hosted_runtime_in(modules[module].path) != nullptr;
+}
+
+bool Snapshot::is_allocated_by_described_runtime(ObjectId id) const {
     const StackId stack = hooked.layouts.empty() ? 0 : objects.stack[id];
     return stack != 0 && frames[stack].kind == StackFrame::Kind::code &&
-           is_described_jvm(frames[stack].place.module);
+           is_described_runtime(frames[stack].place.module);
 }
 
 uint64_t Snapshot::extent_among_pools(ObjectId id) const {

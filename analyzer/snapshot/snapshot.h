@@ -42,7 +42,7 @@ struct Process {
 };
 
 // One of the processes in a snapshot.
-struct Member {
+struct JoinedProcess {
     Process process;
     ModuleId first_module = 0;
     ThreadId first_thread = 0;
@@ -84,8 +84,6 @@ struct Module {
     std::optional<uint64_t> checksum;
     uint64_t base = 0;
     bool main = false;
-
-    bool is_jvm() const { return path.ends_with("/libjvm.so") || path.ends_with("/libmi-jvm.so"); }
 };
 
 // An address as a module's ELF file has it.
@@ -214,7 +212,7 @@ struct Gap {
 struct Snapshot {
     std::string path;
     Process process;  // of the first member, with the runs of all
-    std::vector<Member> members;
+    std::vector<JoinedProcess> processes;
     ResidentMemory resident;
     std::vector<Module> modules;
     std::vector<StackFrame> frames{1};  // by StackId
@@ -260,22 +258,23 @@ struct Snapshot {
     // Throws if there are none. `wanted` is what needs them, such as "--by site".
     void require_stacks(std::string_view wanted) const;
     bool has_contents() const {
-        return std::ranges::any_of(members, [](const Member& each) { return each.process.has_contents; });
+        return std::ranges::any_of(processes,
+                                   [](const JoinedProcess& each) { return each.process.has_contents; });
     }
-    bool is_joined() const { return members.size() > 1; }
-    std::optional<uint32_t> member_named(std::string_view name) const;
-    uint32_t member_with_module(ModuleId id) const {
-        return std::ranges::upper_bound(members, id, {}, &Member::first_module) - members.begin() - 1;
+    bool is_joined() const { return processes.size() > 1; }
+    std::optional<uint32_t> process_named(std::string_view name) const;
+    uint32_t process_with_module(ModuleId id) const {
+        return std::ranges::upper_bound(processes, id, {}, &JoinedProcess::first_module) - processes.begin() -
+               1;
     }
-    uint32_t member_with_thread(ThreadId id) const {
-        return std::ranges::upper_bound(members, id, {}, &Member::first_thread) - members.begin() - 1;
+    uint32_t process_with_thread(ThreadId id) const {
+        return std::ranges::upper_bound(processes, id, {}, &JoinedProcess::first_thread) - processes.begin() -
+               1;
     }
-    // Whether the agent has described the heap of the JVM in that module. Its native memory is then beside
-    // the point.
-    bool is_described_jvm(ModuleId module) const {
-        return modules[module].is_jvm() && !hooked.layouts.empty();
-    }
-    bool is_allocated_by_described_jvm(ObjectId id) const;
+    // Whether the module is a runtime's own, and the agent has described that runtime's objects. Its native
+    // memory is then of little interest.
+    bool is_described_runtime(ModuleId module) const;
+    bool is_allocated_by_described_runtime(ObjectId id) const;
 
     // Its size, with that of the pieces in it.
     uint64_t extent(ObjectId id) const {

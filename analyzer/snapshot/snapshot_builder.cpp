@@ -96,7 +96,7 @@ Place SnapshotBuilder::place_of(const Element& element) const {
 
 void SnapshotBuilder::add_process(const Element& element) {
     snapshot_.process = process_in(element);
-    snapshot_.members = {{snapshot_.process}};
+    snapshot_.processes = {{snapshot_.process}};
     expect_objects(
         element.number("objects", limits::objects));  // only a hint, but it refuses a huge file at once
 }

@@ -12,13 +12,6 @@
 #include <utility>
 #include <vector>
 
-#if defined(__GLIBCXX__) && defined(__x86_64__)
-// The only symbol for which `mi` would need a newer libstdc++ than RHEL 9 has. The versions differ only when
-// a waiting thread is cancelled.
-asm(".symver _ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE,"
-    "_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE@GLIBCXX_3.4.11");
-#endif
-
 namespace mi {
 namespace {
 

@@ -153,7 +153,7 @@ std::string human_bytes(uint64_t bytes) {
 
 std::string hex_address(uint64_t address) {
     const std::string plain = fmt::format("{:#x}", own_address(address));
-    return own_address(address) == address ? plain : fmt::format("{}@{}", plain, member_of(address) + 1);
+    return own_address(address) == address ? plain : fmt::format("{}@{}", plain, process_of(address) + 1);
 }
 
 }  // namespace mi

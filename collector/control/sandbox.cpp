@@ -1,7 +1,6 @@
 #include "control/sandbox.h"
 
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -9,9 +8,11 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include "arch/system/abi.h"
 #include "control/lifecycle.h"
 #include "control/protocol.h"
 #include "freeze/stopping_order.h"
+#include "scan/memory.h"
 #include "system/filter_program.h"
 #include "system/kernel.h"
 
@@ -70,7 +71,7 @@ void before_seccomp_filter(const sock_fprog* filter) {
     // Libraries pass null to see whether the kernel has a feature.
     if (filter == nullptr || !can_read(filter, 1) || !can_read(filter->filter, filter->len)) return;
     const auto kills_for = [filter](const Needed& needed) {
-        seccomp_data call{needed.number, AUDIT_ARCH_X86_64, system::address_of(needed_calls), {}};
+        seccomp_data call{needed.number, system::seccomp_architecture, system::address_of(needed_calls), {}};
         std::ranges::copy(needed.arguments, call.args);
         return is_fatal(system::run_filter({filter->filter, filter->len}, call));
     };
@@ -79,6 +80,7 @@ void before_seccomp_filter(const sock_fprog* filter) {
     }
     const auto cpu_clock = static_cast<uint64_t>(freeze::cpu_clock_of(system::thread_id()));
     if (kills_for(MI_NEEDS(clock_gettime, cpu_clock))) freeze::may_read_cpu_clocks = false;
+    if (kills_for(MI_NEEDS(ioctl, 0, scan::pagemap_scan_request))) scan::may_scan_pagemap = false;
 }
 
 void before_strict_seccomp() { stop_taking_snapshots("clone"); }

@@ -15,8 +15,6 @@ namespace mi::control {
 
 inline constexpr uint64_t max_keep = 10000;
 inline constexpr uint64_t min_interval_ms = 10;
-// Of the snapshot that MI_AT_EXIT adds in a JVM, whose heap is gone when the process exits.
-inline constexpr const char* jvm_exit_label = "JVM exit";
 
 namespace detail {
 

@@ -6,8 +6,8 @@
 
 #include <cstdint>
 
+#include "arch/system/cpu.h"
 #include "format/schema.h"
-#include "system/cpu.h"
 
 namespace mi::declared {
 

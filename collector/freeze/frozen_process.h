@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "freeze/thread_state.h"
+#include "arch/freeze/thread_state.h"
 #include "system/headroom.h"
 #include "system/scratch.h"
 #include "system/text.h"

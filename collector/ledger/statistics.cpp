@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "arch/system/cpu.h"
 #include "ledger/jemalloc.h"
 #include "ledger/own_mappings.h"
-#include "system/cpu.h"
 
 namespace mi::ledger {
 namespace {

@@ -7,8 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "attach/attachment.h"
-#include "core_file/import.h"
+#include "outside/attach/attachment.h"
+#include "outside/core_file/import.h"
 
 namespace {
 

@@ -34,8 +34,8 @@ bool AddressSpace::is_plain(Range range) {
     return range.empty();
 }
 
-// A page that was only read is present, but is the kernel's zero page and costs nothing. Only an area's
-// total leaves those out, so they are taken to be spread evenly over it.
+// A page that was only read is present, but maps the kernel's zero page and costs nothing. An area's total
+// leaves those out. Where the kernel does not tell which they are, they are taken to be spread evenly.
 uint64_t AddressSpace::resident_bytes(Range range) {
     uint64_t bytes = 0;
     for (const Area& area : system::overlapping(areas_, range)) {
@@ -46,8 +46,12 @@ uint64_t AddressSpace::resident_bytes(Range range) {
         } else if (const uint64_t part = present_bytes(range.within(area.range)); part > 0) {
             std::atomic<uint64_t>& whole = present_in_area_[&area - areas_.begin()];
             if (whole == 0) whole = present_bytes(area.range);
-            bytes += static_cast<uint64_t>(static_cast<unsigned __int128>(part) *
-                                           std::min(area.anonymous, whole.load()) / whole);
+            const std::optional<uint64_t> only_read =
+                whole <= area.anonymous ? 0 : memory_.zero_page_bytes(area, range.within(area.range));
+            bytes +=
+                only_read
+                    ? part - std::min(part, *only_read)
+                    : static_cast<uint64_t>(static_cast<unsigned __int128>(part) * area.anonymous / whole);
         }
     }
     return bytes;

@@ -43,7 +43,7 @@ void write_written_bytes(AddressSpace& space, Range range, SnapshotWriter& write
 // What is left out of each object.
 class Cuts {
 public:
-    Cuts(AddressSpace& space, const Objects& objects, const Portions& portions, const Survey& survey,
+    Cuts(AddressSpace& space, const Objects& objects, const WorkUnits& units, const Survey& survey,
          const EqualGroups& equal_groups)
         : objects_(objects), strings_(survey.strings()) {
         auto* has_first = system::scratch_array<bool>(objects.blocks().size() + 1);
@@ -51,12 +51,12 @@ public:
             is_copy_[id] = equal_groups.of(id) != 0 && objects.declaration_of(id) == nullptr &&
                            std::exchange(has_first[equal_groups.of(id)], true);
         }
-        system::share_out(portions.size(), [&](size_t index) {
+        system::share_out(units.size(), [&](size_t index) {
             if (!survey.findings_in(index).has_candidates) return;
-            for (ObjectId id = portions[index].first; id < portions[index].end; id++) {
+            for (ObjectId id = units[index].first; id < units[index].end; id++) {
                 const Range object = objects.range_of(id);
                 if (object.size() > format::largest_whole_buffer && !has_pointers_[id] &&
-                    has_pointer(space, object.within(portions[index].window)))
+                    has_pointer(space, object.within(units[index].window)))
                     has_pointers_[id] = true;
             }
         });
@@ -93,21 +93,21 @@ private:
     std::atomic<bool>* has_pointers_ = system::scratch_array<std::atomic<bool>>(objects_.count());
 };
 
-class PortionContents final : format::Sink {
+class UnitContents final : format::Sink {
 public:
-    PortionContents(AddressSpace& space, const Cuts& cuts, system::Turns& turns, format::Output& output)
+    UnitContents(AddressSpace& space, const Cuts& cuts, system::Turns& turns, format::Output& output)
         : space_(space), cuts_(cuts), turns_(turns), output_(output) {}
 
-    void write_portion(const Portion& portion, size_t index) {
+    void write_unit(const WorkUnit& unit, size_t index) {
         turn_ = index;
-        for (ObjectId id = portion.first; id < portion.end && output_.error() == 0; id++) {
+        for (ObjectId id = unit.first; id < unit.end && output_.error() == 0; id++) {
             const auto [expected, written] = cuts_.parts_of(id);
             if (expected.size() < Objects::may_be_untouched && space_.is_faithful(written)) {
-                write_bytes(space_, written.within(portion.window), writer_);
+                write_bytes(space_, written.within(unit.window), writer_);
             } else {
-                write_written_bytes(space_, written.within(portion.window), writer_);
+                write_written_bytes(space_, written.within(unit.window), writer_);
             }
-            if (written.end < expected.end && !portion.is_continuation())
+            if (written.end < expected.end && !unit.is_continuation())
                 writer_.missing_bytes({written.end, expected.end});
         }
         writer_.flush();
@@ -160,14 +160,13 @@ void write_contents_of_roots(AddressSpace& space, Modules& modules, const Thread
     writer.flush();
 }
 
-void write_contents_of_objects(AddressSpace& space, const Objects& objects, const Portions& portions,
+void write_contents_of_objects(AddressSpace& space, const Objects& objects, const WorkUnits& units,
                                const Survey& survey, const EqualGroups& equal_groups,
                                format::Output& output) {
-    const Cuts cuts(space, objects, portions, survey, equal_groups);
+    const Cuts cuts(space, objects, units, survey, equal_groups);
     system::Turns turns;
-    const system::PerWorker<PortionContents> parts(space, cuts, turns, output);
-    system::share_out(portions.size(),
-                      [&](size_t index) { parts.mine().write_portion(portions[index], index); });
+    const system::PerWorker<UnitContents> parts(space, cuts, turns, output);
+    system::share_out(units.size(), [&](size_t index) { parts.mine().write_unit(units[index], index); });
 }
 
 }  // namespace mi::scan

@@ -10,7 +10,7 @@ namespace mi::scan {
 void write_contents_of_roots(AddressSpace& space, Modules& modules, const Threads& threads,
                              format::SnapshotWriter& writer);
 
-void write_contents_of_objects(AddressSpace& space, const Objects& objects, const Portions& portions,
+void write_contents_of_objects(AddressSpace& space, const Objects& objects, const WorkUnits& units,
                                const Survey& survey, const EqualGroups& equal_groups, format::Output& output);
 
 }  // namespace mi::scan

@@ -15,6 +15,9 @@ public:
     CopiedMemory(const freeze::FrozenProcess& process, uint64_t bytes_for_files, void (*has_let_go)());
 
     void read_page_states(const Area& area, Range pages, PageState* states) const override;
+    std::optional<uint64_t> zero_page_bytes(const Area& /*area*/, Range pages) const override {
+        return scan_for_zero_pages(pagemap_.descriptor(), pages);
+    }
 
 private:
     void read_areas(const MappedFiles& files);

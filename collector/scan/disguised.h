@@ -10,8 +10,8 @@
 //     1 GB of random bytes in a 2 GB heap   1 million trials  2,000 hits
 #pragma once
 
+#include "arch/system/byte_filter.h"
 #include "scan/objects.h"
-#include "system/byte_filter.h"
 
 namespace mi::scan {
 

@@ -21,11 +21,11 @@ public:
     Grouping(AddressSpace& space, const Objects& objects, const Strings& strings, uint32_t* groups)
         : space_(space), objects_(objects), strings_(strings), hasher_(space), groups_(groups) {}
 
-    void run(const Portions& portions) {
+    void run(const WorkUnits& units) {
         declared::for_each_described(declared::Description::Kind::contents,
                                      [this](const auto& entry) { note_described(entry); });
-        system::share_out(portions.size(), [&](size_t index) {
-            if (!portions[index].is_continuation()) add_small_and_described(portions[index]);
+        system::share_out(units.size(), [&](size_t index) {
+            if (!units[index].is_continuation()) add_small_and_described(units[index]);
         });
         add_large();
     }
@@ -72,12 +72,12 @@ private:
             described_[object->id] = {entry.values[0], entry.values[1] | 1};
     }
 
-    void add_small_and_described(const Portion& portion) {
+    void add_small_and_described(const WorkUnit& unit) {
         // A batch's slots are fetched from memory while the rest of it is hashed.
         constexpr size_t batch_size = 32;
         Hashed batch[batch_size];
-        const ObjectId end = std::min<size_t>(portion.end, objects_.blocks().size());
-        for (ObjectId id = portion.first; id < end;) {
+        const ObjectId end = std::min<size_t>(unit.end, objects_.blocks().size());
+        for (ObjectId id = unit.first; id < end;) {
             size_t count = 0;
             for (; count < batch_size && id < end; id++) {
                 objects_.prefetch_after(id);
@@ -177,9 +177,9 @@ private:
 }  // namespace
 
 EqualGroups::EqualGroups(AddressSpace& space, const Objects& objects, const Strings& strings,
-                         const Portions& portions)
+                         const WorkUnits& units)
     : groups_(system::scratch_array<uint32_t>(objects.blocks().size())) {
-    Grouping(space, objects, strings, groups_).run(portions);
+    Grouping(space, objects, strings, groups_).run(units);
     number_groups(objects.blocks().size());
 }
 

@@ -5,15 +5,14 @@
 // has described, are compared by their digests.
 #pragma once
 
-#include "scan/portions.h"
 #include "scan/strings.h"
+#include "scan/work_units.h"
 
 namespace mi::scan {
 
 class EqualGroups {
 public:
-    EqualGroups(AddressSpace& space, const Objects& objects, const Strings& strings,
-                const Portions& portions);
+    EqualGroups(AddressSpace& space, const Objects& objects, const Strings& strings, const WorkUnits& units);
 
     // From 1, in the order of the groups' first blocks, or 0 if the block has no equal.
     uint32_t of(format::ObjectId block) const { return groups_[block] & ~is_numbered; }

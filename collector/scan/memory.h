@@ -2,6 +2,7 @@
 // core file. Either way an address can be read as it is. Workers may ask at the same time.
 #pragma once
 
+#include <optional>
 #include "system/proc_maps.h"
 #include "system/scratch.h"
 
@@ -27,6 +28,11 @@ public:
     // One state for each of some pages in an area. Those of a private file mapping are empty until written.
     virtual void read_page_states(const Area& area, Range pages, PageState* states) const = 0;
 
+    // How much of `pages` has only been read, and so maps the kernel's zero page. Empty if that is unknown.
+    virtual std::optional<uint64_t> zero_page_bytes(const Area& /*area*/, Range /*pages*/) const {
+        return std::nullopt;
+    }
+
     // The bytes of a range that lies far from the last one read. Reading them in place would work too, but
     // may be slow. They stay until this worker's next call.
     virtual const char* peek(Range range) const { return system::pointer_to<const char>(range.begin); }
@@ -40,5 +46,11 @@ protected:
 
 // From /proc/PID/pagemap. False if that cannot be read.
 bool read_pagemap(int pagemap, Range pages, PageState* states, bool counts_files_pages = false);
+
+// For Memory::zero_page_bytes. It needs Linux 6.7.
+std::optional<uint64_t> scan_for_zero_pages(int pagemap, Range pages);
+inline constexpr unsigned long pagemap_scan_request = 0xc0606610;
+// False once the program has a seccomp filter that would kill for that request.
+inline constinit bool may_scan_pagemap = true;
 
 }  // namespace mi::scan

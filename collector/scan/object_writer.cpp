@@ -8,24 +8,24 @@ namespace {
 
 using format::ObjectId;
 
-// Enough for a portion that is all pointers. With more text, a worker waits for its turn before it goes on.
+// Enough for a work unit that is all pointers. With more text, a worker waits for its turn before it goes on.
 constexpr size_t held_text = size_t{2} << 20;
 
-class PortionWriter final : public ReferenceScanner, format::Sink {
+class UnitWriter final : public ReferenceScanner, format::Sink {
 public:
-    PortionWriter(AddressSpace& space, const ObjectFacts& facts, system::Turns& turns, format::Output& output)
+    UnitWriter(AddressSpace& space, const ObjectFacts& facts, system::Turns& turns, format::Output& output)
         : ReferenceScanner(space, facts.objects), facts_(facts), turns_(turns), output_(output) {}
 
-    void write_portion(const Portions& portions, size_t index) {
-        const Portion& portion = portions[index];
+    void write_unit(const WorkUnits& units, size_t index) {
+        const WorkUnit& unit = units[index];
         turn_ = index;
         if (output_.error() == 0) {
-            writer_.continue_at(portion.is_continuation() ? portion.first + 1 : portion.first);
+            writer_.continue_at(unit.is_continuation() ? unit.first + 1 : unit.first);
             const Survey::Findings findings = facts_.survey.findings_in(index);
             look_for(facts_.survey.disguised_for(findings));
-            if (findings.has_candidates || findings.has_disguised) portions.scan(portion, *this);
+            if (findings.has_candidates || findings.has_disguised) units.scan(unit, *this);
             drain();
-            start_objects_before(portion.end);
+            start_objects_before(unit.end);
             writer_.flush();
         }
         turns_.pass_on(index);
@@ -99,14 +99,14 @@ private:
 
 }  // namespace
 
-void write_objects(AddressSpace& space, const ObjectFacts& facts, const Portions& portions,
+void write_objects(AddressSpace& space, const ObjectFacts& facts, const WorkUnits& units,
                    format::SnapshotWriter& writer, format::Output& output) {
     writer.flush();
     system::Turns turns;
-    const system::PerWorker<PortionWriter> parts(space, facts, turns, output);
-    system::share_out(portions.size(), [&](size_t index) { parts.mine().write_portion(portions, index); });
+    const system::PerWorker<UnitWriter> parts(space, facts, turns, output);
+    system::share_out(units.size(), [&](size_t index) { parts.mine().write_unit(units, index); });
     writer.continue_at(facts.objects.count());
-    parts.for_each([&](const PortionWriter& part) { writer.count_references(part.reference_count()); });
+    parts.for_each([&](const UnitWriter& part) { writer.count_references(part.reference_count()); });
 }
 
 }  // namespace mi::scan

@@ -1,13 +1,13 @@
-// Writes the objects with their references. Each worker turns a portion into XML blocks of its own, and hands
-// them to the file when the portions before it are there.
+// Writes the objects with their references. Each worker turns a work unit into XML blocks of its own, and
+// hands them to the file when the work units before it are there.
 #pragma once
 
 #include "scan/classes.h"
 #include "scan/declared_residency.h"
 #include "scan/duplicates.h"
-#include "scan/portions.h"
 #include "scan/survey.h"
 #include "scan/used_stacks.h"
+#include "scan/work_units.h"
 
 namespace mi::scan {
 
@@ -22,7 +22,7 @@ struct ObjectFacts {
 };
 
 // `writer` is the one of the whole snapshot, which goes to `output`.
-void write_objects(AddressSpace& space, const ObjectFacts& facts, const Portions& portions,
+void write_objects(AddressSpace& space, const ObjectFacts& facts, const WorkUnits& units,
                    format::SnapshotWriter& writer, format::Output& output);
 
 }  // namespace mi::scan

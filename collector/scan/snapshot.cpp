@@ -74,15 +74,15 @@ private:
     }
 
     void write_graph(bool with_contents) {
-        const Portions portions(space_, objects_, roots_inside_objects(modules_, threads_));
-        Survey survey(space_, objects_, portions);
+        const WorkUnits units(space_, objects_, roots_inside_objects(modules_, threads_));
+        Survey survey(space_, objects_, units);
         Survey::Pass survey_of_roots(survey);
         pass_over_roots(survey_of_roots);
-        const EqualGroups equal_groups(space_, objects_, survey.strings(), portions);
+        const EqualGroups equal_groups(space_, objects_, survey.strings(), units);
 
         Classes classes(modules_, objects_);
-        write_objects(space_, {objects_, residency_, stacks_, survey, equal_groups, classes}, portions,
-                      writer_, output_);
+        write_objects(space_, {objects_, residency_, stacks_, survey, equal_groups, classes}, units, writer_,
+                      output_);
         if (output_.error() != 0) return;
         survey.tables().write(writer_);
         classes.write(writer_);
@@ -93,7 +93,7 @@ private:
         references.drain();
         if (!with_contents) return;
         write_contents_of_roots(space_, modules_, threads_, writer_);
-        write_contents_of_objects(space_, objects_, portions, survey, equal_groups, output_);
+        write_contents_of_objects(space_, objects_, units, survey, equal_groups, output_);
     }
 
     void pass_over_roots(Scanner& pass) {

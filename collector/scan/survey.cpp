@@ -4,19 +4,19 @@
 
 namespace mi::scan {
 
-Survey::Survey(AddressSpace& space, const Objects& objects, const Portions& portions)
+Survey::Survey(AddressSpace& space, const Objects& objects, const WorkUnits& units)
     : space_(space),
       objects_(objects),
       strings_(space, objects),
       tables_(space, objects),
       disguised_(objects),
-      findings_(system::scratch_array<Findings>(portions.size())) {
-    system::share_out(portions.size(), [&](size_t index) {
+      findings_(system::scratch_array<Findings>(units.size())) {
+    system::share_out(units.size(), [&](size_t index) {
         // A string or a table may lie across the end of a slice.
-        Portion portion = portions[index];
-        if (portion.window.end != UINTPTR_MAX) portion.window.end += 3 * sizeof(void*);
+        WorkUnit unit = units[index];
+        if (unit.window.end != UINTPTR_MAX) unit.window.end += 3 * sizeof(void*);
         Pass pass(*this);
-        portions.scan(portion, pass);
+        units.scan(unit, pass);
         findings_[index] = pass.findings();
     });
 }

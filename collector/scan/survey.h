@@ -1,11 +1,11 @@
 // The first pass over all words. It finds the strings and flat tables, counts disguised pointers, and notes
-// which portions need not be read again.
+// which work units need not be read again.
 #pragma once
 
 #include "scan/disguised.h"
 #include "scan/flat_tables.h"
-#include "scan/portions.h"
 #include "scan/strings.h"
+#include "scan/work_units.h"
 
 namespace mi::scan {
 
@@ -32,11 +32,11 @@ public:
     };
 
     // Looks through the objects. The roots are left to a Pass of the caller's.
-    Survey(AddressSpace& space, const Objects& objects, const Portions& portions);
+    Survey(AddressSpace& space, const Objects& objects, const WorkUnits& units);
 
     const Strings& strings() const { return strings_; }
     const FlatTables& tables() const { return tables_; }
-    Findings findings_in(size_t portion) const { return findings_[portion]; }
+    Findings findings_in(size_t unit) const { return findings_[unit]; }
     // Null where they need not be looked for.
     const Disguised* disguised_for(Findings findings) const {
         return findings.has_disguised ? &disguised_ : nullptr;

@@ -2,13 +2,13 @@
 
 #include <cstring>
 
+#include "arch/unwind/step.h"
+#include "arch/waits/call_site.h"
 #include "freeze/signal_stack.h"
 #include "ledger/thread_origins.h"
 #include "system/glibc_layout.h"
 #include "system/other_process.h"
 #include "system/regions.h"
-#include "unwind/step.h"
-#include "waits/call_site.h"
 
 namespace mi::scan {
 namespace {

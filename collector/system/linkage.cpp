@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "arch/system/abi.h"
 #include "system/elf_image.h"
 #include "system/kernel.h"
 #include "system/text.h"
@@ -64,8 +65,7 @@ bool Linkage::is_function(const Symbol& symbol) {
 }
 
 bool Linkage::stores_address(const ElfW(Rela) & relocation) {
-    const auto type = ELF64_R_TYPE(relocation.r_info);
-    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+    return stores_symbols_address(ELF64_R_TYPE(relocation.r_info));
 }
 
 size_t Linkage::symbol_count() const {

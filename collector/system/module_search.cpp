@@ -1,12 +1,12 @@
 #include "system/module_search.h"
 
-#include <dlfcn.h>
 #include <gnu/lib-names.h>
 
 #include <atomic>
 #include <optional>
 #include <utility>
 
+#include <algorithm>
 #include "system/dynamic_symbols.h"
 #include "system/elf_image.h"
 #include "system/kernel.h"
@@ -132,13 +132,20 @@ FoundModule search_loaders_lists(uintptr_t address) {
     return {};
 }
 
-void learn_namespaces(const link_map& first, long number) {
-    constexpr size_t longest_namespace = 512;
-    const uintptr_t globals = address_of(dlsym(RTLD_DEFAULT, "_rtld_global"));
+// The size of a namespace is private, but the array ends in unused ones, which are all zero, and the number
+// of those in use follows it.
+void learn_namespaces() {
+    constexpr size_t word = sizeof(void*), longest_namespace = 512;
+    const link_map* loader = search_loaders_lists(_r_debug.r_brk).module;
+    const uintptr_t globals = loader != nullptr ? find_definition(*loader, "_rtld_global") : 0;
     if (globals == 0 || word_at(globals) != address_of(_r_debug.r_map)) return;
-    for (size_t size = sizeof(void*);
-         size <= longest_namespace && is_readable(globals + most_namespaces * size); size += sizeof(void*)) {
-        if (word_at(globals + number * size) != address_of(&first)) continue;
+    for (size_t size = word; size <= longest_namespace && is_readable(globals + most_namespaces * size);
+         size += word) {
+        const uintptr_t used = word_at(globals + most_namespaces * size);
+        if (used == 0 || used > most_namespaces / 2) continue;
+        const auto* words = pointer_to<const uintptr_t>(globals);
+        if (std::any_of(words + used * size / word, words + most_namespaces * size / word, std::identity()))
+            continue;
         namespaces = globals;
         namespace_size = size;
         return;

@@ -18,7 +18,7 @@ FoundModule find_module(uintptr_t address);
 // For glibc 2.34, which lacks that function.
 FoundModule search_loaders_lists(uintptr_t address);
 
-// Lets that search reach the namespaces of dlmopen. `first` leads the one whose number is `number`.
-void learn_namespaces(const link_map& first, long number);
+// Lets that search reach the namespaces of dlmopen. It must run before the program has closed one.
+void learn_namespaces();
 
 }  // namespace mi::system

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "system/cpu.h"
+#include "arch/system/cpu.h"
 
 namespace mi::system {
 

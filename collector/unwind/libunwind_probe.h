@@ -6,14 +6,13 @@
 
 #include <optional>
 
+#include "arch/unwind/frame_rule.h"
 #include "system/elf_image.h"
-#include "unwind/frame_rule.h"
 
 namespace mi::unwind {
 
-// At start-up, while there is one thread. Returns null, or why it failed.
-const char* load_libunwind();
-bool have_libunwind();
+// At start-up, while there is one thread.
+void start_libunwind();
 
 // The rule in force at `address`; empty for an outermost frame, missing tables, or a rule that needs
 // other registers. One thread at a time.

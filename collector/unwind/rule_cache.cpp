@@ -89,7 +89,7 @@ Rule new_site(ModuleId module, const system::ElfImage& image, uintptr_t pc) {
     const SiteId id = next_site++;
     const bool is_return_address = (pc & interrupted) == 0;
     const uintptr_t address = is_return_address ? pc - 1 : pc & ~interrupted;
-    const auto full = have_libunwind() ? probe_rule(image, address) : std::nullopt;
+    const auto full = probe_rule(image, address);
     *site = {address - image.bias(), module, full.value_or(GeneralRule{})};
 
     // A trampoline that no call leads to, such as makecontext's. The byte before it is another function's.

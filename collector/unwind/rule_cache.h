@@ -6,8 +6,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "arch/unwind/frame_rule.h"
 #include "system/lock.h"
-#include "unwind/frame_rule.h"
 #include "unwind/modules.h"
 
 namespace mi::unwind {

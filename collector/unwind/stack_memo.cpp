@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "unwind/step.h"
+#include "arch/unwind/step.h"
 
 namespace mi::unwind {
 namespace {

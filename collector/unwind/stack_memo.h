@@ -9,8 +9,8 @@
 //                               `- (in print) -> [in main] stack 9
 #pragma once
 
+#include "arch/unwind/frame_rule.h"
 #include "unwind/expected_word.h"
-#include "unwind/frame_rule.h"
 #include "unwind/stack_id.h"
 #include "unwind/stack_memory.h"
 

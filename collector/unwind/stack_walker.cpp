@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "unwind/step.h"
+#include "arch/unwind/step.h"
 
 namespace mi::unwind {
 namespace {

@@ -1,7 +1,6 @@
 // Blocking calls that pass no interposer: those that glibc makes for itself, and a library's own `syscall`
 // instructions, as in liburing. They are resumed by changing the thread's registers, so that it takes a
-// detour or, where that is not needed or not possible, runs the same instruction again. This is the x86-64
-// version.
+// detour or, where that is not needed or not possible, runs the same instruction again.
 #pragma once
 
 #include <sys/types.h>

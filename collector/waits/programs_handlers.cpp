@@ -2,59 +2,18 @@
 
 #include <bit>
 
+#include "arch/waits/handler_stubs.h"
 #include "system/elf_image.h"
 #include "waits/in_place.h"
 #include "waits/main_thread.h"
 #include "waits/repeater.h"
 #include "waits/ring_waits.h"
 
-// The stub leaves the stack as the kernel made it, so the handler's backtrace has no frame of ours.
-extern "C" const char mi_handler_stubs[];
-
-asm(R"(
-    .pushsection .text
-    .globl mi_handler_stubs
-    .hidden mi_handler_stubs
-    .type mi_handler_stubs, @function
-    .balign 16
-mi_handler_stubs:
-    .cfi_startproc
-    .set mi_stub_index, 0
-    .rept 512
-    mov $mi_stub_index, %ecx
-    jmp 1f
-    .balign 16
-    .set mi_stub_index, mi_stub_index + 1
-    .endr
-1:  lea 8(%rsp), %r8
-    push %rdi
-    .cfi_adjust_cfa_offset 8
-    push %rsi
-    .cfi_adjust_cfa_offset 8
-    push %rdx
-    .cfi_adjust_cfa_offset 8
-    call mi_enter_handler
-    mov %rax, %r11
-    pop %rdx
-    .cfi_adjust_cfa_offset -8
-    pop %rsi
-    .cfi_adjust_cfa_offset -8
-    pop %rdi
-    .cfi_adjust_cfa_offset -8
-    xor %eax, %eax
-    jmp *%r11
-    .cfi_endproc
-    .size mi_handler_stubs, . - mi_handler_stubs
-    .popsection
-)");
-
 namespace mi::waits {
 namespace {
 
 using system::address_of;
 using system::SignalSet;
-
-constexpr size_t stub_count = 512, stub_size = 16;
 
 // A stub always needs the signal's details, so it remembers whether its handler has asked for them.
 struct Watched {

@@ -2,7 +2,7 @@
 //
 // After a snapshot a thread goes back into its wait, and no system call does that together with unblocking
 // signals. A handler that ran just before would have ended the wait in the bare program, and now would not.
-// So the stub looks at where the thread is, and ends the wait itself. The x86-64 part is the stubs' code.
+// So the stub looks at where the thread is, and ends the wait itself.
 #pragma once
 
 #include <ucontext.h>

@@ -27,8 +27,11 @@ private:
     std::optional<bool> has_unwatched_handler_;
 };
 
+// The system call of make(). It returns -EINTR in place of the call if `*refused` is set.
+extern "C" long mi_call_unless(const Call* call, const bool* refused);
+
 // For a handler that has interrupted make() between its test and the end of its system call: makes it return
-// -EINTR. This is the x86-64 version.
+// -EINTR.
 bool is_in_repeater(const ucontext_t& context);
 void leave_repeater(ucontext_t& context);
 

@@ -1,7 +1,7 @@
 // nanosleep, poll and timed futex waits keep their deadline in the kernel's restart block, from which
 // restart_syscall continues them. Returning from a signal handler erases that block, so our handler restores
 // the thread by hand. Should one of the program's handlers run first, its return erases the block and the
-// call fails with EINTR, as it should. This is the x86-64 version.
+// call fails with EINTR, as it should.
 #pragma once
 
 #include <ucontext.h>

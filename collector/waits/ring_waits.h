@@ -1,6 +1,6 @@
 // An io_uring_enter that submits and then waits returns the count of its submissions, however the wait has
 // ended. It cannot be repeated in place, since that would submit again. So the thread makes a detour, on
-// which it only waits, and returns from there with its registers as they were. This is the x86-64 version.
+// which it only waits, and returns from there with its registers as they were.
 #pragma once
 
 #include <ucontext.h>

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "control/setting_values.h"
+#include "jvm/exit_label.h"
 #include "threads.h"
 #include "walk.h"
 
@@ -43,7 +44,7 @@ public:
 
     // When the process exits, the JVM is gone. It also waits a while for any thread that is still attached.
     void before_jvm_exit() {
-        if (runtime_ != 0 && is_wanted_at_exit_) mi_hook_snapshot(control::jvm_exit_label);
+        if (runtime_ != 0 && is_wanted_at_exit_) mi_hook_snapshot(jvm_agent::exit_label);
         if (runtime_ != 0) mi_hook_leave(runtime_);
         timespec limit{};
         clock_gettime(CLOCK_REALTIME, &limit);

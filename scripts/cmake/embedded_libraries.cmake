@@ -6,16 +6,11 @@ macro(mi_in_process_options)
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   set(CMAKE_CXX_VISIBILITY_PRESET hidden)
   # Exceptions from a new_handler and thread cancellation pass through, which takes only unwind tables.
-  # Resuming a wait leaves a signal handler by a plain return, which a shadow stack would refuse.
   # Pairs of words that GCC packs into vectors stall the allocation path, which has just stored them singly.
   add_compile_options(-fno-exceptions -fno-rtti -fasynchronous-unwind-tables -fno-threadsafe-statics
-                      -ftls-model=initial-exec -fno-plt -fcf-protection=none -mpopcnt -U_FORTIFY_SOURCE
+                      -ftls-model=initial-exec -fno-plt ${arch_compile_options} -U_FORTIFY_SOURCE
                       -fno-strict-aliasing -ffunction-sections -fdata-sections -fno-tree-slp-vectorize)
 endmacro()
-
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "libmi.so supports x86-64 only")
-endif()
 
 # jemalloc is linked in under private names. Its system calls and fork handlers come to ledger/jemalloc.cpp,
 # and its constructor is dropped, so that it starts only if the program's malloc is ours. So is its operator new.
@@ -44,14 +39,29 @@ find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 add_library(zstd::embedded STATIC IMPORTED GLOBAL)
 set_target_properties(zstd::embedded PROPERTIES IMPORTED_LOCATION "${ZSTD_ARCHIVE}")
 
-# libunwind is loaded at run time, into a namespace of its own.
-# scripts/setup unpacks its headers where their package is not installed.
-if(NOT EXISTS "${LIBUNWIND_HEADERS}/libunwind-x86_64.h")
+# Only the part of libunwind that steps through a made-up thread is used; see unwind/libunwind_imports.cpp.
+# scripts/setup unpacks its package where that is not installed.
+set(unpacked "${PROJECT_SOURCE_DIR}/build/libunwind/usr")
+if(NOT EXISTS "${LIBUNWIND_ARCHIVE}")
   unset(LIBUNWIND_HEADERS CACHE)
+  unset(LIBUNWIND_ARCHIVE CACHE)
 endif()
-find_path(LIBUNWIND_HEADERS libunwind-x86_64.h PATHS "${PROJECT_SOURCE_DIR}/build/libunwind/usr/include/x86_64-linux-gnu")
-if(NOT LIBUNWIND_HEADERS)
-  message(FATAL_ERROR "libunwind's headers are missing; run scripts/setup")
+find_path(LIBUNWIND_HEADERS libunwind-${CMAKE_SYSTEM_PROCESSOR}.h PATHS "${unpacked}/include/${CMAKE_LIBRARY_ARCHITECTURE}")
+find_library(LIBUNWIND_ARCHIVE libunwind-${CMAKE_SYSTEM_PROCESSOR}.a PATHS "${unpacked}/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+if(NOT LIBUNWIND_HEADERS OR NOT LIBUNWIND_ARCHIVE)
+  message(FATAL_ERROR "libunwind-dev is missing; run scripts/setup")
 endif()
-add_library(libunwind::headers INTERFACE IMPORTED GLOBAL)
-target_include_directories(libunwind::headers INTERFACE "${LIBUNWIND_HEADERS}")
+set(renames "")
+foreach(name calloc malloc mincore mmap pipe2 sigprocmask)
+  list(APPEND renames --redefine-sym ${name}=unwind_calls_${name})
+endforeach()
+set(private_libunwind "${PROJECT_BINARY_DIR}/libunwind_private.a")
+add_custom_command(OUTPUT "${private_libunwind}" DEPENDS "${LIBUNWIND_ARCHIVE}" "${CMAKE_CURRENT_LIST_FILE}"
+                   COMMAND "${CMAKE_OBJCOPY}" ${renames} --strip-debug "${LIBUNWIND_ARCHIVE}" "${private_libunwind}")
+add_custom_target(private_libunwind DEPENDS "${private_libunwind}")
+find_library(LZMA_ARCHIVE liblzma.a REQUIRED)
+add_library(libunwind::embedded STATIC IMPORTED GLOBAL)
+set_target_properties(libunwind::embedded PROPERTIES IMPORTED_LOCATION "${private_libunwind}"
+                      INTERFACE_INCLUDE_DIRECTORIES "${LIBUNWIND_HEADERS}" INTERFACE_LINK_LIBRARIES "${LZMA_ARCHIVE}"
+                      INTERFACE_LINK_OPTIONS "LINKER:--undefined=unwind_calls_mmap")
+add_dependencies(libunwind::embedded private_libunwind)

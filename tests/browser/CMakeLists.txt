@@ -1,5 +1,5 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-add_executable(demo_shop "${PROJECT_SOURCE_DIR}/docs/example/shop_service.cpp")
+add_executable(demo_shop "${PROJECT_SOURCE_DIR}/tests/examples/shop_service.cpp")
 add_executable(many_names many_names.cpp)
 add_executable(tangles tangles.cpp)
 target_compile_options(demo_shop PRIVATE -O2 -g)

@@ -6,9 +6,9 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error', 'no-eval': 'error' } },
   { files: ['tests/**'], languageOptions: { globals: globals.node } },
-  { files: ['analyzer/report/web/**', 'tests/browser/**'], languageOptions: { globals: globals.browser } },
+  { files: ['analyzer/outputs/page/web/**', 'tests/browser/**'], languageOptions: { globals: globals.browser } },
   {
-    files: ['analyzer/report/web/**'],
+    files: ['analyzer/outputs/page/web/**'],
     rules: {
       'no-restricted-properties': [
         'error',

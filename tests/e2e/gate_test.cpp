@@ -37,7 +37,7 @@ Path leaky_source() {
 }
 
 TEST(Diff, FindsBothBugsOfTheExample) {
-    Profiled shop({compiled(source_path("docs/example/shop_service.cpp"))}, {.says_ready = false});
+    Profiled shop({compiled(source_path("tests/examples/shop_service.cpp"))}, {.says_ready = false});
     Words diff{"diff"};
     for (int i = 0; i < 3; i++) {
         shop.ask();

@@ -107,6 +107,15 @@ TEST_P(Pool, HasPiecesThatAreScannedLikeBlocks) {
 INSTANTIATE_TEST_SUITE_P(Hooks, Pool, testing::Values("block", "named", "mapping", "static"),
                          [](const auto& each) { return each.param; });
 
+TEST(Mappings, AreNotChargedForANeighboursPagesThatWereOnlyRead) {
+    std::istringstream release(output_of({"uname", "-r"}));
+    int major = 0, minor = 0;
+    (release >> major).ignore() >> minor;
+    if (std::pair(major, minor) < std::pair(6, 7)) GTEST_SKIP() << "the kernel has no PAGEMAP_SCAN";
+    const Path snapshot = snapshot_of({"pools", "beside_read_pages"});
+    EXPECT_THAT(attributes(snapshot, "//m/@resident"), testing::IsSupersetOf({"65536", "4194304"}));
+}
+
 TEST(Hooks, KeepAPoolApartFromAPieceAtItsAddress) {
     const std::string page = output_of({mi_path(), "report", snapshot_of({"pools", "at_starts"}), "-o", "-"});
     const size_t start = page.find('{', page.find("id=\"data\""));

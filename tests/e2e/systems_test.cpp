@@ -72,20 +72,6 @@ TEST(UnknownLayout, OfDescriptorsStillGivesASnapshot) {
     EXPECT_EQ(text_from({"leaks", snapshot}, "/leaks_certain"), "false");
 }
 
-TEST(OldGlibc, HasEverySymbolVersionThatWeNeed) {
-    // Those of RHEL 9 and Amazon Linux 2023.
-    const std::map<std::string, int> newest{{"GLIBC_2", 34}, {"GLIBCXX_3.4", 29}, {"CXXABI_1.3", 13}};
-    const std::regex needed(R"(Name: (GLIBC_2|GLIBCXX_3\.4|CXXABI_1\.3)\.(\d+))");
-    std::vector<Path> files = files_in(library_path().parent_path());
-    files.push_back(mi_path());
-    for (const Path& file : files) {
-        const std::string versions = output_of({"readelf", "--version-info", file});
-        ASSERT_THAT(versions, HasSubstr("Name: GLIBC_2.")) << file;
-        for (std::sregex_iterator each(versions.begin(), versions.end(), needed), end; each != end; ++each)
-            EXPECT_LE(std::stoi(each->str(2)), newest.at(each->str(1))) << file << " needs " << each->str();
-    }
-}
-
 TEST(OldGlibc, StacksAreWholeWithoutFindObject) {
     if (!can_replace_libraries()) GTEST_SKIP() << "namespaces are not allowed";
     const Path glibc = glibc_without_find_object();

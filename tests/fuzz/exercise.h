@@ -3,8 +3,9 @@
 #include <stdexcept>
 
 #include "heap/selectors.h"
-#include "render/json.h"
-#include "render/text.h"
+#include "questions/common/json.h"
+#include "questions/common/phrases.h"
+#include "questions/questions.h"
 #include "snapshot/reader.h"
 #include "support/error.h"
 
@@ -27,9 +28,9 @@ inline bool exercise(const std::string& path) {
     Names names(heap);
     const Context context{path, {}, find_caveats(heap)};
     const auto render = [&context](const auto& answer) {
-        Page page({.width = 40, .colour = true});
-        write_text(answer, context, page);
-        json_text(answer, context.caveats);
+        Screen screen({.width = 40, .colour = true});
+        write_text(answer, context, screen);
+        json_text(with_caveats(json_of(answer), context.caveats));
         return answer;
     };
 
@@ -42,7 +43,7 @@ inline bool exercise(const std::string& path) {
     render(find_cycles(heap, names, limit));
     render(find_tiers(heap, names, std::nullopt, limit));
     render(find_waste(heap, names, limit));
-    render(find_past(heap, names, limit));
+    render(review_history(heap, names, limit));
     Amount in_tree;
     for (const TreeRow& row : render(folded_tree(heap, names, std::nullopt, limit)).rows) {
         if (row.depth == 0) in_tree += row.total;

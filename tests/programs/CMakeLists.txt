@@ -54,7 +54,7 @@ endforeach()
 # The examples of docs/hooks-examples.md.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4)
-set(example "${PROJECT_SOURCE_DIR}/docs/example")
+set(example "${PROJECT_SOURCE_DIR}/tests/examples")
 test_program(two_tiers "${example}/two_tiers.c")
 target_sources(two_tiers PRIVATE "${example}/runtime/islands.c" "${example}/runtime/objects.c" "${example}/runtime/peer.c")
 target_link_libraries(two_tiers PRIVATE mi::hooks)

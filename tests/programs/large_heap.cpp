@@ -1,4 +1,4 @@
-// A heap that the copy cuts into many portions, with something of each kind across the cuts.
+// A heap that the copy cuts into many work units, with something of each kind across the cuts.
 #include <sys/mman.h>
 
 #include <memory>

@@ -4,7 +4,7 @@
 #include "snapshot/memory_image.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "symbols/source_names.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
 namespace {
@@ -81,7 +81,7 @@ std::vector<Item> variables_named(Values& values, std::string_view name) {
     const std::string_view plain = name.substr(slash + 1), last = plain.substr(plain.find_last_of(": ") + 1);
     for (ModuleId module = 0; module < snapshot.modules.size(); module++) {
         if (slash != missing &&
-            snapshot.members[snapshot.member_with_module(module)].title() != name.substr(0, slash))
+            snapshot.processes[snapshot.process_with_module(module)].title() != name.substr(0, slash))
             continue;
         for (const auto kind : {Symbol::Kind::variable, Symbol::Kind::thread_local_variable}) {
             for (const Symbol& symbol : heap.symbolizer().symbols(module, kind).all()) {

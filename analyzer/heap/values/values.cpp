@@ -4,7 +4,7 @@
 
 #include "inference/alternatives.h"
 #include "inference/virtual_bases.h"
-#include "symbols/source_names.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
 namespace {
@@ -37,8 +37,8 @@ std::optional<uint64_t> Values::number_at(uint64_t address, uint64_t width) {
 
 std::optional<uint64_t> Values::pointer_at(uint64_t address) {
     const auto pointer = number_at(address, sizeof(void*));
-    const bool needs_member = pointer && *pointer != 0 && heap_.snapshot().is_joined();
-    return needs_member ? in_member(own_address(*pointer), member_of(address)) : pointer;
+    const bool needs_process = pointer && *pointer != 0 && heap_.snapshot().is_joined();
+    return needs_process ? in_process(own_address(*pointer), process_of(address)) : pointer;
 }
 
 std::string Values::symbol_at(uint64_t address) {

@@ -52,6 +52,25 @@ void in_memory() {
     hold();
 }
 
+// The kernel merges the two mappings into one area, and every other page of the second has only been read.
+void beside_read_pages() {
+    constexpr size_t page = 4096, read_size = 2048 * page;
+    char* room = mapped(pool_size + read_size);
+    const auto map_at = [](char* place, size_t size) {
+        return static_cast<char*>(
+            mmap(place, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+    };
+    munmap(room, pool_size + read_size);
+    g_pool = map_at(room, pool_size);
+    g_other = map_at(room + pool_size, read_size);
+    madvise(room, pool_size + read_size, MADV_NOHUGEPAGE);
+    memset(g_pool, 1, pool_size);
+    auto* other = static_cast<volatile char*>(g_other);
+    for (size_t offset = 0; offset < read_size; offset += 2 * page) other[offset] = other[offset + page];
+    forget_pointers();
+    hold();
+}
+
 // Each pool has the address of its first piece. The lost one is in a cycle that its piece is not part of.
 NOINLINE void fill_at_starts() {
     g_list = cell_at(static_cast<char*>(calloc(1, 4096)));
@@ -137,6 +156,7 @@ void reusing() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(in_memory), SCENARIO(at_starts), SCENARIO(freeing),
-                                SCENARIO(skipping), SCENARIO(managed), SCENARIO(reusing)});
+    return run_scenario(words,
+                        {SCENARIO(in_memory), SCENARIO(at_starts), SCENARIO(freeing), SCENARIO(skipping),
+                         SCENARIO(managed), SCENARIO(reusing), SCENARIO(beside_read_pages)});
 }

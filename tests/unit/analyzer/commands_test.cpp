@@ -3,9 +3,9 @@
 #include <unistd.h>
 #include <nlohmann/json.hpp>
 
+#include "capture/obstacles.h"
 #include "cli/request.h"
-#include "process/obstacles.h"
-#include "render/page.h"
+#include "questions/common/screen.h"
 #include "sketch.h"
 #include "support/text.h"
 
@@ -222,9 +222,9 @@ TEST(Words, AreFormattedForPeopleAndShells) {
     EXPECT_TRUE(matches_pattern("a*b*a", "aba") && matches_pattern("*", ""));
     EXPECT_FALSE(matches_pattern("ab*ba", "aba") || matches_pattern("a", "ab"));
     for (const bool colour : {false, true}) {
-        Page page({.width = 13, .colour = colour});
-        page.line("abcdefghijklmnopqrstuvwxyz", Tone::strong);
-        EXPECT_EQ(page.text(), colour ? "\x1b[1mabcdef...wxyz\x1b[0m\n" : "abcdef...wxyz\n");
+        Screen screen({.width = 13, .colour = colour});
+        screen.line("abcdefghijklmnopqrstuvwxyz", Tone::strong);
+        EXPECT_EQ(screen.text(), colour ? "\x1b[1mabcdef...wxyz\x1b[0m\n" : "abcdef...wxyz\n");
     }
 }
 

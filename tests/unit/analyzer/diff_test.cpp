@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "queries/diff.h"
-#include "queries/suppressions.h"
+#include "questions/diff/diff.h"
+#include "questions/leaks/suppressions.h"
 #include "sketch.h"
 #include "support/text.h"
 

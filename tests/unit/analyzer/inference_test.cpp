@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "inference/propagation.h"
-#include "symbols/source_names.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
 namespace {
@@ -322,8 +322,8 @@ TEST_F(Inference, ABTreeHasOnlyTheChildrenThatPointBack) {
     EXPECT_EQ(typing.view(child).name, "absl::btree_set<long>");
     EXPECT_EQ(hold(root, 1), Hold::link);
     EXPECT_FALSE(typing.view(moved).is_typed());
-    ASSERT_EQ(typing.memberships.size(), 1);
-    EXPECT_EQ(typing.memberships[0].member, child);
+    ASSERT_EQ(typing.contained_nodes.size(), 1);
+    EXPECT_EQ(typing.contained_nodes[0].node, child);
 }
 
 TEST_F(Inference, AnArenaOwnsItsChainsOfBlocksButNotWhatTheyPointAt) {

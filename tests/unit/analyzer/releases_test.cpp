@@ -5,10 +5,10 @@
 #include <random>
 #include <set>
 
-#include "code/summary.h"
 #include "sketch.h"
 #include "support/error.h"
-#include "types/types.h"
+#include "symbols/code/summary.h"
+#include "symbols/types/types.h"
 
 namespace mi::test {
 namespace {
@@ -38,7 +38,7 @@ void add_own_libraries(Snapshot& snapshot) {
 
 Snapshot snapshot_of(const std::string& path, bool has_depot = true) {
     Snapshot snapshot;
-    snapshot.members.emplace_back();
+    snapshot.processes.emplace_back();
     snapshot.classes.resize(1);
     snapshot.modules.push_back(module_at(path));
     if (has_depot) snapshot.modules.push_back(module_at(fixture_path("depot")));

@@ -10,7 +10,7 @@
 #include "cli/commands.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf/elf_file.h"
 
 namespace mi::test {
 namespace {

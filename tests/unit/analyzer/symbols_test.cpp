@@ -3,9 +3,9 @@
 #include "sketch.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "symbols/plumbing.h"
-#include "symbols/source_names.h"
-#include "symbols/symbolizer.h"
+#include "symbols/elf/plumbing.h"
+#include "symbols/elf/source_names.h"
+#include "symbols/elf/symbolizer.h"
 
 namespace mi::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "waits/call_site.h"
+#include "arch/waits/call_site.h"
 
 #include <gtest/gtest.h>
 

@@ -9,7 +9,7 @@
 #include <sstream>
 #include <thread>
 
-#include "glibc_heap/free_space.h"
+#include "outside/glibc_heap/free_space.h"
 #include "system/kernel.h"
 
 namespace mi::glibc_heap {

@@ -21,10 +21,8 @@ const link_map* by_dladdr(uintptr_t address) {
 }
 
 TEST(ModuleSearch, FindsEveryKindOfModuleAndNothingElse) {
+    learn_namespaces();
     void* apart = dlmopen(LM_ID_NEWLM, LIBC_SO, RTLD_NOW);
-    Lmid_t number = 0;
-    ASSERT_EQ(dlinfo(apart, RTLD_DI_LMID, &number), 0);
-    learn_namespaces(*static_cast<link_map*>(apart), number);
     void* later = dlmopen(LM_ID_NEWLM, LIBM_SO, RTLD_NOW);
     void* plugin = dlopen(LIBRESOLV_SO, RTLD_NOW);
     for (const uintptr_t address :
@@ -34,7 +32,7 @@ TEST(ModuleSearch, FindsEveryKindOfModuleAndNothingElse) {
         ASSERT_NE(by_dladdr(address), nullptr);
         EXPECT_EQ(search_loaders_lists(address).module, by_dladdr(address));
     }
-    for (const uintptr_t address : {uintptr_t{0}, address_of(&number), address_of(plugin)})
+    for (const uintptr_t address : {uintptr_t{0}, address_of(&apart), address_of(plugin)})
         EXPECT_EQ(search_loaders_lists(address).module, nullptr);
 }
 

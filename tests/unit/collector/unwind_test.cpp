@@ -162,7 +162,7 @@ protected:
     static void SetUpTestSuite() {
         system::glibc::learn_layout();
         recycle_walkers_at_thread_exit();
-        ASSERT_STREQ(load_libunwind(), nullptr);
+        start_libunwind();
         struct sigaction action {};
         action.sa_handler = [](int /*number*/) { wander(); };
         action.sa_flags = SA_NODEFER;

@@ -1,0 +1,209 @@
+#include "questions/common/caveats.h"
+
+#include <fmt/core.h>
+
+#include "format/schema.h"
+#include "questions/leaks/hidden_leaks.h"
+#include "questions/tiers/missing_sides.h"
+#include "runtimes/runtime.h"
+#include "support/text.h"
+
+namespace mi {
+namespace {
+
+// The loader and libc allocate a little through the profiler even when the program has its own malloc.
+bool has_next_to_no_heap(const Heap& heap) {
+    const Amount seen = heap.amount(Bits(heap.node_count(), true));
+    return seen.count < 100 || seen.size < heap.snapshot().resident.mappings / 100;
+}
+
+std::string_view unknown_of_glibc(std::string_view part) {
+    if (part == format::glibc_thread_results)
+        return "marks a thread as joined or detached. What an ended thread was given or returned counts as "
+               "held, even if it is leaked.";
+    if (part == format::glibc_thread_locals)
+        return "keeps thread-local variables. They may hold objects that seem leaked.";
+    return "lays out its threads. Their data may count as mappings, and may hold objects that seem leaked.";
+}
+
+void add_missing_sides(const Heap& heap, Caveats& caveats) {
+    constexpr size_t most_told = 2;
+    const std::vector<MissingSide> sides = find_missing_sides(heap);
+    if (sides.empty()) return;
+    std::vector<std::string> sentences;
+    for (size_t i = 0; i < std::min(sides.size(), most_told); i++) sentences.push_back(sides[i].sentence());
+    if (sides.size() > most_told) sentences.emplace_back("`mi tiers --json` lists more.");
+    if (!std::ranges::all_of(sides, &MissingSide::has_snapshot))
+        sentences.emplace_back("To join snapshots, write FILE,FILE.");
+    caveats.notes.push_back(joined(sentences, " "));
+}
+
+void add_missing_agents(const Heap& heap, Caveats& caveats) {
+    const Snapshot& snapshot = heap.snapshot();
+    if (heap.has_declarations() || snapshot.process.trigger == "exit" ||
+        std::ranges::count(snapshot.gaps, Gap::Kind::unanswered, &Gap::kind) != 0)
+        return;
+    for (const HostedRuntime* runtime : hosted_runtimes()) {
+        const auto is_its = [runtime](const Module& module) {
+            return hosted_runtime_in(module.path) == runtime;
+        };
+        if (std::ranges::any_of(snapshot.modules, is_its)) caveats.notes.emplace_back(runtime->without_agent);
+    }
+}
+
+void add_contested(const Heap& heap, Caveats& caveats) {
+    const std::vector<Node>& containers = heap.typing().contested;
+    if (containers.empty()) return;
+    const std::string& type = heap.typing().view(containers[0]).name;
+    const std::string subject =
+        containers.size() == 1
+            ? fmt::format("A container of type {} may free more than it is", type)
+            : fmt::format("{} containers, such as one of type {}, may free more than they are",
+                          with_commas(containers.size()), type);
+    caveats.notes.push_back(
+        subject +
+        " said to retain. An unused slot keeps its old pointer, so some elements seem to be in two "
+        "containers, and count as held jointly.");
+}
+
+}  // namespace
+
+std::vector<std::string> Caveats::all_notes() const {
+    std::vector<std::string> all = notes;
+    if (!privacy.empty()) all.push_back(privacy);
+    return all;
+}
+
+Caveats find_caveats(const Heap& heap) {
+    Caveats caveats;
+    for (const Gap& gap : heap.snapshot().gaps) {
+        const std::string_view name = base_name(gap.name);
+        std::string note;
+        switch (gap.kind) {
+            case Gap::Kind::sanitizer:
+                caveats.heap_visible = false;
+                note = fmt::format(
+                    "The heap cannot be seen: the sanitizer {} serves it. Profile a build without it.", name);
+                break;
+            case Gap::Kind::other_heap:
+                caveats.heap_whole = caveats.leaks_certain = false;
+                caveats.heap_visible = caveats.heap_visible && !has_next_to_no_heap(heap);
+                note = fmt::format(
+                    "{} cannot be seen: {} serves it, because the program can call that allocator's own "
+                    "functions. Its memory counts as mappings, and leaks in it are not found. Profile a "
+                    "build that uses only malloc and new.",
+                    caveats.heap_visible ? "Part of the heap" : "The heap", name);
+                break;
+            case Gap::Kind::own_allocator:
+                caveats.heap_whole = false;
+                caveats.heap_visible = caveats.heap_visible && !has_next_to_no_heap(heap);
+                note = fmt::format(
+                    "{} cannot be seen: {} has its own malloc. The memory that it serves counts as "
+                    "mappings or static data. Profile a build that uses the system's malloc.",
+                    caveats.heap_visible ? "Part of the heap" : "The heap", name);
+                break;
+            case Gap::Kind::unreadable:
+                caveats.leaks_certain = false;
+                note = fmt::format("{} of memory could not be read. It may hold objects that seem leaked.",
+                                   human_bytes(gap.amount));
+                break;
+            case Gap::Kind::running_threads:
+                caveats.leaks_certain = false;
+                note = fmt::format("{} did not stop in time, and may hold objects that seem leaked.",
+                                   counted(gap.amount, "thread"));
+                break;
+            case Gap::Kind::overrun:
+                note = fmt::format(
+                    "The program wrote past the end of {}. Until it is freed, such a block has no stack, "
+                    "and counts with the size of its slot.",
+                    counted(gap.amount, "block"));
+                break;
+            case Gap::Kind::unanswered:
+                caveats.leaks_certain = false;
+                note = fmt::format(
+                    "{} did not answer in time, or gave up, so the snapshot was taken without its "
+                    "preparation. Garbage may count as live or leaked, and objects that it describes are "
+                    "missing.",
+                    gap.amount == 1 ? "The runtime" : counted(gap.amount, "runtime"));
+                break;
+            case Gap::Kind::glibc:
+                // Results that are all taken for held can hide a leak, but cannot make one up.
+                caveats.leaks_certain = caveats.leaks_certain && gap.name == format::glibc_thread_results;
+                note = fmt::format("The profiler does not know how the program's glibc {}",
+                                   unknown_of_glibc(gap.name));
+                break;
+            case Gap::Kind::kernel:
+                caveats.leaks_certain = false;
+                // Nothing else depends on it, so an answer without leaks need not say so.
+                if (heap.island_heads().empty()) continue;
+                note = fmt::format(
+                    "The program uses {}, whose pointers only the kernel has. They may hold objects that "
+                    "seem leaked.",
+                    name);
+                break;
+            case Gap::Kind::sleeping_threads:
+                caveats.leaks_certain = false;
+                if (heap.island_heads().empty()) continue;
+                note = fmt::format(
+                    "{} could not be stopped without disturbing a system call. Registers that were not read "
+                    "may hold objects that seem leaked.",
+                    counted(gap.amount, "thread"));
+                break;
+            case Gap::Kind::inside_malloc:
+                caveats.leaks_certain = false;
+                if (heap.island_heads().empty()) continue;
+                note = fmt::format(
+                    "{} stopped inside malloc or free, so a block that is changing hands may seem leaked.",
+                    counted(gap.amount, "thread"));
+                break;
+            case Gap::Kind::unwalked:
+                caveats.heap_whole = caveats.leaks_certain = false;
+                note = fmt::format(
+                    "{} of glibc's heap could not be walked: it is missing, a header in it is overwritten, "
+                    "or a thread was changing it. What can be read of it counts as mappings.",
+                    human_bytes(gap.amount));
+                break;
+            case Gap::Kind::broken_lists:
+                caveats.leaks_certain = false;
+                note = fmt::format(
+                    "glibc's lists of arenas or of cached chunks are broken in {}, as after a double free or "
+                    "a write to a freed block{}. Freed blocks may seem live or leaked.",
+                    counted(gap.amount, "place"),
+                    std::ranges::count(heap.snapshot().gaps, Gap::Kind::unwalked, &Gap::kind) != 0
+                        ? ", or they lead into what could not be walked"
+                        : "");
+                break;
+            case Gap::Kind::missing_module:
+                caveats.leaks_certain = caveats.leaks_certain && !name.empty();
+                note = name.empty()
+                           ? "The loader's list of modules is damaged, so some variables are missing."
+                           : fmt::format(
+                                 "The file of {} was missing or had changed when the core was "
+                                 "imported, so its classes have no names; see --sysroot.",
+                                 name);
+                break;
+            case Gap::Kind::misuse:
+                continue;
+        }
+        caveats.notes.push_back(note);
+    }
+    add_missing_sides(heap, caveats);
+    add_contested(heap, caveats);
+    std::ranges::copy(heap.classified().unused_descriptions, std::back_inserter(caveats.notes));
+    const Snapshot& snapshot = heap.snapshot();
+    add_missing_agents(heap, caveats);
+    if (snapshot.has_contents()) {
+        caveats.privacy =
+            heap.shows_values()
+                ? "This snapshot holds the program's data, and is as secret as a core file."
+                : "The snapshot holds the program's data; without --contents, none of it is in this output.";
+    }
+    caveats.leaks_certain = caveats.leaks_certain && caveats.heap_visible;
+    caveats.has_stacks = !snapshot.is_from_outside();
+    caveats.leaks_complete = !snapshot.is_from_outside() && !has_opaque_runtime(heap) &&
+                             heap.classified().doubted.count(heap.block_count()) == 0 &&
+                             lost_mappings(heap).count() == 0;
+    return caveats;
+}
+
+}  // namespace mi

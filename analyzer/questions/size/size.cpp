@@ -1,0 +1,89 @@
+#include "questions/size/size.h"
+
+#include "graph/reachability.h"
+#include "heap/prominence.h"
+#include "questions/common/heap_index.h"
+#include "questions/common/ranking.h"
+
+namespace mi {
+namespace {
+
+// The nodes that lead to `ends` without passing through `barrier`.
+Bits leading_to(const Heap& heap, const Bits& ends, const Bits& barrier, const HeapIndex* index) {
+    if (index != nullptr) return index->graph().leading_to(ends, barrier);
+    Bits marked = barrier;  // as marks, they stop the search
+    mark_reachable(reversed(heap.graph()).view(), members_of(ends), marked);
+    return marked.without(barrier);
+}
+
+// Names the roots that keep the rest of `deep` alive.
+void find_other_roots(const Heap& heap, Names& names, const Bits& deep, const Bits& retained,
+                      const HeapIndex* index, Size& size) {
+    constexpr size_t most_named = 4;
+    Bits shared = deep.without(retained);
+    for (Node root = heap.first_root(); root < heap.node_count(); root++) shared[root] = false;
+    if (shared.count() == 0) return;
+    const Bits leads_there = leading_to(heap, shared, retained, index);
+    const auto shares = [&](Node node) {
+        return heap.is_root(node) && !heap.is_field(node) && leads_there[node];
+    };
+    size.other_root_count = std::ranges::count_if(heap.roots(), shares);
+    for (const Node root : best_of(heap.node_count(), most_named, shares,
+                                   [&](Node node) { return prominence_of(heap, node); })) {
+        size.other_roots.push_back(names.root_name(root));
+    }
+}
+
+// A weak pointer that stays keeps the block that it points at, though not what that block points at.
+Bits without_weakly_held(const Heap& heap, const Bits& dropped, const Bits& selection) {
+    Bits freed = dropped;
+    for (const auto [block, source] : heap.weak_holds()) {
+        if (!dropped[source] && !selection[block]) freed[block] = false;
+    }
+    return freed;
+}
+
+}  // namespace
+
+Bits retained_nodes(const Heap& heap, const Bits& selection) {
+    return without_weakly_held(heap, retained_by(heap.graph(), heap.entries(), selection), selection);
+}
+
+Size size_of(Heap& heap, Names& names, const Bits& selection, const HeapIndex* index,
+             std::span<const Node> shared) {
+    Size size = reach_of(heap, names, selection, index, shared);
+    for (const Node node : members_of(selection)) {
+        size.shallow += heap.amount(node);
+        if (heap.is_root(node)) size.roots++;
+        if (heap.is_block(node)) {
+            size.allocated += heap.snapshot().allocated_size(node);
+            size.used += heap.used_bytes(node);
+        }
+        if (!heap.is_live(node)) size.leaked += heap.amount(node);
+    }
+    return size;
+}
+
+Size reach_of(Heap& heap, Names& names, const Bits& selection, const HeapIndex* index,
+              std::span<const Node> shared) {
+    Size size;
+    const Bits dropped = index != nullptr ? index->retained_by(selection)
+                                          : retained_by(heap.graph(), heap.entries(), selection);
+    Bits strongly_deep = index != nullptr ? index->reached_from(selection, dropped)
+                                          : reachable(heap.graph(), members_of(selection));
+    mark_reachable(heap.graph(), shared, strongly_deep);
+    const Bits retained = without_weakly_held(heap, dropped, selection);
+    Bits deep = strongly_deep;
+    for (const auto [block, source] : heap.weak_holds()) {
+        if (strongly_deep[source]) deep[block] = true;
+    }
+    size.deep = heap.amount(deep);
+    size.retained = retained == deep ? size.deep : heap.amount(retained);
+    size.mapped_deep = heap.mapped_bytes(deep);
+    size.mapped_retained = heap.mapped_bytes(retained);
+    find_other_roots(heap, names, deep, dropped, index, size);
+    size.stack_borrows = stack_borrows_into(heap, names, retained);
+    return size;
+}
+
+}  // namespace mi

@@ -1,0 +1,56 @@
+// Finds the code that ends an object's life, and has it read.
+//
+//     C++     the class's destructor, by its symbol or by the DWARF of `this`
+//     Rust    core::ptr::drop_in_place<T>, or else T's Drop::drop
+//     C       the functions that take a pointer to the structure and free it; also C++ without a destructor.
+//             Failing those, the ones that empty it, or that free the structure that it starts with
+//
+// It looks only at DWARF entries and makes no Type, so asking changes no type's id.
+#pragma once
+
+#include "symbols/code/code_reader.h"
+#include "symbols/types/dwarf_types.h"
+#include "symbols/types/function_index.h"
+#include "symbols/types/releases.h"
+
+namespace mi {
+
+class ReleaseFinder {
+public:
+    // `types` must outlive this.
+    explicit ReleaseFinder(DwarfTypes& types)
+        : types_(types), program_(types.snapshot(), types.symbolizer()) {}
+
+    Releases of_type(TypeId id);
+    Releases of_method(ClassId id, uint64_t offset, uint32_t slot);
+
+private:
+    using Origin = DwarfTypes::Origin;
+    enum class Language : uint8_t { c, cxx, rust };
+
+    Language language_of(const Origin& type);
+    Releases of_class(const Origin& type);
+    Releases of_destructor(const Origin& type);
+    Releases of_inlined_destructor(const Origin& type);
+    Releases of_drop_method(const Origin& type);
+    using Pick = std::vector<Taker>(const std::vector<Taker>& takers, code::CodeReader& reader);
+    Releases of_functions(const Origin& type, Pick pick);
+    Releases of_free_functions(const Origin& type);
+    Releases of_emptying_functions(const Origin& type);
+    Releases of_first_member(const Origin& type);
+    Releases of_function(const code::Callee& function, int argument = 0);
+    std::optional<Place> destructor_by_symbol(ModuleId home, const std::string& stem);
+    bool declares_free_hook(Place variable, uint64_t offset);
+    FunctionIndex& functions_of(ModuleId module);
+
+    DwarfTypes& types_;
+    code::Program program_;
+    code::ControlFlow flow_{
+        program_, [this](Place variable, uint64_t offset) { return declares_free_hook(variable, offset); }};
+    code::CodeReader reader_{flow_};
+    std::map<ModuleId, FunctionIndex> function_indexes_;
+    std::map<ModuleId, std::unordered_map<std::string_view, uint64_t>> destructors_;  // by symbol
+    std::map<ModuleId, Language> usual_languages_;
+};
+
+}  // namespace mi

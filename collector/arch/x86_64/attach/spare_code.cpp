@@ -1,0 +1,246 @@
+#include "arch/attach/spare_code.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "arch/waits/call_site.h"
+#include "system/elf_image.h"
+
+extern "C" const char mi_spare_code[], mi_spare_call[], mi_spare_polled[], mi_spare_rest_made[],
+    mi_spare_leaving[], mi_spare_name[], mi_spare_saved[], mi_spare_end[];
+
+// The first two sequences change no flag and use no stack, since they may interrupt any code. None has a
+// `ret`, which a shadow stack would refuse. The third finds a Frame at the stack pointer.
+asm(R"(
+    .pushsection .rodata
+    .irp each, code, call, polled, rest_made, leaving, name, saved, end
+    .globl mi_spare_\each
+    .hidden mi_spare_\each
+    .endr
+    .balign 16
+mi_spare_code:
+    syscall
+    mov %rax, %rcx
+    jrcxz 3f
+    bswap %rcx
+    movzbl %cl, %ecx
+    jrcxz 1f
+    jmp 2f
+1:  mov %rax, %rdi
+    mov $0, %esi
+    mov $0x40000000, %edx
+    mov $0, %r10d
+    mov $61, %eax
+mi_spare_call:
+    syscall
+2:  .set .Lsaved, 0
+    .irp each, rax, rdi, rsi, rdx, r10, r8, r9, rcx, r11
+    mov .Lsaved_words + .Lsaved(%rip), %\each
+    .set .Lsaved, .Lsaved + 8
+    .endr
+    jmp *.Lsaved_words + .Lsaved(%rip)
+3:  mov $0, %edi
+    mov $231, %eax
+    syscall
+
+    syscall
+mi_spare_polled:
+    test %rax, %rax
+    jle 5f
+    mov 8(%rsp), %rdi
+    mov 16(%rsp), %rsi
+    mov 24(%rsp), %rdx
+4:  mov (%rsp), %rax
+    syscall
+mi_spare_rest_made:
+    test %rax, %rax
+    js 5f
+    add %rax, 64(%rsp)
+    cmp %rax, 40(%rsp)
+    jne 5f
+    orq $-1, 40(%rsp)
+    mov 48(%rsp), %rsi
+    mov 56(%rsp), %rdx
+    jmp 4b
+5:  .set .Lsaved, 64
+    .irp each, rax, rdi, rsi, rdx, r10, r8, r9, r11, rsp
+    mov .Lsaved(%rsp), %\each
+    .set .Lsaved, .Lsaved + 8
+    .endr
+mi_spare_leaving:
+    jmp *%r11
+
+mi_spare_name:
+    .asciz "mi-snapshot"
+    .balign 8
+mi_spare_saved:
+.Lsaved_words:
+    .fill 10, 8, 0
+mi_spare_end:
+    .popsection
+)");
+
+namespace mi::attach {
+namespace {
+
+using waits::syscall_length;
+using namespace std::string_view_literals;
+
+static_assert(SYS_wait4 == 61 && SYS_exit_group == 231 && __WALL == 0x40000000);
+
+struct Frame {
+    long number, arguments[3];
+    pollfd awaited;
+    long first_size, next_arguments[2];
+    uint64_t registers[7], pc, sp;
+};
+static_assert(offsetof(Frame, registers) == 64 && offsetof(Frame, pc) == 120 && offsetof(Frame, sp) == 128);
+
+constexpr std::string_view rules_with_frame =
+    "\xc3\xc6\xcc\xcd\xce\xcf"   // rbx, rbp and r12 to r15 are unchanged
+    "\x0f\x04\x77\x80\x01\x06"   // the caller's stack pointer is stored at rsp + 128
+    "\x10\x10\x03\x77\xf8\0"sv;  // and its pc at rsp + 120
+constexpr std::string_view rules_on_leaving =
+    "\x0c\x07\0"       // the stack pointer is the caller's
+    "\x09\x10\x0b"sv;  // and r11 has its pc
+
+size_t offset_of(const char* label) { return system::address_of(label) - system::address_of(mi_spare_code); }
+std::string_view instructions() { return {mi_spare_code, offset_of(mi_spare_saved)}; }
+
+std::string_view bytes_of(const UnwindEntry& entry) { return {entry.bytes.data(), entry.bytes.size()}; }
+
+// An earlier snapshot may have left the same there.
+bool is_free(std::string_view bytes, std::string_view wanted) {
+    return bytes.starts_with(wanted) || bytes.find_first_not_of('\0') == std::string_view::npos;
+}
+
+Registers entering(Registers registers, const waits::Call& call, uintptr_t instruction) {
+    set_arguments(registers, call);
+    registers.rax = call.number;
+    registers.orig_rax = -1;
+    registers.rip = instruction;
+    return registers;
+}
+
+}  // namespace
+
+waits::Call call_in(const Registers& registers) {
+    return waits::Call::of(static_cast<long>(registers.orig_rax), registers.rdi, registers.rsi, registers.rdx,
+                           registers.r10, registers.r8, registers.r9);
+}
+
+void set_arguments(Registers& registers, const waits::Call& call) {
+    const long* argument = call.arguments;
+    for (auto* each :
+         {&registers.rdi, &registers.rsi, &registers.rdx, &registers.r10, &registers.r8, &registers.r9})
+        *each = *argument++;
+}
+
+// The instruction leaves its return address in rcx.
+bool is_leaving_call(const Registers& registers) {
+    return is_in_call(registers) && registers.rcx == registers.rip;
+}
+
+std::optional<SpareCode::Room> SpareCode::find_room(const link_map& module) {
+    const auto image = system::ElfImage::of(module);
+    for (const auto& segment : image->segments()) {
+        if (segment.p_type != PT_LOAD || segment.p_flags != (PF_R | PF_X)) continue;
+        const uintptr_t end = image->range(segment).end, size = offset_of(mi_spare_end);
+        const uintptr_t code = system::page_up(end) - size, place = code - sizeof UnwindEntry::bytes;
+        if (place < end || image->segment_at(code + size - 1) != nullptr) continue;
+        const auto entry =
+            extend_last_entry(*image, place,
+                              {{code + offset_of(mi_spare_polled) - syscall_length, rules_with_frame},
+                               {code + offset_of(mi_spare_leaving), rules_on_leaving}},
+                              code + offset_of(mi_spare_name));
+        if (entry && is_free({system::pointer_to<const char>(code), size}, instructions()) &&
+            is_free({system::pointer_to<const char>(place), code - place}, bytes_of(*entry)))
+            return Room{code, *entry};
+    }
+    return std::nullopt;
+}
+
+uintptr_t SpareCode::at(const char* label) const { return room_.address + offset_of(label); }
+
+// Each write relies on those before it.
+bool SpareCode::install() {
+    std::string present(offset_of(mi_spare_end), '\0');
+    if (!has_room() || !memory_.read(room_.address, present.data(), present.size()) ||
+        !is_free(present, instructions()))
+        return false;
+    const UnwindEntry& entry = room_.unwind_entry;
+    return present.starts_with(instructions()) ||
+           (memory_.write_code(room_.address - entry.bytes.size(), entry.bytes.data(), entry.bytes.size()) &&
+            memory_.write_code(entry.slot, &entry.slot_value, sizeof entry.slot_value) &&
+            memory_.write_code(room_.address, instructions().data(), instructions().size()));
+}
+
+bool SpareCode::contains(uintptr_t address) const {
+    return Range{room_.address, at(mi_spare_polled) - syscall_length}.contains(address);
+}
+
+bool SpareCode::prepare_return(const Registers& original) const {
+    const Registers& r = original;
+    const auto result = static_cast<long>(r.rax);
+    const bool restarts =
+        static_cast<long>(r.orig_rax) >= 0 && result <= restart && result >= restart_by_record;
+    const uint64_t rax = !restarts ? r.rax : result == restart_by_record ? SYS_restart_syscall : r.orig_rax;
+    const uint64_t saved[] = {rax,  r.rdi, r.rsi, r.rdx, r.r10,
+                              r.r8, r.r9,  r.rcx, r.r11, restarts ? r.rip - syscall_length : r.rip};
+    return memory_.write_code(at(mi_spare_saved), saved, sizeof saved);
+}
+
+Registers SpareCode::for_fork(Registers registers, const waits::Call& call) const {
+    return entering(registers, call, at(mi_spare_code));
+}
+
+Registers SpareCode::for_call(Registers registers, const waits::Call& call) const {
+    return entering(registers, call, at(mi_spare_call));
+}
+
+uintptr_t SpareCode::site_of(long number) const {
+    return at(number == SYS_clone ? mi_spare_code : mi_spare_call) + syscall_length;
+}
+
+uintptr_t SpareCode::name_of_copy() const { return at(mi_spare_name); }
+
+uintptr_t SpareCode::place_for_data(const Registers& registers, size_t size) {
+    return (registers.rsp - system::red_zone - size) & ~uintptr_t{15};
+}
+
+// It looks like an interrupted call, so a signal that is handled before it starts ends it as well.
+bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
+    Registers& r = registers;
+    const waits::Call& call = rest.call;
+    const Frame frame{
+        call.number,
+        {call.arguments[0], call.arguments[1], call.arguments[2]},
+        {call.integer(0), static_cast<short>(waits::is_output(call.number) ? POLLOUT : POLLIN), 0},
+        rest.next ? rest.next->after : -1,
+        {rest.next ? rest.next->second : 0, rest.next ? rest.next->third : 0},
+        {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
+        r.rip,
+        r.rsp};
+    const std::string bytes =
+        std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(rest.data);
+    const uintptr_t top = place_for_data(r, rest.data.size()) - sizeof frame;
+    if (!install() || !memory_.write_data(top, bytes.data(), bytes.size())) return false;
+
+    set_arguments(r, call);
+    r.orig_rax = call.number;
+    r.rax = restart_unless_handled;
+    r.rcx = r.rip = at(mi_spare_rest_made);
+    r.rsp = top;
+    if (rest.poll_timeout_ms) {
+        r.rdi = top + offsetof(Frame, awaited);
+        r.rsi = 1;
+        r.rdx = *rest.poll_timeout_ms;
+        r.orig_rax = SYS_poll;
+        r.rcx = r.rip = at(mi_spare_polled);
+    }
+    return true;
+}
+
+}  // namespace mi::attach

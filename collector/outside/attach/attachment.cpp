@@ -1,0 +1,359 @@
+// There are three ways to hold a process still for the scan. The first that is possible is taken:
+//
+//     fork    one of its threads forks a copy, and all go on at once
+//     save    its memory is copied into mi-scan's, and then it goes on
+//     hold    it stays stopped until the scan has ended
+#include "outside/attach/attachment.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "control/memory_budget.h"
+#include "outside/attach/filters.h"
+#include "outside/attach/forked_copy.h"
+#include "outside/attach/frozen_areas.h"
+#include "outside/attach/permission.h"
+#include "system/cgroups.h"
+#include "system/elf_image.h"
+#include "system/proc_maps.h"
+
+namespace mi::attach {
+namespace {
+
+using replica::refuse;
+using replica::Status;
+using system::millisecond;
+using system::status_field;
+using State = TracedThread::State;
+
+constexpr uint64_t mebibyte = 1 << 20;
+// For the announcement of a stop; a virtual machine of 2020 is a little faster.
+constexpr uint64_t saved_per_millisecond = mebibyte / 2, scanned_per_millisecond = mebibyte / 5;
+
+enum class Way : uint8_t { fork, save, hold };
+
+// What is read from the running process beforehand.
+struct Landmarks {
+    Range libc, malloc;
+    SpareCode::Room room_for_code;
+};
+
+// 0 if there is none. The main thread may have ended.
+pid_t living_thread_of(pid_t process) {
+    const std::vector<pid_t> threads = list_proc(process, "task");
+    const auto found = std::ranges::find_if(threads, runs_program_code);
+    return found != threads.end() ? *found : 0;
+}
+
+system::Headroom headroom_of(pid_t thread) {
+    char meminfo[1024];
+    return system::headroom_within(system::File::open("/proc/meminfo").read(meminfo),
+                                   read_proc(thread, "cgroup"), system::cgroup_mount);
+}
+
+// The copy counts as one. How many tasks the user has is not known, so RLIMIT_NPROC must be generous.
+bool lacks_spare_task(pid_t thread) {
+    constexpr uint64_t fewest_left = 8, lowest_limit = 128;
+    constexpr std::string_view title = "Max processes";
+    const std::string limits = read_proc(thread, "limits");
+    const size_t digits =
+        limits.find_first_not_of(' ', std::min(limits.find(title), limits.size()) + title.size());
+    bool lacks = digits != std::string::npos && limits[digits] != 'u' &&
+                 system::leading_number(std::string_view(limits).substr(digits)) < lowest_limit;
+    system::for_each_cgroup(
+        read_proc(thread, "cgroup"), system::cgroup_mount, [&](auto, const system::Path& group) {
+            const auto most = system::number_in(group, "pids.max");
+            lacks =
+                lacks || (most && system::number_in(group, "pids.current").value_or(0) + fewest_left > *most);
+        });
+    return lacks;
+}
+
+std::string about(uint64_t milliseconds) {
+    return milliseconds < 2000 ? "about " + std::to_string(milliseconds / 10 * 10 + 10) + " ms"
+                               : "about " + std::to_string((milliseconds + 500) / 1000) + " s";
+}
+
+class Attachment {
+public:
+    Attachment(replica::SnapshotOrder order, pid_t thread, const ProcessMemory& memory, Events& events)
+        : order_(std::move(order)),
+          process_(static_cast<pid_t>(order_.pid)),
+          thread_(thread),
+          name_("process " + std::to_string(process_)),
+          memory_(memory),
+          events_(events) {}
+
+    Status run() {
+        if (const Status status = find_landmarks(); status != replica::succeeded) return status;
+        code_.emplace(memory_, landmarks_.room_for_code);
+        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, !filters_.are_harmless);
+        tracer_.emplace(process_, events_, *calls_);
+        copy_.emplace(process_, filters_.are_harmless ? filters_.count : 0, *tracer_, events_, *code_);
+        constexpr int most_attempts = 6;
+        for (int attempt = 1;; attempt++) {
+            const std::optional<Status> status = try_once(attempt >= most_attempts);
+            if (!status && attempt > 2) calls_->insist();
+            copy_->kill();
+            tracer_->release();
+            if (status) return *status;
+            if (ftruncate(STDOUT_FILENO, 0) != 0 || lseek(STDOUT_FILENO, 0, SEEK_SET) != 0)
+                return refuse("cannot write the snapshot: ", system::describe_error(errno));
+        }
+    }
+
+    // Also lets go of the threads that had not stopped in time.
+    bool try_to_clean_up() {
+        if (!tracer_) return true;
+        calls_->prepare({});
+        tracer_->release();
+        return copy_->try_to_reap() && tracer_->threads().empty();
+    }
+
+private:
+    replica::Subject subject_with(const FrozenAreas& areas, const LivePages& pages) const {
+        replica::Subject subject;
+        subject.name = name_;
+        subject.areas = areas.all();
+        subject.auxiliary_vector = auxiliary_vector_;
+        subject.source = &pages;
+        subject.has_kernels_words = true;
+        return subject;
+    }
+
+    // This also finds out whether the process can be read, before it is stopped.
+    Status find_landmarks() {
+        const LivePages pages(memory_);
+        replica::Subject subject = subject_with(areas_.emplace(thread_), pages);
+        auto* found = static_cast<Landmarks*>(system::map_shared_pages(sizeof(Landmarks)));
+        const pid_t reader = replica::start_reader(subject, [found](auto&,
+                                                                    const replica::LoadedModules& modules) {
+            *found = {
+                system::ElfImage::of(*modules.libc())->extent(), replica::malloc_code(*modules.libc()), {}};
+            for (const link_map* module : {modules.libc(), modules.loader(), modules.modules()[0]}) {
+                if (found->room_for_code.address == 0)
+                    found->room_for_code = SpareCode::find_room(*module).value_or(SpareCode::Room{});
+            }
+            return replica::succeeded;
+        });
+        const Status status = *follow(reader, subject, [] { return false; });
+        landmarks_ = *found;
+        return status;
+    }
+
+    // Empty if `must_give_up` has said so.
+    std::optional<Status> follow(pid_t reader, const replica::Subject& subject,
+                                 const std::function<bool()>& must_give_up) {
+        if (reader < 0) return refuse("cannot start a process: ", system::describe_error(-reader));
+        const control::MemoryBudget budget(subject.process);
+        for (;; events_.wait(10 * millisecond)) {
+            if (const auto status = events_.take(reader)) return replica::status_of_reader(*status, subject);
+            const auto shortage = budget.reason_to_give_up(system::measure_headroom());
+            if (!shortage && !events_.is_cancelled() && !must_give_up()) continue;
+            kill(reader, SIGKILL);
+            events_.await(reader);
+            if (shortage) return refuse("gave up on ", name_, ": ", *shortage);
+            return events_.is_cancelled() ? std::optional(replica::refused) : std::nullopt;
+        }
+    }
+
+    control::MemoryBudget::Reason lack_of_room_for_copy() const {
+        const system::Headroom room = headroom_of(thread_);
+        const auto reason = budget_->reason_not_to_copy(room);
+        return reason ? reason : budget_->reason_to_keep_stopped(room);
+    }
+
+    Way choose_way() {
+        const std::string status = read_proc(thread_, "status");
+        budget_.emplace(status, system::leading_number(status_field(status, "Threads")));
+        if (status_field(status, "State").starts_with('T')) return Way::hold;
+        if (!filters_.are_harmless && !filters_.can_be_read)
+            reason_not_to_fork_ =
+                "its seccomp filter might kill it for that, and only root outside any sandbox can read that "
+                "filter";
+        // A fork would wait for the thread that reads the userfaultfd, and that one is stopped.
+        if (std::ranges::any_of(areas_->all(), &Area::has_userfaultfd))
+            reason_not_to_fork_ = "it uses userfaultfd";
+        if (lacks_spare_task(thread_)) reason_not_to_fork_ = "it is near its limit on tasks";
+        if (const auto shortage = lack_of_room_for_copy(); shortage && reason_not_to_fork_.empty())
+            reason_not_to_fork_ = shortage->view();
+        const uint64_t room = system::measure_headroom().free / 2;
+        if (reason_not_to_fork_.empty() && areas_->bytes_to_save(true) > room)
+            reason_not_to_fork_ = "it keeps much of its memory from its children";
+
+        const bool forks = reason_not_to_fork_.empty();
+        const uint64_t bytes = areas_->bytes_to_save(forks);
+        const Way way = forks ? Way::fork : bytes + 64 * mebibyte <= room ? Way::save : Way::hold;
+        announce(way, bytes / (way == Way::hold ? scanned_per_millisecond : saved_per_millisecond));
+        return way;
+    }
+
+    void announce(Way way, uint64_t milliseconds) {
+        constexpr uint64_t noticeable = 100, worth_a_thought = 1000;
+        if ((way == Way::fork && milliseconds < noticeable) || std::exchange(announced_, way) == way) return;
+        replica::tell(control::reply_notice, name_, " will be stopped for ", about(milliseconds),
+                      way == Way::fork   ? ", to copy the memory that a fork leaves out"
+                      : way == Way::save ? ", while its memory is copied. It cannot be forked: "
+                                         : ", until the snapshot is written. It cannot be forked: ",
+                      reason_not_to_fork_, milliseconds < worth_a_thought ? "" : ". Interrupt mi to cancel");
+        const int64_t end = system::now_ns() + (milliseconds < worth_a_thought ? 0 : 2 * system::second);
+        while (system::now_ns() < end && !events_.is_cancelled()) events_.wait(10 * millisecond);
+    }
+
+    // The ids are those that the process itself sees, as in glibc's data.
+    void add_threads(freeze::FrozenProcess& process, const std::map<pid_t, freeze::ThreadName>& names) const {
+        for (const auto& [id, thread] : tracer_->threads()) {
+            const freeze::ThreadName name = names.contains(id) ? names.at(id) : name_of_thread(id);
+            process.names.push_back(name);
+            process.running_threads += thread.state < State::stopped ? 1 : 0;
+            process.sleeping_threads += thread.state == State::asleep ? 1 : 0;
+            if (thread.state >= State::stopped) {
+                process.add_thread(0) = thread.registers;
+            } else if (thread.state == State::asleep && !tracer_->has_woken(id)) {
+                freeze::read_sleeping_thread(thread.glance.sp, thread.glance.pc,
+                                             thread.glance.call->arguments, process.add_thread(0));
+            } else {
+                continue;
+            }
+            process.threads.back().id = name.thread;
+        }
+        std::ranges::sort(process.names, {}, &freeze::ThreadName::thread);
+    }
+
+    static freeze::ThreadName name_of_thread(pid_t id) {
+        const std::string name = read_thread_file(id, "comm");
+        return {inner_id(read_thread_file(id, "status")), system::Text<16>(name.substr(0, name.rfind('\n')))};
+    }
+
+    bool has_sleeper_woken() const {
+        return std::ranges::any_of(tracer_->threads(), [this](const auto& each) {
+            return each.second.state == State::asleep && tracer_->has_woken(each.first);
+        });
+    }
+
+    // Empty if another attempt may do better.
+    std::optional<Status> try_once(bool is_last) {
+        const Way way = choose_way();
+        freeze::FrozenProcess process;
+        descriptors_.survey(process);
+        std::map<pid_t, freeze::ThreadName> names;
+        for (const pid_t id : list_proc(process_, "task")) names[id] = name_of_thread(id);
+        process.id = inner_id(read_proc(process_, "status"));
+        if (events_.is_cancelled()) return replica::refused;
+
+        if (const pid_t refused = tracer_->stop_all(landmarks_.malloc))
+            return refuse("cannot attach to ", name_, ": ", missing_permission(refused));
+        order_.time_ms = system::now_ns(CLOCK_REALTIME) / millisecond;
+        if (tracer_->threads().empty()) return refuse(name_, " has ended");
+        if (read_proc(thread_, "auxv") != auxiliary_vector_)
+            return refuse(name_, " has run another program or lost a thread meanwhile; try again");
+        const std::string status = read_proc(thread_, "status");
+        areas_->read_again(way == Way::fork);
+        descriptors_.read_kernels_words(process);
+        if (way == Way::fork && !(reason_not_to_fork_ = copy_->make()).empty()) return std::nullopt;
+
+        LivePages pages(memory_);
+        if (way != Way::hold &&
+            !areas_->save(way == Way::fork, pages, [this] { return events_.is_cancelled(); }))
+            return refuse("cannot copy the memory of ", name_, ": it has ended, or there is no room");
+        if (way == Way::save && has_sleeper_woken() && !is_last) return std::nullopt;
+        if (way == Way::fork) copy_->let_go_of_files(areas_->mapped_files());
+        add_threads(process, names);
+        if (way != Way::hold) tracer_->release();
+
+        std::vector<Range> hidden;
+        if (way == Way::fork) {
+            pages.use_copy(copy_->id());
+            hidden = areas_->compare_with_copy(copy_->id(), pages);
+        }
+        replica::Subject subject = subject_with(*areas_, pages);
+        subject.hidden = std::move(hidden);
+        subject.process = process;
+        subject.process.maps = areas_->maps();
+        subject.process.status = status;
+        subject.may_handle_faults =
+            (system::leading_number(status_field(status, "SigCgt"), 16) & system::signal_bit(SIGSEGV)) != 0;
+        return follow(replica::start_scanner(subject, order_), subject,
+                      [&] { return must_start_over(way, is_last); });
+    }
+
+    // Each page that the process writes is duplicated for as long as the copy lives.
+    bool must_start_over(Way way, bool is_last) {
+        if (way == Way::hold) return !is_last && has_sleeper_woken();
+        tracer_->release();
+        const auto shortage = way == Way::fork ? lack_of_room_for_copy() : std::nullopt;
+        if (!shortage) return false;
+        reason_not_to_fork_ = shortage->view();
+        copy_->kill();
+        return true;
+    }
+
+    replica::SnapshotOrder order_;
+    const pid_t process_, thread_;
+    const std::string name_;
+    const ProcessMemory& memory_;
+    Events& events_;
+    const std::string auxiliary_vector_ = read_proc(thread_, "auxv");
+    const Filters filters_ = examine_filters(process_);
+    Descriptors descriptors_{process_, thread_};
+    std::optional<FrozenAreas> areas_;
+    Landmarks landmarks_{};
+    std::optional<control::MemoryBudget> budget_;
+    std::optional<SpareCode> code_;
+    std::optional<BlockedCalls> calls_;
+    std::optional<Tracer> tracer_;
+    std::optional<ForkedCopy> copy_;
+    std::string reason_not_to_fork_;
+    std::optional<Way> announced_;
+};
+
+// An earlier mi-scan may be at work.
+bool is_traced_for_long(pid_t thread) {
+    for (const int64_t start = system::now_ns(); system::now_ns() - start < system::second;
+         system::nap(millisecond)) {
+        if (tracer_of(thread) == 0) return false;
+    }
+    return true;
+}
+
+// Their entries are half as wide, so the first would have a value in its upper half.
+bool has_32_bits(const std::string& auxiliary_vector) {
+    return auxiliary_vector.size() >= sizeof(uint64_t) &&
+           system::word_at(system::address_of(auxiliary_vector.data())) > UINT32_MAX;
+}
+
+}  // namespace
+
+Status attach(replica::SnapshotOrder order) {
+    Events events;
+    const auto process = static_cast<pid_t>(order.pid);
+    const pid_t thread = living_thread_of(process);
+    if (thread == 0) return refuse("process ", process, " has ended");
+    const ProcessMemory memory(thread);
+    if (memory.error() == ESRCH) return refuse("process ", process, " is a kernel thread, or has ended");
+    if (memory.error() != 0 || is_traced_for_long(thread))
+        return refuse("cannot attach to process ", process, ": ", missing_permission(thread));
+    if (has_32_bits(read_proc(thread, "auxv")))
+        return refuse("process ", process, " is a 32-bit program, which mi does not support");
+
+    Attachment attachment(std::move(order), thread, memory, events);
+    const Status status = attachment.run();
+    const auto clean_up_within = [&](int64_t patience) {
+        for (const int64_t start = system::now_ns(); !attachment.try_to_clean_up();
+             system::nap(10 * millisecond)) {
+            if (system::now_ns() - start > patience) return false;
+        }
+        return true;
+    };
+    const bool is_clean = clean_up_within(100 * millisecond);
+    if (status == replica::succeeded) replica::tell(control::reply_written);
+    if (is_clean || status == replica::collided) return status;
+    replica::tell(control::reply_staying);
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    clean_up_within(600 * system::second);
+    return status;
+}
+
+}  // namespace mi::attach

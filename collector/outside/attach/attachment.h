@@ -1,0 +1,12 @@
+// Takes a snapshot of a running process that has not loaded the library.
+#pragma once
+
+#include "outside/replica/scanner.h"
+
+namespace mi::attach {
+
+// Writes it to standard output. Unless it has collided, it tells the outcome and closes standard error. It
+// may return much later than that; see ForkedCopy::try_to_reap.
+replica::Status attach(replica::SnapshotOrder order);
+
+}  // namespace mi::attach

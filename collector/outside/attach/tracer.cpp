@@ -1,0 +1,158 @@
+#include "outside/attach/tracer.h"
+
+#include <sys/ptrace.h>
+
+#include <functional>
+
+namespace mi::attach {
+namespace {
+
+using State = TracedThread::State;
+using system::call;
+
+constexpr int64_t patience = 500 * system::millisecond;
+
+void continue_to_halt(pid_t thread, int signal) {
+    call(SYS_ptrace, PTRACE_INTERRUPT, thread, nullptr, nullptr);
+    call(SYS_ptrace, PTRACE_CONT, thread, nullptr, signal);
+}
+
+}  // namespace
+
+bool Tracer::ask(pid_t thread) {
+    const Glance glance = calls_.glance_at(thread);
+    if (!glance.must_sleep_on) {
+        if (!events_.seize(thread)) return false;
+        call(SYS_ptrace, PTRACE_INTERRUPT, thread, nullptr, nullptr);
+    }
+    threads_[thread] = {glance.must_sleep_on ? State::asleep : State::awaited, glance};
+    return true;
+}
+
+void Tracer::note_stop(pid_t id, TracedThread& thread) {
+    Registers registers{};
+    thread.registers = {};
+    thread.registers.id = id;
+    if (call(SYS_ptrace, PTRACE_GETREGS, id, nullptr, &registers) != 0) return;
+    thread.is_in_call = is_in_call(registers);
+    // SIGSTOP has had its own effect on the call.
+    const bool is_mended = thread.state == State::stopped && calls_.mend(id, thread.glance, registers);
+    freeze::read_traced_thread(thread.registers);
+    if (is_mended) call(SYS_ptrace, PTRACE_SETREGS, id, nullptr, &registers);
+}
+
+void Tracer::collect() {
+    std::erase_if(threads_, [this](auto& entry) {
+        const pid_t id = entry.first;
+        auto& thread = const_cast<TracedThread&>(entry.second);
+        const auto status = thread.state == State::awaited ? events_.take(id) : std::nullopt;
+        if (!status) return false;
+        const Stop stop(*status);
+        if (stop.kind == Stop::Kind::for_signal) continue_to_halt(id, stop.signal);
+        if (stop.kind != Stop::Kind::halted && stop.kind != Stop::Kind::with_group)
+            return stop.kind == Stop::Kind::ended;
+        thread.state = stop.kind == Stop::Kind::halted ? State::stopped : State::stopped_with_group;
+        note_stop(id, thread);
+        return false;
+    });
+}
+
+// A main thread that exits is not reported while others live.
+void Tracer::await_stops() {
+    const auto is_awaited = [](const auto& each) { return each.second.state == State::awaited; };
+    int64_t last_progress = system::now_ns();
+    for (ptrdiff_t before = PTRDIFF_MAX;; events_.wait(system::millisecond)) {
+        collect();
+        const ptrdiff_t awaited = std::ranges::count_if(threads_, is_awaited);
+        if (awaited < std::exchange(before, awaited)) last_progress = system::now_ns();
+        const int64_t idle = system::now_ns() - last_progress;
+        if (awaited == 0 || idle > patience || events_.is_cancelled()) return;
+        if (idle > 2 * system::millisecond)
+            std::erase_if(threads_, [&](const auto& each) {
+                return is_awaited(each) && !runs_program_code(each.first);
+            });
+    }
+}
+
+// Between two stores in malloc, the heap does not add up.
+void Tracer::let_leave(Range code) {
+    constexpr int most_rounds = 32;
+    for (int round = 0; round < most_rounds; round++) {
+        std::vector<pid_t> inside;
+        for (auto& [id, thread] : threads_) {
+            if (thread.state != State::stopped || thread.is_in_call || !code.contains(thread.registers.pc))
+                continue;
+            inside.push_back(id);
+            thread = {};
+            call(SYS_ptrace, PTRACE_CONT, id, nullptr, 0);
+        }
+        if (inside.empty()) return;
+        system::nap(20 * system::microsecond);
+        for (const pid_t id : inside) call(SYS_ptrace, PTRACE_INTERRUPT, id, nullptr, nullptr);
+        await_stops();
+    }
+}
+
+pid_t Tracer::stop_all(Range malloc) {
+    constexpr int most_passes = 1000, most_tries = 20, most_tries_if_traced = 1000;
+    std::vector<pid_t> known = list_proc(process_, "task");
+    std::erase_if(known, std::not_fn(runs_program_code));
+    std::ranges::sort(known);
+    calls_.prepare(known);
+    bool has_left_malloc = false;
+    for (int pass = 0; pass < most_passes; pass++) {
+        bool has_new = false;
+        for (const pid_t thread : list_proc(process_, "task")) {
+            if (threads_.contains(thread) ||
+                !(std::ranges::binary_search(known, thread) || runs_program_code(thread)))
+                continue;
+            bool is_asked = ask(thread);
+            // Another mi-scan may have it for a moment, to reap its copy.
+            for (int tries = 0; !is_asked && runs_program_code(thread) &&
+                                tries < (tracer_of(thread) != 0 ? most_tries_if_traced : most_tries);
+                 tries++) {
+                system::nap(system::millisecond);
+                collect();
+                is_asked = ask(thread);
+            }
+            if (!is_asked && runs_program_code(thread)) return thread;
+            has_new = has_new || is_asked;
+        }
+        if (!has_new && std::exchange(has_left_malloc, true)) break;
+        has_new ? await_stops() : let_leave(malloc);
+    }
+    return 0;
+}
+
+bool Tracer::stop_one(pid_t thread) {
+    if (threads_.contains(thread) || !runs_program_code(thread) || !ask(thread)) return false;
+    await_stops();
+    return threads_.contains(thread) && threads_[thread].state >= State::stopped;
+}
+
+bool Tracer::has_woken(pid_t thread) const {
+    const std::string call = read_thread_file(thread, "syscall");
+    return call.empty() || call.starts_with("running") ||
+           SleepClock::count_sleeps(thread) != threads_.at(thread).glance.sleep->number;
+}
+
+bool Tracer::halt_again(pid_t thread, int signal) {
+    for (;;) {
+        continue_to_halt(thread, signal);
+        const Stop stop(events_.await(thread));
+        if (stop.kind == Stop::Kind::ended) threads_.erase(thread);
+        if (stop.kind == Stop::Kind::ended || stop.kind == Stop::Kind::with_group) return false;
+        if (stop.kind == Stop::Kind::halted) return true;
+        signal = stop.kind == Stop::Kind::for_signal ? stop.signal : 0;
+    }
+}
+
+void Tracer::release() {
+    collect();
+    std::erase_if(threads_, [](const auto& each) {
+        if (each.second.state >= State::stopped) call(SYS_ptrace, PTRACE_DETACH, each.first, nullptr, 0);
+        return each.second.state != State::awaited;
+    });
+}
+
+}  // namespace mi::attach

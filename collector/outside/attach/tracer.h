@@ -1,0 +1,57 @@
+// Stops a process's threads with ptrace, and lets them go. A signal is never held back, and a call is mended
+// as soon as its thread has stopped. So the kernel can resume the threads rightly if mi-scan is killed.
+#pragma once
+
+#include "outside/attach/blocked_calls.h"
+#include "outside/attach/events.h"
+
+namespace mi::attach {
+
+struct TracedThread {
+    enum class State : uint8_t { asleep, awaited, stopped, stopped_with_group };
+
+    State state = State::awaited;
+    Glance glance = {};
+    freeze::ThreadState registers = {};  // as it had them when it stopped
+    bool is_in_call = false;
+};
+
+class Tracer {
+public:
+    Tracer(pid_t process, Events& events, BlockedCalls& calls)
+        : process_(process), events_(events), calls_(calls) {}
+    ~Tracer() { release(); }
+    Tracer(const Tracer&) = delete;
+    Tracer& operator=(const Tracer&) = delete;
+
+    // Returns the thread that the kernel has refused, or 0. A thread that is inside `malloc` gets a moment to
+    // leave it.
+    pid_t stop_all(Range malloc);
+    // Returns whether it has stopped.
+    bool stop_one(pid_t thread);
+
+    const std::map<pid_t, TracedThread>& threads() const { return threads_; }
+    // Whether a thread that was left asleep has woken since.
+    bool has_woken(pid_t thread) const;
+
+    // Lets a stopped thread take this signal, if it is not 0, and stops it again before it runs any code.
+    // False if it has ended or has stopped with its group.
+    bool halt_again(pid_t thread, int signal);
+
+    // Those that have not stopped yet go when they have, at a later call.
+    void release();
+
+private:
+    bool ask(pid_t thread);
+    void collect();
+    void await_stops();
+    void note_stop(pid_t id, TracedThread& thread);
+    void let_leave(Range code);
+
+    pid_t process_;
+    Events& events_;
+    BlockedCalls& calls_;
+    std::map<pid_t, TracedThread> threads_;
+};
+
+}  // namespace mi::attach

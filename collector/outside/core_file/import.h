@@ -1,0 +1,12 @@
+// Makes a snapshot from a core file.
+#pragma once
+
+#include "outside/replica/scanner.h"
+
+namespace mi::core_file {
+
+// Reads the core from standard input, and writes to standard output. `name` is for messages. Unless it has
+// collided, it tells the outcome.
+replica::Status import(replica::SnapshotOrder order, const std::string& name, const std::string& sysroot);
+
+}  // namespace mi::core_file

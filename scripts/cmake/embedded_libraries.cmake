@@ -40,28 +40,22 @@ add_library(zstd::embedded STATIC IMPORTED GLOBAL)
 set_target_properties(zstd::embedded PROPERTIES IMPORTED_LOCATION "${ZSTD_ARCHIVE}")
 
 # Only the part of libunwind that steps through a made-up thread is used; see unwind/libunwind_imports.cpp.
-# scripts/setup unpacks its package where that is not installed.
-set(unpacked "${PROJECT_SOURCE_DIR}/build/libunwind/usr")
-if(NOT EXISTS "${LIBUNWIND_ARCHIVE}")
-  unset(LIBUNWIND_HEADERS CACHE)
-  unset(LIBUNWIND_ARCHIVE CACHE)
-endif()
-find_path(LIBUNWIND_HEADERS libunwind-${CMAKE_SYSTEM_PROCESSOR}.h PATHS "${unpacked}/include/${CMAKE_LIBRARY_ARCHITECTURE}")
-find_library(LIBUNWIND_ARCHIVE libunwind-${CMAKE_SYSTEM_PROCESSOR}.a PATHS "${unpacked}/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
-if(NOT LIBUNWIND_HEADERS OR NOT LIBUNWIND_ARCHIVE)
-  message(FATAL_ERROR "libunwind-dev is missing; run scripts/setup")
+set(libunwind "${PROJECT_SOURCE_DIR}/build/libunwind")
+set(libunwind_archive "${libunwind}/lib/libunwind-${CMAKE_SYSTEM_PROCESSOR}.a")
+if(NOT EXISTS "${libunwind_archive}")
+  execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/build-libunwind" "${libunwind}" COMMAND_ERROR_IS_FATAL ANY)
 endif()
 set(renames "")
 foreach(name calloc malloc mincore mmap pipe2 sigprocmask)
   list(APPEND renames --redefine-sym ${name}=unwind_calls_${name})
 endforeach()
 set(private_libunwind "${PROJECT_BINARY_DIR}/libunwind_private.a")
-add_custom_command(OUTPUT "${private_libunwind}" DEPENDS "${LIBUNWIND_ARCHIVE}" "${CMAKE_CURRENT_LIST_FILE}"
-                   COMMAND "${CMAKE_OBJCOPY}" ${renames} --strip-debug "${LIBUNWIND_ARCHIVE}" "${private_libunwind}")
+add_custom_command(OUTPUT "${private_libunwind}" DEPENDS "${libunwind_archive}" "${CMAKE_CURRENT_LIST_FILE}"
+                   COMMAND "${CMAKE_OBJCOPY}" ${renames} --strip-debug "${libunwind_archive}" "${private_libunwind}")
 add_custom_target(private_libunwind DEPENDS "${private_libunwind}")
-find_library(LZMA_ARCHIVE liblzma.a REQUIRED)
 add_library(libunwind::embedded STATIC IMPORTED GLOBAL)
 set_target_properties(libunwind::embedded PROPERTIES IMPORTED_LOCATION "${private_libunwind}"
-                      INTERFACE_INCLUDE_DIRECTORIES "${LIBUNWIND_HEADERS}" INTERFACE_LINK_LIBRARIES "${LZMA_ARCHIVE}"
+                      INTERFACE_INCLUDE_DIRECTORIES "${libunwind}/include"
+                      INTERFACE_LINK_LIBRARIES "${libunwind}/lib/libunwind.a"
                       INTERFACE_LINK_OPTIONS "LINKER:--undefined=unwind_calls_mmap")
 add_dependencies(libunwind::embedded private_libunwind)

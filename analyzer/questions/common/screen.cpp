@@ -66,7 +66,7 @@ Style output_style() {
     return style;
 }
 
-void Page::put(std::string_view line, Tone tone) {
+void Screen::put(std::string_view line, Tone tone) {
     constexpr std::string_view codes[] = {"", "\x1b[1m", "\x1b[2m", "\x1b[33m"};
     const bool coloured = style_.colour && tone != Tone::plain;
     if (std::exchange(has_gap_, false)) text_ += '\n';
@@ -75,9 +75,9 @@ void Page::put(std::string_view line, Tone tone) {
     text_ += coloured ? "\x1b[0m\n" : "\n";
 }
 
-void Page::line(std::string_view text, Tone tone) { put(cut_in_middle(printable(text), style_.width), tone); }
+void Screen::line(std::string_view text, Tone tone) { put(cut_in_middle(printable(text), style_.width), tone); }
 
-void Page::prose(std::string_view text, Tone tone) {
+void Screen::prose(std::string_view text, Tone tone) {
     const std::string whole = printable(text);
     std::string_view rest = whole;
     while (length_of(rest) > style_.width) {
@@ -90,7 +90,7 @@ void Page::prose(std::string_view text, Tone tone) {
     put(cut_in_middle(std::string(rest), style_.width), tone);
 }
 
-void Page::table(const std::vector<Column>& columns, std::vector<Row> rows) {
+void Screen::table(const std::vector<Column>& columns, std::vector<Row> rows) {
     std::vector<size_t> widths(columns.size());
     for (Row& row : rows) {
         row.cells.resize(columns.size());
@@ -120,7 +120,7 @@ void Page::table(const std::vector<Column>& columns, std::vector<Row> rows) {
     }
 }
 
-void Page::suggest(const std::vector<std::string>& words) {
+void Screen::suggest(const std::vector<std::string>& words) {
     if (!has_suggested_) gap();
     std::string line = has_suggested_ ? "      mi" : "Next: mi";
     for (const std::string& word : words) line += " " + shell_quoted(word);

@@ -121,8 +121,8 @@ void write_arenas(const Summary& summary, Screen& screen) {
 
 // Long suspects leave room for fewer holders, which take two lines each.
 TopHolders fitted(TopHolders top, const Screen& screen) {
-    constexpr ptrdiff_t screen = 30, lines_after = 6;
-    const ptrdiff_t room = screen - lines_after - (has_cut_name(top) ? 1 : 0) - screen.height();
+    constexpr ptrdiff_t screen_height = 30, lines_after = 6;
+    const ptrdiff_t room = screen_height - lines_after - (has_cut_name(top) ? 1 : 0) - screen.height();
     top.rows.resize(std::min<size_t>(top.rows.size(), std::max<ptrdiff_t>(room / 2, 1)));
     return top;
 }

@@ -108,8 +108,8 @@ void write_text(const Tiers& tiers, const Context& context, Screen& screen) {
     write_fields(tiers, screen);
     if (tiers.search) return;
     write_islands(tiers, screen);
-    constexpr ptrdiff_t screen = 30, lines_around = 5;
-    const ptrdiff_t room = screen - lines_around - screen.height();
+    constexpr ptrdiff_t screen_height = 30, lines_around = 5;
+    const ptrdiff_t room = screen_height - lines_around - screen.height();
     write_calls(tiers, context.one_screen ? std::max<ptrdiff_t>(room / 2, 1) : SIZE_MAX, screen);
     if (!tiers.island_rows.empty())
         suggest("show", {hex_address(tiers.island_rows[0].address)}, context, screen);

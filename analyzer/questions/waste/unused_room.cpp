@@ -7,7 +7,6 @@
 namespace mi {
 namespace {
 
-using Kind = WasteRow::Kind;
 using Role = View::Role;
 
 // A table that has only grown is up to half empty, and shrinking it would be undone by the next insertions.
@@ -53,7 +52,7 @@ public:
         if (heap_.declaration(block) != nullptr) {
             // What a described array leaves unused is its alignment.
             if (described_layout(heap_, block) == nullptr)
-                tally_.add(Kind::slack, block, "give it only the room that it uses", unused_in(block));
+                tally_.add(WasteRow::Kind::slack, block, "give it only the room that it uses", unused_in(block));
         } else if (view.part == Reach::buckets) {
             add_buckets(block);
         } else if (view.part == Reach::slots || view.part == Reach::boxed_slots ||
@@ -84,7 +83,7 @@ private:
             saving = size_of(block) - std::min(size_of(block), used <= 23 ? 0 : rounded_up(used, 16));
         if (view.name.starts_with("google::protobuf::") && heap_.element_count(block) == 0)
             saving = size_of(block);
-        tally_.add(Kind::slack, block, change_for_slack(view.name), saving);
+        tally_.add(WasteRow::Kind::slack, block, change_for_slack(view.name), saving);
     }
 
     // A container has a reference to each of its nodes or chunks, right after its real one and from the same
@@ -137,7 +136,7 @@ private:
             word_size * (is_boosts ? std::max<uint64_t>(53, 3 * std::bit_ceil((*nodes + 2) / 3)) + 1
                                    : std::max<uint64_t>(*nodes + 1, 2));
         if (size_of(block) < drained * needed) return;
-        tally_.add(Kind::buckets, block,
+        tally_.add(WasteRow::Kind::buckets, block,
                    is_boosts ? "insert its elements into a new container, and swap the two"
                              : "call rehash(0) after erasing, or reserve less",
                    size_of(block) - needed);
@@ -150,7 +149,7 @@ private:
             heap_.element_count(block), view.part == Reach::boxed_slots ? word_size : view.stride, is_rusts);
         // The next size down is about half. Anything less is a difference between releases.
         if (needed > size_of(block) / 4 * 3) return;
-        tally_.add(Kind::buckets, block,
+        tally_.add(WasteRow::Kind::buckets, block,
                    is_rusts ? "call shrink_to_fit after removing, or reserve less"
                             : "call rehash(0) after erasing, or reserve less",
                    size_of(block) - needed);
@@ -171,11 +170,11 @@ private:
         if (size_of(map) >= drained * std::max(needed, smallest_map * word_size)) {
             // libstdc++'s shrink_to_fit looks only at the chunks.
             tally_.add(
-                Kind::spare, map,
+                WasteRow::Kind::spare, map,
                 is_libcxxs ? "call shrink_to_fit" : "move its elements into a new deque, and swap the two",
                 size_of(map) - needed);
         } else if (chunks > 0 && chunks <= 2 && drained * used <= room) {
-            tally_.add(Kind::spare, map, "use a vector: a deque takes a whole chunk, even when it is empty",
+            tally_.add(WasteRow::Kind::spare, map, "use a vector: a deque takes a whole chunk, even when it is empty",
                        size_of(map) + room - used);
         }
     }
@@ -220,7 +219,7 @@ void add_cleared(Heap& heap, Node array, WasteTally& tally) {
         kept.size += heap.amount(array).size;
         tally.mark_gone(array);
     }
-    tally.add(Kind::cleared, array, "swap the field or its message with a copy: Clear keeps the elements",
+    tally.add(WasteRow::Kind::cleared, array, "swap the field or its message with a copy: Clear keeps the elements",
               kept.size, kept.count);
 }
 
@@ -233,7 +232,7 @@ void find_dead_objects(Heap& heap, WasteTally& tally) {
     for (const Node block : tally.owners().live_blocks()) {
         const View& view = typing.view(block);
         if (block < typing.expired.size() && typing.expired[block] && !may_be_owned[block]) {
-            tally.add(Kind::expired, block, "erase the weak pointers that have expired",
+            tally.add(WasteRow::Kind::expired, block, "erase the weak pointers that have expired",
                       heap.amount(block).size);
             tally.mark_gone(block);
         }

@@ -12,7 +12,6 @@
 namespace mi {
 namespace {
 
-using Kind = WasteRow::Kind;
 using Role = View::Role;
 
 class WasteFinder {
@@ -65,7 +64,7 @@ public:
             const auto [kind, owner] = key;
             const auto [other, saving] = *std::ranges::max_element(
                 copies.by_original, {}, [](const auto& each) { return each.second; });
-            tally_.add(Kind::duplicates, names_.kind_name(kind), owner,
+            tally_.add(WasteRow::Kind::duplicates, names_.kind_name(kind), owner,
                        other == owner ? "keep one copy of equal contents and share it"
                                       : "share the equal contents of " + owners_.name(other),
                        copies.amount.size, copies.amount.count);
@@ -98,7 +97,7 @@ public:
         }
         for (const auto& [key, count] : instances) {
             const auto [id, owner] = key;
-            tally_.add(Kind::padding, types[id].name, owner,
+            tally_.add(WasteRow::Kind::padding, types[id].name, owner,
                        fmt::format("order the fields {}: {} bytes in place of {}",
                                    joined(better[id]->fields, ", "), better[id]->size, types[id].size),
                        saving(id) * count, count);
@@ -137,7 +136,7 @@ public:
                                       (std::max(typing_.view(boxes.example).stride, pointer) - pointer) *
                                       boxes.count / count;
                 if (boxes.gain > loss)
-                    tally_.add(Kind::boxing, boxes.example, "store it by value in its owner",
+                    tally_.add(WasteRow::Kind::boxing, boxes.example, "store it by value in its owner",
                                boxes.gain - loss, boxes.count);
             }
         }

@@ -65,3 +65,7 @@ target_sources(mi_page PRIVATE page_frame.cpp)
 add_executable(mi cli/main.cpp)
 target_link_libraries(mi PRIVATE mi_cli)
 install(TARGETS mi)
+
+if(NOT MI_SANITIZE)
+  include(../scripts/cmake/portable.cmake)
+endif()

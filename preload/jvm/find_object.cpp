@@ -1,5 +1,5 @@
-// The copy of libgcc's unwinder that is linked in imports _dl_find_object, which would keep the agent from
-// loading on glibc 2.34. This private definition takes its place.
+// The copy of libgcc's unwinder that is linked in imports _dl_find_object, which would keep the agent, and
+// the tarball's `mi`, from loading on glibc 2.34. This private definition takes its place.
 #include <link.h>
 
 #include <cstdint>

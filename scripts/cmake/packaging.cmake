@@ -3,6 +3,8 @@
 include(scripts/cmake/hooks_package.cmake)
 
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}" PATTERN mi.1 EXCLUDE)
+# The manual's links lead there.
+install(DIRECTORY tests/examples DESTINATION "${CMAKE_INSTALL_DOCDIR}/tests")
 install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(FILES docs/mi.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(FILES scripts/completion.bash DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" RENAME mi)

@@ -1,6 +1,8 @@
-// The man page, the reference and the completion know all that --help does.
+// The man page, the reference and the completion know all that --help does, and the manual uses nothing else.
 #include <gmock/gmock.h>
 
+#include <map>
+#include <regex>
 #include <sstream>
 
 #include "harness.h"
@@ -58,6 +60,40 @@ TEST(Manual, NamesEveryCommandAndOption) {
             EXPECT_NE(reference.find(option), std::string::npos) << option;
         }
     }
+}
+
+// Each `mi COMMAND …` in a page's code, up to the end of that command.
+std::vector<Words> commands_in(const std::string& page) {
+    static const std::regex use(R"((?:^|[`(/]|\$ |sudo |\| )mi ([a-z]+)((?: (?!-- )[^ `|)#]+)*))");
+    std::vector<Words> commands;
+    std::istringstream lines(page);
+    for (std::string line; std::getline(lines, line);) {
+        for (std::sregex_iterator match(line.begin(), line.end(), use), end; match != end; ++match)
+            commands.push_back(words_in((*match)[1].str() + (*match)[2].str()));
+    }
+    return commands;
+}
+
+TEST(Manual, UsesOnlyCommandsAndOptionsThatExist) {
+    std::map<std::string, Words> options;
+    for (const std::string& command : entries_of(output_of({mi_path(), "--help"}), false))
+        options[command] = entries_of(output_of({mi_path(), command, "--help"}), true);
+    std::vector<Path> pages{source_path("README.md")};
+    for (const Path& file : std::filesystem::directory_iterator(source_path("docs")))
+        if (file.extension() == ".md") pages.push_back(file);
+
+    size_t options_seen = 0;
+    for (const Path& page : pages) {
+        for (const Words& words : commands_in(read_file(page))) {
+            ASSERT_TRUE(options.contains(words[0])) << page << ": mi " << words[0];
+            for (const std::string& word : words) {
+                if (!word.starts_with("--")) continue;
+                EXPECT_THAT(options[words[0]], Contains(word)) << page << ": mi " << words[0];
+                options_seen++;
+            }
+        }
+    }
+    EXPECT_GT(options_seen, 50);
 }
 
 TEST(Manual, CompletesChoicesAndLeavesTheProgramsWordsAlone) {

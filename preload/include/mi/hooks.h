@@ -27,12 +27,15 @@ typedef enum mi_hook_kind {
     MI_HOOK_BOX
 } mi_hook_kind;
 
+/* How a reference holds its target. */
 typedef enum mi_hook_hold {
-    MI_HOOK_REF,
-    MI_HOOK_VALUE,  /* copy-on-write */
-    MI_HOOK_WEAK,   /* never counts */
-    MI_HOOK_BORROW, /* counts only where nothing owns the target */
-    MI_HOOK_ADDRESS /* a number: it owns a block that starts there or just before, and borrows any other */
+    MI_HOOK_REF,    /* owns its target */
+    MI_HOOK_VALUE,  /* owns its target, which is copied on write */
+    MI_HOOK_WEAK,   /* never keeps its target alive */
+    MI_HOOK_BORROW, /* keeps its target alive only if nothing owns the target */
+    /* An integer that may be an address. It owns a block that starts at that address or up to a page before
+     * it, and borrows any other block that contains the address. */
+    MI_HOOK_ADDRESS
 } mi_hook_hold;
 
 typedef struct mi_hook_field {
@@ -40,20 +43,20 @@ typedef struct mi_hook_field {
     const char* type_name;
     uint32_t offset;
     uint32_t size;
-    uint32_t level; /* how many base classes the class that declares it has */
+    uint32_t level; /* inheritance depth of the class that declares the field; 0 without a base class */
     int is_reference;
 } mi_hook_field;
 
 typedef struct mi_hook_layout {
-    uint32_t header;    /* bytes before any field */
-    uint32_t reference; /* bytes of one */
-    uint32_t alignment; /* of sizes */
-    int is_array;       /* its one field is the element, which fills the used bytes */
+    uint32_t header;    /* size of the object header, which precedes the fields */
+    uint32_t reference; /* size of a reference */
+    uint32_t alignment; /* object sizes are multiples of this power of two */
+    int is_array;       /* if set, the only field is the element, repeated to fill the used bytes */
     size_t field_count;
     const mi_hook_field* fields;
 } mi_hook_layout;
 
-/* The library's side of the calls below. It only ever grows at its end. */
+/* The function table that libmi.so exports for the calls below. New entries are only added at the end. */
 struct mi_hook_calls {
     size_t size;
     mi_hook_tag (*type)(const char*, int);
@@ -88,7 +91,8 @@ struct mi_hook_calls {
 
 MI_HOOK_INLINE const struct mi_hook_calls* mi_hook_library(void) {
 #if defined(__x86_64__) && defined(__ELF__)
-    /* In a program that is not position-independent, the linker makes a plain weak reference 0 for good. */
+    /* Load the address from the GOT. In a program that is not position-independent, the linker would resolve
+     * a plain weak reference to 0, and preloading libmi.so could not change that. */
     const struct mi_hook_calls* calls;
     __asm__(
         ".weak mi_hook_entry\n\t{movq mi_hook_entry@GOTPCREL(%%rip), %0|mov %0, [rip + "
@@ -104,99 +108,116 @@ MI_HOOK_INLINE const struct mi_hook_calls* mi_hook_library(void) {
     if (__builtin_expect(mi_hook_library() != NULL, 0)) mi_hook_library()->call
 #define MI_HOOK_GET(call, otherwise) (mi_hook_library() != NULL ? mi_hook_library()->call : (otherwise))
 
-/* Whether libmi.so is loaded, to skip work that only the hooks need. */
+/* Returns whether libmi.so is loaded. Use it to skip work that only the hooks need. */
 MI_HOOK_INLINE int mi_hook_active(void) { return mi_hook_library() != NULL; }
 
 /* Objects */
 
-/* The same name and kind always give the same tag. */
+/* Returns the tag that identifies a type in the calls below. The same name and kind always give the same
+ * tag. */
 MI_HOOK_INLINE mi_hook_tag mi_hook_type(const char* name, mi_hook_kind kind) {
     return MI_HOOK_GET(type(name, kind), 0);
 }
 
-/* Names a heap block, or a piece of one or of a mapping. It is scanned like any block. */
+/* Declares an object that is scanned for pointers like any heap block. It may be a whole heap block, or a
+ * piece: a part of a block or mapping, such as one that a pool hands out. */
 MI_HOOK_INLINE void mi_hook_block(const void* at, mi_hook_tag type, size_t size) {
     MI_HOOK_DO(block(at, type, size));
 }
 
-/* Declares or updates a managed object: only declared edges and roots lead to it or from it. */
+/* Declares a managed object, or updates its type and sizes. A managed object is not scanned: only declared
+ * edges and roots lead to it or from it. `used` is the part of `size` that holds data. */
 MI_HOOK_INLINE void mi_hook_object(const void* at, mi_hook_tag type, size_t size, size_t used) {
     MI_HOOK_DO(object(at, type, size, used));
 }
 
-/* Ends an object and its edges. Freeing or unmapping the memory around it does the same. */
+/* Removes a declared object and its edges. Freeing or unmapping the memory that contains it does the same. */
 MI_HOOK_INLINE void mi_hook_release(const void* at) { MI_HOOK_DO(release(at)); }
 
-/* Stands for the address of a managed object that is known by a number, which must be below 2^47. */
+/* Returns a value to pass in place of an address, for a managed object that the runtime identifies by a
+ * number. `id` must be below 2^47. */
 MI_HOOK_INLINE const void* mi_hook_id(uint64_t id) {
     return (const void*)(uintptr_t)((id >> 47) == 0 ? UINT64_C(0x1d000000000000) | id : UINT64_C(1) << 62);
 }
 
-/* The object keeps its edges, those that lead to it, and its identity in `mi diff`. */
+/* Reports that an object has moved. It keeps its outgoing and incoming edges, and its identity in `mi
+ * diff`. */
 MI_HOOK_INLINE void mi_hook_move(const void* from, const void* to) { MI_HOOK_DO(move(from, to)); }
 
-/* The words in this range are no references. A size of 0 undoes the call that gave the same address. */
+/* Excludes a range from the scan, so that its words never count as references. A `size` of 0 undoes an
+ * earlier call with the same address. */
 MI_HOOK_INLINE void mi_hook_skip(const void* at, size_t size) { MI_HOOK_DO(skip(at, size)); }
 
 /* References */
 
-/* Sets the slot that `field` and `index` name; `field` may be null. A null `to` clears the slot. */
+/* Declares a reference from the declared object `from` to `to`. `field` and `index` identify a slot of
+ * `from`, and the reference replaces the one in that slot. `field` may be null. A null `to` clears the
+ * slot. */
 MI_HOOK_INLINE void mi_hook_edge(const void* from, const char* field, size_t index, const void* to,
                                  mi_hook_hold hold) {
     MI_HOOK_DO(edge(from, field, index, to, hold));
 }
 
-/* Replaces the root of that name. A null `to` removes it. */
+/* Points the root called `name` at `to`, replacing its previous target. A null `to` removes the root. */
 MI_HOOK_INLINE void mi_hook_root(const char* name, const void* to, mi_hook_hold hold) {
     MI_HOOK_DO(root(name, to, hold));
 }
 
 /* Tiers and processes */
 
+/* Assigns an object to a tier: a named part of the application, such as its client or server side. */
 MI_HOOK_INLINE void mi_hook_tier(const void* at, const char* tier) { MI_HOOK_DO(tier(at, tier)); }
 
-/* Counts one call across tiers, with the caller's stack. A null end stands for this process. */
+/* Counts one call from the tier of `from` to the tier of `to`, and records the caller's stack. A null `from`
+ * or `to` means this process. */
 MI_HOOK_INLINE void mi_hook_call(const void* from, const void* to, const char* method) {
     MI_HOOK_DO(call(from, to, method));
 }
 
-/* What other processes call this one. It is also the tier of the objects that are given none. */
+/* Sets the name by which other processes refer to this one. It is also the default tier of declared
+ * objects. */
 MI_HOOK_INLINE void mi_hook_process(const char* name) { MI_HOOK_DO(process(name)); }
 
-/* Stands for the address or id `at` in another process, as the end of an edge, root or call. */
+/* Returns a value that represents the address or id `at` in another process. Pass it as the target of an edge
+ * or root, or as either end of a call. */
 MI_HOOK_INLINE const void* mi_hook_remote(const char* process, const void* at) {
     return MI_HOOK_GET(remote(process, at), NULL);
 }
 
-/* Says whether another process refers to this object, so that it is no leak while that side is missing. */
+/* Records whether `process` refers to this object. While it does, the object is not reported as a leak, even
+ * if that process's snapshot is missing. */
 MI_HOOK_INLINE void mi_hook_held_by(const void* at, const char* process, int is_held) {
     MI_HOOK_DO(held_by(at, process, is_held));
 }
 
 /* Snapshots */
 
-/* Takes one and waits. 0 when the file is whole; -1 if it failed, or without libmi.so. */
+/* Takes a snapshot and waits for it. Returns 0 once the file is complete, and -1 on failure or without
+ * libmi.so. */
 MI_HOOK_INLINE int mi_hook_snapshot(const char* label) { return MI_HOOK_GET(snapshot(label), -1); }
 
-/* From now on a snapshot waits, for at most `patience_ms`, until mi_hook_poll has run `prepare`.
- * `wake` may be null. It is called in a signal handler, on any thread, when a snapshot starts to wait.
- * Returns 0 without libmi.so, or if eight runtimes are registered. */
+/* Registers a runtime that must prepare for snapshots. Each snapshot then waits, for at most `patience_ms`,
+ * until the runtime calls mi_hook_poll and that has run `prepare`. `wake`, which may be null, is called when
+ * a snapshot starts to wait; it runs in a signal handler, on any thread. Returns the runtime's handle, or 0
+ * without libmi.so or if eight runtimes are already registered. */
 MI_HOOK_INLINE mi_hook_runtime mi_hook_before_snapshot(mi_hook_callback prepare, mi_hook_callback wake,
                                                        void* context, unsigned patience_ms) {
     return MI_HOOK_GET(before_snapshot(prepare, wake, context, patience_ms), 0);
 }
 
-/* If a snapshot waits, runs `prepare`, and returns 1 once the process is copied or another runtime is
- * awaited. Otherwise returns 0 after `wait_ms`, which is 0 at a safe point and -1 for no limit. Returns -1 if
- * `runtime` is not registered. */
+/* Waits up to `wait_ms` for a snapshot that needs this runtime. Pass 0 to check without blocking, as at a
+ * safe point, or -1 to wait without limit. If a snapshot is waiting, this runs `prepare` and returns 1,
+ * either when the process has been copied for the snapshot or when the snapshot is waiting for another
+ * runtime. Returns 0 if no snapshot came, and -1 if `runtime` is not registered. */
 MI_HOOK_INLINE int mi_hook_poll(mi_hook_runtime runtime, int wait_ms) {
     return MI_HOOK_GET(poll(runtime, wait_ms), -1);
 }
 
-/* Ends the registration. It waits, within the patience, for a `prepare` that runs on another thread. */
+/* Unregisters the runtime. If its `prepare` is running on another thread, this waits for it to return, for at
+ * most `patience_ms` or one second, whichever is longer. */
 MI_HOOK_INLINE void mi_hook_leave(mi_hook_runtime runtime) { MI_HOOK_DO(leave(runtime)); }
 
-/* Describing a heap for one snapshot: from any thread, while `prepare` runs, in any order */
+/* Describing a heap for one snapshot. Call these while `prepare` runs, from any thread and in any order. */
 
 MI_HOOK_INLINE void mi_hook_describe_object(mi_hook_runtime runtime, const void* at, mi_hook_tag type,
                                             size_t size, size_t used) {
@@ -214,28 +235,30 @@ MI_HOOK_INLINE void mi_hook_describe_root(mi_hook_runtime runtime, const char* n
     MI_HOOK_DO(describe_root(runtime, name, field, to, hold));
 }
 
-/* The objects with ids lie in this mapped range. It is not scanned, and their bytes do not count again there.
- */
+/* Reports a mapped range in which the objects identified by mi_hook_id live. The range is not scanned, and
+ * the objects' bytes are not counted a second time as part of the mapping. */
 MI_HOOK_INLINE void mi_hook_describe_heap(mi_hook_runtime runtime, const void* at, size_t size) {
     MI_HOOK_DO(describe_heap(runtime, at, size));
 }
 
-/* Lets `mi waste` find equal objects. The snapshot tells which are equal, and nothing of the bytes. */
+/* Passes an object's contents, so that `mi waste` can find duplicates. The snapshot records only which
+ * objects are equal, never the bytes. */
 MI_HOOK_INLINE void mi_hook_describe_contents(mi_hook_runtime runtime, const void* at, const void* bytes,
                                               size_t size) {
     MI_HOOK_DO(describe_contents(runtime, at, bytes, size));
 }
 
-/* For `mi layout`, and for the boxes that `mi waste` finds. */
+/* Describes a type's header and fields, for `mi layout` and for the boxed values that `mi waste` reports. */
 MI_HOOK_INLINE void mi_hook_describe_layout(mi_hook_runtime runtime, mi_hook_tag type,
                                             const mi_hook_layout* layout) {
     MI_HOOK_DO(describe_layout(runtime, type, layout));
 }
 
-/* Until `prepare` returns, what the calling thread allocates is the profiler's memory, not the program's. */
+/* Counts what the calling thread allocates, until `prepare` returns, as the profiler's memory rather than the
+ * program's. */
 MI_HOOK_INLINE void mi_hook_overhead(mi_hook_runtime runtime) { MI_HOOK_DO(overhead(runtime)); }
 
-/* Drops the description so far. The snapshot says that the runtime did not answer. */
+/* Discards what has been described for this snapshot, which then reports that the runtime did not answer. */
 MI_HOOK_INLINE void mi_hook_give_up(mi_hook_runtime runtime) { MI_HOOK_DO(give_up(runtime)); }
 
 #undef MI_HOOK_DO

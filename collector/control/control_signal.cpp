@@ -59,7 +59,7 @@ void on_control_signal(int number, siginfo_t* info, void* context) {
 void take_control_signal() {
     const auto ours =
         system::SignalAction::calling(on_control_signal, SA_RESTART | SA_ONSTACK, system::all_signals);
-    // Noted first, so that no signal of glibc's finds our handler without its own.
+    // Save glibc's handler before installing ours, so that ours can always forward glibc's signals.
     const system::SignalAction before = system::signal_action(control_signal);
     if (before.has_handler() && before.handler != ours.handler) {
         glibcs_handler = reinterpret_cast<system::SignalHandler>(before.handler);
@@ -70,8 +70,8 @@ void take_control_signal() {
 }
 
 void give_control_signal_back() {
-    // The mark that protocol.h describes. Data that is not zero is mapped from the file, and the processor
-    // can read a page that it can write.
+    // Make one page write-only: protocol.h describes this mark. The variable is non-zero so that its page is
+    // mapped from the library's file. The processor can still read a write-only page.
     static char in_file = 1;
     system::call(SYS_mprotect, system::page_down(system::address_of(&in_file)), system::page_size,
                  PROT_WRITE);
@@ -84,7 +84,7 @@ void give_control_signal_back() {
 
 void detail::take_back_control_signal() {
     take_control_signal();
-    // glibc's handler may have swallowed the end of a copy.
+    // glibc's handler may have swallowed the signal that reported the copy's exit.
     if (has_copy()) serve_now();
 }
 

@@ -1,6 +1,6 @@
-// The handler of protocol.h's control_signal. Besides requests from `mi snapshot`, that signal brings the
-// timer's ticks, the end of the copy, the order to park, and a thread's calls to itself. What glibc sends is
-// passed on to glibc's handler.
+// The handler for control_signal (see protocol.h). Besides requests from `mi snapshot`, that signal carries
+// the timer's ticks, the exit of the copy, requests to park a thread, and a thread's requests to itself.
+// Signals that glibc sends are passed on to glibc's handler.
 #pragma once
 
 #include <sys/single_threaded.h>
@@ -20,8 +20,9 @@ inline constinit std::atomic<bool> glibc_may_take_signal{false};
 void take_back_control_signal();
 }  // namespace detail
 
-// glibc installs its own handler when the first thread is created, just before it calls calloc for that
-// thread. Threads that it starts for its own purposes pass no other function of ours.
+// Reinstalls our handler if glibc has replaced it. glibc installs its own when the first thread is created,
+// just before it calls calloc for that thread. Our calloc calls this, since threads that glibc starts
+// internally pass through no other function of ours.
 inline void keep_control_signal() {
     if (detail::glibc_may_take_signal.load(std::memory_order_relaxed) && __libc_single_threaded == 0)
         [[unlikely]] {

@@ -32,8 +32,9 @@ void yield_to_the_program() {
     if (system::filter_allows(run_as_batch)) run_as_batch();
 }
 
-// Whichever of the copy's two processes ends last takes their memory apart, and only the scanner's time is
-// hidden from the program. The watcher still needs its stack, its thread-local data and the modules.
+// Frees most of the copy's memory before the scanner exits. Otherwise the watcher, if it exits last, would do
+// that work, and its CPU time is visible to the program, unlike the scanner's. The watcher still needs its
+// stack, its thread-local data and the modules.
 void give_pages_back(const scan::AddressSpace& space) {
     const char on_stack = 0;
     const auto discard = [&on_stack](system::Range range) {
@@ -88,7 +89,8 @@ int run_copy(Assignment& assignment) {
     unwind::learning_lock().unlock();
     scan::survive_faults();
     const MemoryBudget budget(assignment.process);
-    // The program waits for this step, so the true number of workers is found after it.
+    // The program stays stopped during the next step. So allow the maximum for now, and work out the real
+    // number of workers afterwards.
     system::allow_workers(system::most_workers);
     const scan::CopiedMemory memory(assignment.process,
                                     MemoryBudget::bytes_for_files(assignment.process.headroom),

@@ -1,4 +1,5 @@
-// The life of the copy: from the moment it is made until its snapshot has a name.
+// What the copy does, from the fork until its snapshot file is complete. The copy is the forked process that
+// scans the heap while the program runs on.
 #pragma once
 
 #include <optional>
@@ -27,7 +28,7 @@ struct Assignment {
 // reported.
 int run_copy(Assignment& assignment);
 
-// For the process: one line on standard error, and an answer for whoever asked.
+// Reports a failure from the profiled process: one line on standard error, and an answer to each request.
 void report_failure(Assignment& assignment, std::string_view reason);
 // The same for the copy. The line appears when the process has reaped it.
 void report_failure_of_copy(Assignment& assignment, std::string_view reason);

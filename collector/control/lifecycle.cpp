@@ -25,8 +25,8 @@ namespace {
 // jemalloc may start at any time, so the forking thread notes whether it has taken its locks.
 constinit thread_local ledger::jemalloc::ForkHandlers allocator{};
 
-// jemalloc maps memory while it holds its locks, so those come before ours. Like glibc, this takes none of
-// the allocator's when there is one thread: it may be forking in a signal handler that has interrupted
+// jemalloc maps memory while it holds its locks, so they are taken before ours. Like glibc, we skip the
+// allocator's locks if there is only one thread, since it may be forking in a signal handler that interrupted
 // malloc.
 void prepare_fork() {
     declared::before_fork();
@@ -55,7 +55,7 @@ void start_child() {
     if (!has_service_ended()) start_timer();
 }
 
-// In a container, the copy would end with process 1.
+// Waits for the snapshots at exit: in a container, the copy would be killed when process 1 ends.
 void finish_at_exit(int /*status*/, void* /*argument*/) {
     if (!is_served_process()) return;
     stop_timer();
@@ -70,8 +70,9 @@ void finish_at_exit(int /*status*/, void* /*argument*/) {
 void start(char** environment, const std::optional<format::GapRecord>& blind_spot) {
     read_settings(environment);
     start_service(blind_spot);
-    // Registered before any of the program's, these run closest to the fork and last at exit. So its own
-    // handlers may allocate, and what its destructors free is not in the snapshot.
+    // These are registered before any of the program's handlers, so they run closest to the fork and last at
+    // exit. The program's fork handlers may therefore allocate, and what its destructors free is not in the
+    // snapshot.
     pthread_atfork(prepare_fork, resume_parent, start_child);
     if (settings().at_exit || settings().at_peak || settings().limit_percent != 0)
         on_exit(finish_at_exit, nullptr);

@@ -14,12 +14,12 @@ void start(char** environment, const std::optional<format::GapRecord>& blind_spo
 // For _exit, with which forked workers end. Safe in a signal handler and after vfork.
 void before_immediate_exit();
 
-// The program is about to install a seccomp filter that kills for `call`. No signal of ours may come after
-// this.
+// Called when the program is about to install a seccomp filter that kills for `call`. None of our signals may
+// arrive after this.
 void stop_taking_snapshots(std::string_view call);
 
-// Lives while an exec is tried. The next program must not get one of our signals, which would kill it, nor
-// find a child that it did not start.
+// Create one around an attempt to exec. The new program must not receive one of our signals, which would kill
+// it, nor inherit a child that it did not start.
 class LeavingByExec {
 public:
     LeavingByExec();

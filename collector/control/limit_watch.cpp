@@ -16,22 +16,22 @@ namespace {
 
 constexpr int64_t mebibyte = 1 << 20;
 
-// The heap's size from which a failed allocation takes a snapshot. Programs probe with absurd sizes and go
-// on.
+// A failed allocation takes a snapshot only if the heap has at least this size, which rises with each such
+// snapshot. Some programs probe with absurd sizes and carry on.
 constinit std::atomic<int64_t> size_for_failure{INT64_MIN};
 constinit std::atomic<int> failures_being_served{0};
 
 constinit std::atomic<bool> is_look_due{false};
 constinit std::atomic<int64_t> next_heap_size{4 * mebibyte};
 
-// These belong to the thread that is serving.
+// Used only by the thread that takes snapshots.
 struct Distance {
     int64_t bytes = INT64_MAX;  // that may still be used before the snapshot is due
     int64_t limit = 0;
 } nearest;
 bool is_armed = true;
 int64_t fired_at = 0;
-std::optional<int64_t> inherited_size;  // of the heap, if the parent had fired
+std::optional<int64_t> inherited_size;  // the heap's size at the fork, if the parent had fired
 
 uint64_t limit_on_address_space() {
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -39,7 +39,8 @@ uint64_t limit_on_address_space() {
     return limit.rlim_cur;
 }
 
-// The snapshot comes before the share is used if it would no longer fit then.
+// Updates `nearest` for one limit. The snapshot is due when the configured percentage is used, or earlier if
+// the `needed` bytes would no longer be free by then.
 void consider(uint64_t free, uint64_t limit, uint64_t needed) {
     if (limit >> system::address_bits != 0) return;
     const uint64_t at_share = limit / 100 * (100 - settings().limit_percent);
@@ -47,7 +48,7 @@ void consider(uint64_t free, uint64_t limit, uint64_t needed) {
     if (bytes < nearest.bytes) nearest = {bytes, static_cast<int64_t>(limit)};
 }
 
-// Less than this is not the cause of a shortage.
+// A process that uses less than this is not considered the cause of a shortage.
 uint64_t least_share(uint64_t limit) { return std::min<uint64_t>(limit / 100, 32 * mebibyte); }
 
 void measure() {
@@ -115,7 +116,8 @@ void look_at_limit_if_due() {
         want_snapshot(Trigger::limit);
     }
     is_armed = is_armed || (nearest.bytes > nearest.limit / 10 && system::now_ns() - fired_at > quiet_time);
-    // A small block takes several times its size, with what a snapshot needs for it.
+    // Check again after an eighth of the distance: a small block costs several times its size, counting what
+    // a snapshot needs for it.
     const int64_t step =
         is_armed || inherited_size ? std::max(nearest.bytes / 8, nearest.limit / 1000) : nearest.limit;
     next_heap_size = ledger::heap_size::total() + step;

@@ -7,15 +7,16 @@ namespace mi::control {
 
 // At start-up.
 void start_limit_watch();
-// A child takes none for a shortage that its parent has already seen, unless its own heap grows.
+// In the child of a fork. The child takes no snapshot for a shortage that its parent has already seen, unless
+// its own heap grows.
 void restart_limit_watch();
 
-// Both make a look due: the first at each tick of the timer, the second if the heap has come nearer the
-// limit.
+// Both schedule a check of the limit: the first at each tick of the timer, the second when the heap has grown
+// enough since the last check.
 void want_look_at_limit();
 void note_heap_size_for_limit(int64_t size);
 
-// For the thread that is serving, while there is no copy.
+// For the thread that takes snapshots, while no copy is running.
 void look_at_limit_if_due();
 
 }  // namespace mi::control

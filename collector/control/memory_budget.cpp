@@ -13,7 +13,7 @@ using system::Message;
 
 constexpr uint64_t mebibyte = 1 << 20;
 
-// A processor duplicates pages at about half this rate.
+// An upper bound: one processor copies pages on write at about half this rate.
 constexpr uint64_t bytes_per_millisecond = 3 * mebibyte;
 // For the copy to wake up and see the shortage, and for the threads to stop.
 constexpr uint64_t reaction_ms = 40;

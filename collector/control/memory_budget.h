@@ -11,7 +11,7 @@
 
 namespace mi::control {
 
-// Each question is answered with the reason, or with nothing if there is none.
+// Each reason_* function returns a message if the reason applies, and nothing otherwise.
 class MemoryBudget {
 public:
     using Reason = std::optional<system::Message>;
@@ -24,18 +24,19 @@ public:
     Reason reason_not_to_copy(const system::Headroom& room) const;
     // For the copy, before it builds its tables.
     Reason reason_not_to_scan(const system::Headroom& room) const;
-    // The program could use up the room before the copy would notice.
+    // Applies if the running program could use up the free memory before the copy would notice.
     Reason reason_to_keep_stopped(const system::Headroom& room) const;
     Reason reason_to_give_up(const system::Headroom& room) const;
 
-    // How long the room is sure to last.
+    // How long the watcher can sleep without the free memory running out.
     int64_t time_to_next_look(const system::Headroom& room) const;
 
-    // How much of the program's mapped files the copy may keep in memory of its own.
-    // With less than this left, a snapshot of so many blocks would be refused or fail.
+    // The free memory and address space that a snapshot of so many blocks needs. With less, it would be
+    // refused or fail.
     uint64_t bytes_for_snapshot(const system::Headroom& room, uint64_t blocks) const;
     static uint64_t address_space_for_snapshot(uint64_t blocks);
 
+    // How much of the program's mapped files the copy may keep in its own memory.
     static uint64_t bytes_for_files(const system::Headroom& room);
 
 private:

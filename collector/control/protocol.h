@@ -32,7 +32,8 @@ inline constexpr int control_signal = 33;
 // Every token has this bit set. Values without it are the library's messages to itself.
 inline constexpr uint64_t token_mark = uint64_t{1} << 63;
 
-// A token that starts with these bits asks for contents. They are many, so that no other does by chance.
+// A token that starts with these bits asks for a snapshot with contents. The mark is long, so that a random
+// token is unlikely to have it.
 inline constexpr uint64_t contents_mark = uint64_t{0xc0de5e} << 40;
 constexpr uint64_t asking_for_contents(uint64_t token) { return token % (uint64_t{1} << 40) | contents_mark; }
 constexpr bool asks_for_contents(uint64_t token) { return token == asking_for_contents(token); }
@@ -40,7 +41,7 @@ constexpr bool asks_for_contents(uint64_t token) { return token == asking_for_co
 // A probe's token has none of these bits.
 inline constexpr uint64_t snapshot_bits = UINT32_MAX;
 
-// systemd's PrivateTmp leaves the first shared. A FIFO can be written even on a read-only mount.
+// /dev/shm stays shared under systemd's PrivateTmp. A FIFO can be written even on a read-only mount.
 inline constexpr std::string_view fifo_directories[] = {"/dev/shm", "/tmp"};
 
 inline constexpr char reply_opened = 'O';
@@ -57,7 +58,8 @@ inline constexpr char reply_failed = 'F';
 // up.
 inline constexpr std::string_view scan_attached = "attach", scan_core = "core";
 inline constexpr char reply_notice = 'N';
-// It closes its standard error, but has yet to tidy up, so nobody should wait for it.
+// mi-scan is about to close its standard error but still has to clean up, so `mi` should not wait for it to
+// exit.
 inline constexpr char reply_staying = 'S';
 
 // The FIFO's name, and the socket's without the leading zero byte that makes it abstract.

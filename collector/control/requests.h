@@ -30,7 +30,7 @@ public:
     // Returns whether there were any.
     bool take_queued(Wanted wanted);
 
-    // Early, so that `mi` learns it at once if the copy is killed.
+    // Call this early, so that `mi` sees the connection close at once if the copy is killed.
     void connect();
     void answer(char status, std::string_view text);
 

@@ -1,5 +1,5 @@
-// A program that sandboxes itself lists the system calls that it needs, and a snapshot needs others. If its
-// filter would kill for one of those, the process takes no more snapshots.
+// A program that sandboxes itself allows only the system calls that it needs, and a snapshot needs others. If
+// its seccomp filter would kill for one of those, the process takes no more snapshots.
 #pragma once
 
 #include <linux/filter.h>

@@ -14,8 +14,9 @@ namespace {
 
 using system::call;
 
-// A sender may have exited by the time its signal arrives, and asking /proc about each would be slow. So it
-// leaves its id and the time in memory that the whole family shares. A stamp expires, as ids are reused.
+// A sender may have exited by the time its signal arrives, and looking each one up in /proc would be slow. So
+// a sender leaves its id and the time in memory that all forked relatives share. A stamp expires, since
+// process ids are reused.
 struct Stamp {
     pid_t sender;
     uint32_t seconds;

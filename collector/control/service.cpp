@@ -37,7 +37,7 @@ enum class Labelled : uint8_t { none, wanted, whole, failed };
 constinit std::atomic<Labelled> labelled{Labelled::none};
 constinit system::Text<format::longest_name> wanted_label;
 
-// These belong to the thread that is serving.
+// Used only by the thread that is serving.
 constinit system::SideStack<64 << 10> serving_stack;
 constinit Assignment assignment;
 bool is_labelled = false;
@@ -45,8 +45,9 @@ uint64_t number_before = 0;  // of the last whole snapshot
 
 enum class Locking { done, put_off, timed_out };
 
-// With both locks held, the copy finds the tables whole. A thread that forks holds them while it waits for
-// libc's locks, one of which the interrupted code may have; so it is let finish first.
+// Takes both locks, so that the copy finds the tables consistent. A forking thread holds them while it waits
+// for libc's locks, one of which the code that we interrupted may hold. So the snapshot is put off until the
+// fork is done.
 Locking take_locks() {
     const int64_t deadline = system::now_ns() + 5 * system::second;
     for (bool has_first = false;; system::nap(50 * system::microsecond)) {
@@ -79,7 +80,8 @@ History* new_history() {
     return history;
 }
 
-// For the thread that has stopped the world. A supervisor may take a longer silence for a hang.
+// Keeps the stopped threads stopped until the copy ends. The time is limited, since a supervisor may take a
+// longer silence for a hang.
 void hold_until_copy_ends() {
     constexpr int64_t longest = 20 * system::second;
     CopyState& state = assignment.history->copy;
@@ -198,7 +200,8 @@ void reap_copy() {
     if (freeze::reap_own_child(copy, &status, __WCLONE | WNOHANG) == 0) return;
     const CopyState& state = assignment.history->copy;
     if (status != 0 && state.scanner != 0) {
-        // A program that adopts orphans has inherited the watcher's child.
+        // The watcher has failed. If the program adopts orphans, it has inherited the scanner, so reap that
+        // too.
         siginfo_t unused{};
         if (call(SYS_waitid, P_PID, state.scanner, &unused, WEXITED | WNOHANG | WNOWAIT, nullptr) == 0)
             freeze::reap_own_child(state.scanner, nullptr, 0);
@@ -215,7 +218,8 @@ void reap_copy() {
         labelled = assignment.history->last_number != number_before ? Labelled::whole : Labelled::failed;
 }
 
-// A thread that waits for a snapshot cannot poll, so its runtimes prepare here.
+// Keeps serving while `condition` holds. A thread that waits here cannot call mi_hook_poll, so with
+// `prepares` this runs the callbacks of that thread's runtimes.
 template <class Condition>
 void serve_while(Condition condition, bool prepares) {
     for (const int64_t start = system::now_ns(); condition();) {
@@ -266,7 +270,8 @@ void serve_now() {
     if (is_served_process()) system::queue_signal(served_process, system::thread_id(), control_signal, 0);
 }
 
-// The thread that asked may still be serving, and then it is that one which makes the copy.
+// The thread that asked the runtime to prepare may still be serving. In that case it forks the copy, and we
+// only wait.
 void serve_prepared(const declared::Runtime& runtime) {
     serve_now();
     serve_while(
@@ -291,7 +296,8 @@ bool take_labelled_snapshot(std::string_view label) {
     return labelled.exchange(Labelled::none) == Labelled::whole;
 }
 
-// A thread that holds one of our locks has all signals blocked.
+// A thread that holds one of our locks must not wait. It can be recognised because it has all signals
+// blocked.
 bool can_await_snapshots() {
     system::SignalSet blocked = 0;
     call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &blocked, sizeof blocked);

@@ -1,5 +1,6 @@
-// Takes snapshots, one at a time. There is no thread for it: whichever thread gets a signal serves, and what
-// is asked for during a snapshot becomes one more when its copy has ended.
+// Takes snapshots, one at a time. There is no dedicated thread: whichever thread receives the signal does the
+// work in its handler, which is called "serving". Requests that arrive during a snapshot are merged into one
+// more, which starts when the current copy has ended.
 #pragma once
 
 #include <ucontext.h>
@@ -14,17 +15,18 @@
 
 namespace mi::control {
 
-// When several are pending, the snapshot is named after the last.
+// If several triggers are pending, the snapshot records the one that comes last in this list.
 enum class Trigger : uint8_t { peak, interval, growth, limit, failure, signal, command, exit, hook };
 
 // At start-up.
 void start_service(const std::optional<format::GapRecord>& blind_spot);
 
-// For good, and for all children.
+// Turns snapshots off permanently, also in children forked later.
 void end_service();
 bool has_service_ended();
 
-// False after that, and in a child of vfork or of a raw clone, where the fork handlers have not run.
+// Whether this process can take snapshots. False after end_service, and in a child of vfork or of a raw
+// clone, where the fork handlers have not run.
 bool is_served_process();
 
 // True until a snapshot's copy has been reaped.
@@ -40,8 +42,8 @@ void serve(const ucontext_t& context);
 // Makes the calling thread serve, by a signal to itself.
 void serve_now();
 
-// After a runtime has prepared: returns when the process has been copied, unless that waits for another
-// runtime.
+// Called after a runtime has prepared. Returns when the process has been copied, or earlier if the snapshot
+// is still waiting for another runtime.
 void serve_prepared(const declared::Runtime& runtime);
 
 // For mi_hook_snapshot: takes one that has this label, and tells whether its file is whole.
@@ -60,7 +62,7 @@ void finish_snapshots(int64_t limit_ns);
 void before_fork();
 void after_fork_in_parent();
 void after_fork_in_child();
-// Serves what has been put off, by a fork or for a runtime. No lock may be held.
+// Starts a snapshot that was postponed by a fork or for a runtime. The caller must hold no lock.
 void catch_up();
 
 }  // namespace mi::control

@@ -81,7 +81,7 @@ long SnapshotFile::take_name() {
 }
 
 bool SnapshotFile::publish(int write_error, bool is_at_peak) {
-    // Network file systems, which are the ones with drafts, report a full disk only now.
+    // Drafts are used on network file systems, which may report a full disk only at fsync.
     if (write_error == 0 && has_draft_name_)
         write_error = static_cast<int>(-call(SYS_fsync, file_.descriptor()));
     if (write_error != 0) return fail("write", write_error);

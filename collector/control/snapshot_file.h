@@ -1,4 +1,5 @@
-// A snapshot's file: nameless while it is written, and named only when it is whole.
+// A snapshot's file. It has no name while it is written, and gets one only when it is complete. On a file
+// system without O_TMPFILE it is written under a temporary name instead, as a "draft".
 #pragma once
 
 #include "control/setting_values.h"
@@ -66,7 +67,7 @@ private:
     system::Message failure_;
 };
 
-// For the process, after its copy was killed. Only a file system without nameless files has a draft.
+// Removes the draft, if there is one, after the copy was killed.
 void remove_draft(const History& history);
 
 }  // namespace mi::control

@@ -64,7 +64,7 @@ void stop_timer() {
     if (const int id = timer.exchange(-1); id >= 0) system::call(SYS_timer_delete, id);
 }
 
-// Not for good, so that a tick finds a copy whose end has gone unnoticed.
+// The ticks resume after a while anyway, so that one can reap a copy whose exit signal was lost.
 void skip_ticks() {
     if (const int id = timer; id >= 0) schedule(id, 10 * system::second);
 }

@@ -10,8 +10,8 @@ void stop_timer();
 // For each tick: whether MI_EVERY's interval has passed.
 bool has_interval_passed();
 
-// For the time of a snapshot. A tick would take none then, and could race with the snapshot's other signals;
-// see waits/idle_wake_ups.h.
+// Pause the ticks while a snapshot is in progress. A tick would start no snapshot then, and could race with
+// the snapshot's other signals; see waits/idle_wake_ups.h.
 void skip_ticks();
 void resume_ticks();
 

@@ -1,4 +1,5 @@
-// MI_SIGNAL. The kernel always has our handler for it, and the program sees only the one that it has set.
+// The signal that triggers a snapshot (MI_SIGNAL). Our handler stays installed in the kernel, while sigaction
+// shows the program only the action that it has set.
 #pragma once
 
 #include <csignal>
@@ -17,8 +18,9 @@ bool is_trigger_signal(int number);
 // sigaction for that signal.
 int set_programs_action(const struct sigaction* action, struct sigaction* previous);
 
-// Lives while the program starts another. That one inherits an ignored signal but no handler, so if the
-// program ignores the trigger, the kernel is told to ignore it too.
+// Create one while the program starts another program. An exec preserves an ignored signal but resets a
+// handler. So if the program ignores the trigger, it is really ignored for this time, and the new program
+// inherits that.
 class IgnoredTrigger {
 public:
     IgnoredTrigger();

@@ -1,6 +1,6 @@
-// The processes of a container see the same shortage of memory at the same time, and what is left may do for
-// only one snapshot. So their copies take turns, by a lock on the one file that they share and nobody else
-// locks: this library's.
+// Makes the copies of several processes take turns. The processes of a container all see a shortage of memory
+// at the same time, and what is left may be enough for only one snapshot. The turn is a flock on libmi.so,
+// the one file that they all share and that nobody else locks.
 #pragma once
 
 #include "system/file.h"

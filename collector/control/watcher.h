@@ -1,8 +1,9 @@
-// The copy is two processes that share their memory. The program's child only watches; its own child scans.
+// The copy consists of two processes that share their memory: the watcher, which is the program's child, and
+// the scanner, which is the watcher's child.
 //
-// The kernel adds a child's CPU time to its parent's account when the parent reaps it. The scanner is reaped
-// by nobody, so its time does not show among that of the program's children. The watcher meanwhile looks at
-// the memory that is left, and has the program stopped or ends the scan.
+// The kernel adds a child's CPU time to its parent's account when the parent reaps it. Nobody reaps the
+// scanner, so its time does not show up among that of the program's children. The watcher monitors the free
+// memory, and if that runs low, has the program stopped or kills the scanner.
 #pragma once
 
 #include "control/copy.h"

@@ -6,7 +6,7 @@
 
 namespace mi::declared {
 
-// 128 bits that stand for the bytes. They never leave the process and its copy.
+// A 128-bit hash of the bytes. It never leaves the process and its copy.
 std::pair<uint64_t, uint64_t> content_hash(const void* bytes, size_t size);
 
 }  // namespace mi::declared

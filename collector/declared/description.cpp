@@ -1,5 +1,5 @@
-// An entry is one byte that says which of its four numbers differ from those of the last entry,
-// and then those differences, zigzagged, at seven bits to a byte.
+// Entries are delta-encoded. One byte says which of the four numbers differ from the previous entry's, and
+// those differences follow as zigzag varints.
 #include "declared/description.h"
 
 #include <utility>

@@ -1,5 +1,6 @@
-// What a runtime says about its heap for one snapshot. A heap of millions is described while the program
-// stands still, so this is a plain log for each kind of entry: a few bytes for each, and no lookup.
+// What a runtime reports about its heap for one snapshot. Millions of objects are described while the program
+// is paused, so each kind of entry goes into an append-only log: an entry takes a few bytes and needs no
+// lookup.
 #pragma once
 
 #include <array>
@@ -30,8 +31,8 @@ public:
 
     // One thread at a time. False without memory.
     bool append(const Entry& entry);
-    // Safe in a signal handler: it does not wait for the regions' lock, whose holder may be in fork and
-    // waiting for a lock of the interrupted code.
+    // Safe in a signal handler, because it does not take regions_lock(). The holder of that lock may be
+    // inside fork, waiting for a lock that the interrupted code holds.
     void clear();
 
     uint64_t entry_count() const { return entry_count_.load(std::memory_order_relaxed); }
@@ -53,7 +54,8 @@ private:
     };
 
     static uint64_t entry_start(uint64_t position);
-    // Turns the entry before `position` into the one there, and returns the position after it.
+    // Decodes the entry at `position` into `entry`, which must hold the previous one. Returns the next
+    // position.
     static uint64_t read(const Log& log, uint64_t position, Entry& entry);
 
     std::array<Log, static_cast<size_t>(Kind::field) + 1> logs_;

@@ -10,7 +10,8 @@ namespace {
 using Shard = Table<Edge>::Shard;
 
 uint64_t hash_of(uint32_t owner, Slot slot) {
-    // Indexes may be addresses or hashes. Those that count up stay together.
+    // An index may be an address or a hash, so its upper bits are mixed. Consecutive indexes still get
+    // neighbouring buckets.
     const uint64_t run = scattered(uint64_t{owner} << 32 | slot.field) + slot.index / 16;
     return scattered(run ^ run >> 29) + slot.index % 16;
 }
@@ -25,7 +26,8 @@ Object* value_at(Key target, Hold hold) {
     return hold == Hold::value && Life::is_one(target) ? object_of(Life::from(target)) : nullptr;
 }
 
-// A write to a shared value shows as a slot that leaves it for a new one of its type.
+// Updates the counts when a slot changes from the value `left` to `joined`. If it leaves a shared value for a
+// new one of the same type, we take that for a copy-on-write and mark the new one as a copy.
 void count_holders(Object* left, Object* joined) {
     if (left == joined) return;
     const bool was_shared =

@@ -1,5 +1,6 @@
-// The declared references: of objects, of roots, and from other processes. Everything here runs inside the
-// program's call. An edge's lock is taken after that of its object.
+// The references that the program has declared: from objects, from roots, and from other processes.
+// Everything here runs inside the program's call of a hook. An edge's lock is taken after the lock of its
+// source object.
 #pragma once
 
 #include "declared/keys.h"
@@ -11,15 +12,16 @@ namespace mi::declared {
 using format::Hold;
 
 struct Slot {
-    NameId field;  // a root's name, or that of the process which holds the owner
+    NameId field;  // the field's name, or a root's, or that of the process that holds the object
     uint64_t index = 0;
-    bool is_holder = false;  // of another process
+    bool is_holder = false;  // the slot records that another process holds the object
 };
 
 struct Edge {
     static constexpr uint32_t of_root = 0;
 
-    // A Life if the target was declared when the edge was set, and else its key. 0 while the record is free.
+    // The target's Life if it was declared when the edge was set, and otherwise its key. 0 while the record
+    // is free.
     std::atomic<Key> target;
     uint64_t index;
     uint32_t owner;  // an object's record, or of_root

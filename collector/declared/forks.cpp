@@ -15,7 +15,8 @@ void for_each_lock(void (QuickLock::*action)()) {
     for (Runtime& runtime : runtimes()) (runtime.lock().*action)();
 }
 
-// A signal handler that has interrupted a hook may fork, and its thread then holds a lock already.
+// False if the fork comes from a signal handler that interrupted a hook. The thread may then hold one of the
+// locks already, so none is taken.
 constinit thread_local bool has_locked = false;
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What the hooks take for an address, as one word:
+// A key is what the hooks accept in place of an address. It is one word, in one of four forms:
 //
 //   below 2^47      an address                 bit 63 set   an address or id in another process
 //   format::id_base + n   the id n             bit 62 set   within edges: one life of an object's record
@@ -38,8 +38,8 @@ struct Remote {
     }
 };
 
-// An object's record, and how often that has been used before. It stays the same when the object moves, and
-// matches nothing once the object is released.
+// Identifies one object for its lifetime: the number of its record, and how often that record has been
+// reused. It stays the same when the object moves, and matches nothing once the object is released.
 struct Life {
     static constexpr uint32_t generations = 1U << 24;
 

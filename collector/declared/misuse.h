@@ -1,4 +1,4 @@
-// Calls that could not be followed. They change nothing else, and each snapshot tells their number.
+// Counts the hook calls that were invalid or could not be carried out. Each snapshot reports the counts.
 #pragma once
 
 #include <atomic>

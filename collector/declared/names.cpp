@@ -47,7 +47,7 @@ NameId find_from(NameId id, std::string_view text) {
     return id;
 }
 
-// Of two threads that add one name, the loser leaves an entry that nothing uses.
+// If two threads add the same name at once, the loser's entry stays behind unused.
 [[gnu::noinline]] NameId add(std::atomic<NameId>& bucket, std::string_view text) {
     const char* copy = names_end() < format::most_names ? copy_of(text) : nullptr;
     const NameId id = copy != nullptr ? name_count.fetch_add(1) + 1 : 0;

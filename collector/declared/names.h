@@ -1,4 +1,5 @@
-// The strings that the hooks are given, each kept once and for good. Nothing here takes a lock of its own.
+// Interns the strings that are passed to the hooks. They are never freed. Nothing here takes a lock of its
+// own.
 #pragma once
 
 #include <cstdint>

@@ -21,7 +21,7 @@ constexpr uint64_t cell_size = page_size / 64, leaf_span = uint64_t{1} << 30;
 constinit std::atomic<PageWord*> leaves[(key_mask + 1) / leaf_span] = {};
 constinit std::atomic<bool> has_skips{false};
 
-// Each id has a cell of its own.
+// Spreads ids out, so that each has a cell of its own.
 uint64_t place_of(Key key) { return is_address(key) ? key : key * cell_size; }
 uint64_t cell_in_page(uint64_t place) { return place % page_size / cell_size; }
 
@@ -174,7 +174,7 @@ void release(Key key) {
 
 void move(Key from, Key to) {
     const uint32_t record = provide_leaf(to) ? detach(from) : 0;
-    // After a realloc, it is there already.
+    // If `from` is unknown but `to` is declared, a realloc has already moved the object.
     if (record == 0) return Pinned(to) ? void() : count(Misuse::unknown_object);
     if (from != to) end_skips_of(from, object_table[record].size);
     Shard& shard = shard_of(to);

@@ -1,4 +1,5 @@
-// The objects and skipped ranges that the program has declared. Everything here runs inside its call.
+// The objects and skipped ranges that the program has declared. Everything here runs inside the program's
+// call of a hook.
 #pragma once
 
 #include "declared/keys.h"
@@ -9,7 +10,8 @@
 
 namespace mi::declared {
 
-// A plain record stands for a heap block that is not declared, so that edges to it end when it is freed.
+// `plain` is for an undeclared heap block that an edge leads to. It gets a record so that the edge ends when
+// the block is freed.
 enum class Form : uint8_t { scanned, managed, skipped, plain };
 
 struct Object {
@@ -52,10 +54,11 @@ void stop_skipping(Key key);
 
 // Gives a heap block a record, unless it has one.
 void note_block(Key key);
-// What names the whole of a block goes with it through realloc.
+// If a declaration covers the whole block, moves and resizes it to follow a realloc.
 void follow_realloc(system::Range before, system::Range after);
 
-// Keeps an object from being released or moved. A thread holds one at a time.
+// Looks up an object and locks its shard, so that it cannot be released or moved. A thread may pin only one
+// object at a time.
 class Pinned {
 public:
     explicit Pinned(Key key);
@@ -76,7 +79,7 @@ private:
 // Set by the first declaration of an address. Until then, free need not call release_within.
 inline constinit std::atomic<bool> has_addresses{false};
 
-// Releases all that starts in memory which is about to be freed or unmapped.
+// Releases every object and skipped range that starts in `range`, which is about to be freed or unmapped.
 void release_within(system::Range range);
 
 }  // namespace mi::declared

@@ -47,7 +47,8 @@ private:
     std::atomic<int> state_{available};
 };
 
-// Marks a thread as inside these tables. A signal handler that interrupts it there must stay out.
+// Marks the thread as being inside the hooks' tables. It converts to false if the thread already was, as in a
+// signal handler that interrupted a hook. The caller must then leave the tables alone.
 class Visit {
 public:
     Visit() : is_first_(!inside) { set(true); }

@@ -129,7 +129,8 @@ void Runtime::ask(bool hurried) {
 }
 
 int64_t Runtime::deadline(bool hurried) {
-    // The phase is read last: the runtime's thread leaves idle before it takes the request.
+    // Read the phase last: the runtime's thread leaves `idle` before it clears is_asked_, so we see at least
+    // one of the two.
     const bool is_asked = is_asked_ != 0;
     const Phase phase = phase_;
     const bool will_answer = phase == Phase::preparing || (is_asked && (!hurried || waiters_ != 0));

@@ -1,11 +1,12 @@
-// Runtimes that want to prepare for each snapshot, on a thread of their own.
+// Runtimes that have registered to prepare for each snapshot, on one of their own threads. Each goes through
+// these phases:
 //
 //            poll                    prepare returns            the copy is made
 //   idle ----------> preparing ------------------------> ready ------------------> idle
 //                        | the copy is made     prepare returns
 //                        +-----------------> late -----------------> idle
 //
-// Only a ready runtime's description goes into the snapshot: half of one would show false leaks.
+// Only the description of a ready runtime goes into the snapshot, since a partial one would show false leaks.
 #pragma once
 
 #include <span>
@@ -33,7 +34,8 @@ public:
     // Waits for a callback on another thread, within its patience.
     void leave();
 
-    // Whether a snapshot waits, or does within `wait_ns`. A negative time has no end.
+    // Returns whether a snapshot is waiting for this runtime, after waiting up to `wait_ns` for one. A
+    // negative time means no limit.
     bool wait_until_asked(int64_t wait_ns);
     // Runs the callback if a snapshot waits for it, and tells whether it did.
     bool prepare();
@@ -48,11 +50,13 @@ public:
     bool is_callers() const;
     static bool is_caller_preparing() { return caller_is_preparing; }
 
-    // The side of the thread that serves a snapshot, in a signal handler.
+    // For the thread that takes a snapshot, in a signal handler.
 
-    // In a hurry, the program may have destroyed its runtime, so only a thread that waits is asked.
+    // Asks the runtime to prepare. `hurried` means that the program is about to exit or exec. It may have
+    // destroyed its runtime by then, so the runtime is asked only if a thread is waiting in mi_hook_poll.
     void ask(bool hurried);
-    // Until when to wait for it; 0 if there is no need. A growing description extends the time.
+    // The time until which the snapshot should wait for this runtime, or 0 if it need not wait. The deadline
+    // is extended as long as the description grows.
     int64_t deadline(bool hurried);
     void end_round();
 
@@ -82,7 +86,7 @@ private:
     Description description_;
     bool is_whole_ = false;
 
-    // These belong to the thread that is serving.
+    // Used only by the thread that takes the snapshot.
     bool is_expected_ = false;
     int64_t deadline_ = 0;
     uint64_t entries_seen_ = 0;

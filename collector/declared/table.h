@@ -1,7 +1,8 @@
-// Numbered records that never move, with a hash index in shards.
+// A table of numbered records that never move, with a sharded hash index.
 //
-// The copy may find a thread stopped anywhere in here. It never uses the index: it reads the records, each of
-// which has one word that is set last and cleared first. A Record has `uint32_t next` and `hash()`.
+// A snapshot may stop a thread anywhere in this code. So the copy never uses the index, and reads only the
+// records. Each record has one word that marks it as valid, which is set last and cleared first. A Record
+// must have `uint32_t next` and `hash()`.
 #pragma once
 
 #include <span>
@@ -48,7 +49,8 @@ public:
         return number;
     }
 
-    // A record outside the index, with what its last use left in it; 0 without memory.
+    // Returns a free record, or 0 if there is no memory. It is not in the index yet, and still has its old
+    // contents.
     uint32_t take(Shard& shard) {
         if (!make_room(shard) || (shard.first_free_ == 0 && !add_batch(shard))) {
             count(Misuse::no_room);

@@ -13,8 +13,9 @@ static_assert(std::endian::native == std::endian::little);
 
 inline constexpr uint64_t each_byte = 0x0101010101010101;
 
-// One digit's value in each byte, the leading one lowest. Halves, quarters and eighths are split in step, by
-// multiplying with 2^20 / 100 and 2^10 / 10.
+// Returns eight decimal digits, one value in each byte, with the leading digit in the lowest. The number is
+// split into groups of four, two and one digits, all groups at once. Multiplying by 2^20 / 100 and 2^10 / 10
+// and shifting replaces the divisions.
 inline uint64_t decimal_digits(uint32_t value) {
     const uint64_t halves = value / 10'000 | uint64_t{value % 10'000} << 32;
     const uint64_t hundreds = (halves * 10'486 >> 20) & 0x0000007f0000007f;

@@ -19,7 +19,8 @@ struct SampledRecord {
     uint32_t stack = 0;
     uint64_t samples = 0;
     Estimate all, short_lived, live, at_peak;
-    // What was live midway, a little after half of the process's life, and has been freed since.
+    // The samples that were live midway (a little after half of the process's life) and have since been
+    // freed.
     uint64_t gone_samples = 0, gone_bytes = 0;
 };
 

@@ -64,7 +64,7 @@ struct BlockRecord {
     uint8_t number_count;
 };
 
-// Names are the numbers of given names, with 0 for none.
+// `type` and `tier` are ids of interned strings, with 0 for none.
 struct DeclarationRecord {
     uint32_t type;
     Kind kind;
@@ -76,7 +76,7 @@ struct DeclarationRecord {
 
 struct EdgeSource {
     ObjectId object = 0;
-    uint32_t root = 0;  // its name; 0 for an object
+    uint32_t root = 0;  // the id of the root's name; 0 if the source is an object
 
     bool operator==(const EdgeSource&) const = default;
 };

@@ -1,4 +1,5 @@
-// Streams a snapshot. Calls must come in the order of the declarations; ids count up by themselves.
+// Streams a snapshot. The functions must be called in the order in which they are declared here. Ids are
+// assigned in the order of the calls.
 #pragma once
 
 #include "format/records.h"
@@ -33,7 +34,7 @@ public:
 
     void unjoined_thread(uint32_t stack, uint64_t size, uint64_t resident);
 
-    // Followed by its references, and written only if it has any.
+    // Starts a root. Its references follow, and the root is written only if it has any.
     void root(const RootRecord& root);
 
     // These three in any order. `bytes` takes at most a page.
@@ -73,8 +74,8 @@ public:
         xml_.raw(distance < 0 ? ";-" : ";").number("", std::abs(distance)).number("=", value);
     }
 
-    // Runs of objects may come from other writers, with a flush at each change of writer. References that
-    // come before a run's first object belong to the object before it.
+    // These let several writers produce runs of objects for one file. Flush at each change of writer.
+    // References that come before a run's first object belong to the last object of the previous run.
     void flush();
     void continue_at(ObjectId next) { objects_ = next; }
     ObjectId next_object() const { return objects_; }

@@ -1,4 +1,5 @@
-// Writes empty XML elements into bounded blocks, without malloc. It knows no element's name.
+// Writes XML without malloc: childless elements, grouped in enclosing elements ("blocks") of bounded size. It
+// knows nothing of the snapshot's schema.
 #pragma once
 
 #include <cstdint>

@@ -16,14 +16,15 @@ namespace {
 using system::call;
 
 alignas(16) char stack[64 << 10];
-// From Linux 5.9 on, the errand can get a table of its own without holding the program's files for a moment.
+// From Linux 5.9 on, the child can start with the program's descriptor table and swap it for an empty one. It
+// then never holds duplicates of the program's files.
 bool starts_with_shared_table = true;
 
 // It shares the caller's thread-local data, so it makes only raw system calls.
 int errand_main(void* work) {
     note_own_child(system::process_id());
     name_self_and_forbid_core_file();
-    // Cleared first, since a seccomp filter may kill for that call.
+    // The flag stays cleared if close_range fails, or if a seccomp filter kills us for it.
     if (std::exchange(starts_with_shared_table, false)) {
         if (call(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) != 0) return 0;
         starts_with_shared_table = true;

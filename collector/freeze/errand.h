@@ -1,5 +1,5 @@
-// For work that opens files while the program's threads run. They could close such a descriptor, or find its
-// number taken.
+// Runs work that opens files while the program's threads are running. In the program's own descriptor table,
+// those threads could close our descriptor, or find that a number they expect is taken.
 #pragma once
 
 namespace mi::freeze {

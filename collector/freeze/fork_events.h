@@ -1,5 +1,5 @@
-// A userfaultfd can ask to be told of each fork. The fork then waits until a thread has read that event,
-// which no stopped thread does.
+// Whether a fork would hang. A userfaultfd can ask for fork events, and a fork then waits until a thread has
+// read the event, which cannot happen while all threads are stopped.
 #pragma once
 
 #include "freeze/frozen_process.h"

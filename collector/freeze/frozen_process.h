@@ -26,10 +26,9 @@ struct FrozenProcess {
     system::ScratchVector<ThreadState> threads;
     system::ScratchVector<ThreadName> names;  // by rising id; also of threads that have not stopped
     size_t running_threads = 0;               // that did not stop in time
-    size_t sleeping_threads =
-        0;                    // those of them that were not asked to, since that would have disturbed a wait
-    std::string_view maps;    // /proc/PID/maps
-    std::string_view status;  // /proc/PID/status
+    size_t sleeping_threads = 0;  // those left asleep, since a stop would have disturbed their call
+    std::string_view maps;        // /proc/PID/maps
+    std::string_view status;      // /proc/PID/status
     system::Headroom headroom;
     system::ScratchVector<uintptr_t> timer_values, epoll_data;
     bool lacks_epoll_data = false, has_piped_data = false;

@@ -74,9 +74,9 @@ void add_if_in_memory(int descriptor, FrozenProcess& process) {
 
 }  // namespace
 
-// Counting takes the pipe's lock, which another process may hold for long in splice. Polling does not. So
-// only a pipe that does not block is counted: it mostly has a byte that wakes a thread, or that libunwind has
-// left.
+// Whether the pipe may hold enough bytes for a pointer. FIONREAD takes the pipe's lock, which another process
+// can hold for a long time in splice; poll does not. So we count the bytes only of a non-blocking pipe, which
+// usually holds just a byte that wakes a thread or that libunwind has left.
 bool may_have_pointer(int pipe) {
     pollfd waiting{pipe, POLLIN, 0};
     timespec at_once{};

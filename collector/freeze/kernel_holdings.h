@@ -1,5 +1,5 @@
-// What the kernel keeps for the program: words that it hands back with an event, each of which may be the
-// only pointer to a block, and files that lie in memory.
+// Reads what the kernel holds for the program: words that it hands back with an event, such as epoll data and
+// timer values, and files that live in memory. Such a word may be the only pointer to a block.
 #pragma once
 
 #include "freeze/frozen_process.h"
@@ -15,8 +15,8 @@ void add_epoll_data(const system::File& info, FrozenProcess& process);
 
 bool may_have_pointer(int pipe);
 
-// The data of all that its epoll sets watch, whether data waits in its pipes, and its open files in memory.
-// For the copy, while that still has the descriptors.
+// Records the data words of the process's epoll sets, whether a pipe to itself may hold a pointer, and its
+// open files that live in memory. For the copy, before it closes its descriptors.
 void read_descriptors(FrozenProcess& process);
 
 }  // namespace mi::freeze

@@ -19,7 +19,7 @@ constexpr long rusage::*counters[] = {&rusage::ru_minflt,  &rusage::ru_majflt, &
 constexpr timeval rusage::*times[] = {&rusage::ru_utime, &rusage::ru_stime};
 constinit std::atomic<long> own_counts[std::size(counters)] = {}, own_microseconds[std::size(times)] = {};
 
-// Odd while the kernel's sums may include a child that ours do not.
+// A sequence lock. It is odd while the kernel's totals may include a child that own_counts does not.
 constinit std::atomic<unsigned> version{0};
 
 constexpr long million = 1'000'000;
@@ -73,8 +73,8 @@ rusage usage_of_programs_children() {
         rusage sum{};
         system::call(SYS_getrusage, RUSAGE_CHILDREN, &sum);
         subtract_own(sum);
-        // Every process has page faults. With none, the rest is rounding, and the largest resident size is
-        // ours.
+        // Every process has page faults, so if none are left, the program has had no children. What remains
+        // is then rounding error and our children's ru_maxrss, so return zeroes.
         if (before % 2 == 0 && version == before) return sum.ru_minflt > 0 ? sum : rusage{};
     }
 }

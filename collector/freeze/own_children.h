@@ -1,4 +1,5 @@
-// The helper and the copy are children of the program. This keeps them out of what it learns of its children.
+// The helper and the copy are children of the program. These functions hide them from its wait calls and from
+// its children's resource usage.
 #pragma once
 
 #include <sys/resource.h>
@@ -6,9 +7,10 @@
 
 namespace mi::freeze {
 
-// Before the program can see it end.
+// Must be called before the program could see the child end.
 void note_own_child(pid_t child);
-// Also for a second after it has been reaped, since a wait of the program's may have seen it just before.
+// Stays true for a second after the child has been reaped, since one of the program's waits may have seen it
+// just before.
 bool is_own_child(pid_t child);
 
 // wait4, with what the child has used noted.

@@ -15,7 +15,7 @@ bool is_socket_or_closed(int descriptor) {
     return answer == 0 || answer == -EBADF;
 }
 
-// The kernel refuses that address before it goes near a file.
+// The kernel rejects the invalid buffer address before it touches the file.
 bool can_seek(int descriptor) { return call(SYS_pread64, descriptor, UINTPTR_MAX, 1, 0) != -ESPIPE; }
 
 system::Text<256> path_of(int descriptor) {

@@ -1,5 +1,5 @@
-// What the descriptors of the calling process are. The program is stopped meanwhile, so the commonest kinds
-// are told first, and without /proc.
+// Classifies the calling process's descriptors. The program is stopped meanwhile, so the most common kinds
+// are recognised first, without reading /proc.
 #pragma once
 
 #include "system/text.h"

@@ -1,6 +1,7 @@
 // A thread cannot trace its siblings, and must not open files in the program's descriptor table. So a helper
-// process that shares the program's memory stops the threads, and waits while the serving thread makes the
-// copy. The helper has no exit signal and is reaped before the pause ends; the program never hears of it.
+// process that shares the program's memory stops the threads. It then waits while the "serving" thread, the
+// one that takes the snapshot, forks the copy. The helper has no exit signal and is reaped before the pause
+// ends, so the program never notices it.
 #include "freeze/pause.h"
 
 #include <linux/close_range.h>
@@ -30,7 +31,8 @@ using system::millisecond;
 
 struct Method {
     bool ptrace;
-    // The helper then holds none of the program's files while its threads run. It needs Linux 5.9.
+    // Sharing the descriptor table keeps the helper from holding duplicates of the program's files while the
+    // program's threads still run. Leaving the table afterwards needs Linux 5.9.
     bool shares_descriptors;
 };
 constexpr Method methods[] = {{true, true}, {false, true}, {false, false}};
@@ -54,8 +56,9 @@ struct Job {
 constinit std::atomic<int> phase{helper_gone};
 pid_t helper = 0;
 
-// In a page that the helper, the program and the copy share. The copy counts only if it was made before the
-// helper gave up, so the first of the two to change this decides.
+// The state of the copy, in a page that the helper, the program and the copy share. The copy is valid only if
+// it was forked before the helper gave up and released the threads, so whichever of the two changes `awaited`
+// first decides.
 enum Handover : int { awaited, abandoned, copied, has_let_go };
 std::atomic<int>* handover = nullptr;
 
@@ -64,7 +67,7 @@ bool settle_handover(Handover outcome) {
     return handover->compare_exchange_strong(expected, outcome);
 }
 
-// By the time that the copy needs a name, its thread may have ended or taken another.
+// The names are read now, since a thread may have ended or been renamed by the time the copy needs them.
 void read_thread_names(FrozenProcess& process) {
     const File tasks =
         File::open(system::Text<32>("/proc/", process.id, "/task").c_str(), O_RDONLY | O_DIRECTORY);
@@ -92,7 +95,8 @@ void describe_process(FrozenProcess& process) {
     read_thread_names(process);
     read_timer_values(process.id, process);
     process.headroom = system::measure_headroom();
-    // These describe the shared memory. The program's own files are empty once its main thread has ended.
+    // The helper shares the program's memory, so its own /proc files describe that. The program's are empty
+    // once its main thread has ended.
     process.status = File::open("/proc/self/status").read_into_scratch();
     process.maps = File::open("/proc/self/maps").read_into_scratch();
 }
@@ -103,9 +107,9 @@ bool is_serving_thread_stopped() {
     return File::open(path.c_str()).read(buffer).find(") T ") != std::string_view::npos;
 }
 
-// SIGSTOP stops the serving thread at once, but a traced one only when it is let go. The parent hears of the
-// stop only when all have stopped, so the helper must not wait for the serving thread then. Returns false in
-// that case.
+// Waits for the serving thread to end the pause, and returns false if a SIGSTOP stops that thread first. A
+// traced thread joins such a stop only once it is detached, and the program's parent is notified only when
+// all threads have stopped. So the helper must release its tracees rather than keep waiting.
 bool await_end_of_pause() {
     const timespec patience = system::as_timespec(5 * millisecond);
     while (phase == stopped) {
@@ -207,8 +211,8 @@ int try_to_stop() {
     return status != 0 ? status : W_EXITCODE(exit_refused, 0);
 }
 
-// After unshare or setns. The first child there is the namespace's init, and its end would make every later
-// fork of the program fail.
+// True after an unshare or setns of the PID namespace. The first child there becomes the namespace's init,
+// and if that were ours, its exit would make every later fork of the program fail.
 bool children_go_to_another_namespace() {
     char own[32] = "", childrens[32] = "";
     struct stat link {};
@@ -246,7 +250,8 @@ bool await_copy(pid_t copy, int64_t patience, Condition is_done) {
 }
 
 bool try_each_method(system::Message& failure) {
-    // A seccomp filter may kill for ptrace, and before Linux 5.16 that takes all who share the memory.
+    // Skip ptrace under a seccomp filter. The filter may kill the helper for it, and before Linux 5.16 that
+    // kills every process that shares the memory.
     const Method* method = methods + (system::is_under_filter() ? 1 : 0);
     const int64_t* patience = patiences;
     while (method != std::end(methods)) {
@@ -261,7 +266,8 @@ bool try_each_method(system::Message& failure) {
             failure.set("cannot start a process: ", system::describe_error(-result));
             return false;
         } else if (result == W_EXITCODE(exit_program_stopped, 0)) {
-            // It has been continued by now, so the same method gets another try.
+            // A SIGSTOP interrupted the pause. The program is running again by now, so try the same method
+            // again.
         } else if (result == W_EXITCODE(exit_no_proc, 0)) {
             failure.set(
                 "/proc is not mounted where the program runs, or does not list its threads",
@@ -312,8 +318,8 @@ pid_t make_copy(int (*work)(), int exit_signal) {
     const pid_t copy = start_process(copy_main, exit_signal, &work);
     if (copy < 0) return copy;
     note_own_child(copy);
-    // A file that the program closes must really close, for its peer and for epoll. So the threads stay
-    // stopped until the copy has let go of them all.
+    // When the program closes a file, its peer and epoll must see that, which a duplicate in the copy would
+    // prevent. So the threads stay stopped until the copy has closed all files.
     await_copy(copy, 5 * system::second, [] { return *handover == has_let_go; });
     if (*handover != abandoned) return copy;
     reap_own_child(copy, nullptr, __WCLONE);

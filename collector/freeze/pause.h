@@ -1,5 +1,5 @@
-// The pause: stop the threads, copy the process, resume. All of it runs in a signal handler, with every
-// signal blocked, on the one thread that serves the snapshot.
+// The pause of a snapshot: stop the threads, fork the copy that will write the snapshot, and resume. All of
+// it runs in a signal handler, with every signal blocked, on the thread that takes the snapshot.
 #pragma once
 
 #include <ucontext.h>
@@ -22,9 +22,10 @@ void resume_world();
 
 inline constexpr size_t copy_stack_size = size_t{640} << 10;
 
-// Makes a copy of the process that runs `work` on a stack of its own, with all signals blocked and no
-// descriptors. When it ends, the program gets `exit_signal` in place of SIGCHLD, and only a wait with
-// __WCLONE sees it. Returns its id, or a negative error number: -EINTR if a SIGSTOP has cut the pause short.
+// Forks a copy of the process that runs `work` on a stack of its own, with all signals blocked and no
+// descriptors. When the copy ends, the program gets `exit_signal` instead of SIGCHLD, and only a wait with
+// __WCLONE or __WALL sees it. Returns its id, or a negative error number: -EINTR if a SIGSTOP cut the pause
+// short.
 pid_t make_copy(int (*work)(), int exit_signal);
 
 // For the copy, once it holds none of the program's files. make_copy waits for this.

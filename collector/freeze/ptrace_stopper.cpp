@@ -24,7 +24,8 @@ bool PtraceStopper::ask(pid_t thread) {
     return system::call(SYS_ptrace, PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0;
 }
 
-// A wait for any thread would look at all of them each time.
+// Waits for one thread by its id, since waiting for any tracee makes the kernel look at all of them each
+// time.
 bool PtraceStopper::collect_one(pid_t thread, FrozenProcess& process) {
     int status = 0;
     const long found = system::call(SYS_wait4, thread, &status, __WALL | WNOHANG, nullptr);

@@ -17,7 +17,8 @@ constinit thread_local Frame last_frame{};
 
 Range signal_stack_of(const ucontext_t& context) {
     const stack_t& stack = context.uc_stack;
-    // Handlers on such a stack may switch away and come back, so it can be live while no thread is on it.
+    // With SS_AUTODISARM, a handler may switch away and come back, so the stack can be live while no thread
+    // is on it.
     if (system::is_disarmed_in_handlers(stack)) return {};
     return {address_of(stack.ss_sp), address_of(stack.ss_sp) + stack.ss_size};
 }
@@ -25,7 +26,7 @@ Range signal_stack_of(const ucontext_t& context) {
 }  // namespace
 
 void note_signal_frame(const ucontext_t& context) {
-    // The program may have set it past libc.
+    // The program may have set the stack without going through libc.
     if (context.uc_stack.ss_sp != nullptr) registered_signal_stack = address_of(context.uc_stack.ss_sp);
     const Range stack = signal_stack_of(context);
     if (stack.contains(address_of(&context))) last_frame = {&context, stack};
@@ -39,7 +40,7 @@ Range used_signal_stack(uintptr_t thread_pointer) {
         !system::is_readable(address_of(&frame.context->uc_stack.ss_size))) {
         return {};
     }
-    // Memory that has since been freed and handed out again no longer describes itself.
+    // If the memory has been freed and reused since, the frame's uc_stack no longer names this stack.
     const Range described = signal_stack_of(*frame.context);
     return described.begin == frame.stack.begin && described.end == frame.stack.end ? described : Range{};
 }

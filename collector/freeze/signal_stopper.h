@@ -1,5 +1,5 @@
-// Stops threads in a signal handler, for where ptrace is refused: under a debugger, Yama or seccomp, or in a
-// process that is not dumpable.
+// Stops ("parks") threads in a signal handler. This is the fallback when ptrace is refused: under a debugger,
+// Yama or seccomp, or in a process that is not dumpable.
 #pragma once
 
 #include <ucontext.h>

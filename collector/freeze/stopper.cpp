@@ -42,7 +42,8 @@ public:
     // A stopped thread neither ends nor starts another, so counting them saves a look at each.
     bool has_all() const { return process_.threads.size() + 1 == thread_count(process_.id); }
 
-    // False if one of them stays out of reach. One that is only exiting is soon gone.
+    // Stops the threads in glibc's lists. Returns false if requests keep being refused. A thread that refuses
+    // only because it is exiting is soon gone.
     bool stop_glibcs_threads(int64_t patience, ReadCpuTimes read_times) {
         constexpr int most_passes = 1000;
         system::ScratchVector<pid_t> threads;
@@ -59,7 +60,8 @@ public:
         return true;
     }
 
-    // True if the list held no new thread and was complete: it can skip entries while threads end.
+    // Asks the threads in /proc/PID/task that were not asked yet. Returns true if there were none and the
+    // listing was complete; it can skip entries while threads exit.
     bool ask_new_threads() {
         size_t listed = 0;
         bool found_new = false;
@@ -111,7 +113,8 @@ private:
                 if (static_cast<size_t>(thread) >= thread_id_limit || asked_[thread] || !exists(thread))
                     continue;
                 requests_++;
-                // The threads that still run pass signals on to the main thread only shortly after this.
+                // Running threads forward signals to the main thread only for a short time after a
+                // disturbance, so renew that time.
                 waits::note_disturbance();
                 asked_[thread] = stopper_.ask(thread);
                 if (asked_[thread]) {
@@ -166,7 +169,7 @@ StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, bool (
 
     tasks = File::open(system::Text<32>("/proc/", process.id, "/task").c_str(), O_RDONLY | O_DIRECTORY);
     if (!tasks.is_open() || !proc_is_ours()) return StopResult::no_proc;
-    // This tells which of those that have not stopped never will run again.
+    // With /proc open, this drops the awaited threads that will never run program code again.
     roundup.await(2 * system::millisecond);
     constexpr int most_passes = 1000;
     for (int pass = 0; pass < most_passes && !roundup.has_all() && !roundup.ask_new_threads(); pass++) {

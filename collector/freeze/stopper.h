@@ -26,12 +26,13 @@ size_t thread_count(pid_t process);
 
 enum class StopResult : uint8_t { stopped, refused, no_proc };
 
-// Stops all threads but `except`, those that start meanwhile too. It gives up on the rest when none has
-// stopped for `patience` nanoseconds, and counts them as running.
+// Stops all threads but `except`, including those that start meanwhile. If no thread stops for `patience`
+// nanoseconds, it gives up on the rest and counts them as running.
 //
-// Listing them all takes a descriptor, and so a table of the helper's own. But a new table starts with the
-// program's first 64 files, which a `close` would then not end. So the threads that glibc knows are stopped
-// first, and only then is `leave_descriptors` called.
+// Listing all threads takes a descriptor, so the helper needs its own descriptor table. But a new table
+// starts with duplicates of the program's first 64 files, and a `close` by the program would then not really
+// close them. So the threads in glibc's lists are stopped first, and only then is `leave_descriptors` called
+// to get the new table.
 StopResult stop_threads(Stopper& stopper, pid_t except, int64_t patience, bool (*leave_descriptors)(),
                         ReadCpuTimes read_times, FrozenProcess& process);
 

@@ -11,7 +11,7 @@
 
 namespace mi::freeze {
 
-// So few threads are stopped at once, in any order.
+// Threads are not split into waves smaller than this. A single wave is stopped in any order.
 inline constexpr size_t smallest_wave = 32;
 
 // Threads are stopped in waves, each of which has the quieter half of those that are left.
@@ -31,7 +31,8 @@ constexpr clockid_t cpu_clock_of(pid_t thread) {
 // False once the program has installed a seccomp filter that would kill for it.
 inline constinit std::atomic<bool> may_read_cpu_clocks{true};
 
-// For the serving thread: the kernel shows a thread's clock only to its siblings.
+// Must run on one of the program's threads, since the kernel shows a thread's CPU clock only within its
+// process.
 using ReadCpuTimes = void (*)(std::span<TimedThread> threads);
 void read_cpu_times(std::span<TimedThread> threads);
 

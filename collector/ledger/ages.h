@@ -1,6 +1,6 @@
-// A clock for blocks' births, and the heap's size at each of its ticks. A tick lasts a 256th of the process's
-// age, so a year takes 4,300 of them. No thread drives it: those that allocate look at the time now and then.
-// Times are milliseconds since the library started.
+// A coarse clock that dates blocks, and records the heap's size at each tick. A tick lasts 1/256 of the
+// process's age, so a year takes 4,300 of them. No thread drives the clock: threads that allocate check the
+// time now and then. Times are milliseconds since the library started.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 
 namespace mi::ledger::ages {
 
-// The birth of new blocks. It counts ticks and snapshots.
+// The birth that new blocks get. It advances with each tick and each snapshot.
 inline constinit std::atomic<uint32_t> epoch{0};
 
 constexpr uint64_t tick_length(uint64_t now) { return std::max<uint64_t>(now / 256, 10); }
@@ -22,7 +22,8 @@ void start();
 uint64_t look();
 void note_size(uint64_t size);
 
-// While all threads are stopped. A block that takes another's address after a snapshot has a later birth.
+// Called around the fork of a snapshot, while all threads are stopped. They start a new epoch, so a block
+// that reuses an address after the snapshot has a later birth than the block that the snapshot saw there.
 void before_copy();
 void after_copy();
 

@@ -15,8 +15,9 @@ namespace {
 
 using jemalloc::largest_small_slot;
 
-// Our memory is mapped with MAP_NORESERVE and glibc's is not, so glibc alone refuses what the machine could
-// never provide. Programs rely on that to reject absurd sizes.
+// Tests whether the kernel would grant an ordinary mapping of this size. glibc's malloc refuses sizes that
+// the machine could never provide, and programs rely on that. Our memory is mapped with MAP_NORESERVE, so we
+// have to check separately.
 bool kernel_would_commit(size_t size) {
     constexpr size_t always_plausible = size_t{1} << 30;
     if (size < always_plausible) return true;
@@ -70,7 +71,7 @@ bool grow_slot(Block block, size_t old_size, size_t slot, const Record& record) 
     return true;
 }
 
-// The ledger shrinks first: another thread may get the tail as soon as it is free.
+// The ledger is updated first, since another thread may get the slot's tail as soon as that is freed.
 void shrink_slot(Block block, size_t old_size, size_t slot, const Record& record) {
     const size_t old_slot = block.slot();
     zero(block.address + record.size, block.address + std::min(old_size, slot));
@@ -82,8 +83,9 @@ void shrink_slot(Block block, size_t old_size, size_t slot, const Record& record
     zero(block.address + slot, block.address + std::min(old_size, old_slot - 2 * format::trailer_size));
 }
 
-// For a block that cannot be remapped. To make no page resident and never hold two copies, this skips zeroes,
-// which the new block has already, and gives the old pages back as it goes.
+// Copies a huge block that cannot be remapped. It skips pages of zeroes, which the new block has already, and
+// returns the old pages to the kernel as it goes. So untouched pages stay out of memory, and the data is
+// never resident twice.
 void copy_huge(uintptr_t from, uintptr_t to, size_t size) {
     constexpr size_t stride = size_t{4} << 20;
     for (size_t offset = 0; offset < size; offset += system::page_size) {
@@ -122,7 +124,7 @@ void* allocate_slot(detail::Slot slot, int flags) {
     return jemalloc_mallocx(slot.size, flags | jemalloc::zero_flag);
 }
 
-// Returns the block's size.
+// Removes the block from the samples, if it is one, and returns its size.
 [[gnu::noinline]] size_t end_sample(Block block, size_t slot) {
     const auto record = trailer::read(block.address, slot);
     if (!record || record->may_be_sample) samples::remove(block.address);
@@ -139,7 +141,8 @@ void count_resize(Block block, size_t old_size, size_t size, unwind::StackId sta
     heap_size::change_by(static_cast<int64_t>(size - old_size));
 }
 
-// Declared pieces would be left at addresses that another thread may have got meanwhile.
+// Grows a huge block with mremap. It declines if the hooks have declared any address: pieces of the block
+// would for a moment stay declared at the old addresses, which another thread may get.
 Block remap(Block block, size_t size, unwind::StackId stack) {
     const size_t slot = own_mappings::slot_for(size), old_slot = block.slot();
     const auto old = trailer::read(block.address, old_slot);
@@ -246,7 +249,8 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
 
     const auto old = trailer::read(block.address, old_slot);
     const size_t old_size = old ? old->size : old_slot - format::trailer_size;
-    // A peak that this ends must be seen whole.
+    // Count a shrink before making it, so that a snapshot of the peak that it ends still sees the whole
+    // block.
     if (size < old_size) heap_size::change_by(static_cast<int64_t>(size - old_size));
     const Record record{size, stack, ages::epoch.load(std::memory_order_relaxed)};
     if (declared::has_addresses.load(std::memory_order_relaxed))
@@ -278,7 +282,8 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
         if (const Block moved = remap(block, size, stack)) return system::pointer_to(moved.address);
     }
 
-    // The program never has both blocks, so they do not count together towards a peak.
+    // The old block is left out of the heap's size while the new one is allocated. The program never has
+    // both, so they must not add up to a peak.
     const uint64_t stored = *trailer::word(block.address, old_slot);
     const size_t old_size = trailer::is_usual(block.address, stored) ? trailer::usual_size(old_slot, stored)
                                                                      : end_sample(block, old_slot);

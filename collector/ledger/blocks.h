@@ -1,11 +1,13 @@
-// Heap blocks: served by jemalloc, zeroed, and recorded. Everything here runs inside the program's call.
+// Allocates heap blocks from jemalloc, zeroes them and records them. A block's "slot" is the memory that is
+// set aside for it, trailer included. Everything here runs inside the program's call.
 //
-// A snapshot may stop a thread at any instruction. So a block is marked live only when its slot is clean
-// and its trailer written, and marked dead before jemalloc can give the slot to another thread.
+// A snapshot may stop a thread at any instruction. So a block is marked live only when its slot is zeroed and
+// its trailer written, and is marked dead before jemalloc can give the slot to another thread.
 //
-// A block takes over the use of its stack that `capture` began, and ends it once no snapshot can see the id.
+// A block takes over the reference to its stack that unwind::capture took, and drops it once no snapshot can
+// see the stack's id.
 //
-// Blocks are zeroed because pointers left in recycled memory would be taken for references.
+// Blocks are zeroed because pointers left in recycled memory would be mistaken for references.
 #pragma once
 
 #include <cstring>
@@ -21,7 +23,8 @@
 namespace mi::ledger {
 
 inline constexpr size_t largest_request = size_t{1} << (system::address_bits - 1);
-// A larger slot has pages that its block may never touch.
+// Slots up to this size are zeroed by writing. A larger one has pages that the program may never touch, and
+// that should not become resident.
 inline constexpr size_t largest_plain_slot = 2 * system::page_size;
 
 // At start-up.
@@ -39,7 +42,8 @@ struct Block {
     explicit operator bool() const { return leaf != nullptr; }
     bool has_own_mapping() const { return leaf->slot_class(address) == own_mapping; }
     size_t slot() const { return leaf->slot_size(address); }
-    // What the program asked for; all of the slot's room if it has overwritten the trailer.
+    // The size that the program asked for. If it has overwritten the trailer, the slot's size less the
+    // trailer.
     size_t size() const {
         const auto record = trailer::read(address, slot());
         return record ? record->size : slot() - format::trailer_size;
@@ -74,7 +78,7 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack);
 namespace detail {
 
 void* refuse();
-// Apart from `release`, so that the usual free needs no frame.
+// The slow path of `release`. It is a separate function so that the usual free needs no stack frame.
 void release_with_care(Block block, int flags);
 
 struct Slot {
@@ -119,7 +123,7 @@ inline void zero_slot(void* pointer, size_t slot) {
     block.leaf->mark_live(block.address);
 }
 
-// These end `record`, and return the block.
+// The slow paths at the end of `record`. Both return the block.
 void* record_after_look(Block block, Slot slot, size_t size, unwind::StackId stack);
 void* settle_heap_size(void* pointer);
 
@@ -147,13 +151,14 @@ void* settle_heap_size(void* pointer);
     void* pointer = jemalloc_malloc(slot.size);
     if (pointer == nullptr) [[unlikely]]
         return allocate(size, 0, stack);
-    // Slabs are mostly handed out in order, and zeroing would wait for each new cache line.
+    // Slots in a slab are mostly handed out in order. Prefetch ahead, or zeroing would stall on each new
+    // cache line.
     __builtin_prefetch(static_cast<char*>(pointer) + 2 * slot.size, 1);
     detail::zero_slot(pointer, slot.size);
     return detail::record(pointer, slot, size, stack);
 }
 
-// For a block whose slot jemalloc is about to drop by other means.
+// Removes a block from the ledger without freeing it, for a slot that is about to be released by other means.
 void forget(Block block);
 
 [[gnu::always_inline]] inline void release(Block block, int flags = 0) {

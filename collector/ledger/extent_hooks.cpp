@@ -57,7 +57,8 @@ void lend_block_around(uintptr_t address) {
     auto* entry = block ? lent_blocks.provide(lent_block_count++) : nullptr;
     if (entry == nullptr) return;
     *entry = block.address;
-    // Not by `forget`, which may take a lock that a fork takes before jemalloc's.
+    // Do not call `forget`. It may take a lock that fork takes before jemalloc's, and jemalloc may hold one
+    // of its own here.
     block.leaf->mark_dead(block.address);
 }
 

@@ -1,7 +1,7 @@
-// An arena with the program's own extent hooks gets its memory from the program: from a mapping, or from a
-// static array. While jemalloc has that memory, it is heap. Scanned as a mapping or a variable, it would
-// make every block in it hold all the others. So hooks of ours stand in front of the program's, and note
-// which memory is lent.
+// Tracks the memory that a program "lends" to jemalloc. An arena with the program's own extent hooks gets its
+// memory from the program, for example from a mapping or a static array. While jemalloc has that memory, it
+// must count as heap: scanned as a mapping or a variable, it would make every block in it hold all the
+// others. So we wrap the program's hooks, and record which memory is lent.
 #pragma once
 
 #include "system/regions.h"
@@ -16,11 +16,12 @@ Hooks* wrapped(Hooks* programs);
 Hooks* unwrapped(Hooks* jemallocs);
 bool are_in_use();
 
-// After an arena has been destroyed. The program's hooks may have refused to take their memory back.
+// Ends all loans to an arena that has been destroyed. Some may be left, since the program's hooks can refuse
+// to take memory back.
 void end_loans_to(unsigned arena);
 
-// Whether `pointer` was a block until the program's hook gave it to jemalloc. It then left the ledger, since
-// blocks cannot lie within each other, and freeing it does nothing.
+// Whether `pointer` was a heap block that the program's hook then lent to jemalloc. Blocks cannot nest, so
+// such a block is removed from the ledger, and freeing it does nothing.
 bool is_lent_block(const void* pointer);
 
 // A lent region has its arena's number plus one in place of a stack.

@@ -10,8 +10,8 @@ namespace mi::ledger {
 // `function` was given a pointer that is no live block. Says what is known of it, and aborts as glibc does.
 [[noreturn]] void abort_for_bad_pointer(std::string_view function, const void* pointer);
 
-// A block that is being freed or resized has lost its trailer. glibc might not have noticed, so the program
-// goes on. The first such block is reported, and snapshots count them all.
+// Called when a block that is being freed or resized has an overwritten trailer. glibc might not have noticed
+// the overrun, so the program continues. The first one is reported, and snapshots count them all.
 void note_overrun(uintptr_t block, size_t slot);
 inline constinit std::atomic<uint64_t> past_overruns{0};
 

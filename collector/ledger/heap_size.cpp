@@ -31,7 +31,8 @@ void at_thread_exit(void* /*value*/) {
     settle();
 }
 
-// All threads together are off by under 1% of the peak, unless that is small.
+// Sizes the batch so that the unsettled balances of all threads stay below 1% of the peak, unless the peak is
+// small.
 int64_t next_batch() {
     constexpr int64_t smallest = 16 << 10, parts = 128;
     const int64_t share = highest.load(relaxed) / parts / std::max<int64_t>(threads.load(relaxed), 1);

@@ -1,6 +1,6 @@
-// The heap's size, in the bytes that the program has asked for, and its peak. Each thread counts on its own,
-// and adds to the total once its balance has moved by a batch. So a thread that only replaces blocks never
-// does.
+// Tracks the heap's size, in bytes requested, and its peak. Each thread keeps its own balance, and adds it to
+// the shared total ("settles" it) only when it has moved by a batch of bytes. So a thread that frees as much
+// as it allocates never touches the total.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,8 @@ inline constinit thread_local Tally tally{};
 
 void settle();
 
-// Each returns false if the balance must be settled. Only the first has counted then.
+// Both return false if the balance must be settled. In that case `add` has counted the bytes, and
+// `try_to_remove` has not.
 [[gnu::always_inline]] inline bool add(uint64_t size) {
     return (tally.room -= static_cast<int64_t>(size)) >= 0;
 }

@@ -20,9 +20,10 @@ using system::page_size;
 constinit thread_local size_t slot_being_zeroed = 0;
 ForkHandlers handlers;
 
-// Slabs of eight pages are made and dropped less often than jemalloc's, which mostly have one. And any run of
-// free pages may be split, however long, before fresh ones are taken. A freed buffer keeps its pages for the
-// next one up to 32 MiB, as with glibc. Each thread keeps a few buffers of up to 128 KiB.
+// In order: slabs have eight pages, so they are created and released less often than jemalloc's usual ones of
+// mostly one page. Any run of free pages, however long, may be split before fresh pages are taken. A freed
+// buffer of up to 32 MiB keeps its pages for the next one, as with glibc. Each thread caches a few buffers of
+// up to 128 KiB.
 constexpr char usual_options[] =
     "slab_sizes:16-1024:8,lg_extent_max_active_fit:64,oversize_threshold:33554432,tcache_max:131072,tcache_"
     "nslots_large:4";
@@ -70,7 +71,8 @@ ForkHandlers fork_handlers() { return handlers; }
 // These leave errno alone: a successful malloc must not change it, and jemalloc only prints it.
 extern "C" {
 
-// An unused page goes in front, or a pointer just past a mapping below would be the first block's address.
+// Puts an unused page in front. Otherwise a pointer just past the end of the mapping below would equal the
+// first block's address.
 void* jemalloc_calls_mmap(void* hint, size_t size, int protection, int flags, int descriptor, off_t offset) {
     const size_t spacer = hint == nullptr ? page_size : 0;
     const std::lock_guard guard(system::regions_lock());
@@ -94,8 +96,8 @@ int jemalloc_calls_munmap(void* begin, size_t size) {
 }
 
 int jemalloc_calls_madvise(void* begin, size_t size, int advice) {
-    // A large slot's extent has one more page. Should this be a purge of that length instead, the pages
-    // still end up zero, as jemalloc expects.
+    // Detect jemalloc zeroing the slot; a large slot's extent is one page longer than the slot. If this is
+    // really a purge of the same length, the pages still end up zero, as jemalloc expects.
     const bool zeroing =
         advice == MADV_DONTNEED && slot_being_zeroed != 0 && size - slot_being_zeroed <= page_size;
     const uintptr_t address = system::address_of(begin);

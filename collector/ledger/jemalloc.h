@@ -27,10 +27,12 @@ inline constexpr int arena_flags = ~0 << 20;
 // Slots up to this size lie in slabs. Larger ones have pages of their own.
 inline constexpr size_t largest_small_slot = 14336;
 
-// Slots up to this size may come from a thread's cache, and jemalloc would zero those by writing all of them.
+// Slots up to this size may come from a thread's cache. jemalloc would zero such a slot by writing every
+// byte.
 inline constexpr size_t largest_cached_slot = 128 << 10;
 
-// While this lives, jemalloc's zeroing of a recycled slot of `size` bytes is done the cheaper way.
+// While this object lives, jemalloc zeroes a recycled slot of `size` bytes through zero_pages, which is
+// cheaper than its own MADV_DONTNEED.
 class ZeroingSlot {
 public:
     explicit ZeroingSlot(size_t size);
@@ -42,16 +44,18 @@ public:
 // At start-up. `programs_options` are those of a program that was linked with jemalloc, or null.
 void configure(const char* programs_options);
 
-// Before a slot of that size is allocated.
+// Call this before allocating a slot of `size` bytes. It corrects a jemalloc setting that matters only for
+// large slots.
 void expect_slot(size_t size);
 
-// With those, its slabs are of format::long_slab, and it never unmaps memory.
+// Whether jemalloc runs with our default options. If so, small slots lie in slabs of format::long_slab bytes,
+// and jemalloc never unmaps memory.
 bool has_usual_options();
 
 // Gives all free pages back to the kernel. False if that fails.
 bool purge();
 
-// jemalloc's statistics are those of the last call of this.
+// Updates jemalloc's statistics, which do not change between calls of this.
 void refresh_statistics();
 
 // jemalloc's fork handlers, for the library to call in its own lock order. Null until it has started.

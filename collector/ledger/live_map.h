@@ -1,6 +1,7 @@
-// Which blocks are live: one bit for each 16 bytes of address space, set where a block starts. With it goes
-// one byte for each page, the slot size of the blocks that start there, which jemalloc keeps equal. So a
-// block is found and measured without jemalloc, and without trusting memory that the program can overrun.
+// Records which blocks are live, with one bit for each 16 bytes of address space, set where a block starts.
+// There is also one byte for each page, with the slot size of the blocks that start there; jemalloc gives
+// them all the same size. So a block can be found and measured without asking jemalloc, and without trusting
+// memory that the program can overrun.
 #pragma once
 
 #include <sys/single_threaded.h>
@@ -77,7 +78,7 @@ struct Leaf {
             known.store(slot_class, std::memory_order_release);
     }
 
-    // A locked instruction costs about as much as the rest of a free, and one thread does not need it.
+    // A locked instruction costs about as much as the rest of a free, so a single-threaded process avoids it.
     void mark_live(uintptr_t block) {
         std::atomic<uint64_t>& word = live[word_index(block)];
         if (__libc_single_threaded != 0) {
@@ -125,7 +126,8 @@ public:
         return index < leaf_count ? system::map_table_once(leaves_[index], sizeof(Leaf)) : nullptr;
     }
 
-    // The same without a lock or a failure. If `spare` becomes the leaf, it is set to null.
+    // Like provide(), but it takes no lock and cannot fail: a missing leaf is replaced by `spare`, which is
+    // then set to null.
     Leaf& provide(uintptr_t address, Leaf*& spare) {
         Leaf* present = nullptr;
         const bool is_taken = leaves_[address >> Leaf::bits].compare_exchange_strong(present, spare);

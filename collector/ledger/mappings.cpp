@@ -29,7 +29,8 @@ bool is_allocators(Range range) {
 
 void record_mapping(void* begin, size_t size, unwind::StackId stack, bool is_fixed) {
     const Range range = pages_at(system::address_of(begin), size);
-    // Another allocator maps for all its callers, even if the profiler is the first.
+    // Never mark a mapping as the profiler's. Another allocator serves all its callers from it, even if the
+    // profiler's allocation was what made it map the memory.
     if (stack >= unwind::overhead_stack) stack = unwind::no_stack;
     const std::lock_guard guard(system::regions_lock());
     const auto around = is_fixed ? system::region_from(range.begin) : std::nullopt;

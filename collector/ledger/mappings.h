@@ -1,4 +1,4 @@
-// The program's own mappings. One that has no record is still scanned, and only lacks its stack.
+// Records the program's own mappings. A mapping without a record is still scanned, but has no stack.
 #pragma once
 
 #include <optional>
@@ -7,8 +7,8 @@
 
 namespace mi::ledger {
 
-// After the system call. One at a fixed place within an earlier mapping is part of that, as when a
-// reservation is committed piece by piece.
+// Call this after the system call. A MAP_FIXED mapping inside an earlier one counts as part of the earlier
+// one, as when a reservation is committed step by step.
 void record_mapping(void* begin, size_t size, unwind::StackId stack, bool is_fixed = false);
 
 // Before the system call: afterwards another thread may have the range. Returns the stack of the mapping, if

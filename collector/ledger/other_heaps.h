@@ -1,4 +1,5 @@
-// Allocator libraries that serve blocks beside ours, so that a snapshot can say what it lacks.
+// Detects allocator libraries that serve blocks beside ours, so that a snapshot can report that it lacks
+// those blocks.
 #pragma once
 
 #include <link.h>

@@ -1,5 +1,5 @@
-// Each mapping starts with an unused page, or a pointer just past a mapping below would be the block's
-// address. The lock on the regions keeps a snapshot from seeing a change half done.
+// Each mapping starts with an unused page. Otherwise a pointer just past the end of the mapping below would
+// equal the block's address. regions_lock() keeps a snapshot from seeing a change half done.
 #include "ledger/own_mappings.h"
 
 #include <sys/mman.h>
@@ -79,7 +79,8 @@ bool resize(uintptr_t address, size_t old_slot, size_t slot) {
 }
 
 Block move(Block block, size_t slot, const Record& record) {
-    // The kernel chooses the place, and a move cannot be undone if there is no memory for its leaf.
+    // Allocate a spare leaf of the live map first. The kernel chooses the new address, and the move could not
+    // be undone if there were no memory for that address's leaf.
     auto* spare = static_cast<Leaf*>(system::map_table(sizeof(Leaf)));
     if (spare == nullptr) return {};
     const size_t old_slot = block.slot();

@@ -1,15 +1,15 @@
-// Huge blocks, which have a mapping each, as with glibc. The kernel can then resize one without copying it,
-// and without address space for two. jemalloc knows nothing of them.
+// Gives each huge block a mapping of its own, as glibc does. The kernel can then resize the block without
+// copying it, and without needing address space for two. jemalloc does not know these blocks.
 #pragma once
 
 #include "ledger/blocks.h"
 
 namespace mi::ledger::own_mappings {
 
-// A program that is linked with jemalloc may ask it about any block.
+// False in a program that is linked with jemalloc, since it may ask jemalloc about any block.
 inline constinit bool are_allowed = true;
 
-// `flags` are those of mallocx.
+// Whether a block of this size should get its own mapping. `flags` are those of mallocx.
 bool suit(size_t size, int flags);
 inline size_t slot_for(size_t size) { return system::page_up(size + format::trailer_size); }
 
@@ -17,7 +17,7 @@ inline size_t slot_for(size_t size) { return system::page_up(size + format::trai
 Block map(size_t slot);
 void unmap(Block dead);
 
-// Leaves the ledger to the caller.
+// Resizes the mapping in place. The caller must update the ledger.
 bool resize(uintptr_t address, size_t old_slot, size_t slot);
 
 // Moves a live block into a larger slot, with a new record. False if the kernel refuses, as it does when the

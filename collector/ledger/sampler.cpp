@@ -13,7 +13,7 @@ namespace {
 
 struct Thread {
     uint64_t random;
-    int64_t spacing;      // points lie from one to two times this apart
+    int64_t spacing;      // the distance between points is one to two times this
     int64_t beyond_look;  // from the next look to the next point
     int64_t between_looks;
     uint64_t last_look;
@@ -31,7 +31,8 @@ int64_t random_below(int64_t power_of_two) {
 
 int64_t draw_distance() { return thread.spacing + random_below(thread.spacing); }
 
-// As if the points had begun long ago. Otherwise threads that allocate little would never give a sample.
+// Draws the distance to a thread's first point as if sampling had been running all along. Otherwise threads
+// that allocate little would never be sampled.
 int64_t draw_first_distance() {
     for (;;) {
         if (const int64_t distance = random_below(2 * thread.spacing); distance < draw_distance())
@@ -47,7 +48,8 @@ int64_t wanted_spacing() {
         std::bit_floor(std::clamp(samples::allocated() / (parts / 2), densest, most)));
 }
 
-// A thread that allocates slowly looks more often, down to each time, or its blocks would seem too old.
+// Sets the countdown to the next `look`. A thread that allocates slowly checks the clock more often, up to
+// every allocation, or its blocks would seem older than they are.
 void plan_next_look(uint64_t now, int64_t to_point) {
     constexpr int64_t longest = 32 << 10;
     const bool is_slow = now - std::exchange(thread.last_look, now) > ages::tick_length(now) / 2;

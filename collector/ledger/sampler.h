@@ -1,6 +1,6 @@
-// Picks the allocations that stand for all others. Each thread lays points along the bytes that it allocates,
-// at random distances, and a block that covers a point is a sample. Counting down to the next point also
-// tells the thread when to look at the clock.
+// Chooses which allocations are sampled. Each thread places sampling points at random distances along the
+// bytes that it allocates, and a block that covers a point is a sample. The same countdown tells the thread
+// when to check the clock. Either event is handled by `look`.
 #pragma once
 
 #include <cstdint>

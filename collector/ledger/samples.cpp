@@ -25,7 +25,7 @@ struct Sum {
 };
 
 // Checkpoints are fixed times, four for each doubling of the process's age: 4, 5, 6, 7, 8, 10, 12 ms and so
-// on. The oldest of the last four is a little after half of the life.
+// on. The oldest of the last four, called "midway", lies a little after half of the process's life.
 constexpr uint64_t kept_checkpoints = 4;
 
 uint64_t last_checkpoint(uint64_t time) {
@@ -72,12 +72,13 @@ struct Sample {
     Account* account;
 };
 
-// Beyond the first accounts, stacks share one if their innermost frames are equal. Account 0 takes the rest.
+// Once most_whole_sampled_stacks accounts are in use, new stacks share an account if their innermost frames
+// are equal. When all accounts are in use, the rest go to account 0.
 constexpr uint32_t account_count = format::most_sampled_stacks, index_size = 2 * account_count;
 constexpr int shared_frames = 10;
 
-// A block may lie in one bucket of each level. Each level is twice the one before, and is touched only when
-// that one overflows.
+// The live samples are kept in a hash table with several levels, and a block may lie in one bucket of each.
+// Each level is twice as large as the one before, and is touched only when that one overflows.
 constexpr uint32_t bucket_size = 8, first_level_buckets = 64, level_count = 7;
 constexpr uint32_t sample_count = bucket_size * first_level_buckets * ((1 << level_count) - 1);
 
@@ -93,7 +94,7 @@ alignas(64) constinit Counter all_bytes{0}, live_count{0};
 
 uint64_t hash_of(uint64_t key) { return (key ^ key >> 21) * 0x9e3779b97f4a7c15; }
 
-// Null if the stack has none, and `limit` are in use.
+// Finds or opens the stack's account. Null if it has none and `limit` accounts are already in use.
 Account* find_or_open(StackId stack, uint32_t limit) {
     uint32_t opened = 0;
     for (uint64_t at = hash_of(stack) >> 32;; at++) {
@@ -109,7 +110,8 @@ Account* find_or_open(StackId stack, uint32_t limit) {
     }
 }
 
-// As lasting frames, since an account is never closed.
+// Returns a stack of only the innermost frames. They are stored as lasting frames, since an account is never
+// closed.
 StackId innermost_frames(StackId stack) {
     unwind::SiteId sites[shared_frames + 1];
     int count = 0;

@@ -1,6 +1,6 @@
-// What the samples say of each stack: how much it has allocated, how soon that was freed, and how much of it
-// was live at the heap's peak. Nothing here takes a lock, so a thread
-// may be stopped or forked anywhere.
+// Sums the samples by stack, in one "account" for each: how much the stack has allocated, how soon that was
+// freed, and how much of it was live at the heap's peak. Nothing here takes a lock, so a thread may be
+// stopped or forked anywhere.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ namespace mi::ledger::samples {
 // The allocations that a sample stands for.
 struct Weight {
     static constexpr uint64_t one = 64;
-    uint64_t count;  // in units of which `one` make an allocation
+    uint64_t count;  // in fixed point: `one` is a single allocation
     uint64_t bytes;
 };
 

@@ -11,7 +11,7 @@ namespace {
 constexpr int first_level_bits = 8, last_level_bits = 16;
 constexpr size_t probes = 4;
 
-// The descriptor's page, above the stack.
+// An entry has the descriptor's page number in its upper bits, and the stack's id in its lower ones.
 constinit std::atomic<uint64_t> entries[(size_t{2} << last_level_bits) + probes];
 
 uint64_t key_of(uintptr_t descriptor) { return descriptor / system::page_size; }

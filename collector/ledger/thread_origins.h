@@ -1,4 +1,5 @@
-// The call that started each thread, for a snapshot to name if the thread is never joined.
+// Records the stack of the call that started each thread, so that a snapshot can show it for a thread that
+// was never joined.
 #pragma once
 
 #include <cstdint>

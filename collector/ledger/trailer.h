@@ -1,12 +1,13 @@
-// A block's record, in the last word of its slot. It also keeps a request from filling its slot, so that a
-// pointer just past one block is never the address of the next.
+// The trailer is a block's record, stored in the last word of its slot. It also keeps a block from filling
+// its slot, so that a pointer just past one block is never the address of the next.
 //
 //   bits  0-23  stack        bits 38-51  slack: the slot's bytes after the size and before the trailer
 //   bits 24-37  birth        bit  52     0 if freeing the block takes more work
 //                            bits 53-63  check, over the other bits and the address
 //
-// Where the slack does not fit, the word before the trailer holds the size. Such a block, and a sample, have
-// another check than the rest. So one test in `free` finds them together with overwritten trailers.
+// If the slack does not fit in its field, the word before the trailer holds the size. Such blocks, and
+// sampled ones, get a check that deliberately fails the usual test. So a single test in `free` sends them and
+// blocks with overwritten trailers to the slow path.
 #pragma once
 
 #include <atomic>
@@ -31,8 +32,9 @@ inline constexpr int birth_shift = unwind::stack_id_bits, slack_shift = 38, mark
 inline constexpr uint64_t long_slack = (uint64_t{1} << (mark_shift - slack_shift)) - 1;
 static_assert(format::birth_modulus == 1U << (slack_shift - birth_shift));
 
-// The check is chosen to make this 0, which is cheap for `free` to test. The factor ends in the
-// bits 00000000001, so what is subtracted from the check is subtracted from the result.
+// Hashes a trailer with its block's address. `write` chooses the check bits so that the result is 0, which is
+// cheap for `free` to test. The factor ends in the bits 00000000001, so subtracting from the check subtracts
+// the same from the result.
 inline uint64_t mismatch(uintptr_t block, uint64_t stored) {
     return (stored ^ block) * 0x9e3779b97f4a7801 >> check_shift;
 }
@@ -43,7 +45,8 @@ inline uint64_t* word(uintptr_t block, size_t slot) {
     return system::pointer_to<uint64_t>(block + slot - format::trailer_size);
 }
 
-// Misses one in 2,048 overwritten trailers, and none of which only the first byte has changed.
+// False for an unusual block or an overwritten trailer. It misses one overwrite in 2,048, but never one that
+// changed only the first byte.
 inline bool is_usual(uintptr_t block, uint64_t stored) { return mismatch(block, stored) == 0; }
 inline size_t usual_size(size_t slot, uint64_t stored) {
     return slot - format::trailer_size - (stored >> slack_shift & long_slack);

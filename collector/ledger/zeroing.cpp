@@ -27,8 +27,9 @@ bool give_back(Range pages) {
 
 }  // namespace
 
-// It writes as far as the last owner did, and gives back the rest, unless reading that is quicker than a
-// system call. The last page stays, since the next trailer goes there.
+// Writes zeroes to the pages that the previous owner used. After a few clean pages it returns the rest to the
+// kernel, unless reading them is quicker than a system call. The last page is kept, since the next trailer
+// goes there.
 void zero_pages(Range pages) {
     constexpr size_t clean_end_of_data = 4 * page_size, quicker_to_read = 32 * page_size;
     // One long memset is much quicker than one for each page.
@@ -46,13 +47,13 @@ void zero_pages(Range pages) {
     write_zeroes(dirty);
 }
 
-// Reading a fresh page would cost a fault of its own. The slot's end tells whether that is likely, since a
-// former owner has left its trailer there. A wrong guess only takes longer.
+// Reading a fresh page costs a page fault, so we first guess whether the slot is fresh. A recycled slot has
+// its previous owner's trailer at the end. A wrong guess only costs time.
 void zero_slot_of_pages(Range slot, bool has_own_pages) {
     constexpr size_t telling_bytes = 512;
     const Range inner{has_own_pages ? system::page_down(slot.begin) : system::page_up(slot.begin),
                       system::page_down(slot.end - 1)};
-    // Writing first spares a fresh page the second fault.
+    // The first access is a write: reading a fresh page and then writing it would fault twice.
     const bool seems_fresh = std::atomic_ref(*system::pointer_to<uint64_t>(slot.end - sizeof(uint64_t)))
                                      .exchange(0, std::memory_order_relaxed) == 0 &&
                              is_all_zero({slot.end - telling_bytes, slot.end});

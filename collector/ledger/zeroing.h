@@ -1,6 +1,6 @@
-// Zeroes recycled memory without making resident the pages that nobody has used. Giving pages back to the
-// kernel would do that too, but a program that fills its buffer then takes a fault on each: ten times the
-// cost of writing zeroes.
+// Zeroes recycled memory without making untouched pages resident. Returning all pages to the kernel would do
+// that too, but a program that fills its buffer would then take a fault on each page, which costs ten times
+// as much as writing zeroes.
 #pragma once
 
 #include "system/range.h"

@@ -17,7 +17,8 @@ using mi::replica::Status;
 constexpr int most_layouts = 6;
 constinit mi::system::SideStack<size_t{1} << 20> stack;
 
-// The kernel leaves room for the stack's limit above the mappings, or in the old layout starts low. A sandbox
+// Runs mi-scan again with another address layout. The kernel starts its mappings below the room for
+// RLIMIT_STACK, so a huge limit moves them, and ADDR_COMPAT_LAYOUT makes them start low instead. A sandbox
 // may forbid either.
 Status start_in_layout(int layout, std::vector<std::string> words) {
     constexpr rlim_t tebibyte = rlim_t{1} << 40;

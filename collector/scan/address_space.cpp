@@ -34,8 +34,9 @@ bool AddressSpace::is_plain(Range range) {
     return range.empty();
 }
 
-// A page that was only read is present, but maps the kernel's zero page and costs nothing. An area's total
-// leaves those out. Where the kernel does not tell which they are, they are taken to be spread evenly.
+// A page that was only read is present, but it maps the kernel's zero page and costs nothing. The area's
+// total in smaps leaves such pages out. If the kernel cannot tell us which they are, we assume that they are
+// spread evenly.
 uint64_t AddressSpace::resident_bytes(Range range) {
     uint64_t bytes = 0;
     for (const Area& area : system::overlapping(areas_, range)) {

@@ -15,11 +15,11 @@ public:
     const ScratchVector<Area>& areas() const { return areas_; }
     const Area* area_at(uintptr_t address) const { return system::find_by_address(areas_, address); }
 
-    // Its contents could not be had, and read as zeroes.
+    // Whether the contents at `address` are unavailable, and read as zeroes.
     bool is_hidden(uintptr_t address) const { return system::find_by_address(hidden_, address) != nullptr; }
     uint64_t hidden_bytes() const;
 
-    // Whether the scan reads there what the program would, with absent pages being zeroes.
+    // Whether reading `range` gives what the program would see, with absent pages really being zeroes.
     bool is_faithful(Range range) {
         return (plain_.mine().covers(range) || is_plain(range)) && !has_faulted(range);
     }
@@ -29,8 +29,8 @@ public:
 
     using Pages = scan::Pages;
 
-    // Calls `visit(run)` for each run of such pages within `range`. Reading any other page would find no
-    // pointer, and could make it resident for the program too.
+    // Calls `visit(run)` for each run of `wanted` pages within `range`. Other pages hold no pointers, and
+    // reading one could make it resident for the program too.
     template <class Visit>
     void for_each_run(Range range, Pages wanted, Visit visit) {
         for (const Area& area : system::overlapping(areas_, range)) {
@@ -41,7 +41,8 @@ public:
     uint64_t present_bytes(Range range);
     bool is_written(Range range);
 
-    // What `range` adds to the resident size, files aside; for shared memory, what any process has touched.
+    // How much `range` adds to the resident size, not counting file pages. For shared memory, it counts the
+    // pages that any process has touched.
     uint64_t resident_bytes(Range range);
 
     static bool may_hold_data(const Area& area) {

@@ -1,5 +1,6 @@
-// Blocks are numbered by address. The number of the last block that starts at or before an address is the
-// count of live bits up to it: a stored count for the pages before, plus the bits of its own page.
+// Finds a block's id from an address. Blocks are numbered in address order, so the number of live bits up to
+// an address (its "rank") identifies the last block that starts at or before it. That is a stored count for
+// all earlier pages, plus the bits in the address's own page.
 #pragma once
 
 #include "ledger/live_map.h"
@@ -12,7 +13,7 @@ class BlockRanks {
     using Leaf = ledger::Leaf;
 
 public:
-    // For a block that the ledger has not recorded. Only its start counts here, so any slot size will do.
+    // Adds a block that the ledger has not recorded. Only its start matters here, so any slot size will do.
     static void note_start(uintptr_t block) {
         Leaf* leaf = ledger::live_map.provide(block);
         if (leaf == nullptr) system::exit_process(system::exit_out_of_memory);
@@ -20,8 +21,8 @@ public:
         leaf->mark_live(block);
     }
 
-    // Counts the blocks that are live now. Calls `visit(page, blocks up to its end)` for each page in which
-    // some start.
+    // Computes the counts from the blocks that are live now. For each page in which a block starts, calls
+    // `visit(page, total)` with the number of blocks up to the page's end.
     template <class Visit>
     void count(Visit visit) {
         if (leaves_.empty()) make_room_for_counts();

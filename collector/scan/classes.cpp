@@ -27,8 +27,8 @@ bool Classes::is_constant(uintptr_t address) const {
            (relocated != nullptr && image.range(*relocated).contains(address));
 }
 
-// Two zeros and a function, all constant. A C library's table of callbacks can look the same, so this is no
-// proof.
+// A vtable without RTTI is read-only, starts with a function pointer, and has two zero words before it. A C
+// library's table of callbacks can look the same, so this is not proof.
 bool Classes::looks_like_vtable_without_rtti(uintptr_t vtable) const {
     for (const uintptr_t address : {vtable - word, vtable - 2 * word}) {
         if (!is_module_word(address) || word_at(address) != 0) return false;
@@ -39,8 +39,9 @@ bool Classes::looks_like_vtable_without_rtti(uintptr_t vtable) const {
     return module != nullptr && (module->image.segment_at(function)->p_flags & PF_X) != 0;
 }
 
-// Before the address that objects point at lie the offset to the whole object, 0 for a primary vtable,
-// and the type_info. That in turn starts with a vtable and a name.
+// An object's vtable pointer is preceded by two words: the offset to the complete object, which is 0 for a
+// primary vtable, and the address of the type_info. A type_info starts with its own vtable pointer and a
+// name.
 uintptr_t Classes::type_info_of(uintptr_t vtable) const {
     if (!is_module_word(vtable - 2 * word) || !is_module_word(vtable - word) ||
         word_at(vtable - 2 * word) != 0)
@@ -72,7 +73,8 @@ uint32_t Classes::id_for_vtable(uintptr_t vtable) {
     if (const uint32_t id = look_up(vtable).second) return id;
     const uintptr_t type_info = type_info_of(vtable);
     if (type_info == 0) return looks_like_vtable_without_rtti(vtable) ? add({vtable, ""}) : 0;
-    // The proof that it is a type_info is its own class: __class_type_info or one derived from that.
+    // Confirm that this is a type_info by checking its own class, which must be __class_type_info or derived
+    // from it.
     const std::string_view kind = name_in(type_info_of(word_at(type_info))), name = name_in(type_info);
     if (!kind.starts_with("N10__cxxabiv1") || !kind.ends_with("class_type_infoE") || name.empty()) return 0;
     return add({vtable, name});

@@ -10,7 +10,8 @@ using format::ObjectId;
 using format::RootKind;
 using format::SnapshotWriter;
 
-// Zeroes are left out, since the reader takes them for granted.
+// Leading and trailing zeroes of each page are left out, since the reader assumes zeroes where nothing is
+// written.
 void write_bytes(const AddressSpace& space, Range range, SnapshotWriter& writer) {
     for (uintptr_t page = system::page_down(range.begin); page < range.end; page += system::page_size) {
         const Range part = range.within({page, page + system::page_size});
@@ -24,7 +25,8 @@ void write_bytes(const AddressSpace& space, Range range, SnapshotWriter& writer)
     }
 }
 
-// A page that was never written is not read. It has zeroes, unless it is a file's or could not be had.
+// Pages that were never written are not read. They count as zeroes, unless they belong to a file or are
+// unavailable, in which case they are recorded as missing.
 void write_written_bytes(AddressSpace& space, Range range, SnapshotWriter& writer) {
     if (range.empty()) return;
     const bool has_zeroes_between = space.is_faithful(range);
@@ -62,13 +64,14 @@ public:
         });
     }
 
-    // The part that the reader expects, and the part of that which is written.
+    // Returns the part of the object that the reader expects bytes for, and the part of that which we write.
     std::pair<Range, Range> parts_of(ObjectId id) const {
         if (objects_.is_piece(id)) return {};
         const Range whole = objects_.range_of(id);
         const bool is_cut = !has_pointers_[id] && whole.size() > format::largest_whole_buffer;
         Range expected = whole;
-        // What looks like a string was compared only up to its end. If it is none, the rest matters.
+        // A duplicate that looks like a string was compared only up to its terminator. Write the rest, in
+        // case it is not a string.
         const bool is_string =
             is_copy_[id] && objects_.piece_bytes(id) == 0 && strings_.bytes_in_use(id) != 0;
         if (is_copy_[id]) expected.begin += is_string ? strings_.bytes_in_use(id) : whole.size();

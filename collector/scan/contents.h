@@ -1,4 +1,4 @@
-// The program's data, for a snapshot that was asked to hold it.
+// Writes the program's data into a snapshot that was asked to include contents.
 #pragma once
 
 #include "scan/duplicates.h"
@@ -6,7 +6,7 @@
 
 namespace mi::scan {
 
-// Of the modules' variables, the threads' and their stacks.
+// Writes the modules' global variables, the thread-local variables and the stacks.
 void write_contents_of_roots(AddressSpace& space, Modules& modules, const Threads& threads,
                              format::SnapshotWriter& writer);
 

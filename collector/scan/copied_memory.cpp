@@ -32,7 +32,7 @@ CopiedMemory::CopiedMemory(const freeze::FrozenProcess& process, uint64_t bytes_
 
 void CopiedMemory::read_areas(const MappedFiles& files) {
     std::string_view text = system::File::open("/proc/self/smaps").read_into_scratch();
-    // Scratch memory moves as it grows, so it is claimed while it still lies where that text says.
+    // Scratch memory moves when it grows, so claim it now, while it still lies where the smaps text says.
     for (const Range& scratch : system::scratch_ranges())
         system::claim_region({scratch, system::Owner::scratch});
     while (const auto area = system::take_area(text)) {
@@ -46,8 +46,8 @@ void CopiedMemory::find_hidden(std::string_view programs_maps, const MappedFiles
     while (const auto programs = system::take_area(programs_maps)) {
         const Area* copied = system::find_by_address(areas_, programs->range.begin);
         const auto* replaced = system::find_by_address(files.replaced(), programs->range.begin);
-        // A device's memory is left out of children too. Droppable memory, such as the state of getrandom, is
-        // wiped in them, but nothing can rely on a pointer in it.
+        // Two kinds of area are lost in a child but do not count as hidden: a device's memory, and droppable
+        // memory such as getrandom's state. Nothing can rely on a pointer stored in the latter.
         if (copied == nullptr || is_device_file(*programs) || copied->droppable) continue;
         const bool is_unseen = !copied->writable || copied->wiped_on_fork ||
                                (!sees_shared_pages_ && is_programs_shared_memory(*copied));
@@ -56,7 +56,8 @@ void CopiedMemory::find_hidden(std::string_view programs_maps, const MappedFiles
     }
 }
 
-// A copy has no page tables for shared memory, and one that is not dumpable may not open its pagemap.
+// Falls back on mincore in two cases: a forked copy has no page tables for shared memory, and a process that
+// is not dumpable cannot open its pagemap.
 void CopiedMemory::read_page_states(const Area& area, Range pages, PageState* states) const {
     const bool is_shared = area.shared && !area.is_detached;
     const size_t count = pages.size() / system::page_size;

@@ -1,6 +1,6 @@
-// The program's memory as the copy has it. It hides what the program keeps from its children, which reads as
-// zeroes here; shared memory, if the kernel does not tell which pages of that exist; and mapped files that
-// could not be kept.
+// The program's memory as the copy sees it. Three kinds of area are hidden, and read as zeroes: those that
+// the program keeps from its children, shared memory if the kernel does not tell which of its pages exist,
+// and mapped files whose pages could not be kept.
 #pragma once
 
 #include "freeze/frozen_process.h"

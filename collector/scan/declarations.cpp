@@ -61,7 +61,7 @@ Declarations::Declarations() {
     gather();
     merge(skipped_);
     merge(heaps_);
-    // Of two with one key, a lasting one is kept.
+    // If a key is both declared and described, keep the declared object.
     std::ranges::sort(all_, [](const Declared& a, const Declared& b) {
         return a.key != b.key ? a.key < b.key : a.record > b.record;
     });

@@ -1,4 +1,4 @@
-// All that the hooks have declared or described, in the copy, by rising key.
+// The copy's view of everything that the hooks have declared or described, sorted by key.
 #pragma once
 
 #include "declared/misuse.h"
@@ -18,7 +18,7 @@ struct Declared {
     uint64_t size, used;
     uint32_t tag;
     uint32_t record;               // 0 if it was only described
-    format::ObjectId id = none;    // stays none if it lies in no memory of the program's
+    format::ObjectId id = none;    // stays `none` if it is outside the program's memory
     format::ObjectId host = none;  // the block or mapping around it, or whole_block
 
     Range range() const { return {key, key + size}; }
@@ -31,7 +31,7 @@ struct Declared {
     format::DeclarationRecord as_record() const;
 };
 
-// A sorted series, with a table that says where to start a search.
+// Declarations sorted by key, with an index that narrows down where to search.
 class Series {
 public:
     Series() = default;
@@ -58,7 +58,7 @@ public:
     // Null unless an object of the snapshot has that key.
     const Declared* find(declared::Key key) const;
 
-    // Sorted and apart. The runtimes' heaps are among the skipped ranges.
+    // Both are sorted and disjoint. The runtimes' heaps are among the skipped ranges.
     std::span<const Range> skipped() const { return skipped_; }
     std::span<const Range> heaps() const { return heaps_; }
 

@@ -60,7 +60,8 @@ void DeclaredResidency::add_piece(const Declared& piece) {
     }
 }
 
-// Where in its runtime's heap each one lies is not known, so they fill the heap's resident pages in order.
+// We do not know where in its runtime's heap an object with an id lies, so we assume that these objects fill
+// the heap's resident pages in order.
 void DeclaredResidency::add_objects_with_ids() {
     uint64_t rest = 0;
     for (const Declared& each : objects_.declarations().by_id().items()) rest += each.size;

@@ -1,5 +1,5 @@
-// How much of each object is in memory, such that a declared object's bytes do not count again in what lies
-// around it.
+// Works out how much of each object is resident. A declared object's bytes are not counted again in the block
+// or mapping that contains it.
 #pragma once
 
 #include "scan/objects.h"

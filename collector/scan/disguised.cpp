@@ -10,10 +10,12 @@ namespace {
 constexpr int sixth_byte_shift = 40;
 constexpr size_t size_groups = 4096;
 
-// Zeroes are everywhere, so if the addresses have one in that byte, only a tag makes a trial.
+// Zero bytes are everywhere. So if the sixth byte of the heap's addresses is zero, we look only for tagged
+// pointers.
 unsigned places_for(int sixth_byte) { return sixth_byte == 0 ? system::SixthByteFilter::sixth_of_word : ~0U; }
 
-// Letters are not spread evenly, and a heap's addresses may start with a frequent pair of them.
+// Text is left out of the counts: letters are not evenly distributed, and the heap's addresses may happen to
+// start with a frequent pair of them.
 bool looks_like_text(uintptr_t place) {
     const auto* bytes = system::pointer_to<const uint8_t>(place);
     return std::all_of(bytes, bytes + sizeof(void*),
@@ -22,8 +24,9 @@ bool looks_like_text(uintptr_t place) {
 
 }  // namespace
 
-// The kernel maps memory downwards from one place, so the heap's addresses have one or two values in that
-// byte. glibc's main arena lies apart, after the executable.
+// Sets up the filters. The kernel places mappings downwards from one address, so the heap's addresses have
+// only one or two values in their sixth byte. glibc's main arena lies elsewhere, after the executable, and
+// gets a second filter.
 Disguised::Disguised(const Objects& objects)
     : objects_(objects), group_count_(objects.has_ledger() ? unwind::stack_table.end() : size_groups) {
     const std::span blocks(objects.blocks().begin(), objects.heap_block_count());
@@ -52,7 +55,8 @@ std::optional<Disguised::Trial> Disguised::trial_at(uintptr_t sixth_byte, Range 
                                                     format::ObjectId self) const {
     const uintptr_t begin = sixth_byte - 5, end = begin + sizeof(void*);
     if (!range.contains(sixth_byte)) return std::nullopt;
-    // A packed pointer may happen to lie there too, and is then found all the same.
+    // A pointer shifted by 16 bits. An unaligned pointer that happens to lie at this offset is found the same
+    // way.
     if (const uintptr_t word = begin - 2; word % sizeof(void*) == 0) {
         return word >= range.begin ? std::optional(Trial{shifted, begin, system::word_at(word) >> 16})
                                    : std::nullopt;
@@ -104,7 +108,8 @@ bool Disguised::count_trials(Range range, format::ObjectId self) {
     return has_hit;
 }
 
-// Where pointers are mixed with other data, only those to a block's start stand out.
+// If at least half of a group's trials are hits, all its hits count. Where pointers are mixed with other
+// data, only those to a block's start are unlikely enough to be told from chance.
 bool Disguised::is_believed(const Tally& tally, uint64_t offset) const {
     constexpr double odds = 1000;
     const uint64_t trials = tally.trials, hits = tally.hits, starts = tally.starts;

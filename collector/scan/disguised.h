@@ -1,10 +1,11 @@
-// Pointers that are no plain aligned word: those with a tag in their top 17 bits, as in lock-free structures
-// and NaN boxing, those that are shifted up over a tag of 16 bits, and those in packed structures.
+// Finds disguised pointers, which are not plain aligned words. There are three kinds: pointers with a tag in
+// their top 17 bits, as in lock-free structures and NaN boxing; pointers shifted left over a 16-bit tag; and
+// unaligned pointers in packed structures.
 //
-// Gigabytes of other data have such bit patterns by chance. So they are first counted by the allocation stack
-// of the object that they lie in, or without stacks by its size. A word is a trial if its sixth byte is that
-// of the heap's addresses, and a hit if it leads into a block. Hits are references only where a stack has far
-// more of them than chance gives:
+// Gigabytes of other data contain such bit patterns by chance. So a first pass counts them, grouped by the
+// allocation stack of the object that they lie in, or by its size if there are no stacks. A word is a "trial"
+// if its sixth byte matches that of the heap's addresses, and a "hit" if it points into a block. Hits count
+// as references only in a group that has far more of them than chance would give:
 //
 //     an array of 1,000 tagged pointers     1,000 trials      1,000 hits
 //     1 GB of random bytes in a 2 GB heap   1 million trials  2,000 hits
@@ -72,8 +73,8 @@ private:
 
     const Objects& objects_;
     Filter filter_{0x7f, 0x7f}, low_filter_ = filter_;
-    unsigned places_ = ~0U, low_places_ = 0;  // where each filter counts
-    double chance_of_start_ = 0;              // for a random trial
+    unsigned places_ = ~0U, low_places_ = 0;  // the byte positions at which each filter applies
+    double chance_of_start_ = 0;              // that a random trial points at a block's start
     const size_t group_count_;
     // By group and kind. The roots come after the groups.
     Tally* tallies_ = system::scratch_array<Tally>((group_count_ + 1) * kinds);

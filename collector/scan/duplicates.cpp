@@ -45,7 +45,8 @@ private:
         Digest digest = {};
     };
 
-    // A managed object is also its edges, unless it is plain data.
+    // Whether equal bytes make the object a duplicate. A managed object also has declared edges, so it
+    // qualifies only if it is a string or plain data.
     bool is_only_its_bytes(ObjectId id) const {
         if (!objects_.is_managed(id)) return objects_.piece_bytes(id) == 0;
         const Declared& object = *objects_.declaration_of(id);
@@ -56,7 +57,7 @@ private:
 
     bool is_comparable(ObjectId id) const {
         const Range block = objects_.blocks()[id];
-        // Cleared strings are all equal, but have nothing to share.
+        // Go by a string's used length: cleared strings are all equal, but sharing them would save nothing.
         const uint64_t text = strings_.bytes_in_use(id);
         return (text != 0 ? text : block.size()) >= format::smallest_duplicate && is_only_its_bytes(id) &&
                space_.is_faithful(block) && objects_.is_size_known(id);
@@ -90,7 +91,7 @@ private:
         }
     }
 
-    // With the size, which the hash of a string's characters does not cover.
+    // Mixes in the block's size, which the hash of a string's characters does not cover.
     uint64_t hash_of(ObjectId id) const {
         const Range contents = is_described(id) ? Range{system::address_of(described_ + id),
                                                         system::address_of(described_ + id + 1)}
@@ -127,7 +128,7 @@ private:
         if (leaders.load(relaxed) == 0) leaders.store(leader + 1, relaxed);
     }
 
-    // Most have a size of their own, and are not even read.
+    // Most large blocks have a unique size, so they cannot be duplicates and need not be read.
     ScratchVector<Large> large_blocks_of_equal_sizes() const {
         ScratchVector<Large> all, kept;
         for (ObjectId id = 0; id < objects_.blocks().size(); id++) {
@@ -141,7 +142,7 @@ private:
                 (index + 1 < all.size() && all[index + 1].size == all[index].size))
                 kept.push_back(all[index]);
         }
-        // By address, for the sake of AddressSpace's window.
+        // Back in address order, which suits the window of page states that each worker caches.
         std::ranges::sort(kept, {}, &Large::id);
         return kept;
     }

@@ -51,8 +51,8 @@ bool repair(uintptr_t page, bool is_protected) {
 void on_fault(int signal, siginfo_t* info, void* /*context*/) {
     if (info->si_code <= 0) return;  // sent by a process
     static constinit system::Lock lock;
-    // Each other worker may have faulted on a page before it was repaired. Any further fault on a readable
-    // page is a bug, and would come again forever.
+    // Other workers may have faulted on a page before it was repaired, so each is excused one fault on a
+    // readable page. Any further one is a bug, and would repeat forever.
     static size_t excused_faults = 0;
     const std::lock_guard guard(lock);
     const uintptr_t page = system::page_down(system::address_of(info->si_addr));

@@ -39,7 +39,8 @@ std::optional<uint64_t> slots_in_use(std::span<const uint8_t> control) {
 void FlatTables::consider(uintptr_t place, Range range, uint64_t mask) {
     constexpr uint8_t most_tries = 8, found = UINT8_MAX;
     const Range control{word_at(place), word_at(place) + mask + 1};
-    // A 1 is too common for a look at each target, but Abseil's one slot lies right behind its control bytes.
+    // The value 1 is too common to look up the target each time. So also require the next word to point just
+    // behind the control bytes, where Abseil keeps a table's single slot.
     if (mask == 1 && (place + 2 * word > range.end || word_at(place + word) - control.begin > 4 * group))
         return;
     const auto target = control.begin % word == 0 ? objects_.find(control.begin) : std::nullopt;
@@ -54,7 +55,8 @@ void FlatTables::consider(uintptr_t place, Range range, uint64_t mask) {
     uint8_t before = tries.load();
     while (before < most_tries && !tries.compare_exchange_weak(before, before + 1)) {
     }
-    // While an element is being added or erased, the count differs, and all slots count as used.
+    // The table's element count must match. While an element is being added or erased it does not, and the
+    // table is then not reported, so all its slots count as used.
     const std::optional<uint64_t> used =
         before < most_tries ? slots_in_use(bytes_of(space_, control)) : std::nullopt;
     const auto is_count = [&](int distance) {

@@ -1,6 +1,7 @@
 // Finds the flat hash tables of Abseil and Rust, and which of their slots are in use. Such a table has a
-// control byte for each slot, whose top bit is set if the slot is empty or erased. The first bytes are
-// repeated after the last. Beside the pointer to them lie the mask for an index and the count of elements.
+// control byte for each slot, whose top bit is set if the slot is empty or erased. The first control bytes
+// are repeated after the last one. The table's index mask and element count lie next to the pointer to the
+// control bytes.
 #pragma once
 
 #include "format/snapshot_writer.h"

@@ -1,6 +1,6 @@
-// Finds the class of an instance of GLib's type system. Its block has the private data first, and then the
-// instance, which starts with a pointer to its class. That starts with the type, which is the address of a
-// TypeNode; see GLib's gobject/gtype.c.
+// Finds the class of a GLib object. Its block holds the private data and then the instance, which starts with
+// a pointer to its class structure. The class starts with the GType, which is the address of a TypeNode; see
+// GLib's gobject/gtype.c.
 #pragma once
 
 #include "scan/modules.h"

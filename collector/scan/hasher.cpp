@@ -26,8 +26,9 @@ Digest Hasher::digest_of_bytes(const void* bytes, size_t size) const {
     return {hash.low64, hash.high64};
 }
 
-// Chunks count from the block's start, since equal blocks lie differently across pages. Those that are all
-// zeroes add nothing, so it does not matter whether they were ever written.
+// Hashes chunk by chunk. Chunks are counted from the block's start rather than by page, since equal blocks
+// can have different page offsets. All-zero chunks add nothing, so it does not matter whether their pages
+// were ever written.
 Digest Hasher::digest(Range contents) const {
     Digest digest{contents.size(), 0};
     char partial[chunk_size] = {};

@@ -8,7 +8,7 @@
 
 namespace mi::scan {
 
-// Long enough to stand for the contents.
+// A hash that is long enough for equal digests to be taken as equal contents.
 struct Digest {
     uint64_t low = 0, high = 0;
 

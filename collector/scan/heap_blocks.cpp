@@ -1,6 +1,6 @@
-// The workers each list a run of pages, at the place that the count of live bits gives it. A block that is
-// not the program's changes the numbers of all later ones, so the few runs with such a block, or with a
-// damaged one, are left to one thread, which then closes the gaps.
+// Each worker lists the blocks in a run of pages, at the position in the list that the count of live bits
+// gives. A block that is not the program's must be dropped, which shifts the ids of all later ones. So the
+// few runs with such a block, or with a damaged one, are finished by one thread, which then closes the gaps.
 #include "scan/heap_blocks.h"
 
 #include "system/workers.h"

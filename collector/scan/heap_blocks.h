@@ -6,10 +6,12 @@
 
 namespace mi::scan {
 
-// Each as far as it was asked for. Leaves only the program's blocks live, and `ranks` counted.
+// Each range has the size that the program asked for. Afterwards only the program's blocks are marked live,
+// and `ranks` has been counted.
 HeapBlocks list_heap_blocks(BlockRanks& ranks, StackMarks& used_stacks);
 
-// A trailer that the program has overwritten gives the whole slot, and no stack.
+// Reads a block's trailer. If the program has overwritten it, the record has the slot's whole room as its
+// size, and no stack.
 [[gnu::always_inline]] inline ledger::Record record_of(uintptr_t block, size_t slot,
                                                        bool* overrun = nullptr) {
     const auto record = ledger::trailer::read(block, slot);

@@ -22,10 +22,10 @@ private:
     std::atomic<bool>* marks_ = system::scratch_array<std::atomic<bool>>(unwind::stack_table.end());
 };
 
-// Each by rising address.
+// The program's blocks, those allocated for the profiler, and the runtimes' overhead, each in address order.
 struct HeapBlocks {
     ScratchVector<Range> programs, profilers, overhead;
-    // Of the program's:
+    // Among the program's blocks: those with an overwritten trailer, and the largest size.
     ScratchVector<format::ObjectId> unsized;
     uint64_t largest = 0;
 };
@@ -41,10 +41,11 @@ class HeapSource {
 public:
     format::Allocator allocator() const { return allocator_; }
 
-    // The allocator's memory in modules' data, by rising address. Asked before the modules claim theirs.
+    // The parts of modules' data that belong to the allocator, in address order. Called before the modules
+    // claim their memory.
     virtual ScratchVector<Range> parts_of_globals() const = 0;
 
-    // Leaves `ranks` counted, with the program's blocks and no others.
+    // Lists the blocks. Afterwards `ranks` has counted the program's blocks and no others.
     virtual HeapBlocks list_blocks(std::span<const uintptr_t> thread_pointers, BlockRanks& ranks,
                                    StackMarks& used_stacks) = 0;
     // Workers may ask at the same time.
@@ -52,7 +53,8 @@ public:
 
     // Adds the allocator's settings.
     virtual void describe(format::MemoryRecord& memory) const = 0;
-    // Its history or its arenas, and then its gaps. `file_ids` are by stack.
+    // Writes the allocator's history or arenas, and then its gaps. `file_ids` maps a StackId to its id in the
+    // file.
     virtual void write_state(const Modules& modules, const uint32_t* file_ids,
                              format::SnapshotWriter& writer) const = 0;
 

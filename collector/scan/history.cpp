@@ -13,7 +13,8 @@ void mark_sampled_stacks(StackMarks& used_stacks) {
         [&used_stacks](const format::SampledRecord& each) { used_stacks.mark(each.stack); });
 }
 
-// A thread may have been stopped before it stored a time, so each is kept between its neighbours.
+// A thread may have been stopped before it stored a time, so each time is clamped between the previous one
+// and the end.
 void write_ledgers_history(const uint32_t* file_ids, format::SnapshotWriter& writer) {
     if (ages::moments().empty()) return;
     const uint64_t end = ages::time_of_copy();

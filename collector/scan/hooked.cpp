@@ -63,7 +63,8 @@ private:
         return found != nullptr ? std::optional(found->id) : std::nullopt;
     }
 
-    // An address in the rest of a pool was a piece that has been released.
+    // The object that an edge to `key` leads to. An address inside a pool but in none of its pieces leads
+    // nowhere: it belonged to a piece that has been released.
     std::optional<ObjectId> object_at(Key key, Hold hold) const {
         if (const Declared* found = declarations_.find(key)) return found->id;
         const auto target = is_address(key) ? objects_.find(key) : std::nullopt;

@@ -9,9 +9,9 @@ namespace mi::scan {
 void write_given_names(format::SnapshotWriter& writer);
 void write_declared_edges(const Objects& objects, format::SnapshotWriter& writer);
 void write_layouts(format::SnapshotWriter& writer);
-// `file_ids` is by stack.
+// `file_ids` maps a StackId to its id in the file.
 void write_calls(const uint32_t* file_ids, format::SnapshotWriter& writer);
-// After the edges, which add to it.
+// Call this after writing the edges, which can add to the counts.
 void write_misuse(format::SnapshotWriter& writer);
 
 }  // namespace mi::scan

@@ -1,7 +1,7 @@
-// Finds the lengths of containers that keep a pointer, a length and a capacity side by side, or the
-// numbers in their block. The scan knows
-// no types, so it goes by the shape: the capacity divides the block, and the length is smaller. The analyzer
-// uses a number only where a type confirms that it is a length.
+// Finds the lengths of containers that keep a pointer, a length and a capacity side by side, or that keep
+// those numbers in a header in their block. The scan knows no types, so it goes by shape: the capacity
+// divides the block's size, and the length is smaller. The analyzer uses such a number only where a type
+// confirms that it is a length.
 #pragma once
 
 #include <cstring>
@@ -12,7 +12,7 @@
 
 namespace mi::scan {
 
-// Places are distances from the pointer.
+// Where a container keeps its numbers, as byte offsets from its pointer.
 struct LengthLayout {
     int length, capacity;
     int start = 0;  // the index of a ring's first element
@@ -26,8 +26,9 @@ public:
     // A bit for each layout that the numbers around a pointer fit.
     using Layouts = uint16_t;
 
-    // The pointer lies at `place` in `range`. No capacity is above `largest_block`. Where blocks' sizes are
-    // rounded, only its length tells that a container is full, so `counts_full` is set.
+    // The pointer lies at `place` in `range`, and no capacity can exceed `largest_block`. Set `counts_full`
+    // to report full containers too. That is needed where block sizes are rounded up, since only the length
+    // then shows that a container is full.
     [[gnu::always_inline]] static Layouts layouts_around(uintptr_t place, system::Range range,
                                                          uint64_t largest_block, bool counts_full) {
         Layouts fitting = 0;
@@ -118,7 +119,7 @@ public:
 private:
     static constexpr uint64_t word = sizeof(void*), qt6_header = 16;
     static constexpr Layouts qt6_list = 1 << 8, libcxx_deque = 1 << 9;  // after those of `layouts`
-    // A flag beside a null pointer would pass for an empty container with room for one.
+    // With a capacity of 1, any flag next to a null pointer would look like an empty container.
     static constexpr uint64_t smallest_capacity = 2;
 
     static constexpr LengthLayout layouts[] = {

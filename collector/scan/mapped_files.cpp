@@ -23,7 +23,8 @@ bool try_mincore() {
     return call(SYS_mincore, system::page_down(system::address_of(&state)), system::page_size, &state) == 0;
 }
 
-// No other area of the copy has this flag, so the kernel merges the replacement with none of them.
+// Keeps the kernel from merging the replacement with a neighbour, by a flag that no other area of the copy
+// has.
 void keep_apart(Range range) { call(SYS_madvise, range.begin, range.size(), MADV_DONTFORK); }
 
 void drop_pages(Range range) {
@@ -31,7 +32,8 @@ void drop_pages(Range range) {
          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
-// A file that is opened anew, and only for reading, has none of the program's locks and is not busy.
+// Maps the file again from a new read-only open, which has none of the program's locks and does not make the
+// file busy.
 bool map_again(const Area& area) {
     const system::File file =
         system::File::open(system::Path(area.name).c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW);

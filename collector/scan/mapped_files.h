@@ -1,6 +1,7 @@
-// A mapping keeps its file open: its flock stays locked, and a program that was written through it cannot be
-// run. So the copy replaces the program's file mappings before the program resumes, and keeps only the pages
-// that the scan needs. It keeps modules, which the loader has opened for itself, and anonymous memory.
+// A mapping keeps its file open: a flock on the file stays locked, and an executable that was written through
+// the mapping cannot be run. So before the program resumes, the copy replaces its mappings of the program's
+// files, and keeps only the pages that the scan needs. Modules, which the loader opened for itself, and
+// anonymous memory stay as they are.
 #pragma once
 
 #include "scan/page_states.h"
@@ -12,7 +13,8 @@ namespace mi::scan {
 // mincore.
 bool can_see_shared_pages();
 
-// The kernel gives some of these a file, but nobody can open or lock it.
+// Whether the area is anonymous memory. The kernel backs some such areas with a file, but nobody can open or
+// lock that.
 bool is_anonymous(const Area& area);
 
 // A device's memory holds no pointers, and reading it may have effects.

@@ -1,5 +1,6 @@
-// Where the scan gets a process's memory from: a copy that it runs in, or a replica of another process or a
-// core file. Either way an address can be read as it is. Workers may ask at the same time.
+// The scan's view of a process's memory: either the forked copy that the scan runs in, or a replica of
+// another process or of a core file. In both cases, the process's addresses can be dereferenced directly.
+// Workers may use it concurrently.
 #pragma once
 
 #include <optional>
@@ -33,8 +34,8 @@ public:
         return std::nullopt;
     }
 
-    // The bytes of a range that lies far from the last one read. Reading them in place would work too, but
-    // may be slow. They stay until this worker's next call.
+    // Returns the bytes of a range that lies far from the last one read. Dereferencing the range would work
+    // too, but may be slow. The result is valid until this worker's next call.
     virtual const char* peek(Range range) const { return system::pointer_to<const char>(range.begin); }
 
 protected:

@@ -27,7 +27,8 @@ public:
     const ScratchVector<LoadedModule>& loaded() const { return loaded_; }
     const LoadedModule* at(uintptr_t address) const;
 
-    // The module's id in the snapshot. An unloaded module gets one by this call, before write().
+    // The module's id in the snapshot. An unloaded module is listed only if this is called for it before
+    // write().
     uint32_t id_of(unwind::ModuleId record);
     format::Place place_of(unwind::SiteId site) {
         return {id_of(unwind::site_record(site).module), unwind::site_record(site).offset};

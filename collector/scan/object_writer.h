@@ -1,5 +1,5 @@
-// Writes the objects with their references. Each worker turns a work unit into XML blocks of its own, and
-// hands them to the file when the work units before it are there.
+// Writes the objects with their references. Each worker formats a work unit as XML blocks in its own buffer,
+// and writes them to the file once all earlier work units have been written.
 #pragma once
 
 #include "scan/classes.h"

@@ -44,7 +44,8 @@ void Objects::add_mappings(const AddressSpace& space) {
                 mappings_.back().range.end = piece.range.end;
                 return;
             }
-            // The program may keep only its start, which may be a guard page.
+            // Start at the mapping's real start, even if that is a guard page: the program may keep a pointer
+            // only to that.
             mappings_.push_back({{whole->range.begin, piece.range.end},
                                  piece.stack,
                                  area.shared,

@@ -21,18 +21,20 @@ struct Mapping {
     Range range;
     unwind::StackId stack;
     bool shared, file;
-    bool precedes_file = false;  // then its end is that file's address
+    bool precedes_file = false;  // a pointer to its end then belongs to the file mapping
 };
 
 class Objects {
 public:
-    // The library zeroes smaller blocks by writing, so all their pages exist.
+    // The library zeroes smaller blocks by writing, so all their pages exist. Blocks of this size or more may
+    // have untouched pages.
     static constexpr size_t may_be_untouched = size_t{8} << 10;
 
-    // After all other memory has been claimed: what is left, the program has mapped.
+    // Call this after all other memory has been claimed: whatever is left counts as the program's mappings.
     Objects(const AddressSpace& space, HeapSource& source, const Threads& threads);
 
-    // The heap blocks, as far as they were asked for, and then the declared objects that are none.
+    // The heap blocks, with their requested sizes, followed by the declared objects that are not whole heap
+    // blocks.
     const ScratchVector<Range>& blocks() const { return blocks_; }
     const ScratchVector<Mapping>& mappings() const { return mappings_; }
     size_t count() const { return blocks_.size() + mappings_.size(); }
@@ -58,7 +60,7 @@ public:
     unwind::StackId stack_of(format::ObjectId id) const;
     BlockOrigin origin_of(Range heap_block) const { return source_.origin_of(heap_block); }
 
-    // Only the library knows what was asked for, and by whom.
+    // Whether libmi.so recorded the blocks. Only then are their requested sizes and stacks known.
     bool has_ledger() const { return has_ledger_; }
     // How many bytes at the end of a heap block the program may not have asked for.
     uint64_t most_rounding(Range block) const {
@@ -71,8 +73,8 @@ public:
         return !std::ranges::binary_search(heap_.unsized, block);
     }
 
-    // Blocks that the loader allocated for the profiler's sake. They are not the program's, but the loader
-    // links them with blocks that are.
+    // Blocks that the loader allocated on the profiler's behalf. They are not the program's, but the loader
+    // links them to blocks that are.
     const ScratchVector<Range>& profilers_blocks() const { return heap_.profilers; }
 
     // Likewise those that runtimes allocated to describe their heaps.

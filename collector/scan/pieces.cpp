@@ -1,5 +1,6 @@
-// Where the declared objects lie. Each byte must count once, so a piece is cut where its host ends, and where
-// the next piece starts.
+// Works out where the declared objects lie. A "piece" is a declared object that takes up part of other
+// memory, such as a block or mapping (its "host"). Each byte must count once, so a piece is cut where its
+// host ends, and where the next piece starts.
 #include "scan/objects.h"
 #include "system/regions.h"
 
@@ -15,7 +16,8 @@ void cut_at(Declared& piece, uintptr_t end, Misuse reason) {
     piece.size = end - piece.key;
 }
 
-// For memory that is neither a block nor a mapping. 0 if it is not the program's either.
+// For an address in neither a block nor a mapping: the end of the memory around it, or 0 if that memory is
+// not the program's.
 uintptr_t end_of_memory_at(uintptr_t address, const AddressSpace& space) {
     const Area* area = space.area_at(address);
     const auto region = system::region_from(address);
@@ -77,7 +79,8 @@ const Declared* Objects::piece_at(uintptr_t address) const {
     return holds ? piece : nullptr;
 }
 
-// A word that points at the very start of a pool is the pool's handle, whatever is managed there.
+// Scanned words cannot refer to managed objects. But a word that points at the very start of a pool refers to
+// the pool, even if a managed piece lies there.
 std::optional<Target> Objects::find_among_declared(uintptr_t address) const {
     const Declared* piece = piece_at(address);
     if (piece != nullptr && piece->is_scanned()) return Target{piece->id, address - piece->key};

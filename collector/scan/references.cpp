@@ -46,7 +46,8 @@ void RootReferences::write(std::span<const Reference> references) {
     }
 }
 
-// A runtime's overhead has references by the million. They only keep blocks from being called leaked.
+// True only for the first reference to `target`. A runtime's overhead has millions of references, which serve
+// only to keep blocks from being reported as leaks, so one for each target is enough.
 bool RootReferences::is_news(format::ObjectId target) {
     if (is_told_ == nullptr) is_told_ = system::scratch_array<bool>(objects_.blocks().size());
     return !std::exchange(is_told_[target], true);

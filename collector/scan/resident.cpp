@@ -52,7 +52,7 @@ format::MemoryRecord measure_resident(const freeze::FrozenProcess& process, Addr
     return memory;
 }
 
-// What the program has mapped of a file counts with its mappings.
+// The part of a file that the program has mapped is left out, since it already counts among the mappings.
 void write_memory_files(const freeze::FrozenProcess& process, format::SnapshotWriter& writer) {
     using freeze::MemoryFile;
     const std::span files(process.memory_files.begin(), process.memory_files.end());

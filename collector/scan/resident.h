@@ -1,4 +1,4 @@
-// Splits the process's resident size by whose pages they are.
+// Breaks the process's resident size down by the owner of the pages.
 #pragma once
 
 #include "format/snapshot_writer.h"

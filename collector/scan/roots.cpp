@@ -10,8 +10,9 @@ namespace {
 namespace glibc = system::glibc;
 using format::RootKind;
 
-// A jemalloc that the program links stands idle behind ours. It still notes in each thread which gibibytes it
-// has looked up, and those addresses would hold any block that lies across one.
+// A jemalloc that the program links is idle, since ours serves the calls. But its thread-local data still
+// caches the gibibyte-aligned addresses that it has looked up, which would count as references to any block
+// that spans one.
 bool is_jemalloc(const LoadedModule& module) {
     return system::base_name(module.map->l_name).starts_with("libjemalloc.so");
 }
@@ -48,7 +49,8 @@ public:
         scanner_.scan_written(thread.stack, thread.stack.begin);
         if (thread.thread_pointer == 0) return;
 
-        // The main thread's descriptor is not above its stack, but is listed as if it were.
+        // The descriptor counts as part of the stack, with offsets just above it. That is done for the main
+        // thread too, whose descriptor lies elsewhere.
         const Range descriptor = glibc::descriptor(thread.thread_pointer);
         if (!thread.ended)
             scanner_.scan(descriptor, descriptor.begin - system::page_up(thread.stack.size()),
@@ -81,8 +83,8 @@ public:
     }
 
 private:
-    // No vector register outlives a call, so one that is in a system call there has only what memmove and the
-    // like have left in them.
+    // Whether the thread is in a system call inside libc or our library. Vector registers are not preserved
+    // across calls, so in such a thread they hold only leftovers from memmove and the like.
     bool waits_in_library(const Thread& thread) const {
         const LoadedModule* module = modules_.at(thread.state->pc);
         return module != nullptr &&

@@ -1,4 +1,4 @@
-// Scans all that holds references without being an object.
+// Scans the roots: everything that holds references but is not an object.
 #pragma once
 
 #include "scan/objects.h"

@@ -1,5 +1,5 @@
-// Passes on to a scanner only what the hooks have not set apart: skipped ranges, and pieces, which are
-// objects of their own.
+// A filter in front of a scanner. It removes the ranges that the hooks have skipped, and the pieces, which
+// are objects of their own.
 #pragma once
 
 #include "scan/objects.h"

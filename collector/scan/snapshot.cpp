@@ -62,7 +62,8 @@ private:
         return memory;
     }
 
-    // The kernel does not list the requests that are under way, each of which has a word of the program's.
+    // Reports pointers that the kernel may hold but that we cannot read. For example, each io_uring or AIO
+    // request in flight carries a word of the program's, and the kernel does not list them.
     void write_kernel_gaps() {
         if (process_.lacks_epoll_data) writer_.gap({GapKind::kernel, 0, "epoll"});
         if (process_.has_piped_data) writer_.gap({GapKind::kernel, 0, "a pipe to itself"});
@@ -107,7 +108,7 @@ private:
         if (amount > 0) writer_.gap({kind, amount});
     }
 
-    // In the order in which they are built: modules and threads claim memory before the rest is divided up.
+    // The order matters: modules and threads must claim their memory before the rest is divided up.
     const freeze::FrozenProcess& process_;
     AddressSpace& space_;
     HeapSource& heap_;

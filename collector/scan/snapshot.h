@@ -13,7 +13,8 @@ void write_snapshot(const freeze::FrozenProcess& process, AddressSpace& space, H
                     const format::ProcessRecord& header, std::span<const format::GapRecord> gaps,
                     format::Output& output);
 
-// A sanitizer's terabytes of shadow memory are not worth a look.
+// Writes a snapshot with only a header and the reason. This is for a process with a sanitizer, whose
+// terabytes of shadow memory are not worth scanning.
 void write_without_scan(const freeze::FrozenProcess& process, const format::ProcessRecord& header,
                         const format::GapRecord& reason, format::Output& output);
 

@@ -34,10 +34,12 @@ void Strings::compare_with_block(uintptr_t buffer, uint64_t length, uint64_t cap
     }
 }
 
-// A stack may keep an old copy of the three words. The longest claim overstates no saving.
+// A stack may hold a stale copy of the string's three words, so lengths can disagree. We keep the longest,
+// which never overstates the unused space.
 void Strings::claim(format::ObjectId block, Use use) {
     const auto rank = [](Use each) { return uint64_t{each.bytes} << 2 | each.character_bits; };
-    // Writing first spares a fresh page the second fault that reading it first would bring.
+    // Start with a compare-and-swap rather than a load: reading a fresh page and then writing it would fault
+    // twice.
     Use known{};
     while (rank(known) < rank(use) &&
            !uses_[block].compare_exchange_weak(known, use, std::memory_order_relaxed)) {
@@ -48,8 +50,9 @@ bool Strings::can_read(Range block, Range part) const {
     return space_.is_faithful(part) && (block.size() < Objects::may_be_untouched || space_.is_written(part));
 }
 
-// A hash table's slots, count and mask can pass for a string, and its tail matters. It has empty slots
-// among the first, or else nothing after them.
+// A hash table's slot pointer, count and mask can look like a string, and then the rest of the block is not
+// stale. Such a table either has empty slots in the "used" part, or nothing after it. So if that part
+// contains a zero, we return the whole block.
 Range Strings::contents_of_string(format::ObjectId id) const {
     const Range block = objects_.blocks()[id], used{block.begin, block.begin + bytes_in_use(id)};
     if (!can_read(block, used)) return block;

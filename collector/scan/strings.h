@@ -1,7 +1,7 @@
-// Finds the buffers of C++ strings, and how much of each is in use. A string that has outgrown its own bytes
-// is three words. In libstdc++ they are the buffer's address, the length and the capacity, and the buffer has
-// room for exactly one character more than that. In libc++ they are the buffer's room with its lowest bit
-// set, the length and the address.
+// Finds the heap buffers of C++ strings, and how much of each is in use. A string that has outgrown its
+// inline storage consists of three words. In libstdc++ they are the buffer's address, the length and the
+// capacity, and the buffer has room for exactly one character more than the capacity. In libc++ they are the
+// buffer's size with its lowest bit set, the length and the address.
 #pragma once
 
 #include "scan/objects.h"

@@ -119,7 +119,8 @@ void Threads::add_stack(Range range, uintptr_t descriptor) {
 }
 
 void Threads::set_stack(Thread& thread, Range whole) const {
-    // On a coroutine's or a signal handler's stack, the thread may return to any part of its own.
+    // A thread that is running on a coroutine's or a signal stack may return to any part of its own stack, so
+    // all of that counts as live.
     const bool at_home = whole.contains(thread.state->sp());
     thread.stack = at_home ? whole.within({thread.state->sp() - system::red_zone, whole.end}) : whole;
 }
@@ -141,14 +142,16 @@ void Threads::add_main_thread() {
         stack.end = area[1].range.end;
     system::claim_region({stack, Owner::stack});
     if (!glibc::knowledge().descriptors) {
-        // The other threads' stacks count as mappings, which their registers hold.
+        // Without descriptors we cannot find the other threads' stacks. They count as mappings, held by those
+        // threads' registers.
         for (Thread& thread : threads_) {
             if (thread.state->thread_pointer == descriptor) set_stack(thread, stack);
         }
         return;
     }
     add_stack(stack, descriptor);
-    // In the child of another thread's fork, the environment outlives the thread.
+    // If another thread forked this process, the original main thread is gone, but the environment on its
+    // stack is still in use.
     if (!ended_.empty() && ended_.back().thread_pointer == descriptor)
         environment_ = {glibc::main_stack_end(), stack.end};
 }
@@ -161,10 +164,12 @@ void Threads::place_thread_on_supplied_stack(Thread& thread) {
     supplied_stacks_.push_back(block);
 }
 
-// Only the copy changes. The registers that were saved there would pass for references of a block's own.
+// Zeroes the alternate signal stack on which our handler ran, in the copy only. The registers saved there
+// would otherwise count as references from the block or mapping that contains that stack.
 void Threads::clear_signal_stack(const Thread& thread) {
     const Range stack = freeze::used_signal_stack(thread.thread_pointer);
-    // One in the thread's own stack holds only borrows, and later frames may have taken its place.
+    // Leave it alone if it is in use, or lies within the thread's own stack. There its words are only
+    // borrows, and later frames may have taken its place.
     if (stack.empty() || stack.contains(thread.state->sp()) || !stack.within(thread.stack).empty()) return;
     space_.for_each_run(stack, AddressSpace::Pages::written, [this](Range run) {
         const Area& area = *space_.area_at(run.begin);

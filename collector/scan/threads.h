@@ -1,5 +1,5 @@
-// Finds each thread's stack, and the stacks that glibc keeps of ended threads. Those are full of old
-// pointers, and must not be taken for the program's mappings.
+// Finds each thread's stack, and the stacks that glibc keeps after their threads have ended. Those are full
+// of stale pointers, and must not be mistaken for the program's mappings.
 #pragma once
 
 #include "freeze/frozen_process.h"
@@ -35,21 +35,23 @@ public:
     const ScratchVector<Thread>& all() const { return threads_; }
     const ScratchVector<EndedThread>& ended() const { return ended_; }
 
-    // Of all that have one, ended or not.
+    // The thread pointers of all threads that have one, ended or not.
     std::span<const uintptr_t> thread_pointers() const { return {pointers_.begin(), pointers_.end()}; }
 
-    // The calls that started the ended threads that are unjoined, in their order.
+    // For each ended thread that still has its stack because it was not joined, the call that started it. In
+    // the order of ended().
     std::span<const unwind::StackId> origins_of_unjoined() const {
         return {origins_.begin(), origins_.end()};
     }
 
-    // Those that lie in the program's blocks or mappings.
+    // The stacks that the program supplied, which lie in its blocks or mappings.
     const ScratchVector<Range>& supplied_stacks() const { return supplied_stacks_; }
 
     // Where their alternate signal stacks begin.
     const ScratchVector<uintptr_t>& signal_stacks() const { return signal_stacks_; }
 
-    // The top of the first stack, if no thread has it.
+    // The top of the main thread's stack, with the arguments and the environment, if no thread owns that
+    // stack.
     Range environment() const { return environment_; }
 
     void write(format::SnapshotWriter& writer, Modules& modules, const uint32_t* stack_ids) const;
@@ -67,7 +69,8 @@ private:
     system::glibc::UnjoinedThreads unjoined_;
     uintptr_t static_tls_size_ = 0;
     ScratchVector<Thread> threads_;
-    size_t stopped_count_ = 0;  // they lead threads_, by thread pointer, until all are found
+    // The stopped threads come first in threads_, sorted by thread pointer, until all stacks are found..
+    size_t stopped_count_ = 0;
     ScratchVector<EndedThread> ended_;
     ScratchVector<unwind::StackId> origins_;
     ScratchVector<Range> supplied_stacks_;

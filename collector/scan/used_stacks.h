@@ -14,11 +14,12 @@ public:
     }
 
     void write(format::SnapshotWriter& writer) {
-        // A caller comes first in the file, and a counted one may have the higher id.
+        // A caller must precede its callees in the file, but a counted caller may have a higher id than they
+        // do.
         ScratchVector<unwind::StackId> waiting;
         for_each([&](unwind::StackId id) {
             for (; id != unwind::no_stack && ids_[id] == 0; id = unwind::stack_table.caller_of(id)) {
-                // Counts that overwritten trailers have falsified could leave a cycle.
+                // An overwritten trailer can corrupt a frame's count, and that could leave a cycle.
                 if (waiting.size() > unwind::StackWalker::max_depth) break;
                 waiting.push_back(id);
             }

@@ -1,5 +1,6 @@
-// Cuts the objects into work units of about equal work, for the workers to share: runs of small objects, and
-// slices of large ones. The cuts depend only on the heap, not on the number of workers.
+// Divides the objects into work units of about equal cost, for the workers to share. A work unit is either a
+// run of small objects or a slice of a large one. The division depends only on the heap, not on the number of
+// workers.
 #pragma once
 
 #include "scan/objects.h"

@@ -27,7 +27,7 @@ size_t within_group(const Path& group) {
          within_quota(number_in(group, "cpu.cfs_quota_us"), number_in(group, "cpu.cfs_period_us"))});
 }
 
-// How many tasks the user has already is not known, so this takes only a sliver.
+// We cannot tell how many tasks the user already has, so we take only a small fraction of RLIMIT_NPROC.
 size_t within_task_limit() {
     constexpr size_t sliver = 128;
     rlimit limit{};
@@ -42,8 +42,9 @@ size_t within_all_limits() {
                                          threads_within_cgroups(membership, cgroup_mount)}));
 }
 
-// A filter may kill only the thread that breaks it, and the others would wait for that one for ever. So this
-// also tries mprotect, the one call that a worker can be the first to make.
+// Tests whether a seccomp filter lets workers run. A filter may kill only the offending thread, and the
+// others would then wait for it forever. So this also tries mprotect, the only call that a worker may make
+// before the main thread has.
 bool try_workers() {
     return within_all_limits() > 1 && call(SYS_mprotect, nullptr, 0, PROT_READ) == 0 && try_one_worker();
 }

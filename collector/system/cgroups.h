@@ -25,7 +25,8 @@ void for_each_cgroup(std::string_view membership, std::string_view mount, Visit 
     }
 }
 
-// Empty for a missing file or word, and for "max" and "-1", which mean no limit.
+// Reads a number from one of the cgroup's files. Empty if the file or the word is missing, and for "max" and
+// "-1", which mean no limit.
 inline std::optional<uint64_t> number_in(const Path& group, std::string_view file, int skipped_words = 0) {
     char buffer[64];
     std::string_view text = File::open(Path(group, "/", file).c_str()).read(buffer);

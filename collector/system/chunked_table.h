@@ -10,7 +10,7 @@
 
 namespace mi::system {
 
-// Sets `slot` to a new zeroed table, unless it has one. Null if there is no memory.
+// Returns the table in `slot`, first mapping a zeroed one if `slot` is null. Null if there is no memory.
 template <class T>
 T* map_table_once(std::atomic<T*>& slot, size_t size) {
     T* present = slot.load(std::memory_order_acquire);
@@ -39,8 +39,8 @@ public:
         return chunks_[index / ChunkSize].load(std::memory_order_acquire)[index % ChunkSize];
     }
 
-    // Gives the pages back, unless the program has locked them, so the elements may keep any value. It takes
-    // no lock. No other thread may use the table meanwhile.
+    // Returns the table's pages to the kernel. That fails if the program has locked them, so the elements
+    // have unspecified values afterwards. Takes no lock; no other thread may use the table meanwhile.
     void discard() {
         for (const std::atomic<T*>& slot : chunks_) {
             if (T* chunk = slot.load(std::memory_order_relaxed))

@@ -33,7 +33,7 @@ bool redirect_symbols(const link_map& module, std::span<const Redirection> redir
     const auto symbols = linkage.symbols();
     const auto image = ElfImage::of(module);
     const auto* segment = image ? image->segment_at(address_of(symbols.data())) : nullptr;
-    // Code that has been writable may be refused execution afterwards.
+    // Change only read-only data: a security policy may refuse to execute code that was once writable.
     if (segment == nullptr || segment->p_flags != PF_R) return false;
 
     const uintptr_t first_page = page_down(address_of(symbols.data()));

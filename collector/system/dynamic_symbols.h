@@ -1,4 +1,5 @@
-// A loaded module's dynamic symbol table. dlsym needs memory and a lock, and changes dlerror; these do not.
+// Looks up and changes a loaded module's dynamic symbols. Unlike dlsym, these functions do not allocate, take
+// a lock or change dlerror.
 #pragma once
 
 #include <link.h>
@@ -11,7 +12,7 @@ namespace mi::system {
 
 // The address of the module's own definition of `name`, or 0.
 uintptr_t find_definition(const link_map& module, std::string_view name);
-// The same for a function: its default version, and for an indirect function the variant that it chooses.
+// The same for a function. Picks the default version, and calls the resolver of an indirect function (IFUNC).
 uintptr_t find_function(const link_map& module, std::string_view name);
 
 struct Redirection {

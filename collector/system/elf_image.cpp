@@ -31,7 +31,8 @@ std::optional<ElfImage> ElfImage::by_header(const link_map& module, uintptr_t li
         const bool matches = dynamic != nullptr && image.range(*dynamic).begin == address_of(module.l_ld);
         return matches ? std::optional(image) : std::nullopt;
     };
-    // A module with gaps is found segment by segment, and one that is being loaded is not found yet.
+    // `likely_header` can be wrong: for a module with gaps the search gives only a segment's start, and a
+    // module that is still being loaded is not found at all.
     if (auto image = if_it_matches(segments_after_header(likely_header))) return image;
     if (auto image = if_it_matches(segments_after_header(module.l_addr))) return image;
     if (other_process != nullptr) return std::nullopt;

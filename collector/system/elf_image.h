@@ -17,8 +17,8 @@ public:
 
     // Empty if the module is not mapped, as in the middle of dlclose.
     static std::optional<ElfImage> of(const link_map& module);
-    // The same without a search for the module's ELF header. The usual places are tried after
-    // `likely_header`.
+    // Like of(), without searching the loaded modules. It looks for the ELF header at `likely_header`, and
+    // then in the usual places.
     static std::optional<ElfImage> by_header(const link_map& module, uintptr_t likely_header);
 
     // Empty if there is no ELF header at that address.
@@ -52,7 +52,7 @@ const link_map& own_module();
 // The executable: the head of the list of the program's modules.
 const link_map& main_module();
 
-// That list. For the copy.
+// All modules in that list. Uses scratch memory, so it is only for the copy.
 ScratchVector<const link_map*> list_modules();
 
 }  // namespace mi::system

@@ -1,5 +1,5 @@
-// Files by raw system calls. Opening one in the program's own process takes a descriptor number that the
-// program may be counting on, so that is kept to start-up and rare paths.
+// File access through raw system calls. Opening a file in the program's own process takes a descriptor number
+// that the program may be counting on, so we do that only at start-up and on rare paths.
 #pragma once
 
 #include <dirent.h>
@@ -39,7 +39,8 @@ public:
     // Reads until the buffer is full or the file ends.
     std::string_view read(std::span<char> buffer) const;
 
-    // Reads the whole file while no mapping changes, so that a list of mappings describes one moment.
+    // Reads the whole file into scratch memory. The buffer is mapped before the read starts, so that a list
+    // of the process's mappings does not change while it is being read.
     std::string_view read_into_scratch() const;
 
     // Returns 0 or an error number.

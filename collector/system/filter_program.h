@@ -9,8 +9,8 @@
 
 namespace mi::system {
 
-// The filter's result, such as SECCOMP_RET_ALLOW. That is also the answer for a program that the kernel would
-// refuse.
+// Returns the filter's result, such as SECCOMP_RET_ALLOW. An invalid filter that runs past its end, which the
+// kernel would refuse to install, also gives SECCOMP_RET_ALLOW.
 uint32_t run_filter(std::span<const sock_filter> program, const seccomp_data& call);
 
 }  // namespace mi::system

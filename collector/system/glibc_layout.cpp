@@ -54,12 +54,12 @@ bool read_description(const char* symbol, T& value) {
     return description != nullptr;
 }
 
-// Describes a field of the descriptor.
+// Reads the description of a field of the thread descriptor, and checks that the field lies inside it.
 bool read_field(const char* symbol, Field& field) {
     return read_description(symbol, field) && field.in(0, field.count) <= layout.descriptor_size;
 }
 
-// When the module that now has this id was loaded, on the scale of a TLS table's counter.
+// The TLS generation in which the module with this id was loaded. It compares with a TLS table's counter.
 uintptr_t generation_of(uintptr_t module_id) {
     for (uintptr_t list = word_or_zero(layout.slot_list.in(layout.loader_globals)); list != 0;
          list = word_or_zero(layout.list_next.in(list))) {
@@ -148,7 +148,7 @@ bool describe_thread_lists() {
            read_description("__nptl_rtld_global", layout.loader_globals);
 }
 
-// Each of the following tries some of the descriptions on the main thread.
+// The functions below check glibc's descriptions against the main thread.
 
 bool finds_specific_value() {
     pthread_key_t key = 0;
@@ -167,8 +167,8 @@ bool learn_descriptors() {
            thread_id_in(main_thread) == thread_id() && finds_specific_value();
 }
 
-// No description covers these two fields, a start and a size. The main thread's reach from 0 to its stack's
-// end.
+// Finds the descriptor's fields for the stack block's start and size, which glibc does not describe. In the
+// main thread they hold 0 and the address of the stack's end, so we search for that pair.
 bool learn_stack_blocks() {
     int matches = 0;
     for (uintptr_t at = specific_blocks(main_thread).end;
@@ -182,7 +182,8 @@ bool learn_stack_blocks() {
 
 bool learn_thread_locals() {
     if (!describe_thread_locals()) return false;
-    // Both ways to our own block must lead where the loader says that it is. A handle is a link_map.
+    // Both ways of finding our own thread-local block must agree with dlinfo. glibc's handles are link_map
+    // pointers.
     const link_map& module = own_module();
     void* block = nullptr;
     return dlinfo(const_cast<link_map*>(&module), RTLD_DI_TLS_DATA, &block) == 0 && block != nullptr &&
@@ -209,7 +210,7 @@ void learn_layout() {
     known.stack_blocks = known.descriptors && learn_stack_blocks();
     known.thread_locals = known.descriptors && learn_thread_locals();
     known.thread_lists = known.descriptors && learn_thread_lists();
-    // The program would otherwise find the error of a missing description.
+    // Clear the error that a failed dlsym left, so that the program does not see it.
     dlerror();
 }
 
@@ -262,10 +263,11 @@ UnjoinedThreads::UnjoinedThreads(pid_t process)
     std::ranges::sort(listed_);
 }
 
-// The fields that say so have changed between releases. All take a thread off the lists when they release it.
+// The descriptor's fields that tell whether a thread was joined differ between glibc releases. But every
+// release takes a thread off its lists when it releases the thread, so we go by the lists.
 bool UnjoinedThreads::contains(uintptr_t thread_pointer) const {
     if (!known.thread_lists || is_listed(thread_pointer)) return true;
-    // So does fork, to the threads that the child lacks. Only a release sets TERMINATED_BITMASK.
+    // fork also unlists the threads that the child lacks. Only a real release sets TERMINATED_BITMASK.
     constexpr int released = 1 << 5;
     return was_forked_ && (*pointer_to<const int>(layout.exit_flags.in(thread_pointer)) & released) == 0;
 }

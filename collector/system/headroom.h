@@ -6,7 +6,8 @@
 
 namespace mi::system {
 
-// Under the tightest limit. The page cache counts as free, since the kernel drops that first.
+// The memory that is free under the tightest limit. The page cache counts as free, since the kernel drops it
+// first.
 struct Headroom {
     uint64_t free = UINT64_MAX;
     uint64_t limit = UINT64_MAX;

@@ -25,7 +25,8 @@ void* map_shared_pages(size_t size) {
 
 bool is_readable(uintptr_t address) {
     if (other_process != nullptr) return other_process->is_readable(address);
-    // The kernel copies the set before it rejects the operation, and every seccomp profile allows this call.
+    // rt_sigprocmask reads the set before it rejects an invalid operation, so it fails with EINVAL if the
+    // address is readable and with EFAULT if not. Every seccomp profile allows this call.
     constexpr int no_such_operation = -1;
     return address != 0 &&
            call(SYS_rt_sigprocmask, no_such_operation, address, nullptr, sizeof(SignalSet)) == -EINVAL;
@@ -48,7 +49,8 @@ void nap(int64_t ns) {
     call(SYS_ppoll, nullptr, 0, &time, nullptr, 0);
 }
 
-// Not FUTEX_PRIVATE_FLAG: the kernel's wake-up for CLONE_CHILD_CLEARTID reaches only this kind.
+// These do not use FUTEX_PRIVATE_FLAG, since the kernel's wake-up for CLONE_CHILD_CLEARTID reaches only
+// shared futex waits.
 void wait_while(std::atomic<int>& word, int value) { call(SYS_futex, &word, FUTEX_WAIT, value, nullptr); }
 void wake(std::atomic<int>& word, int waiters) { call(SYS_futex, &word, FUTEX_WAKE, waiters); }
 

@@ -1,5 +1,5 @@
-// System calls without glibc: they leave errno alone, are no cancellation points and cannot be
-// interposed. All are safe in any context. A failure is a negative error number.
+// System calls that bypass glibc: they leave errno alone, are not cancellation points and cannot be
+// interposed. All are safe in any context. A failure is returned as a negative error number.
 #pragma once
 
 #include <sys/syscall.h>
@@ -58,7 +58,8 @@ int64_t now_ns(clockid_t clock = CLOCK_MONOTONIC);
 int64_t coarse_tick();
 inline timespec as_timespec(int64_t ns) { return {ns / second, ns % second}; }
 
-// Unlike nanosleep, this keeps the kernel's record of an interrupted wait, which waits/restart_block.h needs.
+// Sleeps for `ns`. Unlike nanosleep, it does not overwrite the kernel's restart block, which
+// waits/restart_block.h needs to continue an interrupted wait.
 void nap(int64_t ns);
 
 // Returns when `word` may no longer hold `value`.
@@ -93,7 +94,7 @@ SignalAction signal_action(int number);
 // Returns the previous action.
 SignalAction set_signal_action(int number, const SignalAction& action);
 
-// For any thread of the process, if `thread` is 0.
+// Queues the signal to `thread`, or to the whole process if `thread` is 0.
 long queue_signal(pid_t process, pid_t thread, int number, uint64_t value);
 
 class SignalsBlocked {

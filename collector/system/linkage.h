@@ -1,5 +1,5 @@
-// What a loaded module exports and imports, and how to change what its imports are bound to. Nothing here
-// takes a lock or allocates, so the copy may ask too.
+// What a loaded module exports and imports, and how to rebind its imports. Nothing here takes a lock or
+// allocates, so the copy may use it too.
 #pragma once
 
 #include <link.h>
@@ -21,7 +21,8 @@ public:
     // Whether it exports a function of this name.
     bool defines(std::string_view name) const;
     bool imports(std::string_view name) const;
-    // False if its dynamic section has been overwritten.
+    // Whether the module's symbol, string and hash tables lie within `extent`. If not, its dynamic section
+    // has been overwritten.
     bool lies_within(Range extent) const;
     // Whether it names `library` as one that it needs.
     bool needs(const link_map& library) const;
@@ -87,8 +88,8 @@ private:
 // At start-up only. Stores a word in the module's data, even if the loader has made that read-only since.
 void store_in_module(const link_map& module, uintptr_t slot, uintptr_t value);
 
-// At start-up only. Replaces an address throughout the data that the loader has made read-only. That reaches
-// pointers for which no relocation names a symbol.
+// At start-up only. Replaces every word equal to `from` in the module's RELRO data, which the loader has made
+// read-only. This also reaches pointers whose relocations name no symbol.
 void replace_in_sealed_data(const link_map& module, uintptr_t from, uintptr_t to);
 
 }  // namespace mi::system

@@ -5,7 +5,8 @@
 namespace mi::system {
 
 bool Lock::take(int new_state) {
-    // Faults are how a replica is read.
+    // mi-scan fetches another process's memory in a SIGSEGV handler, so that signal must stay unblocked
+    // there.
     const SignalSet mask = set_signal_mask(other_process != nullptr ? ~signal_bit(SIGSEGV) : all_signals);
     int expected = available;
     if (state_.compare_exchange_strong(expected, new_state, std::memory_order_acquire)) {
@@ -29,7 +30,7 @@ void Lock::lock() {
 
 void Lock::unlock() {
     const SignalSet mask = holders_mask_;
-    // Wakes all: one that was woken alone could be held up in a signal handler before it passes the turn on.
+    // Wake all waiters: a single one could be held up in a signal handler before it wakes the next.
     if (state_.exchange(available, std::memory_order_release) == contended) wake(state_);
     set_signal_mask(mask);
 }

@@ -1,5 +1,5 @@
-// A lock for rare work. Its holder has all signals blocked, so no handler can interrupt it and then wait
-// for it. Waiters do not, so a snapshot can stop them.
+// A lock for rare work. All signals are blocked while it is held, so that no signal handler can interrupt the
+// holder and then deadlock on it. A waiter keeps its signal mask, so a snapshot can still stop it.
 #pragma once
 
 #include <atomic>
@@ -12,7 +12,7 @@ class Lock {
 public:
     void lock();
     bool try_lock();
-    // Also right in a child process that was made while the lock was held.
+    // May also be called in a child that was forked while the lock was held.
     void unlock();
 
 private:

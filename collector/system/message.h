@@ -9,10 +9,11 @@ namespace mi::system {
 
 using Message = Text<1024>;
 
-// Called at start-up, to tell later whether descriptor 2 has become one of the program's data files.
+// Notes at start-up which file descriptor 2 is, so that we can tell later whether the program has reused it.
 void remember_standard_error();
 
-// A daemon may close descriptor 2 and get that number again for a database or a client.
+// Whether it is safe to write messages to descriptor 2. A daemon may close it and get the same number again
+// for a database or a client.
 bool standard_error_is_for_messages();
 
 // Writes "mi: TEXT" as one line. It never blocks and raises no signal in the program.

@@ -53,8 +53,9 @@ size_t find_extent_offset(const link_map& own) {
     return 0;
 }
 
-// Its first call comes before the program has a second thread. An import of _dl_find_object, even a weak one,
-// would keep the library from loading on glibc 2.34, and dlsym may allocate.
+// Finds glibc's _dl_find_object, if there is one. The first call comes while the program has a single thread.
+// Importing the function, even weakly, would keep the library from loading on glibc 2.34, and dlsym may
+// allocate.
 void learn_once() {
     if (has_learnt) return;
     for (const link_map* module = _r_debug.r_map; module != nullptr; module = module->l_next) {
@@ -65,7 +66,8 @@ void learn_once() {
     has_learnt = true;
 }
 
-// dlclose unmaps a module before it unlinks it, so its own headers are only the last resort.
+// Prefers the bounds in the link_map. dlclose unmaps a module before it unlinks it, so reading the module's
+// own headers is the last resort.
 Range extent_of(const link_map& module) {
     if (const size_t offset = extent_offset) {
         const uintptr_t at = address_of(&module) + offset;
@@ -75,12 +77,13 @@ Range extent_of(const link_map& module) {
     return image ? image->extent() : Range{};
 }
 
-// Another thread's dlclose may free a link_map during the walk. So after a module was read, a strict search
-// checks that it and the one before it still point at each other, and gives up if not.
+// Searches one namespace's list of modules. Another thread's dlclose may free a link_map during the walk. So
+// after reading a module, a strict search checks that it and its predecessor still point at each other, and
+// returns nullopt if they do not.
 std::optional<FoundModule> search_list(const link_map* module, uintptr_t address, bool is_strict) {
     constexpr size_t most_modules = 1 << 16;
     const link_map* previous = nullptr;
-    // Those up to the loader itself came with the program, and stay.
+    // The modules up to the loader itself were loaded with the program, and are never unloaded.
     bool may_be_freed = module != _r_debug.r_map;
     for (size_t steps = 0; module != nullptr && steps < most_modules; steps++) {
         if (may_be_freed && !(is_readable(address_of(module)) &&
@@ -119,8 +122,8 @@ FoundModule find_module(uintptr_t address) {
 }
 
 FoundModule search_loaders_lists(uintptr_t address) {
-    // A thread that was stopped halfway through unlinking leaves a link wrong for good, so the last try
-    // accepts that.
+    // A thread that was stopped halfway through unlinking a module leaves a link wrong however often we
+    // retry, so the last try is not strict.
     constexpr int strict_tries = 4;
     learn_once();
     for (size_t number = 0; number < most_namespaces; number++) {
@@ -132,8 +135,8 @@ FoundModule search_loaders_lists(uintptr_t address) {
     return {};
 }
 
-// The size of a namespace is private, but the array ends in unused ones, which are all zero, and the number
-// of those in use follows it.
+// The size of an element in the loader's array of namespaces is private, so we try each size. With the right
+// one, the array ends in unused elements that are all zero, and is followed by the number of those in use.
 void learn_namespaces() {
     constexpr size_t word = sizeof(void*), longest_namespace = 512;
     const link_map* loader = search_loaders_lists(_r_debug.r_brk).module;
@@ -152,7 +155,8 @@ void learn_namespaces() {
     }
 }
 
-// The copy of libgcc's unwinder that is linked in would import glibc's.
+// Our own _dl_find_object, for the statically linked copy of libgcc's unwinder. That would otherwise import
+// glibc's, which 2.34 lacks.
 [[gnu::visibility("hidden")]] int find_object_for_libgcc(uintptr_t address,
                                                          FoundObject* found) asm("_dl_find_object");
 

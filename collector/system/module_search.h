@@ -18,7 +18,8 @@ FoundModule find_module(uintptr_t address);
 // For glibc 2.34, which lacks that function.
 FoundModule search_loaders_lists(uintptr_t address);
 
-// Lets that search reach the namespaces of dlmopen. It must run before the program has closed one.
+// Lets search_loaders_lists reach the namespaces that dlmopen creates. It must run before the program has
+// closed one.
 void learn_namespaces();
 
 }  // namespace mi::system

@@ -1,5 +1,6 @@
-// mi-scan shows another process's memory at that process's addresses. The functions that tell what is mapped
-// and loaded must then answer for that process, and not for the caller's.
+// mi-scan maps another process's memory at that process's own addresses. The functions that tell what is
+// mapped and loaded must then answer for that process rather than for mi-scan, and do so through this
+// interface.
 #pragma once
 
 #include <span>

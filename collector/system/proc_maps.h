@@ -18,9 +18,9 @@ struct Area {
     bool file = false;
     uint64_t offset = 0, inode = 0;
     std::string_view name;
-    // In the copy: private memory has taken the file's place.
+    // Set in the copy once it has replaced the file mapping with private memory.
     bool is_detached = false;
-    // In a replica: its file's pages are needed too.
+    // Set in mi-scan for a module's areas, where the scan also needs the pages that come from the file.
     bool is_module = false;
 
     // Only from smaps:

@@ -1,4 +1,4 @@
-// Changes to the functions that one module exports. For start-up only.
+// A batch of changes that redirect functions exported by one module to other addresses. For start-up only.
 #pragma once
 
 #include "system/dynamic_symbols.h"
@@ -19,10 +19,10 @@ public:
         changes_[count_++] = {from, to};
     }
 
-    // For what the loader binds from now on: first calls, plugins and dlsym.
+    // Applies the changes to future lookups: lazy binding, plugins and dlsym.
     void change_symbol_table() const { redirect_symbols(definer_, {for_table_, count_}); }
 
-    // For what it has bound already.
+    // Applies the changes to the imports of `user` that the loader has already bound.
     void change_bindings_in(const link_map& user) const {
         Linkage(user).for_each_binding([&](const Linkage::Binding& binding) {
             for (size_t index = 0; index < count_; index++) {

@@ -7,8 +7,8 @@
 namespace mi::system {
 namespace {
 
-// The map's nodes cannot come from malloc, which maps memory itself. An update first makes sure that
-// enough are at hand, so that taking one never fails.
+// The map's nodes cannot come from malloc, which itself maps memory and so updates the map. Each update first
+// makes sure that enough spare nodes exist, so allocating one never fails.
 union Node {
     Node* next;
     char bytes[64];
@@ -112,8 +112,8 @@ std::optional<Region> region_from(uintptr_t address) {
     return found == regions().end() ? std::nullopt : std::optional(found->second);
 }
 
-// An unused page goes in front. A thread keeps pointers to tables, and one would else be just past the
-// program's mapping below, and hold that.
+// Each table has an unused page in front. Threads keep pointers to tables, and without that page such a
+// pointer could lie just past the end of a mapping of the program's, and count as a reference to it.
 void* map_table(size_t size) {
     const std::lock_guard guard(lock);
     const uintptr_t begin = address_of(map_pages(page_size + size));

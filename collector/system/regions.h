@@ -1,6 +1,6 @@
-// Who mapped what. /proc tells which addresses are mapped, but merges neighbours and does not know whether
-// they belong to jemalloc, the profiler or the program. A later claim replaces the part of an earlier one
-// that it overlaps.
+// Records who owns each range of the address space. /proc tells which addresses are mapped, but it merges
+// neighbouring mappings and does not know whether they belong to jemalloc, the profiler or the program. To
+// "claim" a range is to record its owner. A later claim replaces the part of an earlier one that it overlaps.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ enum class Owner : uint8_t { nobody, program, allocator, spacer, profiler, loade
 struct Region {
     Range range;
     Owner owner = Owner::nobody;
-    uint32_t stack = 0;  // of the program's call
+    uint32_t stack = 0;  // the stack of the program's call that mapped it
 };
 
 // Guards the next four functions. No other lock is taken while it is held.

@@ -1,5 +1,6 @@
-// Memory for one snapshot, without malloc or locks. One thread uses it at a time: the one that serves the
-// snapshot, its helper, or the copy. Nothing is freed singly.
+// Scratch memory: mappings that last for one snapshot and need no malloc or locks. Only one thread may use
+// these functions at a time: the one that takes the snapshot, the helper process, or the copy. It is all
+// released at once.
 #pragma once
 
 #include <algorithm>
@@ -63,7 +64,8 @@ private:
     size_t capacity_ = 0;
 };
 
-// The element whose `range` holds `address`, of some that are sorted and do not overlap.
+// Returns the element whose `range` contains `address`, or null. The elements must be sorted and must not
+// overlap.
 template <class T>
 T* find_by_address(const ScratchVector<T>& sorted, uintptr_t address) {
     T* found = std::partition_point(sorted.begin(), sorted.end(),
@@ -71,7 +73,7 @@ T* find_by_address(const ScratchVector<T>& sorted, uintptr_t address) {
     return found != sorted.end() && found->range.contains(address) ? found : nullptr;
 }
 
-// Those of them that have a part of `range`.
+// Returns the elements that overlap `range`, under the same conditions.
 template <class T>
 std::span<const T> overlapping(const ScratchVector<T>& sorted, Range range) {
     const T* first = std::partition_point(sorted.begin(), sorted.end(),

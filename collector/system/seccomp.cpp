@@ -19,7 +19,8 @@ struct Trial {
 
 int run_trial(void* argument) {
     Trial& trial = *static_cast<Trial*>(argument);
-    // A kill then starts no core dump, which before Linux 5.16 takes all who share the memory.
+    // Turn off core dumps in case the filter kills us: before Linux 5.16, a dump kills every process that
+    // shares the memory.
     const bool is_dumpable = call(SYS_prctl, PR_GET_DUMPABLE) == 1;
     if (call(SYS_prctl, PR_SET_DUMPABLE, 0) != 0) return 0;
     trial.was_dumpable = is_dumpable;
@@ -29,7 +30,8 @@ int run_trial(void* argument) {
 
 }  // namespace
 
-// A filter may refuse the question too. A kernel without seccomp calls it invalid.
+// A filter may refuse this call too, so an error also means a filter. The exception is EINVAL, from a kernel
+// without seccomp.
 bool is_under_filter() {
     const long mode = call(SYS_prctl, PR_GET_SECCOMP);
     return mode != 0 && mode != -EINVAL;
@@ -46,7 +48,8 @@ bool filter_allows(bool (*trial)()) {
     if (child < 0) return false;
     while (call(SYS_wait4, child, nullptr, __WCLONE, nullptr) == -EINTR) {
     }
-    // The flag belongs to the memory, and without it some of /proc/self is closed.
+    // The dumpable flag belongs to the shared address space, and parts of /proc/self cannot be opened without
+    // it.
     if (outcome.was_dumpable) call(SYS_prctl, PR_SET_DUMPABLE, 1);
     return outcome.has_passed;
 }

@@ -1,5 +1,6 @@
-// Threads for the copy, which may not call pthread_create. They share their starter's thread-local data,
-// errno included, so a task makes only raw system calls. Nor may it map scratch memory.
+// Worker threads for the copy, which may not call pthread_create. They share the thread-local data of the
+// thread that starts them, errno included, so a task must make only raw system calls. It must not map scratch
+// memory either.
 #pragma once
 
 #include <atomic>
@@ -10,10 +11,10 @@
 
 namespace mi::system {
 
-// With more, they would only queue for the file.
+// More workers would only wait for their turn to write to the file.
 inline constexpr size_t most_workers = 8;
 
-// The caller counts as one. Until this is called it works alone.
+// Sets the number of workers, counting the calling thread. The default is 1.
 void allow_workers(size_t count);
 size_t allowed_workers();
 
@@ -70,7 +71,8 @@ private:
     Slot* slots_ = scratch_array<Slot>(count_);
 };
 
-// Lets the tasks of one share_out do something in their order. Each of them must pass the turn on.
+// Lets the tasks of one share_out call take turns in task order, for example to write their output. Every
+// task must call pass_on.
 class Turns {
 public:
     // Returns at once if it is that task's turn already.

@@ -14,7 +14,7 @@ struct PooledWalker {
     StackWalker walker;
 };
 
-// A lock-free stack. The bits above the address count pushes, so that a stale pop fails.
+// A lock-free stack of idle walkers. The bits above the address count pushes, which prevents the ABA problem.
 class WalkerPool {
 public:
     PooledWalker* take() {

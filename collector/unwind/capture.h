@@ -1,4 +1,4 @@
-// The stack of the calling thread, from inside an interposed function.
+// Captures the calling thread's stack from inside an interposed function.
 #pragma once
 
 #include "unwind/stack_table.h"
@@ -18,7 +18,7 @@ public:
     ProfilerAtWork& operator=(const ProfilerAtWork&) = delete;
 };
 
-// The calling thread's allocations get overhead_stack for as long as `round` has this value.
+// Marks the calling thread's allocations with overhead_stack for as long as `round` equals `value`.
 void count_as_overhead(const std::atomic<uint32_t>& round, uint32_t value);
 
 namespace detail {
@@ -27,7 +27,8 @@ inline constinit thread_local StackWalker* idle_walker = nullptr;
 StackId capture_without_walker(Caller caller);
 }  // namespace detail
 
-// If the stack is a counted one, this begins a use of it. It stays valid until that use is ended, if ever.
+// Returns the id of the caller's stack. For a counted stack (see counted_frames.h) this also takes a
+// reference, which keeps the id valid until end_use is called.
 [[gnu::always_inline]] inline StackId capture(Caller caller) {
     StackWalker* walker = detail::idle_walker;
     if (walker == nullptr) [[unlikely]]

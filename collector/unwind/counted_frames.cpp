@@ -14,7 +14,7 @@ constexpr uint32_t bucket_size = system::cache_line / sizeof(uint64_t);
 constexpr uint32_t bucket_count = (overhead_stack - first_counted_stack) / bucket_size;
 constexpr size_t table_size = (overhead_stack - first_counted_stack) * sizeof(uint64_t);
 
-// The first id of each.
+// Returns the first id in each of the key's two buckets.
 std::array<StackId, 2> buckets_for(uint64_t key) {
     uint64_t hash = (key ^ key >> 30) * 0xbf58476d1ce4e5b9;
     hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;

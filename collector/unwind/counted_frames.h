@@ -1,13 +1,15 @@
-// Frames that are given back when their last use ends. A use is a block, a callee, or a thread's last walk.
+// Reference-counted stack frames, used once the table of lasting frames is full. A reference is called a
+// "use", and is held by a block, by a callee frame, or by a thread's last walk. A frame is freed when its
+// last use ends.
 //
-// This is a hash table whose slots are the frames, so a frame's id is its place. A slot is one word:
+// The frames are the slots of a hash table, so a frame's id is its index. A slot is one word:
 //
 //   bits 0-17  uses        bits 18-39  site        bits 40-63  caller
 //
-// Each change is one compare-and-swap of that word, so nothing waits. A use begins before its id is stored
-// anywhere, and ends after that id is gone. So a thread that is stopped, or lost in a fork, can only keep a
-// frame too long. The same holds for a use that is never ended, and for a count that reaches its largest
-// value, where it stays.
+// Each change is one compare-and-swap of that word, so nothing waits. A use begins before the id is stored
+// anywhere, and ends after the id is gone. So the worst that a stopped thread, or one lost in a fork, can do
+// is keep a frame too long. The same goes for a use that is never ended, and for a count that reaches its
+// maximum, where it stays.
 #pragma once
 
 #include <atomic>
@@ -20,11 +22,12 @@ namespace mi::unwind {
 
 class CountedFrames {
 public:
-    // Threads in different lanes get different frames, so that they do not fight over one count.
+    // Each thread is assigned a lane, which is part of the hash. Threads in different lanes then get separate
+    // frames for the same call, and do not contend for one count.
     static constexpr uint32_t lane_count = 16;
 
-    // Begins a use of the frame of a call at `site` under `caller`, which must stay in use meanwhile.
-    // no_stack if there is no room.
+    // Finds or adds the frame for a call at `site` under `caller`, and begins a use of it. `caller` must stay
+    // in use during the call. Returns no_stack if there is no room.
     StackId extend(StackId caller, SiteId site, uint32_t lane);
 
     // These take any id, and do nothing unless it is a counted one. It must be in use.

@@ -9,15 +9,16 @@ struct ExpectedWord {
     const uintptr_t* at;
     uintptr_t value;
 
-    // One that never holds, to end a list. `tag` is not 0.
+    // Returns an entry that never matches, which ends a list. `tag` must not be 0.
     static ExpectedWord stop(uintptr_t tag) { return {&zero, tag}; }
     bool is_stop() const { return at == &zero; }
 
     static constexpr uintptr_t zero = 0;
 };
 
-// Lists run from inner frames to outer ones, so a word is read only if a full walk would read it. Unlike a
-// walk's, these reads do not wait for each other, and take a cycle or two each.
+// Returns the first entry whose word no longer has the expected value. Lists run from inner frames to outer
+// ones, so a word is read only if a full walk would read it too. Unlike a walk's reads, these do not depend
+// on each other, and take a cycle or two each.
 [[gnu::always_inline]] inline const ExpectedWord* first_changed(const ExpectedWord* word) {
     constexpr int unrolled = 8;
     for (;; word += unrolled) {

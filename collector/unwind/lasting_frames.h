@@ -1,12 +1,13 @@
-// Frames that are kept until the process ends, as a tree from the outermost frame inwards.
+// Stack frames that are kept until the process ends, as a tree that grows from the outermost frame inwards.
 //
-// New frames come in runs, each the callee of the one before, and so need a cell each and no link:
+// New frames are stored as a "run", in which each frame is the callee of the one before. So a frame needs one
+// cell and no link, and only the run has a header:
 //
 //   [sibling] [sibling] [caller] [site] [site] [site] ...
 //
-// Any other callee starts a run. The runs that branch off four neighbouring cells form a binary tree on the
-// bits of their sites, so an interpreter's loop with hundreds of callees costs a few steps. Links are set
-// once, by compare-and-swap: no lock, no resizing.
+// Any other callee of a frame starts a new run. The runs that branch off four neighbouring cells form a
+// binary tree, keyed by the bits of their sites, so finding one of an interpreter loop's hundreds of callees
+// takes a few steps. Each link is set once, by compare-and-swap, so there is no lock and no resizing.
 #pragma once
 
 #include <atomic>
@@ -20,8 +21,9 @@ namespace mi::unwind {
 
 class LastingFrames {
 public:
-    // The stack of a call at `site_at(0)` under `caller`. If that is new, all `count` calls are stored as one
-    // run. no_stack if their ids would reach `limit`.
+    // Returns the frame for a call at `site_at(0)` under `caller`. If that frame is new, it is stored as one
+    // run with its callees, `site_at(1)` to `site_at(count - 1)`. Returns no_stack if their ids would reach
+    // `limit`.
     template <class SiteAt>
     [[gnu::always_inline]] StackId extend(StackId caller, uint32_t count, SiteAt site_at, StackId limit) {
         const SiteId site = site_at(0);

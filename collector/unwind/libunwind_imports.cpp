@@ -18,12 +18,12 @@ void* unwind_calls_mmap(void* /*address*/, size_t size) {
     return pages != nullptr ? pages : MAP_FAILED;
 }
 
-// Its pipe and mincore check the addresses of a real stack, which it never sees. The pipe would take two of
-// the program's descriptor numbers, and a seccomp filter may kill for mincore.
+// libunwind uses a pipe and mincore to check addresses on a real stack, which we never show it. The pipe
+// would take two of the program's descriptor numbers, and a seccomp filter may kill for mincore.
 int unwind_calls_pipe2() { return -1; }
 int unwind_calls_mincore() { return 0; }
 
-// Signals are blocked around it already, and glibc's sigprocmask would let the control signal in again.
+// Signals are already blocked while libunwind runs, and glibc's sigprocmask would unblock the control signal.
 int unwind_calls_sigprocmask() { return 0; }
 
 }  // extern "C"

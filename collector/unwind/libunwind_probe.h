@@ -1,7 +1,7 @@
-// Learns a frame's rule from libunwind, without letting it near the program's stack.
+// Learns a frame's unwind rule from libunwind, without letting it read the program's stack.
 //
-// libunwind steps through one frame of a made-up thread. Its registers and stack words hold values that
-// tell where they came from, so the registers after the step spell out the rule.
+// libunwind steps through one frame of a made-up thread. Each of that thread's registers and stack words has
+// a value that encodes its location, so the registers after the step show where the rule took them from.
 #pragma once
 
 #include <optional>

@@ -28,8 +28,8 @@ size_t used_entries = 0;
 
 std::span<RuleTable::Entry> entries_of(const RuleTable& table) { return {table.entries, table.mask + 1}; }
 
-// Besides addresses, the table holds places in unloaded modules, so that a module that is loaded again at
-// another address gets the same sites.
+// The key under which an unloaded module's rule stays in the table, so that the module gets the same sites if
+// it is loaded again at another address.
 uintptr_t place_key(ModuleId module, uintptr_t pc_in_file) {
     return uintptr_t{1} << 62 | uintptr_t{module} << 40 | pc_in_file;
 }
@@ -50,7 +50,8 @@ bool replace_table() {
     }
     used_entries = live;
     detail::rule_table = table;
-    // Other threads may still be reading the old entries. Zeroes only send them here.
+    // Other threads may still be reading the old entries, so they stay mapped. A reader that finds zeroes
+    // just takes the slow path.
     if (&old != &first_table)
         system::call(SYS_madvise, old.entries, entries_of(old).size_bytes(), MADV_DONTNEED);
     return true;
@@ -92,7 +93,8 @@ Rule new_site(ModuleId module, const system::ElfImage& image, uintptr_t pc) {
     const auto full = probe_rule(image, address);
     *site = {address - image.bias(), module, full.value_or(GeneralRule{})};
 
-    // A trampoline that no call leads to, such as makecontext's. The byte before it is another function's.
+    // A return address that follows no call is the start of a trampoline, such as makecontext's. The byte
+    // before it belongs to another function, so the site must be the address itself.
     const bool is_trampoline = is_return_address && !follows_a_call(image, pc);
     if (is_trampoline) site->offset++;
     return full && (!is_trampoline || site->rule.signal_frame) ? compact(site->rule, id) : last_frame(id);
@@ -114,7 +116,8 @@ Rule learn_in_module(const link_map& loaded, uintptr_t pc) {
     return rule;
 }
 
-// Files the module's rules under their places. False if that has replaced the table before all were done.
+// Moves the module's rules from their addresses to their place_key. Returns false if that replaced the table
+// before all were moved, and the caller must then try again.
 bool retire_addresses(ModuleId id, const Module& module) {
     const RuleTable* table = detail::rule_table;
     for (RuleTable::Entry& entry : entries_of(*table)) {
@@ -131,7 +134,8 @@ bool retire_addresses(ModuleId id, const Module& module) {
 constinit std::atomic<const RuleTable*> detail::rule_table{&first_table};
 
 Rule detail::learn_rule(uintptr_t pc) {
-    // Not remembered: generated code has ever new addresses, and a module may be loaded at one later.
+    // An address outside all modules is not cached: generated code keeps using new addresses, and a module
+    // may be loaded there later.
     const link_map* loaded = system::module_at((pc & ~interrupted) - 1);
     if (loaded == nullptr) return unknown_code;
 

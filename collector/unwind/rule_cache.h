@@ -1,5 +1,5 @@
-// Each return address's rule and site. Looking one up takes no lock. Learning one, which happens once for
-// each address, does.
+// Caches the unwind rule and the site of each return address. A lookup takes no lock. Learning a rule, which
+// happens once for each address, does.
 #pragma once
 
 #include <atomic>
@@ -12,7 +12,8 @@
 
 namespace mi::unwind {
 
-// A site is a place in a module's file, so it stays right when other code is loaded at its address.
+// A site is a code location given as a module and an offset, so it stays valid when other code is loaded at
+// the same address.
 using SiteId = uint32_t;
 inline constexpr SiteId generated_site = 1;  // code outside any module
 inline constexpr SiteId truncated_site = 2;  // stands for outer frames that were dropped
@@ -28,11 +29,11 @@ const Site& site_record(SiteId id);
 // Guards learning and the module records. Taken before regions_lock().
 system::Lock& learning_lock();
 
-// The loader is freeing `block`. If that is a module's link_map, the module's code is gone; and as the
-// loader still holds its lock, nothing has taken that code's place yet.
+// Called when the loader frees `block`. If that is a module's link_map, the module has been unloaded, and its
+// rules are retired. The loader still holds its lock, so no other code can be at those addresses yet.
 void loader_frees(const void* block);
 
-// Changes whenever an address may have got another meaning.
+// Incremented when a module is unloaded, after which a remembered return address may belong to other code.
 alignas(64) inline constinit std::atomic<uint32_t> code_generation{0};
 
 namespace detail {

@@ -16,8 +16,9 @@ struct Reading {
     bool is_complete;
 };
 
-// Lists the words that decide a walk. A saved bp is listed where it is used, not where it is restored: the
-// list so far must not depend on outer frames, and most code keeps mere data in that register.
+// Lists the stack words on which a walk depends. A saved bp is listed at the frame that uses it, not at the
+// one that restores it: each prefix of the list must be independent of outer frames, and most code keeps
+// ordinary data in that register.
 Reading list_words(Caller caller, const uintptr_t* bp_slot, StackMemory& memory,
                    std::span<ExpectedWord> list) {
     size_t count = 0;
@@ -41,8 +42,9 @@ void StackMemo::clear() {
     in_use_ = false;
 }
 
-// Where stacks are ever new, as in a compiler, the memo must cost next to nothing. So it learns from a sample
-// of the misses, which favours frequent stacks, and is consulted only now and then while it mostly fails.
+// The memo must cost almost nothing in a program whose stacks rarely repeat, such as a compiler. So it learns
+// from only a sample of the misses, which favours frequent stacks, and while most lookups fail it is
+// consulted only in occasional trial rounds.
 void StackMemo::end_round(Caller caller, StackId stack, StackMemory& memory) {
     constexpr uint32_t rounds_between_trials = 16, words_learnt_per_round = 32;
     if (rounds_until_lesson_-- == 0)
@@ -51,7 +53,7 @@ void StackMemo::end_round(Caller caller, StackId stack, StackMemory& memory) {
     if (in_use_) rounds_until_trial_ = rounds_between_trials;
 }
 
-// Returns the length of the walk that it took.
+// Adds the stack to the memo. Returns how many words it had to walk, as a measure of the cost.
 size_t StackMemo::learn(Caller caller, StackId stack, StackMemory& memory) {
     if (used_forks_ == fork_count / 2 || used_words_ + longest_list > word_count) clear();
     callers_bp_ = caller.bp;

@@ -1,9 +1,9 @@
-// A thread's frequent stacks, recognised without a walk.
+// Recognises a thread's frequent stacks without walking them.
 //
-// The words that a walk has read so far decide which it reads next, so all walks form a decision tree. The
-// memo keeps part of that tree as runs of expected words, each of which ends in a stack's id. A table of
-// forks leads to a run: from the caller's sp and return address, or from a word that differed and its actual
-// value.
+// The words that a walk has read so far decide which word it reads next, so all walks form a decision tree.
+// The memo keeps part of that tree as runs of expected words, each of which ends in a stack's id. A hash
+// table of branch points ("forks") selects a run. Its key is the caller's sp and return address for the first
+// run, and after a mismatch the entry that differed and the value that was found.
 //
 //   (sp, in grow) -> [in push] [in parse] [in main] stack 7
 //                               `- (in print) -> [in main] stack 9
@@ -19,7 +19,7 @@ namespace mi::unwind {
 // Lives in zeroed memory, which stays untouched in a thread that allocates little.
 class StackMemo {
 public:
-    // When return addresses or stack pages may have got another meaning.
+    // Call this when remembered return addresses or stack pages may have become invalid.
     void clear();
 
     // no_stack if it is not known.
@@ -40,7 +40,8 @@ public:
         }
     }
 
-    // After `find` has failed, and a walk has found the whole of `stack`, which is a lasting one.
+    // Call this when `find` has failed and a walk has found `stack`, which must be complete and made of
+    // lasting frames.
     void note_miss(Caller caller, StackId stack, StackMemory& memory) {
         if (++misses_ % misses_per_round == 0) [[unlikely]]
             end_round(caller, stack, memory);
@@ -57,7 +58,8 @@ private:
         const ExpectedWord* run;
     };
 
-    // A prime, so that the stack that ends a round is not always the same one of a loop's.
+    // The last miss of a round is the one that is learnt. The length is a prime, so that in a loop this is
+    // not always the same stack.
     static constexpr uint32_t misses_per_round = 127;
     static constexpr int fork_bits = 10;
     static constexpr size_t fork_count = size_t{1} << fork_bits, word_count = 8192;
@@ -80,7 +82,7 @@ private:
     bool in_use_;
     uint32_t misses_;
     uint64_t hits_;
-    uintptr_t callers_bp_;  // here a register can be expected like any other word
+    uintptr_t callers_bp_;  // a copy of the register, so that an ExpectedWord can point at it
     uint32_t rounds_until_lesson_, rounds_until_trial_;
     size_t used_forks_, used_words_;
     Fork forks_[fork_count];

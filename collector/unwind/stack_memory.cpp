@@ -13,7 +13,9 @@ void StackMemory::reset(uintptr_t top) {
 
 bool StackMemory::probe(uintptr_t address) {
     if (address % sizeof(void*) != 0 || address < page_size) return false;
-    // The kernel keeps other mappings further than this from the main stack, and a thread's has a guard page.
+    // Extend the known part of the thread's own stack downwards. That cannot run into another mapping: the
+    // kernel keeps those further than this from the main stack, and other threads' stacks end in a guard
+    // page.
     constexpr uintptr_t longest_leap = uintptr_t{64} << 20;
     if (address < low_ && address >= floor_ && low_ - address < longest_leap) {
         const uintptr_t limit = span_ == 0 ? low_ - (sizeof(void*) - 1) : low_ + span_;

@@ -1,7 +1,7 @@
-// Which stack words can be read without a fault. Unwind tables can be wrong, and a coroutine's outermost
-// frame often has none, so the walk trusts no address.
+// Tells which stack words can be read without a fault. Unwind tables can be wrong, and a coroutine's
+// outermost frame often has none, so the walk checks every address.
 //
-// The thread's own stack, once probed, stays readable for the thread's life: that check is one comparison.
+// The thread's own stack, once probed, stays readable for the thread's life, so that check is one comparison.
 // Pages of other stacks are remembered only until the program unmaps something.
 #pragma once
 
@@ -19,7 +19,8 @@ public:
 
     bool can_read(uintptr_t address) { return address - low_ < span_ || probe(address); }
 
-    // True if pages that were readable may no longer be. They are probed again from here on.
+    // Forgets the pages of other stacks if the program has unmapped anything since they were probed. Returns
+    // whether it did.
     bool forget_stale_pages() { return has_other_pages_ && forget_if_unmapped(); }
 
 private:

@@ -34,7 +34,8 @@ inline bool StackWalker::may_keep(int depth) const {
     return is_cut_ ? depth >= fewest_of_deep_stack && depth <= most_of_deep_stack : depth <= max_depth;
 }
 
-// Finding that out took a long walk, which the next calls from about here are spared.
+// Remembers the range of sp in which the stack is too deep, so that the next calls from there skip the long
+// walk.
 void StackWalker::note_too_deep(uintptr_t sp) {
     constexpr uintptr_t further_descent = 256 << 10;
     const uintptr_t end = fresh_[max_depth / 8].registers.sp;
@@ -42,7 +43,7 @@ void StackWalker::note_too_deep(uintptr_t sp) {
     too_deep_ = {sp - further_descent, has_descended ? std::max(too_deep_.end, end) : end};
 }
 
-// By the outermost of the `count` innermost fresh frames.
+// Extends `caller` by fresh_[count - 1]. If that frame is new, the fresh frames inside it are stored with it.
 [[gnu::always_inline]] inline StackId StackWalker::extend(StackId caller, int count, StackId limit) const {
     const auto site_at = [outermost = fresh_ + count - 1](uint32_t index) {
         return (outermost - index)->rule.site;
@@ -50,7 +51,8 @@ void StackWalker::note_too_deep(uintptr_t sp) {
     return stack_table.lasting.extend(caller, count, site_at, limit);
 }
 
-// Makes the fresh frames known, inside known_[outer]. Where `extend` fails, it stops and returns no_stack.
+// Appends the fresh frames to known_, as callees of known_[outer]. If `extend` fails, it stops there and
+// returns no_stack.
 template <class Extend>
 [[gnu::always_inline]] inline StackId StackWalker::append(int outer, int fresh_count, Extend extend) {
     StackId stack = outer >= 0 ? known_[outer].stack : no_stack;
@@ -66,7 +68,8 @@ template <class Extend>
         bool bp_matters = rule.kind == Rule::from_bp || rule.kind == Rule::general;
         if (next != known_) {
             const Known& caller = next[-1];
-            // A general rule reads words that are not kept, so it is always applied.
+            // A general rule reads words that we do not record, so a stop entry makes the next walk apply the
+            // rule again.
             *--words = rule.kind == Rule::general
                            ? ExpectedWord::stop(1)
                            : ExpectedWord{return_address_slot(caller.registers.sp), caller.registers.pc};

@@ -1,8 +1,9 @@
-// One thread's way from a call to its interned stack.
+// Finds the id of the current stack. Each thread has its own walker.
 //
-// A frequent stack is in the memo. Of any other, most frames are the same as in the thread's previous walk.
-// The walker steps outwards only until it meets one of those, at the same pc and sp, and then confirms each
-// word that the rest of the walk would depend on. Either way, the result equals a full walk's.
+// Frequent stacks are found in the memo. Any other stack usually shares most of its frames with the thread's
+// previous walk. So the walker steps outwards only until it meets one of those frames, with the same pc and
+// sp, and then checks each word that the rest of the walk would depend on. Either way, the result is that of
+// a full walk.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +17,9 @@ namespace mi::unwind {
 
 class StackWalker {
 public:
-    // A deeper stack keeps its innermost frames, under a truncated_site. The cut stays at one frame for as
-    // long as their number allows, so that the previous walk serves here too.
+    // A stack deeper than max_depth keeps only its innermost frames, under a truncated_site. Later walks cut
+    // at the same frame for as long as the number kept stays within the bounds below, so that they can reuse
+    // the previous walk.
     static constexpr int max_depth = 1024;
     static constexpr int fewest_of_deep_stack = 32, most_of_deep_stack = 128;
 

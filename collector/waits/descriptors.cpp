@@ -23,7 +23,7 @@ bool blocks(const Call& call) {
     return !asks_not_to_wait(call) && (system::call(SYS_fcntl, call.integer(0), F_GETFL) & O_NONBLOCK) == 0;
 }
 
-// The end of the call at which it waits.
+// The descriptor on which the call waits, and what kind of file it is.
 struct Endpoint {
     explicit Endpoint(const Call& call) : descriptor(call.integer(0)), output(is_output(call.number)) {
         system::call(SYS_fstat, descriptor, &status);
@@ -63,7 +63,7 @@ size_t goal_of(const Call& call, const Endpoint& end, const Remainder& remainder
     const size_t total = remainder.total();
     const int flags = message_flags(call);
     if (S_ISFIFO(end.status.st_mode)) return end.output && remainder.has_buffers() ? total : 0;
-    // Any signal stops a sendfile between two parts, even where it never waits.
+    // Any signal stops a sendfile between two chunks, even on a descriptor that never blocks.
     if (call.number == SYS_sendfile && !end.is_socket()) return current_wait.was_disturbed ? total : 0;
     // A driver may take less for reasons of its own.
     if (S_ISCHR(end.status.st_mode) && current_wait.was_disturbed && remainder.has_buffers())
@@ -110,8 +110,9 @@ private:
         return !remainder_.has_ended_early() && done_ < goal_;
     }
 
-    // Most protocols apply the timeout to the whole call. The local one applies it to each part that it
-    // sends, and so do the calls that the kernel makes of several others.
+    // Restarts the timeout after progress, where the kernel would. Most protocols apply the timeout to the
+    // whole call. Unix sockets apply it to each part that they send, and so do calls that the kernel carries
+    // out as several transfers, such as sendfile and sendmmsg.
     void note_progress() {
         if (end_.timeout && ((end_.is_local && end_.output) || !remainder_.has_buffers()))
             deadline_ = system::now_ns() + *end_.timeout;
@@ -122,8 +123,9 @@ private:
         if (call_.number == SYS_recvmmsg && done_ < goal_) socket_option(end_.descriptor, SO_ERROR);
     }
 
-    // poll can wait for just the time that is left. It also finds a broken connection without using up its
-    // error, which belongs to the program's next call.
+    // On a socket this waits in poll before it transfers, because poll can wait for just the remaining time.
+    // poll also detects a broken connection without consuming the error, which the program's next call must
+    // get.
     long move_next_part() {
         const bool wants_all = end_.output || (message_flags(call_) & MSG_WAITALL) != 0;
         if (!end_.is_socket() || (!end_.timeout && (done_ == 0 || !wants_all)))
@@ -139,8 +141,8 @@ private:
                 (socket.revents & POLLHUP) != 0 && (end_.output || (socket.revents & POLLERR));
             if (is_broken && done_ > 0) return 0;
 
-            // poll does not know whether a datagram's receiver has room, and reports the error queue for
-            // ever.
+            // A successful poll does not always mean that the transfer can proceed: poll does not know
+            // whether a datagram's receiver has room, and keeps reporting a non-empty error queue.
             const bool poll_is_exact =
                 goal_ > 0 && remainder_.has_buffers() && (socket.revents & POLLERR) == 0;
             const int flags =
@@ -160,8 +162,8 @@ private:
         return count;
     }
 
-    // poll cannot wait for room in a local listener's queue, so the socket's own timeout is shortened. No
-    // other thread uses a socket that is still connecting.
+    // poll cannot wait for room in a Unix listener's queue, so we shorten the socket's own timeout instead.
+    // That is safe, since no other thread uses a socket that is still connecting.
     long connect_again() const {
         const auto set_timeout = [this](int64_t ns) {
             const timespec time = system::as_timespec(std::max(ns, system::microsecond));

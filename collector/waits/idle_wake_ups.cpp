@@ -3,7 +3,8 @@
 namespace mi::waits {
 
 void leave_our_signals_to_others(system::SignalSet mask) {
-    // The others may all block it, or it may be for this thread alone.
+    // The wait is bounded, since all other threads may block the signal, or it may be meant for this thread
+    // alone.
     constexpr int64_t patience = 20 * system::millisecond;
     static constinit std::atomic<size_t> waiting{0};
     const system::SignalSet ours = (system::signal_bit(__SIGRTMIN + 1) | hidden_trigger) & ~mask;

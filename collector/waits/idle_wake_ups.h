@@ -1,7 +1,8 @@
-// For a signal to the process, the kernel wakes one thread that does not block it. If a handler of ours
-// returns on another thread before that one runs, the other takes the signal. The first is then woken idly:
-// its call fails with EINTR, and no handler runs that could resume it. So our handlers leave our signals to
-// whoever has been woken for them.
+// Avoids idle wake-ups. For a signal sent to the process, the kernel wakes one thread that does not block it.
+// If one of our handlers returns on another thread before the woken one runs, that other thread takes the
+// signal. The first was then woken idly: its call fails with EINTR, and no handler runs on it that could
+// resume the call. So our handlers delay their return while one of our signals is pending, to let the woken
+// thread take it.
 #pragma once
 
 #include "system/kernel.h"
@@ -11,8 +12,8 @@ namespace mi::waits {
 // The signal that takes snapshots, while the program has no handler of its own for it.
 inline constinit std::atomic<system::SignalSet> hidden_trigger{0};
 
-// How many threads the last pause has found. 0 during a pause, when a pending signal asks this thread to
-// stop.
+// How many threads the last pause found. It is 0 during a pause, when a pending signal is a request for this
+// thread to stop and must not be left to others.
 inline constinit std::atomic<size_t> known_threads{0};
 
 // Just before a handler of ours returns to a thread whose mask is `mask`.

@@ -8,8 +8,8 @@
 namespace mi::waits {
 namespace {
 
-// For a call that has done `count` units of its work. True if it would have waited for more, and `call` is
-// then the rest.
+// Advances `call` past the `count` units of work that it has done. Returns whether it would have gone on to
+// do more.
 bool advance(Call& call, long count) {
     long* arguments = call.arguments;
     switch (call.number) {
@@ -39,8 +39,8 @@ bool is_unfinished(Call& call, long result) {
     return current_wait.was_disturbed && may_have_left_ring_wait(call, result);
 }
 
-// A ring with some of the wanted completions returns 0 after an idle wake-up, as it does when it has them
-// all.
+// After an idle wake-up, io_uring_enter returns 0 if it has some of the wanted completions, just as it does
+// when it has them all.
 bool may_be_idle_return(const Call& call, long result) {
     return result == 0 && !current_wait.was_disturbed && may_have_left_ring_wait(call, result) &&
            call.integer(2) > 1;

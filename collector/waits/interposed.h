@@ -1,9 +1,9 @@
-// Blocking calls that the program makes through libc.
+// Hides snapshots from the blocking calls that the program makes through libc.
 //
 // Stopping a thread ends many calls early, with EINTR or a short count, even under SA_RESTART. The kernel
-// tells a handler neither which call that was nor when it began. An interposer knows both, whatever code
-// glibc has for the call. So it lets glibc make the call, and if only we have interrupted that, it does the
-// rest itself: it waits for the time that is left, or moves the remaining data.
+// tells a signal handler neither which call that was nor when it began. An interposer knows both, however
+// glibc implements the call. So it lets glibc make the call, and if nothing but a snapshot interrupted it,
+// finishes the call itself: it waits for the remaining time, or transfers the remaining data.
 #pragma once
 
 #include "waits/current_wait.h"

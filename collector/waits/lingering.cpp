@@ -69,7 +69,8 @@ int close_and_linger(int descriptor, int (*close)(int)) {
     for (bool goes_on = result == 0 && current_wait.was_disturbed; goes_on && !current_wait.was_ended;) {
         const int64_t before = system::now_ns();
         goes_on = before < deadline && awaits_peer(family, ends);
-        // With many sockets the list is slow to read, so this takes at most a tenth of the time.
+        // With many sockets the file is slow to read, so we sleep at least ten times as long as the read
+        // took.
         const int64_t now = system::now_ns(), rest = std::max(10 * (now - before), 5 * system::millisecond);
         timespec time = system::as_timespec(std::clamp<int64_t>(deadline - now, 0, rest));
         if (goes_on) repeater.make(Call::of(SYS_ppoll, nullptr, 0, &time));

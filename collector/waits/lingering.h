@@ -1,5 +1,6 @@
-// With SO_LINGER, the `close` of a TCP socket waits until the peer has all data. Any signal ends that wait,
-// and leaves no descriptor to wait on again. The kernel still lists the connection, so that list is watched.
+// With SO_LINGER, closing a TCP socket waits until the peer has received all data. Any signal ends that wait,
+// and there is then no descriptor to wait on again. The kernel still lists the connection in /proc/net/tcp,
+// so we finish the wait by polling that file.
 #pragma once
 
 #include <atomic>

@@ -20,10 +20,12 @@ using system::SignalSet;
 // A thread that has taken a signal may wait this long for a processor before its handler starts.
 constexpr int64_t aftermath = 200 * system::millisecond;
 
-// The signals that the main thread had open, while it is in a handler of ours. SIGKILL is always among them.
+// While the main thread is in one of our handlers: the signals that it had unblocked before. SIGKILL is
+// always included, so 0 means that it is not in a handler.
 constinit std::atomic<SignalSet> open_in_main_thread{0};
 
-// Only a thread itself may queue a signal with the kernel's own details, so they travel here.
+// A thread cannot queue a signal to another with the kernel's own siginfo, so the siginfo is handed over
+// here.
 struct Passed {
     std::atomic<bool> is_under_way;
     siginfo_t info;
@@ -86,8 +88,8 @@ bool main_thread_takes(int signal) {
     for (int tries = 0; tries < 50; tries++, system::nap(100 * system::microsecond)) {
         if (const SignalSet open = open_in_main_thread; open != 0)
             return (open & system::signal_bit(signal)) != 0;
-        // Programs cannot block glibc's second signal. The thread is then on its way into or out of our
-        // handler.
+        // Programs cannot block signal 33. If it is blocked, the main thread is entering or leaving our
+        // handler, so try again.
         const auto mask = mask_of_main_thread();
         if (mask && (*mask & system::signal_bit(__SIGRTMIN + 1)) == 0)
             return (*mask & system::signal_bit(signal)) == 0;

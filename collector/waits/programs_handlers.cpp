@@ -15,7 +15,7 @@ namespace {
 using system::address_of;
 using system::SignalSet;
 
-// A stub always needs the signal's details, so it remembers whether its handler has asked for them.
+// A stub is always installed with SA_SIGINFO, so we remember whether the program had set that flag.
 struct Watched {
     uintptr_t handler : 63;
     uintptr_t wants_info : 1;
@@ -60,7 +60,7 @@ void note_handler(int signal, ucontext_t& context) {
     }
     // A call that the kernel repeats after this handler starts its timeout again.
     if (current_wait.began != 0) current_wait.began = system::now_ns();
-    // The handler's own waits are not described, and it may never return.
+    // This state must not apply to the handler's own blocking calls, and the handler may never return.
     current_wait.resumer = Resumer::handler;
 }
 
@@ -79,8 +79,8 @@ SignalSet unwatched_among(SignalSet signals) {
 
 }  // namespace
 
-// Returns the function to jump to. A handler that chains to the previous one may pass any arguments, so they
-// are trusted only if `context` lies where the kernel puts it.
+// Called by the stubs; returns the function to jump to. A handler that chains to the previous one may call a
+// stub with any arguments, so they are trusted only if `context` lies where the kernel puts it.
 extern "C" [[gnu::used]] uintptr_t mi_enter_handler(int signal, siginfo_t* info, ucontext_t* context,
                                                     size_t index, const void* above_return_address) {
     if (context == above_return_address && !before_programs_handler(signal, *info, *context, stub(index)))
@@ -126,7 +126,8 @@ void resume_wait(ucontext_t& context) {
     current_wait.was_disturbed = true;
     if (!is_about_to_repeat(context)) current_wait.was_cut_short = true;
     context.uc_sigmask.__val[0] = current_wait.hold_back(context.uc_sigmask.__val[0]);
-    // Such a handler runs as soon as ours returns, with no stub to end the wait.
+    // A pending signal's unwatched handler runs as soon as ours returns, and has no stub to end the wait, so
+    // do that here.
     const SignalSet due = unwatched_among(system::pending_signals() & ~context.uc_sigmask.__val[0]);
     if (due != 0) note_handler(std::countr_zero(due) + 1, context);
     repeat_interrupted_call(context);

@@ -27,7 +27,8 @@ public:
     // flags. It may point into this object.
     Call next_part(size_t done, size_t goal, bool is_socket, int flags);
 
-    // To be called after each part. Received descriptors end a recvmsg, and the end of the file a sendfile.
+    // Call this after each part. A recvmsg ends early when it receives descriptors, and a sendfile at the end
+    // of the file.
     bool has_ended_early();
 
 private:

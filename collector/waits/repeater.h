@@ -13,13 +13,13 @@ class Repeater {
 public:
     explicit Repeater(bool is_cancellation_point) : is_cancellation_point_(is_cancellation_point) {}
 
-    // Whether the last call's interruption is one that the program would not have had without us.
-    // `may_be_idle` says that a wake-up without a handler interrupts this call. That happens when the kernel
-    // wakes one thread for our signal, and another thread takes the signal first.
+    // Whether the last call was interrupted only because of a snapshot. Set `may_be_idle` if the call is one
+    // that a wake-up interrupts even when no handler runs; see idle_wake_ups.h.
     bool was_interrupted_by_us(bool may_be_idle);
 
-    // Returns -EINTR without blocking if a handler of the program's has run since the interposed call began.
-    // The test and the system call act as one step; see leave_repeater.
+    // Makes the call, or returns -EINTR without blocking if one of the program's handlers has ended the
+    // interposed call. The test and the system call are atomic with respect to signal handlers; see
+    // leave_repeater.
     long make(const Call& call) const;
 
 private:
@@ -30,12 +30,12 @@ private:
 // The system call of make(). It returns -EINTR in place of the call if `*refused` is set.
 extern "C" long mi_call_unless(const Call* call, const bool* refused);
 
-// For a handler that has interrupted make() between its test and the end of its system call: makes it return
-// -EINTR.
+// For a signal handler: is_in_repeater tells whether it interrupted make() between the test and the end of
+// the system call, and leave_repeater then makes make() return -EINTR.
 bool is_in_repeater(const ucontext_t& context);
 void leave_repeater(ucontext_t& context);
 
-// Whether the handler has interrupted the return of a count from the system call of make().
+// Whether the handler interrupted make() just as its system call had returned a positive count.
 bool has_repeater_moved_data(const ucontext_t& context);
 
 }  // namespace mi::waits

@@ -1,7 +1,7 @@
 // nanosleep, poll and timed futex waits keep their deadline in the kernel's restart block, from which
 // restart_syscall continues them. Returning from a signal handler erases that block, so our handler restores
-// the thread by hand. Should one of the program's handlers run first, its return erases the block and the
-// call fails with EINTR, as it should.
+// the thread's registers itself instead of returning. If one of the program's handlers runs first, its return
+// erases the block and the call fails with EINTR, as it should.
 #pragma once
 
 #include <ucontext.h>
@@ -11,7 +11,7 @@ namespace mi::waits {
 // `context` is at a `syscall` instruction. Returns only if the signal frame lacks the vector registers.
 void return_to_restart(const ucontext_t& context);
 
-// Makes a thread that was caught inside that function look as if it had got to the end.
+// If a signal interrupted the last steps of return_to_restart, completes those steps in `context`.
 void complete_return_to_restart(ucontext_t& context);
 
 }  // namespace mi::waits

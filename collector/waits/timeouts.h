@@ -1,5 +1,5 @@
-// Where each blocking call has its timeout. A call that was repeated with the whole of it at every snapshot
-// might never end.
+// Finds the timeout argument of each blocking call. A call that was repeated with its full timeout after
+// every snapshot might never end.
 #pragma once
 
 #include <optional>

@@ -28,7 +28,8 @@ using system::status_field;
 using State = TracedThread::State;
 
 constexpr uint64_t mebibyte = 1 << 20;
-// For the announcement of a stop; a virtual machine of 2020 is a little faster.
+// Speeds from which the length of a stop is estimated for the user. A virtual machine of 2020 is a little
+// faster.
 constexpr uint64_t saved_per_millisecond = mebibyte / 2, scanned_per_millisecond = mebibyte / 5;
 
 enum class Way : uint8_t { fork, save, hold };
@@ -52,7 +53,8 @@ system::Headroom headroom_of(pid_t thread) {
                                    read_proc(thread, "cgroup"), system::cgroup_mount);
 }
 
-// The copy counts as one. How many tasks the user has is not known, so RLIMIT_NPROC must be generous.
+// Whether a fork would come close to a limit on tasks, since the copy counts as one. We cannot tell how many
+// tasks the user has, so RLIMIT_NPROC must be generous.
 bool lacks_spare_task(pid_t thread) {
     constexpr uint64_t fewest_left = 8, lowest_limit = 128;
     constexpr std::string_view title = "Max processes";
@@ -142,7 +144,8 @@ private:
         return status;
     }
 
-    // Empty if `must_give_up` has said so.
+    // Waits for the reader process, and kills it on cancellation or lack of memory. Empty if it was killed
+    // because `must_give_up` returned true.
     std::optional<Status> follow(pid_t reader, const replica::Subject& subject,
                                  const std::function<bool()>& must_give_up) {
         if (reader < 0) return refuse("cannot start a process: ", system::describe_error(-reader));
@@ -278,7 +281,8 @@ private:
                       [&] { return must_start_over(way, is_last); });
     }
 
-    // Each page that the process writes is duplicated for as long as the copy lives.
+    // Whether the running scan must be abandoned for another attempt. With a forked copy, memory can run
+    // short: each page that the process writes is duplicated for as long as the copy lives.
     bool must_start_over(Way way, bool is_last) {
         if (way == Way::hold) return !is_last && has_sleeper_woken();
         tracer_->release();
@@ -308,7 +312,7 @@ private:
     std::optional<Way> announced_;
 };
 
-// An earlier mi-scan may be at work.
+// Waits a second for another tracer to detach, since an earlier mi-scan may still be at work.
 bool is_traced_for_long(pid_t thread) {
     for (const int64_t start = system::now_ns(); system::now_ns() - start < system::second;
          system::nap(millisecond)) {
@@ -317,7 +321,8 @@ bool is_traced_for_long(pid_t thread) {
     return true;
 }
 
-// Their entries are half as wide, so the first would have a value in its upper half.
+// A 32-bit program's auxiliary vector has 32-bit fields, so its first 64-bit word has a value in the upper
+// half.
 bool has_32_bits(const std::string& auxiliary_vector) {
     return auxiliary_vector.size() >= sizeof(uint64_t) &&
            system::word_at(system::address_of(auxiliary_vector.data())) > UINT32_MAX;

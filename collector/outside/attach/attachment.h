@@ -5,8 +5,8 @@
 
 namespace mi::attach {
 
-// Writes it to standard output. Unless it has collided, it tells the outcome and closes standard error. It
-// may return much later than that; see ForkedCopy::try_to_reap.
+// Writes the snapshot to standard output. Unless the status is `collided`, it reports the outcome to `mi` and
+// closes standard error. It may return much later than that; see ForkedCopy::try_to_reap.
 replica::Status attach(replica::SnapshotOrder order);
 
 }  // namespace mi::attach

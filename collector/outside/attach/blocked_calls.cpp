@@ -27,12 +27,12 @@ bool has_restart_record(long number) {
            number == SYS_futex;
 }
 
-// The others run at another pace than the scheduler's.
+// Other clocks do not run at the pace of the scheduler's, with which we measure the sleep.
 bool is_on_steady_clock(const Call& call) {
     return waits::clock_of(call) == CLOCK_MONOTONIC || waits::clock_of(call) == CLOCK_BOOTTIME;
 }
 
-// Each may have a part of its result already, and no further call could add the rest.
+// Whether the call may already have part of its result, to which no further call could add the rest.
 bool gathers_results(const Call& call) {
     switch (call.number) {
         case SYS_recvmmsg:
@@ -85,7 +85,8 @@ BlockedCalls::Harm BlockedCalls::harm_of_stop(const Call& call, uintptr_t pc) co
     if (call.number == SYS_io_uring_enter && (call.integer(1) > 0 || call.integer(2) > 1))
         return Harm::grows_in_time;
     if (!forgets_deadline(call)) return Harm::none;
-    // libc's functions return after the call, and do not need its arguments' registers again.
+    // Mending changes the timeout's argument register. That is safe in libc, whose wrappers do not use it
+    // after the call.
     return libc_.contains(pc) && is_on_steady_clock(call) && timeout_of(call) ? Harm::deadline
                                                                               : Harm::grows_in_time;
 }
@@ -122,7 +123,8 @@ std::optional<int64_t> BlockedCalls::timeout_of(const Call& call) const {
     return waits::read_timeout(with_own_copy);
 }
 
-// The kernel reads the new timeout at once. A handler that overwrites it first also ends the call.
+// The new timeout may be stored below the red zone. The kernel reads it as soon as the call restarts, and a
+// signal handler that overwrites it before then also ends the call.
 void BlockedCalls::shorten_timeout(Registers& registers, int64_t by) const {
     Call call = call_in(registers);
     const auto whole = timeout_of(call);
@@ -158,7 +160,8 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
         return false;
 
     set_result(registers, restart_unless_handled);
-    // The stop is one more sleep. With any other count, this is not the wait that was measured.
+    // The stop itself counts as one more sleep. With any other count, the thread has woken since, and this is
+    // not the wait that we measured.
     if (before.sleep && before.sleep->length && before.call->number == call.number &&
         harm_of_stop(call, pc_in(registers)) == Harm::deadline &&
         SleepClock::count_sleeps(thread) == before.sleep->number + 1)

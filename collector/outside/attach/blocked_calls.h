@@ -1,6 +1,7 @@
-// Keeps a stop from disturbing a thread's system call. The kernel repeats most calls by itself. Others fail
-// with EINTR, forget their deadline, or return a short count. Those are mended by changing the thread's
-// registers, and where that would not be exact, the thread is left asleep.
+// Keeps a ptrace stop from disturbing a thread's system call. The kernel restarts most calls by itself.
+// Others fail with EINTR, forget their deadline, or return a short count. We repair ("mend") those by
+// changing the thread's registers. Where the repair would not be exact, the thread is not stopped at all, and
+// is "left asleep".
 #pragma once
 
 #include "arch/attach/spare_code.h"
@@ -23,10 +24,11 @@ public:
                  bool has_filter)
         : memory_(memory), descriptors_(descriptors), code_(code), libc_(libc), has_filter_(has_filter) {}
 
-    // Before a stop. Comparing clocks takes a moment for each processor.
+    // Call this before a stop. It calibrates the sleep clock, which takes a moment for each processor.
     void prepare(const std::vector<pid_t>& threads);
 
-    // After a transfer that was left asleep has turned out to be under way: from now on it is stopped.
+    // From now on, stops threads even in transfers that cannot be mended exactly. For when threads that were
+    // left asleep keep waking during the snapshot.
     void insist() { insists_ = true; }
 
     Glance glance_at(pid_t thread);
@@ -37,8 +39,8 @@ public:
 private:
     enum class Harm : uint8_t {
         none,
-        deadline,       // which is mended if the sleep's length is known
-        grows_in_time,  // a short sleep is no worse than the stop itself
+        deadline,       // the call forgets its deadline; mended if we know how long it has slept
+        grows_in_time,  // the error grows with the time slept, and is tolerable after a short sleep
         certain,
     };
 

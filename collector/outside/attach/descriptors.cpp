@@ -19,7 +19,8 @@ namespace {
 
 using Kind = Channel::Kind;
 
-// Under cgroup v1, a socket takes on the traffic class of whoever borrows it.
+// Under cgroup v1, a socket takes on the traffic class of any process that duplicates it with pidfd_getfd. So
+// we do that only if the network cgroups match.
 std::string network_groups_of(pid_t id) {
     const std::string text = read_proc(id, "cgroup");
     std::string groups;

@@ -8,7 +8,7 @@
 
 namespace mi::attach {
 
-// How a call on it waits.
+// The kind of file behind a descriptor, as far as it decides how a call waits.
 struct Channel {
     enum class Kind : uint8_t { file, pipe, stream, packets, device, endless_device, unknown };
 
@@ -27,7 +27,7 @@ public:
 
     // Before the stop: finds the epoll sets, the pipes from the process to itself, and its files in memory.
     void survey(freeze::FrozenProcess& process);
-    // During the stop.
+    // During the stop: reads the timer values and epoll data that the kernel holds, and checks the pipes.
     void read_kernels_words(freeze::FrozenProcess& process) const;
 
 private:

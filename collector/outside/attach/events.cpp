@@ -63,7 +63,7 @@ void Events::collect() {
 void Events::wait(int64_t patience) {
     const int signal = take_signal(cancelling | signal_bit(SIGCHLD), patience);
     is_cancelled_ = is_cancelled_ || (signal > 0 && signal != SIGCHLD);
-    // Waiting for any of them walks the list of all, so this is kept for when nothing happens.
+    // waitpid(-1) walks the list of all tracees, so we call it only after a timeout.
     if (signal < 0 && patience > 0) collect();
 }
 

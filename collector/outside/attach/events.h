@@ -1,5 +1,5 @@
-// What happens to mi-scan's children and to the threads that it traces. A wait for one of them collects the
-// others too, since the kernel reports the end of a process only once its traced threads have been reaped.
+// Collects the wait statuses of mi-scan's children and tracees. Waiting for one of them collects the others
+// too, since the kernel reports the exit of a process only once its traced threads have been reaped.
 #pragma once
 
 #include <sys/types.h>
@@ -33,11 +33,12 @@ public:
 
     // Returns when something may have happened, or after `patience`.
     void wait(int64_t patience);
-    // The newest wait status, once.
+    // Returns and consumes the newest wait status for `id`, without blocking.
     std::optional<int> take(pid_t id);
     int await(pid_t id);
 
-    // PTRACE_SEIZE waits for an exec to end, and the exec waits for its traced threads to be collected.
+    // PTRACE_SEIZE waits for a running exec to finish, and the exec waits until we have reaped its traced
+    // threads. So this keeps reaping, from a timer signal, while it seizes.
     bool seize(pid_t thread);
 
     // Whether `mi` has gone or has given up.

@@ -28,15 +28,16 @@ ino_t mount_namespace_of(pid_t process) {
     return stat(proc_path(process, "ns/mnt").c_str(), &facts) == 0 ? facts.st_ino : 0;
 }
 
-// A container's runtime gives one filter to its first process and to all that it starts in it later. A
-// process that has no more filters than those has added none.
+// Whether the process has only the filters of the container that we run in. A container runtime gives the
+// same filter to its first process and to everything that it later starts there. So a process with no more
+// filters than those has added none.
 bool shares_container(pid_t process, uint64_t count) {
     const ino_t own = mount_namespace_of(getpid());
     return count != many && filter_count(getpid()) == count && filter_count(1) == count && own != 0 &&
            mount_namespace_of(process) == own;
 }
 
-// Makes each call that the process could be made to make.
+// Tries, in a child of ours, each system call that we might inject.
 bool survives_own_filters() {
     const pid_t child = fork();
     if (child == 0) {

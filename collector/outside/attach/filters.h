@@ -1,4 +1,4 @@
-// A process's seccomp filters, which may kill it for a call that it is made to make.
+// The process's seccomp filters, which may kill it for a system call that we inject.
 #pragma once
 
 #include <sys/types.h>

@@ -21,7 +21,8 @@ const Call forking = Call::of(SYS_clone, CLONE_FILES);
 const Call closing = Call::of(SYS_close_range, 0, UINT32_MAX, CLOSE_RANGE_UNSHARE);
 Call reaping(pid_t child) { return Call::of(SYS_wait4, child, nullptr, __WALL | WNOHANG, nullptr); }
 
-// The kernel would no longer abort the sequence if the thread came back to it from other code.
+// A thread inside an rseq critical section must not run injected code: the kernel would no longer abort the
+// section when the thread returns to it.
 bool may_be_in_restartable_sequence(pid_t thread) {
     constexpr int get_rseq_configuration = 0x420f;
     struct {
@@ -42,7 +43,8 @@ bool is_fault(pid_t thread, int signal) {
            (signal == SIGSEGV || signal == SIGILL || signal == SIGSYS || signal == SIGBUS);
 }
 
-// A call that has replaced the signal mask for its wait would lose that mask for a moment.
+// Ranks threads for the injected fork; lower is better. A thread in a call with its own signal mask comes
+// last, since it would lose that mask for a moment.
 int preference_for(const TracedThread& thread) {
     if (!thread.is_in_call) return 1;
     const long number = thread.glance.call ? thread.glance.call->number : SYS_ppoll;
@@ -69,7 +71,8 @@ std::string ForkedCopy::reason_not_to_use(pid_t thread) const {
     return "";
 }
 
-// Returns the stop that has come in between, if one has.
+// Runs the injected call up to its exit stop, and stores its result. If another kind of stop comes first,
+// returns that.
 std::optional<Stop> ForkedCopy::run_to_exit(pid_t thread, const Registers& entering, long& result) {
     call(SYS_ptrace, PTRACE_SETREGS, thread, nullptr, &entering);
     for (int call_stops = 0; call_stops < 2;) {
@@ -91,7 +94,8 @@ std::optional<Stop> ForkedCopy::run_to_exit(pid_t thread, const Registers& enter
     return std::nullopt;
 }
 
-// A signal that is due goes first: the thread enters its handler, and makes the call from there.
+// Makes the thread run a system call, and restores its registers. A pending signal is delivered first: the
+// thread then enters its handler, and makes the call from there.
 std::optional<long> ForkedCopy::run_in_process(pid_t thread, const Call& wanted) {
     constexpr int most_tries = 16;
     for (int tries = 0; tries < most_tries; tries++) {
@@ -143,7 +147,7 @@ std::string ForkedCopy::make() {
     return reason;
 }
 
-// Signals for its process group are dropped.
+// Signals that reach the copy, such as those for its process group, are dropped.
 void ForkedCopy::run_in_copy(const Call& wanted) {
     Registers registers{};
     if (call(SYS_ptrace, PTRACE_GETREGS, id_, nullptr, &registers) != 0 || !may_make(id_, wanted)) return;

@@ -1,5 +1,5 @@
-// A copy of a stopped process, which one of its threads is made to fork. The copy stays stopped, and dies
-// with mi-scan. It has no exit signal, so the program's `wait` never sees it.
+// A copy of a stopped process, made by injecting a fork into one of its threads. The copy stays stopped, and
+// dies with mi-scan. It has no exit signal, so the program's `wait` never sees it.
 #pragma once
 
 #include "outside/attach/tracer.h"
@@ -20,12 +20,13 @@ public:
     // 0 if there is none.
     pid_t id() const { return id_; }
 
-    // An open or mapped file stays locked and busy. So this comes before the process resumes.
+    // Closes and unmaps the copy's files. They would otherwise stay locked and busy, so call this before the
+    // process resumes.
     void let_go_of_files(const std::vector<Range>& mappings);
 
     void kill();
-    // Only its parent can remove the dead copy, so one thread is stopped again for that. False if none could
-    // be at the moment.
+    // Only its parent can reap the dead copy, so this stops one thread again and injects a wait. False if no
+    // thread could do that at the moment.
     bool try_to_reap();
 
 private:

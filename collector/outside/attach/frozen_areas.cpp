@@ -41,7 +41,8 @@ uint64_t FrozenAreas::bytes_to_save(bool has_copy) const {
 }
 
 void FrozenAreas::read_again(bool has_copy) {
-    // Only their ranges and details are used, since their names are about to go.
+    // Only the old areas' ranges and details are used, since their names point into the text that is replaced
+    // next.
     const std::vector<Area> before = std::move(areas_);
     maps_ = read_proc(thread_, has_copy ? "maps" : "smaps");
     parse();
@@ -68,7 +69,8 @@ std::vector<Range> FrozenAreas::mapped_files() const {
     std::vector<Range> ranges;
     bool follows_one = false;
     for (const Area& area : areas_) {
-        // Only the gaps between them lie in such a range besides.
+        // Consecutive mapped files are merged into one range, which then covers nothing else but the gaps
+        // between them.
         if (is_mapped_file(area) && !follows_one) ranges.push_back(area.range);
         follows_one = is_mapped_file(area);
         if (follows_one) ranges.back().end = area.range.end;

@@ -6,7 +6,7 @@
 namespace mi::attach {
 
 // Reading smaps walks the page tables, which takes as long as a fork. So its details are read before and
-// after the stop, and the areas themselves during it.
+// after the stop, and only the list of areas during it.
 class FrozenAreas {
 public:
     // Before the stop.
@@ -20,9 +20,9 @@ public:
     // The bytes that `save` would copy.
     uint64_t bytes_to_save(bool has_copy) const;
 
-    // During the stop. Without a copy, that is long anyway, and the details are read anew.
+    // During the stop. Without a forked copy the stop is long anyway, so the details are read again too.
     void read_again(bool has_copy);
-    // Saves what the copy lacks, or all that is private.
+    // Saves the areas that the forked copy lacks, or without a copy all private ones.
     bool save(bool has_copy, LivePages& pages, const std::function<bool()>& should_stop);
     // The mappings of files other than modules.
     std::vector<Range> mapped_files() const;

@@ -84,7 +84,8 @@ std::span<const LivePages::Run> LivePages::runs_in(Range range) const {
 
 void LivePages::read(const Area& area, Range pages, char* bytes) const {
     const ProcessMemory& origin = origin_of(area);
-    // Single pages are asked for where a block lies, and asking whether they exist would double their cost.
+    // A single page is requested only where a block lies, so reading it is harmless, and checking first
+    // whether it exists would double the cost.
     const bool is_surely_harmless =
         copy_ && pages.size() == page_size && !area.file && !area.shared && !is_saved(area);
     if (is_surely_harmless) {

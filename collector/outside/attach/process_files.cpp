@@ -23,7 +23,7 @@ std::string read_proc(pid_t id, std::string_view name) {
     return text;
 }
 
-// /proc/TID has some figures of the whole process.
+// Goes through task/TID, since some files directly under /proc/TID describe the whole process.
 std::string read_thread_file(pid_t thread, std::string_view name) {
     return read_proc(thread, "task/" + std::to_string(thread) + "/" + std::string(name));
 }
@@ -77,7 +77,8 @@ ProcessMemory::ProcessMemory(pid_t thread)
       memory_(system::File::open(proc_path(thread, "mem").c_str(), O_RDWR)),
       pagemap_(system::File::open(proc_path(thread, "pagemap").c_str())) {}
 
-// The file is slower, but reads protected pages too, and outlives the thread.
+// Falls back on /proc/PID/mem, which is slower than process_vm_readv but also reads protected pages, and
+// works after the thread has exited.
 bool ProcessMemory::read_pages(Range pages, char* bytes, void (*on_lost)(uintptr_t page)) const {
     const iovec local{bytes, pages.size()}, remote{system::pointer_to(pages.begin), pages.size()};
     size_t done = std::max(call(SYS_process_vm_readv, thread_, &local, 1, &remote, 1, 0), 0L);

@@ -1,5 +1,5 @@
-// A stop ends a call that has moved a part of its data, with a short count. This is the call that moves the
-// rest.
+// A stop makes a call that has moved part of its data return a short count. This builds the call that moves
+// the rest.
 #pragma once
 
 #include "arch/attach/spare_code.h"

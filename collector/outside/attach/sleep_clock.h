@@ -1,6 +1,6 @@
-// How long a thread has been asleep. The kernel does not tell when a call began, but /proc/TID/sched has the
-// time at which the thread last ran. That is on a clock of its processor's, which leaves out interrupts and
-// the time that a hypervisor took, so the answer can only be too small.
+// Measures how long a thread has been asleep. The kernel does not tell when a call began, but /proc/TID/sched
+// has the time at which the thread last ran. That time is on a per-processor clock that leaves out interrupts
+// and time stolen by a hypervisor, so the result can only be too small.
 #pragma once
 
 #include <sys/types.h>
@@ -27,7 +27,7 @@ public:
 private:
     std::optional<int64_t> lag_of(uint64_t processor);
 
-    // Of each processor's clock behind CLOCK_MONOTONIC.
+    // How far each processor's clock lags behind CLOCK_MONOTONIC.
     std::map<uint64_t, std::optional<int64_t>> lags_;
 };
 

@@ -35,7 +35,7 @@ void Tracer::note_stop(pid_t id, TracedThread& thread) {
     thread.registers.id = id;
     if (call(SYS_ptrace, PTRACE_GETREGS, id, nullptr, &registers) != 0) return;
     thread.is_in_call = is_in_call(registers);
-    // SIGSTOP has had its own effect on the call.
+    // A thread in a group stop is not mended: SIGSTOP has interrupted its call, as it would have without us.
     const bool is_mended = thread.state == State::stopped && calls_.mend(id, thread.glance, registers);
     freeze::read_traced_thread(thread.registers);
     if (is_mended) call(SYS_ptrace, PTRACE_SETREGS, id, nullptr, &registers);
@@ -57,7 +57,7 @@ void Tracer::collect() {
     });
 }
 
-// A main thread that exits is not reported while others live.
+// The kernel does not report the exit of the main thread while other threads live, so this also checks /proc.
 void Tracer::await_stops() {
     const auto is_awaited = [](const auto& each) { return each.second.state == State::awaited; };
     int64_t last_progress = system::now_ns();
@@ -74,7 +74,8 @@ void Tracer::await_stops() {
     }
 }
 
-// Between two stores in malloc, the heap does not add up.
+// Lets the threads that are inside `code` run until they have left it. In the middle of malloc, the heap is
+// inconsistent.
 void Tracer::let_leave(Range code) {
     constexpr int most_rounds = 32;
     for (int round = 0; round < most_rounds; round++) {

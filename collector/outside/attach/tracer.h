@@ -1,5 +1,6 @@
-// Stops a process's threads with ptrace, and lets them go. A signal is never held back, and a call is mended
-// as soon as its thread has stopped. So the kernel can resume the threads rightly if mi-scan is killed.
+// Stops a process's threads with ptrace, and releases them. No signal is ever held back, and an interrupted
+// call is mended as soon as its thread has stopped. So the threads resume correctly even if mi-scan is
+// killed.
 #pragma once
 
 #include "outside/attach/blocked_calls.h"
@@ -24,8 +25,8 @@ public:
     Tracer(const Tracer&) = delete;
     Tracer& operator=(const Tracer&) = delete;
 
-    // Returns the thread that the kernel has refused, or 0. A thread that is inside `malloc` gets a moment to
-    // leave it.
+    // Returns 0, or the id of a thread that the kernel refused to let us trace. A thread whose pc is in
+    // `malloc` is given a moment to leave it.
     pid_t stop_all(Range malloc);
     // Returns whether it has stopped.
     bool stop_one(pid_t thread);
@@ -38,7 +39,7 @@ public:
     // False if it has ended or has stopped with its group.
     bool halt_again(pid_t thread, int signal);
 
-    // Those that have not stopped yet go when they have, at a later call.
+    // Detaches from the stopped threads. Those that have not stopped yet are detached by a later call.
     void release();
 
 private:

@@ -55,7 +55,8 @@ CorePages::CorePages(const system::File& file, const CoreFile& core, const std::
     add_areas(subject);
 }
 
-// A core has the first page of each ELF file, with its headers and its build id.
+// Compares the first page, which has the headers and the build id. A core includes that page of each ELF
+// file.
 bool CorePages::is_same_file(const MappedFile& header, const system::File& on_disk) const {
     const Segment* segment = find_at(core_.segments, header.range.begin);
     if (segment == nullptr || segment->range.begin != header.range.begin || segment->present == 0 ||
@@ -95,7 +96,8 @@ void CorePages::open_modules(const std::string& sysroot, replica::Subject& subje
     }
 }
 
-// gcore lists the unchanged parts of files only in its note.
+// Merges the segments with the list of mapped files, since gcore has no segments for the unchanged parts of
+// files.
 void CorePages::add_areas(replica::Subject& subject) {
     std::set<uintptr_t> borders;
     for (const Segment& each : core_.segments)
@@ -133,7 +135,7 @@ void CorePages::add_area(Range range, const Segment* segment, const MappedFile* 
     Backing& backing = backings_[range.begin];
     if (segment != nullptr && into < segment->present) {
         backing = {&file_, segment->offset + into};
-        // Such pages are there as a file's header, or as code.
+        // A file's header and code can be in the core although the program never wrote to them.
         const bool is_unchanged =
             !area.writable && (area.is_module || area.file) && (area.offset == 0 || segment->executable);
         if (!is_unchanged && !area.device) find_written(area, backing);

@@ -9,7 +9,8 @@
 namespace mi::core_file {
 namespace {
 
-// The note has only its first 15 bytes, and a program may have changed those.
+// The program's full name. The core's note has only the first 15 bytes, and the program may have changed
+// those.
 std::string program_of(const CoreFile& core, const replica::Subject& subject) {
     for (const MappedFile& file : core.files) {
         const std::string_view name = system::base_name(file.path);
@@ -19,7 +20,7 @@ std::string program_of(const CoreFile& core, const replica::Subject& subject) {
     return core.program;
 }
 
-// In the form of /proc/PID/maps, as far as the scan looks for the kernel's rings in it.
+// Imitates just enough of /proc/PID/maps for the scan to find io_uring and AIO rings in it.
 std::string names_of_mappings(const CoreFile& core) {
     std::string names;
     for (const MappedFile& file : core.files) names += " " + file.path + "\n";

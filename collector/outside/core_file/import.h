@@ -5,8 +5,8 @@
 
 namespace mi::core_file {
 
-// Reads the core from standard input, and writes to standard output. `name` is for messages. Unless it has
-// collided, it tells the outcome.
+// Reads the core from standard input, and writes the snapshot to standard output. `name` is for messages.
+// Unless the status is `collided`, it reports the outcome to `mi`.
 replica::Status import(replica::SnapshotOrder order, const std::string& name, const std::string& sysroot);
 
 }  // namespace mi::core_file

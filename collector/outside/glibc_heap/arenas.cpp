@@ -7,7 +7,8 @@
 namespace mi::glibc_heap {
 namespace {
 
-// In struct malloc_state, from the field `top`, which only the fast bins can precede.
+// Offsets in struct malloc_state, counted from the field `top`. What precedes `top` depends on whether the
+// release has fast bins.
 constexpr uintptr_t bin_count = 127, first_bin = 2 * word, last_bin = first_bin + (bin_count - 1) * 2 * word;
 constexpr uintptr_t next_arena = last_bin + 4 * word, attached_threads = next_arena + 2 * word,
                     system_mem = attached_threads + word, end_of_state = system_mem + 2 * word;
@@ -19,7 +20,8 @@ bool is_empty_bin(const HeapImage& image, uintptr_t bin) {
     return image.word(bin) == bin - header_size && image.word(bin + word) == bin - header_size;
 }
 
-// The last bin is never used. The words after it are no bin.
+// Whether an array of bins follows `top_field`. glibc never uses the last bin, so it must be empty, and the
+// words after it must not look like an empty bin.
 bool has_bins(const HeapImage& image, uintptr_t top_field) {
     if (!is_empty_bin(image, top_field + last_bin) || is_empty_bin(image, top_field + last_bin + 2 * word))
         return false;
@@ -42,7 +44,7 @@ Arena read_arena(const HeapImage& image, uintptr_t state, uintptr_t top_offset) 
             .is_contiguous = (image.word(state) & not_contiguous) == 0};
 }
 
-// The arenas form a circle. Only the right offset of `top` leads around it.
+// The arenas form a circular list, which closes only if `top_offset` is right.
 Arenas follow_arenas(const HeapImage& image, uintptr_t main_top_field, uintptr_t top_offset) {
     const uintptr_t main = main_top_field - top_offset;
     Arenas found;
@@ -60,7 +62,8 @@ Arenas follow_arenas(const HeapImage& image, uintptr_t main_top_field, uintptr_t
     return found;
 }
 
-// The fields at both ends of struct malloc_par have stayed, and others have been added between them.
+// Tests whether `sbrk_base` is that field of struct malloc_par. The fields at both ends of the structure are
+// the same in all releases, which have only added others in between.
 std::optional<Parameters> parameters_around(const HeapImage& image, Range libc_data, uintptr_t sbrk_base) {
     constexpr uintptr_t most_cache_bins = 128, most_arena_test = 1024;
     const uintptr_t first_break = image.word(sbrk_base), mapped = image.word(sbrk_base - 2 * word),
@@ -106,8 +109,8 @@ Arenas find_arenas(const HeapImage& image, Range libc_data) {
     return {};
 }
 
-// A heap lies at a multiple of its largest size. It starts with its arena, the heap before it, its size, and
-// how much of it is writable. The first heap has the arena after that header.
+// A heap is aligned to its maximum size. Its header has the arena's address, the previous heap, its size, and
+// how much of it is writable. In an arena's first heap, the arena itself follows that header.
 std::vector<ArenaHeap> heaps_of(const HeapImage& image, const Arena& arena) {
     constexpr uintptr_t mebibyte = 1 << 20, largest_header = 8 * word;
     // The last two are for the tunable glibc.malloc.hugetlb=2.

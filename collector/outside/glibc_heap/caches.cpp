@@ -58,7 +58,7 @@ private:
         return wrong <= most_wrong;
     }
 
-    // A block is claimed only once, which ends the circle that a double free makes.
+    // Each block is claimed only once, so the walk ends even if a double free has made the list circular.
     void follow_list(uintptr_t link, uintptr_t distance_to_block, Use use) {
         while (link != 0) {
             const uintptr_t block = link + distance_to_block;

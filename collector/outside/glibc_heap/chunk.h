@@ -26,7 +26,8 @@ constexpr uintptr_t aligned_for_chunk(uintptr_t address) {
     return (address + chunk_alignment - 1) & ~(chunk_alignment - 1);
 }
 
-// The links in thread caches and fast bins are mixed with their own address.
+// Undoes glibc's safe-linking, which XORs the links in thread caches and fast bins with their own shifted
+// address.
 constexpr uintptr_t revealed_link(uintptr_t place, uintptr_t stored) { return stored ^ (place >> 12); }
 
 }  // namespace mi::glibc_heap

@@ -45,7 +45,8 @@ GlibcHeap::GlibcHeap(scan::AddressSpace& space, const link_map& libc)
     for (const Range range : walk_.owned) system::claim_region({range, system::Owner::allocator});
 }
 
-// Its bins point at the headers of free chunks, which overlap the blocks before them.
+// The main arena's bins point at the headers of free chunks. Those overlap the end of the preceding block,
+// and would count as references to it.
 system::ScratchVector<Range> GlibcHeap::parts_of_globals() const {
     system::ScratchVector<Range> parts;
     if (!walk_.arenas.all.empty()) parts.push_back(walk_.arenas.all[0].state);

@@ -29,7 +29,7 @@ public:
     }
 
 private:
-    // The part from `address` on that is in no run of chunks yet.
+    // The free room at `address`: up to the end of its extent, or to the next range that has been walked.
     Range room_at(uintptr_t address) const {
         const auto next = taken_.upper_bound(address);
         if (next != taken_.end() && next->second.contains(address)) return {};
@@ -65,7 +65,8 @@ private:
         }
     }
 
-    // A core lacks what the program has marked with MADV_DONTDUMP, and a block may have a guard page.
+    // Continues the walk beyond holes in a heap. A core lacks what the program has marked with MADV_DONTDUMP,
+    // and a block may contain a guard page.
     void walk_after_holes(uint32_t arena, Range rest) {
         if (rest.empty()) return;
         for (const Range extent : image_.extents()) {
@@ -137,8 +138,8 @@ private:
             walk_after_holes(0, {rest.end, image_.extent_at(main.top).end});
     }
 
-    // Nothing lists the mapped chunks, nor the runs that the main arena has mapped where sbrk failed. Each
-    // starts at a page.
+    // Searches for what glibc does not list: chunks with their own mapping, and the runs that the main arena
+    // mapped when sbrk failed. Each starts at a page boundary.
     void search_other_memory() {
         const Arena& main = walk_.arenas.all[0];
         const auto& parameters = walk_.arenas.parameters;
@@ -185,7 +186,8 @@ private:
                ChunkChain(image_, room, walk_.arenas.all[0].top, true).is_convincing(room.begin);
     }
 
-    // The arena counts whole pages, and the padding before its first chunk.
+    // Counts what the walk missed of an arena. A page of difference is allowed, since the arena's total
+    // includes rounding and the padding before its first chunk.
     void add_missing(uint32_t index) {
         const uint64_t expected = walk_.arenas.all[index].system_bytes;
         if (expected > accounted_[index] + system::page_size && expected >> system::address_bits == 0)

@@ -23,8 +23,8 @@ std::optional<MappedChunk> chunk_with_block(const HeapImage& image, Range room, 
     return end > block ? std::optional(MappedChunk{{room.begin, end}, {block, end}}) : std::nullopt;
 }
 
-// Moving a chunk keeps its block at the start of a page, but no more of its alignment. Nothing has been
-// written between the two headers.
+// Finds an aligned chunk that realloc has moved. Its block still starts at a page boundary, but may have lost
+// any larger alignment. Nothing has been written between the two headers.
 std::optional<MappedChunk> moved_chunk_in(const HeapImage& image, Range room, uintptr_t reach) {
     constexpr int most_pages = 1024;
     int pages = 0;

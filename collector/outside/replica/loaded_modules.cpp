@@ -22,7 +22,8 @@ bool is_pointer(const void* pointer) {
     return address_of(pointer) % sizeof(void*) == 0 && system::is_readable(address_of(pointer));
 }
 
-// Its symbols lie in its file's pages, and its dynamic section is protected once it is relocated.
+// Whether the module's symbols are usable: the pages from its file, where they lie, can be read, and its
+// dynamic section, which is read-only once relocated, still points into the module.
 bool has_symbols(const link_map& module, const ElfImage& image) {
     return std::ranges::all_of(
                image.segments(),
@@ -60,7 +61,8 @@ LoadedModules::LoadedModules(const Subject& subject, const Replica& replica)
     }
 }
 
-// A program that was started as an argument of the loader has the loader's headers for its own.
+// A program that was started as an argument of the loader has no AT_BASE, and its AT_PHDR points at the
+// loader's headers.
 const link_map* LoadedModules::first_module() const {
     const uintptr_t base = subject_.auxiliary(AT_BASE) != 0 ? subject_.auxiliary(AT_BASE)
                                                             : system::page_down(subject_.auxiliary(AT_PHDR));
@@ -115,8 +117,8 @@ bool LoadedModules::is_imported(std::string_view function) const {
     });
 }
 
-// A process that another thread has forked does not list its first thread, whose descriptor lies in the
-// loader's memory.
+// If a thread other than the main one forked this process, glibc no longer lists the original main thread.
+// Its descriptor still lies in the loader's memory, so the last resort is a search.
 void LoadedModules::learn_threads(scan::AddressSpace& space) const {
     const auto& threads = subject_.process.threads;
     if (!glibc::read_layout_of(*libc_, *loader_, threads.empty() ? 0 : threads[0].thread_pointer)) return;
@@ -152,8 +154,9 @@ void LoadedModules::claim_loaders_pages() const {
     claim_targets_of_loader();
 }
 
-// The loader also points at the first stack, which has a name, and at threads' descriptors, whose lists lead
-// back to it.
+// Claims the anonymous pages that the loader's data points at. Two kinds of target are not the loader's: the
+// main stack, whose area has a name, and thread descriptors, whose list links point back into the loader's
+// data.
 void LoadedModules::claim_targets_of_loader() const {
     const auto is_loaders = [&](uintptr_t target, Range data) {
         const Range link{target & ~(sizeof target - 1), target + 2 * sizeof target};

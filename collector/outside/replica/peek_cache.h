@@ -1,5 +1,5 @@
-// One worker's cache for reads that jump around. A few whole pages serve those that go through a region in
-// order, and many short lines those that return to the same blocks.
+// One worker's cache for scattered reads. A few whole pages serve reads that go through a region in order,
+// and many short lines serve those that return to the same blocks.
 #pragma once
 
 #include <cstring>

@@ -116,7 +116,8 @@ void Replica::on_fault(int /*signal*/, siginfo_t* info, void* context) {
     }
 }
 
-// Vtables and unwind tables are read all through the scan.
+// Parts that overlap a module are never dropped, since vtables and unwind tables are read throughout the
+// scan.
 void Replica::fetch_for_good(uintptr_t part) {
     const Range pages =
         system::overlapping(reserved_, {part, part + part_size})[0].range.within({part, part + part_size});
@@ -132,7 +133,7 @@ void Replica::fetch_into_slot(uintptr_t part) {
         const Range whole{start, start + part_size};
         return system::overlapping(reserved_, whole)[0].range.within(whole);
     };
-    // The lowest part starts at 0, so a slot has its part's last address.
+    // A slot stores its part's last address, since 0 marks an empty slot and the lowest part starts at 0.
     const uintptr_t key = part + part_size - 1;
     size_t index = 0;
     {

@@ -1,6 +1,6 @@
-// Shows another process's memory in this one, at the same addresses, so that the scan reads it as it reads
-// its own. The addresses are only reserved. The first read of a part faults, and the handler fetches that
-// part and drops the oldest one. So a heap of any size takes a few megabytes.
+// Makes another process's memory appear in this one at the same addresses, so that the scan can read it like
+// its own. At first the addresses are only reserved. The first read of each 256 KiB "part" faults, and the
+// SIGSEGV handler fetches that part and drops the oldest one. So a heap of any size takes a few megabytes.
 #pragma once
 
 #include "outside/replica/peek_cache.h"
@@ -11,8 +11,8 @@
 
 namespace mi::replica {
 
-// There can be only one. It may replace the stack that the process started on, and ends the process with the
-// status `collided` if anything else is in its way.
+// A process can have only one Replica. It unmaps the process's original stack, and exits with the status
+// `collided` if any other mapping is in its way.
 class Replica final : public scan::Memory {
 public:
     explicit Replica(const Subject& subject);

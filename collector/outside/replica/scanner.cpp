@@ -24,7 +24,7 @@ namespace {
 using format::GapKind;
 namespace glibc = system::glibc;
 
-// These differ with each exec, and are no secret.
+// Derives an id for this run of the program from values that differ with each exec, and are not secret.
 uint64_t run_of(const Subject& subject) {
     const uintptr_t facts[] = {subject.auxiliary(AT_RANDOM), subject.auxiliary(AT_BASE),
                                subject.auxiliary(AT_PHDR), static_cast<uintptr_t>(subject.process.id)};
@@ -42,7 +42,8 @@ void find_sleepers_descriptors(const freeze::FrozenProcess& process) {
     }
 }
 
-// malloc's functions call memcpy, locks and system calls, and may have only a chunk's address meanwhile.
+// Whether the thread is inside malloc. It checks a few frames, since malloc calls memcpy, locks and system
+// calls, and may meanwhile hold only a chunk's address.
 bool is_inside(Range malloc, const freeze::ThreadState& thread) {
     constexpr int most_frames = 4;
     unwind::StackMemory memory;

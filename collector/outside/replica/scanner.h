@@ -1,4 +1,5 @@
-// The process in which a subject's replica is read. It is a child, since it gives up its addresses for that.
+// Starts the process that reads a subject's replica. It is a child of mi-scan, since the replica takes over
+// much of its address space.
 #pragma once
 
 #include <functional>
@@ -23,7 +24,7 @@ pid_t start_reader(Subject& subject,
 // The work is to write the snapshot to standard output.
 pid_t start_scanner(Subject& subject, const SnapshotOrder& order);
 
-// What such a child's wait status means. It has been told, if it is a refusal.
+// Translates such a child's wait status. If the result is `refused`, the reason has been sent to `mi`.
 Status status_of_reader(int wait_status, const Subject& subject);
 
 // Where malloc's own code lies, roughly.

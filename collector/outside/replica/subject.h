@@ -1,4 +1,5 @@
-// A process that has not loaded the library, alive or in a core file, as far as the scan needs it.
+// The "subject" is the process that mi-scan reads: one that has not loaded libmi.so, either running or in a
+// core file. This is what the scan needs to know about it.
 #pragma once
 
 #include <string>

@@ -72,7 +72,8 @@ Status check_suitability(const Subject& subject, scan::AddressSpace& space, cons
              .all.empty();
     const link_map* other = module_with_own_malloc(modules);
     if (other == nullptr) {
-        // Its arena is set up by the first call, which also moves the break.
+        // Having no arena is fine if malloc was never called. The first call sets up the arena and also moves
+        // the break.
         if (has_arena || !has_moved_break(*modules.libc())) return succeeded;
         return refuse("cannot find the heap of ", subject.name,
                       ": libc's data is damaged, or this release of glibc has changed its layout");
@@ -81,7 +82,7 @@ Status check_suitability(const Subject& subject, scan::AddressSpace& space, cons
     if (name.starts_with("libmi.so"))
         return refuse("libmi.so serves the heap of ", subject.name,
                       ", and only that library can read it; take its snapshots with `mi snapshot PID`");
-    // Any other may only count calls, and pass them on to glibc.
+    // An unknown malloc may be a mere wrapper that passes its calls on to glibc.
     if (allocator.empty() && has_arena) return succeeded;
     const bool is_executable = other == modules.modules()[0];
     return refuse(subject.name, " gets its memory from ", allocator.empty() ? "the malloc" : allocator,

@@ -111,7 +111,7 @@ std::string_view instructions() { return {mi_spare_code, offset_of(mi_spare_save
 
 std::string_view bytes_of(const UnwindEntry& entry) { return {entry.bytes.data(), entry.bytes.size()}; }
 
-// An earlier snapshot may have left the same there.
+// Whether the padding is all zeroes, or already holds our bytes from an earlier snapshot.
 bool is_free(std::string_view bytes, std::string_view wanted) {
     return bytes.starts_with(wanted) || bytes.find_first_not_of('\0') == std::string_view::npos;
 }
@@ -210,7 +210,8 @@ uintptr_t SpareCode::place_for_data(const Registers& registers, size_t size) {
     return (registers.rsp - system::red_zone - size) & ~uintptr_t{15};
 }
 
-// It looks like an interrupted call, so a signal that is handled before it starts ends it as well.
+// The registers are set as for an interrupted call, so a signal that is handled before the call starts also
+// ends it.
 bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
     Registers& r = registers;
     const waits::Call& call = rest.call;

@@ -1,5 +1,6 @@
-// The few instructions that mi-scan has a process run. They go into the padding after a module's code. Each
-// sequence ends by restoring the thread itself, so the process goes on even if mi-scan is killed meanwhile.
+// The few instructions that mi-scan makes a tracee run. They are written into the padding after a module's
+// code. Each sequence ends by restoring the thread's registers itself, so the process continues even if
+// mi-scan is killed meanwhile.
 #pragma once
 
 #include <link.h>
@@ -15,8 +16,9 @@ namespace mi::attach {
 
 using Registers = user_regs_struct;
 
-// With these results the kernel starts a call again: unless a handler without SA_RESTART runs, always,
-// unless any handler runs, and through restart_syscall.
+// The kernel's internal results that restart a system call: ERESTARTSYS (unless a handler without SA_RESTART
+// runs), ERESTARTNOINTR (always), ERESTARTNOHAND (unless any handler runs) and ERESTART_RESTARTBLOCK (through
+// restart_syscall).
 inline constexpr long restart = -512, restart_always = -513, restart_unless_handled = -514,
                       restart_by_record = -516;
 
@@ -31,15 +33,16 @@ bool is_leaving_call(const Registers& registers);
 
 struct RestOfCall {
     waits::Call call;
-    // It expects this at SpareCode::place_for_data. The stack may be a coroutine's, so it must be small.
+    // Bytes that the call expects at SpareCode::place_for_data. They must be few, since the stack may be a
+    // coroutine's.
     std::string data = {};
     // If the call returns `after`, it is made once more with these arguments.
     struct Next {
         long after, second, third;
     };
     std::optional<Next> next = {};
-    // A handler with SA_RESTART ends a call that has moved some data, but not one that has yet to. So the
-    // thread first waits in poll, which any handler ends.
+    // If set, the thread waits in poll before the call. A handler with SA_RESTART would have ended the
+    // original call, which had moved some data, but would restart this one. Any handler ends poll.
     std::optional<int> poll_timeout_ms = {};
 };
 
@@ -59,18 +62,20 @@ public:
     bool install();
     bool contains(uintptr_t address) const;
 
-    // Notes how the thread goes on after one of the next two, should nobody restore it.
+    // Saves the registers that the injected code restores after for_fork or for_call, in case mi-scan does
+    // not live to restore them.
     bool prepare_return(const Registers& original) const;
-    // Left alone, the child exits at once, and the thread reaps it.
+    // These return the registers that make the thread run `call`. If nothing intervenes after a fork, the
+    // child exits at once and the thread reaps it.
     Registers for_fork(Registers registers, const waits::Call& call) const;
     Registers for_call(Registers registers, const waits::Call& call) const;
-    // Where the address right after those calls' instruction lies, as a seccomp filter sees it.
+    // The address after the `syscall` instruction that makes this call, which is what a seccomp filter sees.
     uintptr_t site_of(long number) const;
     uintptr_t name_of_copy() const;
 
     // Has the thread make the call `rest` in place of returning, and then add the results of both.
     bool divert(Registers& registers, const RestOfCall& rest);
-    // On its stack.
+    // Where `size` bytes fit on the thread's stack, below the red zone.
     static uintptr_t place_for_data(const Registers& registers, size_t size);
 
 private:

@@ -29,7 +29,8 @@ int32_t number_at(uintptr_t address) { return number_in(bytes_at(address, word))
 
 std::string bytes_of(uint64_t number) { return {reinterpret_cast<const char*>(&number), word}; }
 
-// How far these instructions move the address. Empty if one of them is rare.
+// How far these call frame instructions advance the code address. Empty if they include one that we do not
+// decode.
 std::optional<uint64_t> advance_of(std::string_view instructions) {
     uint64_t advance = 0;
     while (!instructions.empty()) {

@@ -1,4 +1,5 @@
-// Finds the bytes that may be the sixth of a tagged, shifted or unaligned pointer.
+// Finds the bytes that may be the sixth byte (bits 40 to 47 of the address) of a tagged, shifted or unaligned
+// pointer. All heap addresses have nearly the same value there; see scan/disguised.h.
 #pragma once
 
 #include <emmintrin.h>
@@ -17,9 +18,10 @@ public:
         : value_(_mm_set1_epi8(static_cast<char>(value & compared))),
           compared_(_mm_set1_epi8(static_cast<char>(compared))) {}
 
-    // Bit N stands for byte N of the `width` at `address`, which is a multiple of that. The sixth byte of a
-    // word passes if a tag follows it, and the last always. Any other passes if two zeros follow it, as far
-    // as can be seen here.
+    // Tests the `width` bytes at `address`, which must be aligned to `width`. Bit N of the result is set if
+    // byte N is wanted and passes a test that depends on its position. A word's sixth byte passes if a tag
+    // follows it, and a word's last byte always. Any other passes if two zero bytes follow it; bytes beyond
+    // this group count as zero.
     unsigned operator()(uintptr_t address) const {
         constexpr unsigned last_of_word = 0x8080;
         const __m128i bytes = _mm_load_si128(pointer_to<const __m128i>(address));

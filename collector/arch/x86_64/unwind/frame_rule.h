@@ -8,7 +8,8 @@
 
 namespace mi::unwind {
 
-// Set in a frame's pc when a signal or a snapshot interrupted it there, so that it is no return address.
+// Set in a frame's pc if a signal or a snapshot interrupted the frame there, so the pc is not a return
+// address.
 inline constexpr uintptr_t interrupted = uintptr_t{1} << 63;
 
 struct Registers {
@@ -40,7 +41,7 @@ struct Source {
 // Any rule, in full: for signal frames and realigned stacks.
 struct GeneralRule {
     Source pc, sp, bp;
-    bool pc_below_callers_sp;  // in place of `pc`, where the caller's sp is itself a stored word
+    bool pc_below_callers_sp;  // overrides `pc`: the return address is just below the caller's sp
     bool signal_frame;
 };
 

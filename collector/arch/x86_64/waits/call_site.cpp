@@ -95,7 +95,8 @@ std::optional<Instruction> load_that_lasts(Code start, Code end) {
     return at == end ? std::optional(load) : std::nullopt;
 }
 
-// A compiler may merge the ends of two calls. The other then loads its own number, and jumps in between.
+// Whether a jump enters between the load and the `syscall` with another call number. A compiler may merge the
+// tails of two calls, so that the other one loads its own number and then jumps here.
 bool has_other_way_in(Code after_load, Code end, long number) {
     constexpr int reach = 128 + longest_look_back;
     if (!can_read(system::address_of(end - reach), system::address_of(end + reach))) return false;

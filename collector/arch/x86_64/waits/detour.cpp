@@ -11,8 +11,9 @@
 
 extern "C" const char mi_detour[];
 
-// The pushed registers form a Call. 0xe7 selects the x87, SSE, AVX and AVX-512 registers, which fit 2688
-// bytes. rcx is cleared at the end, so that no handler of ours takes the return for one from the kernel.
+// The pushed registers form a Call. The mask 0xe7 selects the x87, SSE, AVX and AVX-512 registers, which fit
+// in 2688 bytes. rcx is cleared at the end, so that our handlers do not mistake this return for the return
+// from a system call.
 asm(R"(
     .pushsection .text
     .globl mi_detour
@@ -125,7 +126,8 @@ bool needs_detour(const Call& call, long result) {
         return kind == Interruption::by_any_wake_up || kind == Interruption::of_descriptor ||
                call.number == SYS_io_pgetevents;
     if (result <= 0) return may_have_left_ring_wait(call, result);
-    // The kernel has overwritten the size of its buffer for control messages.
+    // A recvmsg with a control buffer cannot be continued, since the kernel has overwritten that buffer's
+    // size.
     if (call.number == SYS_recvmsg) return call.pointer<msghdr>(1)->msg_control == nullptr;
     return kind == Interruption::of_descriptor || kind == Interruption::of_work ||
            call.number == SYS_io_getevents || call.number == SYS_io_pgetevents ||

@@ -9,17 +9,17 @@
 
 namespace mi::waits {
 
-// Whether more than a repetition may be needed to go on after this result.
+// Whether continuing the call after this result may take more than repeating the instruction.
 bool needs_detour(const Call& call, long result);
 
-// The registers that send a thread on its way. rax has the call's result, and rcx the address behind the
-// instruction.
+// The register values that start a detour. rax must hold the call's result, and rcx the address after the
+// `syscall` instruction.
 struct Detour {
     uintptr_t rip, r11;
 };
 
-// Empty on a stack that may be too small for it, such as a coroutine's, and for a call of glibc's own, whose
-// cancellation goes by where the thread is.
+// Empty if the stack may be too small for a detour, as a coroutine's may be. Also empty for a call inside
+// glibc, whose thread cancellation depends on the thread's pc.
 std::optional<Detour> plan_detour(long number, uintptr_t site, uintptr_t sp, uintptr_t thread_pointer);
 
 }  // namespace mi::waits

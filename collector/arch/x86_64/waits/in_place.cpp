@@ -20,8 +20,9 @@
 namespace mi::waits {
 namespace {
 
-// The zero and sign flags. No arithmetic sets both, a system call keeps them, and the test of its result
-// changes them. So together they tell our repetition of a call from a new call at the same place.
+// We mark a repeated call by setting both the zero and the sign flag. No arithmetic sets both, a system call
+// preserves them, and the caller's test of the result changes them. So the mark distinguishes our repetition
+// from a new call at the same instruction.
 constexpr greg_t repetition_mark = 0xc0;
 
 bool is_repetition(greg_t flags) { return (flags & repetition_mark) == repetition_mark; }
@@ -31,7 +32,7 @@ Call call_in(const greg_t* registers, long number) {
                     registers[REG_R8], registers[REG_R9]);
 }
 
-// The instruction leaves its return address in rcx, where nothing needs it.
+// The `syscall` instruction leaves its return address in rcx, so rcx equals rip right after a call.
 bool has_just_returned(const greg_t* registers) { return registers[REG_RCX] == registers[REG_RIP]; }
 
 // After EINTR, any other call has done nothing.
@@ -45,9 +46,10 @@ bool kernel_keeps_deadline(const Call& call) {
                                       number == SYS_poll || number == SYS_futex);
 }
 
-// The registers may not change, so a call whose progress the kernel forgets starts again with its whole
-// timeout. Nobody knows when it began. The time therefore counts from its first interruption, and the first
-// one after that deadline ends it: late perhaps, but never early.
+// Whether a call that we keep repeating has passed its deadline. Its argument registers must not change, so
+// if the kernel does not track the remaining time, each repetition starts with the full timeout. We do not
+// know when the call began. So the deadline counts from its first interruption, and the first interruption
+// after the deadline ends it: perhaps late, but never early.
 bool is_overdue(const Call& call, long own_descriptor, greg_t flags, CurrentWait& wait) {
     if (is_repetition(flags)) return wait.deadline != 0 && system::now_ns() >= wait.deadline;
     std::optional<int64_t> timeout;
@@ -95,7 +97,8 @@ bool is_timed_read(long number, GetDescriptor get_descriptor) {
     return rule && rule->least == 0 && rule->timeout != 0;
 }
 
-// False if no interposer waits for the read. One may, although a handler with SA_RESTART has run since.
+// Hands the read over to its interposer, or returns false if it has none. It may have one even if `resumer`
+// was reset by a handler with SA_RESTART.
 bool leave_read_to_interposer(CurrentWait& wait) {
     if (wait.began == 0 || wait.was_ended) return false;
     wait.resumer = Resumer::interposer;
@@ -182,7 +185,7 @@ void repeat_interrupted_call(ucontext_t& context) {
         registers[REG_RAX] = -EINTR;
         if (is_about_to_repeat(context)) registers[REG_RIP] += syscall_length;
     }
-    // Also where the thread was about to make that call when the signal came.
+    // This also covers a thread that was about to call restart_syscall when the signal arrived.
     const bool restarts = registers[REG_RAX] == SYS_restart_syscall && is_syscall_at(registers[REG_RIP]);
     leave_our_signals_to_others(context.uc_sigmask.__val[0]);
     if (restarts) return_to_restart(context);
@@ -217,14 +220,15 @@ void repeat_traced_call(pid_t process, pid_t thread, uintptr_t thread_pointer) {
             return;
         r.rax = -EINTR;
     } else if (wait != nullptr && wait->resumer == Resumer::interposer) {
-        // The kernel would leave the pause out of the time that select and ppoll have waited.
+        // Let the interposer finish select and ppoll too. A restart by the kernel would not count the pause
+        // as time waited.
         const bool is_late = result == restart_unless_handled && timeout_argument(call).is_updated;
         if (is_late || result == -EINTR || result > 0) wait->was_cut_short = true;
         if (!is_late) return;
         r.rax = -EINTR;
     } else if (r.rcx == r.rip && needs_detour(call, result) &&
                take_detour(call.number, r.rip, r.r11, r.rsp, thread_pointer)) {
-        // It starts with the call's result.
+        // Nothing more to change: the detour expects the call's result in rax.
     } else if (may_have_left_ring_wait(call, result) && r.rcx == r.rip) {
         wait_on_ring_again(call, r.rax, r.rip, r.eflags, wait);
     } else {

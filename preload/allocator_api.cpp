@@ -63,7 +63,7 @@ char* copy_text_up_to(const char* text, size_t most) {
 char* copy_text(const char* text) { return copy_text_up_to(text, SIZE_MAX); }
 char* resolve_path(const char* path, char* resolved) { return realpath(path, resolved); }
 
-// By our own definition: the program's operator new may be the very caller.
+// Calls our own definition directly, since the program's operator new may be what called us.
 template <class... Arguments>
 void* call_our_new(std::string_view symbol, Arguments... arguments) {
     return call<void*>(system::find_definition(system::own_module(), symbol), arguments...);
@@ -190,7 +190,8 @@ std::optional<Adapter> find_adapter(std::string_view name) {
     return std::nullopt;
 }
 
-// The function of ours that does the same. It ignores further arguments, and zeroes every new block.
+// The name of our standard function that does the same. It can stand in because it ignores extra arguments,
+// and zeroes every new block.
 std::string_view standard_name(std::string_view name) {
     constexpr std::pair<std::string_view, std::string_view> synonyms[] = {
         {"malloc_small", "malloc"},

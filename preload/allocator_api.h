@@ -1,5 +1,5 @@
-// Serves the functions of mimalloc's and tcmalloc's own APIs from our heap, where they have a meaning there.
-// libmi.so does not export these names, since programs look for them to learn which allocator they have.
+// Implements mimalloc's and tcmalloc's own APIs on our heap, as far as they make sense there. libmi.so does
+// not export these names, since programs look for them to detect their allocator.
 #pragma once
 
 #include <link.h>

@@ -1,6 +1,6 @@
-// The functions of libc that a signal can interrupt even under SA_RESTART, except those on descriptors. Each
-// names a system call that does the same, with which waits/interposed.h finishes it. Most are not noexcept: a
-// thread may be cancelled in them.
+// Interposers for the libc functions that a signal can interrupt even under SA_RESTART, except those on
+// descriptors. Each describes an equivalent system call, which waits/interposed.h uses to finish an
+// interrupted call. Most are not noexcept, since a thread may be cancelled in them.
 #include <sys/ioctl.h>
 
 #include "libc_results.h"
@@ -42,7 +42,8 @@ int wait_for_signal(const sigset_t* signals, siginfo_t* info, const timespec* ti
     return static_cast<int>(signal);
 }
 
-// These keep state of their own around a wait on a futex, so that wait is repeated where it is.
+// For functions that keep state of their own around a futex wait. We cannot finish them from outside, so our
+// signal handler repeats the futex call in place.
 template <class Wait>
 int wait_on_futex(Wait wait) {
     const waits::DescribedWait described(waits::Resumer::handler_of_futex);

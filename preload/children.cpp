@@ -1,4 +1,4 @@
-// What a program learns of its children leaves the profiler's own out.
+// Interposers that hide the profiler's child processes from the program's waits and resource usage.
 #include "freeze/own_children.h"
 #include "libc_results.h"
 #include "next.h"
@@ -8,7 +8,7 @@ namespace {
 using namespace mi;
 using preload::next;
 
-// Ours end with another signal than SIGCHLD, so no other wait sees them.
+// Our children do not exit with SIGCHLD, so only a wait with one of these flags sees them.
 bool sees_own_children(int options) { return (options & (__WALL | __WCLONE)) != 0; }
 
 pid_t wait_for_programs_child(pid_t which, int* status, int options, rusage* usage) noexcept {
@@ -48,7 +48,7 @@ MI_EXPORT pid_t waitpid(pid_t which, int* status, int options) {
 MI_EXPORT int waitid(idtype_t kind, id_t which, siginfo_t* info, int options) {
     if (!sees_own_children(options) || info == nullptr) return next().waitid(kind, which, info, options);
     for (;;) {
-        // Only a look first, since this call does not tell what the child has used.
+        // Peek first. waitid does not report resource usage, so a child of ours has to be reaped with wait4.
         const int result = next().waitid(kind, which, info, options | WNOWAIT);
         const pid_t child = result == 0 ? info->si_pid : 0;
         if (child == 0) return result;

@@ -1,6 +1,6 @@
-// The functions of libc that wait on a descriptor, and that a signal can cut short even under SA_RESTART.
-// Each names a system call that does the same, with which waits/interposed.h finishes it. Most are not
-// noexcept: a thread may be cancelled in them.
+// Interposers for the libc functions that wait on a descriptor, and that a signal can cut short even under
+// SA_RESTART. Each describes an equivalent system call, which waits/interposed.h uses to finish an
+// interrupted call. Most are not noexcept, since a thread may be cancelled in them.
 #include "libc_results.h"
 #include "next.h"
 #include "waits/lingering.h"

@@ -1,6 +1,6 @@
-// Before version 2.76, GLib cuts small objects out of slabs of its own. One that is in use would then hold
-// every leaked one in its slab. GLib asks the environment whether to use malloc instead, and is told to. The
-// environment itself stays as it is.
+// Makes G_SLICE appear set to "always-malloc", without changing the environment. Before version 2.76, GLib
+// otherwise cuts small objects out of its own slabs, and one live object would then keep every leaked one in
+// its slab reachable.
 #include <cstring>
 
 #include "next.h"

@@ -1,4 +1,4 @@
-// The exec family. glibc's members call each other directly, so each needs an entry of its own.
+// Interposers for the exec family. glibc's versions call each other directly, so each needs its own.
 #include <alloca.h>
 
 #include <cstdarg>

@@ -1,4 +1,4 @@
-// The ways to end that run no exit handler.
+// Interposers for the functions that end the process without running exit handlers.
 #include "control/lifecycle.h"
 #include "next.h"
 

@@ -12,7 +12,7 @@ namespace mi::preload {
 // Whether the program's malloc is the one in this library. Known from start-up on.
 inline constinit bool malloc_is_ours = false;
 
-// A free that returns to this code may mean that a module was unloaded.
+// The loader's code. A free that is called from there may mean that a module was unloaded.
 struct LoaderCode {
     uintptr_t begin, size;
 };

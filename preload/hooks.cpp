@@ -46,7 +46,7 @@ bool is_end(Key key) {
 
 bool is_reference(Key to, int hold) { return is_end(to) && hold >= MI_HOOK_REF && hold <= MI_HOOK_ADDRESS; }
 
-// Any number may be offered as an address. One that cannot be is no reference.
+// With MI_HOOK_ADDRESS the caller may pass any integer. One that cannot be an address is treated as null.
 Key target_of(const void* to, int hold) {
     return hold != MI_HOOK_ADDRESS || is_address(address_of(to)) ? address_of(to) : 0;
 }
@@ -55,7 +55,7 @@ void note_if_block(const void* at) {
     if (ledger::find(at)) note_block(address_of(at));
 }
 
-// A declared object is the program's, whatever its thread is doing for the profiler.
+// Drops the marks for the profiler's own allocations: a declared object always belongs to the program.
 unwind::StackId programs(unwind::StackId stack) {
     return stack < unwind::overhead_stack ? stack : unwind::no_stack;
 }

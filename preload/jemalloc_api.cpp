@@ -1,6 +1,6 @@
-// jemalloc's own API, for programs that link it themselves. Their calls reach the embedded jemalloc, so
-// that mallocx's blocks can go to free and its statistics describe the heap in use. As with
-// malloc_usable_size, a block's size is the one that was asked for.
+// jemalloc's own API, for programs that link jemalloc themselves. Their calls go to our embedded jemalloc, so
+// that blocks from mallocx can be passed to free, and the statistics describe the heap that is really in use.
+// As with malloc_usable_size, a block's size is the requested one.
 #include <span>
 
 #include "heap.h"
@@ -68,8 +68,8 @@ void forget_blocks_of_arena(size_t arena) {
     });
 }
 
-// The ledger must let go of the blocks before jemalloc does, and so must foresee whether jemalloc will
-// refuse.
+// Resets or destroys an arena. The ledger must forget the blocks before jemalloc frees them, so this has to
+// predict whether jemalloc will refuse the call.
 int discard_arena(const Control& control, bool destroys) {
     const size_t arena = control.mib[1];
     const bool has_values = control.old_value != nullptr || control.old_size != nullptr ||
@@ -118,7 +118,7 @@ bool asks_about_own_mapping(const Control& control) {
     return block && block.has_own_mapping();
 }
 
-// Those of the calls that concern the ledger go through it.
+// Handles the mallctl calls that affect the ledger. Empty for any other.
 std::optional<int> run_for_ledger(const Control& control) {
     if (asks_about_own_mapping(control)) return EINVAL;
     if (control.is("arena.0.reset")) return discard_arena(control, false);
@@ -136,7 +136,8 @@ void release(void* pointer, int flags) {
     if (const ledger::Block block = ledger::find(pointer)) {
         ledger::release(block, flags);
     } else {
-        // A library that finds sdallocx takes malloc to be jemalloc's, whoever serves it.
+        // A library that finds sdallocx assumes that malloc is jemalloc's too, and may pass another
+        // allocator's block.
         free(pointer);
     }
 }

@@ -98,7 +98,8 @@ std::optional<std::string_view> call_that_needs_heap_of(const link_map& library)
             has_such_functions = has_such_functions || needs_its_heap(name);
         });
     }
-    // What an unknown function does with a block of ours cannot be made safe, so nobody may find it later.
+    // An unknown allocator's functions cannot be made safe for our blocks. So we also give up if the program
+    // could look them up later.
     if (!has_such_functions) return std::nullopt;
     return first_import(library, [](std::string_view name) { return name == "dlopen" || name == "dlsym"; });
 }

@@ -1,7 +1,7 @@
-// A program that links an allocator library may pass a block from malloc to that library's own functions,
-// or the reverse. So one heap must serve both. Ours does if it can serve every function that the program
-// imports from the library. Otherwise the library serves malloc too, as if the program ran alone.
-// All of this runs at start-up.
+// Handles a program that links an allocator library. Such a program may pass a block from malloc to that
+// library's own functions, or the reverse, so one heap must serve both. Ours does if it can serve every
+// function that the program imports from the library. Otherwise the library serves malloc too, as it would
+// without the profiler. All of this runs at start-up.
 #pragma once
 
 #include <link.h>

@@ -11,9 +11,9 @@ namespace {
 using namespace mi;
 using preload::product_or_too_much;
 
-// Whether a pointer that is no block of ours may be another allocator's: a block from before our start, from
-// another linker namespace, or from a library that the program calls by its own name. The allocator behind
-// ours then judges it, as it would if the program ran alone.
+// Whether a pointer that is not one of our blocks may belong to another allocator: a block from before our
+// start-up, from another linker namespace, or from a library that the program calls by its own function
+// names. If so, it goes to the next allocator, as it would without the profiler.
 bool may_be_foreign(const void* pointer) {
     if (pointer == nullptr || ledger::is_in_heap(pointer)) return false;
     if (!preload::glibc_is_next) return true;
@@ -83,7 +83,7 @@ MI_EXPORT void* realloc(void* pointer, size_t size) noexcept {
 }
 
 MI_EXPORT void* reallocarray(void* pointer, size_t count, size_t size) noexcept {
-    // glibc's calls whichever realloc the program has.
+    // Like glibc's version, this calls the program's realloc if the program has its own.
     const size_t total = product_or_too_much(count, size);
     return preload::malloc_is_ours ? reallocate(pointer, total, MI_CALLER()) : realloc(pointer, total);
 }
@@ -124,7 +124,8 @@ MI_EXPORT int posix_memalign(void** result, size_t alignment, size_t size) noexc
     return 0;
 }
 
-// The requested size, so that no program keeps pointers where the scan does not look.
+// Returns the requested size rather than the slot's, so that no program stores pointers where the scan does
+// not look.
 MI_EXPORT size_t malloc_usable_size(void* pointer) noexcept {
     if (const ledger::Block block = ledger::find(pointer)) return block.size();
     return may_be_foreign(pointer) ? preload::next().malloc_usable_size(pointer) : 0;

@@ -1,5 +1,6 @@
-// These go on to the next definition, since libraries such as libv4l wrap them too. None of our locks is
-// held meanwhile: a wrapper may allocate, and munmap may wait for a userfaultfd thread that does.
+// Interposers for mmap and its relatives. They call the next definition rather than the kernel, since
+// libraries such as libv4l wrap these functions too. None of our locks is held meanwhile: a wrapper may
+// allocate, and munmap may wait for a userfaultfd thread that does.
 #include "ledger/mappings.h"
 
 #include <sys/mman.h>

@@ -1,7 +1,9 @@
-// Every form of new and delete, which allocator libraries would otherwise serve past malloc.
+// Every form of operator new and delete. An allocator library's own versions would otherwise bypass our
+// malloc.
 //
-// A program may replace only some forms. The standard then has the others call those, so ours do too. When
-// memory runs out, the C++ runtime's own form takes over: it knows the new_handler, and can throw and catch.
+// A program may replace only some forms. The standard then requires the others to call those, so ours do.
+// When memory runs out, we call the C++ runtime's version, which knows the new_handler, and can throw and
+// catch.
 #include <link.h>
 
 #include <new>
@@ -36,7 +38,7 @@ constexpr const char* symbols[form_count] = {"_Znwm",
                                              "_ZnamSt11align_val_tRKSt9nothrow_t"};
 
 bool nothing_is_replaced = false;
-// Of a runtime that was there at start-up, and so stays.
+// The forms of a C++ runtime that was loaded at start-up, and so is never unloaded.
 uintptr_t lasting_forms[form_count];
 
 // dlsym would miss a runtime that a plugin has loaded locally, and needs memory, which may have run out.

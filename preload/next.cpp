@@ -20,9 +20,9 @@ void* look_up(const link_map& libc, const char* name) {
     return system::module_at(system::address_of(found)) == &libc ? system::pointer_to(glibcs) : found;
 }
 
-// A library that is opened with RTLD_DEEPBIND, or a foreign function interface, finds functions in glibc's
-// symbol table, so that is made to name ours. A program that probes for a function that this glibc lacks must
-// not find ours.
+// Edits two symbol tables. glibc's is made to point at our interposers, since a library opened with
+// RTLD_DEEPBIND, or a foreign function interface, looks functions up there. Ours loses the functions that
+// this glibc lacks, so that a program that probes for one does not find it.
 class SymbolTables {
 public:
     explicit SymbolTables(const link_map& libc) : libc_(libc), glibcs_(libc), ours_(system::own_module()) {}
@@ -30,13 +30,15 @@ public:
     void stand_before(std::string_view name, uintptr_t next_definition) {
         const uintptr_t ours = system::find_definition(system::own_module(), name);
         if (next_definition == 0) ours_.add(name, ours, 0);
-        // A wrapper behind ours looks its own next definition up in glibc's table.
+        // Only if glibc's definition is the next one. Otherwise a wrapper behind ours would look up its own
+        // next definition there, find ours, and loop.
         if (system::module_at(next_definition) == &libc_) glibcs_.add(name, next_definition, ours);
     }
 
-    // A wait is finished with system calls that take our interposer's arguments. A wrapper behind that would
-    // be left out, although it may change them, as libfaketime shifts a deadline. So the wrapper gets the
-    // program's calls first, and finds ours where it looks for glibc's.
+    // Puts our interposer behind any other library's wrapper. We finish an interrupted wait with system calls
+    // that use our interposer's arguments. That would bypass a wrapper behind us, which may need to change
+    // them, as libfaketime shifts a deadline. So the wrapper gets the program's calls first, and finds our
+    // function when it looks up glibc's.
     template <class Function>
     void stand_last(std::string_view name, Function*& next) {
         next = system::pointer_to<Function>(go_behind(name, reinterpret_cast<uintptr_t>(next)));

@@ -1,4 +1,4 @@
-// The definitions that ours stand in front of: mostly glibc's.
+// The next definitions of the functions that we interpose: mostly glibc's.
 #pragma once
 
 #include <aio.h>

@@ -11,8 +11,9 @@ const link_map& malloc_provider();
 // The module with a sanitizer's allocator, or null.
 const link_map* sanitizer_runtime();
 
-// A sanitizer's library must come before ours, or it aborts the program. As nothing of the program has run
-// yet, this starts it again in that order; the second time, it puts LD_PRELOAD back as it was.
+// A sanitizer's library must be loaded before ours, or it aborts the program. None of the program's code has
+// run yet, so this execs it again with the sanitizer first in LD_PRELOAD. In the new process, the same call
+// restores the variable.
 void let_sanitizer_go_first(const link_map& runtime, char** arguments, char** environment);
 
 // Makes glibc's symbol table name our allocation functions. A library that is opened with RTLD_DEEPBIND

@@ -24,7 +24,7 @@ void preload::note_call_that_may_sandbox(long number, long a, long b, long c) {
         control::before_strict_seccomp();
 }
 
-// glibc also takes four arguments, however many there are.
+// Like glibc, this always reads four more arguments, however many were passed.
 extern "C" MI_EXPORT int prctl(int option, ...) noexcept {
     va_list rest;
     va_start(rest, option);

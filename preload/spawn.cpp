@@ -1,4 +1,4 @@
-// The ways to start a program in which glibc makes the exec itself, past the interposers of exec.cpp.
+// Interposers for the functions in which glibc calls exec internally, bypassing those in exec.cpp.
 #include "control/trigger_signal.h"
 #include "next.h"
 

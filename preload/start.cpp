@@ -34,7 +34,8 @@ std::string_view name_of(const link_map& module) {
         .view();
 }
 
-// `mi run` asks for this. It cannot tell from the program's file, and other users expect silence.
+// Warns only if MI_WARN is set. `mi run` sets it, since it cannot detect this case from the program's file;
+// other users of the library expect silence.
 void warn_of_hidden_heap(std::string_view library, std::string_view call) {
     const char* wanted = next().getenv("MI_WARN");
     if (wanted == nullptr || !control::parse_switch(wanted).value_or(0)) return;
@@ -80,7 +81,8 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     ledger::claim_loader_memory();
 
     if (gap) {
-        // Its free may pass the loader's calls on to ours.
+        // The other allocator's free may forward the loader's calls to ours, so any caller could be the
+        // loader.
         loader_code = {0, UINTPTR_MAX};
         return gap;
     }

@@ -26,8 +26,9 @@ ssize_t read_stream(FILE* stream, char* buffer, ssize_t size) {
         nullptr, cancellation_of(*stream));
 }
 
-// glibc's function goes on after a short count. After a failure it marks the stream, and returns what it has
-// written. The system call in `call` starts at the first byte, so it may be repeated only if that is nothing.
+// glibc's function continues after a short count. After a failure, it sets the stream's error flag and
+// returns the number of bytes written. `call` starts at the first byte, so it may be repeated only if that
+// number is 0.
 ssize_t write_stream(FILE* stream, char* data, ssize_t size) {
     const int had_failed = stream->_flags & _IO_ERR_SEEN;
     for (ssize_t done = 0;;) {

@@ -1,5 +1,5 @@
-// The reads and writes of stdio, which do not pass libc's exported functions. They matter where a FILE is on
-// a socket with a timeout.
+// Interposes stdio's reads and writes, which do not go through libc's exported functions. That matters for a
+// FILE on a socket with a timeout.
 #pragma once
 
 #include <link.h>

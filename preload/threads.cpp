@@ -10,8 +10,9 @@
 
 namespace {
 
-// glibc takes our and jemalloc's thread-local data out of a thread's stack, and a snapshot's signal needs a
-// frame on it. A stack that was cut to fit gets that much back.
+// glibc takes our and jemalloc's thread-local data out of a thread's stack, and a snapshot's signal handler
+// needs a frame there too. So a small stack, which the program may have sized exactly, is enlarged to make up
+// for that.
 constexpr size_t small_stack = size_t{256} << 10, extra_stack = size_t{16} << 10;
 
 bool is_small_and_glibcs(const pthread_attr_t& attributes, size_t& size) {
@@ -21,14 +22,16 @@ bool is_small_and_glibcs(const pthread_attr_t& attributes, size_t& size) {
     return size > 0 && size < small_stack && mi::system::address_of(bottom) + size == 0;
 }
 
-// By the time that a new thread's id is read, that thread may have freed the memory that has it.
+// Whether it is safe to read the pthread_t at `address` after the thread has started. The new thread may have
+// freed that memory by then.
 bool stays_mapped(uintptr_t address, mi::unwind::Caller caller) {
     namespace glibc = mi::system::glibc;
     const uintptr_t own = mi::system::thread_pointer();
     const mi::system::Range stack = own == glibc::main_thread_pointer()
                                         ? mi::system::Range{caller.sp, glibc::main_stack_end()}
                                         : glibc::stack_block(own);
-    // A coroutine's frames lie elsewhere, and all sorts of memory between them and the main stack.
+    // If the caller is a coroutine, the range from its sp to the main stack's end is huge, and covers all
+    // sorts of other memory.
     constexpr uintptr_t largest_stack = uintptr_t{64} << 20;
     return (stack.contains(address) && stack.size() <= largest_stack) ||
            mi::system::module_at(address) != nullptr || mi::ledger::is_in_lasting_heap(address);

@@ -31,7 +31,8 @@ Word resize_a_copy(const Guarded& call, Arguments arguments, size_t index) {
     const size_t size = ledger::find(ours).size();
     void* copy = next().realloc(nullptr, size);
     if (copy == nullptr) return 0;
-    // mi_rezalloc takes all of a block's usable bytes for the program's.
+    // mi_rezalloc treats all of a block's usable bytes as the program's data, so none may be left
+    // uninitialised.
     memset(copy, 0, next().malloc_usable_size(copy));
     arguments[index] = system::address_of(memcpy(copy, ours, size));
     const Word resized = std::apply(call.original, arguments);

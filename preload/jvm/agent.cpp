@@ -1,5 +1,6 @@
-// libmi-jvm.so: a JVMTI agent that describes the Java heap before each snapshot. Its thread is attached from
-// the start, since that allocates Java objects, and a snapshot is wanted most when the heap is full.
+// libmi-jvm.so: a JVMTI agent that describes the Java heap before each snapshot. Its thread attaches to the
+// JVM at start-up, because attaching allocates Java objects, and a snapshot is most needed when the heap is
+// full.
 #include <pthread.h>
 
 #include <atomic>
@@ -16,7 +17,8 @@
 namespace mi::jvm {
 namespace {
 
-// The collection comes before the first sign of life, and takes long on a large heap.
+// This must cover a full garbage collection, which is slow on a large heap and comes before the description
+// starts to grow.
 constexpr unsigned patience_ms = 120'000;
 
 void complain(const char* what, const char* detail = "") { std::fprintf(stderr, "mi: %s%s\n", what, detail); }
@@ -42,7 +44,8 @@ public:
         if (runtime_ == 0) complain("the Java agent cannot start, so snapshots will lack the Java heap");
     }
 
-    // When the process exits, the JVM is gone. It also waits a while for any thread that is still attached.
+    // Takes the exit snapshot now, since the JVM is gone by the time the process exits. Then ends our thread,
+    // since the JVM waits a while for any thread that is still attached.
     void before_jvm_exit() {
         if (runtime_ != 0 && is_wanted_at_exit_) mi_hook_snapshot(jvm_agent::exit_label);
         if (runtime_ != 0) mi_hook_leave(runtime_);
@@ -86,7 +89,8 @@ private:
     }
 
     void prepare() noexcept {
-        // There are a few for each class. With -Xcheck:jni, the JVM would print a warning for each 33.
+        // We hold a few local references for each class. Unless they are reserved, -Xcheck:jni prints a
+        // warning for every 33.
         constexpr jint most_local_references = 65536;
         try {
             mi_hook_overhead(runtime_);
@@ -96,10 +100,11 @@ private:
             jvmtiCapabilities capabilities{};
             capabilities.can_tag_objects = 1;
             check(jvmti_->AddCapabilities(&capabilities), "AddCapabilities");
-            // Not with threads suspended: one of them may be in a JNI critical region, which holds
-            // collections up.
+            // Collect before suspending the threads: a suspended one may be in a JNI critical region, which
+            // blocks collection.
             check(jvmti_->ForceGarbageCollection(), "ForceGarbageCollection");
-            // HotSpot rehashes the tags of moved objects at the next lookup, and Java can run meanwhile.
+            // HotSpot rehashes the tags of moved objects at the next lookup. Trigger that now, while Java
+            // threads can still run.
             jlong unused = 0;
             jvmti_->GetTag(group_, &unused);
             suspension_.emplace(java).suspend_all();

@@ -46,8 +46,8 @@ Field::Role role_of(const std::string& field) {
         {"jdk.internal.ref.PhantomCleanable.prev", Field::Role::registry},
         {"jdk.internal.ref.PhantomCleanable.list", Field::Role::registry},
         {"jdk.internal.ref.PhantomCleanable.node", Field::Role::registry},
-        // So a cleaner's action, with its copy of an address, takes nothing from the object that it cleans up
-        // after.
+        // These only borrow, so that a cleaner's action, which has a copy of a native address, does not take
+        // ownership away from the object that it cleans up after.
         {"jdk.internal.ref.Cleaner.thunk", Field::Role::borrower},
         {"jdk.internal.ref.CleanerImpl$PhantomCleanableRef.action", Field::Role::borrower},
         // The JVM's own record of the thread, from which most of its memory can be reached.

@@ -96,7 +96,8 @@ Geometry measure_geometry(const Java& java) {
                           size_of(java, jni.NewObjectArray(0, integer, nullptr))) /
                          many;
 
-    // An array's length follows the header, so this shows whether field ids are what they are taken for.
+    // Check our reading of field ids: Integer's only field starts right after the header, where an array has
+    // its length.
     const uint32_t header = offset_of(java.checked(jni.GetFieldID(integer, "value", "I"), "GetFieldID"));
     if (header + 4 == geometry.array_base || header + 8 == geometry.array_base) geometry.header = header;
     return geometry;

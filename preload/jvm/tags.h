@@ -1,5 +1,5 @@
-// An object's JVMTI tag goes with it when the collector moves it, and lasts from one snapshot to the next. It
-// holds the object's id, and the last walk that described it.
+// A JVMTI tag stays with its object when the garbage collector moves it, and lasts from one snapshot to the
+// next. Ours holds the object's id, and the number of the last walk that described it.
 #pragma once
 
 #include <utility>

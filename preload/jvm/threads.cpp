@@ -58,7 +58,8 @@ std::unordered_map<Id, std::string> name_threads(const Java& java, Tags& tags) {
         check(java.jvmti->GetThreadInfo(thread, &info), "GetThreadInfo");
         threads.emplace_back(tags.id_of(java, thread), "Java thread " + java.text(info.name));
     }
-    // Of namesakes, the one that was seen first keeps the plain name.
+    // If several threads have the same name, the one that was seen first keeps it, and the others get a
+    // number.
     std::ranges::sort(threads);
     std::unordered_map<std::string, int> uses;
     std::unordered_map<Id, std::string> names;

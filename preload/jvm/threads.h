@@ -6,10 +6,10 @@
 
 namespace mi::jvm {
 
-// Keeps the other Java threads still, from the walk until the process is copied. Otherwise a block that was
-// allocated in between would have no Java owner, and look leaked.
+// Keeps the other Java threads suspended from the heap walk until the process is copied. Otherwise a native
+// block allocated in between would have no Java owner, and would look leaked.
 //
-// Only one agent can suspend threads. Beside a debugger this does nothing.
+// Only one agent can suspend threads, so this does nothing while a debugger is attached.
 class Suspension {
 public:
     explicit Suspension(const Java& java) : java_(java) {}

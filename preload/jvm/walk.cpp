@@ -79,7 +79,8 @@ private:
                 mi_hook_describe_root(self.runtime_, field.root.c_str(), nullptr, as_address(value.j),
                                       MI_HOOK_ADDRESS);
             } else {
-                // A Reference that has an address is a cleaner of the program's own making.
+                // A Reference with a native address is a cleaner that the program wrote itself, so it only
+                // borrows.
                 const bool borrows = field.role == Field::Role::borrower || owner.referents_root != nullptr;
                 self.edge(*tag, field.name.c_str(), 0, as_address(value.j),
                           borrows ? MI_HOOK_BORROW : MI_HOOK_ADDRESS);
@@ -173,14 +174,15 @@ private:
         if (field.role == Field::Role::owner || field.role == Field::Role::borrower)
             return edge(source, name, 0, mi_hook_id(target),
                         field.role == Field::Role::owner ? MI_HOOK_REF : MI_HOOK_BORROW);
-        // What only such references lead to is neither theirs nor leaked.
+        // An object that only such references lead to is not owned by them, but is not leaked either, so a
+        // root borrows it.
         root(field.role == Field::Role::referent ? type.referents_root : cleaners_root, target,
              MI_HOOK_BORROW, type.name.c_str());
         edge(source, name, 0, mi_hook_id(target), MI_HOOK_WEAK);
     }
 
-    // The walk leaves out the fields of Class objects. It finds their targets as this thread's JNI
-    // references.
+    // Describes a Class object (a "mirror"). FollowReferences leaves out its fields, so we read them through
+    // JNI, and the walk then finds their targets among this thread's JNI references.
     void describe_mirror(jobject mirror, const Class& mirrors) {
         const Id id = tags_.id_of(java_, mirror);
         root(class_root, id);
@@ -192,7 +194,8 @@ private:
         }
     }
 
-    // Those of the primitive types are not among the loaded classes.
+    // The mirrors of primitive types are not among the loaded classes, so they are found through fields such
+    // as Integer.TYPE.
     void describe_mirrors() {
         const Class& mirrors = *classes_.named("java.lang.Class");
         for (const auto& [id, loaded] : classes_.all()) {

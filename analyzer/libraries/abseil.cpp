@@ -1,11 +1,11 @@
-// Abseil's containers. Their slots are unions of two kinds of pair, so the element is taken from the
-// allocator.
+// Abseil's containers. A map's slot is a union of two kinds of pair, so the element type is taken from the
+// allocator's template argument.
 #include "libraries/entry.h"
 
 namespace mi {
 namespace {
 
-// A B-tree's node starts with its parent and four counts of one byte. The third is its length.
+// A B-tree node starts with its parent pointer and four one-byte counts. The third is its number of elements.
 constexpr uint64_t node_header = 12;
 constexpr NumberPlace node_length{10, 1};
 

@@ -25,7 +25,7 @@ constexpr Entry boost_table[] = {
             .element = "m_icont.<0>.<0>.<0>",
             .link_bytes = 24,
             .order = NodeOrder::tree(8, 16)}},
-    // Each index adds its links after the element. One that is hashed or has random access has an array too.
+    // Each index adds its links after the element. A hashed or random-access index also has an array.
     {"boost::multi_index::multi_index_container", Linked{.reach = Reach::indexed_nodes,
                                                          .first = "member*",
                                                          .element = "<0>",

@@ -22,7 +22,8 @@ Index index_of_entries() {
     return index;
 }
 
-// A class of the program's may well be called String.
+// The name to look up in the catalog. Abbreviations are expanded only for a library's types, since the
+// program may have a class of its own called String.
 std::string qualified_name(const Type& type) {
     if (type.name.ends_with('*') || type.kind == Type::Kind::array) return "";
     if (type.name.starts_with('&')) return "&";  // Rust's references to anything
@@ -39,12 +40,12 @@ bool is_rusts(const Entry& entry) {
     return std::ranges::any_of(rust_entries(), [&](const Entry& each) { return &each == &entry; });
 }
 
-// Lays a shape over one instance of its template.
+// Resolves an entry's member paths in one instance of its template, and builds the LibraryType.
 class Fitting {
 public:
     Fitting(Types& types, TypeId type) : types_(types), type_(type) {}
 
-    // Nothing if a member is missing.
+    // Returns nothing if a required member is missing.
     std::optional<LibraryType> of(const Entry& entry) {
         part(entry.only_with);
         if (fits_) std::visit([this](const auto& shape) { add(shape); }, entry.shape);
@@ -55,7 +56,7 @@ public:
             handle.is_pool = entry.is_pool;
             handle.is_outer_level = entry.is_pool || entry.is_outer_level;
             handle.is_moved_by_copy = is_rusts(entry);
-            // It may have the start of one of its resource's blocks.
+            // A pmr container may point at the start of a block that its memory resource owns.
             handle.may_not_own = !entry.is_pool && (handle.may_not_own || has_resource);
         }
         return fits_ ? std::optional(std::move(fitted_)) : std::nullopt;
@@ -88,7 +89,8 @@ private:
         return argument && types_[argument->type].kind == Type::Kind::array;
     }
 
-    // A set of pairs has its element as its first argument, and a map has the key there.
+    // Tells a map from a set of pairs: a set's first template argument is its element, and a map's is the
+    // key.
     bool is_map_of(TypeId element) {
         const auto key = part_at(types_, type_, "<0>");
         const std::vector<Field>& fields = types_[element].fields;
@@ -109,7 +111,8 @@ private:
                            static_cast<uint32_t>(types_[found->type].size)};
     }
 
-    // Another version of the library may lack the member, and is then followed without its length.
+    // Returns 0 if the member is missing, as it may be in another version of the library. The container is
+    // then followed without its length.
     int64_t distance_to(MemberPath path, const Handle& handle) {
         const auto found = path.empty() ? std::nullopt : part_at(types_, type_, path);
         return found ? static_cast<int64_t>(found->offset - handle.offset) : 0;
@@ -194,7 +197,7 @@ private:
         handle.node_length = number_in(node, shape.node_length).value_or(shape.hidden_node_length);
         handle.tables = shape.tables;
         handle.is_shared = shape.reach == Reach::shared_nodes;
-        // Its first block may be the caller's.
+        // An arena's first block may have been supplied by its user.
         handle.may_not_own = shape.reach == Reach::arenas;
         if (shape.buckets.empty()) return;
         const std::vector<TypePart> tables = pointers_at(types_, type_, shape.buckets);
@@ -216,7 +219,7 @@ private:
         const auto deleter = shape.deleter.empty() ? std::nullopt : part_at(types_, type_, shape.deleter);
         handle.may_not_own = deleter && !frees(types_[deleter->type]);
         handle.pointer_offset = shape.tag;
-        // A short rope keeps its characters in that place.
+        // A short rope stores its characters inline, over the pointer.
         handle.may_be_stale = shape.reach == Reach::rope;
         if (!shape.back_link.empty()) add_handle(Reach::link, shape.back_link);
     }
@@ -237,7 +240,7 @@ private:
         const TypePart member = part(shape.member);
         const TypeId inner = shape.inner.empty() ? member.type : part(shape.inner).type;
         fitted_.wrapping = {shape.kind, inner, member.offset, shape.shared_pointer};
-        // Larger storage holds more than the object, such as an allocator.
+        // Storage that is larger than the object holds something else too, such as an allocator.
         fits_ = fits_ && inner != no_type && types_[inner].size == types_[member.type].size;
     }
 

@@ -1,4 +1,4 @@
-// A user's description, laid over the types of one program.
+// Applies a user's --types file (see description.h) to the types of one program.
 #pragma once
 
 #include <set>
@@ -8,8 +8,9 @@
 
 namespace mi {
 
-// The types that fields are said to point at, by name. No request records that they were read, so this must
-// come first for all types to get the same ids again.
+// Looks up the types that the description's `points_to` keys name. These lookups are not among the
+// TypeRequests that the cache replays, so they must be made before all others for each type to get the same
+// id again.
 std::map<std::string, TypeId> read_stated_targets(const Description& description, Types& types);
 
 class Described {
@@ -21,7 +22,7 @@ public:
     std::optional<LibraryType> library_type(TypeId type);
     const DescribedField* field(TypeId holder, const Field& field);
 
-    // no_type unless it is stated.
+    // The type that the field is said to point at, or no_type if the description names none.
     TypeId target_of(const DescribedField& field) const;
     bool states_strengths() const;
 

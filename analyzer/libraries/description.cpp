@@ -17,7 +17,7 @@ std::string place_of(const toml::source_region& region) {
     return fmt::format("{}:{}", *region.path, region.begin.line);
 }
 
-// One table of the file. A key that nobody asks for is a mistake.
+// One table of the TOML file. It remembers which keys were asked for, and finish() reports any other key.
 class Section {
 public:
     Section(const toml::key& name, const toml::node& node, Description& description)
@@ -62,7 +62,8 @@ public:
                     chosen, joined(choices, ", "));
     }
 
-    // A misspelt key also leaves one missing, and is the better thing to tell.
+    // Unknown keys are reported before missing ones: a misspelt key is both, and its spelling is the better
+    // hint.
     void finish() const {
         for (const auto& [key, node] : *table_) {
             if (std::ranges::count(known_keys_, key.str()) == 0) {

@@ -1,4 +1,5 @@
-// What a user's --types file says: more entries for the catalog, and what single fields mean.
+// The contents of a user's --types file: more entries for the catalog, and the strength or target type of
+// individual fields.
 #pragma once
 
 #include <deque>
@@ -10,7 +11,7 @@ namespace mi {
 
 struct DescribedType {
     Entry entry;
-    std::vector<MemberPath> members;  // all that the entry names
+    std::vector<MemberPath> members;  // every member path that the entry uses
     std::string source;               // FILE:LINE
 };
 
@@ -28,7 +29,7 @@ struct Description {
     Description& operator=(const Description&) = delete;
 
     std::string path, text;           // of the file
-    std::deque<std::string> strings;  // that the entries point into
+    std::deque<std::string> strings;  // storage for the entries' string_views
     std::vector<DescribedType> types;
     std::vector<DescribedField> fields;
 };

@@ -1,5 +1,5 @@
-// GLib's containers. Whether one frees its elements depends on a callback, so the pointers to those stay
-// unknown. The structures that GLib hides are in types/hidden_layouts.cpp.
+// GLib's containers. Whether one frees its elements depends on a callback, so the pointers to the elements
+// keep an unknown strength. GLib's opaque structures are described in symbols/types/hidden_layouts.cpp.
 #include "libraries/entry.h"
 
 namespace mi {

@@ -6,9 +6,9 @@ namespace {
 
 using Kind = Wrapping::Kind;
 
-// A map's element is taken from its allocator, since its nodes hold a wrapper.
+// A map's nodes wrap the pair in another type, so the element type is taken from the allocator.
 constexpr Entry libcxx_table[] = {
-    // A short string keeps its characters where a long one has its pointer, and need not overwrite that.
+    // A short string's characters overlay a long one's pointer, and may leave an old pointer intact.
     {"std::basic_string", Sequence{.reach = Reach::text, .data = "__data_*", .may_be_stale = true}},
     {"std::vector", Sequence{.data = "__begin_", .bounds = {"__end_", "__end_cap_"}}},
     {"std::vector", Sequence{.reach = Reach::buffer, .data = "__begin_"}},  // of bool

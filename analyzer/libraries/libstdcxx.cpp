@@ -11,7 +11,7 @@ constexpr Entry libstdcxx_table[] = {
      "_M_resource"},
     {"std::basic_string", Sequence{.reach = Reach::string, .data = "_M_p"},
      "_M_string_length|_M_length_and_buffer"},
-    // In the old ABI, the length, the capacity and a count of copies come before the characters.
+    // In the old copy-on-write ABI, the length, the capacity and a reference count precede the characters.
     {"std::basic_string",
      Sequence{.reach = Reach::text, .data = "_M_p", .header_bytes = 24, .is_shared = true}},
     {"std::vector", Sequence{.data = "_M_start", .bounds = {"_M_finish"}, .has_bits = true},
@@ -44,7 +44,7 @@ constexpr Entry libstdcxx_table[] = {
     {"std::shared_ptr std::__shared_ptr", Shared{.pointer = "_M_ptr", .counts = "_M_pi"}},
     {"std::weak_ptr std::__weak_ptr", Weak{.pointer = "_M_ptr", .counts = "_M_pi"}},
 
-    // Their layouts are in types/hidden_layouts.cpp.
+    // The private structures of these memory resources are described in symbols/types/hidden_layouts.cpp.
     {.names = "std::pmr::monotonic_buffer_resource",
      .shape = Linked{.reach = Reach::arenas, .first = "_M_head", .links = {"", "_M_next"}},
      .is_pool = true},

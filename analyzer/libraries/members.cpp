@@ -5,7 +5,8 @@
 namespace mi {
 namespace {
 
-// Breadth first, so that a container's own member comes before one of its comparator's.
+// Finds the shallowest field that is `wanted`. The search is breadth first, so that a container's own member
+// is found before a member of its comparator with the same name.
 template <class Wanted>
 std::optional<TypePart> nearest(Types& types, TypePart start, Wanted wanted) {
     constexpr int deepest_member = 24;
@@ -33,7 +34,8 @@ std::string_view take_until(std::string_view& text, char separator) {
     return first;
 }
 
-// GCC lists no arguments for a template that was first declared without their names; a base then has them.
+// GCC's DWARF lists no arguments for a template that was first declared with unnamed parameters. They are
+// then taken from a base class.
 std::optional<TypePart> argument_of(Types& types, TypePart part, size_t index) {
     const auto has_it = [&](TypeId id) { return types[id].arguments.size() > index; };
     const auto holder = has_it(part.type) ? part : nearest(types, part, [&](const Field& field, TypePart) {

@@ -1,5 +1,5 @@
-// Protocol Buffers. A message's own destructor says that it owns its submessages. On an arena, all of these
-// point into the middle of the arena's blocks, and own nothing.
+// Protocol Buffers. Submessages need no entry, since a message's destructor shows that it owns them. For a
+// message on an arena, all of these pointers are interior pointers into the arena's blocks, and own nothing.
 #include "libraries/entry.h"
 
 namespace mi {
@@ -8,11 +8,12 @@ namespace {
 constexpr uint64_t allocated_on_heap = 2;  // in the low bits of a string's address
 
 constexpr Entry protobuf_table[] = {
-    // It has a chain of blocks for each thread that has used it.
+    // An arena has a chain of blocks for each thread that has used it.
     {"google::protobuf::Arena",
      Linked{.reach = Reach::arenas, .first = "threads_", .links = {"head_", "next_"}}},
     {"google::protobuf::internal::ArenaStringPtr", Unique{.pointer = "ptr_", .tag = allocated_on_heap}},
-    // While it has no room, that pointer is to its arena. GCC does not describe the template's argument.
+    // While the capacity is 0, this pointer points at the field's arena instead. GCC's DWARF omits the
+    // template argument, so the entry names no element type.
     {"google::protobuf::RepeatedField", Sequence{.reach = Reach::buffer,
                                                  .data = "arena_or_elements_",
                                                  .header_bytes = word_size,

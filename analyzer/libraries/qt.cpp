@@ -69,7 +69,7 @@ constexpr Entry qt_table[] = {
     {"QMap QMultiMap", shared_nodes_of("<0>", "<1>", parent_and_children, 1)},
     {"QHash", shared_nodes_of("<0>", "<1>", next_and_hash, 2), "e"},
     {"QSet", shared_nodes_of("", "<0>", next_and_hash, 2), "e"},
-    // Without that member, it is Qt 6's.
+    // A QHash or QSet without the member `e` is Qt 6's.
     {.names = "QHash QSet",
      .shape = Sequence{.reach = Reach::buffer, .data = "d*", .is_shared = true},
      .is_outer_level = true},

@@ -1,36 +1,38 @@
-// What the catalog says about reading a library's type from a snapshot with contents.
+// What the catalog knows about reading a library type's value from a snapshot with contents.
 #pragma once
 
 #include "libraries/members.h"
 
 namespace mi {
 
-// A number in a value.
+// Where an integer lies in a value.
 struct NumberPlace {
     int64_t offset = 0;
-    uint32_t width = 0;  // 0 if there is none
+    uint32_t width = 0;  // in bytes; 0 if there is no such integer
 };
 
-// Characters or elements in a row, which the value may own or only view.
+// Contiguous characters or elements, which the value may own or only view.
 struct Span {
-    uint64_t pointer = 0;  // its offset
+    uint64_t pointer = 0;  // the offset of the data pointer in the value
     TypeId element = no_type;
     NumberPlace length = {};
-    bool is_length_in_block = false;   // its offset then counts from where the pointer points
-    uint64_t skipped_bytes = 0;        // from there to the first element
-    uint32_t character_size = 0;       // 0 unless it is text
-    bool is_short_unless_odd = false;  // an even first byte is twice the length, and the characters follow it
+    bool is_length_in_block = false;  // if so, the length's offset is relative to where the pointer points
+    uint64_t skipped_bytes = 0;       // from where the pointer points to the first element
+    uint32_t character_size = 0;      // 0 unless it is text
+    // libc++'s short strings: if the value's first byte is even, it is twice the length, and the characters
+    // follow it inline.
+    bool is_short_unless_odd = false;
 };
 
 // A value whose tag tells which of its alternatives it has.
 struct Tagged {
     NumberPlace tag = {};
-    uint64_t first_tag = 0;  // that of the first alternative; with any tag but theirs, it is empty
+    uint64_t first_tag = 0;  // the tag of the first alternative; a tag that matches none means an empty value
     std::vector<TypePart> alternatives = {};
 };
 
-// How a container's nodes follow each other, as offsets of links in a node. An entry that names its links
-// leaves those out.
+// How to visit a container's nodes in order: the offsets of the links in a node. An entry with Reach::records
+// gives no offsets, since they follow from its `links`.
 struct NodeOrder {
     enum class Kind : uint8_t { unknown, list, tree };
     Kind kind = Kind::unknown;

@@ -62,7 +62,8 @@ constexpr Entry rust_table[] = {
                                                 .is_text = false,
                                                 .element = "<0>"}},
 
-    // A channel's messages go with its receiver. A sender keeps only the block that both point at.
+    // A channel's messages are attributed to its receiver. A sender only keeps alive the block that both
+    // share.
     {"std::sync::mpsc::Sender std::sync::mpsc::SyncSender crossbeam_channel::channel::Sender",
      Weak{.counts = "inner|flavor"}},
     {"std::sync::mpmc::counter::Receiver crossbeam_channel::counter::Receiver", Shared{.counts = "counter"}},

@@ -1,5 +1,5 @@
-// Each question declares write_text and json_of for its answer. These names are all that the declarations
-// need, so a query does not compile the JSON library.
+// Each question declares write_text() and json_of() for its answer. These forward declarations are all it
+// needs for that, so the code that computes an answer does not have to compile the JSON library.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

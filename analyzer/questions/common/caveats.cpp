@@ -127,14 +127,14 @@ Caveats find_caveats(const Heap& heap) {
                     gap.amount == 1 ? "The runtime" : counted(gap.amount, "runtime"));
                 break;
             case Gap::Kind::glibc:
-                // Results that are all taken for held can hide a leak, but cannot make one up.
+                // Treating all thread results as held can hide a leak, but cannot cause a false one.
                 caveats.leaks_certain = caveats.leaks_certain && gap.name == format::glibc_thread_results;
                 note = fmt::format("The profiler does not know how the program's glibc {}",
                                    unknown_of_glibc(gap.name));
                 break;
             case Gap::Kind::kernel:
                 caveats.leaks_certain = false;
-                // Nothing else depends on it, so an answer without leaks need not say so.
+                // This gap can only cause false leaks, so the note is left out if there are no leaks.
                 if (heap.island_heads().empty()) continue;
                 note = fmt::format(
                     "The program uses {}, whose pointers only the kernel has. They may hold objects that "

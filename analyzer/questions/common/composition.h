@@ -1,4 +1,4 @@
-// What groups of objects consist of.
+// Breaks groups of objects down by kind (see KindId in heap/names.h).
 #pragma once
 
 #include <functional>
@@ -8,17 +8,17 @@
 namespace mi {
 
 struct Part {
-    std::string name;  // of a kind
+    std::string name;  // the kind's name
     Amount amount;
 };
 
-// For each of `groups`, its kinds, largest first. group_of(block) is a group, or none.
+// For each of `groups`, its kinds, largest first. group_of(block) returns the block's group, or none.
 std::vector<std::vector<Part>> composition_of(const Heap& heap, Names& names,
                                               std::span<const uint32_t> groups,
                                               const std::function<uint32_t(Node)>& group_of);
 
-// A number for each group of objects, equal for two groups if they have the same set of kinds.
-// group_of(object) is below `groups`, or none.
+// Returns a number for each group of objects. Two groups get the same number if they contain the same set of
+// kinds. group_of(object) returns a number below `groups`, or none.
 std::vector<uint32_t> number_by_kinds(const Heap& heap, Names& names, size_t groups,
                                       const std::function<uint32_t(Node)>& group_of);
 

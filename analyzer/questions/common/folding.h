@@ -1,4 +1,5 @@
-// The dominator tree with like objects folded: each goes to the path of kinds and fields that leads to it.
+// The dominator tree with similar objects merged. Objects are merged if the same sequence of kinds and fields
+// leads to them; that sequence is their path.
 #pragma once
 
 #include <functional>
@@ -12,12 +13,12 @@ struct Folding {
     KindPaths paths;
     std::vector<KindPaths::Id> path_of;  // by node; none for one that is left out
     // By path:
-    std::vector<uint32_t> group;  // of a start
-    Bits is_field;
+    std::vector<uint32_t> group;           // for a start: the group that it stands for
+    Bits is_field;                         // whether the path ends at a field of a root
     std::vector<std::string> field_names;  // by FieldId
 
     bool is_start(KindPaths::Id path) const { return paths[path].depth == 0; }
-    // Of a path that is no start.
+    // `path` must not be a start.
     std::string name_of(KindPaths::Id path, const Names& names) const {
         return paths[path].kind != none ? names.kind_name(paths[path].kind) : KindPaths::too_deep;
     }
@@ -27,8 +28,9 @@ struct Folding {
     }
 };
 
-// group_of(node) is asked where a node's dominator has no path. Each group, such as a holder, has a start of
-// its own. Without a group, the node is left out. So are roots, and their fields that retain nothing.
+// group_of(node) is called for each node whose immediate dominator has no path. Each group that it returns,
+// such as a holder, gets a start of its own; if it returns nothing, the node is left out. Roots are left out
+// too, and so are fields of roots that retain nothing.
 Folding fold_dominators(Heap& heap, Names& names,
                         const std::function<std::optional<uint32_t>(Node)>& group_of);
 

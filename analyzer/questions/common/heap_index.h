@@ -5,21 +5,22 @@
 
 namespace mi {
 
-// Makes questions about one object or set quick. It costs more than a single question does, so it is for
-// those who ask many.
+// Indexes that speed up questions about one object or one set of objects. Building them costs more than
+// answering one question does, so they pay off only for a caller that asks many.
 class HeapIndex {
 public:
     explicit HeapIndex(Heap& heap);
 
-    // Of the references that count.
+    // Has only the references that count.
     const OrderedGraph& graph() const { return graph_; }
     // The same as retained_by() on the heap's graph and entries.
     Bits retained_by(const Bits& selection) const;
-    // The same as reachable(), given what the selection retains.
+    // The same as reachable(). `retained` must be retained_by(selection).
     Bits reached_from(const Bits& selection, const Bits& retained) const;
-    // The nodes with a reference of any strength to `node`, rising.
+    // The nodes with a reference of any strength to `node`, in ascending order.
     std::span<const Node> sources_of(Node node) const;
-    // All nodes, and those whose nearest dominator is `node`: those that retain most first, and else rising.
+    // All nodes, and the children of `node` in the dominator tree. Both are sorted by descending retained
+    // size, and then by id.
     std::span<const Node> by_retained_size() const { return by_retained_size_; }
     std::span<const Node> dominated_by(Node node) const;
 

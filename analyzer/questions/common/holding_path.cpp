@@ -6,7 +6,7 @@
 namespace mi {
 namespace {
 
-// From a root or its field to the object. Empty if there is no way.
+// Returns a shortest path from a root or its field to a wanted object, or an empty one if there is none.
 std::vector<Node> search(const Heap& heap, const std::function<bool(Node)>& wanted) {
     std::vector<Node> queue = ranked_roots(heap);
     std::vector<Node> previous(heap.node_count(), none);
@@ -28,9 +28,10 @@ std::vector<Node> search(const Heap& heap, const std::function<bool(Node)>& want
     return nodes;
 }
 
-// The positions of the nodes to name. A run of one kind and field keeps its start, and a long path its ends.
+// The positions of the nodes to name. Of a run with the same kind and field only the start is kept, and of a
+// long path only the two ends.
 std::vector<size_t> telling_steps(const Heap& heap, const std::vector<Node>& nodes, Names& names) {
-    // A runtime spends steps on its own parts.
+    // Paths through a runtime's objects are longer, since they include its internal objects.
     const size_t kept_at_each_end = heap.has_declarations() ? 6 : 4;
     std::vector<size_t> steps;
     PathId field = none;
@@ -66,7 +67,7 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
         if (names.via_is_field(source, edge)) {
             const bool is_entry = heap.typing().view(source).role == View::Role::node;
             parts.back() = joined_path(parts.back(), is_entry ? within_entry(via) : via);
-            // A mapping is mostly a pool, so the field has little to do with what comes after it.
+            // A mapping is usually a pool, so the field says little about what follows it. Name the mapping.
             if (heap.is_mapping(nodes[step]) && step + 1 < nodes.size())
                 parts.push_back(name_of(nodes[step]));
         } else if (heap.is_root(source) && heap.typing().label(edge).path != 0) {

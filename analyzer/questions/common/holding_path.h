@@ -13,7 +13,8 @@ struct HoldingPath {
     bool is_expression = false;  // every step is a field, so the text alone names the end
 };
 
-// To the nearest object that is `wanted`. The search ends there, so it seldom sees much of the heap.
+// Finds the path to the nearest object that is `wanted`. The search stops there, so it seldom visits much of
+// the heap.
 HoldingPath holding_path(const Heap& heap, Names& names, const std::function<bool(Node)>& wanted);
 
 }  // namespace mi

@@ -4,17 +4,17 @@
 
 namespace mi {
 
-// Numbers the sequences of kinds and fields along which objects are reached, so that like objects share a
-// number. Meeting a kind again returns to where it first occurred: a list of a million nodes is one step, and
-// so is a tree.
+// Interns the sequences of kinds and fields that lead to objects, so that similar objects share a path id. A
+// step to a kind that is already on the path returns to its first occurrence. A list or a tree of a million
+// nodes is therefore one step.
 class KindPaths {
 public:
     using Id = uint32_t;
     struct Path {
         Id parent = none;
-        KindId kind = none;  // none at a start, and for what lies too deep to tell apart
+        KindId kind = none;  // none for a start, and for all objects beyond the depth limit
         uint32_t depth = 0;
-        uint32_t field = 0;  // that leads there
+        uint32_t field = 0;  // the field that leads from the parent to here
     };
 
     static constexpr const char* too_deep = "deeper objects";

@@ -19,13 +19,13 @@ LeadingFields::LeadingFields(Heap& heap, const Bits* wanted) {
     if (typing.labels.empty()) return;
     const std::vector<Node>& dominator = heap.dominators().parent;
     of_object_.resize(heap.first_root());
-    // Two for each path: in a map's entry, and elsewhere.
+    // Two entries for each path: one for use inside a map's key-value pair, and one for use elsewhere.
     std::vector<FieldId> of_path(2 * typing.paths.names().size(), none);
     Bits is_settled(heap.first_root()), has_entries;
     for (const View& view : typing.views)
         has_entries.push_back(view.is_part() && view.type_name.starts_with("std::pair<"));
     const Graph graph = heap.graph();
-    // A root's fields have rows of their own.
+    // The roots' references are skipped, since a root's fields are nodes of their own.
     Node source = 0;
     for (Edge edge = 0; edge < graph.first[heap.first_root()]; edge++) {
         const Node target = graph.targets[edge];

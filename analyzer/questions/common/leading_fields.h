@@ -1,17 +1,17 @@
-// For each object, the field through which its dominator points at it. That tells a page's `html` from its
-// map's key, although both are strings.
+// For each object, the field through which its immediate dominator points at it. This tells apart objects of
+// one type that have different roles, such as a page's `html` string and the string that is its key in a map.
 #pragma once
 
 #include "heap/heap.h"
 
 namespace mi {
 
-// 0 stands for none: the object has no such reference, or that has no name.
+// 0 means no field: the dominator has no direct reference to the object, or that reference has no name.
 using FieldId = uint32_t;
 
 class LeadingFields {
 public:
-    // With `wanted`, the other objects get none.
+    // If `wanted` is given, fields are found only for those objects.
     explicit LeadingFields(Heap& heap, const Bits* wanted = nullptr);
 
     FieldId of(Node object) const { return object < of_object_.size() ? of_object_[object] : 0; }

@@ -5,8 +5,8 @@
 namespace mi {
 namespace {
 
-// A dense graph has as many long paths as objects. Beyond this depth, only a path's start and end tell it
-// apart.
+// A dense graph has as many long paths as objects. Paths deeper than this are therefore told apart only by
+// their start and their end.
 constexpr uint32_t deepest = 8, kept_at_start = 4;
 
 }  // namespace
@@ -38,7 +38,8 @@ OwnerPaths::OwnerPaths(const Heap& heap, Names& names)
     }
     std::erase_if(blocks_, [&heap](Node node) { return !heap.is_block(node) || !heap.is_live(node); });
 
-    // A later block can show that a place is a linked structure, which changes the texts behind it.
+    // All places are created before any text: a later block can show that a place is a linked structure,
+    // which changes the text of every path through it.
     for (const Node block : blocks_) place_of(block);
 }
 
@@ -49,7 +50,7 @@ OwnerPaths::PlaceId OwnerPaths::interned(Place place) {
     return entry->second;
 }
 
-// A local has the name of its function, in whichever thread.
+// A local variable's path starts with its function's name, not with its thread's.
 OwnerPaths::PlaceId OwnerPaths::place_of_root(Node root, Edge edge) {
     const bool is_local = !names_.via_is_field(root, edge) && heap_.typing().label(edge).path != 0;
     const auto [entry, is_new] = steps_.try_emplace({none, heap_.whole_of(root), is_local, 0});
@@ -87,8 +88,9 @@ OwnerPaths::PlaceId OwnerPaths::object_around(PlaceId id) const {
     return id;
 }
 
-// A structure is linked if an object leads straight to its like, or if two steps in a row have come before.
-// One step would not do: many objects have a list, and each list has its array in the same field.
+// Detects linked structures: returns the earlier place on the path that `place` repeats, or none. It is a
+// repeat if an object points directly at another of its kind, or if the last two steps have occurred before.
+// One repeated step is not enough: many objects have a list, and each list has its array in the same field.
 OwnerPaths::PlaceId OwnerPaths::repeated_by(const Place& place) const {
     const auto are_alike = [](const Place& a, const Place& b) {
         return a.kind == b.kind && a.step == b.step;
@@ -107,7 +109,7 @@ OwnerPaths::PlaceId OwnerPaths::repeated_by(const Place& place) const {
     return none;
 }
 
-// It keeps the start of the path, and the last object's type and field.
+// Keeps the start of the path, and the last object's type and field.
 OwnerPaths::Place OwnerPaths::shortened(Place place) const {
     for (; places_[place.parent].is_part; place.parent = places_[place.parent].parent)
         place.step = joined_path(places_[place.parent].step, place.step);
@@ -131,7 +133,7 @@ OwnerPaths::PlaceId OwnerPaths::place_of(Node node) {
     return place;
 }
 
-// What the name of one of its fields is appended to.
+// The text to which the name of one of the place's fields is appended.
 std::string OwnerPaths::text_inside(PlaceId id) {
     const Place& place = places_[id];
     std::string path = name(text_of(id));
@@ -154,7 +156,7 @@ OwnerPaths::Id OwnerPaths::id_of(Node block) {
 
 OwnerPaths::Id OwnerPaths::id_of_container(Node block) {
     const View& view = heap_.typing().view(block);
-    // The reference to a string, or to Rust's bytes, has the container's name already.
+    // The path to a string's buffer, or to a Rust byte buffer, is already that of the container.
     const bool leads_to_elements = view.part && view.part != Reach::buckets && view.part != Reach::string &&
                                    view.part != Reach::text && view.part != Reach::arenas &&
                                    view.part != Reach::functor &&

@@ -4,24 +4,24 @@
 
 namespace mi {
 
-// Gives each live block a path from a root, such as "g_shop.accounts[…].history". It is a shortest one among
-// the references that count. Blocks share a path if the same fields lead to them; all the nodes of a linked
-// structure do, as in "g_tree → … → Node.name".
+// Gives each live block a path from a root, such as "g_shop.accounts[…].history". It is a shortest path over
+// the references that count. Blocks share a path if the same fields lead to them. All the nodes of a linked
+// structure share one too, as in "g_tree → … → Node.name".
 class OwnerPaths {
 public:
     using Id = uint32_t;
 
     OwnerPaths(const Heap& heap, Names& names);
 
-    // Each comes after the one that its path goes through.
+    // In breadth-first order, so each block comes after the blocks on its path.
     std::span<const Node> live_blocks() const { return blocks_; }
-    // The last reference of its path, and where that lies; none for a block that is not live.
+    // The last reference of the block's path, and that reference's source. Both are none if it is not live.
     Edge edge_to(Node block) const { return edges_[block]; }
     Node owner_of(Node block) const { return sources_[block]; }
     bool has_one_reference(Node block) const { return !has_several_[block]; }
 
     Id id_of(Node block);
-    // The same, but a container's part has the container's path, and not that of its elements.
+    // Like id_of(), but a container's part gets the container's path ("orders" instead of "orders[…]").
     Id id_of_container(Node block);
     const std::string& name(Id id) const { return texts_.names()[id]; }
 
@@ -33,11 +33,11 @@ private:
         KindId kind = none;
         std::string step = {};      // a field; for a place without a parent, the whole path
         std::string subject = {};   // the type that its fields belong to
-        bool is_field = true;       // otherwise the step is a word without a name
-        bool is_part = false;       // of a container, which a path only passes through
-        bool is_gathered = false;   // longer paths to that kind end here too
+        bool is_field = true;       // false if the step is an unnamed word
+        bool is_part = false;       // the blocks are a container's parts, which a path passes without naming
+        bool is_gathered = false;   // longer paths to this kind are merged into this place
         bool is_shortened = false;  // steps between its parent and `step` are left out
-        uint32_t depth = 0;         // in objects that are no parts
+        uint32_t depth = 0;         // the number of objects on the path, not counting containers' parts
         Id text = none;
     };
 

@@ -8,7 +8,7 @@
 
 namespace mi {
 
-// What an answer's text needs to know of the command that asked for it.
+// What an answer's text needs to know about the command that asked for it.
 struct Context {
     std::string file;
     std::vector<std::string> options;  // those that a follow-up command needs too
@@ -36,7 +36,7 @@ void write_privacy(const Caveats& caveats, Screen& screen);
 
 // The width that is left for a table's last column.
 size_t room_beside(size_t figures_width, const Screen& screen);
-// Adds a row "closed by Cart.session", after `figures` empty cells.
+// Adds a row such as "closed by Cart.session", indented by `figures` empty cells.
 void add_closing_fields(const std::vector<std::string>& fields, size_t figures, std::vector<Row>& rows);
 
 // Suggests `mi COMMAND FILE ARGUMENTS...`.

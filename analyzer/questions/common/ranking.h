@@ -6,8 +6,8 @@
 
 namespace mi {
 
-// Of the numbers below `count`, the `limit` with the highest score, best first; the lower wins a tie.
-// Numbers that `included` refuses are left out.
+// Returns the `limit` numbers below `count` that have the highest scores, best first. The lower number wins a
+// tie. Numbers for which `included` is false are left out.
 template <class Included, class Score>
 std::vector<uint32_t> best_of(size_t count, size_t limit, Included included, Score score) {
     const auto better = [&score](uint32_t a, uint32_t b) {

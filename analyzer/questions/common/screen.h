@@ -13,7 +13,7 @@ struct Style {
     bool colour = false;
 };
 
-// What suits standard output.
+// The width and use of colour that suit standard output.
 Style output_style();
 
 enum class Tone : uint8_t { plain, strong, faint, alert };
@@ -40,7 +40,7 @@ public:
     void prose(std::string_view text, Tone tone = Tone::plain);
     // One empty line, if there is text before and after it.
     void gap() { has_gap_ = !text_.empty(); }
-    // Columns without any content are left out, and so is a heading without any title.
+    // Columns whose cells are all empty are left out. So is the heading row, if no column has a title.
     void table(const std::vector<Column>& columns, std::vector<Row> rows);
     // A command to paste, so it is never cut.
     void suggest(const std::vector<std::string>& words);

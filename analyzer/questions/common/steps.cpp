@@ -8,7 +8,8 @@ namespace {
 
 constexpr size_t kept_at_each_end = 6;
 
-// The positions of the nodes to show. A container's parts are only the way, unless the path ends there.
+// The positions of the nodes to show, called stops. A container's parts are skipped unless the path ends
+// there.
 std::vector<size_t> stops_among(const Heap& heap, std::span<const Node> nodes) {
     std::vector<size_t> stops{0};
     for (size_t index = 1; index < nodes.size(); index++) {
@@ -17,7 +18,8 @@ std::vector<size_t> stops_among(const Heap& heap, std::span<const Node> nodes) {
     return stops;
 }
 
-// The stops at which a step starts. A run of one kind is one step, but the path's ends stay apart.
+// The stops at which a step starts. A run of stops of one kind becomes one step, but the first and the last
+// stop always have their own.
 std::vector<size_t> starts_of_runs(Names& names, std::span<const Node> nodes,
                                    const std::vector<size_t>& stops) {
     constexpr size_t shortest_run = 3;
@@ -38,7 +40,7 @@ Step step_at(Heap& heap, Names& names, Node node) {
     return step;
 }
 
-// A root that is left by a field bears its own name, and the field's size.
+// If the path leaves a root through a field, the step has the root's name and the field's retained size.
 Step first_step(Heap& heap, Names& names, std::span<const Node> nodes) {
     Step step = step_at(heap, names, nodes.size() > 1 ? heap.whole_of(nodes[0]) : nodes[0]);
     if (!heap.is_root(nodes.back())) step.retained = heap.retained_sizes()[nodes[0]];

@@ -1,4 +1,5 @@
-// A path through the heap, as its user thinks of it.
+// One step of a path through the heap, as it is shown to the user. Containers' internal blocks are skipped,
+// and a chain of similar objects is folded into one step.
 #pragma once
 
 #include "heap/names.h"
@@ -16,18 +17,19 @@ struct Step {
     Reason reason = {};  // of the reference that leads to it; none for the first step
 };
 
-// A dozen steps at most, however many `nodes` there are. Each node must have a reference to the next.
+// Condenses a path of any length to about a dozen steps. Each of `nodes` must have a reference to the next.
 std::vector<Step> steps_along(Heap& heap, Names& names, std::span<const Node> nodes);
 
-// Where a search for paths starts. Of equally short paths it keeps the one from the earliest start, so the
-// most prominent come first. Going into a root's field is no step, so the fields are among them.
+// The starting nodes for a path search, most prominent first: among equally short paths, the search keeps the
+// one from the earliest start. The roots' fields are included, since going from a root to its field does not
+// count as a step.
 std::vector<Node> ranked_roots(const Heap& heap);
 
-// The place of the reference that leads to nodes[index], with keys and indexes where the answer may have
-// those.
+// Names the place of the reference from nodes[index - 1] to nodes[index]. It has actual keys and indexes if
+// the answer may show the program's data.
 std::string via_at(const Heap& heap, Names& names, std::span<const Node> nodes, size_t index);
 
-// Of the references that count, the first that owns, or else the first.
+// Among the references from `source` to `target` that count, returns the first owning one, or else the first.
 Edge owning_edge(const Heap& heap, Node source, Node target);
 
 }  // namespace mi

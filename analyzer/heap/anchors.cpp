@@ -8,8 +8,9 @@
 namespace mi {
 namespace {
 
-// Anchors flow along the references between untyped objects. Where two fields of one type or variable meet,
-// that type or variable is left. Where others meet, nothing is.
+// Propagates anchors along the references between untyped objects. An object that is reached from two fields
+// of one type or variable gets that type or variable as its anchor. One that is reached from unrelated
+// anchors gets none.
 class AnchorSearch {
 public:
     AnchorSearch(const Heap& heap, Names& names)
@@ -60,7 +61,7 @@ private:
         });
     }
 
-    // An object changes at most three times.
+    // An object's anchor changes at most three times: to a field, to its whole type or variable, and to none.
     void spread_from(Node start, uint32_t anchor) {
         const auto offer = [this](Node object, uint32_t offered) {
             const uint32_t common = common_to(flowing_[object], offered);
@@ -98,7 +99,7 @@ private:
         return joined_path(joined_path(view.name, any_element), within_entry(path));
     }
 
-    // The threads of a pool are alike, whatever their ids and registers.
+    // Thread ids and registers are left out, so that the threads of a pool share their anchors.
     std::string place_in_root(Node root, Edge edge) {
         const Root::Kind kind = heap_.root(root).kind;
         if (kind == Root::Kind::mapping) return "";
@@ -128,7 +129,7 @@ Anchors::Anchors(const Heap& heap, Names& names) {
         groups[key_of(object)] += heap.amount(object).size;
         under_anchor[group_of_[object]] += heap.amount(object).size;
     }
-    // Strings and buffers have all sizes, and are better told together.
+    // Strings and buffers come in all sizes, so the sizes with a small share of an anchor's bytes are merged.
     constexpr uint64_t least_share = 8;
     for (auto& [key, value] : groups) {
         const auto [anchor, size] = key;

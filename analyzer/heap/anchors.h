@@ -1,6 +1,6 @@
-// Without allocation stacks, an untyped object goes by its anchor: the variable, or field of a typed object,
-// that points at it or through which all its paths lead. Those that have one anchor and one size are taken to
-// be alike:
+// Names untyped objects in a snapshot without allocation stacks. An object is named after its anchor: the
+// variable, or field of a typed object, that points at it or dominates it. Objects with the same anchor and
+// size form one group:
 //
 //     block of 56 bytes under Session.user_data
 #pragma once
@@ -16,7 +16,7 @@ class Anchors {
 public:
     Anchors(const Heap& heap, Names& names);
 
-    // Equal for objects that are alike. They count from 0.
+    // Groups are numbered from 0.
     uint32_t group_of(Node object) const { return group_of_[object]; }
     const std::string& name_of(uint32_t group) const { return names_.names()[group]; }
 

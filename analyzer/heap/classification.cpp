@@ -119,8 +119,9 @@ void Heap::apply_hooks(std::span<const DeclaredEdge> edges) {
                                                      classified_.roots, classified_.typing);
 }
 
-// A mapping that another such mapping reaches is no root. Mappings are numbered after blocks, so the entry
-// point of a cycle is one of them. Those from one site share a root.
+// Makes roots of the mappings that no root reaches, except those that another such mapping reaches. Mappings
+// are numbered after blocks, so the entry point of a cycle is always a mapping. Mappings from one site share
+// a root.
 void Heap::add_unreached_mappings_as_roots(Bits& dead) {
     std::vector<Node> unreached;
     for (Node node = block_count_; node < first_root(); node++) {
@@ -150,7 +151,7 @@ void Heap::find_island_heads() {
     const Bits islands = leaked();
     const std::vector<Node> members = members_of(islands);
     if (members.empty()) return;
-    // In a cycle any member could be the head, but a container's part goes with its owner.
+    // Any block of a cycle could be the head. Prefer one that is not a container's part.
     const Components cycles = strong_components(graph(), islands);
     std::vector<Node> last_object(cycles.count, none);
     for (const Node node : members) {

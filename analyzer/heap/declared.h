@@ -1,4 +1,4 @@
-// Makes one graph of what the scan found and what the hooks declared.
+// Merges the references that the scan found and the edges that the hooks declared into one graph.
 #pragma once
 
 #include "heap/roots.h"
@@ -13,7 +13,7 @@ struct WeakEdge {
     uint64_t index;
 };
 
-// Its target is in another process, and in none of the snapshots.
+// A declared edge whose target is in another process, and in none of the snapshots.
 struct LooseEdge {
     Node source;
     Label label;
@@ -29,8 +29,9 @@ struct EdgesApart {
 // Gives each declared object a view with its type's name.
 void name_declared_objects(const Snapshot& snapshot, Typing& typing);
 
-// Adds to `graph` the declared edges and roots, a root for each process that holds objects from
-// outside, and an edge from each piece to its host. The index of a declared edge is stored as its offset.
+// Adds to `graph` the declared edges and roots, a root for each outside process that holds objects, and an
+// edge from each declared piece to the block or mapping that it lies in. A declared edge stores its index in
+// place of an offset.
 EdgesApart add_declared_edges(const Snapshot& snapshot, std::span<const DeclaredEdge> edges,
                               References& graph, Roots& roots, Typing& typing);
 

@@ -14,7 +14,8 @@ namespace mi {
 struct Description;
 struct TypedGraph;
 
-// What becomes of a snapshot's contents. Those that are only analysed make lengths and variants exact.
+// How a snapshot's contents are used. With `analysed` they make lengths and variants exact, but never appear
+// in the output.
 enum class ContentsUse : uint8_t { ignored, analysed, shown };
 
 struct HeapOptions {
@@ -56,7 +57,7 @@ struct Classified {
     std::vector<std::string> unused_descriptions;  // as sentences
 };
 
-// What is computed from that on first use.
+// What is computed from Classified on first use.
 struct Derived {
     std::optional<DominatorTree> dominators;
     std::vector<uint64_t> retained_sizes;
@@ -67,15 +68,15 @@ struct Derived {
 // the roots and their fields; its edges are the indexes of references().
 class Heap {
 public:
-    // It is ready after one call of analyse(), or of restore() with what that has found.
+    // The heap is ready after one call of analyse(), or of restore() with the results of an earlier analysis.
     Heap(Snapshot snapshot, const HeapOptions& options);
     Heap(const Heap&) = delete;
     Heap& operator=(const Heap&) = delete;
 
-    // Before the analysis, if the snapshot has contents.
+    // Must be called before the analysis, if the snapshot has contents.
     void add_contents(StoredBytes contents);
     void analyse(FileReferences file);
-    // False if other symbol files are found now.
+    // Returns false if the symbol files found now differ from `sources`.
     bool restore(const SymbolSources& sources, Classified classified, Derived derived);
     const Classified& classified() const { return classified_; }
     const Derived& derived() const { return derived_; }
@@ -119,7 +120,8 @@ public:
     const Declaration* declaration(Node node) const { return snapshot_.hooked.declaration(node); }
     bool has_declarations() const { return snapshot_.hooked.declarations.size() > 0; }
     const EdgesApart& edges_apart() const { return classified_.edges_apart; }
-    // Whose it is, among joined processes; none for a root that stands for several, or for an outside one.
+    // The joined process that the node belongs to. none for a root that stands for several processes, or for
+    // a process without a snapshot.
     uint32_t process_of(Node node) const;
 
     // Only blocks count in sums.
@@ -130,13 +132,14 @@ public:
     // The part of a block that holds data, and how many elements of its view's type that is.
     uint64_t used_bytes(Node block) const;
     uint64_t element_count(Node block) const;
-    // Whether that count is a container's length, and not only its room.
+    // Whether element_count() is the container's length, and not only its capacity.
     bool has_length(Node block) const;
     uint64_t mapped_bytes(Node node) const { return is_mapping(node) ? snapshot_.mapping(node).resident : 0; }
     uint64_t mapped_bytes(const Bits& nodes) const;  // the resident bytes of the mappings among them
 
-    // Everything is reachable from the entries: the roots, most prominent first, then the heads of the
-    // islands. A head is a leaked block that no other points at, or one member of such a cycle.
+    // Every node is reachable from the entries: the roots, most prominent first, and then the heads of the
+    // islands (groups of leaked blocks). A head is a leaked block that no other points at, or one block of a
+    // leaked cycle that nothing points into.
     std::span<const Node> entries() const { return classified_.entries; }
     std::span<const Node> roots() const { return entries().first(classified_.root_count); }
     std::span<const Node> island_heads() const { return entries().subspan(classified_.root_count); }

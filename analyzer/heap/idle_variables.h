@@ -4,8 +4,8 @@
 
 namespace mi {
 
-// Whether `name` is that of a variable, or a field of one, that points at no object. Such a one is no node,
-// but asking about it is no mistake.
+// Whether `name` is a variable, or a field of one, that points at no object. It has no node in the graph, but
+// asking about it is not an error.
 bool is_idle_variable(Heap& heap, std::string_view name);
 
 }  // namespace mi

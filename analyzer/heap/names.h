@@ -6,19 +6,19 @@
 
 namespace mi {
 
-// Before the name of a local variable that a reference lies in.
+// The prefix of a reference's place if that is a local variable.
 inline constexpr std::string_view local_prefix = "local ";
 
 class Values;
 
-// Objects of one kind are alike for the user: they have one type, or have none and come from one site or
-// share an anchor.
+// A kind is a set of objects that are reported under one name. They have the same type or, if they are
+// untyped, the same allocation site or anchor (see anchors.h).
 using KindId = uint32_t;
 
-// By format::Kind, and then for the blocks that are not declared.
+// Indexed by format::Kind. The last is for the blocks that are not declared.
 inline constexpr const char* category_names[] = {"class objects", "anonymous data", "tables",
                                                  "strings",       "boxes",          "other heap blocks"};
-// As in a selector.
+// The same categories as a selector spells them.
 inline constexpr const char* category_words[] = {"object", "data", "table", "string", "box", "block"};
 inline constexpr size_t undeclared_category = 5;
 
@@ -29,7 +29,7 @@ public:
 
     // Null unless the snapshot has contents, and the answer may show them.
     Values* values() { return heap_.shows_values() ? &required_values("") : nullptr; }
-    // Throws if it has none. `wanted` is what needs them, such as "--field".
+    // Throws if the snapshot has no contents. `wanted` names what needs them, such as "--field".
     Values& required_values(std::string_view wanted);
 
     Sites& sites() { return sites_; }
@@ -46,10 +46,10 @@ public:
     const std::vector<std::string>& kind_names() const { return kinds_.names(); }
     const std::string& class_name_of(ClassId id);
 
-    // As in the source: the same for static variables of one name in different files.
+    // The name as in the source code, so static variables in different files may have the same one.
     std::string plain_root_name(Node root);
-    // With its process, if several are joined. With its module, file or address, where another root has the
-    // same name.
+    // An unambiguous name. It includes the process if several are joined, and the module, file or address if
+    // another root has the same name.
     std::string root_name(Node root);
     std::string variable_name(const Root& root);
     std::string thread_name(ThreadId thread) const;
@@ -59,8 +59,7 @@ public:
         const Declaration* declaration = heap_.declaration(object);
         return declaration != nullptr ? static_cast<size_t>(declaration->kind) : undeclared_category;
     }
-    // Empty if it has none. Only declared objects have one, which is their process's name unless they are
-    // given another.
+    // The node's tier, or "". Only declared objects have a tier, which by default is their process's name.
     const std::string& tier_of(Node node) const;
 
     std::string name_of(Node node) {

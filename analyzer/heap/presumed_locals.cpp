@@ -154,7 +154,8 @@ private:
         return snapshot_.objects.size[block] == types_[element].size;
     }
 
-    // As the object in a block with counts, which a handle may name by the whole.
+    // Whether `element` is a control block that wraps the view's object. A handle's element type may be
+    // either.
     bool is_wrapped(const View& view, TypeId element) {
         const std::optional<Wrapping>& wrapping = slots_.library_type(element).wrapping;
         return wrapping && wrapping->inner == view.type;
@@ -177,7 +178,7 @@ private:
         return match;
     }
 
-    // Anything else that leads there may be what the local has handed the block over to.
+    // Whether only other threads reach the block. If anything else does, the local may have been moved there.
     bool is_only_with_other_threads(Node block, ThreadId thread) {
         const auto [entry, is_new] = only_with_others_.try_emplace(thread);
         if (is_new) {

@@ -4,9 +4,9 @@
 //     std::thread worker(serve, server.get());
 //
 // Then no word is known to own the server, and the worker seems to hold it as much as `main` does. Such a
-// local is presumed to point at a block that has its type, and that its function allocated from its
-// declaration on. There must be only one such block, and the frame must still have its address, unless
-// nothing but other threads lead there.
+// local is presumed to point at a block that has the right type, and that its function allocated at or after
+// the local's declaration. There must be exactly one such block. The frame must also still have the block's
+// address, unless only other threads reach the block.
 #pragma once
 
 #include "inference/typing.h"
@@ -24,10 +24,10 @@ struct PresumedLocal {
     std::string name;
     TypeId type = no_type;
     Node block = none;
-    std::vector<Word> words;  // that point at it
+    std::vector<Word> words;  // the local's words that point at the block
 };
 
-// `linked` has the references of the objects alone, and `root_references` are the file's.
+// `linked` must have only the objects' references. `root_references` are the roots' references from the file.
 std::vector<PresumedLocal> presume_locals(const Snapshot& snapshot, const LinkedSnapshot& linked,
                                           const References& root_references, Symbolizer& symbolizer,
                                           Types& types, Slots& slots);

@@ -75,8 +75,9 @@ private:
         }
     }
 
-    // Each column is built apart from the others, as neighbours in memory would slow each other's thread. The
-    // old one is freed at once, since this is when a question needs the most memory.
+    // Returns a task that rebuilds one column. It works on local variables, since threads that write to
+    // neighbouring members would slow each other down. The old column is freed at once, since this is the
+    // peak of memory use.
     template <class Column, class ValueOf>
     std::function<void()> copier(Column& old_column, Column& column, ValueOf value_of) {
         return [this, &old_column, &column, value_of] {

@@ -22,7 +22,7 @@ Root runtime_with(const Snapshot& snapshot, ModuleId module) {
     return {Root::Kind::runtime, first};
 }
 
-// Without a stack, only its size tells: that of GCC before 13, or since.
+// Without allocation stacks, the pool is recognised by its size, which changed in GCC 13.
 bool is_emergency_pool_of(const Snapshot& snapshot, ModuleId module, ObjectId object) {
     if (!snapshot.is_from_outside())
         return is_emergency_pool(snapshot, object) &&
@@ -79,7 +79,7 @@ struct Run {
 
 }  // namespace
 
-// Its constructor is the only code in that library that the loader calls and that allocates.
+// The pool's constructor is the only code in libstdc++ that the loader calls and that allocates.
 bool is_emergency_pool(const Snapshot& snapshot, ObjectId object) {
     const auto is_in = [&](StackId stack, std::string_view module) {
         const StackFrame& frame = snapshot.frames[stack];

@@ -22,8 +22,8 @@ struct Root {
         unjoined
     };
     Kind kind = Kind::global;
-    // The module of a variable, pool or runtime, the thread, the first mapping's object, a given name, or for
-    // the kernel a RootSource::Kind.
+    // Depends on `kind`: the module of a variable, pool or runtime; the thread; the object of the first
+    // mapping; an interned name; or, for the kernel, a RootSource::Kind.
     uint32_t owner = 0;
     // Of a variable, in its module or its TLS segment. A declared root has its member here, and mappings
     // their count.
@@ -41,9 +41,9 @@ struct Roots {
     std::vector<uint32_t> source_of_reference;
 };
 
-// Groups the snapshot's root references by variable or thread, and appends them to `graph`: each root
-// becomes a source there, after the objects. A presumed local's references lie in no stack, so they are
-// from the place that it would have in an array of all.
+// Groups the snapshot's root references by variable or thread, and appends each root to `graph` as a node
+// after the objects. A presumed local has no place on a stack, so its references get the offsets that it
+// would have in an array of all presumed locals.
 Roots gather_roots(const Snapshot& snapshot, const References& loose, std::span<const PresumedLocal> presumed,
                    Symbolizer& symbolizer, References& graph);
 
@@ -51,7 +51,7 @@ Roots gather_roots(const Snapshot& snapshot, const References& loose, std::span<
 bool is_emergency_pool(const Snapshot& snapshot, ObjectId object);
 constexpr std::string_view emergency_pools_block = "room for exceptions";
 
-// For roots that come from another process, whose pointers mean nothing here.
+// Resolves Root::symbol again for roots that were loaded from the cache, where the pointers are invalid.
 void find_symbols_again(Roots& roots, Symbolizer& symbolizer);
 
 }  // namespace mi

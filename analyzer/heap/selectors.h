@@ -4,8 +4,9 @@
 
 namespace mi {
 
-// A path with a key may name a value that is only a part of an object. It then stands for the objects that
-// would go with that value. The others that the value points at are `shared`.
+// The nodes that selectors match. A path with a key may name a value that is only a part of an object.
+// `nodes` then has the objects that would be freed with that value, and `shared` has the others that it
+// points at.
 struct Selection {
     Bits nodes;
     Bits shared;

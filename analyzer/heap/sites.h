@@ -21,8 +21,8 @@ struct CallFrame {
 
 using SiteId = uint32_t;
 
-// Names allocation stacks. A site is a stack's first frame that is no plumbing; in a stack that has none,
-// it is the first frame that is no allocator.
+// Names allocation stacks. A stack's site is its first frame that is not plumbing (an allocator or the
+// standard library). If all frames are plumbing, it is the first that is not in an allocator.
 class Sites {
 public:
     Sites(const Snapshot& snapshot, Symbolizer& symbolizer);
@@ -39,7 +39,7 @@ public:
     // The frames at one place, innermost first; more than one where functions were inlined.
     const std::vector<CallFrame>& frames_at(Place place);
 
-    // Those of the stack's innermost place.
+    // The same for the innermost return address of the stack.
     const std::vector<CallFrame>& frames_of(StackId stack);
 
 private:

@@ -38,7 +38,8 @@ void share_holders(std::span<const WeakHold> holds, Holders& holders) {
     std::unordered_map<NumberSets::Id, uint32_t> holder_of_set;
     for (uint32_t holder = 0; holder < holders.roots.size(); holder++)
         holder_of_set[holders.roots[holder]] = holder;
-    // A weak pointer that lies in such a block goes with the object, not with the block.
+    // A weak pointer inside such a block belongs to the object in it, so it counts with the strong holders
+    // only.
     const std::vector<uint32_t> strong = holders.of;
     for (const auto [block, source] : holds) {
         if (strong[source] == none || strong[block] == none) continue;

@@ -12,8 +12,8 @@ struct WeakHold {
     Node source;
 };
 
-// Before `weights` are accumulated: the dominators of a block that do not also dominate its weak holders
-// lose its weight. `holds` are sorted by block.
+// Takes each weakly held block's weight away from those of its dominators that do not also dominate its weak
+// holders. Call it before `weights` are accumulated. `holds` must be sorted by block.
 void share_weights(std::span<const WeakHold> holds, const DominatorTree& tree,
                    std::vector<uint64_t>& weights);
 

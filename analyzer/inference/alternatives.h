@@ -7,13 +7,13 @@
 namespace mi {
 
 struct Alternative {
-    TypePart part = {};            // no_type if the value is empty
-    const Field* field = nullptr;  // of an enum, where that has its name
+    TypePart part = {};            // its type is no_type if the value is empty
+    const Field* field = nullptr;  // for a Rust enum: the field that has the variant's name
 };
 
 bool has_tag(const Type& type, const LibraryType& known);
 
-// For such a value at `address`. Empty if the snapshot lacks the tag.
+// Reads the tag of the value at `address`. Returns nothing if the snapshot lacks the tag.
 std::optional<Alternative> active_alternative(Types& types, const Type& type, const LibraryType& known,
                                               const MemoryImage& image, uint64_t address);
 

@@ -6,8 +6,9 @@ namespace mi {
 
 class MemoryImage;
 
-// A snapshot together with what has been derived from it so far: a graph in which the roots are sources too,
-// and the names of its classes. All three must outlive this.
+// A view of a snapshot together with what has been derived from it so far: a reference graph that includes
+// the roots' references, and the names of its classes. The snapshot, the graph and the names must outlive
+// this.
 class LinkedSnapshot {
 public:
     LinkedSnapshot(const Snapshot& snapshot, const References& graph,
@@ -20,7 +21,7 @@ public:
           image(memory),
           snapshot_(snapshot),
           class_names_(class_names) {}
-    // As the file has it.
+    // Uses the references as they are in the file, without class names.
     LinkedSnapshot(const SnapshotFile& file)  // NOLINT(google-explicit-constructor)
         : LinkedSnapshot(file, file.references, {}) {}
 
@@ -33,7 +34,7 @@ public:
         return snapshot_.could_have_size(block, asked);
     }
     std::optional<uint64_t> string_bytes(ObjectId block) const { return snapshot_.string_bytes(block); }
-    // 0 too if what looked like its vtable has turned out to have no name.
+    // 0 if the object has no vtable pointer, or if what looked like a vtable has turned out to have no name.
     ClassId class_of(ObjectId object) const {
         const ClassId id = objects.class_id[object];
         return id < class_names_.size() && class_names_[id].empty() ? 0 : id;

@@ -1,8 +1,10 @@
-// Types spread from what is certain: variables, vtables, and the templates that allocated a block. Containers
-// and smart pointers pass certainty on. A raw pointer, in a field or in the variable that received the
-// block, is weaker evidence, and is weighed only when nothing stronger is left.
+// Infers the types of blocks by propagating them along references. It starts from what is certain: variables,
+// vtables, and the templates that allocated a block. A container or smart pointer of certain type makes its
+// targets certain too. A raw pointer, in a field or in the variable that received the block, is weaker
+// evidence, and is considered only when nothing stronger is left.
 //
-// Raw pointers that disagree leave a block untyped. If its type has spread by then, the pass is run again.
+// If raw pointers disagree about a block, it stays untyped. If its type has already been propagated by then,
+// the pass is run again.
 #include "inference/propagation.h"
 
 #include "inference/walk.h"
@@ -26,7 +28,8 @@ bool lacks_length(const Handle& handle) {
     return keeps_slots && handle.numbers.length == 0 && !handle.is_outer_level && !handle.clears_slots;
 }
 
-// As in an optional or a union. Some handles are doubtful for reasons of their own.
+// Whether the slot may hold no value, as in an optional or a union. Handles that are always marked doubtful
+// do not count.
 bool may_be_unused(const Slot& slot) {
     return slot.doubtful && slot.kind >= Slot::Kind::pointer &&
            (slot.handle == nullptr || !(slot.handle->may_be_stale || slot.handle->may_not_own));
@@ -84,7 +87,7 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     for (int round = 0; round < most_rounds && type_by_sites(); round++) finish_pending();
     for (Node block = 0; block < block_count_; block++) {
         if (views_[typing_.view_of[block]].is_typed() || snapshot_.class_of(block) != 0) continue;
-        // Rust may use a vector's block again for another type.
+        // The allocator's template may be wrong: Rust can reuse a vector's block for another type.
         const ViewId view = views_.of_storage(block);
         if (view != 0 &&
             (views_[view].role != Role::array || has_room_for_references(block, views_[view].type, 0)))
@@ -99,7 +102,8 @@ bool TypeWalk::run(std::span<const Variable> variables) {
             typing_.view_of[block] = views_.plain(Role::array, type);
         }
     }
-    // A pointer to a GObject is mostly one to a base, whose fields have been followed. Its class names it.
+    // A pointer to a GObject usually has the type of a base class. The base's fields have been followed by
+    // now, so the view is dropped, and the object is named after its GLib class.
     for (Node block = 0; block < block_count_; block++) {
         if (snapshot_.has_glibs_class(block)) typing_.view_of[block] = 0;
     }
@@ -108,9 +112,10 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     return is_sound_;
 }
 
-// Blocks with counts wait until all weak pointers are known, since the object in one may have been destroyed.
-// A library's own structures wait too, since they may be the nodes of a local's container, and so do enums,
-// whose leftovers would claim blocks before their owners do.
+// Types the blocks whose own vtable or allocation stack shows their type. Three groups are put off until the
+// call `with_counts`. Control blocks wait until all weak pointers are known, since the object in one may have
+// been destroyed. A library's internal structures may be the nodes of a local variable's container. Unions
+// and Rust enums may have stale pointers, which would claim blocks before the real owners do.
 void TypeWalk::seed(bool with_counts) {
     if (with_counts) {
         typing_.expired = find_expired();
@@ -129,7 +134,7 @@ void TypeWalk::seed(bool with_counts) {
             continue;
         }
         typing_.view_of[block] = view;
-        typing_.has_sharers[block] = true;  // the weak pointers, so a raw one only dangles
+        typing_.has_sharers[block] = true;  // its sharers are the weak pointers; a raw pointer to it dangles
         certainty_[block] = Certainty::certain;
         const Words words(snapshot_.references, block);
         if (words.size() > 0) typing_.trust[block] = Trust::unless_pointed_at;
@@ -138,7 +143,8 @@ void TypeWalk::seed(bool with_counts) {
     finish_pending();
 }
 
-// The counts that only weak pointers lead to. A word of an untyped object may be a shared_ptr too.
+// Finds the control blocks that only weak pointers point at. One that an untyped word points at is left out,
+// since that word may be a shared_ptr.
 Bits TypeWalk::find_expired() const {
     Bits expired(block_count_), may_be_owned(block_count_);
     if (std::ranges::none_of(typing_.labels, [](Label label) { return label.hold == Hold::weak_counts; }))
@@ -148,7 +154,8 @@ Bits TypeWalk::find_expired() const {
             expired[target_of(edge)] = true;
     }
     for (Node source = 0; source < snapshot_.objects.count(); source++) {
-        // Counts that lie apart still point at where their object was, and another may be there now.
+        // A separate control block still has the address of its destroyed object, which another block may
+        // have now.
         if (source < block_count_ && expired[source] && views_[views_.evident(source)].role == Role::support)
             continue;
         const Words words(snapshot_.references, source);
@@ -163,7 +170,8 @@ Bits TypeWalk::find_expired() const {
     return expired;
 }
 
-// A weak pointer has its object's address just before that of the counts. Another block may lie there now.
+// Marks an expired weak pointer's object pointer as stale, since another block may have that address now. The
+// object pointer is the word just before the pointer to the control block.
 void TypeWalk::drop_dangling_weak_pointers() {
     if (typing_.expired.count() == 0) return;
     for (Edge edge = 1; edge < typing_.labels.size(); edge++) {
@@ -264,7 +272,7 @@ void TypeWalk::visit(Pending pending) {
     const uint64_t sure_end =
         ends_unsurely ? size_of(pending.block) - rounding_of(pending.block) : UINT64_MAX;
     uint64_t unsure = 0;
-    // The tags of a slot that may be left over, or of a guessed type, prove nothing.
+    // Tags are not trusted in a slot that may be stale, or in a block whose type is only guessed.
     const bool has_sure_tags =
         snapshot_.image != nullptr && !has_leftovers && certainty_[pending.block] == Certainty::certain;
     const uint64_t address = snapshot_.image != nullptr ? snapshot_.objects.address[pending.block] : 0;
@@ -282,7 +290,8 @@ void TypeWalk::visit(Pending pending) {
     };
     for (uint32_t index = 0; index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
-        // No element that is too small for a pointer has left one behind, so the room is in use as an arena.
+        // References in unused capacity are stale. But elements smaller than a pointer cannot have left one
+        // behind, so in that case the program is using the capacity as an arena.
         if (is_unused(row, offset) || (has_spare && !used.contains(offset))) {
             const bool is_arena = repeats && view.stride != 0 && view.stride < sizeof(void*);
             set_label(words.edge(index), 0, is_arena ? Hold::unknown : Hold::stale);
@@ -290,7 +299,8 @@ void TypeWalk::visit(Pending pending) {
         }
         const std::optional<Slot> slot = slot_at(offset);
         if (!slot) {
-            // What lies after the one object in a block of glibc's was never asked for, or is another's.
+            // In a block from glibc, the bytes after the object are padding of the allocator's, or belong to
+            // something else.
             const bool is_rounding =
                 snapshot_.is_from_outside() && view.role == Role::object && offset >= used.end;
             if (view.role != Role::prefix)
@@ -310,7 +320,7 @@ void TypeWalk::visit(Pending pending) {
         place.slot.doubtful |= has_leftovers || offset >= sure_end;
         if (container != nullptr && container->is_outer_level && place.slot.handle != nullptr)
             place.slot.handle = &slots_.as_level_of(container->container, *place.slot.handle);
-        // An untyped element has no name, but its offset in a container would say nothing.
+        // Label the word even if the element is untyped: its offset in the container would be a useless name.
         if (view.part == Reach::buffer || view.part == Reach::records)
             set_label(place.edge(), place.slot.path, Hold::unknown);
         visit(place);

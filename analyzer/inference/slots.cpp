@@ -9,14 +9,14 @@ namespace mi {
 namespace {
 
 constexpr int deepest_field = 64;
-constexpr uint64_t address_bytes = 6;  // the other two of a word may be a tag, above or below them
+constexpr uint64_t address_bytes = 6;  // a word's other two bytes may be a tag, above or below them
 
 bool holds_references(const Slot& slot) {
     return slot.kind == Slot::Kind::unknown || slot.kind >= Slot::Kind::pointer;
 }
 
-// Rust tells an enum's variants apart by values that a pointer cannot have, such as null for None. An address
-// in that word is then no leftover.
+// Whether the word at `offset` doubles as a Rust enum's tag. Rust tells variants apart by values that a
+// pointer cannot have, such as null for None. An address in such a word is therefore never stale.
 bool has_tag_at(Types& types, const Type& type, uint64_t offset) {
     return std::ranges::any_of(type.fields, [&](const Field& field) {
         const Type& tag = types[field.type];
@@ -179,12 +179,13 @@ Slot Slots::find(TypeId id, uint64_t offset, int depth, bool is_base) {
         case Type::Kind::array:
             return find_in_elements(type.target, offset, depth);
         default: {
-            // A class without members that is as large as a pointer is there for its size and alignment.
+            // A class without members that is at least as large as a pointer is raw storage, so it may hold
+            // anything.
             if (type.fields.empty() && type.size >= sizeof(void*)) return {};
             if (const auto slot = is_base ? std::nullopt : find_in_virtual_bases(id, offset, depth))
                 return *slot;
             const Slot slot = find_in_fields(id, offset, depth);
-            // The union in a string is for a short one's characters.
+            // The union in a string holds the characters of a short string.
             const bool is_string = !known.handles.empty() && (known.handles[0].part == Reach::string ||
                                                               known.handles[0].part == Reach::text);
             return is_string && slot.kind == Slot::Kind::unknown ? Slot{Slot::Kind::bytes} : slot;
@@ -213,8 +214,8 @@ Slot Slots::find_in_wrapper(const Wrapping& wrapping, uint64_t offset, int depth
     return slot;
 }
 
-// Bytes that are aligned for a pointer, by a declaration or by another member of their union, are no text.
-// Any object may have been constructed in them.
+// Whether the field is a byte array in which any object may have been constructed, and so is not text. The
+// usual sign is that it is aligned for a pointer, by a declaration or by another member of its union.
 bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
     const Type &owner = types_[owner_id], &array = types_[field.type];
     if (array.kind != Type::Kind::array || types_[array.target].size != 1) return false;
@@ -227,7 +228,7 @@ bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
 }
 
 Slot Slots::find_in_field(TypeId owner, const Field& field, uint64_t offset, int depth) {
-    // A variant of Rust's with one value goes by its name alone.
+    // A Rust enum variant with a single value is named without the ".0".
     if (const std::vector<Field>& values = types_[field.type].fields;
         types_[owner].kind == Type::Kind::alternatives && values.size() == 1 && values[0].name == "__0" &&
         offset - values[0].offset < types_[values[0].type].size)
@@ -246,7 +247,7 @@ Slot Slots::find_in_field(TypeId owner, const Field& field, uint64_t offset, int
     return inside(visible_name(types_[owner], field), slot);
 }
 
-// What a word is that overlapping fields have these slots for. All of them hold references.
+// Merges the slots that overlapping fields have for one word. Each of `slots` can hold a reference.
 Slot Slots::one_of(TypeId type, uint64_t offset, const std::vector<Slot>& slots) {
     if (slots.size() == 1) return slots[0];
     std::vector<Slot> options;
@@ -274,7 +275,7 @@ Slot Slots::one_of(TypeId type, uint64_t offset, const std::vector<Slot>& slots)
 // Fields overlap in a union, and where an empty base or a base's padding is used for a member.
 Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
     const Type& type = types_[id];
-    // Where the member that is in use is unknown, a tag in one may be another's data.
+    // The union's active member is unknown, so what looks like a tag in one member may be another's data.
     const MemoryImage* const image = asked_.image;
     if (type.kind == Type::Kind::alternatives) asked_.image = nullptr;
     const bool is_open = open_array_of(id).has_value();
@@ -316,7 +317,7 @@ Slot Slots::find_in_fields(TypeId id, uint64_t offset, int depth) {
     return found;
 }
 
-// C declares one with no bound, or with 0 or 1.
+// C code declares an open array with no bound, or with a bound of 0 or 1.
 std::optional<uint64_t> Slots::open_array_of(TypeId id) {
     const Type& type = types_[id];
     if (type.kind != Type::Kind::record || type.library || type.fields.size() < 2) return std::nullopt;

@@ -7,12 +7,12 @@
 
 namespace mi {
 
-// A way into an object, such as "orders[…].customer". 0 is the empty one.
+// The id of an interned path to a place inside an object, such as "orders[…].customer". 0 is the empty path.
 using PathId = uint32_t;
 
 inline constexpr std::string_view any_element = "[…]";
 
-// The array or container that a path to its elements lies in: "grid" for "grid[…][…]".
+// Strips trailing subscripts, which leaves the path of the array or container: "grid" for "grid[…][…]".
 inline std::string_view without_elements(std::string_view path) {
     while (path.ends_with(any_element)) path.remove_suffix(any_element.size());
     return path;
@@ -21,55 +21,59 @@ inline std::string_view without_elements(std::string_view path) {
 // Joins two paths, with a dot where one is due.
 std::string joined_path(std::string_view outer, std::string_view inner);
 
-// A path within a map's entry, as it goes on from map[…], which is the value as in source code.
+// Rewrites a path inside a map's key-value pair so that it can follow "map[…]", which means the value as in
+// source code: "second.name" becomes "name", and "first" becomes "key".
 std::string within_entry(const std::string& path);
 
-// Whether it has a member of its own by that name. A base's is then written "Base::name".
+// Whether `derived` declares a member of that name itself. A base's hidden member is written "Base::name".
 bool hides(const Type& derived, std::string_view name);
 
-// As the user would write it; empty for what only the library or the compiler names.
+// The field's name as the user would write it. Empty for a base, and for the library's or compiler's
+// internals.
 std::string_view visible_name(const Type& owner, const Field& field);
 
-// What a word of a type is.
+// What a type has at a given offset: a pointer, a number, padding, a handle (see libraries/handles.h) and so
+// on.
 struct Slot {
     enum class Kind : uint8_t { unknown, padding, number, bytes, pointer, handle, choice };
     Kind kind = Kind::unknown;
     bool doubtful = false;   // in a union or an optional, so perhaps left over from an earlier value
-    bool is_narrow = false;  // of a number: the address is not all in it
+    bool is_narrow = false;  // for a number: it is too small to hold the whole address
     PathId path = 0;
     TypeId target = no_type;  // of a pointer
     const Handle* handle = nullptr;
-    // Of a choice: the different pointers and handles that alternatives have here. Their paths go on from
-    // `path`.
+    // A choice is a word where the alternatives of a union have different pointers or handles. These are its
+    // candidates, with paths relative to `path`.
     const std::vector<Slot>* options = nullptr;
-    bool is_under_tag = false;  // a tag would tell more
+    bool is_under_tag = false;  // it lies in a tagged value, so reading the tag would give a better answer
 };
 
 class Described;
 class MemoryImage;
 
+// Finds the Slot at an offset in a type, and remembers the answers.
 class Slots {
 public:
     Slots(Types& types, NameTable& paths, Described* described = nullptr);
 
-    // `offset` may lie past the end of a structure that ends in an open array.
+    // `offset` may lie past the end of a structure that ends in an open array (a flexible array member).
     Slot at(TypeId type, uint64_t offset);
 
-    // The same for the word at `address`, with the help of the tags around it. The indexes of the arrays that
-    // it lies in are added to `indexes`, outermost first.
+    // The same for the word at `address`, but reads the tags of the variants and optionals around it from
+    // `image`. The word's index in each enclosing array is appended to `indexes`, outermost first.
     Slot at(TypeId type, uint64_t offset, const MemoryImage& image, uint64_t address,
             std::vector<uint64_t>* indexes = nullptr);
 
-    // The same where the type is only a base of the object, whose virtual bases lie elsewhere.
+    // The same for a type that is only a base class of the object, so that its virtual bases lie elsewhere.
     Slot in_base(TypeId type, uint64_t offset) { return find(type, offset, 0, true); }
 
-    // The reference stays valid.
+    // The returned reference stays valid as long as this object.
     const LibraryType& library_type(TypeId type);
 
-    // The same handle, but its parts bear the name of `container`.
+    // A copy of `handle` whose parts are named after `container`; see Handle::is_outer_level.
     const Handle& as_level_of(TypeId container, const Handle& handle);
 
-    // The offset of such an array.
+    // The offset of the open array that the type ends in, if it has one.
     std::optional<uint64_t> open_array_of(TypeId type);
     // Whether a pointer to `whole` is also one to `part`: its first member, base or element, at any depth.
     bool starts_with(TypeId whole, TypeId part, int depth = 0);
@@ -79,7 +83,7 @@ public:
     PathId path(std::string_view text) { return paths_.id_of(std::string(text)); }
 
 private:
-    // The word that is being asked about.
+    // The state of the lookup in progress.
     struct Asked {
         const MemoryImage* image = nullptr;
         uint64_t address = 0;

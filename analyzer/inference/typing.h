@@ -1,4 +1,4 @@
-// What the types say about a snapshot: what each block is, and what each reference is called and means.
+// The result of type inference: what each block is, and what each reference is called and means.
 #pragma once
 
 #include "graph/graph.h"
@@ -7,25 +7,25 @@
 
 namespace mi {
 
-// What a block is. Blocks that are alike share one.
+// A view is the inferred type and layout of a block. Blocks that are alike share one.
 struct View {
     enum class Role : uint8_t {
         untyped,
-        prefix,   // it starts with a `type`, but is something larger
+        prefix,   // it starts with a `type`, but is some larger, unknown type
         object,   // one `type`, which may end in an open array
-        array,    // several
+        array,    // an array of `type`
         buffer,   // a container's elements, with room for more
         node,     // one of a container's elements, and links
-        support,  // a container's buckets or map, or a shared object's counts
+        support,  // a hash table's buckets, a deque's chunk table, or a shared pointer's control block
     };
     Role role = Role::untyped;
-    std::string name;  // a container's, for its parts
+    std::string name;  // for a container's part, the container's name
     TypeId type = no_type;
     uint64_t offset = 0;  // of the first `type` in the block
     uint64_t stride = 0;
     std::optional<Reach> part = {};  // for a container's part whose container is known
     std::string type_name = {}, type_alias = {};
-    // These are its container's; see Handle.
+    // Copied from the container's Handle.
     Handle::Lookup lookup = Handle::Lookup::position;
     NodeOrder order = {};
     TypeId key = no_type;
@@ -35,25 +35,28 @@ struct View {
     bool is_part() const { return role >= Role::buffer; }
 };
 
+// What kind of word a reference is, according to its type or to a declaration through the hooks. The order
+// matters: Label, among others, tests for ranges of these values.
 enum class Hold : uint32_t {
     unknown,      // a word of untyped memory, or of a union with several pointers
     pointer,      // a raw pointer, which may own
-    owner,        // a container's or a unique_ptr's
-    shared,       // a shared_ptr's, to the object
-    counts,       // a shared_ptr's, to the counts
-    ref,          // declared
-    value,        // declared, and copied on a write
-    weak,         // a weak_ptr's, to the object
-    weak_counts,  // a weak_ptr's, to the counts
-    link,         // between a container's parts
+    owner,        // a container's or a unique_ptr's pointer
+    shared,       // a shared_ptr's pointer to the object
+    counts,       // a shared_ptr's pointer to the control block
+    ref,          // a declared reference
+    value,        // a declared value, which is copied on write
+    weak,         // a weak_ptr's pointer to the object
+    weak_counts,  // a weak_ptr's pointer to the control block
+    link,         // a link between a container's parts
     integer,      // a number that is as wide as a pointer
     bytes,        // text, or smaller numbers
     stale,        // padding, or a slot that is not in use
-    borrow,       // declared
-    within,       // from a piece to the block or mapping around it
-    leftover,     // most likely from the earlier use of a block that glibc has not cleared
+    borrow,       // a declared borrow
+    within,       // from a declared piece to the block or mapping that it lies in
+    leftover,     // probably left from an earlier use of the block, which glibc does not clear
 };
 
+// What inference knows about one reference: its path in the source object, and its kind.
 struct Label {
     static constexpr PathId most_paths = 1 << 27;
     uint32_t path : 27;
@@ -75,18 +78,20 @@ struct ByteRange {
     bool contains(uint64_t offset) const { return offset >= begin && offset < end; }
 };
 
-// A container holds each of its nodes and chunks directly, however they are linked. So it has a reference to
-// each, beside the real one at `beside`.
+// A container is treated as holding each of its nodes and chunks directly, however they are linked. An extra
+// reference to `node` is therefore added next to the real reference `beside`.
 struct ContainedNode {
     Edge beside;
     Node node;
 };
 
-// How sure it is that the stale words of a block hold nothing.
+// How certain it is that the words of a block that are labelled stale really hold nothing.
 enum class Trust : uint8_t {
     firm,
-    unless_pointed_at,  // an iterator may be handing out the elements, or a shared pointer may be untyped
-    shaky,              // its length may be out of date
+    // Certain unless something else points at the block: an iterator may be moving the elements out, or an
+    // untyped word may be a shared pointer.
+    unless_pointed_at,
+    shaky,  // the container's length may be out of date
 };
 
 struct Length {
@@ -101,16 +106,16 @@ struct Typing {
     NameTable paths;
     std::vector<Label> labels;                   // by edge; empty if nothing is typed
     std::vector<ContainedNode> contained_nodes;  // by rising `beside`
-    std::unordered_map<Node, ByteRange> in_use;  // of the buffers that are not full
-    std::unordered_map<Node, Length> lengths;    // of those whose elements a number or control bytes count
+    std::unordered_map<Node, ByteRange> in_use;  // the used bytes of each buffer that is not full
+    std::unordered_map<Node, Length> lengths;    // of the buffers whose length a number or control bytes give
     std::unordered_map<Node, Trust> trust;       // where it is not firm
     // By block: a smart pointer or container owns it, alone or with others.
     Bits has_sole_owner, has_sharers;
-    Bits expired;  // by block: it has counts, and only weak pointers own it
-    // A part of each container that shares many of its elements with another, since a slot in one of them is
-    // left over.
+    Bits expired;  // by block: it has reference counts, and only weak pointers keep it
+    // One part of each container that seems to share many elements with another, because unused slots in one
+    // of the two still have their old pointers.
     std::vector<Node> contested;
-    // By view: the references in slots of which it is unknown whether they are in use.
+    // By view: the number of references in slots that may or may not be in use.
     std::vector<uint64_t> unsure_slots;
 
     const View& view(Node node) const { return views[node < view_of.size() ? view_of[node] : 0]; }
@@ -125,7 +130,7 @@ struct Variable {
         Edge edge;
     };
     TypeId type = no_type;
-    std::string name;         // of a local; empty for a global, which is a root of its own
+    std::string name;         // a local's name; empty for a global, which is a root of its own
     std::vector<Word> words;  // by rising offset
     uint64_t address = 0;     // of a global or a thread-local, in a snapshot with contents
 };

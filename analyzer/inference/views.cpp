@@ -86,7 +86,7 @@ Allocation Views::allocation_of(Node block) {
     const StackId stack = snapshot_.objects.stack[block];
     std::optional<Allocation>& allocation = allocations_[stack];
     if (allocation) return *allocation;
-    // Through wrappers, the largest type that any of them or their caller sees.
+    // Of the types that the allocation wrappers and their caller give the block, take the largest.
     for_allocating_calls(stack, [&](Place, const Allocation& here) {
         if (!allocation || types_[here.type].size > types_[allocation->type].size ||
             here.kind == Allocation::Kind::text)
@@ -100,7 +100,7 @@ uint32_t Views::sized_site_of(Node block) {
     const StackId stack = snapshot_.objects.stack[block];
     const uint64_t size = snapshot_.objects.size[block];
     SizedSite& site = sized_sites_[stack];
-    // If one stack has several sizes, they are no constant.
+    // If one stack has allocated several sizes, the size is not a constant.
     if (site.size != UINT64_MAX) return site.size == size ? site.number : 0;
     site.size = size;
     for_allocating_calls(stack, [&](Place place, const Allocation& here) {

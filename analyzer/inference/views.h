@@ -6,29 +6,34 @@ namespace mi {
 
 using ViewId = uint32_t;
 
-// Makes and numbers views, and knows those that a block shows by itself.
+// Creates and interns views. It also finds the view that follows from a block's own vtable or allocation
+// stack, whatever points at the block.
 class Views {
 public:
     Views(const LinkedSnapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views);
 
     const View& operator[](ViewId id) const { return views_[id]; }
 
-    // Null unless it is a container's part.
+    // The handle that leads to such blocks. Null unless the view is that of a container's part.
     const Handle* handle_of(ViewId id) const { return id < handles_.size() ? handles_[id] : nullptr; }
 
     // With the role prefix, object or array.
     ViewId plain(View::Role role, TypeId type);
     ViewId array(TypeId type, uint64_t offset) { return intern(View::Role::array, type, offset); }
-    // A block that is one `type`, or is named after the object that `type` wraps.
+    // The view of a block that is one `type`. A control block or a node is named after the value that it
+    // wraps.
     ViewId object(TypeId type);
     ViewId part(View::Role role, const Handle& handle, TypeId element, uint64_t offset);
 
-    // By its vtable, or by the template that allocated it as one object. 0 if there is no such evidence.
+    // The view that follows from the block's vtable, or from the template that allocated it as one object. 0
+    // if there is no such evidence.
     ViewId evident(Node block);
-    // By the allocator's template, which does not tell how much of it is in use.
+    // The view that follows from the allocator template in the block's stack. That gives the element type,
+    // but not how many elements are in use.
     ViewId of_storage(Node block);
     Allocation allocation_of(Node block);
-    // A number for the call that asked for just this size with a constant. 0 if there is none.
+    // Identifies the call site that allocated the block, if that passes the block's size as a constant.
+    // Otherwise returns 0.
     uint32_t sized_site_of(Node block);
 
     // Whether the view is that of a block with reference counts.
@@ -40,12 +45,12 @@ private:
         uint32_t number = 0;
     };
 
-    // Calls visit(place, allocation) for the innermost call, and for each further one that gets the block
-    // passed on.
+    // Calls visit(place, allocation) for the innermost call of the stack, and then for each caller that the
+    // block is returned to.
     template <class Visit>
     void for_allocating_calls(StackId stack, Visit visit);
 
-    // Without a `name`, it bears that of its container or type.
+    // If `name` is empty, the view is named after its container or type.
     ViewId intern(View::Role role, TypeId type, uint64_t offset, const Handle* handle = nullptr,
                   std::string_view name = "");
 

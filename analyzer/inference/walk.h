@@ -1,4 +1,5 @@
-// One pass of type propagation; see propagation.cpp. Each walk_*.cpp has one group of its functions.
+// One pass of type propagation; propagation.cpp explains the method. Each walk_*.cpp implements one group of
+// TypeWalk's functions.
 #pragma once
 
 #include <set>
@@ -8,10 +9,10 @@
 
 namespace mi {
 
-// What earlier passes have shown to be no evidence.
+// Evidence that earlier passes have found to be unreliable, and that later passes ignore.
 struct Doubts {
-    std::unordered_set<Node> disputed;  // raw pointers disagree on these
-    std::set<TypeId> headers;           // pointers to these also lead to larger things, which are no arrays
+    std::unordered_set<Node> disputed;  // blocks on whose type raw pointers disagree
+    std::set<TypeId> headers;  // types that are also the start of larger objects, so they suggest no array
 };
 
 // The references in a block or a variable, by rising offset.
@@ -30,7 +31,7 @@ public:
         return listed_ != nullptr ? listed_[index].offset : references_->from[first_ + index];
     }
 
-    // The reference at `distance` bytes from that at `index`, or none.
+    // The reference that lies `distance` bytes from the one at `index`, or none.
     Edge beside(uint32_t index, int64_t distance) const;
 
 private:
@@ -45,22 +46,22 @@ public:
     TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, Views& views, Doubts& doubts,
              Typing& typing);
 
-    // False if it has used evidence that then proved doubtful.
+    // Returns false if it has used evidence that later proved unreliable, so that another pass is needed.
     bool run(std::span<const Variable> variables);
 
 private:
     enum class Certainty : uint8_t { untyped, guessed_from_pointer, certain };
 
-    // How a word that says it owns a block fares against another.
+    // An owning pointer's claim to be a block's only owner. Its kind decides between competing claims.
     struct Claim {
         enum class Kind : uint8_t {
             sure,
-            contending,  // perhaps left over: two such words in different containers hold the block jointly
-            yielding,    // perhaps a local's stale copy, or a deleter that frees nothing: it counts if alone
+            contending,  // it may be stale; two such claims from different containers hold the block jointly
+            yielding,    // counts only if alone: it may be a local's stale copy, or have a no-op deleter
         };
         Kind kind;
         Node container;
-        Edge edge;  // of a contending word, or a local's
+        Edge edge;  // set for a contending claim, and for a local's
         bool is_moved_by_copy;
     };
     static constexpr Claim sure{Claim::Kind::sure, none, none, false},
@@ -72,9 +73,9 @@ private:
         uint32_t index;
         Slot slot;
         bool is_local = false;
-        Node container = none;    // the block that it lies in, or the first of that block's container
-        bool is_guessed = false;  // the type around it comes from a raw pointer
-        uint64_t address = 0;     // if the snapshot has the bytes around it
+        Node container = none;    // the block that it lies in, or the first block of that block's container
+        bool is_guessed = false;  // the enclosing type was only inferred from a raw pointer
+        uint64_t address = 0;     // the word's own address; 0 if the snapshot lacks the bytes around it
 
         Edge edge() const { return words.edge(index); }
     };
@@ -86,18 +87,19 @@ private:
     struct Pointer {
         Node block;
         TypeId type;
-        bool is_single = false;  // it cannot be to an array
+        bool is_single = false;  // it points at one object, never at an array
     };
-    // A block's slots, of which `count` from `first` on are in use, or else those that `table` says.
+    // The slots of a container's block, and which are in use: `count` of them starting at index `first`, or,
+    // if there is a `table`, those that its control bytes mark.
     struct Row {
         uint64_t begin = 0;
         uint64_t stride = 0;
-        uint64_t room = 0;
+        uint64_t room = 0;  // the capacity, in slots
         uint64_t first = 0;
         uint64_t count = 0;
         bool is_backwards = false;  // the first control byte is that of the last slot
         const FlatSlots* table = nullptr;
-        ByteRange unused_keys = {};  // of a B-tree's node that keeps them apart
+        ByteRange unused_keys = {};  // for a B-tree node with a separate array of keys
 
         uint64_t end() const { return begin + room * stride; }
     };
@@ -198,11 +200,11 @@ private:
     bool is_row_of(Node block, uint64_t stride, uint64_t start = 0) const {
         return size_of(block) >= start && (size_of(block) - start) % stride <= rounding_of(block);
     }
-    // For weak evidence, without the rounding that is rare.
+    // Like rounding_of(), but leaves out the larger rounding that glibc rarely applies. For weak evidence.
     uint64_t usual_rounding_of(Node block) const {
         return snapshot_.is_from_outside() ? format::usual_rounding(size_of(block)) : 0;
     }
-    // Whether a word may be from the block's earlier use.
+    // Whether a word may be left over from an earlier use of the block, which glibc does not clear.
     bool may_be_left_over(Node block, uint64_t offset, Edge edge) const {
         return snapshot_.is_from_outside() &&
                (into(edge) != 0 || offset + rounding_of(block) >= size_of(block));
@@ -210,12 +212,12 @@ private:
     bool has_references(Node block) const;
     Node target_of(Edge edge) const { return snapshot_.references.target[edge]; }
     uint64_t into(Edge edge) const { return snapshot_.references.into[edge]; }
-    // As from a container to its inline storage.
+    // Whether the reference points into its own block, as from a container to its inline storage.
     bool stays_in_its_block(Edge edge) const {
         const Node block = target_of(edge);
         return edge >= snapshot_.references.first[block] && edge < snapshot_.references.first[block + 1];
     }
-    // A pool is no one type.
+    // False for a pool with declared pieces, which has no single type.
     bool leads_to_block(Edge edge) const {
         return edge != none && target_of(edge) < block_count_ &&
                (snapshot_.hooked.pools.empty() ||
@@ -231,17 +233,18 @@ private:
     const Node block_count_;
     const PathId any_element_;
     std::vector<Certainty> certainty_;
-    // By block: the container whose claim on it is open to others, or none. Empty until there is one.
+    // By block: the container that has a contending claim on it, or none. Empty until the first such claim.
     std::vector<Node> contenders_;
     std::vector<std::pair<Node, Claim>> rivals_;  // the later claims on such blocks
     std::unordered_map<Node, Edge> claims_of_locals_;
-    // The alternative that a stack's blocks have proved to be, or null if there are several.
+    // By allocation stack: the union alternative that its blocks have proved to be, or null if they differ.
     std::unordered_map<StackId, const Handle*> choices_by_stack_;
     std::unordered_map<Node, Row> rows_;
-    std::unordered_map<Node, uint64_t> unsure_uses_;     // the bytes in use, by what may be an old copy
-    std::unordered_map<Node, uint64_t> first_children_;  // their offsets in the inner nodes of B-trees
+    std::unordered_map<Node, uint64_t> unsure_uses_;  // bytes in use, according to a possibly stale container
+    // by inner B-tree node: where its child pointers start
+    std::unordered_map<Node, uint64_t> first_children_;
 
-    // In the order of their weight as evidence.
+    // Work lists, from the strongest evidence to the weakest.
     std::vector<Pending> pending_;
     std::vector<Pointer> exact_pointers_;
     std::vector<Place> doubtful_handles_;
@@ -251,7 +254,8 @@ private:
 
     std::vector<Pending> visiting_;
     std::set<TypeId> taken_for_arrays_;
-    // By type: the blocks of its size that pointers lead to, less some for each one that is a little larger.
+    // By type: how many exactly sized blocks its pointers lead to, minus a charge for each slightly larger
+    // block that was accepted. See is_one_with_rounding().
     std::unordered_map<TypeId, int64_t> credit_for_larger_;
     bool is_sound_ = true;
 };

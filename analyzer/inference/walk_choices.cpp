@@ -1,11 +1,12 @@
-// A word where the alternatives of a union, variant or enum have different pointers. Where the snapshot lacks
-// the tag, the target decides:
+// Resolves a word where the alternatives of a union, variant or enum have different pointers. If the snapshot
+// lacks the tag, the alternative is deduced from the block that the word points at:
 //
 //     enum Value { Text(String), List(Vec<Value>), Boxed(Box<Good>) }
 //
-// A block of 100 bytes is no array of Values and no Good, so it is text. One of 128 bytes may be either of
-// the first two, and the call that allocated it tells which, or else what that call's other blocks have
-// turned out to be. If several remain, the word keeps only what they have in common.
+// A block of 100 bytes fits neither an array of Values nor a Good, so it is text. One of 128 bytes may be
+// either of the first two. Then the call that allocated it decides, or else what that call's other blocks
+// have turned out to be. If several alternatives remain, the word is labelled with only what they have in
+// common.
 #include "inference/virtual_bases.h"
 #include "inference/walk.h"
 
@@ -43,7 +44,7 @@ bool TypeWalk::could_be_row(const Place& option) {
         const Edge finish = option.words.beside(option.index, *handle.others[0]);
         if (finish == none || target_of(finish) != block) return false;
     }
-    // A plain `new` is no call of std::allocator's.
+    // A standard container allocates through std::allocator, so a block from a plain `new` is not its buffer.
     const Allocation made = views_.allocation_of(block);
     const std::string& container = types_[handle.container].name;
     if (made.kind == Made::received && made.callee == Allocation::Callee::scalar_new &&
@@ -104,8 +105,9 @@ bool TypeWalk::could_be(const Place& option) {
     }
 }
 
-// With the library, a slot that is not in use is empty, or has an old element. In a block that glibc has not
-// cleared it may have any word, so there the target must look like what the handle leads to.
+// Whether a doubtful handle is only garbage from the block's earlier use. Under libmi.so, blocks are zeroed,
+// so an unused slot is empty or has an old element. glibc does not clear blocks, so there an unused slot may
+// hold any word, and the target must look like what the handle points at.
 bool TypeWalk::is_leftover(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Edge edge = place.edge();
@@ -159,7 +161,7 @@ void TypeWalk::choose(const Place& place, bool may_wait) {
         option.slot.doubtful = true;
         if (could_be(option) && (slot.handle == nullptr || !is_leftover(option))) options.push_back(option);
     }
-    // A raw pointer may borrow any block, so nothing that speaks for an owner speaks against that.
+    // A raw pointer may borrow any block, so evidence for an owning alternative does not rule out a raw one.
     const auto is_raw = [](const Place& option) { return option.slot.handle == nullptr; };
     const bool are_all_raw = std::ranges::all_of(options, is_raw);
     const auto prefer = [&](auto is_better) {

@@ -1,5 +1,5 @@
-// Which of the words that say they own a block does own it. A slot that is no longer in use keeps its
-// pointer, and the block behind that may have been freed and handed out again.
+// Decides between several owning pointers that claim the same block. This happens because a slot that is no
+// longer in use keeps its pointer, and the block may since have been freed and allocated again.
 #include "graph/components.h"
 #include "inference/walk.h"
 
@@ -8,7 +8,7 @@ namespace {
 
 using Role = View::Role;
 
-// What a container owns beyond dispute.
+// The blocks that a container owns undisputed, and their allocation stacks.
 struct Holdings {
     std::unordered_set<StackId> stacks;
     uint32_t count = 0;
@@ -26,7 +26,8 @@ TypeWalk::Claim TypeWalk::claim_of(const Place& place) const {
             handle.is_moved_by_copy};
 }
 
-// A block has one such owner. Beside a sure one, a word that may be stale is taken for stale.
+// Claims sole ownership of the block, and returns whether the claim stands. If the block has a sure owner, a
+// claim that may be stale is taken to be stale.
 bool TypeWalk::claim(Node block, ViewId view, Claim strength) {
     const Handle* handle = views_.handle_of(view);
     if (handle != nullptr && handle->is_shared) return share(block, view, strength);
@@ -34,7 +35,7 @@ bool TypeWalk::claim(Node block, ViewId view, Claim strength) {
     if (contends && contenders_.empty()) contenders_.assign(block_count_, none);
     if (typing_.has_sole_owner[block] && !take_from_local(block, strength)) {
         if (!contends) return strength.kind == Claim::Kind::sure;
-        // All variables go by one number.
+        // All variables share one container number, block_count_, but may still be each other's rivals.
         const bool is_rival = contenders_[block] != none && (contenders_[block] != strength.container ||
                                                              strength.container == block_count_);
         // A block that is visited again, as something more exact, repeats its claims.
@@ -50,7 +51,8 @@ bool TypeWalk::claim(Node block, ViewId view, Claim strength) {
     return true;
 }
 
-// A local keeps its bytes when its value has been moved into the heap.
+// Overrides a local variable's claim on the block: a local keeps its bytes after its value is moved to the
+// heap.
 bool TypeWalk::take_from_local(Node block, Claim strength) {
     const auto local =
         strength.kind != Claim::Kind::yielding ? claims_of_locals_.find(block) : claims_of_locals_.end();
@@ -75,7 +77,8 @@ bool TypeWalk::may_have_leftovers(ViewId view) const {
            (!handle->others[0] || !has_length(handle->part));
 }
 
-// A second claim on a block from something that the block itself owns is a leftover, and no cycle.
+// Drops a second claim on a block if it comes from something that the block itself owns. That is a stale
+// pointer, not an ownership cycle.
 void TypeWalk::drop_circular_claims() {
     Bits does_not_own(typing_.labels.size());
     for (Edge edge = 0; edge < typing_.labels.size(); edge++)
@@ -91,9 +94,10 @@ void TypeWalk::drop_circular_claims() {
     });
 }
 
-// A block that was handed out again comes from the code that fills its new container. So it goes to the one
-// container that has other blocks from its stack, if the others have many blocks and none from there. That
-// says nothing where a move leaves a copy behind, since the block then comes from the loser's code.
+// Decides which container owns a block that several claim. A reused block was allocated by the code that
+// fills its new container. It therefore goes to the only container that has other blocks from the same stack,
+// provided that each other claimant has many blocks and none from that stack. This does not work if a move
+// leaves a copy behind, as in Rust, since the block then comes from the old container's code.
 void TypeWalk::settle_contests() {
     constexpr uint32_t many = 16, small_share = 50;
     if (rivals_.empty()) return;

@@ -76,7 +76,8 @@ Hold TypeWalk::follow_owner(const Place& place) {
             return follow_functor(place);
         case Reach::counted:
             if (place.slot.doubtful && !could_be(place)) return Hold::pointer;
-            // The block of a trait object is larger than its type says, and waits for its evident view.
+            // A trait object's block is larger than its declared type, so it is typed by Views::evident()
+            // instead.
             if (into(edge) == 0 && has_size(block, types_[handle.element].size) &&
                 typing_.view_of[block] != views_.object(handle.element)) {
                 set_view(block, views_.object(handle.element), Certainty::certain);
@@ -143,7 +144,8 @@ bool TypeWalk::claim_buffer(const Place& place, Node block, ByteRange used, Clai
     return claim(block, views_.part(Role::buffer, handle, handle.element, 0), strength);
 }
 
-// An arena may hand out the start of its block. Another allocator may round the size up.
+// Whether a vector's capacity ends where its block does. If not, the buffer is only the first piece of an
+// arena's block. A little slack is allowed, since a custom allocator may round the size up.
 bool TypeWalk::ends_its_block(Edge end, Node block) const {
     constexpr uint64_t most_rounding = 63;
     if (end == none || target_of(end) != block || into(end) + rounding_of(block) >= size_of(block))
@@ -183,7 +185,8 @@ bool TypeWalk::follow_after_header(const Place& place) {
                  claim_of(place));
 }
 
-// Whether a small element is boxed depends on traits that DWARF does not have, but its blocks show it.
+// Whether a small element is boxed depends on type traits that DWARF lacks, so it is deduced from the sizes
+// of the blocks that the slots point at.
 bool TypeWalk::follow_boxes(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Node block = target_of(place.edge());
@@ -212,7 +215,7 @@ bool TypeWalk::follow_text(const Place& place) {
     if (into(edge) != handle.element_offset) return false;
     // The collector has compared the capacity with the block's size.
     if (handle.may_be_pooled && !snapshot_.string_bytes(block)) return false;
-    // Taking other data for text would make dead words of its pointers.
+    // Be careful here: if other data were mistaken for text, its pointers would no longer count.
     if (claim_of(place).kind == Claim::Kind::contending &&
         (!could_hold(edge, handle.element) ||
          (has_references(block) && views_.allocation_of(block).kind != Allocation::Kind::storage)))
@@ -307,7 +310,7 @@ bool TypeWalk::follow_chunks(const Place& place) {
     return true;
 }
 
-// The control bytes come first.
+// A flat hash table whose control bytes come before its slots, as in Abseil.
 bool TypeWalk::follow_slots(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Node block = target_of(place.edge());
@@ -319,7 +322,8 @@ bool TypeWalk::follow_slots(const Place& place) {
     return claim(block, views_.part(Role::buffer, handle, handle.element, begin), claim_of(place));
 }
 
-// A control byte for each element and 16 more; the elements end where those begin.
+// The offset of the first element of a hashbrown table. The block ends in one control byte for each slot and
+// 16 more, and the elements end where those begin.
 std::optional<uint64_t> TypeWalk::table_start(Edge edge, const Handle& handle) {
     constexpr uint64_t group = 16;
     const uint64_t end = into(edge), size = size_of(target_of(edge));
@@ -331,7 +335,7 @@ std::optional<uint64_t> TypeWalk::table_start(Edge edge, const Handle& handle) {
     return std::nullopt;
 }
 
-// They are padded to a multiple of 16 bytes at the front.
+// The elements are padded at the front to a multiple of 16 bytes.
 bool TypeWalk::follow_table(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const std::optional<uint64_t> begin = table_start(place.edge(), handle);
@@ -356,7 +360,8 @@ bool TypeWalk::follow_unique(const Place& place) {
             : strength.kind == Claim::Kind::contending && !could_hold(place.edge(), handle.element))
         return false;
     if (!claim(block, 0, strength)) return false;
-    // One copy of the code that allocates may serve several types, so a box knows better.
+    // One copy of Rust's allocating code may serve several types, so a Box's type overrules the allocation
+    // stack.
     const bool overrules =
         handle.is_moved_by_copy && !handle.is_array && !could_hold(place.edge(), handle.element);
     if (!overrules && (certainty_[block] == Certainty::certain || take_evident_view(block))) return true;
@@ -375,7 +380,8 @@ Hold TypeWalk::follow_functor(const Place& place) {
     const Edge edge = place.edge();
     const Node block = target_of(edge);
     if (into(edge) != 0 || stays_in_its_block(edge)) return Hold::unknown;
-    // Unless the word is declared to point at a base class, a small value may lie in it, and be any pointer.
+    // Unless the word is declared to point at a base class, it may be a small value stored inline, which can
+    // be any pointer. So the block itself must show that it holds a type-erased value.
     const Allocation made = views_.allocation_of(block);
     const View& evident = views_[views_.evident(block)];
     const bool is_erased =

@@ -1,4 +1,4 @@
-// Which slots of a container's block are in use. The others keep the bytes of elements that have gone.
+// Finds which slots of a container's block are in use. The others still have the bytes of removed elements.
 #include "inference/walk.h"
 #include "snapshot/memory_image.h"
 
@@ -13,8 +13,9 @@ Trust TypeWalk::trust_in(const Place& place) {
     return handle.is_moved_by_copy ? Trust::unless_pointed_at : Trust::firm;
 }
 
-// The first container to claim a block tells its length. If that may be an old copy, and another has more
-// elements, the length is unknown.
+// Returns whether the caller should record the block's length: it is the first container to claim the block,
+// and the block is not full. If the first may be a stale copy and a later one has more elements, the length
+// is discarded as unknown.
 bool TypeWalk::is_first_to_tell(const Place& place, Node block, uint64_t used_bytes) {
     if (!typing_.has_sole_owner[block] && !typing_.has_sharers[block]) {
         if (used_bytes >= size_of(block)) return false;
@@ -64,10 +65,10 @@ void TypeWalk::note_length(const Place& place) {
             .stride = numbers.stride != 0 ? numbers.stride : types_[handle.element].size};
     if (numbers.length == 0 || row.stride == 0 || size_of(block) < row.begin + row.stride) return;
     row.room = (size_of(block) - row.begin) / row.stride;
-    // Where a ring wraps depends on its exact room.
+    // Where a ring buffer wraps depends on its exact capacity, which glibc's rounding hides.
     if (numbers.start != 0 && handle.is_moved_by_copy && rounding_of(block) >= row.stride) return;
 
-    // A number that the snapshot lacks was not below the capacity.
+    // The collector records a number only if it is below the capacity, so a missing one means "full".
     const auto number_at = [&](int64_t distance) { return number_of(place, distance).value_or(UINT64_MAX); };
     row.count = number_at(numbers.length) >> (numbers.meaning == Meaning::above_flag ? 1 : 0);
     if (numbers.meaning == Meaning::after_pointer) {
@@ -91,11 +92,11 @@ void TypeWalk::note_length(const Place& place) {
     typing_.lengths[block] = {row.count, unused_bytes, row.first};
     if (numbers.meaning == Meaning::before_kept || Words(snapshot_.references, block).size() == 0) return;
     rows_[block] = row;
-    // While a ring is drained, its length is 0 and nothing points into it.
+    // While a Rust ring buffer is drained, its length is 0 and nothing points into it.
     if (numbers.start != 0 && handle.is_moved_by_copy) typing_.trust[block] = Trust::shaky;
 }
 
-// Only a snapshot with contents has it.
+// Reads the length of a B-tree node, which only a snapshot with contents has.
 void TypeWalk::note_length_of_node(Node block) {
     const Handle& handle = *views_.handle_of(typing_.view_of[block]);
     const uint64_t stride = types_[handle.element].size, key_size = types_[handle.key].size;

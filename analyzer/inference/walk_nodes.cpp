@@ -1,4 +1,5 @@
-// Following the containers that keep their elements in nodes. Each holds all of its nodes directly.
+// Follows the containers that keep their elements in nodes. Each is made to hold all of its nodes directly;
+// see ContainedNode.
 #include "inference/walk.h"
 
 namespace mi {
@@ -6,7 +7,7 @@ namespace {
 
 using Role = View::Role;
 
-// They are distinct, and below `bound`.
+// `nodes` must be distinct, and below `bound`.
 void sort_nodes(std::vector<Node>& nodes, Node bound) {
     if (nodes.size() < bound / 256) return std::sort(nodes.begin(), nodes.end());
     Bits present(bound);
@@ -17,8 +18,9 @@ void sort_nodes(std::vector<Node>& nodes, Node bound) {
 }  // namespace
 
 void TypeWalk::add_contained_nodes(Edge beside, std::vector<Node> nodes, ViewId view, bool doubtful) {
-    // Links jump all over the heap, and later passes miss the cache far less in the order of addresses. They
-    // go downwards, as Linux maps memory: most pointers lead to older blocks, which have then been seen.
+    // Links jump all over the heap, so later passes miss the cache far less if the nodes are in address
+    // order. The order is descending, as Linux maps memory downwards: most pointers lead to older blocks,
+    // which have then been visited already.
     sort_nodes(nodes, block_count_);
     for (const Node node : nodes) set_view(node, view, Certainty::certain, doubtful, target_of(beside));
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
@@ -47,7 +49,7 @@ bool TypeWalk::is_free_node(Edge edge, const Handle& handle) {
                                         most_extra + rounding_of(node));
 }
 
-// Takes `nodes`, and appends all that their links lead to.
+// Marks `nodes` as owned, and appends every node that their links lead to.
 void TypeWalk::add_linked_nodes(const Handle& handle, std::vector<Node>& nodes) {
     const ByteRange contents{handle.key != no_type ? handle.key_offset : handle.element_offset,
                              handle.element_offset + types_[handle.element].size};
@@ -85,7 +87,7 @@ bool TypeWalk::follow_nodes(const Place& place) {
     return true;
 }
 
-// The nodes that point back into one of the container's own arrays, which it claims.
+// Claims the container's bucket arrays, and returns the nodes that point back at their slot in one of them.
 std::vector<Node> TypeWalk::nodes_in_arrays(const Place& place) {
     const Handle& handle = *place.slot.handle;
     std::vector<Node> arrays, nodes;
@@ -109,7 +111,7 @@ std::vector<Node> TypeWalk::nodes_in_arrays(const Place& place) {
     return nodes;
 }
 
-// Nodes that copies share are held by their header, and not by each copy.
+// If copies of the container share the nodes, the shared header holds them, not each copy.
 bool TypeWalk::follow_indexed_nodes(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Node header = target_of(place.edge());
@@ -180,7 +182,7 @@ bool TypeWalk::is_tree_node(Node block, const Handle& handle) {
            has_size(block, handle.node_size + (handle.per_node + 1) * sizeof(void*));
 }
 
-// A child is known by its pointer back to its parent. An inner node has one more child than it has room for
+// A child is recognised by its pointer back to its parent. An inner node has room for one more child than
 // elements.
 bool TypeWalk::follow_tree(const Place& place) {
     const Handle& handle = *place.slot.handle;
@@ -192,7 +194,7 @@ bool TypeWalk::follow_tree(const Place& place) {
     };
     const Node root = target_of(place.edge());
     if (into(place.edge()) != 0 || !is_tree_node(root, handle)) return false;
-    // A leftover may point at what has since become a child.
+    // A stale root pointer may point at a node that has since become a child.
     if (handle.node_size != 0 && parent_of(place.edge()) != none) return false;
     if (typing_.has_sole_owner[root]) return !place.slot.doubtful;
 
@@ -222,8 +224,8 @@ bool TypeWalk::follow_tree(const Place& place) {
     return true;
 }
 
-// A block starts with a pointer to the one before it, or else each has a header at its end. What else is in
-// it stays unknown.
+// Follows an arena's blocks. Either each block starts with a pointer to the previous one, or each has a
+// header at its end. The rest of a block stays untyped.
 bool TypeWalk::follow_arenas(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const auto link_from = [&](Edge edge, std::optional<int64_t> offset) {
@@ -237,7 +239,7 @@ bool TypeWalk::follow_arenas(const Place& place) {
     std::unordered_set<Node> seen;
     for (Edge header = place.edge(); header != none && seen.insert(target_of(header)).second;
          header = link_from(header, handle.others[1])) {
-        // Otherwise the block is only a piece that another arena has handed out.
+        // A header that does not end its block belongs to a piece that another arena has handed out.
         if (!handle.others[0] && !has_size(target_of(header), into(header) + types_[handle.element].size))
             return false;
         take(target_of(header));
@@ -252,8 +254,8 @@ bool TypeWalk::follow_arenas(const Place& place) {
     return true;
 }
 
-// Only the small nodes have children. Those that a node has dropped stay in it, so its words remain unknown,
-// and a block keeps any other type that it has or gets.
+// Only a rope's small nodes have children. A node keeps its pointers to children that it has dropped, so its
+// words stay unknown, and any other type that a block has or gets takes precedence.
 bool TypeWalk::follow_rope(const Place& place) {
     constexpr uint64_t largest_branch = 64;
     const ViewId view = views_.part(Role::buffer, *place.slot.handle, no_type, 0);

@@ -1,8 +1,9 @@
-// What a raw pointer says about the type of its target:
+// Infers a block's type from a raw pointer to its start. For a T*, the block's size decides:
 //
-//     it points at the start of a block of its type's size            the block is one of those
-//     of a multiple, and that type is never the start of a larger one  an array of them
-//     of any larger size                                               a prefix: followed, but not a name
+//     sizeof(T)                                              one T
+//     a multiple, and T never starts a larger structure      an array of T
+//     any other larger size                                  a prefix: T's fields are followed, but the
+//                                                            block is not named after T
 #include "inference/walk.h"
 
 namespace mi {
@@ -36,7 +37,8 @@ void TypeWalk::note_pointer(Pointer pointer) {
     const Type& target = types_[pointer.type];
     if (target.size == 0 || (target.size > size_of(pointer.block) && !slots_.open_array_of(pointer.type)))
         return;
-    // A library's pointers to its nodes' bases are for the container to explain.
+    // Ignore a library's pointers to its internal node base classes. The container gives those blocks their
+    // type.
     if (target.library && target.name.find("::_") != std::string::npos) return;
     const bool is_byte = target.kind == Type::Kind::scalar && target.size == 1;
     (is_byte                                                                    ? byte_pointers_
@@ -99,7 +101,8 @@ ViewId TypeWalk::view_for_larger_block(Pointer pointer) {
     return is_structure ? views_.plain(Role::prefix, pointer.type) : 0;
 }
 
-// glibc gives a few blocks 16 bytes more than usual. Where many have those, they are a larger type.
+// Whether a slightly larger block is still one object of the pointer's type. glibc gives a few blocks 16
+// bytes more than usual, but if many blocks have that size, they are of a larger type.
 bool TypeWalk::is_one_with_rounding(Pointer pointer) {
     constexpr int64_t usual_for_each_larger = 3;
     int64_t& credit = credit_for_larger_[pointer.type];
@@ -110,7 +113,8 @@ bool TypeWalk::is_one_with_rounding(Pointer pointer) {
 
 bool TypeWalk::fits_as_array(Pointer pointer) {
     const uint64_t stride = types_[pointer.type].size;
-    // A structure that links to its like is more often the head of a pool's chunk than an array's element.
+    // A structure that points at its own type is more often the header of a pool's chunk than an array
+    // element.
     const auto links_to_its_like = [&](const Field& field) {
         return types_[field.type].target == pointer.type;
     };
@@ -120,7 +124,7 @@ bool TypeWalk::fits_as_array(Pointer pointer) {
     return has_room_for_references(pointer.block, pointer.type, 0);
 }
 
-// Whether, as a row of those elements, the block has none of its references in the place of a number.
+// Whether the block can be an array of `element`: none of its references lies where that type has a number.
 bool TypeWalk::has_room_for_references(Node block, TypeId element, uint64_t start) {
     const uint64_t stride = types_[element].size;
     const Words words(snapshot_.references, block);

@@ -1,5 +1,6 @@
-// Blocks that only a void* or a pointer to a base leads to, such as a callback's user data. A call that
-// allocates a constant size makes one type, so they are what that call's other blocks are known to be:
+// Types the blocks that only a void* or a pointer to a base leads to, such as a callback's user data. A call
+// that allocates a constant size is assumed to create one type, so such a block gets the type that the call's
+// other blocks are known to have:
 //
 //     void *data = malloc(sizeof(struct job));    and somewhere, a `struct job *` to one of these
 //

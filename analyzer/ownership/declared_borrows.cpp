@@ -8,8 +8,8 @@
 // pointer into what that block leads to, which is usually a small field beside the upper half of an old
 // pointer.
 //
-// A runtime does not clear its own structures, so their words do not own what its objects hold. Nor do other
-// blocks' words own those structures.
+// A runtime does not clear its internal structures, so words in them do not own what its declared objects
+// hold. Likewise, words in other blocks do not own those structures.
 //
 // An object that only declared borrows lead to, such as the target of a soft reference, takes nothing from
 // real owners.

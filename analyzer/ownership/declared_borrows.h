@@ -6,7 +6,8 @@ namespace mi {
 
 Bits reached_without_declared_borrows(const Graph& all, const Typing& typing, std::span<const Node> roots);
 
-// Marks the scanned words that declarations show to be no owners. `live` is what `roots` reach.
+// Turns scanned references into borrows where a runtime's declarations show that they do not own. `live` is
+// what `roots` reach.
 void add_borrows_near_declared(const Snapshot& snapshot, const TypedGraph& typed, std::span<const Node> roots,
                                const Bits& live, Reasons& reasons);
 

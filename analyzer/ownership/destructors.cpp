@@ -21,13 +21,13 @@ struct Destruction {
     enum class Kind : uint8_t {
         unknown,
         implicit,  // none of them has a destructor of the program's
-        read,      // all of it has been played through
+        read,      // the destructor's code was followed to its end
     };
     Kind kind = Kind::unknown;
     const Releases* function = nullptr;
-    TypeId holder = no_type;         // the innermost of them that is no library's
-    bool is_element = false;         // of a container, and not a field of one
-    bool is_librarys_field = false;  // whose meaning the catalog has not explained
+    TypeId holder = no_type;         // the innermost of them that is not a library type
+    bool is_element = false;         // the word is in a container's element, not in one of its own fields
+    bool is_librarys_field = false;  // the word is in a library's field that the catalog does not explain
     bool may_be_absent = false;      // one of them is optional
 };
 

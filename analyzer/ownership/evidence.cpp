@@ -3,7 +3,7 @@
 namespace mi {
 namespace {
 
-// -1 for a reference that is not up for debate, such as a container's.
+// The weight of a rule as evidence. -1 if destructors cannot change it, as for a container's pointer.
 int weight_of(EdgeRule rule) {
     switch (rule) {
         case EdgeRule::untyped_word:

@@ -1,4 +1,4 @@
-// What the code that frees says about raw pointers, while that is being found out.
+// Collects what destructors and other freeing functions reveal about raw pointers while they are analysed.
 #pragma once
 
 #include <map>
@@ -18,15 +18,16 @@ public:
     uint32_t first_from(uint64_t offset) const;
 };
 
-// Several functions may have something to say about one reference. That one of them frees it outweighs that
-// one may free it, and that in turn outweighs that others leave it alone.
+// Keeps the strongest evidence for each reference, since several functions may handle it. "Frees it"
+// outweighs "may free it", which outweighs "leaves it alone".
 class Evidence {
 public:
     // Both must outlive this. `is_claimed` tells, by block, whether a container or unique pointer owns it.
     Evidence(Reasons& reasons, const Bits& is_claimed)
         : reasons_(reasons), is_claimed_(is_claimed), is_counted_(is_claimed.size()) {}
 
-    // The holder's own destructor is a more telling reason than one further up that calls it.
+    // For the same rule, the enclosing object's own destructor is a better reason than an outer one that
+    // calls it.
     void note(Edge edge, EdgeRule rule, const Releases* function, bool is_holders_own = false);
     bool is_released(Edge edge) const { return is_release(reasons_[edge].rule); }
     bool is_claimed(Node node) const { return node < is_claimed_.size() && is_claimed_[node]; }

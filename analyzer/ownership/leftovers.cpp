@@ -5,7 +5,7 @@ namespace {
 
 bool is_text(const View& view) { return view.role == View::Role::array && view.stride == 1; }
 
-// By a word that is no leftover itself, as far as can be seen.
+// The blocks that have a base pointer to them which does not itself look like a leftover.
 Bits pointed_at_start(const TypedGraph& graph, const Reasons& reasons) {
     const Graph all = graph.all();
     Bits found(all.size());
@@ -32,9 +32,9 @@ Bits held_by_typed_borrow(const Graph& all, const Reasons& reasons) {
 
 }  // namespace
 
-// A free chunk links to others by their headers, each of which overlaps the last word of the block before it.
-// Other leftovers point where some block once began, or have had their low bytes overwritten by a string's
-// end. So they mostly lead into the middle of a block.
+// Two patterns give a leftover away. glibc's free lists point at chunk headers, and a header overlaps the
+// last word of the block before it. Other leftovers point where some block once began, or have had their low
+// bytes overwritten by the end of a string, so they are mostly interior pointers.
 void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
     const LinkedSnapshot& snapshot = graph.snapshot;
     if (!snapshot.is_from_outside()) return;
@@ -44,7 +44,8 @@ void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
     for (Node block = 0; block < snapshot.block_count(); block++) {
         Node previous = none;
         all.for_edges_from(block, [&](Edge edge, Node target) {
-            // As the end of a buffer follows its start.
+            // Two references in a row to one block are probably a buffer's begin and end, not a free-list
+            // link.
             const bool repeats_target = std::exchange(previous, target) == target;
             if (reasons[edge].rule != EdgeRule::untyped_word || target >= snapshot.block_count()) return;
             const uint64_t into = snapshot.references.into[edge];

@@ -50,7 +50,7 @@ enum class EdgeRule : uint8_t {
 };
 
 Strength strength_of(EdgeRule rule);
-// Whether the code that frees was seen to free it, in some objects at least.
+// Whether a destructor or other freeing function was seen to free the target, at least in some objects.
 inline bool is_release(EdgeRule rule) {
     return rule >= EdgeRule::released && rule <= EdgeRule::guarded_release;
 }
@@ -58,11 +58,12 @@ const char* name_of(Strength strength);
 
 struct Reason {
     EdgeRule rule = EdgeRule::untyped_word;
-    std::string function = {};  // whose code is the evidence, if there is one
+    std::string function = {};  // the function whose code is the evidence, if any
 
     // Such as "freed in Storage::~Storage".
     std::string text() const;
-    // Whether it comes from the program's code. The others follow from a field's declared type.
+    // Whether the reason comes from the program's machine code. The others follow from a field's declared
+    // type.
     bool is_from_code() const {
         return is_release(rule) || rule == EdgeRule::may_be_released || rule == EdgeRule::given_to_callback ||
                rule == EdgeRule::outranked || rule == EdgeRule::presumed_local ||

@@ -79,7 +79,7 @@ void ReleaseWalk::enter(const Visit& from, Node block, uint64_t offset, const Re
 
 const Releases* ReleaseWalk::method_called(Node block, uint64_t offset, const Releases::VirtualCall& call) {
     const ClassId id = block < snapshot_.block_count() ? snapshot_.class_of(block) : 0;
-    // An object that make_shared has put behind its counts has another class than its block.
+    // An object that make_shared has put after the counts does not have the class of its block.
     if (id == 0 || (typing_.view(block).offset != 0 && offset + call.offset != 0)) return nullptr;
     const Releases& method = types_.releases_of_method(id, offset + call.offset, call.slot);
     return method.source == Releases::Source::code ? &method : nullptr;
@@ -88,7 +88,7 @@ const Releases* ReleaseWalk::method_called(Node block, uint64_t offset, const Re
 void ReleaseWalk::visit(const Visit& visit) {
     const Releases::Value& value = visit.function->values[visit.value];
     const Position& position = visit.position;
-    // Any other object has a destructor of its own to speak for it.
+    // A typed object is judged by its own destructor, so only other blocks are put in doubt as a whole.
     const bool is_storage = position.block != none && typing_.view(position.block).role != Role::object;
     if (value.is_lost && is_storage) doubt_all_in(visit, false);
     if (value.reaches_callback) doubt_all_in(visit, !is_storage);
@@ -104,7 +104,8 @@ void ReleaseWalk::visit(const Visit& visit) {
         evidence_.note(position.pointers.edge(index), EdgeRule::unreleased_element, nullptr);
 }
 
-// A callback can free what a type-erasing wrapper keeps in a void*. It is not taken to free typed fields.
+// Marks the block's references as possibly freed. A callback is assumed to free what a type-erasing wrapper
+// keeps in a void*, but not typed fields; `only_untyped` is for that case.
 void ReleaseWalk::doubt_all_in(const Visit& visit, bool only_untyped) {
     constexpr uint32_t few = 64;
     const Pointers& pointers = visit.position.pointers;
@@ -118,7 +119,8 @@ void ReleaseWalk::doubt_all_in(const Visit& visit, bool only_untyped) {
     }
 }
 
-// A loop's bounds are numbers, which a snapshot lacks. In a typed object, the array's type tells them.
+// The bytes that a loop with this stride covers. The loop's bounds are numbers, which a snapshot lacks, so in
+// a typed object they are taken from the array's type.
 ByteRange ReleaseWalk::array_around(const Position& position, uint64_t offset, uint64_t stride) {
     const uint64_t size = types_[position.type].size;
     const Role role = position.block != none ? typing_.view(position.block).role : Role::object;
@@ -193,7 +195,8 @@ EdgeRule ReleaseWalk::rule_for(Fate fate, const Visit& visit, const Releases::Lo
     const View& view = typing_.view(visit.position.block);
     if (fate == Fate::may_be_freed) return EdgeRule::may_be_released;
     if (fate == Fate::given_to_callback) {
-        // Code further up does much else with an object, so the object's own destructor knows better.
+        // An outer destructor does much else with an object, so the object's own destructor is better
+        // evidence.
         const bool is_hearsay = !is_holders_own(visit) && view.role == Role::object &&
                                 types_.releases_of(view.type).source == Releases::Source::code;
         return is_hearsay ? EdgeRule::may_be_released : EdgeRule::given_to_callback;
@@ -206,9 +209,9 @@ EdgeRule ReleaseWalk::rule_for(Fate fate, const Visit& visit, const Releases::Lo
                                                              : EdgeRule::released;
 }
 
-// The last node of a circular list points at the list's head, which lies inside an object that the walk has
-// come through. The loop that frees the nodes stops there. A part may also give back its count of
-// the object that is being destroyed around it.
+// Whether the reference leads back to an object that the walk has come through. The last node of a circular
+// list does: it points at the list's head, where the loop that frees the nodes stops. A sub-object may also
+// release its reference to the object that is being destroyed around it.
 bool ReleaseWalk::leads_back(const Visit& visit, Edge edge) const {
     const Node target = snapshot_.references.target[edge];
     const View& view = typing_.view(target);
@@ -230,7 +233,7 @@ Edge ReleaseWalk::neighbour(const Pointers& pointers, uint32_t index, IsWanted i
     return none;
 }
 
-// As a home-made vector's `end` has in its `begin`.
+// Whether a nearby reference to the same block is freed, as a hand-written vector's `begin` is beside `end`.
 bool ReleaseWalk::has_owning_neighbour(const Pointers& pointers, uint32_t index) const {
     return neighbour(pointers, index, [this](Edge edge) { return evidence_.is_released(edge); }) != none;
 }
@@ -261,7 +264,8 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
                           ? Fate::kept
                           : fate_of(edge, *visit.function, visit.function->values[value]);
     const bool is_freed = fate >= Fate::freed_if_guard_allows, is_claimed = evidence_.is_claimed(target);
-    // A container's own pointer is better evidence, so this one only leads there, as an iterator does.
+    // If a container owns the target, that is better evidence, and this pointer only borrows, like an
+    // iterator.
     if (is_claimed && fate == Fate::freed_if_guard_allows && label.hold == Hold::pointer)
         evidence_.note(edge, EdgeRule::outranked, outermost_, visit.is_in_own_storage);
     if (!is_claimed && fate != Fate::kept)

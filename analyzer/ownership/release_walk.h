@@ -1,7 +1,8 @@
-// Plays a function that frees through on the snapshot's references, and notes those that it would free.
+// Simulates a destructor or other freeing function on the snapshot's references, and records which of them it
+// would free.
 //
-// The walk goes on only through what the object owns. So a destructor that calls `parent->remove(this)`,
-// which frees a node of the parent's list, gives the object neither that node nor its parent.
+// The walk continues only through what the object owns. If a destructor calls `parent->remove(this)`, which
+// frees a node of the parent's list, the object therefore owns neither that node nor its parent.
 #pragma once
 
 #include <array>
@@ -11,12 +12,12 @@
 
 namespace mi {
 
-// Where a pointer of the function points.
+// Where one of the function's pointers points in the snapshot.
 struct Position {
     Node block = none;  // none for a variable
     Pointers pointers;
     uint64_t offset = 0;
-    // The first object of a known type there. It may repeat.
+    // The type and offset of the first typed object in the block or variable. In an array, more follow it.
     TypeId type = no_type;
     uint64_t type_offset = 0;
 };
@@ -28,8 +29,8 @@ public:
 
     Position position_in(Node block, uint64_t offset) const;
 
-    // `object` is the function's argument. If it may be absent, its words may be left over, so each free is a
-    // conditional one.
+    // `object` is the function's argument. If it may be absent, as in an optional, its words may be stale, so
+    // every free counts as conditional.
     void run(const Releases& function, const Position& object, bool may_be_absent);
 
 private:
@@ -65,7 +66,7 @@ private:
     const Typing& typing_;
     Types& types_;
     Evidence& evidence_;
-    const Releases* outermost_ = nullptr;  // which the reasons name
+    const Releases* outermost_ = nullptr;  // the function that the reasons name
     Node object_ = none;                   // its argument
     bool may_be_absent_ = false;
     std::vector<Visit> pending_;
@@ -76,7 +77,8 @@ private:
     uint32_t state_count_ = 1;
     std::vector<uint32_t> state_of_block_;
     std::unordered_set<uint64_t> further_visits_;
-    // Each element of a long array may cast doubt on all of it.
+    // The blocks that doubt_all_in() has handled. Otherwise each element of a long array would repeat the
+    // work.
     std::set<std::tuple<Edge, uint32_t, bool>> doubted_;
 };
 

@@ -48,7 +48,8 @@ EdgeRule rule_by_type(Hold hold, bool has_expired, bool is_dead) {
     return is_dead ? EdgeRule::unused_slot : EdgeRule::slot_in_doubt;
 }
 
-// A presumption must not keep a destructor from showing that it owns the block.
+// The blocks that a container or unique pointer owns. A presumed local's claim is left out, so that a
+// destructor can still show that it owns the block.
 Bits claimed_blocks(const TypedGraph& graph) {
     Bits claimed = graph.typing.has_sole_owner;
     for (const Edge edge : graph.presumed) {
@@ -57,8 +58,9 @@ Bits claimed_blocks(const TypedGraph& graph) {
     return claimed;
 }
 
-// A reference of unknown strength gives way to an owner, except that an untyped word beside shared pointers
-// may be one more of them. So may a pointer to a counted block that is handed to a callback.
+// Turns a reference of unknown strength into a borrow if its target has an owner. There are two exceptions,
+// since each may be one more shared owner: an untyped word that points at a block with shared pointers, and a
+// pointer to a reference-counted block that is passed to a callback.
 void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons& reasons) {
     const Graph all = graph.all();
     const Typing& typing = graph.typing;
@@ -98,8 +100,8 @@ std::vector<Node> roots_other_than(RootKind kind, const TypedGraph& graph, std::
     return others;
 }
 
-// Where nothing owns an object, or only its own parts do, a field or variable that points at it says more
-// than a word that a stack or the kernel happens to have.
+// If nothing owns an object, or only its own parts do, a field or variable that borrows it takes precedence
+// over a word that a stack or the kernel happens to have.
 void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons, const Bits& borrows,
                                 std::span<const Node> roots, Bits& ignored) {
     const Graph all = graph.all();
@@ -125,8 +127,9 @@ void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
     }
 }
 
-// What a runtime allocates to describe itself only keeps blocks from being called leaked. It shares nothing,
-// not even with another borrower.
+// The memory that a runtime allocates to describe itself to the profiler holds a block only if nothing else
+// does, which keeps the block from being reported as leaked. It never holds jointly, not even with a
+// borrower.
 void let_profiler_hold_last(const TypedGraph& graph, std::span<const Node> roots, const Bits& live,
                             Bits& ignored) {
     const std::vector<Node> others = roots_other_than(RootKind::profiler, graph, roots);
@@ -138,7 +141,8 @@ void let_profiler_hold_last(const TypedGraph& graph, std::span<const Node> roots
     });
 }
 
-// Within an island too, a borrow counts only where nothing owns.
+// Ignores the references from leaked blocks to live ones. Among leaked blocks too, a borrow counts only if
+// nothing owns its target.
 void set_islands_apart(const TypedGraph& graph, const Reasons& reasons, const Bits& borrows, const Bits& live,
                        Bits& ignored) {
     const Graph all = graph.all();

@@ -1,4 +1,4 @@
-// Decides which references count. It is the only place that does.
+// Decides which references count towards ownership. No other code makes that decision.
 #pragma once
 
 #include "inference/typing.h"
@@ -6,14 +6,14 @@
 
 namespace mi {
 
-// The nodes after the objects: roots and their fields.
+// The kind of a root, or of a root's field. These are the nodes after the objects.
 enum class RootKind : uint8_t { variable, thread, kernel, profiler, runtime };
 
 struct TypedGraph {
     LinkedSnapshot snapshot;
     const Typing& typing;
     std::vector<RootKind> root_kinds;
-    std::vector<Edge> presumed = {};  // of the locals that have no location, and that no word stands for
+    std::vector<Edge> presumed = {};  // the references of presumed locals; see heap/presumed_locals.h
     Bits dead = {};                   // by edge; may be shorter than the edges
 
     bool is_dead(Edge edge) const { return edge < dead.size() && dead[edge]; }
@@ -24,8 +24,8 @@ struct TypedGraph {
     }
 };
 
-// Each reference's reason, from its type, from the code that frees, and from what else points at its target.
-// What the user has `described` overrules those.
+// Finds each reference's reason from its type, from destructors, and from what else points at its target.
+// What the user has `described` overrules all three.
 Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Variable> variables,
                      Described* described = nullptr);
 

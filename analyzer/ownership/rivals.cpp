@@ -64,7 +64,8 @@ private:
 
     bool is_counted(Node node) const { return node < is_counted_.size() && is_counted_[node]; }
 
-    // By path: two references that are freed there have the same block, which has no count.
+    // By path: whether two freed references with that path point at the same block, which has no reference
+    // count.
     Bits paths_that_share() const {
         Bits shares(typing_.paths.names().size());
         std::vector<PathId> last_path(all_.size());
@@ -77,7 +78,8 @@ private:
         return shares;
     }
 
-    // An owner that is not the top of its tree is kept by that tree anyway.
+    // Turns a possible back pointer into a borrow if it points at the top of its own ownership tree. Owners
+    // further down need no check, since that tree keeps them anyway.
     void drop_pointers_to_owners() {
         const Bits shares = paths_that_share();
         const auto may_lead_back = [&](Edge edge) {
@@ -121,7 +123,8 @@ private:
         return contested;
     }
 
-    // What a block surely owns cannot own it in turn, as the last link of a circular list seems to.
+    // The best rank among each contested block's owners. References from what the block itself surely owns
+    // are left out, such as the last link of a circular list.
     std::vector<Rank> best_ranks(const Bits& contested) const {
         Bits is_unsure(all_.targets.size());
         for (Edge edge = 0; edge < is_unsure.size(); edge++) is_unsure[edge] = rank(edge) != Rank::sure;

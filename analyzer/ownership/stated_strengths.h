@@ -6,8 +6,8 @@
 
 namespace mi {
 
-// Gives the references in a field the strength that the user has stated for it, whatever the evidence says.
-// For a container, that goes for the pointers in its elements.
+// Gives the references in a field the strength that the user's --types file states, whatever the evidence
+// says. If the field is a container, the strength applies to the pointers in its elements.
 void apply_stated_strengths(const LinkedSnapshot& snapshot, const Typing& typing, Types& types,
                             Described& described, std::span<const Variable> variables, Reasons& reasons);
 

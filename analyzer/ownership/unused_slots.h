@@ -1,5 +1,5 @@
-// Which stale words are dead. The rest are only doubtful: their container may be in the middle of a change,
-// with elements beyond its length.
+// Decides which of the words labelled stale are dead, and so never count. The rest are only doubtful: their
+// container may be in the middle of a change, with live elements beyond its length.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@ struct ThreadsAtWork {
     bool is_any_in_container = false;
 };
 
-// By edge. `find_threads` is called only if there are stale words.
+// Returns a bit for each edge. `find_threads` is called only if there are stale words.
 Bits find_dead(const TypedGraph& graph, const std::function<ThreadsAtWork()>& find_threads);
 
 }  // namespace mi

@@ -5,7 +5,7 @@
 
 namespace mi {
 
-// Whether it has a key or an index, and not only "[…]".
+// Whether the path has an actual key or index, and not only "[…]".
 bool has_subscript(std::string_view path);
 
 // `path` starts with a variable's name. Throws if its brackets or quotes are not closed.

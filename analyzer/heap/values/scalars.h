@@ -21,13 +21,13 @@ struct Characters {
     bool is_whole = true;
 };
 
-// Those of a string, a C string or an array of characters, or of bytes that look like text.
+// The characters of a string, a C string or a character array, or of bytes that look like text.
 std::optional<Characters> characters_of(Values& values, Value value, uint64_t most);
 std::optional<Characters> characters_of(Values& values, const Elements& elements, uint64_t most);
-// Of bytes without a type, if they are text up to a zero or to their end.
+// The same for untyped bytes, if they are text up to a null byte or to their end.
 std::optional<Characters> characters_at(Values& values, uint64_t address, uint64_t size, uint64_t most);
 
-// It is cut further if escapes make it longer than `most`.
+// Quotes and escapes the text, and cuts it further if the escapes make it longer than `most`.
 std::string quoted(Characters characters, size_t most);
 
 }  // namespace mi

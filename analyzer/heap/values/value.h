@@ -9,7 +9,7 @@ namespace mi {
 struct Value {
     TypeId type = no_type;
     uint64_t address = 0;
-    Node root = none;   // the variable or thread that it lies in, if that has references
+    Node root = none;   // the variable or thread that it lies in, if that is a node of the graph
     uint32_t bits = 0;  // of a bit field
     uint32_t first_bit = 0;
 
@@ -19,7 +19,7 @@ struct Value {
 struct NamedValue {
     std::string name;
     Value value;
-    bool is_in_paths = true;  // false where a path goes through it without its name
+    bool is_in_paths = true;  // false if paths omit this name
 };
 
 // A container's element, or another value that a path leads to.
@@ -27,14 +27,14 @@ struct Item {
     Value value;
     std::optional<Value> key = {};  // in a set, that is the value again
     std::optional<uint64_t> index = {};
-    Node node = none;  // the block that it has to itself
+    Node node = none;  // the block that holds only this item, if there is one
 };
 
 struct Elements {
     struct Run {
         uint64_t address = 0;
         uint64_t count = 0;
-        uint64_t key_address = 0;  // where the keys lie apart
+        uint64_t key_address = 0;  // of the first key, if keys are stored apart from the values
         Node node = none;
     };
     TypeId type = no_type;

@@ -19,21 +19,21 @@ public:
     const Type& type_of(Value value) { return types_[value.type]; }
     const LibraryType& library_type(TypeId type) { return slots_.library_type(type); }
 
-    // Constants come from their module's file.
+    // Bytes of constant data are read from their module's file.
     std::string bytes_at(uint64_t address, uint64_t most);
     std::optional<uint64_t> number_at(uint64_t address, uint64_t width);
-    // A joined snapshot's address, or 0 for null.
+    // Reads a pointer, and translates it to the joined snapshot's addresses. A null pointer gives 0.
     std::optional<uint64_t> pointer_at(uint64_t address);
 
     // The variable or function that starts there, or nothing.
     std::string symbol_at(uint64_t address);
 
-    // A block that is one object, or one element of a container.
+    // The value in a block that holds one object, or one element of a container.
     std::optional<Item> item_in(Node block);
-    // The value inside the library's wrappers, such as an optional or an atomic. It has no type if that is
-    // empty.
+    // The value inside a library's wrappers, such as an optional or an atomic. Its type is no_type if the
+    // wrapper is empty.
     std::optional<Value> unwrapped(Value value);
-    // With those of its bases. One of Rust's enums has its variant alone.
+    // Includes the members of base classes. For a Rust enum, returns only the active variant.
     std::vector<NamedValue> members_of(Value value);
     // Where a raw or smart pointer points. Empty for any other value.
     std::optional<uint64_t> address_in(Value value);

@@ -143,14 +143,17 @@ private:
     Condition condition_by(const Read& number, NodeId target, const Sides& sides) {
         const NodeId place = number.place.node;
         if (group_in(number) == target) return {};
-        // A number that is only read is rather a tag, which chooses how the target is freed.
+        // A number that the function only reads is more likely a tag than a count: it chooses how the target
+        // is freed.
         if (place == target || !above(target).contains(place))
             return {.is_counted = number.may_be_changed || (number.size == 0 && place == target) ||
                                   number.place.is_vague || written_.contains({place, number.place.offset})};
-        // A holder that outlives the call keeps its fields too.
+        // If the same branch decides whether the enclosing object is freed, it is no guard: an object that
+        // survives keeps its fields too.
         const auto end_of_holder = releases_.find({place, Use::Kind::freed, 0});
         if (end_of_holder != releases_.end() && decides(sides, end_of_holder->second)) return {};
-        // A wider number further up, or beside an array, is rather a length.
+        // A number wider than a byte is more likely a length than a flag, if it is in an outer object or
+        // beside an array.
         const auto is_beside = [&](Pointer source) {
             return source.node == place && (source.stride == 0 || number.place.stride != 0);
         };

@@ -1,9 +1,10 @@
-// Finds out what a free depends on. A branch decides a free if one of its sides leads there, and another
-// leaves the function without. What matters then is where the branch has its number from:
+// Finds out which conditions a free depends on. A branch controls a free if one of its sides leads to the
+// free, and another leaves the function without it. The condition is classified by where the tested number
+// comes from:
 //
-//     if (p != nullptr) delete p;         no number: the free is sure
-//     if (owns) delete p;                 the pointer's holder: it is guarded
-//     if (--p->count == 0) delete p;      the target, or a block beside it: it is counted
+//     if (p != nullptr) delete p;         no number is tested: the free is unconditional
+//     if (owns) delete p;                 from the object that has the pointer: the free is guarded
+//     if (--p->count == 0) delete p;      from the target, or a block beside it: the free is counted
 #pragma once
 
 #include "arch/code/trace.h"

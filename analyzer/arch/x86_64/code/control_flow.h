@@ -44,18 +44,18 @@ public:
     Callee callee_at(Place place, int depth = 0);
     // The function whose address a word of data holds.
     Callee callee_in(Place slot, int depth = 0);
-    // Whether a jump to there leaves for another function, rather than for another part of the same one.
+    // Whether a jump to `place` is a tail call, as opposed to a jump to another part of the same function.
     bool starts_function(Place place);
 
-    // For the indirect jump at `jump`, through a table of addresses or of distances from the table. Empty if
-    // there is no such table.
+    // The targets of the indirect jump at `jump`, through a jump table of addresses or of offsets from the
+    // table. Empty if there is no such table.
     std::vector<uint64_t> switch_targets(ModuleId module, const Body& body, size_t jump, uint64_t table,
                                          bool holds_addresses);
 
-    // Whether it is seen to write nothing outside its frame, not even through what it calls.
+    // Whether the function and its callees are known to write nothing outside their stack frames.
     bool only_reads(const Callee& function, int depth = 0);
 
-    // Whether every path through the function that calls any of the program's code calls one of these.
+    // Whether every path through the function that calls any of the program's code calls one of `entries`.
     bool serves_only_to_call(Place function, const std::set<uint64_t>& entries);
 
 private:
@@ -75,9 +75,10 @@ private:
     Budget budget_;
 };
 
-// GCC guesses the target of a virtual call, compares the vtable's slot with the guess, and inlines it. That
-// code is wrong for any other class, and the call on the other side covers all. If the branch at `branch` is
-// such a test, this gives the address of the side with the call.
+// Recognises speculative devirtualisation: GCC guesses the target of a virtual call, compares the vtable slot
+// with the guess, and inlines the guess. The inlined code is wrong for any other class, while the real call
+// on the other side covers all classes. If the branch at `branch` is such a test, returns the address of the
+// side with the call.
 std::optional<uint64_t> side_without_guess(const Body& body, size_t branch);
 
 }  // namespace mi::code

@@ -19,17 +19,17 @@ struct Cell {
 struct State {
     std::array<Value, register_count> registers;
     std::vector<Cell> cells;  // sorted
-    // The registers that no call has spoilt since they were set. Only these can be arguments.
+    // The registers that no call has clobbered since they were set. Only these can be arguments.
     RegisterSet set_registers = ~RegisterSet{0};
 
-    // Those that start in [from, to).
+    // The cells of `node` that start in [from, to).
     std::span<const Cell> cells_in(NodeId node, int64_t from, int64_t to) const;
     const Cell* cell_at(NodeId node, int64_t offset) const;
     void erase(NodeId node, int64_t from, int64_t to);
-    // Unless it is certain, the word may also keep what it had.
+    // Unless `is_certain`, the word may also keep its old value.
     void write(NodeId node, int32_t offset, const Value& value, bool is_certain);
 
-    // Returns whether this has changed.
+    // Merges the state of another path into this one. Returns whether this one has changed.
     bool join(const State& other, bool closes_loop);
 };
 

@@ -10,7 +10,7 @@
 
 namespace mi::code {
 
-// Bytes behind a followed pointer. Their size is 0 if a callee has read them, and could have read any there.
+// A read through a followed pointer. `size` is 0 if a callee made it, and could have read any bytes there.
 struct Read {
     Pointer place;
     uint8_t size = 0;
@@ -24,7 +24,7 @@ public:
     struct Step {
         const Instruction* instruction = nullptr;  // null for the exit, and for a branch's tail call
         std::vector<StepId> next, previous;
-        StepId nearest = 0;  // the one before it on a shortest way from the entry
+        StepId nearest = 0;  // its predecessor on a shortest path from the entry
         std::vector<Read> reads;
         std::vector<Pointer> writes;
         // Offsets in the frame
@@ -34,13 +34,14 @@ public:
     };
     static constexpr StepId exit = 0;
 
-    // One of the ways on from a branch.
+    // One of a branch's successors.
     struct Side {
         std::vector<bool> reaches;  // by step, within this round of any loop around the branch
-        bool can_leave = false;     // the function, without coming to the branch again
+        bool can_leave = false;     // it can leave the function without passing the branch again
     };
 
-    // These record. A step that is entered follows the current one, unless a block was started in between.
+    // These functions record the trace. A step that is entered becomes the successor of the current one,
+    // unless start_block() was called in between.
     void start_block() { current_ = exit; }
     void enter(const Instruction& instruction);
     void enter_tail_call();

@@ -49,8 +49,8 @@ Summary Walk::read_copy(const InlinedCopy& copy) {
     return std::move(graph_);
 }
 
-// The compiler mixes a copy with the instructions around it, and may share jumps between the two. But a call
-// belongs to one of them.
+// The compiler interleaves an inlined copy with the instructions around it, and may share jumps between the
+// two. But a call belongs to only one of them.
 bool Walk::has_left_copy(const Instruction& instruction) const {
     const auto holds = [&](uint64_t address) {
         return std::ranges::any_of(copy_->extents, [&](Extent extent) { return extent.holds(address); });
@@ -70,7 +70,8 @@ void Walk::run_to_fixed_point(uint64_t entry, const State& state) {
     states_[entry] = state;
     pending_.insert(entry);
     if (run_pending() && has_strides_) {
-        // The first rounds of a loop over an array noted single words, some of them perhaps past its end.
+        // The first iterations of a loop over an array recorded loads of single words, perhaps past its end.
+        // Now that the strides are known, record the loads again.
         for (PathNode& node : graph_.nodes) node.loads.clear();
         for (auto& sources : loaded_from_) sources.clear();
         for (const auto& block : states_) pending_.insert(block.first);
@@ -103,7 +104,7 @@ void Walk::run_block(uint64_t start) {
     const std::optional<size_t> first = body != nullptr ? body->index_of(start) : std::nullopt;
     if (!first) return lose_everything();
     state_ = states_[start];
-    // Only a call that does not return is followed by the function's end.
+    // Falling off the end of the body means that the last instruction was a call that does not return.
     for (size_t index = *first; index < body->instructions.size(); index++) {
         const Instruction& instruction = body->instructions[index];
         if (steps_ >= most_steps_in_function) return lose_everything();

@@ -1,4 +1,5 @@
-// Follows a function's arguments through its machine code, along every path, until nothing new turns up.
+// Follows a function's arguments through its machine code by abstract interpretation, along every path, until
+// it reaches a fixed point. A node stands for an argument, or for the pointers that one instruction loads:
 //
 //     mov  8(%rdi),%rbx      rbx is node A, which the argument leads to at 8
 //  1: mov  %rbx,%rdi         rdi is A, and in the next round A or B
@@ -98,14 +99,14 @@ private:
 
     // A constant with this bit stands for the function whose address is in the word at the other bits.
     static constexpr int64_t imported = int64_t{1} << 62;
-    // This one stands for whatever a hook for `free` holds.
+    // The constant that stands for the function in a free hook; see symbols/code/free_hooks.h.
     static constexpr int64_t hooked_free = imported;
 
     CodeReader& reader_;
     ControlFlow& flow_;
     ModuleId module_;
     std::vector<std::shared_ptr<const Body>> bodies_;
-    const InlinedCopy* copy_ = nullptr;  // if that is all that is read
+    const InlinedCopy* copy_ = nullptr;  // set if only an inlined copy is read, not a whole function
 
     Summary graph_;
     std::map<std::pair<uint64_t, uint32_t>, NodeId> nodes_;  // by instruction, and which of its loads

@@ -1,5 +1,5 @@
-// How the walk passes a call: by the callee's summary, by what its name says, or, if the target is not known,
-// by noting what it was given.
+// How the walk handles a call: it applies the callee's summary, or the behaviour known for its name. If the
+// target is unknown, it records which pointers were passed.
 #include <algorithm>
 
 #include "arch/code/walk.h"
@@ -77,7 +77,7 @@ bool Walk::call(const Callee& callee) {
 Walk::Arguments Walk::arguments() const {
     Arguments passed;
     for (size_t i = 0; i < argument_registers.size(); i++) {
-        // The second half of a result may be passed on where it is.
+        // rdx may still hold the second half of a call's result, and be passed on without being set again.
         const Register witness = argument_registers[i] == rdx && (state_.set_registers & only(rdx)) == 0
                                      ? rsi
                                      : argument_registers[i];
@@ -99,9 +99,9 @@ void Walk::return_with(Value result, RegisterSet overwrites) {
     if ((overwrites & only(rax)) != 0) set_register(rax, std::move(result));
 }
 
-// Code that is not followed may have written to the local variable. What was there may even be left over from
-// another variable, since compilers reuse slots. A slot with an argument itself is rather where that is
-// saved.
+// Makes a local variable's contents vague, because code that is not followed may have written to it. The old
+// contents may even be another variable's, since compilers reuse stack slots. A nearby slot that holds an
+// argument itself is left alone: it is more likely where that argument is saved.
 void Walk::blur_locals(const Value& address) {
     for (const Pointer pointer : address.pointers) {
         if (pointer.node != frame_node) continue;
@@ -248,7 +248,8 @@ void Walk::call_unknown(const Value& target, Use::Kind kind) {
     const Arguments passed = arguments();
     const Value* object = passed.data();
     Value result;
-    // The number of arguments is not known, but they leave no register out.
+    // The number of arguments is unknown, but they use consecutive registers, so the first unset one ends
+    // them.
     for (int i = 0; i < stack_arguments && (state_.set_registers & only(argument_registers[i])) != 0; i++) {
         // A register may only have served to fetch the target, or the object.
         const bool is_object = result.is_followed() && passed[i].pointers == object->pointers;

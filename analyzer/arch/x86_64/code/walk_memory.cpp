@@ -176,7 +176,8 @@ void Walk::note(Pointer pointer, Use use, int depth) {
     steps_++;
     if (use.kind == Use::Kind::succeeds && (pointer.node == frame_node || pointer.is_vague)) return;
     if (pointer.node == frame_node) {
-        // A container with a buffer of its own compares before it frees, so a local is never freed.
+        // A container with an inline buffer compares the pointer before freeing it, so a local is never
+        // freed.
         if (use.kind == Use::Kind::freed || depth >= deepest_local) return;
         const Value contents = local_contents(pointer.moved(use.pointer.offset));
         const Use::Kind kind = use.kind == Use::Kind::lost        ? Use::Kind::lost

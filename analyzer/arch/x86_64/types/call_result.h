@@ -6,7 +6,7 @@
 
 namespace mi {
 
-// Where the result is.
+// The registers and the frame slot that hold the call's result.
 struct ResultPlaces {
     code::RegisterSet registers = code::only(code::rax);
     std::optional<int64_t> frame_slot;  // its distance from %rbp

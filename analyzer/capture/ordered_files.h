@@ -7,7 +7,7 @@
 
 namespace mi {
 
-// Whether it, or one that it joins, can be read only once.
+// Whether the file, or one of those that it joins, is a pipe and so can be read only once.
 bool is_piped(const std::string& file);
 
 // The snapshots in `files`, oldest first, none read before it is needed. Those of one run are put in the

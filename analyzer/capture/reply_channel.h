@@ -13,7 +13,8 @@ class ReplyChannel {
 public:
     ReplyChannel(const Target& target, uint64_t token);
 
-    // What the answer can be read from, once the process or its copy has opened it. Not open until then.
+    // Returns the descriptor to read the answer from, once the process or its copy has opened the channel.
+    // Until then, the returned Descriptor is not open.
     Descriptor accept(std::chrono::milliseconds patience);
 
 private:

@@ -9,9 +9,9 @@
 
 namespace mi {
 
-// Throws unless it is one, and no thread.
+// Throws unless `pid` is a process, and not just a thread.
 void check_is_process(pid_t pid);
-// False too if its memory map is closed to the caller.
+// Also false if the caller may not read the process's memory map.
 bool has_loaded_library(pid_t pid);
 
 // A running process that has loaded libmi.so.
@@ -25,7 +25,7 @@ public:
     int end_descriptor() const { return pidfd_.get(); }
     bool is_stopped() const;
     bool has_request_pending() const;
-    // False if its memory map is closed to the caller. Then only its answer shows that it has the library.
+    // False if the caller may not read its memory map. Then only an answer shows that it has loaded libmi.so.
     bool is_known_to_be_profiled() const { return is_known_to_be_profiled_; }
     // Whether a seccomp filter, or a network namespace that the caller cannot see, may keep it from the
     // caller's socket.
@@ -39,7 +39,7 @@ public:
     void enter_network() const;
     void send_request(uint64_t token);
     bool is_process_or_copy(const ucred& peer) const;
-    // The caller's name for a path of the process.
+    // Translates a path as the process sees it into one that the caller can use.
     std::string outside_path(const std::string& path) const;
 
 private:

@@ -6,8 +6,8 @@
 
 namespace mi {
 
-// A core is read at random. So one that is packed, or comes through a pipe, is first written to a nameless
-// file in `directory`, with holes for its zeroes.
+// A core needs random access. One that is compressed, or comes through a pipe, is therefore first written to
+// a sparse, unnamed file in `directory`.
 Descriptor open_unpacked_core(const std::string& path, const std::string& directory);
 
 }  // namespace mi

@@ -9,8 +9,8 @@
 
 namespace mi {
 
-// What a command writes to a file is meant to be passed on. A symbolized copy without contents needs the
-// types that an analysis without them asks for.
+// Files that a command writes are meant to be shared, so they show the program's data only with --contents. A
+// symbolized copy without contents must have the types that an analysis without contents looks up.
 inline ContentsUse contents_use(const Request& request) {
     if (request.contents) return ContentsUse::shown;
     if (request.command == Command::symbolize) return ContentsUse::ignored;

@@ -1,4 +1,4 @@
-// What a snapshot from outside says about glibc's malloc; see docs/snapshot-format.md.
+// The state of glibc's malloc, in a snapshot of an attached process or a core; see docs/snapshot-format.md.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@ namespace mi {
 
 struct Arena {
     uint64_t threads = 0;
-    // These four are its chunks, without overlap.
+    // These four divide the bytes of its chunks, without overlap.
     uint64_t used = 0;
     uint64_t cached = 0;
     uint64_t free = 0;  // and resident

@@ -13,18 +13,20 @@ struct Block {
     uint64_t offset = 0;  // in the unpacked file
 };
 
-// Cuts a snapshot into the children of its root element, holding little more than one at a time.
+// Splits a snapshot's XML into the children of its root element, with little more than one of them in memory
+// at a time.
 class BlockScanner {
 public:
     explicit BlockScanner(Input& input) : input_(input) {}
 
-    // The start tag of <snapshot>, closed so that it is a document. Call it first.
+    // Returns the start tag of <snapshot>, closed so that it parses as a document. Call it before next().
     Block root_tag();
     // False once the root element has ended, and the file with it.
     bool next(Block& block);
 
 private:
-    // Positions count from the start of the unconsumed text. Those that search throw at the file's end.
+    // Positions are relative to the start of the unconsumed text. The searching functions throw if they reach
+    // the end of the file.
     std::string_view text() const { return std::string_view(buffer_).substr(consumed_); }
     bool read_more();
     void need_more();
@@ -44,7 +46,7 @@ private:
     uint64_t offset_ = 0;  // of the unconsumed text
 };
 
-// Whether the file starts as a snapshot does, packed or not.
+// Whether the file starts like a snapshot, compressed or not.
 bool starts_like_snapshot(const std::string& path);
 
 }  // namespace mi

@@ -19,7 +19,7 @@ struct History {
 
     bool is_recorded = false;
     uint64_t duration = 0, peak = 0, peak_time = 0, midway = 0;
-    std::vector<uint64_t> births;  // when each began; empty if they have wrapped around
+    std::vector<uint64_t> births;  // the start of each birth tick; empty if the ticks have wrapped around
     std::vector<Moment> moments;
     std::vector<format::SampledRecord> stacks;
 

@@ -1,4 +1,5 @@
-// What a program has said through the hooks. Names are indexes into Hooked::names, with 0 for none.
+// What a program has declared through the hooks. Names are interned: a NameId is an index into Hooked::names,
+// with 0 for none.
 #pragma once
 
 #include <map>
@@ -18,15 +19,16 @@ inline constexpr ObjectId no_object = UINT32_MAX;
 struct Declaration {
     NameId type = 0;  // 0 for a block that is not declared
     NameId tier = 0;
-    ObjectId host = no_object;  // the block or mapping of which it is a piece
+    ObjectId host = no_object;  // for a piece: the block or mapping that it lies in
     format::Kind kind = format::Kind::object;
     bool is_scanned = false;
     bool is_copy = false;  // it took the place of a shared value
     uint64_t unused = 0;
-    uint64_t serial = 0;  // stays when it moves; 0 if it has none
+    uint64_t serial = 0;  // identifies the object even if it moves; 0 if it has none
 };
 
-// A heap block with pieces in it. Its size is that of the rest.
+// A heap block in which the program has declared objects, called pieces. Its size in Objects counts only the
+// undeclared bytes, and `extent` is its whole size.
 struct Pool {
     ObjectId id = 0;
     uint64_t extent = 0;
@@ -42,14 +44,14 @@ struct DeclaredEdge {
     uint8_t process_index = 0;  // of the source, among joined processes
 };
 
-// Its target is in another process, and has not been found.
+// A declared edge whose target is in another process, and has not been resolved.
 struct RemoteEdge {
     DeclaredEdge edge;
     NameId process = 0;
     uint64_t address = 0;
 };
 
-// Another process is said to refer to the object, and no such reference has been found.
+// A declaration that another process refers to the object, for which no matching edge has been found.
 struct RemoteHold {
     ObjectId object = 0;
     NameId process = 0;
@@ -87,7 +89,7 @@ struct Hooked {
     std::vector<TierCalls> calls;
     std::map<NameId, DescribedLayout> layouts;  // by type
 
-    // Null for any other object.
+    // Null if the object is not declared.
     const Declaration* declaration(ObjectId id) const {
         return id < declarations.size() && declarations[id].type != 0 ? &declarations[id] : nullptr;
     }

@@ -5,11 +5,11 @@
 
 namespace mi {
 
-// Each address is marked with its process; see process_of. Throws if the snapshots do not go together.
+// Tags each address with its process; see process_of(). Throws if the snapshots do not belong together.
 SnapshotFile join_snapshots(std::vector<SnapshotFile> snapshots);
 
-// Turns the remote edges whose targets are in the snapshot into plain ones, and drops the remote holds that
-// those confirm.
+// Turns the remote edges whose targets are in the snapshot into ordinary edges, and drops each RemoteHold
+// that one of them confirms.
 void resolve_remote_edges(SnapshotFile& snapshot);
 
 }  // namespace mi

@@ -9,7 +9,7 @@
 
 namespace mi {
 
-// As the file has them. Addresses are a joined snapshot's.
+// The contents as they are stored in the file. In a joined snapshot, addresses are tagged with their process.
 struct StoredBytes {
     struct Range {
         uint64_t begin = 0, end = 0;
@@ -32,20 +32,20 @@ struct StoredBytes {
 
 class MemoryImage {
 public:
-    // `snapshot` must outlive this. The areas count their modules and threads within their own process.
+    // `snapshot` must outlive this. The module and thread ids in `stored.areas` are local to each process.
     MemoryImage(const Snapshot& snapshot, StoredBytes stored);
 
-    // As many bytes as the snapshot has there in a row, up to `most`.
+    // The contiguous bytes that the snapshot has from `address` on, up to `most`.
     std::string bytes_at(uint64_t address, uint64_t most) const;
-    // Without a sign. Empty if the snapshot lacks one of its bytes.
+    // Reads an unsigned integer. Returns nothing if the snapshot lacks one of its bytes.
     std::optional<uint64_t> number_at(uint64_t address, uint64_t width) const;
 
     // Whether it lies in an object, a variable or a stack, even if its bytes are missing.
     bool covers(uint64_t address) const;
-    // In the last loaded module that starts below it.
+    // The address relative to the last loaded module that starts below it.
     std::optional<Place> place_in_module(uint64_t address) const;
 
-    // The address from which the offsets of a root's references count. Empty for what has no contents.
+    // The address that the offsets of a root's references are relative to. Empty for a root without contents.
     std::optional<uint64_t> origin_of(const RootSource& source) const;
 
 private:

@@ -1,5 +1,5 @@
-// Which parts of containers are in use, as far as the collector could tell by their shape. Only a type can
-// confirm that they are containers.
+// Which parts of containers are in use. The collector knows no types and guesses this from the shape of the
+// data, so a figure is used only where a type confirms that it belongs to a container.
 #pragma once
 
 #include <optional>
@@ -9,9 +9,9 @@
 
 namespace mi {
 
-// A number that lay beside a reference to a block, and may be its length.
+// A number that the collector found next to a reference to a block, and that may be a container's length.
 struct NumberBeside {
-    // In place of a reference, for a number in the block itself. Its distance is then its offset.
+    // The value of `from` for a number that lies in the block itself. `distance` is then its offset there.
     static constexpr uint64_t inside = (1 << 24) - 1;
 
     ObjectId block = 0;
@@ -43,7 +43,8 @@ struct Occupancy {
     std::vector<uint8_t> slot_bits;     // the lowest comes first
 
     void sort_numbers();
-    // Of several that differ, the largest. Stacks count their offsets alike, so that can happen.
+    // If several different numbers match, returns the largest. That can happen because different threads'
+    // stacks use the same offsets.
     std::optional<uint64_t> number_beside(ObjectId block, ObjectId source, uint64_t from,
                                           int64_t distance) const;
 

@@ -11,13 +11,13 @@ namespace mi {
 // names the file and the cause. "a.xml,b.xml" joins the snapshots of several processes.
 SnapshotFile read_snapshot(const std::string& path, unsigned threads = usable_cores());
 
-// Only those, of files that have been read whole before.
+// Reads only the contents. The files must have been read completely before.
 StoredBytes read_contents(const std::string& path);
 
 // The <process> block of a regular file, without reading on.
 Process peek_process(const std::string& path);
 
-// The files that such a path stands for.
+// Splits a path such as "a.xml,b.xml" into its files.
 std::vector<std::string> files_in(const std::string& path);
 
 }  // namespace mi

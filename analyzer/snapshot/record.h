@@ -14,7 +14,7 @@ struct Record {
     std::string name;
     std::vector<std::pair<std::string, std::string>> attributes = {};
 
-    // Empty text and zero are left out, and are what an absent attribute gives.
+    // set() omits empty text and zero. In turn, an absent attribute reads as empty text or zero.
     Record& set(const char* attribute, std::string_view value);
     Record& set(const char* attribute, uint64_t value) {
         return set(attribute, value == 0 ? "" : std::to_string(value));

@@ -72,7 +72,7 @@ struct UnjoinedThread {
     uint64_t resident = 0;
 };
 
-// An open memfd, or file of a tmpfs, without what the program has mapped of it.
+// An open memfd or tmpfs file. Its size leaves out what the program has mapped of it.
 struct MemoryFile {
     std::string path;
     uint64_t size = 0;
@@ -86,7 +86,7 @@ struct Module {
     bool main = false;
 };
 
-// An address as a module's ELF file has it.
+// An address in a module, as in its ELF file and not as loaded.
 struct Place {
     ModuleId module = 0;
     uint64_t address = 0;
@@ -102,7 +102,7 @@ struct StackFrame {
 struct Class {
     std::string mangled_name;
     Place vtable;
-    bool is_glibs = false;  // it has no vtable, and its blocks start with private data
+    bool is_glibs = false;  // a GObject class: it has no vtable, and its blocks start with private data
 };
 
 struct Thread {
@@ -118,7 +118,8 @@ struct Thread {
     std::vector<Frame> frames;
 };
 
-// The references of a series of sources, in compressed rows.
+// The references of a series of sources, in compressed sparse rows. `from` is a reference's offset in its
+// source, and `into` is the offset in the target that it points at.
 struct References {
     FlatArray<uint32_t> first;  // source i has the references from first[i] up to first[i + 1]
     FlatArray<ObjectId> target;
@@ -135,7 +136,8 @@ struct References {
     }
 };
 
-// Heap blocks, other declared objects, then mappings, each by rising address. The first two are blocks.
+// One column for each property of the objects. Heap blocks come first, then other declared objects, then
+// mappings, each by ascending address. "Block" means either of the first two.
 struct Objects {
     PackedNumbers address;
     PackedNumbers size;
@@ -147,7 +149,7 @@ struct Objects {
     ObjectId count() const { return static_cast<ObjectId>(address.size()); }
 };
 
-// What only a few blocks state.
+// Properties that only a few blocks have in the file.
 struct UnusualBlock {
     ObjectId id = 0;
     uint64_t allocated = 0;
@@ -208,10 +210,10 @@ struct Gap {
     std::string name;
 };
 
-// All of a file but its references. Nothing changes it once it is read.
+// Everything in a snapshot file except its references. It is immutable once it is read.
 struct Snapshot {
     std::string path;
-    Process process;  // of the first member, with the runs of all
+    Process process;  // if several are joined: the first process, with the runs of all
     std::vector<JoinedProcess> processes;
     ResidentMemory resident;
     std::vector<Module> modules;
@@ -245,8 +247,8 @@ struct Snapshot {
 
     ObjectId block_count() const { return objects.count() - static_cast<ObjectId>(mappings.size()); }
     const Mapping& mapping(ObjectId id) const { return mappings[id - block_count()]; }
-    // It was taken without the library. So it has no stacks and no births, its sizes are rounded up, and its
-    // blocks were not cleared.
+    // Whether it was taken from outside, without libmi.so: by attaching, or from a core. It then has no
+    // allocation stacks or times, its sizes are rounded up by glibc, and its blocks were not zeroed.
     bool is_from_outside() const { return allocator == format::Allocator::glibc; }
     // How many bytes at the end of a block the program may not have asked for.
     uint64_t most_rounding(ObjectId block) const {
@@ -276,7 +278,7 @@ struct Snapshot {
     bool is_described_runtime(ModuleId module) const;
     bool is_allocated_by_described_runtime(ObjectId id) const;
 
-    // Its size, with that of the pieces in it.
+    // The object's size including the declared pieces in it; see Pool.
     uint64_t extent(ObjectId id) const {
         return hooked.pools.empty() ? objects.size[id] : extent_among_pools(id);
     }
@@ -290,7 +292,7 @@ struct Snapshot {
     std::optional<ObjectId> object_at(uint64_t address) const;
 };
 
-// The heap's graph is derived from these. No question needs them after that, so they are not kept.
+// The heap's graph is built from these, and then they are freed, since no question needs them.
 struct FileReferences {
     References references;       // one source per object
     References root_references;  // one source per root source

@@ -1,5 +1,5 @@
-// Where the snapshots of several processes are joined, the top bits of an address say whose it is. Those
-// processes are the members, numbered from 0.
+// If the snapshots of several processes are joined, the top bits of an address tell its process. The
+// processes are numbered from 0.
 #pragma once
 
 #include <algorithm>

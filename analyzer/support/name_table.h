@@ -7,7 +7,7 @@
 
 namespace mi {
 
-// Numbers distinct names from 0.
+// Interns strings: gives each distinct name an id, counting from 0.
 class NameTable {
 public:
     uint32_t id_of(const std::string& name) {

@@ -9,8 +9,8 @@ namespace mi {
 
 inline constexpr std::string_view draft_prefix = ".mi-draft-";
 
-// Makes the file at `path`, readable only by its owner, like a snapshot. It gets that name only when `fill`
-// has returned, which is given the draft's descriptor. Refuses to replace any of `inputs`.
+// Creates the file at `path`, readable only by its owner, like a snapshot. `fill` writes to the descriptor of
+// a draft, which gets the name only after `fill` has returned. Refuses to replace any of `inputs`.
 void create_file(const std::string& path, const std::vector<std::string>& inputs,
                  const std::function<void(int)>& fill);
 

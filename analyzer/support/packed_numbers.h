@@ -8,8 +8,9 @@
 
 namespace mi {
 
-// A column of numbers whose neighbours are alike, as the addresses, sizes and stacks of a heap's blocks are.
-// Each group of them keeps its least, and the differences from that in as few bytes as the largest needs.
+// A compressed array for numbers whose neighbours are similar, such as the addresses, sizes and stacks of a
+// heap's blocks. Each group of values stores its minimum, and the differences from that in as few bytes as
+// the largest needs.
 class PackedNumbers {
 public:
     void push_back(uint64_t value) {
@@ -28,7 +29,7 @@ public:
 
     size_t size() const { return size_; }
 
-    // The first index from `begin` up to `end` whose value is above `value`. They must rise there.
+    // The first index in [begin, end) whose value is above `value`. The values in that range must be sorted.
     size_t upper_bound(size_t begin, size_t end, uint64_t value) const;
 
     template <class Archive>

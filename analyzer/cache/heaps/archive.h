@@ -1,5 +1,5 @@
-// Writes values as they lie in memory, or reads them back, by one description for both. Only the same build
-// of `mi` can read them.
+// Serialises values in their in-memory layout. One description of a structure serves both for writing and for
+// reading. Only the same build of `mi` can read the result.
 #pragma once
 
 #include <deque>
@@ -13,8 +13,8 @@
 
 namespace mi {
 
-// A structure that is no plain bytes has a member `archive(each)`, or an overload of archive_fields(each,
-// it).
+// A structure that is not trivially copyable needs a member function `archive(each)`, or an overload of
+// `archive_fields(each, value)`.
 template <class File>
 class Archive {
 public:

@@ -1,6 +1,6 @@
-// A cache entry's bytes: chunks, each after its length and its checksum. So nothing is used before it is
-// known to be what was written, not even a count. A large array that is final is one chunk, and starts a
-// page, so that it can be mapped.
+// The file format of a cache entry: a series of chunks, each preceded by its length and checksum. Nothing is
+// used before it is verified, not even a count. A large array that never changes (`is_final`) is a single
+// page-aligned chunk, so that it can be mapped.
 #pragma once
 
 #include <cstdio>

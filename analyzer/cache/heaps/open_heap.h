@@ -4,8 +4,9 @@
 
 namespace mi {
 
-// The analysed heap of the snapshot at `path`: from the cache, or else read, analysed and kept there. Nothing
-// that is wrong with the cache makes this fail. `needs_holders`: the question will ask for them.
+// Loads the analysed heap of the snapshot at `path` from the cache, or else reads, analyses and caches it. A
+// problem with the cache never makes this fail. Set `needs_holders` if the question will call
+// Heap::holders().
 std::unique_ptr<Heap> open_heap(const std::string& path, const HeapOptions& options, bool needs_holders);
 
 }  // namespace mi

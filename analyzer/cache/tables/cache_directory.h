@@ -14,7 +14,7 @@ public:
     std::filesystem::path entry(const std::string& key) const;  // of a heap
     std::filesystem::path tables_entry(const std::string& name) const;
 
-    // Deletes the entries that were used longest ago. False if one of that size cannot fit.
+    // Deletes the least recently used entries. Returns false if an entry of that size cannot fit.
     bool make_room(uint64_t bytes) const;
 
 private:

@@ -15,8 +15,8 @@ struct TableSource {
     std::string name;
     std::string version;
 
-    // The version is that of the files at `paths`, which need not exist. There is no name while one of them
-    // has only just changed.
+    // The version identifies the state of the files at `paths`, which need not exist. If one of them has only
+    // just changed, the name is left empty, so that nothing is cached.
     static TableSource of_files(std::string name, const std::vector<std::string>& paths);
 };
 
@@ -26,8 +26,9 @@ inline constexpr size_t table_margin = 16;
 // The tables of that kind that this build of `mi` has stored for the same source, unless they are damaged.
 std::optional<Tables> load_tables(std::string_view kind, const TableSource& source);
 
-// Makes an entry with tables of these sizes, which `fill` writes in place. They are returned as mapped, so
-// the kernel can evict them. Nothing if there can be no entry, or `fill` throws an Error.
+// Creates an entry with tables of these sizes, which `fill` writes in place. The returned tables are mapped
+// from the file, so the kernel can evict them. Returns nothing if no entry can be created, or if `fill`
+// throws an Error.
 using FillTables = std::function<void(const std::vector<std::span<char>>& tables)>;
 std::optional<Tables> store_tables(std::string_view kind, const TableSource& source,
                                    const std::vector<uint64_t>& sizes, const FillTables& fill);

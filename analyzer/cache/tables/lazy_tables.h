@@ -6,8 +6,9 @@
 
 namespace mi {
 
-// A table for each key, where computing them all would cost too much. Each is computed when it is first asked
-// for, and joins the cache entry when this is destroyed. It must depend only on its key and on the source.
+// A cached table for each key, for cases where computing them all would cost too much. Each is computed when
+// it is first asked for, and is added to the cache entry when this object is destroyed. A table must depend
+// only on its key and on the source.
 class LazyTables {
 public:
     LazyTables(std::string kind, TableSource source);

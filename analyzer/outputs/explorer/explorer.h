@@ -7,8 +7,9 @@
 
 namespace mi {
 
-// The page, and the answers to what it asks about the last snapshot; web/server.js describes them. Whatever
-// would take a noticeable time for each question is done once, at the start. One thread at a time may ask.
+// The state behind `mi explore`: the page, and the answers to its requests about the last snapshot, which
+// web/server.js describes. Whatever would make each request noticeably slow is done once, at the start. Only
+// one thread at a time may use it.
 //
 // A set is written in one of these ways. A wrong one throws an Error.
 //
@@ -23,11 +24,12 @@ public:
     std::shared_ptr<const std::string> page() const { return page_; }
     std::vector<std::string> notes() const { return series_.moments.back().caveats.all_notes(); }
 
-    // Its totals and places, and a screenful of members, by falling retained size, after the first `skipped`.
+    // The set's totals and places, and a screenful of its objects by descending retained size, after the
+    // first `skipped`.
     Json objects(const std::string& set, uint64_t skipped);
     // What it reaches and what it retains.
     Json size(const std::string& set);
-    // The member that retains most, with up to `limit` rows in each list.
+    // The set's object that retains most, with up to `limit` rows in each list.
     Json object(const std::string& set, size_t limit);
 
 private:

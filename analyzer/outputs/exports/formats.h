@@ -10,7 +10,7 @@ namespace mi {
 void write_folded(const Samples& samples, std::FILE* out);
 void write_pprof(const Samples& samples, const Process& process, std::FILE* out);
 void write_heapsnapshot(Heap& heap, Names& names, const Bits& nodes, std::FILE* out);
-// `path` is an empty file.
+// `descriptor` must refer to an empty file.
 void write_sqlite(Heap& heap, Names& names, const Bits& nodes, std::span<const std::string> fields,
                   int descriptor);
 void write_dot(Heap& heap, Names& names, const Bits& selection, size_t limit, std::FILE* out);

@@ -1,4 +1,5 @@
-// Three ways to divide the live heap. Each begins a snapshot in its outline, and adds every live object once.
+// Three ways to break down the live heap. Each function calls begin_snapshot() on its Outline, and adds every
+// live object once.
 #pragma once
 
 #include "heap/names.h"

@@ -1,5 +1,5 @@
-// Tells which holder of a snapshot is which of the one before. A holder is a set of roots, and a large one
-// gains and loses a few roots all the time.
+// Matches the holders of each snapshot with those of the one before. Comparing them exactly would not do: a
+// holder is a set of roots, and a large one gains and loses a few roots all the time.
 #pragma once
 
 #include "heap/names.h"

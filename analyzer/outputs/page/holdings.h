@@ -6,23 +6,23 @@
 
 namespace mi {
 
-// Tells the page who holds the objects of its rows: where they are in the dominator tree, and by which path
-// the roots reach the one that retains most. Paths share their first steps, and holders their roots, so those
-// are numbered in tables.
+// Adds to the page's rows who holds their objects: where those are in the dominator tree, and the path from a
+// root to the one that retains most. Paths share their first steps, and holders their roots, so steps and
+// roots are stored once, in tables.
 class Holdings {
 public:
     // `tree_row_of` is by object. A holder lists up to `most_roots`.
     Holdings(Heap& heap, Names& names, const PathsToAll& paths, std::span<const uint32_t> tree_row_of,
              size_t most_roots);
 
-    // These give each of `rows` a "path", and the second "places" too.
+    // Both add a "path" to each of `rows`. add_to_list() also adds "places".
     void add_paths_of_tree(Json& rows);
     void add_to_list(const RowSets& sets, Json& rows);
     void add_to_object(Node object, Json& row);
 
     void add_roots(uint32_t holder, Json& row);
 
-    // Comes last.
+    // Must be called last.
     void add_tables(Json& data);
 
 private:

@@ -7,8 +7,8 @@
 
 namespace mi {
 
-// A tree of named amounts over a series of snapshots. A path of names is the same branch in all of them, so
-// no heap has to outlive its turn.
+// A tree of named amounts over a series of snapshots. A branch is identified by its path of names in all of
+// them, so each heap can be freed as soon as it has been added.
 class Outline {
 public:
     using Id = uint32_t;
@@ -33,11 +33,12 @@ public:
     explicit Outline(const std::string& name);
 
     void begin_snapshot();
-    // A branch with an `identity` is known by that alone, and has its latest name.
+    // A branch with an `identity` is identified by that alone, and takes the latest name given.
     Id child(Id parent, Kind kind, const std::string& name, uint64_t identity = 0);
     void add(Id branch, Amount amount, uint64_t mapped = 0);
 
-    // The `limit` branches that were ever heaviest. Beside them, rests add up the others.
+    // The `limit` branches that were largest at any time. Their other siblings are summed in rows of kind
+    // `rest`.
     Folded folded(size_t limit) const;
 
 private:

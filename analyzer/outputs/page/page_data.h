@@ -9,8 +9,9 @@ namespace mi {
 // By the key of a list or tree in the page's data.
 using PageSets = std::map<std::string, RowSets>;
 
-// The JSON that web/data.js describes, safe within a script element. Trees get about `rows` rows, and lists
-// fewer. With `sets`, it is for a page that has a server to ask, and they are filled.
+// The JSON that web/data.js describes, escaped for use in a script element. Trees get about `rows` rows, and
+// lists fewer. Pass `sets` for a page that has a server to ask; it is filled with the objects behind each
+// row.
 std::string page_data(const Series& series, const PathsToAll& paths, size_t rows, PageSets* sets = nullptr);
 
 }  // namespace mi

@@ -6,7 +6,7 @@
 
 namespace mi {
 
-// Rows may overlap, so the objects are sorted into groups, and a row is some of those.
+// Rows may overlap, so the objects are partitioned into groups, and each row is a set of groups.
 struct RowSets {
     std::vector<uint32_t> group_of;                    // by object; none for one in no group
     std::vector<std::vector<uint32_t>> groups_of_row;  // each group once

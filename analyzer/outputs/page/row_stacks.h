@@ -6,8 +6,8 @@
 
 namespace mi {
 
-// Stacks that share their outer calls. They are numbered by their text, so those that look alike add up,
-// in one snapshot or across several.
+// A tree of stacks that share their outer calls. Calls are interned by their text, so stacks that read the
+// same are summed, within a snapshot and across several.
 class CallTree {
 public:
     struct Call {

@@ -17,7 +17,7 @@ struct Shape {
     std::vector<Arrow> arrows;
 };
 
-// By row, the shape of its largest member.
+// For each row, the shape of its largest cycle or island.
 struct Shapes {
     std::vector<Shape> cycles;
     std::vector<Shape> islands;

@@ -8,7 +8,7 @@
 namespace mi {
 
 struct Rule {
-    // The last is never asked for: it always applies, and counts blocks.
+    // `overrun` is never requested by the user: it always applies, and counts blocks instead of bytes.
     enum class Kind : uint8_t { leaked, retained, growth, overrun };
     Kind kind = Kind::leaked;
     std::string selector;  // empty for the whole heap

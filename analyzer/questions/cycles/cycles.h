@@ -6,15 +6,16 @@
 
 namespace mi {
 
-// Cycles made of the same kinds, and either all live or all leaked. The figures are totals.
+// One row groups the cycles that consist of the same kinds, and are all live or all leaked. Its figures are
+// totals.
 struct CycleRow {
     uint64_t cycles = 0;
     Amount shallow;
     uint64_t retained = 0;
     uint64_t entries = 0;  // references from outside that count
     bool leaked = false;
-    Node example = none;   // a member of the largest
-    uint64_t address = 0;  // of that
+    Node example = none;   // an object in the largest cycle
+    uint64_t address = 0;  // of that object
     std::vector<Part> contents;
     std::vector<std::string> fields;  // that close the cycles, where types tell
 };
@@ -25,7 +26,8 @@ struct Cycles {
     uint64_t cycles = 0;
 };
 
-// The strong components of the references that can own. On a tangled heap they are the costly part.
+// The strongly connected components over the references that can own. On a tangled heap, this is the
+// expensive part of finding cycles.
 Components owning_components(const Heap& heap);
 
 Cycles find_cycles(Heap& heap, Names& names, const Components& components, size_t limit);

@@ -1,4 +1,5 @@
-// Sorts the blocks of several snapshots into rows and branches that all of them share.
+// Assigns the blocks of several snapshots to a common set of table rows and tree branches, so that they can
+// be compared.
 #pragma once
 
 #include "questions/common/kind_paths.h"
@@ -7,7 +8,7 @@ namespace mi {
 
 enum class DiffGrouping : uint8_t { root, type, site };
 
-// What remains of a snapshot when its heap is gone.
+// What `mi diff` keeps of a snapshot after freeing its Heap.
 struct Census {
     struct Block {
         uint64_t identity = 0;  // its address or id, or the serial of a declared object, which may move
@@ -33,9 +34,9 @@ struct Census {
     Amount leaked;
 };
 
-// The rows, and the dominator tree with like objects folded. Snapshots are counted from the newest back.
-// Within a run, an object keeps the row and branch that it has in the last snapshot that holds it, so
-// neither a new holder nor a new name looks like growth.
+// Builds the rows, and the dominator tree with similar objects folded. Snapshots must be passed in from the
+// newest to the oldest. Within one run, an object keeps the row and branch that it has in the newest snapshot
+// that contains it, so a change of holder or name does not look like growth.
 class CensusTaker {
 public:
     CensusTaker(DiffGrouping grouping, bool one_run) : grouping_(grouping), one_run_(one_run) {
@@ -67,7 +68,7 @@ private:
     Bits is_field_;
 };
 
-// Without what changes from run to run or build to build: line numbers, thread ids and addresses.
+// Removes what changes from run to run or build to build: line numbers, thread ids and addresses.
 std::string name_across_runs(std::string_view name);
 
 }  // namespace mi

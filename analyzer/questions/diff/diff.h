@@ -87,8 +87,8 @@ struct DiffOptions {
     size_t branches = 0;
 };
 
-// open(index) gives each of `count` heaps once; the oldest has index 0. Only the newest heap and one
-// other are in memory at a time. Throws if one of them cannot be seen.
+// open(index) is called once for each of the `count` heaps; the oldest has index 0. Only the newest heap and
+// one other are in memory at a time. Throws if the heap is not visible in one of the snapshots.
 Diff diff(size_t count, const std::function<std::unique_ptr<Heap>(size_t)>& open, const DiffOptions& options);
 
 void write_text(const Diff& diff, const Context& context, Screen& screen);

@@ -8,7 +8,7 @@
 
 namespace mi {
 
-// In milliseconds. Only the tick in which a block was allocated is known.
+// A range in milliseconds, since only the clock tick in which a block was allocated is known.
 struct Age {
     uint64_t least = 0, most = 0;
 };
@@ -31,7 +31,7 @@ std::vector<HolderAges> ages_of_holders(Heap& heap, std::span<const HolderRow> h
 // In bytes per second. Empty unless the whole heap has grown steadily.
 std::optional<double> steady_rate_of_heap(const History& history);
 
-// "40.0 MiB an hour", in a unit that suits a life of so many milliseconds.
+// Such as "40.0 MiB an hour". The unit of time suits a process that has run for `life` milliseconds.
 std::string rate_in_words(double bytes_per_second, uint64_t life);
 
 }  // namespace mi

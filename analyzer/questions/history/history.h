@@ -21,7 +21,7 @@ struct HistoryReview {
     Process process;
     std::string missing;  // a sentence, if the snapshot has no history
     uint64_t duration = 0, size = 0;
-    std::vector<uint64_t> timeline;  // the highest size in each of equal times
+    std::vector<uint64_t> timeline;  // the highest size in each of a series of equal intervals
 
     uint64_t peak = 0, peak_time = 0;
     bool is_at_peak = false;  // then its sites are exact
@@ -29,7 +29,7 @@ struct HistoryReview {
 
     format::Estimate allocated;
     uint64_t samples = 0;
-    std::vector<BusySite> sites;  // the first by count and the first by bytes, by falling count
+    std::vector<BusySite> sites;  // the top sites by count and by bytes, sorted by descending count
 
     std::string missing_ages;  // a sentence
     std::vector<HolderAges> holders;

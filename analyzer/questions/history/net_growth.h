@@ -1,5 +1,5 @@
-// Young blocks are growth only if they have not replaced older ones. The samples tell how much each stack has
-// lost of the blocks that were live midway through the process's life.
+// Young blocks are growth only if they have not replaced older ones. The allocation samples tell, for each
+// stack, how much has been freed of what was live midway through the process's life.
 #pragma once
 
 #include <functional>

@@ -54,8 +54,8 @@ std::vector<LayoutRow> layout_rows(Types& types, TypeId id);
 // Empty unless that makes the type smaller.
 std::optional<Reordering> reordered(Types& types, TypeId type);
 
-// By type, the instances in one `whole`, and itself. With `saving`, only those count whose shrinking by that
-// much would shrink what they are part of.
+// Counts the instances of each type within one `whole`, including the whole itself. With `saving`, an
+// instance counts only if shrinking it by that many bytes would also shrink the object around it.
 std::map<TypeId, uint64_t> instances_within(Types& types, TypeId whole,
                                             const std::function<uint64_t(TypeId)>& saving);
 

@@ -1,4 +1,4 @@
-// What a runtime's objects would take under another header, reference size or choice of fields.
+// Estimates the sizes of a runtime's objects with a different header, reference size or set of fields.
 //
 // Fields are placed as a runtime that packs its objects places them: class by class from the topmost base,
 // numbers by falling size and then references, each into the smallest gap that it fits. An object may also

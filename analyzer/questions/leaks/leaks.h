@@ -8,7 +8,8 @@
 
 namespace mi {
 
-// Islands made of the same kinds, whose heads were allocated by the same calls. The figures are totals.
+// One row groups the islands that consist of the same kinds, and whose heads were allocated by the same
+// calls. Its figures are totals.
 struct LeakRow {
     uint64_t islands = 0;
     Amount amount;
@@ -32,7 +33,7 @@ struct LeakList {
     uint64_t row_count = 0;
 };
 
-// The list itself has what is surely leaked.
+// The LeakList base has what is certainly leaked.
 struct Leaks : LeakList {
     LeakList possible;
     std::vector<HiddenLeaks> hidden;
@@ -40,7 +41,7 @@ struct Leaks : LeakList {
     std::vector<Suppressed> suppressed;  // in none of the other figures
 };
 
-// The groups that references other than dead ones connect.
+// Groups `blocks` into islands: the components that references connect, ignoring dead ones.
 Components islands_among(const Heap& heap, const Bits& blocks);
 
 Leaks find_leaks(Heap& heap, Names& names, size_t limit, const std::vector<std::string>& suppressions = {});

@@ -21,8 +21,8 @@ struct Suppressed {
     Amount amount;  // with all that those blocks reach and no earlier pattern took
 };
 
-// Takes out of `leaked` each block with a frame whose function, source file or module matches a pattern,
-// and all that it reaches. Returns a row for each pattern.
+// Removes from `leaked` each block that has a stack frame whose function, source file or module matches a
+// pattern, and everything that the block reaches. Returns a row for each pattern.
 std::vector<Suppressed> suppress(Heap& heap, const std::vector<std::string>& patterns, Bits& leaked);
 
 }  // namespace mi

@@ -32,14 +32,14 @@ struct DeclaredFacts {
     std::string tier;
     std::optional<uint64_t> host;  // its address
     uint64_t references = 0;       // declared edges and roots that own it
-    uint64_t as_value = 0;         // of those
+    uint64_t as_value = 0;         // how many of those hold it as a value
 };
 
 struct Shown {
     enum class Kind : uint8_t { block, mapping, root, value };
     Kind kind = Kind::block;
     std::string name;
-    uint64_t matches = 0;  // of the selector; this is the one that retains most
+    uint64_t matches = 0;  // how many the selector matches; this is the one that retains most
     std::optional<uint64_t> address;
     uint64_t length = 0;  // of a block or mapping
     Mapping mapping;

@@ -22,8 +22,8 @@ struct Size {
     std::vector<StackBorrow> stack_borrows;  // into what is retained
 };
 
-// An `index` gives the same answer sooner. `shared` are objects that the selection reaches beside those that
-// its nodes lead to; see Selection.
+// An `index` only makes it faster. `shared` are further objects that the selection reaches, besides those
+// that its nodes lead to; see Selection.
 Size size_of(Heap& heap, Names& names, const Bits& selection, const HeapIndex* index = nullptr,
              std::span<const Node> shared = {});
 

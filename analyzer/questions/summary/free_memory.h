@@ -8,13 +8,13 @@ namespace mi {
 // These are estimates, since a snapshot does not have the allocator's own lists.
 struct FreeMemory {
     uint64_t size = 0;
-    uint64_t pinned = 0;  // the part that lies in slabs with blocks
+    uint64_t pinned = 0;  // the part in slabs that still have allocated blocks
     // The kind of the blocks that pin most of that, and how many of them lie in slabs that are mostly free.
     KindId kind = none;
     uint64_t count = 0;
 };
 
-// Whether the program would, if it ran without the library.
+// Whether the program would use glibc's malloc if it ran without libmi.so.
 bool runs_on_glibcs_malloc(const Snapshot& snapshot);
 
 // `unused` is the allocator's resident memory, less the sizes of the blocks in it.

@@ -11,8 +11,8 @@ struct HeavyPlace {
     uint64_t size = 0;
 };
 
-// Largest first. None lies within another, and each has over a tenth of the live heap. A lone one gets no
-// name.
+// Largest first. None lies within another, and each has over a tenth of the live heap. If there is only one,
+// its name is left empty.
 std::vector<HeavyPlace> find_heavy_places(Heap& heap, Names& names, const TopHolders& holders);
 
 }  // namespace mi

@@ -37,13 +37,13 @@ struct Summary {
     Amount heap;
     Amount live;
     Amount unreachable;
-    Amount doubted;                   // the part of `live` that is possibly leaked
-    uint64_t typed = 0;               // bytes of `heap`
-    std::string untyped_module;       // without debug information, and the source of most untyped bytes
-    std::string untyped_field;        // where types end for the most bytes, if a tenth or more is untyped
-    std::string untyped_fault;        // a sentence about debug information that is unreadable or has no types
+    Amount doubted;              // the part of `live` that is possibly leaked
+    uint64_t typed = 0;          // bytes of `heap`
+    std::string untyped_module;  // without debug information, and the source of most untyped bytes
+    std::string untyped_field;   // the field that leads to most untyped bytes, if a tenth or more is untyped
+    std::string untyped_fault;   // a sentence about debug information that is unreadable or has no types
     uint64_t untyped_in_runtime = 0;  // allocated by the C and C++ libraries for themselves
-    uint64_t untyped_in_pools = 0;    // the rest of blocks that have declared pieces
+    uint64_t untyped_in_pools = 0;    // the undeclared bytes of pools
     uint64_t slack = 0;               // allocated beyond the blocks' sizes, resident or not
     uint64_t resident = 0;
     ResidentParts parts;

@@ -5,7 +5,7 @@
 
 namespace mi {
 
-// The last object through which most of a holder's memory is retained, before it spreads out.
+// The accumulation point: the deepest object that still retains most of a holder's memory.
 struct Accumulation {
     uint64_t address = 0;
     std::string name;
@@ -23,8 +23,8 @@ struct Suspects {
 // sizes.
 Suspects find_suspects(Heap& heap, Names& names, TopHolders holders, uint64_t allocator_unused);
 
-// "Account (2,000 objects)", or "2,000 blocks from open_accounts (shop.cpp:53)". A container's nodes bear its
-// name without being containers, so they are "2,000 blocks of std::set<int>".
+// "Account (2,000 objects)", or "2,000 blocks from open_accounts (shop.cpp:53)". A container's nodes have the
+// container's name but are not containers, so they are "2,000 blocks of std::set<int>".
 std::string counted_kind(uint64_t count, const std::string& kind, bool are_nodes);
 
 }  // namespace mi

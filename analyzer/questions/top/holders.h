@@ -5,10 +5,10 @@
 
 namespace mi {
 
-// Stands in for the holder of what has none.
+// The name shown in place of a holder for leaked objects.
 inline constexpr const char* leaked_holder = "(leaked)";
 
-// A holder's name leaves some of its roots out if it has more.
+// A holder's name lists at most this many of its roots.
 inline constexpr size_t most_named_roots = 3;
 
 struct HolderRow {
@@ -35,11 +35,11 @@ struct TopHolders {
 // Whether mappings are worth a column beside these blocks. A stray page is not.
 inline bool mappings_matter(uint64_t mapped, Amount blocks) { return mapped > blocks.size / 20; }
 
-// Ranks the holders of the live objects among `objects`. Each row may have nearly all of a program's roots,
-// so it lists up to `most_roots`.
+// Ranks the holders of the live objects among `objects`. A holder may consist of nearly all of a program's
+// roots, so each row lists at most `most_roots`.
 TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit, size_t most_roots);
 
-// The first `most` of them.
+// The holder's first `most` roots.
 std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most);
 size_t root_count_of(Heap& heap, uint32_t holder);
 

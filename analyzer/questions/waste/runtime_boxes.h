@@ -4,8 +4,8 @@
 
 namespace mi {
 
-// For each declared type that holds boxes, what holding their values would save. A box counts if only that
-// type refers to it, so cached and other shared boxes do not.
+// For each declared type that refers to boxed values, finds what storing the values inline would save. A box
+// counts only if no other type refers to it, which leaves out cached and other shared boxes.
 void find_runtime_boxing(const Heap& heap, WasteTally& tally);
 
 }  // namespace mi

@@ -21,7 +21,7 @@ public:
     // For the row that was added last: `count` of its blocks are equal to this one.
     void set_example(Node block, uint64_t count) { examples_[last_] = {block, count}; }
 
-    // For a block that some row's change frees. There is nothing more to save in it.
+    // Marks a block that some row's change would free, so that no further saving is counted in it.
     void mark_gone(Node block) { is_gone_[block] = true; }
     bool is_gone(Node node) const { return is_gone_[node]; }
 

@@ -9,8 +9,8 @@ namespace mi {
 
 struct Path {
     std::vector<Step> steps;  // from a root, or from the head of an island
-    // The selected objects whose shortest path is like this one. None if it is there only to show that its
-    // root holds the selection too.
+    // The selected objects whose shortest path is like this one. Zero if the path is listed only to show that
+    // its root holds the selection too.
     Amount like;
     uint64_t like_threads =
         0;  // the further threads that hold the selection through an object of the same kind

@@ -1,6 +1,6 @@
-// Bounds the work of reading code. It counts steps rather than time, so that the same questions always get
-// the same answers. A step is about one instruction, decoded or followed. Code that is not read loses its
-// arguments.
+// Bounds the work of reading machine code. It counts steps rather than time, so that the same questions
+// always get the same answers. A step is about one instruction, decoded or followed. Arguments that are
+// passed to code left unread count as lost: anything may happen to them.
 #pragma once
 
 #include <cstdint>

@@ -12,10 +12,10 @@ namespace mi::code {
 // A bit for each of a function's arguments.
 using ArgumentSet = uint8_t;
 
-// A function that the compiler has copied into another.
+// A copy of a function that the compiler has inlined into another.
 struct InlinedCopy {
     std::vector<Extent> extents;
-    Place start;  // where its argument is known to be `offset` bytes from what a register holds
+    Place start;  // at this instruction, its argument is the register `base` plus `offset`
     uint8_t base = no_register;
     int32_t offset = 0;
 };
@@ -29,11 +29,11 @@ public:
     CodeReader(ControlFlow& flow, std::set<std::pair<ModuleId, uint64_t>> skipped)
         : flow_(flow), skipped_(std::move(skipped)), follows_loads_(false) {}
 
-    // What any of these functions does with the argument beside it. In the result that is the first argument,
-    // and there are no outputs and no recursion.
+    // Merges what the functions do with one argument each; a pair is a function and that argument's index. In
+    // the result it is the first argument, and there are no outputs and no recursion.
     Summary read(const std::vector<std::pair<Callee, int>>& functions);
-    // The same for copies. A copy may have been fitted to its surroundings, so what it does not do proves
-    // nothing.
+    // The same for inlined copies. The compiler may have specialised a copy for its caller, so the absence of
+    // a free in it proves nothing.
     Summary read(const std::vector<InlinedCopy>& copies);
 
     // For the walk
@@ -45,7 +45,7 @@ public:
     const Summary* summary(SummaryId id) const;
 
 private:
-    // Replaces each use by recursion whose callee has been read since, or is `self`.
+    // Resolves each use of kind `recursion` whose callee has been read by now, or is `self`.
     Summary finished(Summary graph, std::optional<SummaryId> self, std::vector<Alias> aliases = {});
 
     ControlFlow& flow_;

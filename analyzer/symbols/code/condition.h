@@ -6,8 +6,8 @@ namespace mi::code {
 
 // What a free depends on, besides the pointer not being null.
 struct Condition {
-    bool is_guarded = false;  // by a number in the pointer's holder, such as a flag or a union's tag
-    bool is_counted = false;  // by a count in its target or beside that, so there may be other owners
+    bool is_guarded = false;  // by a number in the object that has the pointer, such as a flag or a tag
+    bool is_counted = false;  // by a reference count in or beside the target, so there may be other owners
 
     // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
     auto operator<=>(const Condition&) const = default;

@@ -9,7 +9,7 @@
 namespace mi::code {
 
 enum class Behaviour : uint8_t {
-    has_code,       // its code tells
+    has_code,       // the effect must be found by reading its code
     frees,          // its first argument
     resizes,        // returns its first argument, or a block that takes its place
     copies,         // as memcpy does

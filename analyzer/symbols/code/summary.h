@@ -14,14 +14,14 @@ namespace mi::code {
 // A function, together with the arguments that are followed.
 using SummaryId = uint32_t;
 
-// Added to the slot of a virtual function that returns a structure. Its first argument is the place for that,
-// and `this` comes second.
+// A flag in the vtable slot number of a virtual function that returns a structure. Its first argument is the
+// address for the result, and `this` comes second.
 inline constexpr uint32_t this_comes_second = 1 << 16;
 
 struct Use {
     enum class Kind : uint8_t {
         freed,
-        lost,
+        lost,          // the analysis has lost track of it, so anything may happen to it
         callback,      // it is an argument of a call whose target is not known
         stored,        // in memory that the walk does not keep track of
         succeeds,      // it takes the place in a list of the node that it was loaded from
@@ -31,7 +31,7 @@ struct Use {
     };
     Kind kind = Kind::lost;
     uint32_t detail = 0;
-    Pointer pointer = {};  // from the node that has this use, so its own `node` is 0
+    Pointer pointer = {};  // relative to the node that has this use, so its own `node` is 0
     Condition condition = {};
 
     // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
@@ -63,8 +63,9 @@ struct PathNode {
     // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
     auto operator<=>(const PathNode&) const = default;
     bool has(Use::Kind kind) const;
-    // A block cannot start after a pointer into it. Code that seems to free such an address has compared it
-    // with a list's head or a string's own buffer first.
+    // Ignores a free of an address after the pointer, since a block cannot start after a pointer into it.
+    // Code that seems to do that has first compared the address with a list's head or a string's inline
+    // buffer.
     bool is_freed() const;
 };
 

@@ -17,7 +17,7 @@ using NodeId = uint32_t;
 inline constexpr NodeId frame_node = 0;   // the stack pointer at the function's entry
 inline constexpr NodeId vector_node = 1;  // the vector registers, as if they were memory
 inline constexpr NodeId first_argument_node = 2;
-// Six are in registers. The last points at those that the caller has put on the stack.
+// Six arguments are in registers. The seventh stands for a pointer to those that are passed on the stack.
 inline constexpr int argument_count = 7;
 inline constexpr int stack_arguments = 6;
 inline constexpr NodeId first_loaded_node = first_argument_node + argument_count;
@@ -53,7 +53,7 @@ struct Number {
 struct Value {
     std::vector<Pointer> pointers;  // sorted
     Number number;                  // says nothing if there are pointers
-    bool may_be_other = true;       // than one of the pointers
+    bool may_be_other = true;       // it may also hold something other than `pointers`
 
     static Value of(Number number) { return {{}, number, true}; }
     static Value constant(int64_t number) { return of(Number{number, 0, 0}); }

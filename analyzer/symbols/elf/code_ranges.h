@@ -26,7 +26,8 @@ inline void sort_code_ranges(std::vector<CodeRange>& ranges) {
     std::ranges::stable_sort(ranges, {}, &CodeRange::start);
 }
 
-// Each unit that has a copy of an inline function claims the one that the linker kept: the first.
+// Every unit with a copy of an inline function claims the code that the linker kept. That is the first
+// unit's.
 inline std::optional<int64_t> owner_of_code(std::span<const CodeRange> sorted, uint64_t address) {
     const auto after = std::ranges::upper_bound(sorted, address, {}, &CodeRange::start);
     if (after == sorted.begin()) return std::nullopt;

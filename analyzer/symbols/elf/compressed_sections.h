@@ -7,8 +7,8 @@ namespace mi {
 
 bool is_compressed(const ElfFile::Section& section);
 
-// A table for each of these compressed sections of `file`, cached under `source`. Throws an Error that names
-// the file and the cause.
+// Decompresses these sections of `file` into one table each, cached under `source`. Throws an Error that
+// names the file and the cause.
 Tables uncompressed(const ElfFile& file, const std::vector<ElfFile::Section>& sections,
                     const TableSource& source);
 

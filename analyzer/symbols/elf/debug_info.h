@@ -22,17 +22,18 @@ public:
     // `file` must outlive this. Throws an Error that names a file that cannot be read, and the cause.
     DebugInfo(const ElfFile& file, SplitSearch split_search, const SymbolPaths& paths);
 
-    // The same for a part that cannot be read; empty if all can. This opens every .dwo file.
+    // Describes a part that cannot be read, with its file and the cause; empty if all can. This opens every
+    // .dwo file.
     std::string problem();
     // The paths besides `file` that answers depend on so far.
     std::vector<std::string> other_paths() const;
-    // The source file of the code at `address`, if its unit has only lines and functions, as with -g1. Empty
-    // if it has types, and nothing if no unit has that code.
+    // Returns the source file of the code at `address` if its unit describes only lines and functions, as
+    // with -g1. Returns "" if the unit has types, and nothing if no unit covers the address.
     std::optional<std::string> source_without_types(uint64_t address);
 
     // The functions that `address` lies in, innermost first; none if it is not described.
     std::vector<SourceFrame> frames_at(uint64_t address);
-    // Their entries, outermost first.
+    // The DWARF entries of those functions, outermost first.
     std::vector<Dwarf_Die> calls_at(uint64_t address);
 
     // Of a function or type, with its scopes.
@@ -44,7 +45,7 @@ public:
     std::string_view outermost_scope_of(Dwarf_Die die);  // empty at the top level
     bool is_local_to_its_unit(Dwarf_Die die);
 
-    // Those in other files too.
+    // All units, including those in other files.
     const Units& units();
 
     // Runs `read` on each of several threads, which take the units' numbers from `next` in rising order. Each
@@ -53,7 +54,8 @@ public:
     void read_units(std::string_view activity,
                     const std::function<void(const Units& units, const NextUnit& next)>& read);
 
-    // An index of large DWARF is computed once for each build. It must depend on nothing but the DWARF.
+    // Computes an index, and caches it on disk if the DWARF is large. It must depend on nothing but the
+    // DWARF.
     Tables cached(std::string_view kind, const std::function<Tables()>& compute);
     // The same for what is computed piece by piece.
     LazyTables& lazily_cached(const std::string& kind);

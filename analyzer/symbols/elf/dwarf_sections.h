@@ -1,5 +1,5 @@
-// libdw is given sections, not files. So it reads the same in every release, whichever kinds of compression
-// and of split DWARF that release knows.
+// libdw is given sections, not files, so that the results do not depend on which kinds of compression and of
+// split DWARF its release supports.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -47,10 +47,10 @@ private:
     std::list<Handle> handles_;
 };
 
-// Less DWARF than this is read as quickly as a cache entry, and by one thread as quickly as by several.
+// Below this size, DWARF is not worth caching, or reading on several threads.
 inline constexpr uint64_t large_dwarf_size = 1 << 20;
 
-// For caching what the DWARF of `file` tells, together with that in the files at `other_paths`.
+// The cache key for tables computed from the DWARF of `file` and of the files at `other_paths`.
 TableSource table_source_of(const ElfFile& file, std::vector<std::string> other_paths = {});
 
 inline std::string_view as_text(std::span<const char> bytes) { return {bytes.data(), bytes.size()}; }

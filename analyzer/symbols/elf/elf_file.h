@@ -22,7 +22,7 @@ struct Symbol {
     std::string_view source_file;  // only for a local symbol, and not always
     Kind kind = Kind::function;
     bool global = false;
-    bool folded = false;  // the linker has made it one with a function of another name
+    bool folded = false;  // the linker has merged it with an identical function of another name
 };
 
 class ElfFile {
@@ -86,8 +86,8 @@ private:
     mutable Dwarf_CFI_s* unwind_tables_ = nullptr;
 };
 
-// What is wrong with the file at `path`, as a sentence that names it. `file` is what opening it gave. Empty
-// if it is sound, or does not exist.
+// What is wrong with the file at `path`, as a sentence that names it. `file` is the result of opening it.
+// Empty if the file is intact, or does not exist.
 std::string fault_of(const std::string& path, const ElfFile* file);
 
 std::string to_hex_digits(const void* bytes, size_t count);

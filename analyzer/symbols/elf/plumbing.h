@@ -1,4 +1,4 @@
-// Which code only passes an allocation on, so that the caller is the one to name.
+// Recognises "plumbing": code that only passes an allocation on, so that its caller is the site to report.
 #pragma once
 
 #include <string_view>

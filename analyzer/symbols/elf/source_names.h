@@ -15,13 +15,13 @@ std::string source_name(std::string_view symbol);
 // Of the class whose type_info has this name.
 std::string type_name(std::string_view mangled);
 
-// The same as its user thinks of it: a block made by make_shared<T> is a T.
+// The same, but as the user thinks of the class: a block made by make_shared<T> is a T.
 std::string class_name(std::string_view mangled);
 
 // The same clean-up for a name that is not mangled.
 std::string tidy_name(std::string name);
 
-// The qualified name of a library's template that tidy_name shortens: alloc::vec::Vec for Vec.
+// Undoes tidy_name()'s abbreviation of a library's template: "Vec" gives "alloc::vec::Vec".
 std::string unabbreviated(const std::string& name);
 
 std::string without_template_arguments(std::string_view name);

@@ -14,7 +14,7 @@ public:
     // cause.
     SplitFile(std::unique_ptr<ElfFile> file, const DwarfSections& binary);
 
-    // The unit of that skeleton, if it is here. Each is given only once.
+    // The unit that belongs to that skeleton, if it is in this file. Each unit is returned only once.
     std::optional<Dwarf_Die> take_unit(uint64_t id, Dwarf_Die skeleton);
     const std::vector<Dwarf_Die>& type_units() const { return type_units_; }
 

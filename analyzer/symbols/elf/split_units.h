@@ -11,12 +11,12 @@ public:
     // The arguments must outlive this.
     SplitUnits(const DwarfSections& binary, const SplitSearch& search) : binary_(binary), search_(search) {}
 
-    // libdw takes a DWARF 4 skeleton that has entries of its own for a split unit, and then finds no lines
-    // for it. So the id that marks a skeleton is renamed, before libdw sees the binary's sections.
+    // libdw mistakes a DWARF 4 skeleton that has entries of its own for a split unit, and then finds no lines
+    // for it. So the id attribute that marks a skeleton is renamed before libdw sees the binary's sections.
     static void hide_skeletons(DwarfSections& binary);
     static bool is_skeleton(Dwarf_Die unit);
 
-    // Nothing if no file has it.
+    // The split unit of a skeleton, or nothing if no file has it.
     std::optional<Dwarf_Die> content_of(Dwarf_Die skeleton);
     // Nothing unless `unit` is one that content_of has given.
     std::optional<Dwarf_Die> skeleton_of(Dwarf_Die unit) const;

@@ -6,7 +6,7 @@
 
 namespace mi {
 
-// The symbols of one kind, by address. Of several names for one thing, it keeps the one that people write.
+// The symbols of one kind, by address. Among aliases, it keeps the name that people write in source code.
 class SymbolTable {
 public:
     SymbolTable() = default;

@@ -35,18 +35,20 @@ public:
     // With lines and inlined functions where DWARF has them. Innermost first, and never empty.
     const std::vector<SourceFrame>& frames_at(Place place);
 
-    // Appends all that a symbolized snapshot needs. Given one, this reads no file.
+    // Appends all the names that a symbolized snapshot needs. For such a snapshot, a Symbolizer reads no
+    // files.
     void store(std::vector<Record>& records);
 
     // Empty if a module's DWARF could not be read at all, since a file that it lacks may yet turn up.
     std::optional<SymbolSources> sources();
-    // Whether a search finds those same files, unchanged. If so, it repeats the warnings about them.
+    // Whether a new search finds the same files, unchanged. If so, it repeats the warnings about them.
     bool finds(const SymbolSources& sources);
 
     // Why some or all of a module's debug information cannot be read, as a sentence that names the file.
     // Empty if it can, or if there is no sign of any.
     const std::string& problem_of(ModuleId module);
-    // In a module that has DWARF, why that code has no types, as a clause. Empty if it has.
+    // For a module that has DWARF: a clause that says why the code at `place` has no types. Empty if it has
+    // them.
     std::string why_untyped(Place place);
 
     bool has_debug_info(ModuleId module);

@@ -8,7 +8,7 @@
 
 namespace mi {
 
-// Names an entry in a way that holds in every thread and every run.
+// Identifies a DWARF entry in a way that is the same in every thread and every run.
 struct DieId {
     uint32_t unit = 0;
     int32_t offset = 0;  // from the unit's first entry

@@ -16,7 +16,8 @@ bool is_coroutine_frame(Dwarf_Die record);
 // "coroutine app::serve"
 std::string name_of_frame(DebugInfo& info, Dwarf_Die record);
 
-// Gives its fields the names of the source, and leaves the words that are not described truly unknown.
+// Gives the frame's fields their names from the source code. Words that DWARF does not describe become
+// unknown, and not padding.
 void tidy_frame(Type& frame);
 
 }  // namespace mi

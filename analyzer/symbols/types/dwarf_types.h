@@ -11,8 +11,8 @@ namespace mi {
 struct HiddenLayout;
 struct StringAbi;
 
-// Turns DWARF into Types. A type gets its name and size when it is first met, and its parts only when it is
-// looked into, so that following one pointer does not read all that it could lead to.
+// Turns DWARF into Types. A type gets its name and size when it is first met, and its fields only when they
+// are needed, so that following one pointer does not read every type that it could lead to.
 class DwarfTypes {
 public:
     DwarfTypes(const Snapshot& snapshot, Symbolizer& symbolizer, std::deque<Type>& types);

@@ -30,8 +30,8 @@ public:
     std::vector<Taker> taking(const Wanted& wanted);
     // Those that the module only declares, and another exports. That one needs no DWARF.
     std::vector<Taker> imported_taking(const Wanted& wanted);
-    // A few copies of destructors, as far as DWARF says where they have their pointer. In a large module, not
-    // all the code is searched.
+    // A few inlined copies of the destructor, where DWARF gives the location of `this`. In a large module,
+    // not all the code is searched.
     std::vector<code::InlinedCopy> inlined_destructors(const Wanted& wanted);
 
 private:

@@ -4,8 +4,8 @@
 
 namespace mi {
 
-// What the call at `place` allocates, if the library's function or the coroutine that makes it shows that.
-// `calls` are the functions that it lies in, outermost first.
+// What the call at `place` allocates, if the calling library template or coroutine reveals that. `calls` are
+// the functions, inlined or not, that contain the call, outermost first.
 std::optional<Allocation> find_made(DwarfTypes& types, Place place, std::vector<Dwarf_Die> calls);
 
 // Whether a function of this name returns just the block that it allocates, and knows no type for it.

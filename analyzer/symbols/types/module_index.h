@@ -6,8 +6,8 @@
 
 namespace mi {
 
-// Where a module's DWARF defines each structure and each variable with a fixed address. Neither has a table
-// that all compilers write.
+// An index of where a module's DWARF defines each structure, and each variable with a fixed address. It is
+// built here because not all compilers write such an index.
 class ModuleIndex {
 public:
     // `info` must outlive this.
@@ -20,8 +20,8 @@ public:
     // Those, and the instances of a template of that name.
     std::vector<Dwarf_Die> with_instances(const std::string& name) const;
 
-    // The structures whose name with its scopes is `name`. `own` is that name as some unit has it, without
-    // scopes, and perhaps without a template's arguments.
+    // The structures whose qualified name is `name`. `own` is the unqualified name as some unit spells it,
+    // perhaps without template arguments.
     std::vector<Dwarf_Die> records_called(std::string_view own, const std::string& name);
 
     // The structures without a name that a typedef of this name stands for.

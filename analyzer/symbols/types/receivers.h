@@ -4,7 +4,7 @@
 
 namespace mi {
 
-// What the call at `place` is taken to return, by the pointer variables that receive its result.
+// Infers what the call at `place` allocates from the pointer variables that receive its result.
 Allocation find_receiver(DwarfTypes& types, Place place);
 
 }  // namespace mi

@@ -1,4 +1,4 @@
-// Finds the code that ends an object's life, and has it read.
+// Finds the function that destroys objects of a type, and analyses its machine code. That function is:
 //
 //     C++     the class's destructor, by its symbol or by the DWARF of `this`
 //     Rust    core::ptr::drop_in_place<T>, or else T's Drop::drop

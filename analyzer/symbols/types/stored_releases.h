@@ -1,5 +1,5 @@
-// The facts that only ownership needs, which are releases and unplaced locals, as the records of a symbolized
-// snapshot; see docs/snapshot-format.md.
+// Writes and reads the facts that only the ownership analysis needs (Releases and UnplacedLocals) as records
+// of a symbolized snapshot; see docs/snapshot-format.md.
 #pragma once
 
 #include "symbols/types/types.h"

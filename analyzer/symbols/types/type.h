@@ -21,13 +21,15 @@ struct Field {
     Kind kind = Kind::member;
     uint64_t stated_alignment = 0;
 
-    // In one of Rust's enums, it is the tag, or the variant for one `tag` or for all others.
+    // A field's role in a Rust enum: the tag itself, the variant for the value `tag`, or the variant for all
+    // other values.
     enum class Choice : uint8_t { plain, is_tag, with_tag, otherwise };
     Choice choice = Choice::plain;
     uint64_t tag = 0;
 };
 
-// As a structure's first field, it says that the gaps between the others are no padding.
+// A marker for a structure's first field. It says that the gaps between the other fields are undescribed
+// data, not padding.
 inline Field undescribed_rest() { return {}; }
 
 struct Type {
@@ -39,7 +41,7 @@ struct Type {
     std::string alias;  // a C structure's other name: its tag or its typedef
     uint64_t size = 0;  // 0 if unknown, and for an array without a bound
     uint64_t stated_alignment = 0;
-    bool library = false;  // its fields are the standard library's business
+    bool library = false;  // a library's type, whose fields are implementation details
 
     TypeId target = no_type;  // of a pointer or array
     std::vector<Field> fields;
@@ -61,8 +63,8 @@ struct Allocation {
         unknown,
         object,
         functor,
-        storage,   // perhaps partly unused
-        received,  // the result goes to a pointer to `type`, which says no more than any raw pointer
+        storage,   // a container's storage, perhaps partly unused
+        received,  // the result is stored in a `type*`, which is no better evidence than any raw pointer
         text,      // a string's bytes, whose type is not described
     };
     enum class Callee : uint8_t { other, scalar_new, array_new };
@@ -79,7 +81,7 @@ struct Local {
         uint64_t offset = 0;  // in the variable
         uint64_t size = 0;
         bool in_register = false;
-        uint64_t from = 0;  // on the scale of the thread's stack or register references
+        uint64_t from = 0;  // its start, in the terms of the offsets of stack or register references
     };
     std::string name;  // function::variable
     TypeId type = no_type;

@@ -17,9 +17,9 @@ class ReleaseFinder;
 struct UnplacedLocal {
     std::string name;  // function::variable
     TypeId type = no_type;
-    uint32_t frame = 0;  // among its thread's
+    uint32_t frame = 0;  // the index in its thread's frames
     uint32_t level = 0;  // how many calls deep its function is inlined into that frame's
-    uint32_t line = 0;   // the first at which it may have got its value
+    uint32_t line = 0;   // the first source line at which it may have got its value
     std::vector<Local::Piece> frame_words = {};  // where that frame keeps its values
 };
 
@@ -36,7 +36,8 @@ struct TypeFacts {
     std::map<std::tuple<ClassId, uint64_t, uint32_t>, Releases> releases_of_methods;
 };
 
-// A question that made Types read DWARF. Asking the same ones in the same order gives each type the same id.
+// A lookup that made Types read DWARF. The cache stores these: replaying them in the same order gives each
+// type the same id again.
 struct TypeRequest {
     enum class Kind : uint8_t {
         parts,
@@ -47,7 +48,7 @@ struct TypeRequest {
         locals,
         extensions,
         releases,
-        releases_of_method,  // the address is the offset, with the slot above it
+        releases_of_method,  // `address` has the offset, with the vtable slot in its upper bits
     };
     Kind kind = Kind::parts;
     uint32_t id = 0;  // of a type, module, class or thread
@@ -69,7 +70,8 @@ public:
     uint64_t alignment_of(const Field& field, int depth = 0) {
         return std::max(field.stated_alignment, alignment_of(field.type, depth));
     }
-    // Directly or through a base. Where those lie depends on the most derived class.
+    // Whether it has a virtual base, directly or through another base. The offset of such a base depends on
+    // the most derived class.
     bool has_virtual_base(TypeId id, int depth = 0);
 
     TypeId of_variable(Place place, bool thread_local_variable);
@@ -80,7 +82,7 @@ public:
     const std::vector<UnplacedLocal>& unplaced_locals_of(ThreadId thread);
     // The sizes of the other structures that start with this one, as derived classes do.
     const std::vector<uint64_t>& extensions_of(TypeId id);
-    // What ends an object's life: its destructor, or the functions that take a pointer to one and free that.
+    // What destroying an object frees, according to its destructor or to the C functions that free it.
     const Releases& releases_of(TypeId id);
     // The function in `slot` of the vtable that lies `offset` bytes into an object of this class. Its
     // argument points at that place.
@@ -107,7 +109,8 @@ private:
     std::vector<TypeRequest> requests_;
     std::unique_ptr<DwarfTypes> dwarf_;              // may be null
     std::unique_ptr<ReleaseFinder> release_finder_;  // null if that is
-    // Reading code gives no type an id, so repeat() leaves these until their answers are to be stored.
+    // Reading machine code assigns no type ids, so repeat() postpones those requests until store() needs
+    // their answers.
     std::vector<TypeRequest> postponed_;
 };
 

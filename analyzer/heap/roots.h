@@ -25,8 +25,8 @@ struct Root {
     // Depends on `kind`: the module of a variable, pool or runtime; the thread; the object of the first
     // mapping; an interned name; or, for the kernel, a RootSource::Kind.
     uint32_t owner = 0;
-    // Of a variable, in its module or its TLS segment. A declared root has its member here, and mappings
-    // their count.
+    // Of a variable, in its module or its TLS segment. A declared root has the index of its process here,
+    // and a root of mappings has their count.
     uint64_t address = 0;
     const Symbol* symbol = nullptr;  // null for a word that no symbol covers
     size_t symbol_index = 0;

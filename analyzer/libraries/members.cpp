@@ -10,9 +10,9 @@ namespace {
 template <class Wanted>
 std::optional<TypePart> nearest(Types& types, TypePart start, Wanted wanted) {
     constexpr int deepest_member = 24;
-    constexpr size_t most_processes = 1000;
+    constexpr size_t most_members = 1000;
     std::vector<TypePart> level{start}, next;
-    for (int depth = 0; depth < deepest_member && level.size() < most_processes;
+    for (int depth = 0; depth < deepest_member && level.size() < most_members;
          depth++, level = std::exchange(next, {})) {
         for (const TypePart& outer : level) {
             for (const Field& field : types[outer.type].fields) {
@@ -45,7 +45,7 @@ std::optional<TypePart> argument_of(Types& types, TypePart part, size_t index) {
     return TypePart{types[holder->type].arguments[index], part.offset};
 }
 
-std::optional<TypePart> process_of(Types& types, TypePart part, std::string_view names) {
+std::optional<TypePart> member_of(Types& types, TypePart part, std::string_view names) {
     const bool must_be_pointer = names.ends_with('*');
     if (must_be_pointer) names.remove_suffix(1);
     return nearest(types, part, [&](const Field& field, TypePart) {
@@ -65,7 +65,7 @@ std::optional<TypePart> part_at(Types& types, TypeId type, MemberPath path) {
         const std::string_view step = take_until(path, '.');
         const auto argument =
             step.starts_with('<') ? parse_number(step.substr(1, step.size() - 2)) : std::nullopt;
-        part = argument ? argument_of(types, *part, *argument) : process_of(types, *part, step);
+        part = argument ? argument_of(types, *part, *argument) : member_of(types, *part, step);
     }
     return part;
 }

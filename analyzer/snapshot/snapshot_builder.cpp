@@ -65,7 +65,7 @@ void SnapshotBuilder::add(pugi::xml_node block, const ObjectBlock& objects, cons
         if (name == "classes") add_class(element);
         if (name == "threads") add_thread_or_frame(element);
         if (name == "roots") add_root(element);
-        if (name == "given") add_given_name(element);
+        if (name == "given") add_interned_string(element);
         if (name == "layouts") add_layout_or_field(element);
         if (name == "calls") add_calls(element);
         if (name == "files") add_memory_file(element);
@@ -226,7 +226,7 @@ void SnapshotBuilder::add_root(const Element& element) {
     append_references(references, snapshot_.root_references);
 }
 
-void SnapshotBuilder::add_given_name(const Element& element) {
+void SnapshotBuilder::add_interned_string(const Element& element) {
     element.expect_leaf("name");
     element.expect_id(snapshot_.hooked.names.size(), format::most_names);
     snapshot_.hooked.names.push_back(element.text("text"));

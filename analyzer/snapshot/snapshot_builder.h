@@ -26,7 +26,7 @@ private:
     void add_class(const Element& element);
     void add_thread_or_frame(const Element& element);
     void add_root(const Element& element);
-    void add_given_name(const Element& element);
+    void add_interned_string(const Element& element);
     void add_layout_or_field(const Element& element);
     void add_calls(const Element& element);
     void add_memory_file(const Element& element);

@@ -1,17 +1,16 @@
 #include "support/text.h"
 
-#include "support/address.h"
-
 #include <fmt/core.h>
+#include <unictype.h>
+#include <unistr.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <clocale>
-#include <cwchar>
-#include <cwctype>
 #include <numeric>
 #include <tuple>
+
+#include "support/address.h"
 
 namespace mi {
 namespace {
@@ -19,14 +18,10 @@ namespace {
 // The length of the printable UTF-8 character that `text` starts with, or 0.
 size_t printable_length(std::string_view text) {
     if (text[0] >= ' ' && text[0] <= '~') return 1;
-    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    const locale_t previous = uselocale(utf8);
-    wchar_t character = 0;
-    std::mbstate_t state{};
-    const size_t length = std::mbrtowc(&character, text.data(), text.size(), &state);
-    const bool shown = length <= text.size() && std::iswprint(character) != 0;
-    uselocale(previous);
-    return shown ? length : 0;
+    // Not with the C library's functions, since a container may have no locale files.
+    ucs4_t character = 0;
+    const int length = u8_mbtoucr(&character, reinterpret_cast<const uint8_t*>(text.data()), text.size());
+    return length > 0 && uc_is_print(character) ? length : 0;
 }
 
 std::string lower_case(std::string_view text) {

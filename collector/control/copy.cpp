@@ -54,12 +54,12 @@ void give_pages_back(const scan::AddressSpace& space) {
 }
 
 void write_file(Assignment& assignment, scan::AddressSpace& space) {
-    SnapshotFile file(*assignment.history);
+    SnapshotFile file(*assignment.snapshot_log);
     if (file.create()) {
         const format::ProcessRecord header{
             .program = settings().program.view(),
             .pid = static_cast<uint64_t>(assignment.process.id),
-            .run = assignment.history->run,
+            .run = assignment.snapshot_log->run,
             .number = file.number(),
             .epoch = ledger::ages::epoch % format::birth_modulus,
             .time_ms = static_cast<uint64_t>(assignment.time_ns / system::millisecond),
@@ -75,7 +75,7 @@ void write_file(Assignment& assignment, scan::AddressSpace& space) {
             scan::write_snapshot(assignment.process, space, heap, header, {}, output);
         }
         if (file.publish(output.error(), assignment.is_at_peak)) {
-            assignment.history->copy.has_reported = true;
+            assignment.snapshot_log->copy.has_reported = true;
             return assignment.requests.answer(reply_written, file.path().view());
         }
     }
@@ -111,8 +111,8 @@ int run_copy(Assignment& assignment) {
 }
 
 void report_failure_of_copy(Assignment& assignment, std::string_view reason) {
-    assignment.history->copy.failure.set(reason);
-    assignment.history->copy.has_reported = true;
+    assignment.snapshot_log->copy.failure.set(reason);
+    assignment.snapshot_log->copy.has_reported = true;
     assignment.requests.answer(reply_failed, reason);
 }
 

@@ -15,7 +15,7 @@ namespace mi::control {
 struct Assignment {
     freeze::FrozenProcess process;
     Requests requests;
-    History* history = nullptr;
+    SnapshotLog* snapshot_log = nullptr;
     std::string_view trigger, label;
     bool is_at_peak = false;
     bool is_for_shortage = false;

@@ -66,25 +66,25 @@ void release_locks() {
     unwind::learning_lock().unlock();
 }
 
-system::Range pages_of(const History* history) {
-    return {system::address_of(history), system::page_up(system::address_of(history + 1))};
+system::Range pages_of(const SnapshotLog* snapshot_log) {
+    return {system::address_of(snapshot_log), system::page_up(system::address_of(snapshot_log + 1))};
 }
 
-History* new_history() {
-    auto* history = static_cast<History*>(system::map_shared_pages(sizeof(History)));
-    if (history == nullptr) return nullptr;
-    system::claim_region({pages_of(history), system::Owner::profiler});
-    history->process = served_process;
-    history->run = system::now_ns(CLOCK_REALTIME);
-    call(SYS_getrandom, &history->run, sizeof history->run, GRND_NONBLOCK);
-    return history;
+SnapshotLog* new_snapshot_log() {
+    auto* snapshot_log = static_cast<SnapshotLog*>(system::map_shared_pages(sizeof(SnapshotLog)));
+    if (snapshot_log == nullptr) return nullptr;
+    system::claim_region({pages_of(snapshot_log), system::Owner::profiler});
+    snapshot_log->process = served_process;
+    snapshot_log->run = system::now_ns(CLOCK_REALTIME);
+    call(SYS_getrandom, &snapshot_log->run, sizeof snapshot_log->run, GRND_NONBLOCK);
+    return snapshot_log;
 }
 
 // Keeps the stopped threads stopped until the copy ends. The time is limited, since a supervisor may take a
 // longer silence for a hang.
 void hold_until_copy_ends() {
     constexpr int64_t longest = 20 * system::second;
-    CopyState& state = assignment.history->copy;
+    CopyState& state = assignment.snapshot_log->copy;
     state.hold = CopyState::Hold::held;
     if (!hurried) {
         system::report(
@@ -105,12 +105,12 @@ bool copy_stopped_process(system::Message& failure) {
         failure = *reason;
         return true;
     }
-    CopyState& state = *new (&assignment.history->copy) CopyState{};
+    CopyState& state = *new (&assignment.snapshot_log->copy) CopyState{};
     if (const auto reason = budget.reason_to_keep_stopped(assignment.process.headroom)) {
         state.reason_to_hold = *reason;
         state.hold = CopyState::Hold::wanted;
     }
-    number_before = assignment.history->last_number;
+    number_before = assignment.snapshot_log->last_number;
     assignment.time_ns = system::now_ns(CLOCK_REALTIME);
     ledger::ages::before_copy();
     const pid_t started = freeze::make_copy([] { return watch_copy(assignment); }, control_signal);
@@ -123,8 +123,8 @@ bool copy_stopped_process(system::Message& failure) {
 }
 
 void start_copy(const ucontext_t& context, system::Message& failure) {
-    if (assignment.history == nullptr) assignment.history = new_history();
-    if (assignment.history == nullptr) {
+    if (assignment.snapshot_log == nullptr) assignment.snapshot_log = new_snapshot_log();
+    if (assignment.snapshot_log == nullptr) {
         failure.set("out of memory");
     } else {
         for (bool is_done = false; !is_done; system::release_all_scratch()) {
@@ -146,14 +146,14 @@ void stop_for_copy(const ucontext_t& context) {
         hold_until_copy_ends();
         freeze::resume_world();
     } else {
-        assignment.history->copy.hold = CopyState::Hold::given_up;
+        assignment.snapshot_log->copy.hold = CopyState::Hold::given_up;
     }
     system::release_all_scratch();
     if (locking == Locking::done) release_locks();
 }
 
 bool copy_wants_program_stopped() {
-    return copy != 0 && assignment.history->copy.hold == CopyState::Hold::wanted;
+    return copy != 0 && assignment.snapshot_log->copy.hold == CopyState::Hold::wanted;
 }
 
 // Returns the triggers that the snapshot serves.
@@ -198,7 +198,7 @@ void reap_copy() {
     int status = 0;
     // It also fails if the program has reaped the copy itself, with __WALL.
     if (freeze::reap_own_child(copy, &status, __WCLONE | WNOHANG) == 0) return;
-    const CopyState& state = assignment.history->copy;
+    const CopyState& state = assignment.snapshot_log->copy;
     if (status != 0 && state.scanner != 0) {
         // The watcher has failed. If the program adopts orphans, it has inherited the scanner, so reap that
         // too.
@@ -209,13 +209,13 @@ void reap_copy() {
     if (!state.failure.empty()) {
         system::report(system::Message("no snapshot: ", state.failure).view());
     } else if (status != 0 && !state.has_reported) {
-        remove_draft(*assignment.history);
+        remove_draft(*assignment.snapshot_log);
         report_failure(assignment, describe_end_of_copy(status).view());
     }
     copy = 0;
     resume_ticks();
     if (is_labelled)
-        labelled = assignment.history->last_number != number_before ? Labelled::whole : Labelled::failed;
+        labelled = assignment.snapshot_log->last_number != number_before ? Labelled::whole : Labelled::failed;
 }
 
 // Keeps serving while `condition` holds. A thread that waits here cannot call mi_hook_poll, so with
@@ -335,9 +335,9 @@ void after_fork_in_child() {
     labelled = Labelled::none;
     forget_preparation();
     assignment.requests.take_queued(Requests::Wanted::all);
-    if (const History* parents = std::exchange(assignment.history, nullptr)) {
+    if (const SnapshotLog* parents = std::exchange(assignment.snapshot_log, nullptr)) {
         system::drop_regions(pages_of(parents));
-        call(SYS_munmap, parents, sizeof(History));
+        call(SYS_munmap, parents, sizeof(SnapshotLog));
     }
     release_locks();
 }

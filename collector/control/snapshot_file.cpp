@@ -17,13 +17,13 @@ using Name = system::Text<256>;
 
 constexpr mode_t private_mode = 0600;
 
-Name name_of(const History& history, uint64_t number, bool compressed = settings().compress) {
+Name name_of(const SnapshotLog& snapshot_log, uint64_t number, bool compressed = settings().compress) {
     const char* zeroes = number < 10 ? "000" : number < 100 ? "00" : number < 1000 ? "0" : "";
-    return Name(format::file_prefix, settings().program, "-", history.process, "-", zeroes, number,
+    return Name(format::file_prefix, settings().program, "-", snapshot_log.process, "-", zeroes, number,
                 compressed ? format::compressed_suffix : format::plain_suffix);
 }
 
-Name draft_name(const History& history) { return Name(".mi-draft-", history.run); }
+Name draft_name(const SnapshotLog& snapshot_log) { return Name(".mi-draft-", snapshot_log.run); }
 
 bool status_in(const File& directory, const Name& name, struct stat& status) {
     return call(SYS_newfstatat, directory.descriptor(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
@@ -32,7 +32,7 @@ bool status_in(const File& directory, const Name& name, struct stat& status) {
 }  // namespace
 
 SnapshotFile::~SnapshotFile() {
-    if (has_draft_name_) call(SYS_unlinkat, directory_.descriptor(), draft_name(history_).c_str(), 0);
+    if (has_draft_name_) call(SYS_unlinkat, directory_.descriptor(), draft_name(snapshot_log_).c_str(), 0);
 }
 
 bool SnapshotFile::fail(std::string_view action, long error) {
@@ -46,13 +46,13 @@ bool SnapshotFile::create() {
     if (!directory_.is_open()) return false;
     file_ = File::open(".", O_TMPFILE | O_WRONLY, directory_.descriptor(), private_mode);
     if (file_.error() == EOPNOTSUPP) {
-        file_ = File::open(draft_name(history_).c_str(), O_CREAT | O_EXCL | O_WRONLY, directory_.descriptor(),
-                           private_mode);
+        file_ = File::open(draft_name(snapshot_log_).c_str(), O_CREAT | O_EXCL | O_WRONLY,
+                           directory_.descriptor(), private_mode);
         has_draft_name_ = file_.is_open();
     }
     if (!file_.is_open()) return fail("create a file", file_.error());
     call(SYS_fchmod, file_.descriptor(), private_mode);  // whatever the umask
-    number_ = history_.last_number + 1;
+    number_ = snapshot_log_.last_number + 1;
     skip_taken_numbers();
     return true;
 }
@@ -60,8 +60,8 @@ bool SnapshotFile::create() {
 // An earlier process may have had the same name and id: before an exec, or in a restarted container.
 void SnapshotFile::skip_taken_numbers() {
     struct stat status {};
-    while (status_in(directory_, name_of(history_, number_, false), status) ||
-           status_in(directory_, name_of(history_, number_, true), status)) {
+    while (status_in(directory_, name_of(snapshot_log_, number_, false), status) ||
+           status_in(directory_, name_of(snapshot_log_, number_, true), status)) {
         number_++;
     }
 }
@@ -69,7 +69,7 @@ void SnapshotFile::skip_taken_numbers() {
 // None of these calls replaces a file or follows a link at the new name.
 long SnapshotFile::take_name() {
     const int directory = directory_.descriptor();
-    const Name name = name_of(history_, number_), draft = draft_name(history_);
+    const Name name = name_of(snapshot_log_, number_), draft = draft_name(snapshot_log_);
     if (!has_draft_name_) {
         const Name nameless("/proc/self/fd/", file_.descriptor());
         return call(SYS_linkat, AT_FDCWD, nameless.c_str(), directory, name.c_str(), AT_SYMLINK_FOLLOW);
@@ -88,17 +88,17 @@ bool SnapshotFile::publish(int write_error, bool is_at_peak) {
     long named = 0;
     while ((named = take_name()) == -EEXIST) number_++;
     if (named != 0) return fail("name a file", -named);
-    history_.last_number = number_;
+    snapshot_log_.last_number = number_;
     if (is_at_peak) {
-        replace(history_.at_peak);
+        replace(snapshot_log_.at_peak);
     } else if (settings().keep != 0) {
-        replace(history_.newest[history_.count++ % settings().keep]);
+        replace(snapshot_log_.newest[snapshot_log_.count++ % settings().keep]);
     }
     return true;
 }
 
-void SnapshotFile::replace(History::Written& earlier) {
-    const Name name = name_of(history_, earlier.number);
+void SnapshotFile::replace(SnapshotLog::Written& earlier) {
+    const Name name = name_of(snapshot_log_, earlier.number);
     struct stat status {};
     if (earlier.number != 0 && status_in(directory_, name, status) && status.st_ino == earlier.inode) {
         call(SYS_unlinkat, directory_.descriptor(), name.c_str(), 0);
@@ -109,11 +109,12 @@ void SnapshotFile::replace(History::Written& earlier) {
 
 system::Path SnapshotFile::path() const {
     return system::Path(settings().directory, settings().directory.view().ends_with('/') ? "" : "/",
-                        name_of(history_, number_));
+                        name_of(snapshot_log_, number_));
 }
 
-void remove_draft(const History& history) {
-    call(SYS_unlinkat, AT_FDCWD, system::Path(settings().directory, "/", draft_name(history)).c_str(), 0);
+void remove_draft(const SnapshotLog& snapshot_log) {
+    call(SYS_unlinkat, AT_FDCWD, system::Path(settings().directory, "/", draft_name(snapshot_log)).c_str(),
+         0);
 }
 
 }  // namespace mi::control

@@ -21,7 +21,7 @@ struct CopyState {
 };
 
 // The snapshots of one process. It lies in memory that the process shares with its copies.
-struct History {
+struct SnapshotLog {
     struct Written {
         uint64_t number;
         uint64_t inode;
@@ -38,7 +38,7 @@ struct History {
 // For the copy. After a false result, failure() says why, and nothing is left behind.
 class SnapshotFile {
 public:
-    explicit SnapshotFile(History& history) : history_(history) {}
+    explicit SnapshotFile(SnapshotLog& snapshot_log) : snapshot_log_(snapshot_log) {}
     ~SnapshotFile();
     SnapshotFile(const SnapshotFile&) = delete;
     SnapshotFile& operator=(const SnapshotFile&) = delete;
@@ -57,9 +57,9 @@ private:
     bool fail(std::string_view action, long error);
     void skip_taken_numbers();
     long take_name();
-    void replace(History::Written& earlier);
+    void replace(SnapshotLog::Written& earlier);
 
-    History& history_;
+    SnapshotLog& snapshot_log_;
     system::File directory_;
     system::File file_;
     bool has_draft_name_ = false;
@@ -68,6 +68,6 @@ private:
 };
 
 // Removes the draft, if there is one, after the copy was killed.
-void remove_draft(const History& history);
+void remove_draft(const SnapshotLog& snapshot_log);
 
 }  // namespace mi::control

@@ -35,7 +35,7 @@ std::optional<int> await_end(pid_t scanner, int64_t patience) {
 
 void ask_program_to_stop(const Assignment& assignment, const system::Message& reason) {
     const pid_t program = assignment.process.id;
-    CopyState& state = assignment.history->copy;
+    CopyState& state = assignment.snapshot_log->copy;
     if (state.hold != CopyState::Hold::none || call(SYS_getppid) != program) return;
     state.reason_to_hold = reason;
     state.hold = CopyState::Hold::wanted;
@@ -49,7 +49,7 @@ MemoryBudget::Reason follow(pid_t scanner, const Assignment& assignment, const M
             return *status != 0 ? std::optional(describe_end_of_copy(*status)) : std::nullopt;
         room = system::measure_headroom();
         const auto to_stop = budget.reason_to_keep_stopped(room);
-        const bool has_waited_enough = assignment.history->copy.hold == CopyState::Hold::given_up;
+        const bool has_waited_enough = assignment.snapshot_log->copy.hold == CopyState::Hold::given_up;
         if (const auto reason = has_waited_enough ? to_stop : budget.reason_to_give_up(room)) {
             call(SYS_kill, scanner, SIGKILL);
             while (!await_end(scanner, system::second)) {
@@ -68,12 +68,12 @@ int watch_copy(Assignment& assignment) {
     alignas(16) char stack[freeze::copy_stack_size - (size_t{128} << 10)];
     const pid_t scanner =
         __clone(run_scanner, std::end(stack), CLONE_VM | CLONE_FILES | CLONE_UNTRACED | SIGCHLD, &assignment);
-    assignment.history->copy.scanner = std::max(scanner, 0);
+    assignment.snapshot_log->copy.scanner = std::max(scanner, 0);
     const auto failure = scanner > 0
                              ? follow(scanner, assignment, budget)
                              : system::Message("cannot start a process: ", system::describe_error(errno));
-    if (failure && !assignment.history->copy.has_reported) {
-        remove_draft(*assignment.history);
+    if (failure && !assignment.snapshot_log->copy.has_reported) {
+        remove_draft(*assignment.snapshot_log);
         report_failure_of_copy(assignment, failure->view());
     }
     return 0;

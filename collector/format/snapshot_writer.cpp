@@ -103,7 +103,7 @@ uint32_t SnapshotWriter::stack_frame(uint32_t caller, FrameKind kind, Place plac
     return stack_frames_;
 }
 
-void SnapshotWriter::given_name(uint32_t id, std::string_view text) {
+void SnapshotWriter::interned_string(uint32_t id, std::string_view text) {
     start("given", "name");
     xml_.decimal("id", id);
     xml_.text("text", text);

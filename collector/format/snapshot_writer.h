@@ -17,7 +17,7 @@ public:
     // Returns the frame's id.
     uint32_t stack_frame(uint32_t caller, FrameKind kind, Place place);
 
-    void given_name(uint32_t id, std::string_view text);
+    void interned_string(uint32_t id, std::string_view text);
 
     // A block, its declaration if it has one, and then its references. Mappings likewise.
     void block(const BlockRecord& block);

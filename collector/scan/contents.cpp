@@ -105,7 +105,7 @@ public:
         turn_ = index;
         for (ObjectId id = unit.first; id < unit.end && output_.error() == 0; id++) {
             const auto [expected, written] = cuts_.parts_of(id);
-            if (expected.size() < Objects::may_be_untouched && space_.is_faithful(written)) {
+            if (expected.size() < Objects::smallest_untouched && space_.is_faithful(written)) {
                 write_bytes(space_, written.within(unit.window), writer_);
             } else {
                 write_written_bytes(space_, written.within(unit.window), writer_);

@@ -15,7 +15,7 @@ public:
     // Of a block, without its pieces.
     uint64_t absent_bytes(format::ObjectId block) const {
         const Range range = objects_.blocks()[block];
-        return range.size() >= Objects::may_be_untouched ? absent_in_large(block, range) : 0;
+        return range.size() >= Objects::smallest_untouched ? absent_in_large(block, range) : 0;
     }
     // Of a mapping, without the objects in it.
     uint64_t resident_bytes(format::ObjectId mapping) const;

@@ -82,7 +82,7 @@ private:
             size_t count = 0;
             for (; count < batch_size && id < end; id++) {
                 objects_.prefetch_after(id);
-                const bool is_small = objects_.blocks()[id].size() < Objects::may_be_untouched;
+                const bool is_small = objects_.blocks()[id].size() < Objects::smallest_untouched;
                 if (!is_described(id) && !(is_small && is_comparable(id))) continue;
                 batch[count] = {id, hash_of(id)};
                 __builtin_prefetch(&slots_[first_slot(batch[count++].hash)]);
@@ -133,7 +133,7 @@ private:
         ScratchVector<Large> all, kept;
         for (ObjectId id = 0; id < objects_.blocks().size(); id++) {
             const uint64_t size = objects_.blocks()[id].size();
-            if (size >= Objects::may_be_untouched && !is_described(id) && is_comparable(id))
+            if (size >= Objects::smallest_untouched && !is_described(id) && is_comparable(id))
                 all.push_back({size, id});
         }
         std::ranges::sort(all, {}, &Large::size);

@@ -83,8 +83,8 @@ private:
 
 }  // namespace
 
-void write_given_names(format::SnapshotWriter& writer) {
-    for (NameId id = 1; id < names_end(); id++) writer.given_name(id, name_text(id));
+void write_interned_strings(format::SnapshotWriter& writer) {
+    for (NameId id = 1; id < names_end(); id++) writer.interned_string(id, name_text(id));
 }
 
 void write_declared_edges(const Objects& objects, format::SnapshotWriter& writer) {

@@ -6,7 +6,7 @@
 
 namespace mi::scan {
 
-void write_given_names(format::SnapshotWriter& writer);
+void write_interned_strings(format::SnapshotWriter& writer);
 void write_declared_edges(const Objects& objects, format::SnapshotWriter& writer);
 void write_layouts(format::SnapshotWriter& writer);
 // `file_ids` maps a StackId to its id in the file.

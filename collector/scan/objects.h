@@ -28,7 +28,7 @@ class Objects {
 public:
     // The library zeroes smaller blocks by writing, so all their pages exist. Blocks of this size or more may
     // have untouched pages.
-    static constexpr size_t may_be_untouched = size_t{8} << 10;
+    static constexpr size_t smallest_untouched = size_t{8} << 10;
 
     // Call this after all other memory has been claimed: whatever is left counts as the program's mappings.
     Objects(const AddressSpace& space, HeapSource& source, const Threads& threads);

@@ -134,8 +134,8 @@ void scan_roots(const freeze::FrozenProcess& process, const AddressSpace& space,
     scanner.start_root({RootKind::overhead});
     for (const Range block : objects.overhead_blocks()) {
         const uintptr_t origin = objects.overhead_blocks()[0].begin;
-        block.size() < Objects::may_be_untouched ? scanner.scan(block, origin, Scanner::no_object)
-                                                 : scanner.scan_written(block, origin);
+        block.size() < Objects::smallest_untouched ? scanner.scan(block, origin, Scanner::no_object)
+                                                   : scanner.scan_written(block, origin);
     }
     for (const Area& area : space.areas()) {
         system::for_each_piece(area.range, [&roots](const system::Region& piece) {

@@ -34,7 +34,7 @@ public:
         writer_.header(header, objects_.count(), memory_);
         modules_.write(writer_, space_);
         stacks_.write(writer_);
-        write_given_names(writer_);
+        write_interned_strings(writer_);
         write_graph(header.has_contents);
         if (output_.error() != 0) return;
         write_declared_edges(objects_, writer_);

@@ -47,7 +47,8 @@ void Strings::claim(format::ObjectId block, Use use) {
 }
 
 bool Strings::can_read(Range block, Range part) const {
-    return space_.is_faithful(part) && (block.size() < Objects::may_be_untouched || space_.is_written(part));
+    return space_.is_faithful(part) &&
+           (block.size() < Objects::smallest_untouched || space_.is_written(part));
 }
 
 // A hash table's slot pointer, count and mask can look like a string, and then the rest of the block is not

@@ -43,7 +43,7 @@ private:
     [[gnu::always_inline]] void scan_object(format::ObjectId id, Range window, Pass& pass) const {
         const Range object = objects_.range_of(id);
         const bool is_sparse =
-            id >= objects_.heap_block_count() || object.size() >= Objects::may_be_untouched;
+            id >= objects_.heap_block_count() || object.size() >= Objects::smallest_untouched;
         if (!is_sparse && inner_roots_.empty()) return pass.scan(object, object.begin, id);
         const auto scan_part = [&](Range part) {
             is_sparse ? pass.scan_written(part.within(window), object.begin, id)

@@ -146,7 +146,7 @@ private:
         uint64_t mapped = 0;
         const auto lacks_mapped = [&] { return !parameters || mapped < parameters->mapped_bytes; };
         const auto lacks_runs = [&] { return !main.is_contiguous && accounted_[0] < main.system_bytes; };
-        for_each_free_page(
+        for_each_unwalked_page(
             [&] { return lacks_mapped() || lacks_runs(); },
             [&](Range room) {
                 if (const auto chunk = lacks_mapped() ? mapped_chunk_in(image_, room) : std::nullopt) {
@@ -165,7 +165,7 @@ private:
 
     // Calls `visit(room)` with the room from each written page on.
     template <class IsWanted, class Visit>
-    void for_each_free_page(IsWanted is_wanted, Visit visit) const {
+    void for_each_unwalked_page(IsWanted is_wanted, Visit visit) const {
         for (const Range extent : image_.extents()) {
             for (uintptr_t at = extent.begin; at < extent.end && is_wanted();) {
                 const Range room = room_at(at);

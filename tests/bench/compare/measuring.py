@@ -40,6 +40,7 @@ OURS = Runner("mi", {"LD_PRELOAD": str(BUILD / "lib/libmi.so")})
 JEMALLOC = Runner("jemalloc", {"LD_PRELOAD": "libjemalloc.so.2"})
 SAMPLING = Runner("sampling", {**JEMALLOC.environment, "MALLOC_CONF": "prof:true"})
 HEAPTRACK = Runner("heaptrack", prefix=["heaptrack", "-o", "trace"])
+MEMCHECK = Runner("Memcheck", prefix=["valgrind", "--quiet"])
 
 
 @contextmanager

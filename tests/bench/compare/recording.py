@@ -7,7 +7,8 @@ import time
 from operator import attrgetter
 from statistics import geometric_mean
 
-from measuring import BARE, HEAPTRACK, JEMALLOC, OURS, PROGRAMS, SAMPLING, Command, Runner, Table, cost, scratch, times
+from measuring import BARE, HEAPTRACK, JEMALLOC, MEMCHECK, OURS, PROGRAMS, SAMPLING
+from measuring import Command, Runner, Table, cost, scratch, times
 
 ROUNDS = 5
 PEERS = [OURS, JEMALLOC, SAMPLING, HEAPTRACK]
@@ -87,6 +88,16 @@ def programs() -> None:
     table = cpu_table("CPU time over the bare program's")
     rows = [compare(name, command, table) for name, command in REAL_PROGRAMS.items()]
     table.row("Geometric mean", *(times(geometric_mean(column)) for column in zip(*rows)))
+
+
+def valgrind() -> None:
+    os.environ["PYTHONMALLOC"] = "malloc"
+    table = Table("CPU time over the bare program's", MEMCHECK.name)
+    ratios = []
+    for name, command in REAL_PROGRAMS.items():
+        ratios.append(cost(command, MEMCHECK).cpu / min(cost(command, BARE).cpu for _ in range(ROUNDS)))
+        table.row(name, times(ratios[-1]))
+    table.row("Geometric mean", times(geometric_mean(ratios)))
 
 
 def recursion() -> None:

@@ -54,6 +54,17 @@ void preload(const fs::path& library) {
     setenv("LD_PRELOAD", (others.empty() ? entry : entry + ":" + others).c_str(), 1);
 }
 
+// The library would find this out only at its first snapshot, which may be hours away and the only one.
+void warn_if_unwritable(const fs::path& directory) {
+    std::error_code unknown;
+    fs::path existing = fs::absolute(directory, unknown);
+    while (!exists(existing, unknown) && !unknown && existing.has_relative_path())
+        existing = existing.parent_path();
+    if (access((existing / ".").c_str(), W_OK | X_OK) == 0) return;
+    tell_user(fmt::format("snapshots cannot be written in {}: {}; choose another directory with --dir",
+                          directory.string(), std::strerror(errno)));
+}
+
 std::vector<std::string> with_agents(std::vector<std::string> command, const fs::path& program,
                                      const fs::path& library) {
     Launch launch{program, {}, library.parent_path(), std::move(command)};
@@ -76,6 +87,8 @@ void launch(std::vector<std::string> command, const std::map<std::string, std::s
     // Only the library can tell whether a linked allocator has to serve the heap.
     setenv("MI_WARN", "1", 0);
 
+    const std::string directory = environment_value("MI_DIR");
+    warn_if_unwritable(directory.empty() ? "." : directory);
     if (obstacle) {
         tell_user(fmt::format("the heap of {} cannot be seen: {}", command[0], obstacle->reason));
     } else if (isatty(STDERR_FILENO) != 0 && access(program.c_str(), X_OK) == 0) {

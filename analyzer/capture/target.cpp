@@ -8,11 +8,13 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "control/protocol.h"
 #include "support/error.h"
@@ -105,6 +107,20 @@ bool same_file(const std::string& a, const std::string& b) {
            first.st_ino == second.st_ino;
 }
 
+// Whether the process began less than a second ago.
+bool is_starting(pid_t pid) {
+    constexpr int fields_from_state_to_start_time = 20;
+    std::ifstream file(proc_directory(pid) + "/stat");
+    const std::string stat(std::istreambuf_iterator<char>(file), {});
+    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+    std::string field;
+    for (int count = 0; count < fields_from_state_to_start_time; count++) fields >> field;
+    double uptime = 0;
+    std::ifstream("/proc/uptime") >> uptime;
+    const auto ticks = static_cast<double>(parse_number(field).value_or(0));
+    return std::abs(uptime - ticks / static_cast<double>(sysconf(_SC_CLK_TCK))) < 1;
+}
+
 bool enter_namespace(const std::string& path) {
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     return file && setns(file.get(), 0) == 0;
@@ -134,6 +150,15 @@ Target::Target(pid_t pid) : pid_(pid), pidfd_(static_cast<int>(syscall(SYS_pidfd
     }
     if (geteuid() != 0 && !runs_as(proc_directory(pid), geteuid())) {
         throw Error("process {} belongs to another user; only that user or root can ask for a snapshot", pid);
+    }
+    // After `mi run -- app &`, the library takes some milliseconds to load.
+    while (is_starting(pid)) {
+        try {
+            check_profiled();
+            return;
+        } catch (const Error&) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(10));
+        }
     }
     check_profiled();
 }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "graph/reachability.h"
+#include "heap/holder_names.h"
 #include "heap/idle_variables.h"
 #include "heap/values/expressions.h"
 #include "support/error.h"
@@ -113,8 +114,16 @@ private:
             const bool by_tid = root.kind == Root::Kind::thread && plain.starts_with(pattern_ + " (");
             if (by_tid || matches(plain) || matches(names_.root_name(node))) add(node);
         }
+        if (!matched_ && as_typed_.find(" + ") != std::string::npos) select_joint_holders();
         if (!matched_) matched_ = is_idle_variable(heap_, pattern_);
         if (!matched_ && (has_subscript(as_typed_) || heap_.image() != nullptr)) select_values();
+    }
+
+    void select_joint_holders() {
+        for (uint32_t holder = 0; holder < heap_.holders().roots.size(); holder++) {
+            if (root_count_of(heap_, holder) < 2 || !matches(holder_name(heap_, names_, holder))) continue;
+            for (const Node root : roots_of(heap_, holder, SIZE_MAX)) add(root);
+        }
     }
 
     void select_values() {

@@ -116,8 +116,15 @@ void report_failure_of_copy(Assignment& assignment, std::string_view reason) {
     assignment.requests.answer(reply_failed, reason);
 }
 
+void print_failure(const Assignment& assignment, std::string_view reason) {
+    // The snapshot at a failed allocation often fails too, while the one at the limit has been written.
+    const bool has_earlier = assignment.is_for_shortage && assignment.snapshot_log != nullptr &&
+                             assignment.snapshot_log->last_number > 0;
+    system::report(system::Message(has_earlier ? "no further snapshot: " : "no snapshot: ", reason).view());
+}
+
 void report_failure(Assignment& assignment, std::string_view reason) {
-    system::report(system::Message("no snapshot: ", reason).view());
+    print_failure(assignment, reason);
     assignment.requests.answer(reply_failed, reason);
 }
 

@@ -28,7 +28,9 @@ struct Assignment {
 // reported.
 int run_copy(Assignment& assignment);
 
-// Reports a failure from the profiled process: one line on standard error, and an answer to each request.
+// One line on standard error, from the profiled process.
+void print_failure(const Assignment& assignment, std::string_view reason);
+// Prints that line, and answers each request.
 void report_failure(Assignment& assignment, std::string_view reason);
 // The same for the copy. The line appears when the process has reaped it.
 void report_failure_of_copy(Assignment& assignment, std::string_view reason);

@@ -207,7 +207,7 @@ void reap_copy() {
             freeze::reap_own_child(state.scanner, nullptr, 0);
     }
     if (!state.failure.empty()) {
-        system::report(system::Message("no snapshot: ", state.failure).view());
+        print_failure(assignment, state.failure.view());
     } else if (status != 0 && !state.has_reported) {
         remove_draft(*assignment.snapshot_log);
         report_failure(assignment, describe_end_of_copy(status).view());

@@ -1,6 +1,8 @@
 // `mi diff` on the example service, and `mi run` as a gate.
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "harness.h"
 
 namespace mi::test {
@@ -50,6 +52,45 @@ TEST(Diff, FindsBothBugsOfTheExample) {
     EXPECT_EQ(text_from(diff, "/spots/0/stack/0/function"), "render_page");
     EXPECT_EQ(number_from(diff, "/spots/0/count"), 40'000U);
     EXPECT_EQ(text_from(diff, "/rows/1/name"), "(leaked)");
+}
+
+TEST(Diff, TellsALocalVariablesGrowthOnlyOnce) {
+    const Path source = new_directory() / "local.cpp";
+    write_file(source, R"(#include <cstdio>
+        #include <vector>
+        int main() {
+            std::vector<std::vector<char>> rows;
+            rows.reserve(10);
+            for (char* volatile note = nullptr; getchar() != EOF; puts("grown"), fflush(stdout)) {
+                rows.emplace_back(500000);
+                if (rows.size() == 2) note = new char[100];
+            }
+        })");
+    Profiled program({compiled(source, "-O0")}, {.says_ready = false});
+    Words diff{"diff"};
+    for (int i = 0; i < 2; i++) {
+        program.ask();
+        diff.push_back(program.snapshot());
+    }
+    const auto spots = nlohmann::json::parse(text_from(diff, "/spots"));
+    ASSERT_EQ(spots.size(), 1U) << spots;
+    EXPECT_EQ(spots[0].at("holder"), "main::rows");
+}
+
+TEST(Run, IsReadyForASnapshotAtOnce) {
+    const std::string script =
+        R"("$0" run --dir "$1" -- sleep 60 & "$0" snapshot $!; status=$?; kill $!; exit $status)";
+    for (int round = 0; round < 5; round++)
+        EXPECT_THAT(output_of({"sh", "-c", script, mi_path(), new_directory()}), HasSubstr("-0001.xml"));
+}
+
+TEST(Run, WarnsAtTheStartOfADirectoryThatCannotBeWritten) {
+    const Path file = new_directory() / "file";
+    write_file(file, "");
+    EXPECT_THAT(run({mi_path(), "run", "--dir", file / "snapshots", "--", "true"}).errors,
+                HasSubstr("snapshots cannot be written"));
+    EXPECT_EQ(run({mi_path(), "run", "--dir", new_directory() / "new" / "snapshots", "--", "true"}).errors,
+              "");
 }
 
 TEST(Gate, SuppressesWhatLeakSanitizerDoes) {

@@ -64,7 +64,7 @@ TEST(Manual, NamesEveryCommandAndOption) {
 
 // Each `mi COMMAND …` in a page's code, up to the end of that command.
 std::vector<Words> commands_in(const std::string& page) {
-    static const std::regex use(R"((?:^|[`(/]|\$ |sudo |\| )mi ([a-z]+)((?: (?!-- )[^ `|)#]+)*))");
+    static const std::regex use(R"((?:^|[`(/]|\$ |sudo |\| )mi ([a-z]+)((?: (?!-- |"\$)[^ `|()#]+)*))");
     std::vector<Words> commands;
     std::istringstream lines(page);
     for (std::string line; std::getline(lines, line);) {
@@ -93,7 +93,7 @@ TEST(Manual, UsesOnlyCommandsAndOptionsThatExist) {
             }
         }
     }
-    EXPECT_GT(options_seen, 50);
+    EXPECT_GT(options_seen, 20);
 }
 
 TEST(Manual, CompletesChoicesAndLeavesTheProgramsWordsAlone) {

@@ -25,6 +25,11 @@ uint64_t measure(Heap& heap, Names& names, const std::string& selector) {
     }
 }
 
+uint64_t shared_bytes(Heap& heap, Names& names, const std::string& selector) {
+    const Size size = reach_of(heap, names, select_nodes(heap, names, {selector}), nullptr, {});
+    return size.deep.size - size.retained.size;
+}
+
 int64_t capped(double bytes) {
     constexpr double most = 0x1p62;
     return static_cast<int64_t>(std::min(bytes, most));
@@ -74,6 +79,7 @@ Check check(Heap& heap, Names& names, const std::vector<Rule>& rules, const Base
         } else {
             result.what = rule.selector.empty() ? "the heap" : rule.selector;
             result.found = static_cast<int64_t>(measure(heap, names, rule.selector));
+            if (!rule.selector.empty()) result.shared = shared_bytes(heap, names, rule.selector);
         }
         if (rule.kind == Rule::Kind::retained) result.what = "retained by " + result.what;
         if (rule.kind == Rule::Kind::growth) {

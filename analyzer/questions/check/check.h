@@ -25,6 +25,7 @@ struct RuleResult {
     int64_t found = 0;
     int64_t limit = 0;
     Verdict verdict = Verdict::passed;
+    uint64_t shared = 0;  // what the selection reaches but does not retain, so that the rule cannot see it
 };
 
 // What growth is measured against.

@@ -12,6 +12,7 @@ static Json json_of(const RuleResult& rule) {
     constexpr const char* kinds[] = {"leaked", "retained", "growth", "overrun"};
     Fields fields;
     fields.text("kind", kinds[static_cast<size_t>(rule.kind)]).text_if_any("selector", rule.selector);
+    if (!rule.selector.empty()) fields.set("shared", rule.shared);
     return fields.set("found", rule.found)
         .set("limit", rule.limit)
         .set("verdict", json_of(rule.verdict))

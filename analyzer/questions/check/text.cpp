@@ -8,6 +8,20 @@ namespace {
 
 using Kind = Column::Kind;
 
+// A budget on one root of a joint holder would pass however much that holder grows.
+void write_blind_spots(const Check& check, Screen& screen) {
+    for (const RuleResult& rule : check.rules) {
+        const auto counted_or_allowed = static_cast<uint64_t>(std::max(rule.found, rule.limit));
+        if (rule.verdict != Verdict::passed || rule.shared <= counted_or_allowed) continue;
+        screen.gap();
+        screen.prose(
+            fmt::format("The rule does not count {} that {} shares with other owners. To limit that too, "
+                        "select the whole "
+                        "holder as `mi top` prints it, such as 'root:g_left + g_right'.",
+                        human_bytes(rule.shared), rule.selector));
+    }
+}
+
 }  // namespace
 
 void write_text(const Check& check, const Context& context, Screen& screen) {
@@ -28,6 +42,7 @@ void write_text(const Check& check, const Context& context, Screen& screen) {
              rule.verdict == Verdict::passed ? Tone::plain : Tone::alert});
     }
     screen.table({{"Result", Kind::text}, {"Found"}, {"Limit"}, {"Rule", Kind::name}}, rows);
+    write_blind_spots(check, screen);
     if (check.leaks || !check.suppressed.empty()) screen.gap();
     if (check.leaks) {
         write_text(*check.leaks, context, screen);

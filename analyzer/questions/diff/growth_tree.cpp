@@ -88,17 +88,21 @@ void GrowthTree::add_example(Id branch, Heap& newest, Names& names, GrowthSpot& 
 std::vector<GrowthSpot> GrowthTree::spots(Heap& newest, Names& names) const {
     constexpr size_t most_spots = 3;
     std::vector<Id> largest_below(branches_.size(), none);
+    // A field's growth is left out of its holder's, so that no byte is in two spots.
+    std::vector<int64_t> gain(branches_.size());
     for (Id id = 0; id < branches_.size(); id++) {
-        Id& largest = largest_below[holder_or_field_above(id)];
+        const Id top = holder_or_field_above(id);
+        gain[top] += own_[id];
+        Id& largest = largest_below[top];
         if (own_[id] > (largest == none ? 0 : own_[largest])) largest = id;
     }
-    const auto matters = [&](Id id) { return largest_below[id] != none && total_[id] > gained_ / 50; };
+    const auto matters = [&](Id id) { return largest_below[id] != none && gain[id] > gained_ / 50; };
     std::vector<GrowthSpot> spots;
-    for (const Id top : best_of(branches_.size(), most_spots, matters, [&](Id id) { return total_[id]; })) {
+    for (const Id top : best_of(branches_.size(), most_spots, matters, [&](Id id) { return gain[id]; })) {
         const GrowthBranch branch = describe(largest_below[top]);
         GrowthSpot& spot = spots.emplace_back();
         spot.holder = taker_.name_of(top);
-        spot.holder_delta = total_[top];
+        spot.holder_delta = gain[top];
         spot.kind = branch.name;
         spot.delta = branch.own_delta;
         spot.count = branch.own_count;

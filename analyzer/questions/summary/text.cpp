@@ -48,7 +48,7 @@ void write_resident(const Summary& summary, const Caveats& caveats, Screen& scre
             const uint64_t free = std::min(sum.free, parts.allocator),
                            cached = std::min(sum.cached, parts.allocator - free);
             add("free in glibc", free,
-                sum.returned == 0 ? "" : human_bytes(sum.returned) + " more is returned or untouched");
+                sum.returned == 0 ? "" : "and " + human_bytes(sum.returned) + " that is not resident");
             add_if_any("cached by glibc", cached, "in threads' caches and fast bins");
             add_if_any("glibc's headers", parts.allocator - free - cached);
         } else {

@@ -6,16 +6,6 @@
 
 namespace mi {
 
-std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most) {
-    std::vector<Node> roots = heap.holders().sets.members(heap.holders().roots[holder], most);
-    for (Node& root : roots) root = heap.roots()[root];
-    return roots;
-}
-
-size_t root_count_of(Heap& heap, uint32_t holder) {
-    return heap.holders().sets.size(heap.holders().roots[holder]);
-}
-
 bool is_run_times_own(Heap& heap, uint32_t holder) {
     return std::ranges::all_of(roots_of(heap, holder, SIZE_MAX), [&](Node node) {
         const Root& root = heap.root(node);
@@ -24,15 +14,6 @@ bool is_run_times_own(Heap& heap, uint32_t holder) {
         return is_variable ? is_runtime_module(heap.snapshot().modules[root.owner].path)
                            : root.kind == Root::Kind::loader || root.kind == Root::Kind::emergency_pool;
     });
-}
-
-std::string holder_name(Heap& heap, Names& names, uint32_t holder) {
-    const size_t count = root_count_of(heap, holder);
-    std::vector<std::string> words;
-    for (const Node root : roots_of(heap, holder, count <= most_named_roots ? count : most_named_roots - 1))
-        words.push_back(names.root_name(root));
-    if (words.size() < count) words.push_back(with_commas(count - words.size()) + " more");
-    return joined(words, " + ");
 }
 
 TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit, size_t most_roots) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "heap/holder_names.h"
 #include "questions/common/answer.h"
 #include "questions/common/composition.h"
 
@@ -7,9 +8,6 @@ namespace mi {
 
 // The name shown in place of a holder for leaked objects.
 inline constexpr const char* leaked_holder = "(leaked)";
-
-// A holder's name lists at most this many of its roots.
-inline constexpr size_t most_named_roots = 3;
 
 struct HolderRow {
     uint32_t holder = 0;
@@ -39,15 +37,8 @@ inline bool mappings_matter(uint64_t mapped, Amount blocks) { return mapped > bl
 // roots, so each row lists at most `most_roots`.
 TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t limit, size_t most_roots);
 
-// The holder's first `most` roots.
-std::vector<Node> roots_of(Heap& heap, uint32_t holder, size_t most);
-size_t root_count_of(Heap& heap, uint32_t holder);
-
 // Whether all its roots are the loader's, or the C and C++ libraries'.
 bool is_run_times_own(Heap& heap, uint32_t holder);
-
-// "g_cache", "g_left + g_right" or "server + a + 12 more".
-std::string holder_name(Heap& heap, Names& names, uint32_t holder);
 
 void write_text(const TopHolders& top, const Context& context, Screen& screen);
 Json json_of(const TopHolders& top);

@@ -165,6 +165,16 @@ TEST_F(Compare, RulesHoldUpToTheirLimit) {
     }
 }
 
+TEST_F(Compare, ARuleOnOneRootOfAJointHolderSaysWhatItMisses) {
+    const auto block = after.block(5000);
+    for (const char* root : {"g_left", "g_right"}) after.global(root, block);
+    const std::string file = save(after, 1);
+    EXPECT_THAT(run_mi({"check", file, "--max-retained", "root:g_left=1K"}),
+                HasSubstr("does not count 4.9 KiB that root:g_left shares"));
+    EXPECT_EQ(status_of({"check", file, "--max-retained", "root:g_left + g_right=5000"}), 0);
+    EXPECT_EQ(status_of({"check", file, "--max-retained", "root:g_left + g_right=4999"}), 1);
+}
+
 TEST_F(Compare, WhatWasNotSeenNeitherPassesNorFails) {
     after.block(100);
     after.gap("kind='unreadable' amount='4096'");

@@ -1,10 +1,21 @@
-// Boost's smart pointers, Boost.Container, Boost.MultiIndex, and its optional and any.
+// Boost's smart pointers, Boost.Container, Boost.MultiIndex, Boost.Unordered, and its optional and any.
 #include "libraries/entry.h"
 
 namespace mi {
 namespace {
 
 using Kind = Wrapping::Kind;
+
+// Boost.Unordered's bucket array leads to its nodes, each of which starts with a link and its bucket's
+// number.
+constexpr Linked hashed_nodes_of(MemberPath element, MemberPath allocator) {
+    return {.reach = Reach::indexed_nodes,
+            .first = "table_.buckets_*",
+            .element = element,
+            .link_bytes = 16,
+            .tables = 1,
+            .default_allocator = allocator};
+}
 
 constexpr Entry boost_table[] = {
     {"boost::container::small_vector", Sequence{.reach = Reach::buffer,
@@ -32,6 +43,12 @@ constexpr Entry boost_table[] = {
                                                          .buckets = "spc+.data_",
                                                          .tables = 1,
                                                          .header_is_node = true}},
+    // Versions without `bucket_info_` lay their nodes out differently. A map accepts an allocator of any
+    // type, so only one of pairs tells its element.
+    {"boost::unordered::unordered_map boost::unordered::unordered_multimap",
+     hashed_nodes_of("<4>.<0>", "<4>"), "table_.allocators_.<1>.<0>.bucket_info_ <4>.<0>.second"},
+    {"boost::unordered::unordered_set boost::unordered::unordered_multiset", hashed_nodes_of("<0>", "<3>"),
+     "table_.allocators_.<1>.<0>.bucket_info_"},
 
     {"boost::scoped_ptr", Unique{.pointer = "px"}},
     {"boost::scoped_array", Unique{.pointer = "px", .is_array = true}},

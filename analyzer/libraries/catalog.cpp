@@ -7,16 +7,19 @@ namespace {
 
 using Index = std::multimap<std::string_view, const Entry*>;
 
+std::string_view take_word(std::string_view& words) {
+    const std::string_view word = words.substr(0, words.find(' '));
+    words.remove_prefix(std::min(word.size() + 1, words.size()));
+    return word;
+}
+
 Index index_of_entries() {
     Index index;
     for (const auto library : {libstdcxx_entries, libcxx_entries, abseil_entries, boost_entries,
                                protobuf_entries, qt_entries, glib_entries, rust_entries}) {
         for (const Entry& entry : library()) {
-            for (std::string_view names = entry.names; !names.empty();) {
-                const std::string_view name = names.substr(0, names.find(' '));
-                index.emplace(name, &entry);
-                names.remove_prefix(std::min(name.size() + 1, names.size()));
-            }
+            for (std::string_view names = entry.names; !names.empty();)
+                index.emplace(take_word(names), &entry);
         }
     }
     return index;
@@ -47,7 +50,7 @@ public:
 
     // Returns nothing if a required member is missing.
     std::optional<LibraryType> of(const Entry& entry) {
-        part(entry.only_with);
+        for (std::string_view paths = entry.only_with; !paths.empty();) part(take_word(paths));
         if (fits_) std::visit([this](const auto& shape) { add(shape); }, entry.shape);
         const bool has_resource =
             types_[type_].name.find("std::pmr::polymorphic_allocator") != std::string::npos &&
@@ -174,6 +177,9 @@ private:
     }
 
     void add(const Linked& shape) {
+        if (!shape.default_allocator.empty() &&
+            qualified_name(types_[part(shape.default_allocator).type]) != "std::allocator")
+            fits_ = false;
         const TypeId node = types_[pointer(shape.first).type].target;
         Handle& handle = add_handle(shape.reach, shape.first, shape.element);
         if (!shape.key.empty()) handle.key = part(shape.key).type;

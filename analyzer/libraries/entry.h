@@ -66,6 +66,9 @@ struct Linked {
     NodeOrder order = {};
     MemberPath node_length = {};          // the member of a B-tree node that counts its elements
     NumberPlace hidden_node_length = {};  // the fixed place of that count, if DWARF lacks the member
+    // The allocator's type, if the entry is right only for std::allocator. Another allocator may cut the
+    // nodes out of larger blocks.
+    MemberPath default_allocator = {};
 };
 
 // An open-addressing hash table in one block.
@@ -134,7 +137,7 @@ struct Tagging {
 struct Entry {
     std::string_view names;  // qualified, without inline namespaces, and separated by blanks
     std::variant<Sequence, Linked, FlatTable, Unique, Shared, Weak, Wrapper, Spanning, Tagging> shape;
-    MemberPath only_with = {};  // a member that must also exist, to tell similar layouts apart
+    MemberPath only_with = {};  // blank-separated members that must also exist, to tell layouts apart
     bool is_pool = false;       // this and the next are explained in Handle
     bool is_outer_level = false;
 };

@@ -48,9 +48,10 @@ TEST(AbseilAndBoost, RetainWhatTheyFree) {
     EXPECT_EQ(leaked_bytes(snapshot), 0);
     expect_retained_to_be_freed(
         program, snapshot,
-        {"g_flat",   "g_flat_set", "g_nodes", "g_btree",     "g_leaf",   "g_inline",    "g_spilled",
-         "g_sorted", "g_list",     "g_map",   "g_intrusive", "g_shared", "g_watched",   "g_crates",
-         "g_rows",   "g_numbered", "g_cord",  "g_cord_copy", "g_busy",   "g_other_busy"});
+        {"g_flat",    "g_flat_set", "g_nodes",      "g_btree",     "g_leaf",   "g_inline",     "g_spilled",
+         "g_sorted",  "g_list",     "g_map",        "g_intrusive", "g_shared", "g_watched",    "g_crates",
+         "g_rows",    "g_numbered", "g_cord",       "g_cord_copy", "g_busy",   "g_other_busy", "g_hashed",
+         "g_emptied", "g_grouped",  "g_hashed_set", "g_remainders"});
 }
 
 TEST(AbseilAndBoost, HaveTheNamesOfTheSource) {
@@ -69,6 +70,17 @@ TEST(AbseilAndBoost, HaveTheNamesOfTheSource) {
                     HasSubstr(map + "[…]\n"));
         EXPECT_EQ(reference_of(snapshot, map).value("length", 0), map == "g_btree" ? 0 : 600);
     }
+}
+
+TEST(AbseilAndBoost, FindTheElementsOfUnorderedContainers) {
+    const Path snapshot = snapshot_of({"library_goods"});
+    for (const char* container : {"g_hashed", "g_grouped", "g_hashed_set", "g_remainders"})
+        EXPECT_EQ(reference_of(snapshot, container).value("length", 0), 600) << container;
+    EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Good", "--limit", "99"}),
+                testing::AllOf(HasSubstr("g_hashed[…]\n"), Not(HasSubstr("ptr_bucket"))));
+    // With other allocators they are plain structures, and do not pass for empty.
+    for (const char* container : {"g_pooled", "g_rebound"})
+        EXPECT_FALSE(reference_of(snapshot, container).contains("length")) << container;
 }
 
 TEST(AbseilAndBoost, TellErasedSlotsFromFullOnesOrSayThatTheyCannot) {

@@ -17,8 +17,11 @@
 #include <boost/multi_index/random_access_index.hpp>
 #include <boost/multi_index_container.hpp>
 #include <boost/optional.hpp>
+#include <boost/pool/pool_alloc.hpp>
 #include <boost/smart_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <boost/unordered_map.hpp>
+#include <boost/unordered_set.hpp>
 
 #include "goods.h"
 
@@ -52,6 +55,12 @@ absl::InlinedVector<OwnedGood, 4> g_inline, g_spilled;
 boost::container::flat_map<int, OwnedGood> g_sorted;
 boost::container::list<Good> g_list;
 boost::container::map<int, OwnedGood> g_map;
+boost::unordered_map<int, OwnedGood> g_hashed, g_emptied;
+boost::unordered_multimap<std::string, Good> g_grouped;
+boost::unordered_set<OwnedGood> g_hashed_set;
+boost::unordered_multiset<int> g_remainders;
+boost::unordered_set<int, boost::hash<int>, std::equal_to<>, boost::fast_pool_allocator<int>> g_pooled;
+boost::unordered_map<long, int, boost::hash<long>, std::equal_to<>, std::allocator<char>> g_rebound;
 std::vector<boost::intrusive_ptr<CountedGood>> g_intrusive;
 std::vector<boost::shared_ptr<Good>> g_shared;
 std::vector<boost::weak_ptr<Good>> g_watched;
@@ -75,6 +84,13 @@ NOINLINE void stock(int i) {
     g_spilled.emplace_back(indexed(new Good));
     g_sorted[i].reset(indexed(new Good));
     g_map[i].reset(indexed(new Good));
+    g_hashed[i].reset(indexed(new Good));
+    g_emptied[i].reset(new Good);
+    indexed(&g_grouped.emplace(std::string(40, 'k') + std::to_string(i % 7), Good())->second);
+    g_hashed_set.emplace(indexed(new Good));
+    g_remainders.insert(i % 7);
+    g_pooled.insert(i);
+    g_rebound[i] = i;
     indexed(&g_list.emplace_back());
     g_intrusive.emplace_back(indexed(new CountedGood));
     g_watched.emplace_back(g_shared.emplace_back(boost::make_shared<Good>()));
@@ -110,6 +126,7 @@ NOINLINE void churn_tables(int i, bool with_twins) {
 int main(int count, char** /*words*/) {
     for (int i = 0; i < 600; i++) stock(i);
     for (int i = 0; i < 600; i++) churn_tables(i, count > 1);
+    g_emptied.clear();
     g_cord_copy = g_cord;
     g_cord.Append(std::string(9000, 'c'));
     for (int i = 0; i < 3; i++) {
@@ -120,5 +137,6 @@ int main(int count, char** /*words*/) {
                               NAMED(g_inline), NAMED(g_spilled), NAMED(g_sorted), NAMED(g_list), NAMED(g_map),
                               NAMED(g_intrusive), NAMED(g_shared), NAMED(g_watched), NAMED(g_crates),
                               NAMED(g_rows), NAMED(g_numbered), NAMED(g_cord), NAMED(g_cord_copy),
-                              NAMED(g_busy), NAMED(g_other_busy));
+                              NAMED(g_busy), NAMED(g_other_busy), NAMED(g_hashed), NAMED(g_emptied),
+                              NAMED(g_grouped), NAMED(g_hashed_set), NAMED(g_remainders));
 }

@@ -119,6 +119,8 @@ bool TypeWalk::follow_indexed_nodes(const Place& place) {
     const View& known = known_view(header);
     if (into(place.edge()) != 0 || (place.slot.doubtful && known.is_typed() && known.part != handle.part))
         return false;
+    // A pool's first piece starts its block too. The container's nodes would not be found there.
+    if (handle.header_is_node && !has_size(header, handle.node_size)) return false;
     if (known.part == handle.part) return handle.is_shared || !place.slot.doubtful;
     if (!claim(header, support, claim_of(place))) return false;
 

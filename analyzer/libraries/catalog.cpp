@@ -202,6 +202,7 @@ private:
         if (shape.reach == Reach::records) handle.order.next = handle.others[0].value_or(0);
         handle.node_length = number_in(node, shape.node_length).value_or(shape.hidden_node_length);
         handle.tables = shape.tables;
+        handle.header_is_node = shape.header_is_node;
         handle.is_shared = shape.reach == Reach::shared_nodes;
         // An arena's first block may have been supplied by its user.
         handle.may_not_own = shape.reach == Reach::arenas;

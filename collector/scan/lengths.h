@@ -118,7 +118,7 @@ public:
 
 private:
     static constexpr uint64_t word = sizeof(void*), qt6_header = 16;
-    static constexpr Layouts qt6_list = 1 << 8, libcxx_deque = 1 << 9;  // after those of `layouts`
+    static constexpr Layouts qt6_list = 1 << 14, libcxx_deque = 1 << 15;  // above those of `layouts`
     // With a capacity of 1, any flag next to a null pointer would look like an empty container.
     static constexpr uint64_t smallest_capacity = 2;
 

@@ -79,8 +79,12 @@ TEST(AbseilAndBoost, FindTheElementsOfUnorderedContainers) {
     EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Good", "--limit", "99"}),
                 testing::AllOf(HasSubstr("g_hashed[…]\n"), Not(HasSubstr("ptr_bucket"))));
     // With other allocators they are plain structures, and do not pass for empty.
-    for (const char* container : {"g_pooled", "g_rebound"})
+    for (const char* container : {"g_pooled", "g_rebound", "g_pooled_index"})
         EXPECT_FALSE(reference_of(snapshot, container).contains("length")) << container;
+}
+
+TEST(AbseilAndBoost, KeepTypesApartThatDifferOnlyInTheirAllocator) {
+    expect_counts(snapshot_of({"library_goods"}), {{"Bolt", 1}, {"Beam", 1}});
 }
 
 TEST(AbseilAndBoost, TellErasedSlotsFromFullOnesOrSayThatTheyCannot) {

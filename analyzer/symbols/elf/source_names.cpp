@@ -221,6 +221,16 @@ std::string tidy_name(std::string name) {
     return name;
 }
 
+std::string allocators_in(const std::string& name) {
+    constexpr std::string_view start = ", std::allocator<";
+    std::string allocators;
+    for (size_t at = 0; (at = name.find(start, at)) != missing; at += start.size()) {
+        const size_t open = at + start.size() - 1;
+        allocators += tidy_name(name.substr(open, end_of_group(name, open) - open));
+    }
+    return allocators;
+}
+
 std::string unabbreviated(const std::string& name) {
     if (name == "std::string" || name == "std::wstring") return "std::basic_string";
     const auto* qualified = std::ranges::find(well_known, name, last_component);

@@ -21,6 +21,10 @@ std::string class_name(std::string_view mangled);
 // The same clean-up for a name that is not mangled.
 std::string tidy_name(std::string name);
 
+// The allocators that tidy_name() drops from `name`, themselves tidied. They may be all that tells two types
+// apart.
+std::string allocators_in(const std::string& name);
+
 // Undoes tidy_name()'s abbreviation of a library's template: "Vec" gives "alloc::vec::Vec".
 std::string unabbreviated(const std::string& name);
 

@@ -152,6 +152,9 @@ std::string DwarfTypes::spelled(ModuleId module, std::optional<Dwarf_Die> die, s
                             number_of(*die, DW_AT_decl_line).value_or(0),
                             number_of(*die, DW_AT_decl_column).value_or(0));
     if (is_record(tag)) {
+        int level = 0;
+        for (auto scope = die; scope && level++ < longest_chain; scope = info.scope_of(*scope))
+            identity += allocators_in(std::string(own_name(*scope)));
         if (info.is_local_to_its_unit(*die))
             identity += fmt::format(" {}", static_cast<const void*>(die->cu));
         for_children(*die, [&](Dwarf_Die member) {

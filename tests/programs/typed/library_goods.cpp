@@ -12,6 +12,7 @@
 #include <boost/container/map.hpp>
 #include <boost/container/small_vector.hpp>
 #include <boost/multi_index/hashed_index.hpp>
+#include <boost/multi_index/identity.hpp>
 #include <boost/multi_index/member.hpp>
 #include <boost/multi_index/ordered_index.hpp>
 #include <boost/multi_index/random_access_index.hpp>
@@ -60,6 +61,23 @@ boost::unordered_multimap<std::string, Good> g_grouped;
 boost::unordered_set<OwnedGood> g_hashed_set;
 boost::unordered_multiset<int> g_remainders;
 boost::unordered_set<int, boost::hash<int>, std::equal_to<>, boost::fast_pool_allocator<int>> g_pooled;
+multi::multi_index_container<long, multi::indexed_by<multi::ordered_unique<multi::identity<long>>>,
+                             boost::fast_pool_allocator<long>>
+    g_pooled_index;
+
+// These two have one name, since names leave out std::allocator.
+struct Bolt {
+    long sizes[3];
+};
+struct Beam {
+    long sizes[30];
+};
+template <class Tag, class Allocator>
+struct Stock {
+    std::unique_ptr<typename Allocator::value_type> part = std::make_unique<typename Allocator::value_type>();
+};
+Stock<int, std::allocator<Bolt>> g_bolts;
+Stock<int, std::allocator<Beam>> g_beams;
 boost::unordered_map<long, int, boost::hash<long>, std::equal_to<>, std::allocator<char>> g_rebound;
 std::vector<boost::intrusive_ptr<CountedGood>> g_intrusive;
 std::vector<boost::shared_ptr<Good>> g_shared;
@@ -90,6 +108,7 @@ NOINLINE void stock(int i) {
     g_hashed_set.emplace(indexed(new Good));
     g_remainders.insert(i % 7);
     g_pooled.insert(i);
+    g_pooled_index.insert(i);
     g_rebound[i] = i;
     indexed(&g_list.emplace_back());
     g_intrusive.emplace_back(indexed(new CountedGood));

@@ -27,6 +27,13 @@ bool is_convincing(const Poll& poll) {
 }  // namespace
 
 bool TypeWalk::type_by_sites() {
+    const auto may_gain_type = [this](Node block) {
+        return !views_[typing_.view_of[block]].is_typed() && views_.sized_site_of(block) != 0;
+    };
+    Node first = 0;
+    while (first < block_count_ && !may_gain_type(first)) first++;
+    if (first == block_count_) return false;
+
     std::vector<Poll> polls;
     const auto poll_of = [&](Node block) -> Poll& {
         const uint32_t site = views_.sized_site_of(block);

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "support/parallel.h"
+
 namespace mi {
 namespace {
 
@@ -82,9 +84,11 @@ Reasons::Reasons() {
 Bits Reasons::weaker_than(Strength bound) const {
     Bits is_weaker(list.size()), edges(of_edge.size());
     for (size_t id = 0; id < list.size(); id++) is_weaker[id] = strength_of(list[id].rule) < bound;
-    for (Edge edge = 0; edge < edges.size(); edge++) {
-        if (is_weaker[of_edge[edge]]) edges[edge] = true;
-    }
+    run_on_ranges(edges.size(), [&](Edge begin, Edge end) {
+        for (Edge edge = begin; edge < end; edge++) {
+            if (is_weaker[of_edge[edge]]) edges[edge] = true;
+        }
+    });
     return edges;
 }
 

@@ -6,6 +6,7 @@
 #include "ownership/leftovers.h"
 #include "ownership/rivals.h"
 #include "ownership/stated_strengths.h"
+#include "support/parallel.h"
 
 namespace mi {
 namespace {
@@ -70,7 +71,7 @@ void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons
         if (is_release(rule) || rule == EdgeRule::presumed_local || rule == EdgeRule::stated_owner)
             is_released[all.targets[edge]] = true;
     }
-    for (Node node = typing.labels.empty() ? graph.snapshot.objects.count() : 0; node < all.size(); node++) {
+    const auto weigh_edges_from = [&](Node node) {
         const RootKind kind = graph.kind_of(node);
         all.for_edges_from(node, [&](Edge edge, Node target) {
             if (typing.label(edge).owns()) return;
@@ -90,7 +91,11 @@ void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::owned_elsewhere);
             }
         });
-    }
+    };
+    const Node first = typing.labels.empty() ? graph.snapshot.objects.count() : 0;
+    run_on_ranges(all.size() - first, [&](Node begin, Node end) {
+        for (Node node = first + begin; node < first + end; node++) weigh_edges_from(node);
+    });
 }
 
 std::vector<Node> roots_other_than(RootKind kind, const TypedGraph& graph, std::span<const Node> roots) {
@@ -173,11 +178,13 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
     const Typing& typing = graph.typing;
     Reasons reasons;
     reasons.of_edge.resize(all.targets.size(), Reasons::plain(EdgeRule::untyped_word));
-    for (Edge edge = 0; edge < typing.labels.size(); edge++) {
-        const Hold hold = typing.labels[edge].hold;
-        reasons.of_edge[edge] = Reasons::plain(rule_by_type(
-            hold, hold == Hold::weak_counts && typing.expired[all.targets[edge]], graph.is_dead(edge)));
-    }
+    run_on_ranges(typing.labels.size(), [&](Edge begin, Edge end) {
+        for (Edge edge = begin; edge < end; edge++) {
+            const Hold hold = typing.labels[edge].hold;
+            reasons.of_edge[edge] = Reasons::plain(rule_by_type(
+                hold, hold == Hold::weak_counts && typing.expired[all.targets[edge]], graph.is_dead(edge)));
+        }
+    });
     Bits is_counted;
     if (typing.has_sole_owner.size() > 0)
         is_counted =

@@ -27,6 +27,8 @@ struct LargeBlock {
 struct LargeBlocks {
     std::recursive_mutex mutex;  // the map's own nodes are freed through here
     std::map<void*, LargeBlock> all;
+    // Freed private blocks. They count against the budget, and save the kernel from zeroing new pages.
+    std::map<void*, LargeBlock> spare;
     size_t private_bytes = 0, budget = size_t{16} << 20;
 };
 
@@ -64,6 +66,31 @@ void* map_pages(void* place, size_t size, int protection, int flags, int file, u
     return pages;
 }
 
+// Unmaps spare blocks until `size` more bytes fit into the budget. Returns whether they do.
+bool make_room(LargeBlocks& blocks, size_t size) {
+    while (blocks.private_bytes + size > blocks.budget && !blocks.spare.empty()) {
+        const auto spare = blocks.spare.extract(blocks.spare.begin());
+        munmap(spare.key(), spare.mapped().size);
+        blocks.private_bytes -= spare.mapped().size;
+    }
+    return blocks.private_bytes + size <= blocks.budget;
+}
+
+// Resizes the spare block that is nearest in size, and takes it out of the budget. Null if there is none.
+void* take_spare(LargeBlocks& blocks, size_t size) {
+    if (blocks.spare.empty()) return nullptr;
+    const auto spare =
+        blocks.spare.extract(std::ranges::min_element(blocks.spare, {}, [size](const auto& each) {
+            return std::max(each.second.size, size) - std::min(each.second.size, size);
+        }));
+    const size_t old_size = spare.mapped().size;
+    blocks.private_bytes -= old_size;
+    void* pages = make_room(blocks, size) ? mremap(spare.key(), old_size, size, MREMAP_MAYMOVE) : MAP_FAILED;
+    if (pages != MAP_FAILED) return pages;
+    munmap(spare.key(), old_size);
+    return nullptr;
+}
+
 void* map_block(size_t size, bool prefers_file) {
     LargeBlocks& blocks = large_blocks();
     const std::lock_guard lock(blocks.mutex);
@@ -71,7 +98,8 @@ void* map_block(size_t size, bool prefers_file) {
     const auto in_memory = [&] {
         return map_pages(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     };
-    void* pages = !prefers_file && blocks.private_bytes + size <= blocks.budget ? in_memory() : nullptr;
+    void* pages = prefers_file ? nullptr : take_spare(blocks, size);
+    if (pages == nullptr && !prefers_file && make_room(blocks, size)) pages = in_memory();
     if (pages == nullptr && (block.file = nameless_file(size))) {
         pages = map_pages(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, block.file.get());
         block.is_private = pages == nullptr;
@@ -140,9 +168,13 @@ void free_block(void* block) noexcept {
     if (block != nullptr && reinterpret_cast<uintptr_t>(block) % page_size == 0) [[unlikely]] {
         LargeBlocks& blocks = large_blocks();
         const std::lock_guard lock(blocks.mutex);
-        if (const auto entry = blocks.all.extract(block)) {
-            blocks.private_bytes -= entry.mapped().is_private ? entry.mapped().size : 0;
-            munmap(block, entry.mapped().size);
+        if (auto entry = blocks.all.extract(block)) {
+            if (entry.mapped().is_private) {
+                blocks.spare.insert(std::move(entry));
+                make_room(blocks, 0);
+            } else {
+                munmap(block, entry.mapped().size);
+            }
             return;
         }
     }

@@ -18,7 +18,7 @@ public:
         if (size_ % group_size == 0) close_group();
     }
 
-    uint64_t operator[](size_t index) const {
+    [[gnu::always_inline]] uint64_t operator[](size_t index) const {
         if (index / group_size == groups_.size()) [[unlikely]]
             return open_[index % group_size];
         const Group& group = groups_[index / group_size];

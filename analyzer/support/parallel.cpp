@@ -146,6 +146,14 @@ void run_together(const std::vector<std::function<void()>>& tasks) {
     }
 }
 
+void run_on_ranges(size_t count, const std::function<void(size_t, size_t)>& work) {
+    constexpr size_t range = size_t{1} << 19;
+    std::vector<std::function<void()>> tasks;
+    for (size_t begin = 0; begin < count; begin += range)
+        tasks.emplace_back([&work, begin, count] { work(begin, std::min(begin + range, count)); });
+    run_together(tasks);
+}
+
 unsigned usable_cores() {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;

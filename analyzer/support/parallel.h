@@ -24,6 +24,10 @@ void run_pipeline(unsigned threads, const std::function<std::unique_ptr<Pipeline
 // Runs the tasks on as many cores as there are. Throws what the first failing one in the list threw.
 void run_together(const std::vector<std::function<void()>>& tasks);
 
+// Calls work(begin, end) for ranges that cover [0, count), on several cores if that pays. Each range starts
+// at a multiple of 64, so that two never write to one word of a Bits.
+void run_on_ranges(size_t count, const std::function<void(size_t, size_t)>& work);
+
 // The cores that this process may run on.
 unsigned usable_cores();
 

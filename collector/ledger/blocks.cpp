@@ -28,6 +28,11 @@ bool kernel_would_commit(size_t size) {
     return true;
 }
 
+void* report_shortage() {
+    if (on_failure != nullptr) on_failure();
+    return detail::refuse();
+}
+
 void zero(uintptr_t begin, uintptr_t end) {
     if (begin < end) memset(system::pointer_to(begin), 0, end - begin);
 }
@@ -182,6 +187,11 @@ void* detail::refuse() {
     return nullptr;
 }
 
+void* detail::refuse_unrecorded(void* pointer, size_t slot) {
+    jemalloc_sdallocx(pointer, slot, 0);
+    return report_shortage();
+}
+
 void forget(Block block) {
     const auto record = trailer::read(block.address, block.slot());
     heap_size::change_by(-static_cast<int64_t>(end_sample(block, block.slot())));
@@ -235,8 +245,7 @@ void* allocate(size_t size, int flags, unwind::StackId stack) {
     const detail::Slot slot{bytes, is_huge ? own_mapping : class_of_slot(bytes)};
     void* pointer = allocate_slot(slot, flags);
     if (pointer == nullptr && jemalloc::purge()) pointer = allocate_slot(slot, flags);
-    if (pointer == nullptr && on_failure != nullptr) on_failure();
-    return pointer != nullptr ? detail::record(pointer, slot, size, stack) : detail::refuse();
+    return pointer != nullptr ? detail::record(pointer, slot, size, stack) : report_shortage();
 }
 
 bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_stay) {

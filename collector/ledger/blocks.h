@@ -78,6 +78,8 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack);
 namespace detail {
 
 void* refuse();
+// Frees a slot for which the ledger has no room, and fails the allocation.
+void* refuse_unrecorded(void* pointer, size_t slot);
 // The slow path of `release`. It is a separate function so that the usual free needs no stack frame.
 void release_with_care(Block block, int flags);
 
@@ -130,10 +132,8 @@ void* settle_heap_size(void* pointer);
 [[gnu::always_inline]] inline void* record(void* pointer, Slot slot, size_t size, unwind::StackId stack) {
     const uintptr_t address = system::address_of(pointer);
     Leaf* leaf = live_map.provide(address);
-    if (leaf == nullptr) [[unlikely]] {
-        jemalloc_sdallocx(pointer, slot.size, 0);
-        return refuse();
-    }
+    if (leaf == nullptr) [[unlikely]]
+        return refuse_unrecorded(pointer, slot.size);
     if (sampler::is_due(size)) [[unlikely]]
         return record_after_look({address, leaf}, slot, size, stack);
     enter({address, leaf}, slot, {size, stack, ages::epoch.load(std::memory_order_relaxed)});

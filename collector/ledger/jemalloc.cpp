@@ -18,6 +18,10 @@ namespace {
 using system::page_size;
 
 constinit thread_local size_t slot_being_zeroed = 0;
+
+// The unused page in front of the newest mapping, if that is writable and nothing has been unmapped since.
+// The regions' lock guards it.
+constinit uintptr_t newest_spacer = 0;
 ForkHandlers handlers;
 
 // In order: slabs have eight pages, so they are created and released less often than jemalloc's usual ones of
@@ -73,12 +77,21 @@ extern "C" {
 
 // Puts an unused page in front. Otherwise a pointer just past the end of the mapping below would equal the
 // first block's address.
+//
+// Under a limit on address space, jemalloc maps each slab separately, and a spacer for each would halve the
+// room for small blocks. So a slab that lands right below the previous one moves up into that one's spacer.
 void* jemalloc_calls_mmap(void* hint, size_t size, int protection, int flags, int descriptor, off_t offset) {
+    constexpr size_t largest_slab = 64 * page_size;
     const size_t spacer = hint == nullptr ? page_size : 0;
     const std::lock_guard guard(system::regions_lock());
     const long result = system::call(SYS_mmap, hint, spacer + size, protection, flags, descriptor, offset);
     if (system::failed(result)) return MAP_FAILED;
-    const uintptr_t begin = result + spacer;
+    uintptr_t begin = result + spacer;
+    const bool is_plain = spacer != 0 && protection == (PROT_READ | PROT_WRITE);
+    if (is_plain && size <= largest_slab && begin + size == newest_spacer &&
+        system::call(SYS_munmap, result, page_size) == 0)
+        begin += page_size;
+    newest_spacer = is_plain ? begin - spacer : 0;
     system::claim_region({{begin - spacer, begin}, system::Owner::spacer});
     system::claim_region({{begin, begin + size}, system::Owner::allocator});
     return system::pointer_to(begin);
@@ -92,7 +105,15 @@ int jemalloc_calls_munmap(void* begin, size_t size) {
         range.begin = below->range.begin;
     }
     system::drop_regions(range);
-    return system::call(SYS_munmap, range.begin, range.size()) == 0 ? 0 : -1;
+    newest_spacer = 0;
+    // If jemalloc's memory goes on right above, the last page stays as its spacer.
+    const auto above = system::region_from(range.end);
+    if (above && above->range.begin == range.end && above->owner == system::Owner::allocator) {
+        range.end -= page_size;
+        system::call(SYS_madvise, range.end, page_size, MADV_DONTNEED);
+        system::claim_region({{range.end, range.end + page_size}, system::Owner::spacer});
+    }
+    return range.empty() || system::call(SYS_munmap, range.begin, range.size()) == 0 ? 0 : -1;
 }
 
 int jemalloc_calls_madvise(void* begin, size_t size, int advice) {

@@ -197,6 +197,28 @@ Words within_address_space(const char* share, const Path& directory, const char*
             scenario};
 }
 
+TEST(LimitedAddressSpace, HoldsNearlyAsManySmallBlocksAsUnderGlibc) {
+    const Path directory = new_directory(), program = directory / "fill";
+    write_file(directory / "fill.c", R"(#include <stdio.h>
+        #include <stdlib.h>
+        void* fill(long* count) {
+            void **newest = NULL, **block;
+            for (*count = 0; (block = calloc(1, 2000)) != NULL; ++*count) *block = newest, newest = block;
+            return newest;
+        }
+        int main(void) {
+            long count;
+            for (int round = 0; round < 3; round++) {
+                for (void **block = fill(&count), **next; block != NULL; block = next) next = *block, free(block);
+            }
+            printf("%ld", count);
+        })");
+    output_of({"cc", directory / "fill.c", "-o", program});
+    const long bare = std::stol(output_of({"/usr/bin/prlimit", "--as=400000000", program}));
+    EXPECT_GT(std::stol(output_of({"/usr/bin/prlimit", "--as=400000000", mi_path(), "run", "--", program})),
+              bare * 3 / 4);
+}
+
 TEST(AtLimit, TakesOneAtTheShare) {
     const Path directory = new_directory();
     EXPECT_EQ(run(within_address_space("70%", directory, "out_of_large_blocks")).status, 3);

@@ -38,6 +38,24 @@ TEST(ProfilersTables, DoNotStartWhereAMappingCanEnd) {
     EXPECT_FALSE(system::is_readable(before));
 }
 
+// The blocks land in a new gibibyte, whose map needs 8 MiB. Some of these limits leave room for a block
+// alone.
+TEST(FailedAllocation, IsReportedAlsoIfOnlyTheLedgerHasNoRoom) {
+    const auto fill = [](uint64_t room) {
+        on_failure = [] { _exit(0); };
+        if (mmap(nullptr, size_t{2} << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+            _exit(2);
+        uint64_t pages = 0;
+        std::ifstream("/proc/self/statm") >> pages;
+        const rlimit limit{pages * system::page_size + room, RLIM_INFINITY};
+        setrlimit(RLIMIT_AS, &limit);
+        while (allocate(size_t{1} << 20, 0, 0) != nullptr) continue;
+        _exit(1);
+    };
+    for (uint64_t room = 2 << 20; room < 40 << 20; room += 2 << 20)
+        EXPECT_EXIT(fill(room), testing::ExitedWithCode(0), "") << room;
+}
+
 TEST(Trailer, NoticesNearlyAllOverruns) {
     alignas(16) unsigned char slot[64];
     std::mt19937 random(1);

@@ -75,7 +75,9 @@ void Screen::put(std::string_view line, Tone tone) {
     text_ += coloured ? "\x1b[0m\n" : "\n";
 }
 
-void Screen::line(std::string_view text, Tone tone) { put(cut_in_middle(printable(text), style_.width), tone); }
+void Screen::line(std::string_view text, Tone tone) {
+    put(cut_in_middle(printable(text), style_.width), tone);
+}
 
 void Screen::prose(std::string_view text, Tone tone) {
     const std::string whole = printable(text);

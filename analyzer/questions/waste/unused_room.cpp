@@ -52,7 +52,8 @@ public:
         if (heap_.declaration(block) != nullptr) {
             // What a described array leaves unused is its alignment.
             if (described_layout(heap_, block) == nullptr)
-                tally_.add(WasteRow::Kind::slack, block, "give it only the room that it uses", unused_in(block));
+                tally_.add(WasteRow::Kind::slack, block, "give it only the room that it uses",
+                           unused_in(block));
         } else if (view.part == Reach::buckets) {
             add_buckets(block);
         } else if (view.part == Reach::slots || view.part == Reach::boxed_slots ||
@@ -174,7 +175,8 @@ private:
                 is_libcxxs ? "call shrink_to_fit" : "move its elements into a new deque, and swap the two",
                 size_of(map) - needed);
         } else if (chunks > 0 && chunks <= 2 && drained * used <= room) {
-            tally_.add(WasteRow::Kind::spare, map, "use a vector: a deque takes a whole chunk, even when it is empty",
+            tally_.add(WasteRow::Kind::spare, map,
+                       "use a vector: a deque takes a whole chunk, even when it is empty",
                        size_of(map) + room - used);
         }
     }
@@ -219,8 +221,8 @@ void add_cleared(Heap& heap, Node array, WasteTally& tally) {
         kept.size += heap.amount(array).size;
         tally.mark_gone(array);
     }
-    tally.add(WasteRow::Kind::cleared, array, "swap the field or its message with a copy: Clear keeps the elements",
-              kept.size, kept.count);
+    tally.add(WasteRow::Kind::cleared, array,
+              "swap the field or its message with a copy: Clear keeps the elements", kept.size, kept.count);
 }
 
 }  // namespace

@@ -6,7 +6,10 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error', 'no-eval': 'error' } },
   { files: ['tests/**'], languageOptions: { globals: globals.node } },
-  { files: ['analyzer/outputs/page/web/**', 'tests/browser/**'], languageOptions: { globals: globals.browser } },
+  {
+    files: ['analyzer/outputs/page/web/**', 'tests/browser/**'],
+    languageOptions: { globals: globals.browser },
+  },
   {
     files: ['analyzer/outputs/page/web/**'],
     rules: {

@@ -39,7 +39,8 @@ def closest_line(lines: list[str], wanted: str, start: int, expected: int) -> in
 def excerpt(output: str, shown: str) -> str:
     """Cuts `output` down to the parts that `shown` has of an earlier run's."""
     lines = output.splitlines(keepends=True)
-    parts = [part.splitlines() for part in shown.split(GAP + "\n")]
+    # Only a whole line is a gap: a path such as g_cache[…] may end one too.
+    parts = [part.splitlines() for part in re.split(f"^{re.escape(GAP)}\n", shown, flags=re.MULTILINE)]
     kept = []
     end = 0
     for number, part in enumerate(parts):

@@ -142,7 +142,7 @@ NOINLINE void churn_tables(int i, bool with_twins) {
         replace(g_twins[twin], g_twins[1 - twin], i);
 }
 
-int main(int count, char** /*words*/) {
+int main(int count, char** /*words*/) {  // NOLINT(bugprone-exception-escape)
     for (int i = 0; i < 600; i++) stock(i);
     for (int i = 0; i < 600; i++) churn_tables(i, count > 1);
     g_emptied.clear();

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-extern "C" const char mi_handler_stubs[];
+extern "C" const char mi_handler_stubs[];  // NOLINT(bugprone-dynamic-static-initializers): it is assembly
 
 namespace mi::waits {
 

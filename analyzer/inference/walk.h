@@ -183,6 +183,7 @@ private:
     void add_linked_nodes(const Handle& handle, std::vector<Node>& nodes);
     bool follow_nodes(const Place& place);
     std::vector<Node> nodes_in_arrays(const Place& place);
+    bool leads_to_list(Edge edge, const Handle& handle, const std::vector<Node>& known);
     bool follow_indexed_nodes(const Place& place);
     bool follow_boxed_slots(const Place& place);
     bool is_tree_node(Node block, const Handle& handle);

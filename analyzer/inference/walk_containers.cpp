@@ -225,7 +225,7 @@ bool TypeWalk::follow_text(const Place& place) {
 }
 
 // The word is either the pointer to the buffer or the start of the first inline element. If that can be a
-// pointer too, only the allocator's template tells which.
+// pointer too, the flag below the length tells which, or else the allocator's template.
 void TypeWalk::follow_small_buffer(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Edge edge = place.edge();
@@ -242,7 +242,10 @@ void TypeWalk::follow_small_buffer(const Place& place) {
     const Allocation made = views_.allocation_of(target_of(edge));
     const bool starts_with_pointer =
         first.slot.kind == Slot::Kind::unknown || first.slot.kind >= Slot::Kind::pointer;
-    if (!starts_with_pointer || (made.kind == Allocation::Kind::storage && made.type == handle.element))
+    const bool is_flagged = handle.numbers.meaning == Numbers::Meaning::above_flag &&
+                            number_of(place, handle.numbers.length).value_or(0) % 2 == 1;
+    if (!starts_with_pointer || is_flagged ||
+        (made.kind == Allocation::Kind::storage && made.type == handle.element))
         return set_label(edge, slots_.joined(place.slot.path, any_element_),
                          follow_vector(place) ? Hold::owner : Hold::pointer);
     if (made.type != no_type || views_.evident(target_of(edge)) != 0) return visit(first);

@@ -55,7 +55,9 @@ void TypeWalk::add_linked_nodes(const Handle& handle, std::vector<Node>& nodes) 
                              handle.element_offset + types_[handle.element].size};
     const auto is_link = [&](uint64_t offset) {
         if (handle.part == Reach::records) return std::ranges::count(handle.others, offset) > 0;
-        return handle.part == Reach::nodes ? offset < contents.begin : !contents.contains(offset);
+        if (handle.part == Reach::nodes) return offset < contents.begin;
+        // What glibc adds to a node's size may have old pointers.
+        return offset < handle.node_size && !contents.contains(offset);
     };
     for (const Node node : nodes) typing_.has_sole_owner[node] = true;
     for (size_t next = 0; next < nodes.size(); next++) {
@@ -111,6 +113,20 @@ std::vector<Node> TypeWalk::nodes_in_arrays(const Place& place) {
     return nodes;
 }
 
+// Whether a word at the end of a table leads to that table's one list of nodes, and is not an old pointer in
+// glibc's rounding. `known` are the nodes that have been found so far, in order.
+bool TypeWalk::leads_to_list(Edge edge, const Handle& handle, const std::vector<Node>& known) {
+    std::unordered_set<Node> seen;
+    for (; edge != none; edge = link_at(target_of(edge), 0)) {
+        const Node node = target_of(edge);
+        if (std::ranges::binary_search(known, node)) return true;
+        if (into(edge) != 0 || !is_free_node(edge, handle) || snapshot_.class_of(node) != 0 ||
+            !seen.insert(node).second)
+            return false;
+    }
+    return known.empty();
+}
+
 // If copies of the container share the nodes, the shared header holds them, not each copy.
 bool TypeWalk::follow_indexed_nodes(const Place& place) {
     const Handle& handle = *place.slot.handle;
@@ -135,15 +151,24 @@ bool TypeWalk::follow_indexed_nodes(const Place& place) {
         set_view(table, support, Certainty::certain);
     }
     const Words words(snapshot_.references, table);
+    const auto drop_repeats = [&nodes] {
+        std::ranges::sort(nodes);
+        nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    };
     for (uint32_t index = 0; index < words.size(); index++) {
-        if (!is_free_node(words.edge(index), handle) || target_of(words.edge(index)) == header) continue;
-        nodes.push_back(target_of(words.edge(index)));
-        if (beside == none) beside = words.edge(index);
+        const Edge edge = words.edge(index);
+        if (handle.header_is_node && words.offset(index) >= handle.node_size) break;
+        if (!is_free_node(edge, handle) || target_of(edge) == header) continue;
+        if (handle.is_one_list && words.offset(index) + rounding_of(table) >= size_of(table)) {
+            drop_repeats();
+            if (!leads_to_list(edge, handle, nodes)) continue;
+        }
+        nodes.push_back(target_of(edge));
+        if (beside == none) beside = edge;
     }
     if (beside == none) return true;
     if (beside != place.edge()) set_label(beside, 0, Hold::owner);
-    std::ranges::sort(nodes);
-    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    drop_repeats();
     add_linked_nodes(handle, nodes);
     add_contained_nodes(beside, std::move(nodes),
                         views_.part(Role::node, handle, handle.element, handle.element_offset), false);

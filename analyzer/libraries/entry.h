@@ -63,6 +63,7 @@ struct Linked {
     uint32_t tables = 0;          // how many header or table blocks lie between `first` and the nodes
     uint64_t trailing_bytes = 0;  // the bytes of links that come after the element
     bool header_is_node = false;  // `first` points at a node without an element
+    bool is_one_list = false;     // a table's nodes all lie in one list, linked by their first words
     NodeOrder order = {};
     MemberPath node_length = {};          // the member of a B-tree node that counts its elements
     NumberPlace hidden_node_length = {};  // the fixed place of that count, if DWARF lacks the member

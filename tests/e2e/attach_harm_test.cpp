@@ -135,6 +135,21 @@ TEST(Attach, SaysHowLongTheStopIsWhereItCannotFork) {
     }
 }
 
+TEST(Attach, KeepsASignalToTheProcessForItsMainThread) {
+    Profiled program({"signals", "alarms_for_main"}, bare({.rule = "no_fork"}));
+    const std::string status = "/proc/" + std::to_string(program.id()) + "/status";
+    for (int round = 1; round <= 10; round++) {
+        Process mi(attach_command(program.id(), new_directory() / "saved.xml"));
+        wait_until(
+            [&] { return read_file(status).find("State:\tt") != std::string::npos || !mi.is_running(); },
+            "the stop");
+        kill(program.id(), SIGALRM);
+        ASSERT_EQ(mi.wait(), 0);
+        ASSERT_EQ(program.ask(""), std::to_string(round));
+    }
+    program.finish();
+}
+
 TEST(Attach, LetsAnExecGoThrough) {
     Profiled program({"transfers", "replaced_while_traced"}, bare());
     wait_until(

@@ -24,6 +24,19 @@ std::atomic<int> handled{0};
 
 void count_signal(int /*number*/) { handled++; }
 
+// Each input line prints how often the handler has run, which must be on the main thread.
+void alarms_for_main() {
+    signal(SIGALRM, [](int /*number*/) {
+        REQUIRE(gettid() == getpid());
+        handled++;
+    });
+    // It makes a stop long.
+    const std::vector<char> memory(32 << 20, 1);
+    keep(memory.data());
+    for (int count = 0; count < 8; count++) std::thread(pause).detach();
+    for (say("ready"); read_line();) say(std::to_string(handled));
+}
+
 // Each input line prints how often its handler has run.
 void own_handler() {
     REQUIRE(signal(SIGUSR1, count_signal) == SIG_DFL);
@@ -447,5 +460,5 @@ int main(int /*count*/, char** words) {
          SCENARIO(woken_under_a_mask), SCENARIO(errno_and_registers),  SCENARIO(chained_handlers),
          SCENARIO(handler_past_libc),  SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots),
          SCENARIO(writing_short),      SCENARIO(waiting_for_an_hour),  SCENARIO(reading_until_an_alarm),
-         SCENARIO(copying_files),      SCENARIO(timing_out_inline)});
+         SCENARIO(copying_files),      SCENARIO(timing_out_inline),    SCENARIO(alarms_for_main)});
 }

@@ -113,6 +113,10 @@ public:
         return copy_->try_to_reap() && tracer_->threads().empty();
     }
 
+    void outlast_short_sleeps() const {
+        if (calls_) calls_->outlast_short_sleeps();
+    }
+
 private:
     replica::Subject subject_with(const FrozenAreas& areas, const LivePages& pages) const {
         replica::Subject subject;
@@ -352,6 +356,7 @@ Status attach(replica::SnapshotOrder order) {
         return true;
     };
     const bool is_clean = clean_up_within(100 * millisecond);
+    attachment.outlast_short_sleeps();
     if (status == replica::succeeded) replica::tell(control::reply_written);
     if (is_clean || status == replica::collided) return status;
     replica::tell(control::reply_staying);

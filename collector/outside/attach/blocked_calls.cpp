@@ -151,7 +151,11 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
     if (!is_leaving_call(registers)) return false;
     const Call call = call_in(registers);
     const auto result = result_in(registers);
-    if (result >= 0) return finish_transfer(registers);
+    if (result >= 0) {
+        const bool goes_on = finish_transfer(registers);
+        may_have_reset_timeout_ |= goes_on;
+        return goes_on;
+    }
     const bool has_failed = result == -EINTR && call.number != SYS_close &&
                             (call.number != SYS_futex || waits::is_futex_wait(call));
     const bool avoids_record =
@@ -164,9 +168,16 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
     // not the wait that we measured.
     if (before.sleep && before.sleep->length && before.call->number == call.number &&
         harm_of_stop(call, pc_in(registers)) == Harm::deadline &&
-        SleepClock::count_sleeps(thread) == before.sleep->number + 1)
+        SleepClock::count_sleeps(thread) == before.sleep->number + 1) {
         shorten_timeout(registers, *before.sleep->length);
+    } else if (before.sleep || !before.call) {
+        may_have_reset_timeout_ = true;
+    }
     return true;
+}
+
+void BlockedCalls::outlast_short_sleeps() const {
+    if (may_have_reset_timeout_) system::nap(short_sleep + system::millisecond);
 }
 
 }  // namespace mi::attach

@@ -36,6 +36,10 @@ public:
     // For a thread that has stopped. False if its registers need no change.
     bool mend(pid_t thread, const Glance& before, Registers& registers);
 
+    // Call this last. If a call's timeout has started again, it waits until that sleep no longer counts as
+    // short. Otherwise one snapshot after another could put the timeout off for ever.
+    void outlast_short_sleeps() const;
+
 private:
     enum class Harm : uint8_t {
         none,
@@ -57,6 +61,7 @@ private:
     Range libc_;
     bool has_filter_;  // which may forbid restart_syscall and poll
     bool insists_ = false;
+    bool may_have_reset_timeout_ = false;
     SleepClock clock_;
 };
 

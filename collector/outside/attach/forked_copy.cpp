@@ -180,7 +180,7 @@ bool ForkedCopy::try_to_reap() {
         constexpr int parent_field = 4;
         return inner_id_ != 0 && stat_field(dead_id_, parent_field) == static_cast<uint64_t>(process_);
     };
-    for (const pid_t thread : list_proc(process_, "task")) {
+    for (const pid_t thread : threads_with_main_last(process_)) {
         if (!is_waiting()) break;
         if (tracer_.stop_one(thread) && tracer_.threads().at(thread).state == State::stopped &&
             reason_not_to_use(thread).empty() && run_in_process(thread, reaping(inner_id_)).value_or(0) != 0)

@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "system/text.h"
@@ -35,6 +36,12 @@ std::vector<int> list_proc(pid_t id, std::string_view folder) {
             if (!name.starts_with('.')) numbers.push_back(static_cast<int>(system::leading_number(name)));
         });
     return numbers;
+}
+
+std::vector<pid_t> threads_with_main_last(pid_t process) {
+    std::vector<pid_t> threads = list_proc(process, "task");
+    std::ranges::stable_partition(threads, [process](pid_t thread) { return thread != process; });
+    return threads;
 }
 
 std::vector<Area> areas_in(std::string_view maps) {

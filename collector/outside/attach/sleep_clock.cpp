@@ -6,10 +6,9 @@
 #include "system/text.h"
 
 namespace mi::attach {
-namespace {
 
 // "se.exec_start    :    893907.729348" is in milliseconds, with six decimals.
-std::optional<int64_t> last_run_of(pid_t thread) {
+std::optional<int64_t> SleepClock::last_run_of(pid_t thread) {
     const std::string text = read_thread_file(thread, "sched");
     const size_t line = text.find("\nse.exec_start");
     if (line == std::string::npos) return std::nullopt;
@@ -18,8 +17,6 @@ std::optional<int64_t> last_run_of(pid_t thread) {
     if (milliseconds == 0) return std::nullopt;
     return milliseconds * system::millisecond + static_cast<int64_t>(system::leading_number(value));
 }
-
-}  // namespace
 
 uint64_t SleepClock::count_sleeps(pid_t thread) {
     return system::leading_number(

@@ -20,6 +20,8 @@ class SleepClock {
 public:
     Sleep sleep_of(pid_t thread);
     static uint64_t count_sleeps(pid_t thread);
+    // In nanoseconds, on its processor's clock. Empty if the kernel does not tell.
+    static std::optional<int64_t> last_run_of(pid_t thread);
 
     // The clocks drift apart, so they are compared anew for each stop.
     void forget() { lags_.clear(); }

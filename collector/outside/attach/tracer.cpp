@@ -4,6 +4,8 @@
 
 #include <functional>
 
+#include "system/text.h"
+
 namespace mi::attach {
 namespace {
 
@@ -15,6 +17,28 @@ constexpr int64_t patience = 500 * system::millisecond;
 void continue_to_halt(pid_t thread, int signal) {
     call(SYS_ptrace, PTRACE_INTERRUPT, thread, nullptr, nullptr);
     call(SYS_ptrace, PTRACE_CONT, thread, nullptr, signal);
+}
+
+// Whether a signal to the process is pending that this thread would take.
+bool has_signal_to_take(pid_t thread) {
+    const std::string status = read_thread_file(thread, "status");
+    const auto set = [&](const char* name) {
+        return system::leading_number(system::status_field(status, name), 16);
+    };
+    return (set("ShdPnd") & ~set("SigBlk")) != 0;
+}
+
+// The kernel offers a signal to the main thread first, and programs count on that, for example to end a wait
+// with alarm(). But a pending signal goes to whichever thread resumes first, so the main one gets a head
+// start.
+void release_ahead(pid_t main) {
+    constexpr int64_t longest = 50 * system::millisecond;
+    const auto last_run = SleepClock::last_run_of(main);
+    call(SYS_ptrace, PTRACE_DETACH, main, nullptr, 0);
+    for (const int64_t start = system::now_ns(); system::now_ns() - start < longest;
+         system::nap(20 * system::microsecond)) {
+        if ((!last_run || SleepClock::last_run_of(main) != last_run) && !has_signal_to_take(main)) return;
+    }
 }
 
 }  // namespace
@@ -103,15 +127,15 @@ pid_t Tracer::stop_all(Range malloc) {
     bool has_left_malloc = false;
     for (int pass = 0; pass < most_passes; pass++) {
         bool has_new = false;
-        for (const pid_t thread : list_proc(process_, "task")) {
+        for (const pid_t thread : threads_with_main_last(process_)) {
             if (threads_.contains(thread) ||
                 !(std::ranges::binary_search(known, thread) || runs_program_code(thread)))
                 continue;
             bool is_asked = ask(thread);
             // Another mi-scan may have it for a moment, to reap its copy.
-            for (int tries = 0; !is_asked && runs_program_code(thread) &&
-                                tries < (tracer_of(thread) != 0 ? most_tries_if_traced : most_tries);
+            for (int tries = 0, limit = most_tries; !is_asked && runs_program_code(thread) && tries < limit;
                  tries++) {
+                if (tracer_of(thread) != 0) limit = most_tries_if_traced;
                 system::nap(system::millisecond);
                 collect();
                 is_asked = ask(thread);
@@ -150,6 +174,11 @@ bool Tracer::halt_again(pid_t thread, int signal) {
 
 void Tracer::release() {
     collect();
+    if (const auto main = threads_.find(process_);
+        threads_.size() > 1 && main != threads_.end() && main->second.state == State::stopped) {
+        release_ahead(process_);
+        threads_.erase(main);
+    }
     std::erase_if(threads_, [](const auto& each) {
         if (each.second.state >= State::stopped) call(SYS_ptrace, PTRACE_DETACH, each.first, nullptr, 0);
         return each.second.state != State::awaited;

@@ -123,7 +123,11 @@ public:
     }
 
     void send(int signal) const {
-        place == Place::second ? tgkill(id_, shared->waiter, signal) : kill(id_, signal);
+        // From outside, nothing can keep a thread that resumes from taking a signal that has just woken
+        // another.
+        const bool is_for_thread =
+            place == Place::second || (place == Place::main && attaching_mi != nullptr);
+        is_for_thread ? tgkill(id_, shared->waiter, signal) : kill(id_, signal);
         wait_until([signal] { return shared->last_signal == signal; });
     }
 

@@ -109,7 +109,12 @@ Glance BlockedCalls::glance_at(pid_t thread) {
     // A sleep that seems longer than its timeout was measured on the wrong processor's clock.
     const bool is_known = harm == Harm::deadline && length && *length < timeout_of(call).value_or(0);
     glance.must_sleep_on = harm == Harm::certain || !(is_short || is_known);
+    may_have_reset_timeout_ |= !glance.must_sleep_on && !is_known;
     return glance;
+}
+
+void BlockedCalls::outlast_short_sleeps() const {
+    if (may_have_reset_timeout_) system::nap(short_sleep + system::millisecond);
 }
 
 std::optional<int64_t> BlockedCalls::timeout_of(const Call& call) const {
@@ -151,11 +156,7 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
     if (!is_leaving_call(registers)) return false;
     const Call call = call_in(registers);
     const auto result = result_in(registers);
-    if (result >= 0) {
-        const bool goes_on = finish_transfer(registers);
-        may_have_reset_timeout_ |= goes_on;
-        return goes_on;
-    }
+    if (result >= 0) return finish_transfer(registers);
     const bool has_failed = result == -EINTR && call.number != SYS_close &&
                             (call.number != SYS_futex || waits::is_futex_wait(call));
     const bool avoids_record =
@@ -168,16 +169,9 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
     // not the wait that we measured.
     if (before.sleep && before.sleep->length && before.call->number == call.number &&
         harm_of_stop(call, pc_in(registers)) == Harm::deadline &&
-        SleepClock::count_sleeps(thread) == before.sleep->number + 1) {
+        SleepClock::count_sleeps(thread) == before.sleep->number + 1)
         shorten_timeout(registers, *before.sleep->length);
-    } else if (before.sleep || !before.call) {
-        may_have_reset_timeout_ = true;
-    }
     return true;
-}
-
-void BlockedCalls::outlast_short_sleeps() const {
-    if (may_have_reset_timeout_) system::nap(short_sleep + system::millisecond);
 }
 
 }  // namespace mi::attach

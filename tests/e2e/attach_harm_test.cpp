@@ -1,5 +1,6 @@
 // `mi snapshot --attach` leaves the process as it was.
 #include <gmock/gmock.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -121,6 +122,26 @@ TEST(Attach, CanBeKilledAtAnyMoment) {
         }
         program.finish();
     }
+}
+
+// On one processor and under SCHED_BATCH, a thread cannot stop until mi-scan waits for it.
+TEST(Attach, ReapsItsCopyAfterMiHasGoneThoughAThreadIsSlowToStop) {
+    const std::string processor = std::to_string(sched_getcpu());
+    Profiled program({"glibc_heaps", "own_sbrk"}, bare());
+    const std::string id = std::to_string(program.id());
+    output_of({"taskset", "--cpu-list", "--pid", processor, id});
+    output_of({"chrt", "--batch", "--pid", "0", id});
+    const auto has_copy = [&] { return !read_file(Path("/proc") / id / "task" / id / "children").empty(); };
+    for (int round = 0; round < 10; round++) {
+        Words command = attach_command(program.id(), new_directory() / "killed.xml");
+        command.insert(command.begin(), {"taskset", "--cpu-list", processor});
+        Process mi(command);
+        wait_until([&] { return has_copy() || !mi.is_running(); }, "the copy");
+        if (mi.is_running()) kill(mi.id(), SIGKILL);
+        mi.wait();
+        wait_until([&] { return !has_copy() && !is_traced(program.id()); }, "the copy to be reaped");
+    }
+    program.finish();
 }
 
 TEST(Attach, SaysHowLongTheStopIsWhereItCannotFork) {

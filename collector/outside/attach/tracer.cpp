@@ -82,7 +82,7 @@ void Tracer::collect() {
 }
 
 // The kernel does not report the exit of the main thread while other threads live, so this also checks /proc.
-void Tracer::await_stops() {
+void Tracer::await_stops(bool is_cancellable) {
     const auto is_awaited = [](const auto& each) { return each.second.state == State::awaited; };
     int64_t last_progress = system::now_ns();
     for (ptrdiff_t before = PTRDIFF_MAX;; events_.wait(system::millisecond)) {
@@ -90,7 +90,7 @@ void Tracer::await_stops() {
         const ptrdiff_t awaited = std::ranges::count_if(threads_, is_awaited);
         if (awaited < std::exchange(before, awaited)) last_progress = system::now_ns();
         const int64_t idle = system::now_ns() - last_progress;
-        if (awaited == 0 || idle > patience || events_.is_cancelled()) return;
+        if (awaited == 0 || idle > patience || (is_cancellable && events_.is_cancelled())) return;
         if (idle > 2 * system::millisecond)
             std::erase_if(threads_, [&](const auto& each) {
                 return is_awaited(each) && !runs_program_code(each.first);
@@ -151,7 +151,7 @@ pid_t Tracer::stop_all(Range malloc) {
 
 bool Tracer::stop_one(pid_t thread) {
     if (threads_.contains(thread) || !runs_program_code(thread) || !ask(thread)) return false;
-    await_stops();
+    await_stops(false);
     return threads_.contains(thread) && threads_[thread].state >= State::stopped;
 }
 

@@ -28,7 +28,7 @@ public:
     // Returns 0, or the id of a thread that the kernel refused to let us trace. A thread whose pc is in
     // `malloc` is given a moment to leave it.
     pid_t stop_all(Range malloc);
-    // Returns whether it has stopped.
+    // Returns whether it has stopped. This is for cleaning up, so it waits even if `mi` has gone.
     bool stop_one(pid_t thread);
 
     const std::map<pid_t, TracedThread>& threads() const { return threads_; }
@@ -45,7 +45,7 @@ public:
 private:
     bool ask(pid_t thread);
     void collect();
-    void await_stops();
+    void await_stops(bool is_cancellable = true);
     void note_stop(pid_t id, TracedThread& thread);
     void let_leave(Range code);
 

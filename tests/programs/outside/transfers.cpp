@@ -153,14 +153,19 @@ void locking() {
     });
 }
 
-// The exec begins once the main thread is traced, and waits for the tracer to collect the other threads.
+// The exec begins once the first thread is traced, and waits for the tracer to collect the other threads.
 void replaced_while_traced() {
+    static std::atomic<int> status{-1};
+    std::thread([] {
+        status = open("/proc/thread-self/status", O_RDONLY);
+        pause();
+    }).detach();
+    while (status < 0) usleep(100);
     for (int count = 0; count < 100; count++) std::thread(pause).detach();
     std::thread([] {
-        const int file = open("/proc/self/status", O_RDONLY);
         say("ready");
         for (char text[4096] = {};
-             pread(file, text, sizeof text - 1, 0) > 0 && strstr(text, "TracerPid:\t0") != nullptr;) {
+             pread(status, text, sizeof text - 1, 0) > 0 && strstr(text, "TracerPid:\t0") != nullptr;) {
             usleep(1);
         }
         execlp("sh", "sh", "-c", "cat; echo ok", nullptr);

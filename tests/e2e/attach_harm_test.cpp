@@ -171,6 +171,12 @@ TEST(Attach, KeepsASignalToTheProcessForItsMainThread) {
     program.finish();
 }
 
+TEST(Attach, DelaysNoClose) {
+    Profiled program({"processes", "closing_descriptors"}, bare());
+    for (int round = 0; round < 100; round++) attached(program.id());
+    program.finish();
+}
+
 TEST(Attach, LetsAnExecGoThrough) {
     Profiled program({"transfers", "replaced_while_traced"}, bare());
     wait_until(
@@ -224,6 +230,11 @@ TEST(Attach, LetsAWriterBeCancelledWithItsDestructors) {
         attached(program.id());
         program.finish();
     }
+}
+
+TEST(Attach, CountsOpenFilesInMemory) {
+    EXPECT_EQ(number_from({"summary", attached_to({"causes", "memory_file"})}, "/memory_files/size"),
+              30 << 20);
 }
 
 TEST(Attach, ReadsWhatOnlyTheKernelHas) {

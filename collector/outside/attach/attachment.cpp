@@ -243,7 +243,6 @@ private:
     std::optional<Status> try_once(bool is_last) {
         const Way way = choose_way();
         freeze::FrozenProcess process;
-        descriptors_.survey(process);
         std::map<pid_t, freeze::ThreadName> names;
         for (const pid_t id : list_proc(process_, "task")) names[id] = name_of_thread(id);
         process.id = inner_id(read_proc(process_, "status"));
@@ -257,7 +256,7 @@ private:
             return refuse(name_, " has run another program or lost a thread meanwhile; try again");
         const std::string status = read_proc(thread_, "status");
         areas_->read_again(way == Way::fork);
-        descriptors_.read_kernels_words(process);
+        descriptors_.survey(process);
         if (way == Way::fork && !(reason_not_to_fork_ = copy_->make()).empty()) return std::nullopt;
 
         LivePages pages(memory_);

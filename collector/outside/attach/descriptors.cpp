@@ -1,14 +1,11 @@
 #include "outside/attach/descriptors.h"
 
-#include <linux/magic.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <map>
-#include <set>
 
 #include "freeze/kernel_holdings.h"
 #include "waits/terminals.h"
@@ -44,10 +41,17 @@ bool stat_from_cache(const std::string& path, struct statx& facts) {
     return statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &facts) == 0;
 }
 
-bool is_in_memory(const std::string& path) {
-    struct statfs facts {};
-    return statfs(path.c_str(), &facts) == 0 &&
-           (facts.f_type == TMPFS_MAGIC || facts.f_type == HUGETLBFS_MAGIC);
+// The devices of tmpfs and hugetlbfs, as "0:25". statfs could wait for a file server that we have stopped.
+std::set<std::string> memory_devices_of(pid_t thread) {
+    const std::string mounts = read_proc(thread, "mountinfo");
+    std::set<std::string> devices;
+    for (std::string_view rest = mounts; !rest.empty();) {
+        std::string_view line = system::take_until(rest, '\n');
+        if (line.find(" - tmpfs ") == line.npos && line.find(" - hugetlbfs ") == line.npos) continue;
+        for (int skipped = 0; skipped < 2; skipped++) system::take_until(line, ' ');
+        devices.emplace(system::take_until(line, ' '));
+    }
+    return devices;
 }
 
 }  // namespace
@@ -55,7 +59,8 @@ bool is_in_memory(const std::string& path) {
 Descriptors::Descriptors(pid_t process, pid_t thread)
     : thread_(thread),
       handle_(system::call(SYS_pidfd_open, process, 0)),
-      may_borrow_sockets_(network_groups_of(thread) == network_groups_of(getpid())) {}
+      may_borrow_sockets_(network_groups_of(thread) == network_groups_of(getpid())),
+      memory_devices_(memory_devices_of(thread)) {}
 
 std::string Descriptors::path_of(int descriptor) const {
     return proc_path(thread_, "fd/" + std::to_string(descriptor));
@@ -90,12 +95,11 @@ bool Descriptors::blocks(int descriptor) const {
     return (system::leading_number(system::status_field(info, "flags"), 8) & O_NONBLOCK) == 0;
 }
 
-void Descriptors::survey(freeze::FrozenProcess& process) {
+void Descriptors::survey(freeze::FrozenProcess& process) const {
     constexpr uint64_t bytes_per_block = 512;
     std::map<std::string, int> readers;
     std::set<std::string> writers;
-    epoll_sets_.clear();
-    own_pipes_.clear();
+    freeze::read_timer_values(thread_, process);
     for (const int descriptor : list_proc(thread_, "fd")) {
         const std::string path = path_of(descriptor);
         char buffer[256];
@@ -103,28 +107,23 @@ void Descriptors::survey(freeze::FrozenProcess& process) {
         struct stat link {};
         struct statx facts {};
         if (target == "anon_inode:[eventpoll]") {
-            epoll_sets_.push_back(descriptor);
+            freeze::add_epoll_data(
+                system::File::open(proc_path(thread_, "fdinfo/" + std::to_string(descriptor)).c_str()),
+                process);
         } else if (target.starts_with("pipe:") && lstat(path.c_str(), &link) == 0) {
             if ((link.st_mode & S_IRUSR) != 0) readers[target] = descriptor;
             if ((link.st_mode & S_IWUSR) != 0) writers.insert(target);
         } else if (target.starts_with('/') && stat_from_cache(path, facts) && S_ISREG(facts.stx_mode) &&
-                   facts.stx_blocks != 0 && facts.stx_dev_major == 0 && is_in_memory(path)) {
+                   facts.stx_blocks != 0 && facts.stx_dev_major == 0 &&
+                   (target.starts_with("/memfd:") ||
+                    memory_devices_.contains("0:" + std::to_string(facts.stx_dev_minor)))) {
             process.memory_files.push_back({facts.stx_dev_minor, facts.stx_ino,
                                             facts.stx_blocks * bytes_per_block, system::Text<256>(target)});
         }
     }
-    for (const auto& [pipe, descriptor] : readers) {
-        if (writers.contains(pipe)) own_pipes_.push_back(descriptor);
-    }
-}
-
-void Descriptors::read_kernels_words(freeze::FrozenProcess& process) const {
-    freeze::read_timer_values(thread_, process);
-    for (const int set : epoll_sets_)
-        freeze::add_epoll_data(
-            system::File::open(proc_path(thread_, "fdinfo/" + std::to_string(set)).c_str()), process);
-    process.has_piped_data = std::ranges::any_of(own_pipes_, [this](int descriptor) {
-        const system::File pipe = borrow(descriptor);
+    process.has_piped_data = std::ranges::any_of(readers, [&](const auto& reader) {
+        if (!writers.contains(reader.first)) return false;
+        const system::File pipe = borrow(reader.second);
         return !pipe.is_open() || freeze::may_have_pointer(pipe.descriptor());
     });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "freeze/frozen_process.h"
 #include "outside/attach/process_files.h"
@@ -25,10 +26,11 @@ public:
     Channel channel_of(int descriptor, bool for_output) const;
     bool blocks(int descriptor) const;
 
-    // Before the stop: finds the epoll sets, the pipes from the process to itself, and its files in memory.
-    void survey(freeze::FrozenProcess& process);
-    // During the stop: reads the timer values and epoll data that the kernel holds, and checks the pipes.
-    void read_kernels_words(freeze::FrozenProcess& process) const;
+    // Reads the timer values and epoll data that the kernel holds, checks the pipes from the process to
+    // itself, and finds its files in memory. Call it only during the stop: the kernel holds each file that it
+    // tells us about, so a close at that moment would take effect late, and epoll could still report the
+    // file.
+    void survey(freeze::FrozenProcess& process) const;
 
 private:
     std::string path_of(int descriptor) const;
@@ -37,7 +39,7 @@ private:
     pid_t thread_;
     system::File handle_;
     bool may_borrow_sockets_;
-    std::vector<int> epoll_sets_, own_pipes_;
+    std::set<std::string> memory_devices_;
 };
 
 }  // namespace mi::attach

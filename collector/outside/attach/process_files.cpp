@@ -40,7 +40,8 @@ std::vector<int> list_proc(pid_t id, std::string_view folder) {
 
 std::vector<pid_t> threads_with_main_last(pid_t process) {
     std::vector<pid_t> threads = list_proc(process, "task");
-    std::ranges::stable_partition(threads, [process](pid_t thread) { return thread != process; });
+    std::stable_partition(threads.begin(), threads.end(),
+                          [process](pid_t thread) { return thread != process; });
     return threads;
 }
 

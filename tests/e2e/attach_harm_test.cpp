@@ -81,7 +81,8 @@ TEST_P(AttachedWaitMatrix, EachCallEndsAsItDoesAlone) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, AttachedWaitMatrix,
-                         testing::Values(std::pair{"alone", "free"}, std::pair{"main", "no_restart_record"}),
+                         testing::Values(std::pair{"alone", "free"}, std::pair{"main", "free"},
+                                         std::pair{"second", "no_restart_record"}),
                          [](const auto& each) { return each.param.first; });
 
 bool is_traced(pid_t process) {
@@ -156,19 +157,29 @@ TEST(Attach, SaysHowLongTheStopIsWhereItCannotFork) {
     }
 }
 
+// mi-scan is paused while the signal is sent, so that it is sure to come during the stop.
 TEST(Attach, KeepsASignalToTheProcessForItsMainThread) {
-    Profiled program({"signals", "alarms_for_main"}, bare({.rule = "no_fork"}));
-    const std::string status = "/proc/" + std::to_string(program.id()) + "/status";
-    for (int round = 1; round <= 10; round++) {
-        Process mi(attach_command(program.id(), new_directory() / "saved.xml"));
-        wait_until(
-            [&] { return read_file(status).find("State:\tt") != std::string::npos || !mi.is_running(); },
-            "the stop");
-        kill(program.id(), SIGALRM);
-        ASSERT_EQ(mi.wait(), 0);
-        ASSERT_EQ(program.ask(""), std::to_string(round));
+    const auto has_state = [](pid_t process, const std::string& states) {
+        const std::string stat = read_file("/proc/" + std::to_string(process) + "/stat");
+        return stat.empty() || states.find(stat[stat.rfind(')') + 2]) != std::string::npos;
+    };
+    for (const char* rule : {"free", "no_fork"}) {
+        Profiled program({"signals", "alarms_for_main"}, bare({.rule = rule}));
+        for (int sent = 0; sent < 10;) {
+            Process mi(attach_command(program.id(), new_directory() / "saved.xml"));
+            while (!has_state(program.id(), "t") && mi.is_running()) std::this_thread::yield();
+            const std::string status = read_file("/proc/" + std::to_string(program.id()) + "/status");
+            if (const pid_t scanner = std::stoi(status.substr(status.find("TracerPid:") + 10))) {
+                kill(scanner, SIGSTOP);
+                wait_until([&] { return has_state(scanner, "TZ"); }, "mi-scan to pause");
+                sent += has_state(program.id(), "t") && kill(program.id(), SIGALRM) == 0 ? 1 : 0;
+                kill(scanner, SIGCONT);
+            }
+            ASSERT_EQ(mi.wait(), 0);
+            ASSERT_EQ(program.ask(""), std::to_string(sent)) << rule;
+        }
+        program.finish();
     }
-    program.finish();
 }
 
 TEST(Attach, DelaysNoClose) {
@@ -235,6 +246,21 @@ TEST(Attach, LetsAWriterBeCancelledWithItsDestructors) {
 TEST(Attach, CountsOpenFilesInMemory) {
     EXPECT_EQ(number_from({"summary", attached_to({"causes", "memory_file"})}, "/memory_files/size"),
               30 << 20);
+}
+
+TEST(Attach, CountsAFileInMemoryFromAnotherMountNamespace) {
+    Words command{"unshare", "--user", "--map-root-user", "--mount", "true"};
+    if (run(command).status != 0) GTEST_SKIP() << "namespaces are not allowed";
+    command.pop_back();
+    command.insert(command.end(), {"sh", "-c", R"(mount -t tmpfs none "$1" && exec 7> "$1/frames" &&
+                                       head -c 8M /dev/zero >&7 &&
+                                       unshare --mount sh -c 'umount -l "$0" && exec "$1" hold' "$1" "$2"; exit $?)",
+                                   "sh", new_directory(), program_path("causes")});
+    Process shell(command);
+    ASSERT_EQ(shell.read_line(), "ready");
+    EXPECT_EQ(number_from({"summary", attached(children_of(shell.id()).at(0))}, "/memory_files/size"),
+              8 << 20);
+    shell.finish();
 }
 
 TEST(Attach, ReadsWhatOnlyTheKernelHas) {

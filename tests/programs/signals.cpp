@@ -34,6 +34,10 @@ void alarms_for_main() {
     const std::vector<char> memory(32 << 20, 1);
     keep(memory.data());
     for (int count = 0; count < 8; count++) std::thread(pause).detach();
+    // A thread that is stopped inside malloc is let run for a moment.
+    std::thread([] {
+        for (;;) free(keep(malloc(5000)));
+    }).detach();
     for (say("ready"); read_line();) say(std::to_string(handled));
 }
 

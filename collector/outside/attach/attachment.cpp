@@ -13,6 +13,7 @@
 #include "outside/attach/filters.h"
 #include "outside/attach/forked_copy.h"
 #include "outside/attach/frozen_areas.h"
+#include "outside/attach/memory_files.h"
 #include "outside/attach/permission.h"
 #include "system/cgroups.h"
 #include "system/elf_image.h"
@@ -267,6 +268,7 @@ private:
         if (way == Way::fork) copy_->let_go_of_files(areas_->mapped_files());
         add_threads(process, names);
         if (way != Way::hold) tracer_->release();
+        drop_files_on_disk(thread_, process);
 
         std::vector<Range> hidden;
         if (way == Way::fork) {

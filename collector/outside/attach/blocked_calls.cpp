@@ -51,10 +51,7 @@ bool gathers_results(const Call& call) {
 
 }  // namespace
 
-void BlockedCalls::prepare(const std::vector<pid_t>& threads) {
-    clock_.forget();
-    for (const pid_t thread : threads) glance_at(thread);
-}
+void BlockedCalls::prepare(const std::vector<pid_t>& threads) { clock_.calibrate(threads); }
 
 bool BlockedCalls::forgets_deadline(const Call& call) const {
     const waits::TimeoutArgument timeout = waits::timeout_argument(call);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <map>
+#include <set>
 
 #include "freeze/kernel_holdings.h"
 #include "waits/terminals.h"
@@ -41,26 +42,12 @@ bool stat_from_cache(const std::string& path, struct statx& facts) {
     return statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &facts) == 0;
 }
 
-// The devices of tmpfs and hugetlbfs, as "0:25". statfs could wait for a file server that we have stopped.
-std::set<std::string> memory_devices_of(pid_t thread) {
-    const std::string mounts = read_proc(thread, "mountinfo");
-    std::set<std::string> devices;
-    for (std::string_view rest = mounts; !rest.empty();) {
-        std::string_view line = system::take_until(rest, '\n');
-        if (line.find(" - tmpfs ") == line.npos && line.find(" - hugetlbfs ") == line.npos) continue;
-        for (int skipped = 0; skipped < 2; skipped++) system::take_until(line, ' ');
-        devices.emplace(system::take_until(line, ' '));
-    }
-    return devices;
-}
-
 }  // namespace
 
 Descriptors::Descriptors(pid_t process, pid_t thread)
     : thread_(thread),
       handle_(system::call(SYS_pidfd_open, process, 0)),
-      may_borrow_sockets_(network_groups_of(thread) == network_groups_of(getpid())),
-      memory_devices_(memory_devices_of(thread)) {}
+      may_borrow_sockets_(network_groups_of(thread) == network_groups_of(getpid())) {}
 
 std::string Descriptors::path_of(int descriptor) const {
     return proc_path(thread_, "fd/" + std::to_string(descriptor));
@@ -114,9 +101,7 @@ void Descriptors::survey(freeze::FrozenProcess& process) const {
             if ((link.st_mode & S_IRUSR) != 0) readers[target] = descriptor;
             if ((link.st_mode & S_IWUSR) != 0) writers.insert(target);
         } else if (target.starts_with('/') && stat_from_cache(path, facts) && S_ISREG(facts.stx_mode) &&
-                   facts.stx_blocks != 0 && facts.stx_dev_major == 0 &&
-                   (target.starts_with("/memfd:") ||
-                    memory_devices_.contains("0:" + std::to_string(facts.stx_dev_minor)))) {
+                   facts.stx_blocks != 0 && facts.stx_dev_major == 0) {
             process.memory_files.push_back({facts.stx_dev_minor, facts.stx_ino,
                                             facts.stx_blocks * bytes_per_block, system::Text<256>(target)});
         }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 
 #include "freeze/frozen_process.h"
 #include "outside/attach/process_files.h"
@@ -27,9 +26,9 @@ public:
     bool blocks(int descriptor) const;
 
     // Reads the timer values and epoll data that the kernel holds, checks the pipes from the process to
-    // itself, and finds its files in memory. Call it only during the stop: the kernel holds each file that it
-    // tells us about, so a close at that moment would take effect late, and epoll could still report the
-    // file.
+    // itself, and lists the files that may be in memory. Call it only during the stop: the kernel holds each
+    // file that it tells us about, so a close at that moment would take effect late, and epoll could still
+    // report the file.
     void survey(freeze::FrozenProcess& process) const;
 
 private:
@@ -39,7 +38,6 @@ private:
     pid_t thread_;
     system::File handle_;
     bool may_borrow_sockets_;
-    std::set<std::string> memory_devices_;
 };
 
 }  // namespace mi::attach

@@ -43,14 +43,32 @@ bool is_fault(pid_t thread, int signal) {
            (signal == SIGSEGV || signal == SIGILL || signal == SIGSYS || signal == SIGBUS);
 }
 
-// Ranks threads for the injected fork; lower is better. A thread in a call with its own signal mask comes
-// last, since it would lose that mask for a moment.
-int preference_for(const TracedThread& thread) {
-    if (!thread.is_in_call) return 1;
-    const long number = thread.glance.call ? thread.glance.call->number : SYS_ppoll;
-    const bool may_have_mask = number == SYS_ppoll || number == SYS_pselect6 || number == SYS_rt_sigsuspend ||
-                               number == SYS_epoll_pwait || number == SYS_epoll_pwait2;
-    return may_have_mask ? 2 : 0;
+bool may_wait_with_own_mask(const TracedThread& thread) {
+    if (!thread.is_in_call) return false;
+    const Call& call = thread.call;
+    switch (call.number) {
+        case SYS_rt_sigsuspend:
+            return true;
+        case SYS_ppoll:
+            return call.arguments[3] != 0;
+        case SYS_epoll_pwait:
+        case SYS_epoll_pwait2:
+        case SYS_io_uring_enter:
+            return call.arguments[4] != 0;
+        case SYS_pselect6:
+        case SYS_io_pgetevents:
+            return call.arguments[5] != 0;
+        default:
+            return false;
+    }
+}
+
+// Ranks threads for the injected fork; lower is better. The thread that forks takes the process's pending
+// signals, which would have gone to the main one. A thread in a call with its own signal mask comes last,
+// since it would lose that mask for a moment.
+int preference_for(const TracedThread& thread, bool is_main) {
+    if (may_wait_with_own_mask(thread)) return is_main ? 3 : 4;
+    return is_main ? 0 : thread.is_in_call ? 1 : 2;
 }
 
 }  // namespace
@@ -122,7 +140,7 @@ std::optional<long> ForkedCopy::run_in_process(pid_t thread, const Call& wanted)
 std::string ForkedCopy::make() {
     std::multimap<int, pid_t> candidates;
     for (const auto& [id, thread] : tracer_.threads()) {
-        if (thread.state == State::stopped) candidates.emplace(preference_for(thread), id);
+        if (thread.state == State::stopped) candidates.emplace(preference_for(thread, id == process_), id);
     }
     if (candidates.empty()) return "none of its threads can be interrupted without harm";
     if (!code_.install()) return "its code has no room that can be written";
@@ -180,7 +198,11 @@ bool ForkedCopy::try_to_reap() {
         constexpr int parent_field = 4;
         return inner_id_ != 0 && stat_field(dead_id_, parent_field) == static_cast<uint64_t>(process_);
     };
-    for (const pid_t thread : threads_with_main_last(process_)) {
+    // While the main thread is stopped, the others would get its signals.
+    std::vector<pid_t> threads = list_proc(process_, "task");
+    std::stable_partition(threads.begin(), threads.end(),
+                          [this](pid_t thread) { return thread != process_; });
+    for (const pid_t thread : threads) {
         if (!is_waiting()) break;
         if (tracer_.stop_one(thread) && tracer_.threads().at(thread).state == State::stopped &&
             reason_not_to_use(thread).empty() && run_in_process(thread, reaping(inner_id_)).value_or(0) != 0)

@@ -23,7 +23,9 @@ uint64_t SleepClock::count_sleeps(pid_t thread) {
         system::status_field(read_thread_file(thread, "status"), "voluntary_ctxt_switches"));
 }
 
-std::optional<int64_t> SleepClock::lag_of(uint64_t processor) {
+std::optional<int64_t> SleepClock::lag_of(pid_t thread) {
+    constexpr int processor_field = 39;
+    const uint64_t processor = stat_field(thread, processor_field);
     const auto [entry, is_new] = lags_.try_emplace(processor);
     cpu_set_t usual{}, one{};
     if (!is_new || processor >= CPU_SETSIZE || sched_getaffinity(0, sizeof usual, &usual) != 0)
@@ -37,9 +39,13 @@ std::optional<int64_t> SleepClock::lag_of(uint64_t processor) {
     return entry->second;
 }
 
+void SleepClock::calibrate(const std::vector<pid_t>& threads) {
+    lags_.clear();
+    for (const pid_t thread : threads) lag_of(thread);
+}
+
 Sleep SleepClock::sleep_of(pid_t thread) {
-    constexpr int processor_field = 39;
-    const auto lag = lag_of(stat_field(thread, processor_field));
+    const auto lag = lag_of(thread);
     Sleep sleep{std::nullopt, count_sleeps(thread)};
     const int64_t now = system::now_ns();
     // NTP may slow CLOCK_MONOTONIC down by 0.05%.

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <vector>
 
 namespace mi::attach {
 
@@ -23,11 +24,11 @@ public:
     // In nanoseconds, on its processor's clock. Empty if the kernel does not tell.
     static std::optional<int64_t> last_run_of(pid_t thread);
 
-    // The clocks drift apart, so they are compared anew for each stop.
-    void forget() { lags_.clear(); }
+    // Compares the clocks of these threads' processors with ours. They drift apart, so call it for each stop.
+    void calibrate(const std::vector<pid_t>& threads);
 
 private:
-    std::optional<int64_t> lag_of(uint64_t processor);
+    std::optional<int64_t> lag_of(pid_t thread);
 
     // How far each processor's clock lags behind CLOCK_MONOTONIC.
     std::map<uint64_t, std::optional<int64_t>> lags_;

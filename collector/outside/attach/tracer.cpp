@@ -2,8 +2,6 @@
 
 #include <sys/ptrace.h>
 
-#include <functional>
-
 #include "system/text.h"
 
 namespace mi::attach {
@@ -59,6 +57,7 @@ void Tracer::note_stop(pid_t id, TracedThread& thread) {
     thread.registers.id = id;
     if (call(SYS_ptrace, PTRACE_GETREGS, id, nullptr, &registers) != 0) return;
     thread.is_in_call = is_in_call(registers);
+    thread.call = call_in(registers);
     // A thread in a group stop is not mended: SIGSTOP has interrupted its call, as it would have without us.
     const bool is_mended = thread.state == State::stopped && calls_.mend(id, thread.glance, registers);
     freeze::read_traced_thread(thread.registers);
@@ -83,13 +82,18 @@ void Tracer::collect() {
 
 // The kernel does not report the exit of the main thread while other threads live, so this also checks /proc.
 void Tracer::await_stops(bool is_cancellable) {
-    const auto is_awaited = [](const auto& each) { return each.second.state == State::awaited; };
+    const auto is_awaited = [](const auto& each) {
+        return each.second.state == State::awaited && !each.second.is_overdue;
+    };
     int64_t last_progress = system::now_ns();
     for (ptrdiff_t before = PTRDIFF_MAX;; events_.wait(system::millisecond)) {
         collect();
         const ptrdiff_t awaited = std::ranges::count_if(threads_, is_awaited);
         if (awaited < std::exchange(before, awaited)) last_progress = system::now_ns();
         const int64_t idle = system::now_ns() - last_progress;
+        if (idle > patience) {
+            for (auto& [id, thread] : threads_) thread.is_overdue = true;
+        }
         if (awaited == 0 || idle > patience || (is_cancellable && events_.is_cancelled())) return;
         if (idle > 2 * system::millisecond)
             std::erase_if(threads_, [&](const auto& each) {
@@ -98,17 +102,18 @@ void Tracer::await_stops(bool is_cancellable) {
     }
 }
 
-// Lets the threads that are inside `code` run until they have left it. In the middle of malloc, the heap is
-// inconsistent.
-void Tracer::let_leave(Range code) {
+// Lets those of these threads that are inside `code` run until they have left it. In the middle of malloc,
+// the heap is inconsistent.
+void Tracer::let_leave(Range code, std::vector<pid_t> inside) {
     constexpr int most_rounds = 32;
     for (int round = 0; round < most_rounds; round++) {
-        std::vector<pid_t> inside;
-        for (auto& [id, thread] : threads_) {
-            if (thread.state != State::stopped || thread.is_in_call || !code.contains(thread.registers.pc))
-                continue;
-            inside.push_back(id);
-            thread = {};
+        std::erase_if(inside, [&](pid_t id) {
+            const auto found = threads_.find(id);
+            return found == threads_.end() || found->second.state != State::stopped ||
+                   found->second.is_in_call || !code.contains(found->second.registers.pc);
+        });
+        for (const pid_t id : inside) {
+            threads_[id] = {};
             call(SYS_ptrace, PTRACE_CONT, id, nullptr, 0);
         }
         if (inside.empty()) return;
@@ -118,33 +123,37 @@ void Tracer::let_leave(Range code) {
     }
 }
 
+bool Tracer::ask_patiently(pid_t thread) {
+    constexpr int most_tries = 20, most_tries_if_traced = 1000;
+    // Another mi-scan may have it for a moment, to reap its copy.
+    for (int tries = 0, limit = most_tries; !ask(thread); tries++) {
+        if (tries >= limit || !runs_program_code(thread)) return false;
+        if (tracer_of(thread) != 0) limit = most_tries_if_traced;
+        system::nap(system::millisecond);
+        collect();
+    }
+    return true;
+}
+
+// While the main thread is stopped, a thread that runs gets the signals that were meant for it. So the main
+// one is stopped after the others have left malloc. Later passes find the threads that have just started.
 pid_t Tracer::stop_all(Range malloc) {
-    constexpr int most_passes = 1000, most_tries = 20, most_tries_if_traced = 1000;
-    std::vector<pid_t> known = list_proc(process_, "task");
-    std::erase_if(known, std::not_fn(runs_program_code));
-    std::ranges::sort(known);
-    calls_.prepare(known);
-    bool has_left_malloc = false;
-    for (int pass = 0; pass < most_passes; pass++) {
-        bool has_new = false;
-        for (const pid_t thread : threads_with_main_last(process_)) {
-            if (threads_.contains(thread) ||
-                !(std::ranges::binary_search(known, thread) || runs_program_code(thread)))
-                continue;
-            bool is_asked = ask(thread);
-            // Another mi-scan may have it for a moment, to reap its copy.
-            for (int tries = 0, limit = most_tries; !is_asked && runs_program_code(thread) && tries < limit;
-                 tries++) {
-                if (tracer_of(thread) != 0) limit = most_tries_if_traced;
-                system::nap(system::millisecond);
-                collect();
-                is_asked = ask(thread);
-            }
-            if (!is_asked && runs_program_code(thread)) return thread;
-            has_new = has_new || is_asked;
+    constexpr int most_passes = 1000;
+    const auto new_threads = [this] {
+        std::vector<pid_t> found = list_proc(process_, "task");
+        std::erase_if(found, [this](pid_t id) { return threads_.contains(id) || !runs_program_code(id); });
+        return found;
+    };
+    std::vector<pid_t> wanted = new_threads();
+    calls_.prepare(wanted);
+    if (wanted.size() > 1) std::erase(wanted, process_);
+    for (int pass = 0; pass < most_passes && !wanted.empty(); pass++, wanted = new_threads()) {
+        std::stable_partition(wanted.begin(), wanted.end(), [this](pid_t id) { return id != process_; });
+        for (const pid_t thread : wanted) {
+            if (!ask_patiently(thread) && runs_program_code(thread)) return thread;
         }
-        if (!has_new && std::exchange(has_left_malloc, true)) break;
-        has_new ? await_stops() : let_leave(malloc);
+        await_stops();
+        let_leave(malloc, wanted);
     }
     return 0;
 }

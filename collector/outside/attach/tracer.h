@@ -14,7 +14,9 @@ struct TracedThread {
     State state = State::awaited;
     Glance glance = {};
     freeze::ThreadState registers = {};  // as it had them when it stopped
+    bool is_overdue = false;             // it has not stopped in time, and is not waited for again
     bool is_in_call = false;
+    waits::Call call = {};
 };
 
 class Tracer {
@@ -44,10 +46,11 @@ public:
 
 private:
     bool ask(pid_t thread);
+    bool ask_patiently(pid_t thread);
     void collect();
     void await_stops(bool is_cancellable = true);
     void note_stop(pid_t id, TracedThread& thread);
-    void let_leave(Range code);
+    void let_leave(Range code, std::vector<pid_t> inside);
 
     pid_t process_;
     Events& events_;

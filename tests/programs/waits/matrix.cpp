@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include "../host.h"
 #include "calls.h"
@@ -81,6 +82,21 @@ void wait_until(Condition condition) {
     for (const double start = seconds_now(); !condition(); usleep(100)) REQUIRE(seconds_now() - start < 60);
 }
 
+// As in /proc/PID/stat; 'X' if it has gone.
+char state_of(pid_t thread) {
+    std::string line;
+    std::getline(std::ifstream("/proc/" + std::to_string(thread) + "/stat"), line);
+    return line.empty() ? 'X' : line[line.rfind(')') + 2];
+}
+
+// 0 if there is none.
+pid_t first_child_of(pid_t process) {
+    pid_t child = 0;
+    std::ifstream("/proc/" + std::to_string(process) + "/task/" + std::to_string(process) + "/children") >>
+        child;
+    return child;
+}
+
 class Child {
 public:
     Child(const Blocking& blocking, Ending ending) : id_(fork()) {
@@ -115,7 +131,7 @@ public:
 
     void await_snapshot() {
         int status = 0;
-        if (attaching_mi != nullptr) REQUIRE(waitpid(mi_, &status, 0) == mi_ && status == 0);
+        if (attaching_mi != nullptr) REQUIRE(waitpid(std::exchange(mi_, 0), &status, 0) > 0 && status == 0);
         if (!takes_snapshots) return;
         char name[100];
         snprintf(name, sizeof name, "mi-wait_matrix-%d-%04d.xml", id_, ++snapshots_);
@@ -123,15 +139,32 @@ public:
     }
 
     void send(int signal) const {
-        // From outside, nothing can keep a thread that resumes from taking a signal that has just woken
-        // another.
-        const bool is_for_thread =
-            place == Place::second || (place == Place::main && attaching_mi != nullptr);
-        is_for_thread ? tgkill(id_, shared->waiter, signal) : kill(id_, signal);
-        wait_until([signal] { return shared->last_signal == signal; });
+        const auto is_handled = [signal] { return shared->last_signal == signal; };
+        if (place == Place::main && attaching_mi != nullptr) {
+            send_while_mi_pauses(signal, is_handled);
+        } else {
+            place == Place::second ? tgkill(id_, shared->waiter, signal) : kill(id_, signal);
+        }
+        wait_until(is_handled);
     }
 
 private:
+    // Linux lets any thread take a signal at the instant that it resumes. Pausing `mi` wherever it has got to
+    // rules out that instant, and no other.
+    void send_while_mi_pauses(int signal, const std::function<bool()>& is_handled) const {
+        std::vector<pid_t> paused;
+        for (pid_t next = mi_; next != 0 && paused.size() < 2; next = first_child_of(next)) {
+            kill(paused.emplace_back(next), SIGSTOP);
+            wait_until([next] { return std::string_view("TZX").find(state_of(next)) != std::string::npos; });
+        }
+        for (const auto& thread :
+             std::filesystem::directory_iterator("/proc/" + std::to_string(id_) + "/task"))
+            wait_until([&thread] { return state_of(std::stoi(thread.path().filename())) != 'R'; });
+        kill(id_, signal);
+        wait_until([&] { return is_handled() || state_of(id_) == 't'; });
+        for (const pid_t process : paused) kill(process, SIGCONT);
+    }
+
     bool is_asleep(pid_t thread) const {
         std::ostringstream status;
         status << std::ifstream("/proc/" + std::to_string(id_) + "/task/" + std::to_string(thread) +

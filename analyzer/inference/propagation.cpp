@@ -83,6 +83,7 @@ bool TypeWalk::run(std::span<const Variable> variables) {
         if (allocation.kind == Allocation::Kind::received) note_pointer({block, allocation.type});
     }
     finish_pending();
+    for (; !unsure_buckets_.empty(); finish_pending()) follow_unsure_bucket(take_last(unsure_buckets_));
     constexpr int most_rounds = 3;
     for (int round = 0; round < most_rounds && type_by_sites(); round++) finish_pending();
     for (Node block = 0; block < block_count_; block++) {
@@ -299,12 +300,9 @@ void TypeWalk::visit(Pending pending) {
         }
         const std::optional<Slot> slot = slot_at(offset);
         if (!slot) {
-            // In a block from glibc, the bytes after the object are padding of the allocator's, or belong to
-            // something else.
-            const bool is_rounding =
-                snapshot_.is_from_outside() && view.role == Role::object && offset >= used.end;
             if (view.role != Role::prefix)
-                set_label(words.edge(index), 0, is_rounding ? Hold::leftover : Hold::link);
+                set_label(words.edge(index), 0,
+                          hold_outside_elements(pending.block, offset, words.edge(index), used));
             continue;
         }
         Place place{words,
@@ -342,6 +340,20 @@ void TypeWalk::visit(const Place& place) {
     } else if (slot.kind != Slot::Kind::unknown || slot.path != 0) {
         set_label(place.edge(), slot.path, hold_of_other_word(place));
     }
+}
+
+// Such a word is a container's link, unless it lies in what glibc has added to the block's size. After an
+// object whose type is only inferred, it may also belong to something else.
+Hold TypeWalk::hold_outside_elements(Node block, uint64_t offset, Edge edge, ByteRange used) {
+    if (!snapshot_.is_from_outside()) return Hold::link;
+    const ViewId view = typing_.view_of[block];
+    if (views_[view].role == Role::object) return offset >= used.end ? Hold::leftover : Hold::link;
+    const Handle* container = views_.handle_of(view);
+    if (container == nullptr) return Hold::link;
+    if (const auto size = exact_size_of_part(block, *container))
+        return offset >= *size ? Hold::stale : Hold::link;
+    const bool leads_to_part = leads_to_block(edge) && views_[typing_.view_of[target_of(edge)]].is_part();
+    return may_be_rounding(block, offset) && !leads_to_part ? Hold::leftover : Hold::link;
 }
 
 Hold TypeWalk::hold_of_other_word(const Place& place) {

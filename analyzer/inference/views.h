@@ -23,6 +23,9 @@ public:
     // The view of a block that is one `type`. A control block or a node is named after the value that it
     // wraps.
     ViewId object(TypeId type);
+    ViewId object_after_header(TypeId type, uint64_t offset) {
+        return intern(View::Role::object, type, offset);
+    }
     ViewId part(View::Role role, const Handle& handle, TypeId element, uint64_t offset);
 
     // The view that follows from the block's vtable, or from the template that allocated it as one object. 0

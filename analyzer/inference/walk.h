@@ -89,6 +89,15 @@ private:
         TypeId type;
         bool is_single = false;  // it points at one object, never at an array
     };
+    // Where the links from a bucket lead: back to its container, to a null pointer, or to something else.
+    enum class Chain : uint8_t { joins, ends, strays };
+    // A word at the end of a table with no other nodes, which is either a bucket or an old pointer in glibc's
+    // rounding.
+    struct UnsureBucket {
+        Edge edge;
+        Edge beside;  // see ContainedNode
+        const Handle* handle;
+    };
     // The slots of a container's block, and which are in use: `count` of them starting at index `first`, or,
     // if there is a `table`, those that its control bytes mark.
     struct Row {
@@ -107,6 +116,7 @@ private:
     void visit(const Variable& variable);
     void visit(Pending pending);
     void visit(const Place& place);
+    Hold hold_outside_elements(Node block, uint64_t offset, Edge edge, ByteRange used);
     static Hold hold_of_other_word(const Place& place);
     ByteRange used_part_of(Node block) const;
     std::optional<Slot> slot_of_key(const Handle* container, uint64_t offset);
@@ -121,6 +131,7 @@ private:
     void note_pointer(Edge edge, TypeId type);
     void note_pointer(Pointer pointer);
     void note_single(Edge edge, TypeId type);
+    void note_shared(const Place& place);
     void weigh(Pointer pointer, bool only_exact);
     ViewId view_for_larger_block(Pointer pointer);
     bool is_one_with_rounding(Pointer pointer);
@@ -183,7 +194,9 @@ private:
     void add_linked_nodes(const Handle& handle, std::vector<Node>& nodes);
     bool follow_nodes(const Place& place);
     std::vector<Node> nodes_in_arrays(const Place& place);
-    bool leads_to_list(Edge edge, const Handle& handle, const std::vector<Node>& known);
+    std::optional<uint64_t> exact_size_of_part(Node block, const Handle& handle) const;
+    Chain chain_from(Edge edge, const Handle& handle, Node header, const std::vector<Node>& known);
+    void follow_unsure_bucket(const UnsureBucket& bucket);
     bool follow_indexed_nodes(const Place& place);
     bool follow_boxed_slots(const Place& place);
     bool is_tree_node(Node block, const Handle& handle);
@@ -205,10 +218,12 @@ private:
     uint64_t usual_rounding_of(Node block) const {
         return snapshot_.is_from_outside() ? format::usual_rounding(size_of(block)) : 0;
     }
+    bool may_be_rounding(Node block, uint64_t offset) const {
+        return offset + rounding_of(block) >= size_of(block);
+    }
     // Whether a word may be left over from an earlier use of the block, which glibc does not clear.
     bool may_be_left_over(Node block, uint64_t offset, Edge edge) const {
-        return snapshot_.is_from_outside() &&
-               (into(edge) != 0 || offset + rounding_of(block) >= size_of(block));
+        return snapshot_.is_from_outside() && (into(edge) != 0 || may_be_rounding(block, offset));
     }
     bool has_references(Node block) const;
     Node target_of(Edge edge) const { return snapshot_.references.target[edge]; }
@@ -251,6 +266,7 @@ private:
     std::vector<Place> doubtful_handles_;
     std::vector<Place> open_choices_;
     std::vector<Pointer> other_pointers_;
+    std::vector<UnsureBucket> unsure_buckets_;
     std::vector<Pointer> byte_pointers_;
 
     std::vector<Pending> visiting_;

@@ -89,7 +89,7 @@ Hold TypeWalk::follow_owner(const Place& place) {
         case Reach::shared:
             typing_.has_sharers[block] = true;
             if (certainty_[block] != Certainty::certain && !take_evident_view(block)) {
-                handle.is_array ? note_pointer(edge, handle.element) : note_single(edge, handle.element);
+                handle.is_array ? note_pointer(edge, handle.element) : note_shared(place);
             }
             return Hold::shared;
         case Reach::counts:

@@ -1,5 +1,7 @@
 // Follows the containers that keep their elements in nodes. Each is made to hold all of its nodes directly;
 // see ContainedNode.
+#include <bit>
+
 #include "inference/walk.h"
 
 namespace mi {
@@ -13,6 +15,15 @@ void sort_nodes(std::vector<Node>& nodes, Node bound) {
     Bits present(bound);
     for (const Node node : nodes) present[node] = true;
     nodes = members_of(present);
+}
+
+bool is_link(const Handle& handle, uint64_t element_size, uint64_t offset) {
+    const ByteRange contents{handle.key != no_type ? handle.key_offset : handle.element_offset,
+                             handle.element_offset + element_size};
+    if (handle.part == Reach::records) return std::ranges::count(handle.others, offset) > 0;
+    if (handle.part == Reach::nodes) return offset < contents.begin;
+    // What glibc adds to a node's size may have old pointers.
+    return offset < handle.node_size && !contents.contains(offset);
 }
 
 }  // namespace
@@ -51,19 +62,14 @@ bool TypeWalk::is_free_node(Edge edge, const Handle& handle) {
 
 // Marks `nodes` as owned, and appends every node that their links lead to.
 void TypeWalk::add_linked_nodes(const Handle& handle, std::vector<Node>& nodes) {
-    const ByteRange contents{handle.key != no_type ? handle.key_offset : handle.element_offset,
-                             handle.element_offset + types_[handle.element].size};
-    const auto is_link = [&](uint64_t offset) {
-        if (handle.part == Reach::records) return std::ranges::count(handle.others, offset) > 0;
-        if (handle.part == Reach::nodes) return offset < contents.begin;
-        // What glibc adds to a node's size may have old pointers.
-        return offset < handle.node_size && !contents.contains(offset);
-    };
+    const uint64_t element_size = types_[handle.element].size;
     for (const Node node : nodes) typing_.has_sole_owner[node] = true;
     for (size_t next = 0; next < nodes.size(); next++) {
         const Words words(snapshot_.references, nodes[next]);
         for (uint32_t index = 0; index < words.size(); index++) {
-            if (!is_link(words.offset(index)) || !is_free_node(words.edge(index), handle)) continue;
+            if (!is_link(handle, element_size, words.offset(index)) ||
+                !is_free_node(words.edge(index), handle))
+                continue;
             // A list leads back to its head, which may be at the start of a block of just that size.
             const Node node = target_of(words.edge(index));
             const View& known = views_[typing_.view_of[node]];
@@ -113,18 +119,50 @@ std::vector<Node> TypeWalk::nodes_in_arrays(const Place& place) {
     return nodes;
 }
 
-// Whether a word at the end of a table leads to that table's one list of nodes, and is not an old pointer in
-// glibc's rounding. `known` are the nodes that have been found so far, in order.
-bool TypeWalk::leads_to_list(Edge edge, const Handle& handle, const std::vector<Node>& known) {
-    std::unordered_set<Node> seen;
-    for (; edge != none; edge = link_at(target_of(edge), 0)) {
+// The size that the container has asked for, if its layout tells that for this node, header or table.
+std::optional<uint64_t> TypeWalk::exact_size_of_part(Node block, const Handle& handle) const {
+    const Role role = views_[typing_.view_of[block]].role;
+    if (role == Role::support && handle.has_power_of_two_buckets) return std::bit_floor(size_of(block));
+    const bool is_node = role == Role::node || (role == Role::support && handle.header_is_node);
+    return is_node && handle.node_size != 0 ? std::optional(handle.node_size) : std::nullopt;
+}
+
+// Follows the first link of each node from `edge`. `known` are the container's nodes so far, in order.
+TypeWalk::Chain TypeWalk::chain_from(Edge edge, const Handle& handle, Node header,
+                                     const std::vector<Node>& known) {
+    for (std::unordered_set<Node> seen; edge != none;) {
         const Node node = target_of(edge);
-        if (std::ranges::binary_search(known, node)) return true;
-        if (into(edge) != 0 || !is_free_node(edge, handle) || snapshot_.class_of(node) != 0 ||
-            !seen.insert(node).second)
-            return false;
+        if (node == header || std::ranges::binary_search(known, node)) return Chain::joins;
+        if (!is_free_node(edge, handle) || snapshot_.class_of(node) != 0 || !seen.insert(node).second)
+            return Chain::strays;
+        const Words words(snapshot_.references, node);
+        edge = none;
+        for (uint32_t index = 0; edge == none && index < words.size(); index++) {
+            if (is_link(handle, types_[handle.element].size, words.offset(index))) edge = words.edge(index);
+        }
     }
-    return known.empty();
+    return Chain::ends;
+}
+
+// By now all other containers have claimed their nodes. The bucket may still be an old pointer to an untyped
+// block, so other pointers to its nodes keep their share.
+void TypeWalk::follow_unsure_bucket(const UnsureBucket& bucket) {
+    const Handle& handle = *bucket.handle;
+    const ViewId view = views_.part(Role::node, handle, handle.element, handle.element_offset);
+    const Node first = target_of(bucket.edge);
+    const View& known = known_view(first);
+    const bool has_rival = typing_.view_of[first] == view;
+    // An iterator may have given it the library's type for a node.
+    if (!is_free_node(bucket.edge, handle) || (known.is_typed() && !has_rival && !types_[known.type].library))
+        return;
+    std::vector<Node> nodes{first};
+    add_linked_nodes(handle, nodes);
+    for (const Node node : nodes) {
+        typing_.has_sole_owner[node] = false;
+        if (has_rival) typing_.contained_nodes.push_back({bucket.beside, node});
+    }
+    if (bucket.beside == bucket.edge) set_label(bucket.edge, 0, Hold::owner);
+    if (!has_rival) add_contained_nodes(bucket.beside, std::move(nodes), view, false);
 }
 
 // If copies of the container share the nodes, the shared header holds them, not each copy.
@@ -151,17 +189,21 @@ bool TypeWalk::follow_indexed_nodes(const Place& place) {
         set_view(table, support, Certainty::certain);
     }
     const Words words(snapshot_.references, table);
+    const std::optional<uint64_t> known_size = exact_size_of_part(table, handle);
     const auto drop_repeats = [&nodes] {
         std::ranges::sort(nodes);
         nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     };
     for (uint32_t index = 0; index < words.size(); index++) {
         const Edge edge = words.edge(index);
-        if (handle.header_is_node && words.offset(index) >= handle.node_size) break;
+        if (words.offset(index) >= known_size.value_or(UINT64_MAX)) break;
         if (!is_free_node(edge, handle) || target_of(edge) == header) continue;
-        if (handle.is_one_list && words.offset(index) + rounding_of(table) >= size_of(table)) {
+        if (!known_size && may_be_rounding(table, words.offset(index))) {
             drop_repeats();
-            if (!leads_to_list(edge, handle, nodes)) continue;
+            const Chain chain = chain_from(edge, handle, header, nodes);
+            if (chain == Chain::ends && nodes.empty() && into(edge) == 0)
+                unsure_buckets_.push_back({edge, beside != none ? beside : edge, &handle});
+            if (chain != Chain::joins) continue;
         }
         nodes.push_back(target_of(edge));
         if (beside == none) beside = edge;

@@ -14,7 +14,6 @@ constexpr Linked hashed_nodes_of(MemberPath element, MemberPath allocator) {
             .element = element,
             .link_bytes = 16,
             .tables = 1,
-            .is_one_list = true,
             .default_allocator = allocator};
 }
 

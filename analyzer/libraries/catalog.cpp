@@ -203,7 +203,7 @@ private:
         handle.node_length = number_in(node, shape.node_length).value_or(shape.hidden_node_length);
         handle.tables = shape.tables;
         handle.header_is_node = shape.header_is_node;
-        handle.is_one_list = shape.is_one_list;
+        handle.has_power_of_two_buckets = shape.has_power_of_two_buckets;
         handle.is_shared = shape.reach == Reach::shared_nodes;
         // An arena's first block may have been supplied by its user.
         handle.may_not_own = shape.reach == Reach::arenas;

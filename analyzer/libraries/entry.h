@@ -63,7 +63,9 @@ struct Linked {
     uint32_t tables = 0;          // how many header or table blocks lie between `first` and the nodes
     uint64_t trailing_bytes = 0;  // the bytes of links that come after the element
     bool header_is_node = false;  // `first` points at a node without an element
-    bool is_one_list = false;     // a table's nodes all lie in one list, linked by their first words
+    // Without this, each bucket's chain must lead on to another bucket's or back to the header. Either way, a
+    // bucket can be told from an old word in glibc's rounding.
+    bool has_power_of_two_buckets = false;
     NodeOrder order = {};
     MemberPath node_length = {};          // the member of a B-tree node that counts its elements
     NumberPlace hidden_node_length = {};  // the fixed place of that count, if DWARF lacks the member

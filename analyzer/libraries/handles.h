@@ -110,7 +110,7 @@ struct Handle {
     uint64_t node_size = 0;                  // 0 if unknown; for a B-tree, without the child pointers
     uint32_t tables = 0;                     // how many blocks lie between the pointer and the nodes
     bool header_is_node = false;             // see Linked
-    bool is_one_list = false;                // see Linked
+    bool has_power_of_two_buckets = false;   // see Linked
     std::shared_ptr<const Handle> box = {};  // for `boxes`: the handle that each slot is
     bool unboxes_words = false;     // an element that fits in a word may be stored in its slot, unboxed
     bool is_pool = false;           // it hands out pieces of its blocks, so it claims them before their users

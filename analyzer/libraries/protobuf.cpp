@@ -31,7 +31,8 @@ constexpr Entry protobuf_table[] = {
                                      .element = "<1>",
                                      .key = "<0>",
                                      .tables = 1,
-                                     .trailing_bytes = word_size}},
+                                     .trailing_bytes = word_size,
+                                     .has_power_of_two_buckets = true}},
 };
 
 }  // namespace

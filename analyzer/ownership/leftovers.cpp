@@ -3,7 +3,11 @@
 namespace mi {
 namespace {
 
-bool is_text(const View& view) { return view.role == View::Role::array && view.stride == 1; }
+// A buffer without an element type is a string class's.
+bool is_text(const View& view) {
+    return (view.role == View::Role::array && view.stride == 1) ||
+           (view.part == Reach::buffer && view.type == no_type);
+}
 
 // The blocks that have a base pointer to them which does not itself look like a leftover.
 Bits pointed_at_start(const TypedGraph& graph, const Reasons& reasons) {

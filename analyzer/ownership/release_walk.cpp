@@ -256,7 +256,10 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
     const Label label = typing_.label(edge);
     const bool is_unused = label.is_no_pointer() && (label.hold == Hold::stale || label.path == 0 ||
                                                      !visit.function->values[value].is_freed);
-    if (is_unused || label.hold == Hold::weak || label.hold == Hold::weak_counts) return;
+    // Code for another state of the object may load a word that glibc has left there.
+    const bool may_be_old =
+        label.hold == Hold::leftover || (label.hold == Hold::bytes && snapshot_.is_from_outside());
+    if (is_unused || may_be_old || label.hold == Hold::weak || label.hold == Hold::weak_counts) return;
     const Node target = snapshot_.references.target[edge];
     const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;
     if (!is_itself && !label.owns() && leads_back(visit, edge)) return;

@@ -118,10 +118,22 @@ INSTANTIATE_TEST_SUITE_P(
                     Goods{"library_goods",
                           {"g_flat", "g_flat_set", "g_nodes", "g_btree", "g_spilled", "g_sorted", "g_list",
                            "g_map", "g_rows", "g_hashed", "g_emptied", "g_grouped", "g_hashed_set"}},
+                    Goods{"qt_goods", {"g_map", "g_hash", "g_set"}},
                     Goods{"rust_goods",
                           {"rust_goods::LIST", "rust_goods::QUEUE", "rust_goods::TABLE", "rust_goods::CHAIN",
                            "rust_goods::HEAP"}}),
     [](const auto& each) { return each.param.program; });
+
+TEST(Attached, AnOldWordAfterABucketArrayTakesNoBlock) {
+    Profiled program({"protobuf_goods", "after old words"}, bare());
+    const Path first = attached(program.id());
+    uint64_t before = heap_size(first);
+    for (const std::string owner : {"g_after_old_words", "g_with_wanted_nodes"}) {
+        ASSERT_EQ(program.ask(owner), "destroyed");
+        const uint64_t after = heap_size(attached(program.id()));
+        EXPECT_EQ(size_of(first, "root:" + owner, "retained"), std::exchange(before, after) - after) << owner;
+    }
+}
 
 TEST(Attached, AnOldCopyOfRawPointersTakesNothingFromTheirContainer) {
     const Path snapshot = attached_to({"glibc_heaps", "old_copy"});

@@ -24,7 +24,33 @@ NOINLINE void fill(shop::Order* order, int i) {
     i % 2 == 0 ? order->set_voucher(std::string(80, 'v')) : describe(order->mutable_trade_in());
 }
 
-int main() {
+// Each of these has one entry. Before its bucket array is made, a block of that size is freed whose last word
+// points at an untyped block, or at the node of a map that is found later.
+std::vector<shop::Order> g_after_old_words, g_with_wanted_nodes;
+std::vector<void*> g_like_nodes;
+
+NOINLINE void fill_after_old_words() {
+    using Entry = google::protobuf::Map<std::string, shop::Item>::value_type;
+    constexpr size_t orders = 100, buckets = 8;
+    g_after_old_words.resize(orders);
+    g_with_wanted_nodes.resize(orders);
+    for (size_t index = 0; index < orders; index++) {
+        auto& wanted = *g_with_wanted_nodes[index].mutable_extras();
+        wanted[std::to_string(index)];
+        void* target = &*wanted.begin();
+        if (index % 2 == 0) target = g_like_nodes.emplace_back(calloc(1, sizeof(Entry) + sizeof(void*)));
+        auto* old = static_cast<void**>(malloc((buckets + 1) * sizeof(void*)));
+        old[buckets] = target;
+        free(keep(old));
+        (*g_after_old_words[index].mutable_extras())[std::to_string(index)];
+    }
+}
+
+int main(int count, char** /*words*/) {
+    if (count > 1) {
+        fill_after_old_words();
+        return destroy_on_request(NAMED(g_after_old_words), NAMED(g_with_wanted_nodes));
+    }
     g_order = std::make_unique<shop::Order>();
     g_arena = std::make_unique<google::protobuf::Arena>();
     g_on_arena = google::protobuf::Arena::CreateMessage<shop::Order>(g_arena.get());

@@ -353,7 +353,9 @@ Hold TypeWalk::hold_outside_elements(Node block, uint64_t offset, Edge edge, Byt
     if (const auto size = exact_size_of_part(block, *container))
         return offset >= *size ? Hold::stale : Hold::link;
     const bool leads_to_part = leads_to_block(edge) && views_[typing_.view_of[target_of(edge)]].is_part();
-    return may_be_rounding(block, offset) && !leads_to_part ? Hold::leftover : Hold::link;
+    // An index's array of nodes may have spare capacity.
+    const bool may_be_unused = container->part == Reach::buckets || may_be_rounding(block, offset);
+    return may_be_unused && !leads_to_part ? Hold::leftover : Hold::link;
 }
 
 Hold TypeWalk::hold_of_other_word(const Place& place) {

@@ -112,17 +112,18 @@ TEST_P(AgedHeap, RetainsWhatItFrees) {
 const Words standard_owners{"g_values", "g_queue", "g_list",  "g_forward",   "g_map",     "g_numbers",
                             "g_table",  "g_set",   "g_array", "g_optionals", "g_variants"};
 
-INSTANTIATE_TEST_SUITE_P(
-    , AgedHeap,
-    testing::Values(Goods{"goods_libstdcxx", standard_owners}, Goods{"goods_libcxx", standard_owners},
-                    Goods{"library_goods",
-                          {"g_flat", "g_flat_set", "g_nodes", "g_btree", "g_spilled", "g_sorted", "g_list",
-                           "g_map", "g_rows", "g_hashed", "g_emptied", "g_grouped", "g_hashed_set"}},
-                    Goods{"qt_goods", {"g_map", "g_hash", "g_set"}},
-                    Goods{"rust_goods",
-                          {"rust_goods::LIST", "rust_goods::QUEUE", "rust_goods::TABLE", "rust_goods::CHAIN",
-                           "rust_goods::HEAP"}}),
-    [](const auto& each) { return each.param.program; });
+INSTANTIATE_TEST_SUITE_P(, AgedHeap,
+                         testing::Values(Goods{"goods_libstdcxx", standard_owners},
+                                         Goods{"goods_libcxx", standard_owners},
+                                         Goods{"library_goods",
+                                               {"g_flat", "g_flat_set", "g_nodes", "g_btree", "g_spilled",
+                                                "g_sorted", "g_list", "g_map", "g_rows", "g_numbered",
+                                                "g_hashed", "g_emptied", "g_grouped", "g_hashed_set"}},
+                                         Goods{"qt_goods", {"g_map", "g_hash", "g_set"}},
+                                         Goods{"rust_goods",
+                                               {"rust_goods::LIST", "rust_goods::QUEUE", "rust_goods::TABLE",
+                                                "rust_goods::CHAIN", "rust_goods::HEAP"}}),
+                         [](const auto& each) { return each.param.program; });
 
 TEST(Attached, AnOldWordAfterABucketArrayTakesNoBlock) {
     Profiled program({"protobuf_goods", "after old words"}, bare());

@@ -40,6 +40,7 @@ const std::vector<Words> attached_hosts = {{"loader", "plugins_on_other_threads"
                                            {"signals", "all_blocked"},
                                            {"signals", "errno_and_registers"},
                                            {"glibc_heaps", "busy"},
+                                           {"unusual_states", "before_first_child_in_namespace"},
                                            {"transfers", "writing"},
                                            {"transfers", "writing_vectors"},
                                            {"transfers", "writing_from_a_coroutine"},
@@ -180,6 +181,53 @@ TEST(Attach, KeepsASignalToTheProcessForItsMainThread) {
         }
         program.finish();
     }
+}
+
+// The forked copy is read in the same way.
+TEST(Attach, DuplicatesNoPageThatItReads) {
+    Profiled program({"glibc_heaps", "sharing_pages"}, bare());
+    const auto kibibytes = [&](const std::string& title) {
+        const std::string text = read_file("/proc/" + std::to_string(program.id()) + "/smaps_rollup");
+        return std::stoll(text.substr(text.find(title) + title.size()));
+    };
+    const auto before = kibibytes("Private_Dirty:");
+    ASSERT_GT(kibibytes("Shared_Dirty:"), 10'000);
+    attached(program.id());
+    EXPECT_LT(kibibytes("Private_Dirty:"), before + 100);
+    program.finish();
+}
+
+TEST(Attach, LosesNoSignalOfTheProgramsOwnFilter) {
+    Profiled program({"unusual_states", "trapping_calls"}, bare());
+    for (int round = 0; round < 20; round++) attached(program.id());
+    program.finish();
+}
+
+TEST(Attach, LetsInNoSignalThatAWaitBlocks) {
+    Profiled program({"unusual_states", "signal_blocked_by_the_wait"}, bare());
+    const std::string status = "/proc/" + std::to_string(program.id()) + "/status";
+    wait_until([&] { return read_file(status).find("SigBlk:\t0000000000002000") != std::string::npos; },
+               "the wait");
+    kill(program.id(), SIGALRM);
+    attached(program.id());
+    program.finish();
+}
+
+TEST(Attach, ReapsItsCopyAfterAnExec) {
+    Profiled program({"unusual_states", "exec_during_the_scan"}, bare());
+    try_attach(program.id());
+    ASSERT_EQ(program.read_line(), "ready");
+    wait_until([&] { return children_of(program.id()).empty() && !is_traced(program.id()); },
+               "the copy to be reaped");
+    program.finish();
+}
+
+TEST(Attach, SaysHowLongTheStopIsWithManyDescriptors) {
+    Profiled program({"unusual_states", "large_table_of_descriptors"}, bare());
+    if (!exists(Path("/proc") / std::to_string(program.id()) / "fd/17000"))
+        GTEST_SKIP() << "the limit is too low";
+    EXPECT_THAT(try_attach(program.id()).errors, HasSubstr("ms, to list its file descriptors"));
+    program.finish();
 }
 
 TEST(Attach, DelaysNoClose) {

@@ -1,21 +1,15 @@
-// There are three ways to hold a process still for the scan. The first that is possible is taken:
-//
-//     fork    one of its threads forks a copy, and all go on at once
-//     save    its memory is copied into mi-scan's, and then it goes on
-//     hold    it stays stopped until the scan has ended
 #include "outside/attach/attachment.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "control/memory_budget.h"
-#include "outside/attach/filters.h"
+#include <memory>
+
 #include "outside/attach/forked_copy.h"
-#include "outside/attach/frozen_areas.h"
 #include "outside/attach/memory_files.h"
 #include "outside/attach/permission.h"
-#include "system/cgroups.h"
+#include "outside/attach/way_choice.h"
 #include "system/elf_image.h"
 #include "system/proc_maps.h"
 
@@ -27,13 +21,6 @@ using replica::Status;
 using system::millisecond;
 using system::status_field;
 using State = TracedThread::State;
-
-constexpr uint64_t mebibyte = 1 << 20;
-// Speeds from which the length of a stop is estimated for the user. A virtual machine of 2020 is a little
-// faster.
-constexpr uint64_t saved_per_millisecond = mebibyte / 2, scanned_per_millisecond = mebibyte / 5;
-
-enum class Way : uint8_t { fork, save, hold };
 
 // What is read from the running process beforehand.
 struct Landmarks {
@@ -48,52 +35,17 @@ pid_t living_thread_of(pid_t process) {
     return found != threads.end() ? *found : 0;
 }
 
-system::Headroom headroom_of(pid_t thread) {
-    char meminfo[1024];
-    return system::headroom_within(system::File::open("/proc/meminfo").read(meminfo),
-                                   read_proc(thread, "cgroup"), system::cgroup_mount);
-}
-
-// Whether a fork would come close to a limit on tasks, since the copy counts as one. We cannot tell how many
-// tasks the user has, so RLIMIT_NPROC must be generous.
-bool lacks_spare_task(pid_t thread) {
-    constexpr uint64_t fewest_left = 8, lowest_limit = 128;
-    constexpr std::string_view title = "Max processes";
-    const std::string limits = read_proc(thread, "limits");
-    const size_t digits =
-        limits.find_first_not_of(' ', std::min(limits.find(title), limits.size()) + title.size());
-    bool lacks = digits != std::string::npos && limits[digits] != 'u' &&
-                 system::leading_number(std::string_view(limits).substr(digits)) < lowest_limit;
-    system::for_each_cgroup(
-        read_proc(thread, "cgroup"), system::cgroup_mount, [&](auto, const system::Path& group) {
-            const auto most = system::number_in(group, "pids.max");
-            lacks =
-                lacks || (most && system::number_in(group, "pids.current").value_or(0) + fewest_left > *most);
-        });
-    return lacks;
-}
-
-std::string about(uint64_t milliseconds) {
-    return milliseconds < 2000 ? "about " + std::to_string(milliseconds / 10 * 10 + 10) + " ms"
-                               : "about " + std::to_string((milliseconds + 500) / 1000) + " s";
-}
-
 class Attachment {
 public:
-    Attachment(replica::SnapshotOrder order, pid_t thread, const ProcessMemory& memory, Events& events)
+    Attachment(replica::SnapshotOrder order, pid_t thread, Events& events)
         : order_(std::move(order)),
           process_(static_cast<pid_t>(order_.pid)),
           thread_(thread),
           name_("process " + std::to_string(process_)),
-          memory_(memory),
           events_(events) {}
 
     Status run() {
-        if (const Status status = find_landmarks(); status != replica::succeeded) return status;
-        code_.emplace(memory_, landmarks_.room_for_code);
-        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, !filters_.are_harmless);
-        tracer_.emplace(process_, events_, *calls_);
-        copy_.emplace(process_, filters_.are_harmless ? filters_.count : 0, *tracer_, events_, *code_);
+        if (const Status status = prepare(); status != replica::succeeded) return status;
         constexpr int most_attempts = 6;
         for (int attempt = 1;; attempt++) {
             const std::optional<Status> status = try_once(attempt >= most_attempts);
@@ -111,11 +63,22 @@ public:
         if (!tracer_) return true;
         calls_->prepare({});
         tracer_->release();
-        return copy_->try_to_reap() && tracer_->threads().empty();
+        const bool is_clean = (has_ended_or_run_another() ? !copy_->is_unreaped() : copy_->try_to_reap());
+        calls_->outlast_short_sleeps();
+        return is_clean && tracer_->threads().empty();
     }
 
-    void outlast_short_sleeps() const {
-        if (calls_) calls_->outlast_short_sleeps();
+    // The dead copy is still the process's child after an exec, but the injected code has gone. This returns
+    // an attachment to the new program that can reap it. Null if there is no new program, or none that we can
+    // read.
+    std::unique_ptr<Attachment> follow_exec() const {
+        const pid_t thread = has_ended_or_run_another() ? living_thread_of(process_) : 0;
+        auto next = thread != 0 ? std::make_unique<Attachment>(order_, thread, events_) : nullptr;
+        events_.forget_cancellation();
+        if (next == nullptr || next->memory_.error() != 0 || next->prepare() != replica::succeeded)
+            return nullptr;
+        next->copy_->take_over(*copy_);
+        return next;
     }
 
 private:
@@ -127,6 +90,20 @@ private:
         subject.source = &pages;
         subject.has_kernels_words = true;
         return subject;
+    }
+
+    bool has_ended_or_run_another() const {
+        char byte = 0;
+        return !memory_.read(landmarks_.libc.begin, &byte, 1);
+    }
+
+    Status prepare() {
+        if (const Status status = find_landmarks(); status != replica::succeeded) return status;
+        code_.emplace(memory_, landmarks_.room_for_code);
+        calls_.emplace(memory_, descriptors_, *code_, landmarks_.libc, !filters_.are_harmless);
+        tracer_.emplace(process_, events_, *calls_);
+        copy_.emplace(process_, filters_.are_harmless ? filters_.count : 0, *tracer_, events_, *code_);
+        return replica::succeeded;
     }
 
     // This also finds out whether the process can be read, before it is stopped.
@@ -166,49 +143,6 @@ private:
         }
     }
 
-    control::MemoryBudget::Reason lack_of_room_for_copy() const {
-        const system::Headroom room = headroom_of(thread_);
-        const auto reason = budget_->reason_not_to_copy(room);
-        return reason ? reason : budget_->reason_to_keep_stopped(room);
-    }
-
-    Way choose_way() {
-        const std::string status = read_proc(thread_, "status");
-        budget_.emplace(status, system::leading_number(status_field(status, "Threads")));
-        if (status_field(status, "State").starts_with('T')) return Way::hold;
-        if (!filters_.are_harmless && !filters_.can_be_read)
-            reason_not_to_fork_ =
-                "its seccomp filter might kill it for that, and only root outside any sandbox can read that "
-                "filter";
-        // A fork would wait for the thread that reads the userfaultfd, and that one is stopped.
-        if (std::ranges::any_of(areas_->all(), &Area::has_userfaultfd))
-            reason_not_to_fork_ = "it uses userfaultfd";
-        if (lacks_spare_task(thread_)) reason_not_to_fork_ = "it is near its limit on tasks";
-        if (const auto shortage = lack_of_room_for_copy(); shortage && reason_not_to_fork_.empty())
-            reason_not_to_fork_ = shortage->view();
-        const uint64_t room = system::measure_headroom().free / 2;
-        if (reason_not_to_fork_.empty() && areas_->bytes_to_save(true) > room)
-            reason_not_to_fork_ = "it keeps much of its memory from its children";
-
-        const bool forks = reason_not_to_fork_.empty();
-        const uint64_t bytes = areas_->bytes_to_save(forks);
-        const Way way = forks ? Way::fork : bytes + 64 * mebibyte <= room ? Way::save : Way::hold;
-        announce(way, bytes / (way == Way::hold ? scanned_per_millisecond : saved_per_millisecond));
-        return way;
-    }
-
-    void announce(Way way, uint64_t milliseconds) {
-        constexpr uint64_t noticeable = 100, worth_a_thought = 1000;
-        if ((way == Way::fork && milliseconds < noticeable) || std::exchange(announced_, way) == way) return;
-        replica::tell(control::reply_notice, name_, " will be stopped for ", about(milliseconds),
-                      way == Way::fork   ? ", to copy the memory that a fork leaves out"
-                      : way == Way::save ? ", while its memory is copied. It cannot be forked: "
-                                         : ", until the snapshot is written. It cannot be forked: ",
-                      reason_not_to_fork_, milliseconds < worth_a_thought ? "" : ". Interrupt mi to cancel");
-        const int64_t end = system::now_ns() + (milliseconds < worth_a_thought ? 0 : 2 * system::second);
-        while (system::now_ns() < end && !events_.is_cancelled()) events_.wait(10 * millisecond);
-    }
-
     // The ids are those that the process itself sees, as in glibc's data.
     void add_threads(freeze::FrozenProcess& process, const std::map<pid_t, freeze::ThreadName>& names) const {
         for (const auto& [id, thread] : tracer_->threads()) {
@@ -242,12 +176,14 @@ private:
 
     // Empty if another attempt may do better.
     std::optional<Status> try_once(bool is_last) {
-        const Way way = choose_way();
+        const Way way = ways_.choose(*areas_, filters_);
         freeze::FrozenProcess process;
         std::map<pid_t, freeze::ThreadName> names;
         for (const pid_t id : list_proc(process_, "task")) names[id] = name_of_thread(id);
         process.id = inner_id(read_proc(process_, "status"));
         if (events_.is_cancelled()) return replica::refused;
+        if (has_ended_or_run_another())
+            return refuse(name_, " has ended, or has run another program meanwhile");
 
         if (const pid_t refused = tracer_->stop_all(landmarks_.malloc))
             return refuse("cannot attach to ", name_, ": ", missing_permission(refused));
@@ -258,7 +194,10 @@ private:
         const std::string status = read_proc(thread_, "status");
         areas_->read_again(way == Way::fork);
         descriptors_.survey(process);
-        if (way == Way::fork && !(reason_not_to_fork_ = copy_->make()).empty()) return std::nullopt;
+        if (const std::string failure = way == Way::fork ? copy_->make() : ""; !failure.empty()) {
+            ways_.rule_out_fork(failure);
+            return std::nullopt;
+        }
 
         LivePages pages(memory_);
         if (way != Way::hold &&
@@ -286,14 +225,13 @@ private:
                       [&] { return must_start_over(way, is_last); });
     }
 
-    // Whether the running scan must be abandoned for another attempt. With a forked copy, memory can run
-    // short: each page that the process writes is duplicated for as long as the copy lives.
+    // Whether the running scan must be abandoned for another attempt.
     bool must_start_over(Way way, bool is_last) {
         if (way == Way::hold) return !is_last && has_sleeper_woken();
         tracer_->release();
-        const auto shortage = way == Way::fork ? lack_of_room_for_copy() : std::nullopt;
+        const auto shortage = way == Way::fork ? ways_.lack_of_room_for_copy() : std::nullopt;
         if (!shortage) return false;
-        reason_not_to_fork_ = shortage->view();
+        ways_.rule_out_fork(std::string(shortage->view()));
         copy_->kill();
         return true;
     }
@@ -301,20 +239,18 @@ private:
     replica::SnapshotOrder order_;
     const pid_t process_, thread_;
     const std::string name_;
-    const ProcessMemory& memory_;
+    const ProcessMemory memory_{thread_};
     Events& events_;
     const std::string auxiliary_vector_ = read_proc(thread_, "auxv");
     const Filters filters_ = examine_filters(process_);
     Descriptors descriptors_{process_, thread_};
     std::optional<FrozenAreas> areas_;
     Landmarks landmarks_{};
-    std::optional<control::MemoryBudget> budget_;
+    WayChoice ways_{thread_, name_, events_};
     std::optional<SpareCode> code_;
     std::optional<BlockedCalls> calls_;
     std::optional<Tracer> tracer_;
     std::optional<ForkedCopy> copy_;
-    std::string reason_not_to_fork_;
-    std::optional<Way> announced_;
 };
 
 // Waits a second for another tracer to detach, since an earlier mi-scan may still be at work.
@@ -333,6 +269,17 @@ bool has_32_bits(const std::string& auxiliary_vector) {
            system::word_at(system::address_of(auxiliary_vector.data())) > UINT32_MAX;
 }
 
+// Each try may stop every thread for a moment, so they become rarer.
+bool clean_up_within(int64_t patience, std::unique_ptr<Attachment>& attachment, bool follows_exec) {
+    for (const int64_t start = system::now_ns(); !attachment->try_to_clean_up();) {
+        const int64_t elapsed = system::now_ns() - start;
+        if (elapsed > patience) return false;
+        system::nap(std::clamp(elapsed / 4, 10 * millisecond, system::second));
+        if (auto next = follows_exec ? attachment->follow_exec() : nullptr) attachment = std::move(next);
+    }
+    return true;
+}
+
 }  // namespace
 
 Status attach(replica::SnapshotOrder order) {
@@ -340,30 +287,22 @@ Status attach(replica::SnapshotOrder order) {
     const auto process = static_cast<pid_t>(order.pid);
     const pid_t thread = living_thread_of(process);
     if (thread == 0) return refuse("process ", process, " has ended");
-    const ProcessMemory memory(thread);
-    if (memory.error() == ESRCH) return refuse("process ", process, " is a kernel thread, or has ended");
-    if (memory.error() != 0 || is_traced_for_long(thread))
+    const int error = ProcessMemory(thread).error();
+    if (error == ESRCH) return refuse("process ", process, " is a kernel thread, or has ended");
+    if (error != 0 || is_traced_for_long(thread))
         return refuse("cannot attach to process ", process, ": ", missing_permission(thread));
     if (has_32_bits(read_proc(thread, "auxv")))
         return refuse("process ", process, " is a 32-bit program, which mi does not support");
 
-    Attachment attachment(std::move(order), thread, memory, events);
-    const Status status = attachment.run();
-    const auto clean_up_within = [&](int64_t patience) {
-        for (const int64_t start = system::now_ns(); !attachment.try_to_clean_up();
-             system::nap(10 * millisecond)) {
-            if (system::now_ns() - start > patience) return false;
-        }
-        return true;
-    };
-    const bool is_clean = clean_up_within(100 * millisecond);
-    attachment.outlast_short_sleeps();
+    auto attachment = std::make_unique<Attachment>(std::move(order), thread, events);
+    const Status status = attachment->run();
+    const bool is_clean = clean_up_within(100 * millisecond, attachment, false);
     if (status == replica::succeeded) replica::tell(control::reply_written);
     if (is_clean || status == replica::collided) return status;
     replica::tell(control::reply_staying);
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
-    clean_up_within(600 * system::second);
+    clean_up_within(600 * system::second, attachment, true);
     return status;
 }
 

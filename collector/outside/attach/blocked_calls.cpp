@@ -49,6 +49,16 @@ bool gathers_results(const Call& call) {
     }
 }
 
+// A stop puts the thread's own signal mask back for a moment, which would let in what only the call blocks.
+bool may_hold_back_signal(pid_t thread, const Call& call) {
+    const bool takes_mask = call.number == SYS_ppoll || call.number == SYS_pselect6 ||
+                            call.number == SYS_rt_sigsuspend || call.number == SYS_epoll_pwait ||
+                            call.number == SYS_epoll_pwait2 || call.number == SYS_io_pgetevents ||
+                            call.number == SYS_io_uring_enter;
+    const Signals signals = takes_mask ? signals_of(thread) : Signals{};
+    return ((signals.pending | signals.pending_for_process) & signals.blocked) != 0;
+}
+
 }  // namespace
 
 void BlockedCalls::prepare(const std::vector<pid_t>& threads) { clock_.calibrate(threads); }
@@ -99,7 +109,7 @@ Glance BlockedCalls::glance_at(pid_t thread) {
     glance.sp = take_hexadecimal(fields);
     glance.pc = take_hexadecimal(fields);
 
-    const Harm harm = harm_of_stop(call, glance.pc);
+    const Harm harm = may_hold_back_signal(thread, call) ? Harm::certain : harm_of_stop(call, glance.pc);
     if (harm == Harm::none) return glance;
     const auto length = glance.sleep.emplace(clock_.sleep_of(thread)).length;
     const bool is_short = length && *length < short_sleep;
@@ -110,8 +120,8 @@ Glance BlockedCalls::glance_at(pid_t thread) {
     return glance;
 }
 
-void BlockedCalls::outlast_short_sleeps() const {
-    if (may_have_reset_timeout_) system::nap(short_sleep + system::millisecond);
+void BlockedCalls::outlast_short_sleeps() {
+    if (std::exchange(may_have_reset_timeout_, false)) system::nap(short_sleep + system::millisecond);
 }
 
 std::optional<int64_t> BlockedCalls::timeout_of(const Call& call) const {
@@ -153,6 +163,8 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
     if (!is_leaving_call(registers)) return false;
     const Call call = call_in(registers);
     const auto result = result_in(registers);
+    // A call that a seccomp filter has trapped has not been made, and seems to have returned its own number.
+    if (result == call.number && (signals_of(thread).pending & system::signal_bit(SIGSYS)) != 0) return false;
     if (result >= 0) return finish_transfer(registers);
     const bool has_failed = result == -EINTR && call.number != SYS_close &&
                             (call.number != SYS_futex || waits::is_futex_wait(call));

@@ -85,4 +85,10 @@ int Events::await(pid_t id) {
 
 bool Events::is_cancelled() { return is_cancelled_ = is_cancelled_ || take_signal(cancelling, 0) > 0; }
 
+void Events::forget_cancellation() {
+    while (take_signal(cancelling, 0) > 0) {
+    }
+    is_cancelled_ = false;
+}
+
 }  // namespace mi::attach

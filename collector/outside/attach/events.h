@@ -43,6 +43,8 @@ public:
 
     // Whether `mi` has gone or has given up.
     bool is_cancelled();
+    // For the work that goes on without `mi`.
+    void forget_cancellation();
 
 private:
     void collect();

@@ -6,6 +6,8 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include <filesystem>
+
 #include "outside/attach/filters.h"
 #include "system/message.h"
 
@@ -36,39 +38,28 @@ bool may_be_in_restartable_sequence(pid_t thread) {
     return sequence != 0;
 }
 
-bool is_fault(pid_t thread, int signal) {
+// The program may have a fault of its own pending, such as a seccomp filter's SIGSYS.
+bool is_fault_in(const SpareCode& code, pid_t thread, int signal) {
     siginfo_t info{};
     call(SYS_ptrace, PTRACE_GETSIGINFO, thread, nullptr, &info);
     return info.si_code > 0 &&
-           (signal == SIGSEGV || signal == SIGILL || signal == SIGSYS || signal == SIGBUS);
+           (signal == SIGSEGV || signal == SIGILL || signal == SIGSYS || signal == SIGBUS) &&
+           code.contains(system::address_of(signal == SIGSYS ? info.si_call_addr : info.si_addr));
 }
 
-bool may_wait_with_own_mask(const TracedThread& thread) {
-    if (!thread.is_in_call) return false;
-    const Call& call = thread.call;
-    switch (call.number) {
-        case SYS_rt_sigsuspend:
-            return true;
-        case SYS_ppoll:
-            return call.arguments[3] != 0;
-        case SYS_epoll_pwait:
-        case SYS_epoll_pwait2:
-        case SYS_io_uring_enter:
-            return call.arguments[4] != 0;
-        case SYS_pselect6:
-        case SYS_io_pgetevents:
-            return call.arguments[5] != 0;
-        default:
-            return false;
-    }
+// Whether it is in a call such as ppoll, whose mask blocks a signal that the thread's own does not.
+bool blocks_more_in_its_call(pid_t thread) {
+    system::SignalSet own = 0;
+    call(SYS_ptrace, PTRACE_GETSIGMASK, thread, sizeof own, &own);
+    return (signals_of(thread).blocked & ~own) != 0;
 }
 
-// Ranks threads for the injected fork; lower is better. The thread that forks takes the process's pending
-// signals, which would have gone to the main one. A thread in a call with its own signal mask comes last,
-// since it would lose that mask for a moment.
-int preference_for(const TracedThread& thread, bool is_main) {
-    if (may_wait_with_own_mask(thread)) return is_main ? 3 : 4;
-    return is_main ? 0 : thread.is_in_call ? 1 : 2;
+// After an unshare or setns of the PID namespace, the copy would start there, perhaps as its init.
+bool has_children_in_another_namespace(pid_t thread) {
+    namespace fs = std::filesystem;
+    const fs::path links = proc_path(thread, "ns");
+    std::error_code ignored;
+    return fs::read_symlink(links / "pid_for_children", ignored) != fs::read_symlink(links / "pid", ignored);
 }
 
 }  // namespace
@@ -131,25 +122,38 @@ std::optional<long> ForkedCopy::run_in_process(pid_t thread, const Call& wanted)
         if (!stop && result != restart_always) return result;
         if (!stop) continue;
         if (stop->kind != Stop::Kind::for_signal) break;
-        const bool is_ours = is_fault(thread, stop->signal);
+        const bool is_ours = is_fault_in(code_, thread, stop->signal);
         if (!tracer_.halt_again(thread, is_ours ? 0 : stop->signal) || is_ours) break;
     }
     return std::nullopt;
 }
 
-std::string ForkedCopy::make() {
-    std::multimap<int, pid_t> candidates;
+// The stopped threads that suit the injected fork best. The thread that forks takes the process's pending
+// signals, which would have gone to the main one. It also has its own signal mask for a moment.
+std::vector<pid_t> ForkedCopy::best_threads() const {
+    constexpr size_t most_threads = 4;
+    std::multimap<int, pid_t> ranked;
     for (const auto& [id, thread] : tracer_.threads()) {
-        if (thread.state == State::stopped) candidates.emplace(preference_for(thread, id == process_), id);
+        if (thread.state == State::stopped)
+            ranked.emplace(id == process_ ? 0 : thread.is_in_call ? 1 : 2, id);
     }
+    std::vector<pid_t> best, others;
+    for (auto each = ranked.begin(); each != ranked.end() && best.size() < most_threads; ++each)
+        (blocks_more_in_its_call(each->second) ? others : best).push_back(each->second);
+    best.insert(best.end(), others.begin(), others.end());
+    best.resize(std::min(best.size(), most_threads));
+    return best;
+}
+
+std::string ForkedCopy::make() {
+    const std::vector<pid_t> candidates = best_threads();
     if (candidates.empty()) return "none of its threads can be interrupted without harm";
     if (!code_.install()) return "its code has no room that can be written";
     std::string reason;
-    constexpr int most_threads = 4;
-    int tried = 0;
-    for (auto each = candidates.begin(); each != candidates.end() && tried++ < most_threads; ++each) {
-        const pid_t thread = each->second;
+    for (const pid_t thread : candidates) {
         if (!tracer_.threads().contains(thread) || !(reason = reason_not_to_use(thread)).empty()) continue;
+        reason = "its children start in another PID namespace";
+        if (has_children_in_another_namespace(thread)) continue;
         call(SYS_ptrace, PTRACE_SETOPTIONS, thread, nullptr, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE);
         const auto result = run_in_process(thread, forking);
         if (result && *result < 0)
@@ -193,23 +197,29 @@ void ForkedCopy::kill() {
     dead_id_ = std::exchange(id_, 0);
 }
 
+bool ForkedCopy::is_unreaped() const {
+    constexpr int parent_field = 4;
+    return inner_id_ != 0 && stat_field(dead_id_, parent_field) == static_cast<uint64_t>(process_);
+}
+
+void ForkedCopy::take_over(const ForkedCopy& earlier) {
+    inner_id_ = earlier.inner_id_;
+    dead_id_ = earlier.dead_id_;
+}
+
 bool ForkedCopy::try_to_reap() {
-    const auto is_waiting = [this] {
-        constexpr int parent_field = 4;
-        return inner_id_ != 0 && stat_field(dead_id_, parent_field) == static_cast<uint64_t>(process_);
-    };
     // While the main thread is stopped, the others would get its signals.
     std::vector<pid_t> threads = list_proc(process_, "task");
     std::stable_partition(threads.begin(), threads.end(),
                           [this](pid_t thread) { return thread != process_; });
     for (const pid_t thread : threads) {
-        if (!is_waiting()) break;
+        if (!is_unreaped()) break;
         if (tracer_.stop_one(thread) && tracer_.threads().at(thread).state == State::stopped &&
             reason_not_to_use(thread).empty() && run_in_process(thread, reaping(inner_id_)).value_or(0) != 0)
             inner_id_ = 0;
         tracer_.release();
     }
-    return !is_waiting();
+    return !is_unreaped();
 }
 
 }  // namespace mi::attach

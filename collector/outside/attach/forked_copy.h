@@ -28,8 +28,12 @@ public:
     // Only its parent can reap the dead copy, so this stops one thread again and injects a wait. False if no
     // thread could do that at the moment.
     bool try_to_reap();
+    bool is_unreaped() const;
+    // Becomes responsible for reaping the dead copy that was made before the process ran exec.
+    void take_over(const ForkedCopy& earlier);
 
 private:
+    std::vector<pid_t> best_threads() const;
     bool may_make(pid_t thread, const waits::Call& call) const;
     std::string reason_not_to_use(pid_t thread) const;
     std::optional<long> run_in_process(pid_t thread, const waits::Call& call);

@@ -62,6 +62,14 @@ bool runs_program_code(pid_t thread) {
     return (stat_field(thread, flags) & (exiting | io_worker)) == 0;
 }
 
+Signals signals_of(pid_t thread) {
+    const std::string status = read_thread_file(thread, "status");
+    const auto set = [&](const char* name) {
+        return system::leading_number(system::status_field(status, name), 16);
+    };
+    return {set("SigPnd"), set("ShdPnd"), set("SigBlk")};
+}
+
 pid_t tracer_of(pid_t thread) {
     return static_cast<pid_t>(
         system::leading_number(system::status_field(read_thread_file(thread, "status"), "TracerPid")));
@@ -78,12 +86,10 @@ ProcessMemory::ProcessMemory(pid_t thread)
       memory_(system::File::open(proc_path(thread, "mem").c_str(), O_RDWR)),
       pagemap_(system::File::open(proc_path(thread, "pagemap").c_str())) {}
 
-// Falls back on /proc/PID/mem, which is slower than process_vm_readv but also reads protected pages, and
-// works after the thread has exited.
+// process_vm_readv would pin the pages. Since Linux 5.19 that duplicates each one that is shared after a
+// fork, so reading the copy would double the process's memory.
 bool ProcessMemory::read_pages(Range pages, char* bytes, void (*on_lost)(uintptr_t page)) const {
-    const iovec local{bytes, pages.size()}, remote{system::pointer_to(pages.begin), pages.size()};
-    size_t done = std::max(call(SYS_process_vm_readv, thread_, &local, 1, &remote, 1, 0), 0L);
-    while (done < pages.size()) {
+    for (size_t done = 0; done < pages.size();) {
         long got =
             call(SYS_pread64, memory_.descriptor(), bytes + done, pages.size() - done, pages.begin + done);
         if (got == 0) return false;

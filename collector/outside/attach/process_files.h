@@ -26,6 +26,11 @@ std::vector<Area> areas_in(std::string_view maps);
 bool runs_program_code(pid_t thread);
 // The field of /proc/PID/stat with that number; see proc(5).
 uint64_t stat_field(pid_t thread, int number);
+struct Signals {
+    system::SignalSet pending = 0, pending_for_process = 0;
+    system::SignalSet blocked = 0;  // in a call that takes a mask, by that mask
+};
+Signals signals_of(pid_t thread);
 // 0 if there is none.
 pid_t tracer_of(pid_t thread);
 // The id that the thread has in its own namespace.

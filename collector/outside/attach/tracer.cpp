@@ -2,8 +2,6 @@
 
 #include <sys/ptrace.h>
 
-#include "system/text.h"
-
 namespace mi::attach {
 namespace {
 
@@ -19,11 +17,8 @@ void continue_to_halt(pid_t thread, int signal) {
 
 // Whether a signal to the process is pending that this thread would take.
 bool has_signal_to_take(pid_t thread) {
-    const std::string status = read_thread_file(thread, "status");
-    const auto set = [&](const char* name) {
-        return system::leading_number(system::status_field(status, name), 16);
-    };
-    return (set("ShdPnd") & ~set("SigBlk")) != 0;
+    const Signals signals = signals_of(thread);
+    return (signals.pending_for_process & ~signals.blocked) != 0;
 }
 
 // The kernel offers a signal to the main thread first, and programs count on that, for example to end a wait
@@ -57,7 +52,6 @@ void Tracer::note_stop(pid_t id, TracedThread& thread) {
     thread.registers.id = id;
     if (call(SYS_ptrace, PTRACE_GETREGS, id, nullptr, &registers) != 0) return;
     thread.is_in_call = is_in_call(registers);
-    thread.call = call_in(registers);
     // A thread in a group stop is not mended: SIGSTOP has interrupted its call, as it would have without us.
     const bool is_mended = thread.state == State::stopped && calls_.mend(id, thread.glance, registers);
     freeze::read_traced_thread(thread.registers);
@@ -149,8 +143,10 @@ pid_t Tracer::stop_all(Range malloc) {
     if (wanted.size() > 1) std::erase(wanted, process_);
     for (int pass = 0; pass < most_passes && !wanted.empty(); pass++, wanted = new_threads()) {
         std::stable_partition(wanted.begin(), wanted.end(), [this](pid_t id) { return id != process_; });
-        for (const pid_t thread : wanted) {
+        for (size_t count = 0; const pid_t thread : wanted) {
             if (!ask_patiently(thread) && runs_program_code(thread)) return thread;
+            // Few calls are then unmended at any moment, in case mi-scan is killed.
+            if (++count % 16 == 0) collect();
         }
         await_stops();
         let_leave(malloc, wanted);

@@ -1,6 +1,6 @@
 // Stops a process's threads with ptrace, and releases them. No signal is ever held back, and an interrupted
-// call is mended as soon as its thread has stopped. So the threads resume correctly even if mi-scan is
-// killed.
+// call is mended as soon as its thread has stopped. From then on, the thread resumes correctly even if
+// mi-scan is killed.
 #pragma once
 
 #include "outside/attach/blocked_calls.h"
@@ -16,7 +16,6 @@ struct TracedThread {
     freeze::ThreadState registers = {};  // as it had them when it stopped
     bool is_overdue = false;             // it has not stopped in time, and is not waited for again
     bool is_in_call = false;
-    waits::Call call = {};
 };
 
 class Tracer {

@@ -1,11 +1,12 @@
 """What snapshots and questions cost, over the time that libxml2 takes merely to read as many elements."""
 
 import os
+import re
 import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
@@ -111,8 +112,21 @@ def snapshots() -> None:
     table.row("CPU time, over a tenth of the objects", f"{first.cpu:.2f} s", times(first.cpu / tenth.cpu), "15x")
 
 
+def peak_of_copy(heap: Heap) -> int:
+    """The most memory that the forked copy has to itself during one attach, with its page tables."""
+    pid, peak = heap.process.pid, 0
+    with subprocess.Popen([MI, "snapshot", "--attach", str(pid)], cwd=heap.directory, stdout=subprocess.DEVNULL) as mi:
+        while mi.poll() is None:
+            time.sleep(0.02)
+            with suppress(OSError, IndexError):
+                copy = Path("/proc", Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
+                text = (copy / "smaps_rollup").read_text() + (copy / "status").read_text()
+                peak = max(peak, 1024 * sum(map(int, re.findall(r"(?:Private_Dirty|VmPTE):\s*(\d+)", text))))
+    return peak
+
+
 def attaching() -> None:
-    """mi-scan's peak counts the pages of its window twice. The stopped copy adds only its page tables."""
+    """mi-scan's peak counts the pages of its window twice."""
     table = Table(f"Attaching to {OBJECTS:,} objects", "measured", "ratio", "target")
     with heap_of("orders", OBJECTS) as heap:
         preloaded = min(heap.snapshot()[1] for _ in range(3))
@@ -124,12 +138,11 @@ def attaching() -> None:
             heap.ask("pause")
             runs.append(cost([MI, "snapshot", "--attach", str(heap.process.pid)], Runner("mi", {"MI_DIR": "."})))
             pauses.append(float(heap.ask("pause")))
-        status = Path(f"/proc/{heap.process.pid}/status").read_text()
-    page_tables = 1024 * int(status.split("VmPTE:")[1].split()[0])
+        copy = peak_of_copy(heap)
     best = min(runs, key=attrgetter("wall"))
     table.row("Attach to whole file, over that", f"{best.wall:.2f} s", times(best.wall / preloaded), "2x")
     table.row("The pause, over a fork", f"{min(pauses):.0f} ms", times(min(pauses) / fork))
-    table.row("Extra memory, for each object", f"{(best.peak + page_tables) / OBJECTS:.1f} B", "", "40 B")
+    table.row("Extra memory, for each object", f"{(best.peak + copy) / OBJECTS:.1f} B", "", "40 B")
 
 
 def whole_job(name: str, shape: str, amount: int, table: Table) -> None:

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <barrier>
@@ -251,6 +253,19 @@ void busy() {
     repeat([&] { replace_one(0); });
 }
 
+// As in a server that forks its workers, the heap's pages are shared with another process.
+void sharing_pages() {
+    for (size_t thread = 0; thread < thread_count; thread++) fill(thread);
+    if (fork() == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (;;) pause();
+    }
+    // With so few tasks it is not forked, but read directly.
+    const rlimit few{50, 50};
+    REQUIRE(setrlimit(RLIMIT_NPROC, &few) == 0);
+    hold();
+}
+
 void crashing() {
     g_accounts[0];
     make_row();
@@ -260,9 +275,9 @@ void crashing() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(
-        words, {SCENARIO(threads), SCENARIO(own_sbrk), SCENARIO(moved_aligned_blocks),
-                SCENARIO(partly_undumped), SCENARIO(old_copy), SCENARIO(blocked_break),
-                SCENARIO(forked_by_a_thread), SCENARIO(overrun), SCENARIO(double_free), SCENARIO(growing),
-                SCENARIO(leaking), SCENARIO(tagged), SCENARIO(busy), SCENARIO(crashing)});
+    return run_scenario(words, {SCENARIO(threads), SCENARIO(own_sbrk), SCENARIO(moved_aligned_blocks),
+                                SCENARIO(partly_undumped), SCENARIO(old_copy), SCENARIO(blocked_break),
+                                SCENARIO(forked_by_a_thread), SCENARIO(overrun), SCENARIO(double_free),
+                                SCENARIO(growing), SCENARIO(leaking), SCENARIO(tagged), SCENARIO(busy),
+                                SCENARIO(sharing_pages), SCENARIO(crashing)});
 }

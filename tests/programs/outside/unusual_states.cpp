@@ -1,0 +1,93 @@
+// Processes in states in which a careless stop or fork would harm them.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "../host.h"
+
+namespace {
+
+std::atomic<int> handled{0};
+
+void count_signal(int /*number*/) { handled++; }
+
+void before_first_child_in_namespace() {
+    if (unshare(CLONE_NEWUSER | CLONE_NEWPID) != 0) return hold();
+    hold();
+    const pid_t child = fork();
+    if (child == 0) _exit(getpid());
+    int status = 0;
+    REQUIRE(child > 0 && waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 1);
+}
+
+// As sandboxes do, it has its filter trap a call, and emulates that in the handler.
+void trapping_calls() {
+    sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const sock_fprog filter{std::size(code), code};
+    signal(SIGSYS, count_signal);
+    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    repeat([] {
+        handled = 0;
+        for (int count = 0; count < 1000; count++) syscall(SYS_getppid);
+        REQUIRE(handled == 1000);
+    });
+}
+
+// The first input line ends the wait, and until then the alarm must stay pending.
+void signal_blocked_by_the_wait() {
+    signal(SIGALRM, count_signal);
+    sigset_t alarm_only{};
+    sigaddset(&alarm_only, SIGALRM);
+    pollfd input{0, POLLIN, 0};
+    say("ready");
+    REQUIRE(ppoll(&input, 1, nullptr, &alarm_only) == 1 && handled == 1);
+}
+
+// Once it has a child, which can only be the copy, it runs the scenario after_exec.
+void exec_during_the_scan() {
+    const std::vector<char> memory(64 << 20, 1);
+    keep(memory.data());
+    say("ready");
+    for (pid_t child = 0; child == 0; usleep(100)) std::ifstream("/proc/thread-self/children") >> child;
+    execl("/proc/self/exe", "unusual_states", "after_exec", nullptr);
+}
+
+void after_exec() {
+    int ends[2];
+    REQUIRE(pipe(ends) == 0);
+    const std::vector<char> sent(1 << 20);
+    std::thread([from = ends[0]] {
+        for (char part[4096]; read(from, part, sizeof part) > 0;) usleep(10);
+    }).detach();
+    repeat([&] { REQUIRE(write(ends[1], sent.data(), sent.size()) == std::ssize(sent)); });
+}
+
+void large_table_of_descriptors() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    dup2(0, 17'000);
+    hold();
+}
+
+}  // namespace
+
+int main(int /*count*/, char** words) {
+    return run_scenario(words, {SCENARIO(before_first_child_in_namespace), SCENARIO(trapping_calls),
+                                SCENARIO(signal_blocked_by_the_wait), SCENARIO(exec_during_the_scan),
+                                SCENARIO(after_exec), SCENARIO(large_table_of_descriptors)});
+}

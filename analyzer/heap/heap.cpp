@@ -151,6 +151,7 @@ const std::vector<uint64_t>& Heap::retained_sizes() {
 
 const Holders& Heap::holders() {
     if (!derived_.holders) {
+        reader_ = {};
         derived_.holders = find_holders(graph(), dominators(), roots());
         share_holders(classified_.weak_holds, *derived_.holders);
     }

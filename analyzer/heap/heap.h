@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 
 #include "graph/holders.h"
@@ -80,6 +81,9 @@ public:
     bool restore(const SymbolSources& sources, Classified classified, Derived derived);
     const Classified& classified() const { return classified_; }
     const Derived& derived() const { return derived_; }
+    // For a task that reads the heap on another thread, once dominators and retained sizes have been derived.
+    // The heap waits for it before it changes or is destroyed.
+    void share_with(std::future<void> reader) { reader_ = std::move(reader); }
 
     const Snapshot& snapshot() const { return snapshot_; }
     const References& references() const { return classified_.references; }
@@ -175,6 +179,7 @@ private:
     std::optional<Types> types_;
     Classified classified_;
     Derived derived_;
+    std::future<void> reader_;
 };
 
 std::unique_ptr<Heap> analysed(SnapshotFile file, const HeapOptions& options);

@@ -13,7 +13,9 @@ Views::Views(const LinkedSnapshot& snapshot, Types& types, Slots& slots, std::de
       slots_(slots),
       views_(views),
       allocations_(snapshot.frames.size()),
-      sized_sites_(snapshot.frames.size()) {}
+      sized_sites_(snapshot.frames.size()) {
+    for (const View& view : views) by_id_.push_back(&view);
+}
 
 ViewId Views::intern(Role role, TypeId type, uint64_t offset, const Handle* handle, std::string_view name) {
     const auto [entry, is_new] = ids_.try_emplace({role, type, offset, handle}, views_.size());
@@ -35,7 +37,7 @@ ViewId Views::intern(Role role, TypeId type, uint64_t offset, const Handle* hand
         view.name = types_[handle != nullptr ? handle->container : view.type].name +
                     (view.role == Role::array ? "[]" : "");
     }
-    views_.push_back(std::move(view));
+    by_id_.push_back(&views_.emplace_back(std::move(view)));
     return entry->second;
 }
 

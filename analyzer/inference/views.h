@@ -12,7 +12,7 @@ class Views {
 public:
     Views(const LinkedSnapshot& snapshot, Types& types, Slots& slots, std::deque<View>& views);
 
-    const View& operator[](ViewId id) const { return views_[id]; }
+    const View& operator[](ViewId id) const { return *by_id_[id]; }
 
     // The handle that leads to such blocks. Null unless the view is that of a container's part.
     const Handle* handle_of(ViewId id) const { return id < handles_.size() ? handles_[id] : nullptr; }
@@ -61,6 +61,7 @@ private:
     Types& types_;
     Slots& slots_;
     std::deque<View>& views_;
+    std::vector<const View*> by_id_;  // quicker to index
     std::map<std::tuple<View::Role, TypeId, uint64_t, const Handle*>, ViewId> ids_;
     std::unordered_map<TypeId, ViewId> objects_;
     std::vector<std::optional<Allocation>> allocations_;  // by stack

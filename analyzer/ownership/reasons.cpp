@@ -2,8 +2,6 @@
 
 #include <limits>
 
-#include "support/parallel.h"
-
 namespace mi {
 namespace {
 
@@ -82,14 +80,9 @@ Reasons::Reasons() {
 }
 
 Bits Reasons::weaker_than(Strength bound) const {
-    Bits is_weaker(list.size()), edges(of_edge.size());
-    for (size_t id = 0; id < list.size(); id++) is_weaker[id] = strength_of(list[id].rule) < bound;
-    run_on_ranges(edges.size(), [&](Edge begin, Edge end) {
-        for (Edge edge = begin; edge < end; edge++) {
-            if (is_weaker[of_edge[edge]]) edges[edge] = true;
-        }
-    });
-    return edges;
+    std::vector<uint8_t> is_weaker(list.size());
+    for (size_t id = 0; id < list.size(); id++) is_weaker[id] = strength_of(list[id].rule) < bound ? 1 : 0;
+    return Bits::where(of_edge.size(), [&](Edge edge) { return is_weaker[of_edge[edge]] != 0; });
 }
 
 Reasons::Id Reasons::add(EdgeRule rule, const std::string& function) {

@@ -97,6 +97,7 @@ bool may_write(uint64_t bytes) {
            (limit.rlim_cur == RLIM_INFINITY || bytes < limit.rlim_cur / 4);
 }
 
+// The entry is written while the question is answered. If that fails, the next question is only slower.
 void store(Heap& heap, const CacheDirectory& cache, const std::string& key, bool needs_holders) {
     constexpr uint64_t derived_per_node = 24;
     const std::optional<SymbolSources> sources = heap.symbolizer().sources();
@@ -104,17 +105,21 @@ void store(Heap& heap, const CacheDirectory& cache, const std::string& key, bool
     write_parts(measure, heap.snapshot(), heap.classified());
     const uint64_t bytes = measure.bytes + derived_per_node * heap.node_count();
     if (!sources || !may_write(bytes) || !cache.make_room(bytes)) return;
-    try {
-        write_file(cache.entry(key), {}, [&](std::FILE* file) {
-            EntryWriter writer(file);
-            run_together({[&] { derive(heap, needs_holders); },
-                          [&] { write_parts(writer, key, *sources, heap.snapshot(), heap.classified()); }});
-            write_parts(writer, heap.derived());
-            writer.finish();
+    std::future<void> writing;  // it waits for the promise, so it must be destroyed after that
+    std::promise<void> derived;
+    writing =
+        std::async([&heap, key, sources, entry = cache.entry(key), ready = derived.get_future()]() mutable {
+            write_file(entry, {}, [&](std::FILE* file) {
+                EntryWriter writer(file);
+                write_parts(writer, key, *sources, heap.snapshot(), heap.classified());
+                ready.get();
+                write_parts(writer, heap.derived());
+                writer.finish();
+            });
         });
-    } catch (const Error&) {
-        // The next question is only slower.
-    }
+    derive(heap, needs_holders);
+    derived.set_value();
+    heap.share_with(std::move(writing));
 }
 
 }  // namespace

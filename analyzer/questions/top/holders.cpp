@@ -25,10 +25,13 @@ TopHolders top_holders(Heap& heap, Names& names, const Bits& objects, size_t lim
     for (Node object = 0; object < heap.first_root(); object++) {
         const uint32_t holder = holder_of(object);
         if (holder == none) continue;
-        held[holder] += heap.amount(object);
-        top.total += heap.amount(object);
-        mapped[holder] += heap.mapped_bytes(object);
+        if (heap.is_block(object)) {
+            held[holder] += heap.amount(object);
+        } else {
+            mapped[holder] += heap.mapped_bytes(object);
+        }
     }
+    for (const Amount& amount : held) top.total += amount;
     const auto holds_any = [&](uint32_t holder) { return held[holder].count + mapped[holder] > 0; };
     for (uint32_t holder = 0; holder < held.size(); holder++) top.row_count += holds_any(holder) ? 1 : 0;
 

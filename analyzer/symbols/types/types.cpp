@@ -30,12 +30,13 @@ Types::Types(TypeFacts facts) : facts_(std::move(facts)) {}
 
 Types::~Types() = default;
 
-const Type& Types::operator[](TypeId id) {
-    if (dwarf_ && !dwarf_->is_complete(id)) [[unlikely]] {
+const Type& Types::complete(TypeId id) {
+    if (dwarf_ && !dwarf_->is_complete(id)) {
         requests_.push_back({Asked::parts, id});
         dwarf_->complete(id);
     }
-    return facts_.types[id];
+    if (id >= complete_.size()) complete_.resize(facts_.types.size());
+    return *(complete_[id] = &facts_.types[id]);
 }
 
 uint64_t Types::alignment_of(TypeId id, int depth) {

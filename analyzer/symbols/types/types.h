@@ -65,7 +65,9 @@ public:
     ~Types();
 
     // The reference stays valid.
-    const Type& operator[](TypeId id);
+    const Type& operator[](TypeId id) {
+        return id < complete_.size() && complete_[id] != nullptr ? *complete_[id] : complete(id);
+    }
     uint64_t alignment_of(TypeId id, int depth = 0);
     uint64_t alignment_of(const Field& field, int depth = 0) {
         return std::max(field.stated_alignment, alignment_of(field.type, depth));
@@ -99,6 +101,7 @@ public:
     void store(std::vector<Record>& records);
 
 private:
+    const Type& complete(TypeId id);
     void ask(TypeRequest request);
     void load_stored(const Snapshot& snapshot);
 
@@ -106,6 +109,8 @@ private:
     const Value& remembered(std::map<Key, Value>& answers, const Key& key, TypeRequest request, Find find);
 
     TypeFacts facts_;
+    std::vector<const Type*>
+        complete_;  // by id; those that have been asked for, which is done for each reference
     std::vector<TypeRequest> requests_;
     std::unique_ptr<DwarfTypes> dwarf_;              // may be null
     std::unique_ptr<ReleaseFinder> release_finder_;  // null if that is

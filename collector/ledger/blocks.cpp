@@ -146,8 +146,8 @@ void count_resize(Block block, size_t old_size, size_t size, unwind::StackId sta
     heap_size::change_by(static_cast<int64_t>(size - old_size));
 }
 
-// Grows a huge block with mremap. It declines if the hooks have declared any address: pieces of the block
-// would for a moment stay declared at the old addresses, which another thread may get.
+// Grows a block that has its own mapping with mremap. It declines if the hooks have declared any address:
+// pieces of the block would for a moment stay declared at the old addresses, which another thread may get.
 Block remap(Block block, size_t size, unwind::StackId stack) {
     const size_t slot = own_mappings::slot_for(size), old_slot = block.slot();
     const auto old = trailer::read(block.address, old_slot);
@@ -161,6 +161,28 @@ Block remap(Block block, size_t size, unwind::StackId stack) {
     unwind::stack_table.counted.end_use(old->stack);
     count_resize(moved, old_size, size, stack);
     return moved;
+}
+
+void* allocate_with(bool is_own_mapping, size_t size, int flags, unwind::StackId stack) {
+    const size_t bytes = is_own_mapping ? own_mappings::slot_for(size) : slot_for(size, flags);
+    if (bytes == 0) return detail::refuse();
+    const detail::Slot slot{bytes, is_own_mapping ? own_mapping : class_of_slot(bytes)};
+    void* pointer = allocate_slot(slot, flags);
+    if (pointer == nullptr && jemalloc::purge()) pointer = allocate_slot(slot, flags);
+    // The kernel limits the number of mappings, and jemalloc may have room without another.
+    if (pointer == nullptr && is_own_mapping && !own_mappings::suit(size, flags))
+        return allocate_with(false, size, flags, stack);
+    return pointer != nullptr ? detail::record(pointer, slot, size, stack) : report_shortage();
+}
+
+// A block that grows in small steps would leave freed pages of five times its size in jemalloc. One that
+// doubles leaves few, and recycling them is cheaper than the page faults of a mapping. remap() declines if
+// there are hooks.
+void* allocate_for_move(size_t size, size_t old_size, int flags, unwind::StackId stack) {
+    if (size >= smallest_own_mapping && size > old_size && size - old_size < old_size / 2 &&
+        !declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
+        return allocate_with(own_mappings::suit_resized(size, flags), size, flags, stack);
+    return flags == 0 ? allocate(size, stack) : allocate(size, flags, stack);
 }
 
 }  // namespace
@@ -239,19 +261,14 @@ size_t slot_for(size_t size, int flags) {
 }
 
 void* allocate(size_t size, int flags, unwind::StackId stack) {
-    const bool is_huge = own_mappings::suit(size, flags);
-    const size_t bytes = is_huge ? own_mappings::slot_for(size) : slot_for(size, flags);
-    if (bytes == 0) return detail::refuse();
-    const detail::Slot slot{bytes, is_huge ? own_mapping : class_of_slot(bytes)};
-    void* pointer = allocate_slot(slot, flags);
-    if (pointer == nullptr && jemalloc::purge()) pointer = allocate_slot(slot, flags);
-    return pointer != nullptr ? detail::record(pointer, slot, size, stack) : report_shortage();
+    return allocate_with(own_mappings::suit(size, flags), size, flags, stack);
 }
 
 bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_stay) {
     // A block that has become huge moves to a mapping of its own, where it can grow on.
     const bool is_own = block.has_own_mapping();
-    if (is_own != own_mappings::suit(size, 0) && (is_own || !must_stay)) return false;
+    if (is_own ? !own_mappings::suit_resized(size, 0) : own_mappings::suit(size, 0) && !must_stay)
+        return false;
     const size_t slot = is_own ? own_mappings::slot_for(size) : slot_for(size, 0), old_slot = block.slot();
     const bool own_pages = slot > largest_small_slot && old_slot > largest_small_slot;
     if (slot == 0 || (slot != old_slot && !own_pages && !(must_stay && slot < old_slot))) return false;
@@ -287,7 +304,8 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     const bool is_small = old_slot <= largest_small_slot;
     const bool outgrows_slab = is_small && size > old_slot - format::trailer_size;
     if (aligned && !outgrows_slab && resize_in_place(block, size, stack)) return old;
-    if (old_slot > huge_block && block.has_own_mapping() && own_mappings::suit(size, flags)) [[unlikely]] {
+    if (old_slot > smallest_own_mapping && block.has_own_mapping() && own_mappings::suit_resized(size, flags))
+        [[unlikely]] {
         if (const Block moved = remap(block, size, stack)) return system::pointer_to(moved.address);
     }
 
@@ -297,12 +315,12 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     const size_t old_size = trailer::is_usual(block.address, stored) ? trailer::usual_size(old_slot, stored)
                                                                      : end_sample(block, old_slot);
     heap_size::tally.room += static_cast<int64_t>(old_size);
-    void* moved = flags == 0 ? allocate(size, stack) : allocate(size, flags, stack);
+    void* moved = allocate_for_move(size, old_size, flags, stack);
     heap_size::tally.room -= static_cast<int64_t>(old_size);
     if (moved == nullptr) return nullptr;
     // A small slot is copied whole, so that even an overrun that fools the trailer's check loses no data.
     const size_t kept = std::min(is_small ? old_slot - format::trailer_size : old_size, size);
-    if (kept >= huge_block) {
+    if (kept >= own_mappings::huge_block) {
         copy_huge(block.address, system::address_of(moved), kept);
     } else {
         memcpy(moved, old, kept);

@@ -22,7 +22,7 @@ inline constexpr uintptr_t granule = 16;
 using SlotClass = uint8_t;
 
 // Blocks from this size on may have a mapping of their own, whose slot is any number of pages.
-inline constexpr size_t huge_block = size_t{32} << 20;
+inline constexpr size_t smallest_own_mapping = size_t{2} << 20;
 inline constexpr SlotClass own_mapping = UINT8_MAX;
 
 constexpr SlotClass class_of_slot(size_t slot) {
@@ -52,7 +52,7 @@ struct Leaf {
 
     std::atomic<uint64_t> live[pages * words_per_page];
     std::atomic<SlotClass> classes[pages];
-    std::atomic<size_t> own_slots[span / huge_block];
+    std::atomic<size_t> own_slots[span / smallest_own_mapping];
 
     bool is_live(uintptr_t block) const {
         return block % granule == 0 &&
@@ -65,10 +65,10 @@ struct Leaf {
         const SlotClass known = slot_class(block);
         if (known != own_mapping) [[likely]]
             return slot_sizes[known];
-        return own_slots[block % span / huge_block].load(std::memory_order_relaxed);
+        return own_slots[block % span / smallest_own_mapping].load(std::memory_order_relaxed);
     }
     void set_own_slot(uintptr_t block, size_t slot) {
-        own_slots[block % span / huge_block].store(slot, std::memory_order_release);
+        own_slots[block % span / smallest_own_mapping].store(slot, std::memory_order_release);
         set_slot_class(block, own_mapping);
     }
     void set_slot_class(uintptr_t block, SlotClass slot_class) {

@@ -53,9 +53,11 @@ uintptr_t remap(uintptr_t address, size_t old_slot, size_t slot, int flags) {
 
 }  // namespace
 
-bool suit(size_t size, int flags) {
+bool suit(size_t size, int flags) { return size >= huge_block && suit_resized(size, flags); }
+
+bool suit_resized(size_t size, int flags) {
     const bool has_arena = (flags & jemalloc::arena_flags) != 0;
-    return size >= huge_block && size <= largest_request && are_allowed && !has_arena &&
+    return size >= smallest_own_mapping && size <= largest_request && are_allowed && !has_arena &&
            size_t{1} << (flags & jemalloc::alignment_flags) <= page_size;
 }
 

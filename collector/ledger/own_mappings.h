@@ -1,5 +1,6 @@
-// Gives each huge block a mapping of its own, as glibc does. The kernel can then resize the block without
-// copying it, and without needing address space for two. jemalloc does not know these blocks.
+// Gives each huge block a mapping of its own, as glibc does, and each large one that grows slowly. The kernel
+// can then resize the block without copying it, and without needing address space for two. jemalloc does not
+// know these blocks.
 #pragma once
 
 #include "ledger/blocks.h"
@@ -9,8 +10,12 @@ namespace mi::ledger::own_mappings {
 // False in a program that is linked with jemalloc, since it may ask jemalloc about any block.
 inline constinit bool are_allowed = true;
 
-// Whether a block of this size should get its own mapping. `flags` are those of mallocx.
+inline constexpr size_t huge_block = size_t{32} << 20;
+
+// Whether a new block of this size should get its own mapping. `flags` are those of mallocx.
 bool suit(size_t size, int flags);
+// The same for a block that grows, or that has such a mapping already.
+bool suit_resized(size_t size, int flags);
 inline size_t slot_for(size_t size) { return system::page_up(size + format::trailer_size); }
 
 // A zeroed slot that is not live yet. False if there is no memory.

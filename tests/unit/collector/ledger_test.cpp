@@ -193,6 +193,7 @@ TEST(BlocksDeathTest, StartCleanInSharedMemoryFromExtentHooks) {
 }
 
 TEST(Blocks, KeepTheirDataThroughHugeSizes) {
+    using own_mappings::huge_block;
     std::mt19937 random(1);
     size_t size = 1;
     auto* block = static_cast<unsigned char*>(allocate(size, 1));
@@ -200,11 +201,12 @@ TEST(Blocks, KeepTheirDataThroughHugeSizes) {
     std::vector<void*> neighbours;
     for (unwind::StackId stack = 2; stack < 300; stack++) {
         // The kernel does not remap pages that differ in their settings.
-        if (random() % 8 == 0 && size > huge_block)
+        if (random() % 8 == 0 && size > smallest_own_mapping)
             madvise(block + system::page_size, system::page_size, MADV_DONTDUMP);
         if (random() % 8 == 0) neighbours.push_back(allocate(huge_block, 1));
-        const size_t old_size = std::exchange(
-            size, random() % 2 == 0 ? size + random() % 9000 : huge_block / 2 + random() % (3 * huge_block));
+        const size_t old_size =
+            std::exchange(size, random() % 2 == 0 ? size + random() % 9000
+                                                  : 1 + random() % (3 * huge_block >> random() % 7));
         block = static_cast<unsigned char*>(reallocate(find(block), size, 0, stack));
         marks.erase(marks.lower_bound(size), marks.end());
         for (const size_t mark : marks) ASSERT_EQ(block[mark], 1) << stack;
@@ -212,7 +214,7 @@ TEST(Blocks, KeepTheirDataThroughHugeSizes) {
                     all_equal(block + old_size, block + std::min(size, old_size + 20'000), 0))
             << stack;
         const Block found = find(block);
-        ASSERT_EQ(found.has_own_mapping(), size >= huge_block);
+        ASSERT_TRUE(found.has_own_mapping() ? size >= smallest_own_mapping : size < huge_block) << stack;
         ASSERT_EQ(found.size(), size);
         ASSERT_EQ(trailer::read(found.address, found.slot()).value().stack, stack);
         for (const size_t mark : {size - 1, random() % size}) block[*marks.insert(mark).first] = 1;
@@ -220,6 +222,24 @@ TEST(Blocks, KeepTheirDataThroughHugeSizes) {
     neighbours.push_back(block);
     for (void* each : neighbours) release(find(each));
     EXPECT_EQ(own_mappings::mapped_bytes(), 0);
+}
+
+TEST(Blocks, LeaveFewPagesBehindAsTheyGrow) {
+    const auto resident = [] {
+        size_t all = 0, pages = 0;
+        std::ifstream("/proc/self/statm") >> all >> pages;
+        return pages * system::page_size;
+    };
+    jemalloc::purge();
+    const size_t before = resident();
+    size_t size = 4096;
+    void* block = allocate(size, 1);
+    while (size < 28 << 20) {
+        block = reallocate(find(block), size += size / 8, 0, 1);
+        memset(block, 1, size);
+    }
+    EXPECT_LT(resident(), before + size + (16 << 20));
+    release(find(block));
 }
 
 TEST(BlocksDeathTest, GrowWithoutRoomForTwoCopies) {

@@ -125,6 +125,12 @@ INSTANTIATE_TEST_SUITE_P(, AgedHeap,
                                                 "rust_goods::CHAIN", "rust_goods::HEAP"}}),
                          [](const auto& each) { return each.param.program; });
 
+TEST(Attached, WaitsForALongCallOfMalloc) {
+    const Path snapshot = attached_to({"glibc_heaps", "merging"});
+    EXPECT_THAT(gaps_of(snapshot), IsEmpty());
+    EXPECT_EQ(number_from({"leaks", snapshot}, "/size"), 0);
+}
+
 TEST(Attached, AnOldWordAfterABucketArrayTakesNoBlock) {
     Profiled program({"protobuf_goods", "after old words"}, bare());
     const Path first = attached(program.id());

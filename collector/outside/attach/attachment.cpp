@@ -174,6 +174,24 @@ private:
         });
     }
 
+    // One call of malloc can take long, as when it merges millions of free chunks. The process is not kept
+    // waiting for that, but is stopped again later.
+    Status stop_outside_malloc() {
+        constexpr int64_t longest_wait = 1600 * millisecond;
+        const auto is_in_malloc = [this](const auto& each) { return each.second.runs_in(landmarks_.malloc); };
+        for (int64_t wait = 25 * millisecond;; wait *= 2) {
+            if (events_.is_cancelled()) return replica::refused;
+            if (has_ended_or_run_another())
+                return refuse(name_, " has ended, or has run another program meanwhile");
+            if (const pid_t refused = tracer_->stop_all(landmarks_.malloc))
+                return refuse("cannot attach to ", name_, ": ", missing_permission(refused));
+            if (wait > longest_wait || std::ranges::none_of(tracer_->threads(), is_in_malloc))
+                return replica::succeeded;
+            tracer_->release();
+            system::nap(wait);
+        }
+    }
+
     // Empty if another attempt may do better.
     std::optional<Status> try_once(bool is_last) {
         const Way way = ways_.choose(*areas_, filters_);
@@ -181,12 +199,7 @@ private:
         std::map<pid_t, freeze::ThreadName> names;
         for (const pid_t id : list_proc(process_, "task")) names[id] = name_of_thread(id);
         process.id = inner_id(read_proc(process_, "status"));
-        if (events_.is_cancelled()) return replica::refused;
-        if (has_ended_or_run_another())
-            return refuse(name_, " has ended, or has run another program meanwhile");
-
-        if (const pid_t refused = tracer_->stop_all(landmarks_.malloc))
-            return refuse("cannot attach to ", name_, ": ", missing_permission(refused));
+        if (const Status status = stop_outside_malloc(); status != replica::succeeded) return status;
         order_.time_ms = system::now_ns(CLOCK_REALTIME) / millisecond;
         if (tracer_->threads().empty()) return refuse(name_, " has ended");
         if (read_proc(thread_, "auxv") != auxiliary_vector_)

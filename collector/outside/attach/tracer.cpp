@@ -103,8 +103,7 @@ void Tracer::let_leave(Range code, std::vector<pid_t> inside) {
     for (int round = 0; round < most_rounds; round++) {
         std::erase_if(inside, [&](pid_t id) {
             const auto found = threads_.find(id);
-            return found == threads_.end() || found->second.state != State::stopped ||
-                   found->second.is_in_call || !code.contains(found->second.registers.pc);
+            return found == threads_.end() || !found->second.runs_in(code);
         });
         for (const pid_t id : inside) {
             threads_[id] = {};

@@ -16,6 +16,10 @@ struct TracedThread {
     freeze::ThreadState registers = {};  // as it had them when it stopped
     bool is_overdue = false;             // it has not stopped in time, and is not waited for again
     bool is_in_call = false;
+
+    bool runs_in(Range code) const {
+        return state == State::stopped && !is_in_call && code.contains(registers.pc);
+    }
 };
 
 class Tracer {

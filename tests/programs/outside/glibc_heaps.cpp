@@ -7,11 +7,13 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <barrier>
 #include <csignal>
 #include <map>
 #include <random>
 #include <span>
+#include <utility>
 
 #include "../host.h"
 
@@ -266,6 +268,18 @@ void sharing_pages() {
     hold();
 }
 
+// It says that it is ready just before one long call of malloc, which merges all the freed chunks.
+void merging() {
+    std::vector<void*> blocks(700'000);
+    for (void*& block : blocks) block = malloc(24);
+    std::shuffle(blocks.begin(), blocks.end(), std::mt19937(1));
+    for (void*& block : blocks) free(std::exchange(block, nullptr));
+    say("ready");
+    g_blocks[0][0] = malloc(50'000);
+    while (read_line()) {
+    }
+}
+
 void crashing() {
     g_accounts[0];
     make_row();
@@ -279,5 +293,5 @@ int main(int /*count*/, char** words) {
                                 SCENARIO(partly_undumped), SCENARIO(old_copy), SCENARIO(blocked_break),
                                 SCENARIO(forked_by_a_thread), SCENARIO(overrun), SCENARIO(double_free),
                                 SCENARIO(growing), SCENARIO(leaking), SCENARIO(tagged), SCENARIO(busy),
-                                SCENARIO(sharing_pages), SCENARIO(crashing)});
+                                SCENARIO(merging), SCENARIO(sharing_pages), SCENARIO(crashing)});
 }

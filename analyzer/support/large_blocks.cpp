@@ -158,6 +158,7 @@ void* grow_block(void* block, size_t old_size, size_t size) {
     void* moved =
         size < large_block ? std::realloc(block, size) : remap_block(block, rounded_up(size, page_size));
     if (moved != nullptr) return moved;
+    if (size < large_block) throw std::bad_alloc();
     moved = map_block(rounded_up(size, page_size), true);
     if (old_size > 0) std::memcpy(moved, block, old_size);
     free_block(block);

@@ -99,6 +99,16 @@ TEST_F(Cache, RebuildsADamagedEntry) {
     }
 }
 
+TEST_F(Cache, AShortageOfMemoryIsNoCrash) {
+    const Path snapshot = snapshot_of({"resources", "rewriting", "1", "400000"});
+    for (int megabytes = 10; megabytes < 34; megabytes++) {
+        const Outcome outcome =
+            run({"/usr/bin/prlimit", "--data=" + std::to_string(megabytes << 20), mi_path(), "top", snapshot},
+                {{"MI_CACHE_SIZE", "0"}});
+        EXPECT_TRUE(outcome.status == 0 || outcome.status == 2) << megabytes << ": " << outcome.errors;
+    }
+}
+
 // Private memory is what the kernel cannot evict.
 TEST_F(Cache, KeepsALargeHeapOutOfPrivateMemory) {
     constexpr uint64_t objects = 3'000'000;

@@ -1,5 +1,5 @@
 // glibc's ways to look at its heap and to shrink it, answered for the heap that is in use.
-#include "ledger/jemalloc.h"
+#include "ledger/freed_pages.h"
 #include "ledger/statistics.h"
 #include "next.h"
 
@@ -21,7 +21,7 @@ Info heap_info() {
 
 extern "C" {
 
-MI_EXPORT int malloc_trim(size_t /*pad*/) noexcept { return mi::ledger::jemalloc::purge() ? 1 : 0; }
+MI_EXPORT int malloc_trim(size_t /*pad*/) noexcept { return mi::ledger::freed_pages::give_back() ? 1 : 0; }
 
 MI_EXPORT struct mallinfo2 mallinfo2() noexcept { return heap_info<struct mallinfo2>(); }
 

@@ -9,6 +9,7 @@
 
 #include "control/service.h"
 #include "declared/objects.h"
+#include "ledger/page_settings.h"
 #include "next.h"
 #include "unwind/capture.h"
 
@@ -20,6 +21,10 @@ using preload::next;
 // A child of _Fork or of a raw clone may have inherited our locks from a thread that it does not have. It
 // takes no snapshots, so its mappings need no record.
 bool is_recording() { return control::is_served_process(); }
+
+system::Range range_of(void* begin, size_t size) {
+    return {system::address_of(begin), system::address_of(begin) + size};
+}
 
 // What was declared in the pages from offset `from` up to `to` ends with them.
 void release_declared(void* mapping, size_t from, size_t to) {
@@ -91,6 +96,19 @@ MI_EXPORT void* mremap(void* begin, size_t old_size, size_t size, int flags, ...
     release_declared(begin, result == begin ? size : 0, old_size);
     if ((flags & MREMAP_FIXED) != 0) release_declared(result, 0, size);
     if (is_recording()) ledger::record_mapping(result, size, unwind::capture(MI_CALLER()));
+    return result;
+}
+
+// A call that fails may have changed the first pages.
+MI_EXPORT int mprotect(void* begin, size_t size, int protection) noexcept {
+    const int result = next().mprotect(begin, size, protection);
+    ledger::page_settings::note_protection(range_of(begin, size), protection);
+    return result;
+}
+
+MI_EXPORT int madvise(void* begin, size_t size, int advice) noexcept {
+    const int result = next().madvise(begin, size, advice);
+    ledger::page_settings::note_advice(range_of(begin, size), advice);
     return result;
 }
 

@@ -7,6 +7,7 @@
 #include <cstdarg>
 
 #include "control/sandbox.h"
+#include "ledger/zeroing.h"
 #include "next.h"
 #include "system/kernel.h"
 
@@ -16,6 +17,7 @@ void preload::note_call_that_may_sandbox(long number, long a, long b, long c) {
     const auto operation = static_cast<int>(a);
     const bool is_prctl = number == SYS_prctl && operation == PR_SET_SECCOMP;
     if (!is_prctl && number != SYS_seccomp) return;
+    ledger::stop_counting_faults();
     const system::ErrnoKept errno_kept;
     const auto second = static_cast<int>(b);
     if (is_prctl ? second == SECCOMP_MODE_FILTER : operation == SECCOMP_SET_MODE_FILTER)

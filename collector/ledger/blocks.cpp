@@ -5,8 +5,10 @@
 #include <mutex>
 
 #include "ledger/extent_hooks.h"
+#include "ledger/freed_pages.h"
 #include "ledger/heap_errors.h"
 #include "ledger/own_mappings.h"
+#include "ledger/page_settings.h"
 #include "ledger/samples.h"
 #include "ledger/zeroing.h"
 
@@ -62,6 +64,7 @@ void resize_within_slot(Block block, size_t old_size, const Record& record) {
 
 // New pages are zero.
 bool resize_slot(Block block, size_t old_slot, size_t slot) {
+    if (block.has_own_mapping() && slot > old_slot) freed_pages::give_back_if_many();
     if (block.has_own_mapping()) return own_mappings::resize(block.address, old_slot, slot);
     const jemalloc::ZeroingSlot zeroing(slot - std::min(slot, old_slot));
     return jemalloc_xallocx(system::pointer_to(block.address), slot, 0,
@@ -79,9 +82,12 @@ bool grow_slot(Block block, size_t old_size, size_t slot, const Record& record) 
 // The ledger is updated first, since another thread may get the slot's tail as soon as that is freed.
 void shrink_slot(Block block, size_t old_size, size_t slot, const Record& record) {
     const size_t old_slot = block.slot();
+    if (old_slot >= smallest_unmapped_by_glibc)
+        page_settings::reset({block.address + slot, block.address + old_slot});
     zero(block.address + record.size, block.address + std::min(old_size, slot));
     set_slot(block, slot, record);
-    if (resize_slot(block, old_slot, slot)) return;
+    if (resize_slot(block, old_slot, slot))
+        return block.has_own_mapping() ? void() : freed_pages::add(old_slot - slot);
     erase_trailer(block, old_slot, old_size);
     set_slot(block, old_slot, record);
     erase_trailer(block, slot, record.size);
@@ -112,6 +118,7 @@ void follow_declared(Block block, size_t old_size, uintptr_t address, size_t siz
 void* allocate_slot(detail::Slot slot, int flags) {
     if (!kernel_would_commit(slot.size)) return nullptr;
     if (slot.slot_class == own_mapping) {
+        freed_pages::give_back_if_many();
         const Block block = own_mappings::map(slot.size);
         return block ? system::pointer_to(block.address) : nullptr;
     }
@@ -168,10 +175,9 @@ void* allocate_with(bool is_own_mapping, size_t size, int flags, unwind::StackId
     if (bytes == 0) return detail::refuse();
     const detail::Slot slot{bytes, is_own_mapping ? own_mapping : class_of_slot(bytes)};
     void* pointer = allocate_slot(slot, flags);
-    if (pointer == nullptr && jemalloc::purge()) pointer = allocate_slot(slot, flags);
-    // The kernel limits the number of mappings, and jemalloc may have room without another.
-    if (pointer == nullptr && is_own_mapping && !own_mappings::suit(size, flags))
-        return allocate_with(false, size, flags, stack);
+    if (pointer == nullptr && freed_pages::give_back()) pointer = allocate_slot(slot, flags);
+    // jemalloc may have room without another mapping.
+    if (pointer == nullptr && is_own_mapping) return allocate_with(false, size, flags, stack);
     return pointer != nullptr ? detail::record(pointer, slot, size, stack) : report_shortage();
 }
 
@@ -225,10 +231,12 @@ void forget(Block block) {
 
 void detail::release_with_care(Block block, int flags) {
     const size_t slot = block.slot();
+    if (slot >= smallest_unmapped_by_glibc) page_settings::reset({block.address, block.address + slot});
     if (!trailer::read(block.address, slot)) note_overrun(block.address, slot);
     forget(block);
     if (block.has_own_mapping()) return own_mappings::unmap(block);
     jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);
+    if (slot > jemalloc::largest_cached_slot) freed_pages::add(slot);
 }
 
 bool is_in_heap(const void* pointer) {

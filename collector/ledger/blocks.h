@@ -163,7 +163,7 @@ void forget(Block block);
 
 [[gnu::always_inline]] inline void release(Block block, int flags = 0) {
     const SlotClass slot_class = block.leaf->slot_class(block.address);
-    if (slot_class == own_mapping) [[unlikely]]
+    if (slot_class >= class_of_slot(smallest_unmapped_by_glibc)) [[unlikely]]
         return detail::release_with_care(block, flags);
     const size_t slot = slot_sizes[slot_class];
     const uint64_t stored = *trailer::word(block.address, slot);

@@ -7,10 +7,13 @@
 #include <atomic>
 #include <mutex>
 
+#include "ledger/freed_pages.h"
 #include "ledger/zeroing.h"
 #include "system/regions.h"
 
 extern "C" const char* jemalloc_malloc_conf;
+// The option `retain`. jemalloc reads it whenever it maps or frees pages.
+extern "C" bool je_opt_retain;
 
 namespace mi::ledger::jemalloc {
 namespace {
@@ -59,6 +62,13 @@ void expect_slot(size_t size) {
 
 bool has_usual_options() { return jemalloc_malloc_conf == usual_options; }
 
+bool never_unmaps() { return has_usual_options() && std::atomic_ref(je_opt_retain).load(); }
+
+void note_new_limit() {
+    if (has_usual_options() && (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
+        std::atomic_ref(je_opt_retain).store(false);
+}
+
 // 4096 is MALLCTL_ARENAS_ALL.
 bool purge() { return jemalloc_mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0) == 0; }
 
@@ -105,6 +115,7 @@ int jemalloc_calls_munmap(void* begin, size_t size) {
         range.begin = below->range.begin;
     }
     system::drop_regions(range);
+    freed_pages::remove(size);
     newest_spacer = 0;
     // If jemalloc's memory goes on right above, the last page stays as its spacer.
     const auto above = system::region_from(range.end);
@@ -122,6 +133,7 @@ int jemalloc_calls_madvise(void* begin, size_t size, int advice) {
     const bool zeroing =
         advice == MADV_DONTNEED && slot_being_zeroed != 0 && size - slot_being_zeroed <= page_size;
     const uintptr_t address = system::address_of(begin);
+    if (advice == MADV_DONTNEED || advice == MADV_FREE) freed_pages::remove(size);
     if (zeroing) zero_pages({address, address + size});
     return zeroing || system::call(SYS_madvise, begin, size, advice) == 0 ? 0 : -1;
 }

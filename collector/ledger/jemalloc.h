@@ -48,9 +48,12 @@ void configure(const char* programs_options);
 // large slots.
 void expect_slot(size_t size);
 
-// Whether jemalloc runs with our default options. If so, small slots lie in slabs of format::long_slab bytes,
-// and jemalloc never unmaps memory.
+// Whether jemalloc runs with our default options. If so, small slots lie in slabs of format::long_slab bytes.
 bool has_usual_options();
+bool never_unmaps();
+
+// Call this after the program has set a resource limit. Under one on address space, free pages are unmapped.
+void note_new_limit();
 
 // Gives all free pages back to the kernel. False if that fails.
 bool purge();

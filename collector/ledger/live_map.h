@@ -23,6 +23,8 @@ using SlotClass = uint8_t;
 
 // Blocks from this size on may have a mapping of their own, whose slot is any number of pages.
 inline constexpr size_t smallest_own_mapping = size_t{2} << 20;
+// glibc gives a block of this size a mapping of its own, at least at first.
+inline constexpr size_t smallest_unmapped_by_glibc = size_t{128} << 10;
 inline constexpr SlotClass own_mapping = UINT8_MAX;
 
 constexpr SlotClass class_of_slot(size_t slot) {
@@ -53,6 +55,7 @@ struct Leaf {
     std::atomic<uint64_t> live[pages * words_per_page];
     std::atomic<SlotClass> classes[pages];
     std::atomic<size_t> own_slots[span / smallest_own_mapping];
+    std::atomic<uint8_t> page_changes[span / smallest_unmapped_by_glibc];  // see page_settings.h
 
     bool is_live(uintptr_t block) const {
         return block % granule == 0 &&

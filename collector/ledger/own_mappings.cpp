@@ -6,12 +6,22 @@
 
 #include <mutex>
 
+#include "ledger/zeroing.h"
+
 namespace mi::ledger::own_mappings {
 namespace {
 
 using system::page_size;
 
 constinit std::atomic<size_t> total{0};
+
+// The pages of the last mapping that was freed, unless it was huge. The next block starts there, and grows
+// into the rest without page faults.
+constinit system::Range spare{};
+
+// A leaf of the live map for a block that moves. The kernel chooses the new address, and the move could not
+// be undone if there were no memory for that address's leaf.
+constinit std::atomic<Leaf*> spare_leaf{nullptr};
 
 void claim(uintptr_t address, size_t slot) {
     system::claim_region({{address - page_size, address}, system::Owner::spacer});
@@ -22,6 +32,31 @@ void claim(uintptr_t address, size_t slot) {
 void disclaim(uintptr_t address, size_t slot) {
     system::drop_regions({address - page_size, address + slot});
     total -= slot;
+}
+
+void drop_spare() {
+    system::drop_regions(spare);
+    if (!spare.empty()) system::call(SYS_munmap, spare.begin, spare.size());
+    spare = {};
+}
+
+// Returns the block's address, or 0. Its pages are not zeroed.
+uintptr_t take_spare(size_t slot) {
+    const std::lock_guard guard(system::regions_lock());
+    if (spare.size() < page_size + slot) return 0;
+    const uintptr_t address = std::exchange(spare.begin, spare.begin + page_size + slot) + page_size;
+    claim(address, slot);
+    return address;
+}
+
+// The same for a block that ends where the spare pages begin.
+bool grow_into_spare(uintptr_t address, size_t old_slot, size_t slot) {
+    const std::lock_guard guard(system::regions_lock());
+    if (slot < old_slot || spare.begin != address + old_slot || address + slot > spare.end) return false;
+    spare.begin = address + slot;
+    disclaim(address, old_slot);
+    claim(address, slot);
+    return true;
 }
 
 // Returns the block's address, or 0. Without MAP_NORESERVE, neighbours that add up to more than the machine's
@@ -38,7 +73,11 @@ uintptr_t map_slot(size_t slot) {
 void unmap_slot(uintptr_t address, size_t slot) {
     const std::lock_guard guard(system::regions_lock());
     disclaim(address, slot);
-    system::call(SYS_munmap, address - page_size, page_size + slot);
+    const system::Range pages{address - page_size,
+                              spare.begin == address + slot ? std::exchange(spare, {}).end : address + slot};
+    if (pages.size() > huge_block) return void(system::call(SYS_munmap, pages.begin, pages.size()));
+    drop_spare();
+    system::claim_region({spare = pages, system::Owner::allocator});
 }
 
 // Returns the block's new address, or 0.
@@ -62,8 +101,9 @@ bool suit_resized(size_t size, int flags) {
 }
 
 Block map(size_t slot) {
-    const uintptr_t address = map_slot(slot);
-    if (address == 0) return {};
+    uintptr_t address = take_spare(slot);
+    if (address != 0) zero_pages({address, address + slot});
+    if (address == 0 && (address = map_slot(slot)) == 0) return {};
     Leaf* leaf = live_map.provide(address);
     leaf != nullptr ? leaf->set_own_slot(address, slot) : unmap_slot(address, slot);
     return {address, leaf};
@@ -75,29 +115,38 @@ void unmap(Block dead) {
     unmap_slot(dead.address, slot);
 }
 
-bool resize(uintptr_t address, size_t old_slot, size_t slot) {
+void unmap_spare() {
     const std::lock_guard guard(system::regions_lock());
+    drop_spare();
+}
+
+bool resize(uintptr_t address, size_t old_slot, size_t slot) {
+    if (grow_into_spare(address, old_slot, slot)) {
+        zero_pages({address + old_slot, address + slot});
+        return true;
+    }
+    const std::lock_guard guard(system::regions_lock());
+    if (spare.begin == address + old_slot) drop_spare();
     return remap(address, old_slot, slot, 0) != 0;
 }
 
 Block move(Block block, size_t slot, const Record& record) {
-    // Allocate a spare leaf of the live map first. The kernel chooses the new address, and the move could not
-    // be undone if there were no memory for that address's leaf.
-    auto* spare = static_cast<Leaf*>(system::map_table(sizeof(Leaf)));
-    if (spare == nullptr) return {};
+    Leaf* leaf = spare_leaf.exchange(nullptr);
+    if (leaf == nullptr && (leaf = static_cast<Leaf*>(system::map_table(sizeof(Leaf)))) == nullptr) return {};
     const size_t old_slot = block.slot();
     Block moved;
     if (const std::lock_guard guard(system::regions_lock());
         (moved.address = remap(block.address, old_slot, slot, MREMAP_MAYMOVE)) != 0) {
         block.leaf->mark_dead(block.address);
         block.leaf->set_slot_class(block.address, 0);
-        moved.leaf = &live_map.provide(moved.address, spare);
+        moved.leaf = &live_map.provide(moved.address, leaf);
         *trailer::word(moved.address, old_slot) = 0;
         trailer::write(moved.address, slot, record);
         moved.leaf->set_own_slot(moved.address, slot);
         moved.leaf->mark_live(moved.address);
     }
-    if (spare != nullptr) system::unmap_table(spare, sizeof(Leaf));
+    if (leaf != nullptr && (leaf = spare_leaf.exchange(leaf)) != nullptr)
+        system::unmap_table(leaf, sizeof(Leaf));
     return moved;
 }
 

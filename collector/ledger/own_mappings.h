@@ -20,7 +20,9 @@ inline size_t slot_for(size_t size) { return system::page_up(size + format::trai
 
 // A zeroed slot that is not live yet. False if there is no memory.
 Block map(size_t slot);
+// The pages of one mapping that is not huge are kept for the next block, until unmap_spare is called.
 void unmap(Block dead);
+void unmap_spare();
 
 // Resizes the mapping in place. The caller must update the ledger.
 bool resize(uintptr_t address, size_t old_slot, size_t slot);

@@ -1,6 +1,7 @@
 #include "ledger/zeroing.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <cstring>
@@ -25,7 +26,37 @@ bool give_back(Range pages) {
     return system::call(SYS_madvise, pages.begin, pages.size(), MADV_DONTNEED) == 0;
 }
 
+constinit std::atomic<bool> may_count_faults{true};
+
+// Clean pages are either untouched, or were filled with zeroes, as by std::vector. Giving back the second
+// kind costs a page fault for each at the next use. So a thread that has had that many faults since it last
+// gave pages back keeps those of its next buffers.
+bool should_give_back(Range pages) {
+    constexpr uint32_t buffers_to_keep = 64;
+    static constinit thread_local struct {
+        size_t bytes;
+        long faults;
+        uint32_t left_to_keep;
+    } last{};
+    if (last.left_to_keep > 0) {
+        if (--last.left_to_keep > 0) return pages.size() > 2 * last.bytes;
+        last.bytes = 0;
+    }
+    rusage usage{};
+    if (!may_count_faults.load(std::memory_order_relaxed) ||
+        system::call(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
+        return true;
+    if (last.bytes != 0 && (usage.ru_minflt - last.faults) * page_size >= last.bytes / 2) {
+        last.left_to_keep = buffers_to_keep;
+        return pages.size() > 2 * last.bytes;
+    }
+    last = {pages.size(), usage.ru_minflt, 0};
+    return true;
+}
+
 }  // namespace
+
+void stop_counting_faults() { may_count_faults = false; }
 
 // Writes zeroes to the pages that the previous owner used. After a few clean pages it returns the rest to the
 // kernel, unless reading them is quicker than a system call. The last page is kept, since the next trailer
@@ -40,7 +71,7 @@ void zero_pages(Range pages) {
             clean_since = dirty.end = page + page_size;
         } else if (const Range rest{page + page_size, pages.end - page_size};
                    rest.begin - clean_since == clean_end_of_data && rest.begin + quicker_to_read < rest.end &&
-                   give_back(rest)) {
+                   should_give_back(rest) && give_back(rest)) {
             page = rest.end - page_size;
         }
     }

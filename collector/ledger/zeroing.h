@@ -14,4 +14,7 @@ void zero_pages(system::Range pages);
 // another.
 void zero_slot_of_pages(system::Range slot, bool has_own_pages);
 
+// Call this before the program installs a seccomp filter, which may forbid getrusage.
+void stop_counting_faults();
+
 }  // namespace mi::ledger

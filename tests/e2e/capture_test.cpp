@@ -249,6 +249,9 @@ TEST(Capture, ALinkedJemallocHoldsNothing) {
 TEST(Capture, FreedAddressSpaceIsUsedAgainUnderALimit) {
     EXPECT_EQ(size_of(snapshot_of({"heaps", "limited_address_space"}), "root:g_blocks", "retained"),
               700 << 20);
+    EXPECT_EQ(
+        size_of(snapshot_of({"heaps", "limited_address_space", "set later"}), "root:g_blocks", "retained"),
+        700 << 20);
 }
 
 TEST(Capture, SplitsLongListsOverBlocks) {

@@ -43,6 +43,7 @@ const std::vector<Words> hosts = {{"loader", "outside_main"},
                                   {"processes", "closing_descriptors"},
                                   {"processes", "subreaper"},
                                   {"processes", "child_in_splice"},
+                                  {"resources", "changing_pages_of_blocks"},
                                   {"signals", "handler_flags"},
                                   {"signals", "waiting_for_ever"},
                                   {"signals", "errno_and_registers"}};

@@ -173,13 +173,14 @@ NOINLINE void gibibytes() {
     hold();
 }
 
-// Under a limit of one gibibyte, memory that was freed serves a request of another size.
+// Under a limit of one gibibyte, memory that was freed serves a request of another size. Without a
+// further argument, the limit is there from the start.
 NOINLINE void limited_address_space() {
     rlimit limit{};
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY) {
         limit.rlim_cur = size_t{1} << 30;
         REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0);
-        execv(arguments[0], arguments);
+        if (arguments[2] == nullptr) execv(arguments[0], arguments);
     }
     for (int i = 0; i < 500; i++) REQUIRE(g_many.emplace_back(malloc(1 << 20)) != nullptr);
     for (void*& block : g_many) free(std::exchange(block, nullptr));

@@ -1,5 +1,6 @@
 // Programs that would notice what a snapshot's copy holds or uses: files, CPU time and memory.
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -207,11 +208,35 @@ void rewriting() {
     });
 }
 
+// It counts on `free` to undo these changes, as glibc does by unmapping. That raises the size from which
+// glibc maps a block, so each is larger than the last.
+void changing_pages_of_blocks() {
+    const std::function<int(void*, size_t)> changes[] = {
+        [](void* block, size_t) { return mprotect(block, 4096, PROT_NONE); },
+        [](void* block, size_t size) { return mprotect(block, size, PROT_NONE); },
+        [](void* block, size_t size) { return mprotect(block, size, PROT_READ); },
+        [](void* block, size_t size) { return madvise(block, size, MADV_DONTFORK); },
+        [](void* block, size_t size) { return madvise(block, size, MADV_WIPEONFORK); }};
+    for (size_t size = 256 << 10; const auto& change : changes) {
+        void* changed = valloc(size - 100);
+        REQUIRE(change(changed, size) == 0);
+        free(changed);
+        auto* next = static_cast<char*>(keep(memset(valloc(size - 100), 1, size - 100)));
+        const pid_t child = fork();
+        if (child == 0) _exit(keep(next)[size / 2]);
+        int status = 0;
+        REQUIRE(waitpid(child, &status, 0) == child && status == W_EXITCODE(1, 0));
+        free(next);
+        size *= 3;
+    }
+    hold();
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
     return run_scenario(words,
                         {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
                          SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting),
-                         SCENARIO(waiting_for_all_children)});
+                         SCENARIO(waiting_for_all_children), SCENARIO(changing_pages_of_blocks)});
 }

@@ -14,6 +14,7 @@
 
 #include "ledger/blocks.h"
 #include "ledger/extent_hooks.h"
+#include "ledger/freed_pages.h"
 #include "ledger/own_mappings.h"
 #include "ledger/statistics.h"
 
@@ -224,22 +225,62 @@ TEST(Blocks, KeepTheirDataThroughHugeSizes) {
     EXPECT_EQ(own_mappings::mapped_bytes(), 0);
 }
 
-TEST(Blocks, LeaveFewPagesBehindAsTheyGrow) {
-    const auto resident = [] {
-        size_t all = 0, pages = 0;
-        std::ifstream("/proc/self/statm") >> all >> pages;
-        return pages * system::page_size;
-    };
-    jemalloc::purge();
-    const size_t before = resident();
+size_t resident_bytes() {
+    size_t all = 0, pages = 0;
+    std::ifstream("/proc/self/statm") >> all >> pages;
+    return pages * system::page_size;
+}
+
+long page_faults() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt;
+}
+
+void* grown_slowly_to(size_t least) {
     size_t size = 4096;
     void* block = allocate(size, 1);
-    while (size < 28 << 20) {
-        block = reallocate(find(block), size += size / 8, 0, 1);
+    while (size < least) {
+        const size_t old_size = std::exchange(size, size + size / 8);
+        auto* bytes = static_cast<unsigned char*>(block = reallocate(find(block), size, 0, 1));
+        EXPECT_TRUE(all_equal(bytes + old_size, bytes + size, 0));
         memset(block, 1, size);
     }
-    EXPECT_LT(resident(), before + size + (16 << 20));
-    release(find(block));
+    return block;
+}
+
+TEST(Blocks, LeaveFewPagesBehindAsTheyGrow) {
+    freed_pages::give_back();
+    const size_t before = resident_bytes();
+    const Block block = find(grown_slowly_to(28 << 20));
+    EXPECT_LT(resident_bytes(), before + block.size() + (16 << 20));
+    release(block);
+}
+
+TEST(Blocks, GrowIntoThePagesOfTheLastOneThatGrew) {
+    for (int round = 0; round < 2; round++) release(find(grown_slowly_to(20 << 20)));
+    const long before = page_faults();
+    release(find(grown_slowly_to(20 << 20)));
+    EXPECT_LT(page_faults() - before, 2000);
+}
+
+TEST(Blocks, KeepFewPagesOnceManyAreFreed) {
+    constexpr size_t size = 300'000;
+    const size_t before = resident_bytes();
+    std::vector<void*> blocks(700);
+    for (void*& block : blocks) block = memset(allocate(size, 1), 1, size);
+    for (void* block : blocks) release(find(block));
+    EXPECT_LT(resident_bytes(), before + (80 << 20));
+}
+
+TEST(Blocks, KeepThePagesThatTheProgramFillsWithZeroes) {
+    constexpr long rounds = 200, pages = 256;
+    const long before = page_faults();
+    for (long round = 0; round < rounds; round++) {
+        void* block = allocate(pages * system::page_size, 1);
+        release(find(memset(block, 0, pages * system::page_size)));
+    }
+    EXPECT_LT(page_faults() - before, rounds * pages / 10);
 }
 
 TEST(BlocksDeathTest, GrowWithoutRoomForTwoCopies) {

@@ -78,6 +78,7 @@ MI_EXPORT void* mmap64(void* hint, size_t size, int protection, int flags, int d
 
 MI_EXPORT int munmap(void* begin, size_t size) noexcept {
     release_declared(begin, 0, size);
+    ledger::page_settings::note_unmapping(range_of(begin, size));
     const Removal removal(begin, size);
     const int result = next().munmap(begin, size);
     removal.finish(result == 0);

@@ -277,7 +277,8 @@ bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_
     const bool is_own = block.has_own_mapping();
     if (is_own ? !own_mappings::suit_resized(size, 0) : own_mappings::suit(size, 0) && !must_stay)
         return false;
-    const size_t slot = is_own ? own_mappings::slot_for(size) : slot_for(size, 0), old_slot = block.slot();
+    const size_t old_slot = block.slot(),
+                 slot = is_own ? own_mappings::slot_for(size, old_slot) : slot_for(size, 0);
     const bool own_pages = slot > largest_small_slot && old_slot > largest_small_slot;
     if (slot == 0 || (slot != old_slot && !own_pages && !(must_stay && slot < old_slot))) return false;
 

@@ -5,14 +5,14 @@
 #include <sys/resource.h>
 
 #include <atomic>
-#include <mutex>
 
 #include "ledger/freed_pages.h"
 #include "ledger/zeroing.h"
-#include "system/regions.h"
+#include "system/kernel.h"
 
 extern "C" const char* jemalloc_malloc_conf;
-// The option `retain`. jemalloc reads it whenever it maps or frees pages.
+// The option `retain`. It may be turned off at any time, but never on: jemalloc reads it again after an
+// munmap, and would then keep the unmapped pages.
 extern "C" bool je_opt_retain;
 
 namespace mi::ledger::jemalloc {
@@ -22,9 +22,6 @@ using system::page_size;
 
 constinit thread_local size_t slot_being_zeroed = 0;
 
-// The unused page in front of the newest mapping, if that is writable and nothing has been unmapped since.
-// The regions' lock guards it.
-constinit uintptr_t newest_spacer = 0;
 ForkHandlers handlers;
 
 // In order: slabs have eight pages, so they are created and released less often than jemalloc's usual ones of
@@ -84,48 +81,6 @@ ForkHandlers fork_handlers() { return handlers; }
 
 // These leave errno alone: a successful malloc must not change it, and jemalloc only prints it.
 extern "C" {
-
-// Puts an unused page in front. Otherwise a pointer just past the end of the mapping below would equal the
-// first block's address.
-//
-// Under a limit on address space, jemalloc maps each slab separately, and a spacer for each would halve the
-// room for small blocks. So a slab that lands right below the previous one moves up into that one's spacer.
-void* jemalloc_calls_mmap(void* hint, size_t size, int protection, int flags, int descriptor, off_t offset) {
-    constexpr size_t largest_slab = 64 * page_size;
-    const size_t spacer = hint == nullptr ? page_size : 0;
-    const std::lock_guard guard(system::regions_lock());
-    const long result = system::call(SYS_mmap, hint, spacer + size, protection, flags, descriptor, offset);
-    if (system::failed(result)) return MAP_FAILED;
-    uintptr_t begin = result + spacer;
-    const bool is_plain = spacer != 0 && protection == (PROT_READ | PROT_WRITE);
-    if (is_plain && size <= largest_slab && begin + size == newest_spacer &&
-        system::call(SYS_munmap, result, page_size) == 0)
-        begin += page_size;
-    newest_spacer = is_plain ? begin - spacer : 0;
-    system::claim_region({{begin - spacer, begin}, system::Owner::spacer});
-    system::claim_region({{begin, begin + size}, system::Owner::allocator});
-    return system::pointer_to(begin);
-}
-
-int jemalloc_calls_munmap(void* begin, size_t size) {
-    const std::lock_guard guard(system::regions_lock());
-    system::Range range{system::address_of(begin), system::address_of(begin) + size};
-    const auto below = system::region_from(range.begin - 1);
-    if (below && below->range.end == range.begin && below->owner == system::Owner::spacer) {
-        range.begin = below->range.begin;
-    }
-    system::drop_regions(range);
-    freed_pages::remove(size);
-    newest_spacer = 0;
-    // If jemalloc's memory goes on right above, the last page stays as its spacer.
-    const auto above = system::region_from(range.end);
-    if (above && above->range.begin == range.end && above->owner == system::Owner::allocator) {
-        range.end -= page_size;
-        system::call(SYS_madvise, range.end, page_size, MADV_DONTNEED);
-        system::claim_region({{range.end, range.end + page_size}, system::Owner::spacer});
-    }
-    return range.empty() || system::call(SYS_munmap, range.begin, range.size()) == 0 ? 0 : -1;
-}
 
 int jemalloc_calls_madvise(void* begin, size_t size, int advice) {
     // Detect jemalloc zeroing the slot; a large slot's extent is one page longer than the slot. If this is

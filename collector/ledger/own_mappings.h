@@ -17,6 +17,10 @@ bool suit(size_t size, int flags);
 // The same for a block that grows, or that has such a mapping already.
 bool suit_resized(size_t size, int flags);
 inline size_t slot_for(size_t size) { return system::page_up(size + format::trailer_size); }
+// For a block that is resized. It keeps a few spare pages, in case its size goes up and down.
+inline size_t slot_for(size_t size, size_t old_slot) {
+    return old_slot - slot_for(size) <= 16 * system::page_size ? old_slot : slot_for(size);
+}
 
 // A zeroed slot that is not live yet. False if there is no memory.
 Block map(size_t slot);

@@ -8,9 +8,10 @@
 
 namespace mi::ledger::page_settings {
 
-// Call these after the program's call. They take no lock, since a signal handler may make it.
+// For the program's calls. These take no lock, since a signal handler may make such a call.
 void note_protection(system::Range pages, int protection);
 void note_advice(system::Range pages, int advice);
+void note_unmapping(system::Range pages);
 
 // For a slot of at least smallest_unmapped_by_glibc bytes, or the end of one.
 void reset(system::Range slot);

@@ -12,7 +12,7 @@ macro(mi_in_process_options)
                       -fno-strict-aliasing -ffunction-sections -fdata-sections -fno-tree-slp-vectorize)
 endmacro()
 
-# jemalloc is linked in under private names. Its system calls and fork handlers come to ledger/jemalloc.cpp,
+# jemalloc is linked in under private names. Its system calls and fork handlers come to ledger/jemalloc*.cpp,
 # and its constructor is dropped, so that it starts only if the program's malloc is ours. So is its operator new.
 find_library(JEMALLOC_ARCHIVE libjemalloc_pic.a REQUIRED)
 set(renames "")
@@ -32,7 +32,8 @@ add_custom_command(OUTPUT "${private_jemalloc}" DEPENDS "${JEMALLOC_ARCHIVE}" "$
 add_custom_target(private_jemalloc DEPENDS "${private_jemalloc}")
 add_library(jemalloc::embedded STATIC IMPORTED GLOBAL)
 set_target_properties(jemalloc::embedded PROPERTIES IMPORTED_LOCATION "${private_jemalloc}"
-                                                    INTERFACE_LINK_LIBRARIES m)
+                                                    INTERFACE_LINK_LIBRARIES m
+                                                    INTERFACE_LINK_OPTIONS "LINKER:--undefined=jemalloc_calls_mmap")
 add_dependencies(jemalloc::embedded private_jemalloc)
 
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)

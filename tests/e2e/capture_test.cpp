@@ -254,6 +254,13 @@ TEST(Capture, FreedAddressSpaceIsUsedAgainUnderALimit) {
         700 << 20);
 }
 
+TEST(Capture, HolesUnderALimitLeaveMappingsForTheProgram) {
+    Profiled program({"resources", "holes_under_a_limit"});
+    EXPECT_LT(std::ranges::count(read_file("/proc/" + std::to_string(program.id()) + "/maps"), '\n'), 50'000);
+    program.finish();
+    EXPECT_EQ(program.errors(), "");
+}
+
 TEST(Capture, SplitsLongListsOverBlocks) {
     const Path snapshot = snapshot_of({"heaps", "many_objects"});
     validate(snapshot);

@@ -208,6 +208,19 @@ void rewriting() {
     });
 }
 
+// Under a limit on address space, a heap full of holes must not use up the kernel's mappings.
+void holes_under_a_limit() {
+    const rlimit limit{size_t{64} << 30, size_t{64} << 30};
+    REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0);
+    std::vector<void*> blocks(140'000);
+    for (void*& block : blocks) block = malloc(16'000);
+    for (size_t index = 0; index < blocks.size(); index += 2) free(blocks[index]);
+    malloc_trim(0);
+    for (size_t index = 0; index < 4000; index += 2) blocks[index] = memset(malloc(16'000), 1, 16'000);
+    say("ready");
+    std::thread(read_line).join();
+}
+
 // It counts on `free` to undo these changes, as glibc does by unmapping. That raises the size from which
 // glibc maps a block, so each is larger than the last.
 void changing_pages_of_blocks() {
@@ -238,5 +251,6 @@ int main(int /*count*/, char** words) {
     return run_scenario(words,
                         {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
                          SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting),
-                         SCENARIO(waiting_for_all_children), SCENARIO(changing_pages_of_blocks)});
+                         SCENARIO(waiting_for_all_children), SCENARIO(changing_pages_of_blocks),
+                         SCENARIO(holes_under_a_limit)});
 }

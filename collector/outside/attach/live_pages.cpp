@@ -82,13 +82,19 @@ std::span<const LivePages::Run> LivePages::runs_in(Range range) const {
                                         [range](const Run& run) { return run.range.begin < range.end; })};
 }
 
+// For a single page or less. That is requested only where a block lies, and checking first whether the page
+// exists would double the cost.
+bool LivePages::is_harmless_to_read(const Area& area) const {
+    return copy_ && !area.file && !area.shared && !is_saved(area);
+}
+
+bool LivePages::read_part(const Area& area, Range part, char* bytes) const {
+    return is_harmless_to_read(area) && origin_of(area).read(part.begin, bytes, part.size());
+}
+
 void LivePages::read(const Area& area, Range pages, char* bytes) const {
     const ProcessMemory& origin = origin_of(area);
-    // A single page is requested only where a block lies, so reading it is harmless, and checking first
-    // whether it exists would double the cost.
-    const bool is_surely_harmless =
-        copy_ && pages.size() == page_size && !area.file && !area.shared && !is_saved(area);
-    if (is_surely_harmless) {
+    if (pages.size() == page_size && is_harmless_to_read(area)) {
         end_unless(origin.read_pages(pages, bytes, scan::note_lost));
     } else if (area.is_module) {
         // A module's last page may lie past the end of its file.

@@ -25,6 +25,7 @@ public:
     void use_copy(pid_t copy) { copy_.emplace(copy); }
 
     void read(const Area& area, Range pages, char* bytes) const override;
+    bool read_part(const Area& area, Range part, char* bytes) const override;
     void read_page_states(const Area& area, Range pages, scan::PageState* states) const override;
     std::optional<uint64_t> zero_page_bytes(const Area& area, Range pages) const override {
         return is_saved(area) ? std::nullopt : origin_of(area).zero_page_bytes(pages);
@@ -40,6 +41,7 @@ private:
     const ProcessMemory& origin_of(const Area& area) const {
         return copy_ && !area.shared ? *copy_ : process_;
     }
+    bool is_harmless_to_read(const Area& area) const;
     std::span<const Run> runs_in(Range range) const;
     char* room_for(size_t bytes);
 

@@ -162,8 +162,11 @@ bool Replica::is_in_slot(uintptr_t address) const {
 const char* Replica::peek(Range range) const {
     if (range.size() > PeekCache::longest || (is_in_slot(range.begin) && is_in_slot(range.end - 1)))
         return system::pointer_to<const char>(range.begin);
-    return caches_.mine().read(range, [this](uintptr_t page, char* bytes) {
-        fill({page, page + page_size}, bytes);
+    return caches_.mine().read(range, [this](Range part, char* bytes) {
+        if (part.size() < page_size)
+            return is_readable(part.begin) && source_.read_part(areas_in(part)[0], part, bytes);
+        fill(part, bytes);
+        return true;
     });
 }
 

@@ -20,6 +20,8 @@ public:
     // Whole pages of one area. Those that hold nothing become zeroes, and so do those that cannot be read,
     // which go to scan::note_lost.
     virtual void read(const Area& area, Range pages, char* bytes) const = 0;
+    // A part of one page, if that is quicker than reading the whole page. Otherwise returns false.
+    virtual bool read_part(const Area& /*area*/, Range /*part*/, char* /*bytes*/) const { return false; }
     virtual void read_page_states(const Area& area, Range pages, scan::PageState* states) const = 0;
     virtual std::optional<uint64_t> zero_page_bytes(const Area& /*area*/, Range /*pages*/) const {
         return std::nullopt;

@@ -8,6 +8,7 @@
 #include "ledger/mappings.h"
 #include "ledger/other_heaps.h"
 #include "ledger/own_mappings.h"
+#include "ledger/zeroing.h"
 #include "linked_allocator.h"
 #include "next.h"
 #include "other_allocators.h"
@@ -105,6 +106,7 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     system::glibc::learn_layout();
     system::learn_namespaces();
     ledger::start_history();
+    ledger::start_counting_faults();
     const auto blind_spot = take_over_heap(arguments, environment);
     examine_operator_new();
     control::start(environment, blind_spot);

@@ -7,7 +7,9 @@
 #include <cstring>
 #include <utility>
 
+#include "system/file.h"
 #include "system/kernel.h"
+#include "system/proc_maps.h"
 #include "system/word_filter.h"
 
 namespace mi::ledger {
@@ -26,13 +28,14 @@ bool give_back(Range pages) {
     return system::call(SYS_madvise, pages.begin, pages.size(), MADV_DONTNEED) == 0;
 }
 
-constinit std::atomic<bool> may_count_faults{true};
+constinit std::atomic<bool> may_count_faults{false};
 
 // Clean pages are either untouched, or were filled with zeroes, as by std::vector. Giving back the second
 // kind costs a page fault for each at the next use. So a thread that has had that many faults since it last
-// gave pages back keeps those of its next buffers.
+// gave pages back keeps those of its next buffers. If it cannot count them, it keeps what is quick to read.
 bool should_give_back(Range pages) {
     constexpr uint32_t buffers_to_keep = 64;
+    constexpr size_t quick_to_read = size_t{2} << 20;
     static constinit thread_local struct {
         size_t bytes;
         long faults;
@@ -45,7 +48,7 @@ bool should_give_back(Range pages) {
     rusage usage{};
     if (!may_count_faults.load(std::memory_order_relaxed) ||
         system::call(SYS_getrusage, RUSAGE_THREAD, &usage) != 0)
-        return true;
+        return pages.size() > quick_to_read;
     if (last.bytes != 0 && (usage.ru_minflt - last.faults) * page_size >= last.bytes / 2) {
         last.left_to_keep = buffers_to_keep;
         return pages.size() > 2 * last.bytes;
@@ -55,6 +58,13 @@ bool should_give_back(Range pages) {
 }
 
 }  // namespace
+
+// Asking prctl about the filter would be one more call that it may forbid.
+void start_counting_faults() {
+    char status[4096];
+    may_count_faults =
+        system::status_field(system::File::open("/proc/self/status").read(status), "Seccomp") == "0";
+}
 
 void stop_counting_faults() { may_count_faults = false; }
 

@@ -14,7 +14,9 @@ void zero_pages(system::Range pages);
 // another.
 void zero_slot_of_pages(system::Range slot, bool has_own_pages);
 
-// Call this before the program installs a seccomp filter, which may forbid getrusage.
+// Zeroing uses getrusage, unless there is a seccomp filter, which may forbid that. Call the first at
+// start-up, and the second before the program installs a filter.
+void start_counting_faults();
 void stop_counting_faults();
 
 }  // namespace mi::ledger

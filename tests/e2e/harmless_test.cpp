@@ -125,6 +125,12 @@ TEST(Waits, MakeNoSystemCallsOfTheirOwnBeforeTheFirstSnapshot) {
         Profiled({"signals", "writing_short"}, {.rule = "no_fcntl", .says_ready = false}).finish());
 }
 
+TEST(Zeroing, CountsNoFaultsUnderAnInheritedFilter) {
+    EXPECT_NO_THROW(
+        Profiled({"resources", "reusing_a_sparse_buffer"}, {.rule = "no_getrusage", .says_ready = false})
+            .finish());
+}
+
 TEST(IgnoredTrigger, IsInheritedAndStillTakesSnapshots) {
     validate(snapshot_of({"signals", "ignoring_the_trigger"}));
 }

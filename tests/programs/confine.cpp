@@ -102,6 +102,8 @@ int main(int /*count*/, char** words) {
         filter(SYS_clone, SECCOMP_RET_ERRNO | EAGAIN);
     } else if (rule == "no_fcntl") {
         filter(SYS_fcntl, SECCOMP_RET_KILL_PROCESS);
+    } else if (rule == "no_getrusage") {
+        filter(SYS_getrusage, SECCOMP_RET_KILL_PROCESS);
     } else if (rule == "old_kernel") {
         filter(SYS_close_range, SECCOMP_RET_ERRNO | ENOSYS);
     } else if (rule == "no_fork") {

@@ -208,6 +208,10 @@ void rewriting() {
     });
 }
 
+void reusing_a_sparse_buffer() {
+    for (int round = 0; round < 5; round++) free(keep(memset(malloc(8 * mebibyte), 1, 100)));
+}
+
 // Under a limit on address space, a heap full of holes must not use up the kernel's mappings.
 void holes_under_a_limit() {
     const rlimit limit{size_t{64} << 30, size_t{64} << 30};
@@ -252,5 +256,5 @@ int main(int /*count*/, char** words) {
                         {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
                          SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting),
                          SCENARIO(waiting_for_all_children), SCENARIO(changing_pages_of_blocks),
-                         SCENARIO(holes_under_a_limit)});
+                         SCENARIO(holes_under_a_limit), SCENARIO(reusing_a_sparse_buffer)});
 }

@@ -17,6 +17,7 @@
 #include "ledger/freed_pages.h"
 #include "ledger/own_mappings.h"
 #include "ledger/statistics.h"
+#include "ledger/zeroing.h"
 
 namespace mi::ledger {
 namespace {
@@ -275,12 +276,15 @@ TEST(Blocks, KeepFewPagesOnceManyAreFreed) {
 
 TEST(Blocks, KeepThePagesThatTheProgramFillsWithZeroes) {
     constexpr long rounds = 200, pages = 256;
-    const long before = page_faults();
-    for (long round = 0; round < rounds; round++) {
-        void* block = allocate(pages * system::page_size, 1);
-        release(find(memset(block, 0, pages * system::page_size)));
+    for (const bool counts_faults : {true, false}) {
+        counts_faults ? start_counting_faults() : stop_counting_faults();
+        const long before = page_faults();
+        for (long round = 0; round < rounds; round++) {
+            void* block = allocate(pages * system::page_size, 1);
+            release(find(memset(block, 0, pages * system::page_size)));
+        }
+        EXPECT_LT(page_faults() - before, rounds * pages / 10);
     }
-    EXPECT_LT(page_faults() - before, rounds * pages / 10);
 }
 
 TEST(BlocksDeathTest, GrowWithoutRoomForTwoCopies) {

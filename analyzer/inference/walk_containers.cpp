@@ -148,8 +148,7 @@ bool TypeWalk::claim_buffer(const Place& place, Node block, ByteRange used, Clai
 // arena's block. A little slack is allowed, since a custom allocator may round the size up.
 bool TypeWalk::ends_its_block(Edge end, Node block) const {
     constexpr uint64_t most_rounding = 63;
-    if (end == none || target_of(end) != block || into(end) + rounding_of(block) >= size_of(block))
-        return true;
+    if (end == none || target_of(end) != block || may_be_rounding(block, into(end))) return true;
     const Words words(snapshot_.references, block);
     return size_of(block) - into(end) <= most_rounding &&
            (words.size() == 0 || words.offset(words.size() - 1) < into(end));

@@ -34,10 +34,11 @@ void TypeWalk::note_single(Edge edge, TypeId type) {
 
 // The object may fill the rest of the block that has its counts, to which the next word then points.
 void TypeWalk::note_shared(const Place& place) {
-    const Edge edge = place.edge(), counts = place.words.beside(place.index, word_size);
-    const Node block = target_of(edge);
+    const Edge edge = place.edge();
     const TypeId type = place.slot.handle->element;
     if (into(edge) == 0) return note_single(edge, type);
+    const Node block = target_of(edge);
+    const Edge counts = place.words.beside(place.index, word_size);
     if (leads_to_block(counts) && target_of(counts) == block && into(counts) == 0 && !place.slot.doubtful &&
         certainty_[block] == Certainty::untyped && types_[type].size != 0 &&
         has_size(block, into(edge) + types_[type].size))

@@ -240,10 +240,8 @@ void detail::release_with_care(Block block, int flags) {
 }
 
 bool is_in_heap(const void* pointer) {
-    const uintptr_t address = system::address_of(pointer);
     const std::lock_guard guard(system::regions_lock());
-    const auto region = system::region_from(address);
-    return region && region->range.contains(address) && region->owner == system::Owner::allocator;
+    return system::region_at(system::address_of(pointer)).owner == system::Owner::allocator;
 }
 
 Block find_around(uintptr_t address) {

@@ -15,17 +15,13 @@ namespace {
 using system::Owner;
 using system::page_size;
 using system::Range;
+using system::region_at;
 
 // The regions' lock guards these. The first is the spacer of the newest mapping, if that is writable and
 // nothing has been unmapped since. The second estimates how many mappings the kernel has, after it has merged
 // neighbours.
 constinit uintptr_t newest_spacer = 0;
 constinit long separate_mappings = 0;
-
-system::Region region_at(uintptr_t address) {
-    const auto found = system::region_from(address);
-    return found && found->range.contains(address) ? *found : system::Region{};
-}
 
 int count_neighbours(Range range) {
     return (region_at(range.begin - 1).owner != Owner::nobody ? 1 : 0) +

@@ -53,11 +53,11 @@ std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
 
 bool is_in_lasting_heap(uintptr_t address) {
     const std::lock_guard guard(system::regions_lock());
-    const auto region = system::region_from(address);
-    if (!jemalloc::never_unmaps() || !region || !region->range.contains(address)) return false;
-    const Leaf* leaf = live_map.find(region->range.begin);
-    return region->owner == Owner::allocator && !extent_hooks::is_lent(*region) &&
-           (leaf == nullptr || leaf->slot_class(region->range.begin) != own_mapping);
+    const system::Region region = system::region_at(address);
+    if (!jemalloc::never_unmaps() || region.owner != Owner::allocator || extent_hooks::is_lent(region))
+        return false;
+    const Leaf* leaf = live_map.find(region.range.begin);
+    return leaf == nullptr || leaf->slot_class(region.range.begin) != own_mapping;
 }
 
 void claim_loader_memory() {

@@ -112,6 +112,11 @@ std::optional<Region> region_from(uintptr_t address) {
     return found == regions().end() ? std::nullopt : std::optional(found->second);
 }
 
+Region region_at(uintptr_t address) {
+    const auto found = region_from(address);
+    return found && found->range.contains(address) ? *found : Region{};
+}
+
 // Each table has an unused page in front. Threads keep pointers to tables, and without that page such a
 // pointer could lie just past the end of a mapping of the program's, and count as a reference to it.
 void* map_table(size_t size) {

@@ -19,13 +19,15 @@ struct Region {
     uint32_t stack = 0;  // the stack of the program's call that mapped it
 };
 
-// Guards the next four functions. No other lock is taken while it is held.
+// Guards the next five functions. No other lock is taken while it is held.
 Lock& regions_lock();
 
 void claim_region(const Region& region);
 void drop_regions(Range range);
 // The first region that ends after `address`.
 std::optional<Region> region_from(uintptr_t address);
+// Its owner is nobody if the address is unclaimed.
+Region region_at(uintptr_t address);
 
 // Cuts `range` at the borders of regions, and calls `visit(piece)` for each piece, claimed or not.
 template <class Visit>

@@ -109,8 +109,7 @@ private:
     const Value& remembered(std::map<Key, Value>& answers, const Key& key, TypeRequest request, Find find);
 
     TypeFacts facts_;
-    std::vector<const Type*>
-        complete_;  // by id; those that have been asked for, which is done for each reference
+    std::vector<const Type*> complete_;  // by id; null until asked for
     std::vector<TypeRequest> requests_;
     std::unique_ptr<DwarfTypes> dwarf_;              // may be null
     std::unique_ptr<ReleaseFinder> release_finder_;  // null if that is

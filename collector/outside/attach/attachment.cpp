@@ -73,10 +73,10 @@ public:
     // read.
     std::unique_ptr<Attachment> follow_exec() const {
         const pid_t thread = has_ended_or_run_another() ? living_thread_of(process_) : 0;
-        auto next = thread != 0 ? std::make_unique<Attachment>(order_, thread, events_) : nullptr;
+        if (thread == 0) return nullptr;
+        auto next = std::make_unique<Attachment>(order_, thread, events_);
         events_.forget_cancellation();
-        if (next == nullptr || next->memory_.error() != 0 || next->prepare() != replica::succeeded)
-            return nullptr;
+        if (next->memory_.error() != 0 || next->prepare() != replica::succeeded) return nullptr;
         next->copy_->take_over(*copy_);
         return next;
     }

@@ -208,11 +208,7 @@ void ForkedCopy::take_over(const ForkedCopy& earlier) {
 }
 
 bool ForkedCopy::try_to_reap() {
-    // While the main thread is stopped, the others would get its signals.
-    std::vector<pid_t> threads = list_proc(process_, "task");
-    std::stable_partition(threads.begin(), threads.end(),
-                          [this](pid_t thread) { return thread != process_; });
-    for (const pid_t thread : threads) {
+    for (const pid_t thread : threads_with_main_last(process_)) {
         if (!is_unreaped()) break;
         if (tracer_.stop_one(thread) && tracer_.threads().at(thread).state == State::stopped &&
             reason_not_to_use(thread).empty() && run_in_process(thread, reaping(inner_id_)).value_or(0) != 0)

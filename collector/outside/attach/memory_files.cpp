@@ -42,6 +42,7 @@ void add_mounts_of_all_namespaces(Devices& devices) {
 void drop_files_on_disk(pid_t thread, freeze::FrozenProcess& process) {
     using freeze::MemoryFile;
     auto& files = process.memory_files;
+    if (files.empty()) return;
     Devices devices;
     add_mounts_of(thread, devices);
     for (const MemoryFile& file : files) {

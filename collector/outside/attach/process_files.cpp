@@ -38,6 +38,13 @@ std::vector<int> list_proc(pid_t id, std::string_view folder) {
     return numbers;
 }
 
+std::vector<pid_t> threads_with_main_last(pid_t process) {
+    std::vector<pid_t> threads = list_proc(process, "task");
+    std::stable_partition(threads.begin(), threads.end(),
+                          [process](pid_t thread) { return thread != process; });
+    return threads;
+}
+
 std::vector<Area> areas_in(std::string_view maps) {
     std::vector<Area> areas;
     while (const auto area = system::take_area(maps)) {

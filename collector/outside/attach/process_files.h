@@ -18,6 +18,8 @@ std::string read_proc(pid_t id, std::string_view name);
 std::string read_thread_file(pid_t thread, std::string_view name);
 // The numbers in a folder such as "task" or "fd".
 std::vector<int> list_proc(pid_t id, std::string_view folder);
+// The order in which to stop threads: while the main one is stopped, those that run get its signals.
+std::vector<pid_t> threads_with_main_last(pid_t process);
 
 // They point into `maps`.
 std::vector<Area> areas_in(std::string_view maps);

@@ -133,7 +133,7 @@ bool Tracer::ask_patiently(pid_t thread) {
 pid_t Tracer::stop_all(Range malloc) {
     constexpr int most_passes = 1000;
     const auto new_threads = [this] {
-        std::vector<pid_t> found = list_proc(process_, "task");
+        std::vector<pid_t> found = threads_with_main_last(process_);
         std::erase_if(found, [this](pid_t id) { return threads_.contains(id) || !runs_program_code(id); });
         return found;
     };
@@ -141,7 +141,6 @@ pid_t Tracer::stop_all(Range malloc) {
     calls_.prepare(wanted);
     if (wanted.size() > 1) std::erase(wanted, process_);
     for (int pass = 0; pass < most_passes && !wanted.empty(); pass++, wanted = new_threads()) {
-        std::stable_partition(wanted.begin(), wanted.end(), [this](pid_t id) { return id != process_; });
         for (size_t count = 0; const pid_t thread : wanted) {
             if (!ask_patiently(thread) && runs_program_code(thread)) return thread;
             // Few calls are then unmended at any moment, in case mi-scan is killed.

@@ -65,6 +65,8 @@ void Heap::analyse(FileReferences file) {
     classified_.root_count = classified_.entries.size();
     apply_ownership(std::move(dead), has_types, presumed, described.get());
     if (described) classified_.unused_descriptions = described->unused();
+    find_class_sizes();
+    classified_.type_requests = types().requests();
     find_island_heads();
     find_weak_holds();
 }
@@ -103,7 +105,6 @@ void Heap::apply_ownership(Bits dead, bool has_types, std::span<const PresumedLo
                                : std::vector<Variable>(),
                      described);
     doubt_signal_tables(snapshot_, typed.snapshot, symbolizer_, classified_.reasons);
-    classified_.type_requests = types().requests();
     if (has_declarations())
         add_borrows_near_declared(snapshot_, typed, roots(), classified_.live, classified_.reasons);
     classified_.doubted = every_edge_ ? Bits(node_count())
@@ -145,6 +146,16 @@ void Heap::add_unreached_mappings_as_roots(Bits& dead) {
         for (const Node mapping : mappings) classified_.references.add(0, mapping, 0);
     }
     dead.resize(references().target.size());
+}
+
+// This comes after ownership, which has the first call on the budget for reading code.
+void Heap::find_class_sizes() {
+    classified_.class_sizes.resize(snapshot_.classes.size());
+    for (ClassId id = 1; id < snapshot_.classes.size(); id++) {
+        if (snapshot_.classes[id].vtable.address != 0 && !classified_.class_names[id].empty() &&
+            types()[types().of_class(id)].size == 0)
+            classified_.class_sizes[id] = types().size_of_class(id);
+    }
 }
 
 void Heap::find_island_heads() {

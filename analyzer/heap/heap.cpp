@@ -44,6 +44,12 @@ Types& Heap::types() {
     return *types_;
 }
 
+bool Heap::is_of_its_class(Node object) const {
+    const ClassId id = class_of(object);
+    const uint64_t size = id != 0 ? classified_.class_sizes[id] : 0;
+    return id != 0 && (size == 0 || snapshot_.objects.size[object] <= size + snapshot_.most_rounding(object));
+}
+
 Bits Heap::ignored_in_cycles() const { return mi::ignored_in_cycles(typing(), classified_.ignored); }
 
 uint64_t Heap::used_bytes(Node block) const {

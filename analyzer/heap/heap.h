@@ -44,6 +44,7 @@ struct Classified {
     // The file's references, and those that containers, roots, their fields and the hooks add.
     References references;
     std::vector<std::string> class_names;  // mangled, by ClassId; empty for what is no class after all
+    std::vector<uint64_t> class_sizes;     // by ClassId, for the classes without a type; 0 if unknown
     Roots roots;
     Typing typing;
     std::vector<TypeRequest> type_requests;
@@ -89,6 +90,9 @@ public:
     const References& references() const { return classified_.references; }
     LinkedSnapshot linked() const { return {snapshot_, references(), classified_.class_names, image()}; }
     ClassId class_of(Node object) const { return linked().class_of(object); }
+    // False if the object has no class, or is known to be too large for it: then it only starts with a member
+    // of that class.
+    bool is_of_its_class(Node object) const;
     // Null without contents.
     const MemoryImage* image() const { return image_.get(); }
     bool shows_values() const { return image_ && contents_use_ == ContentsUse::shown; }
@@ -166,6 +170,7 @@ private:
     void add_unreached_mappings_as_roots(Bits& dead);
     void apply_ownership(Bits dead, bool has_types, std::span<const PresumedLocal> presumed,
                          Described* described);
+    void find_class_sizes();
     void find_island_heads();
     void find_weak_holds();
 

@@ -29,7 +29,7 @@ Values& Names::required_values(std::string_view wanted) {
 
 bool Names::is_typed(Node object) const {
     const View& view = heap_.typing().view(object);
-    return view.role != View::Role::untyped ? view.is_typed() : heap_.class_of(object) != 0;
+    return view.role != View::Role::untyped ? view.is_typed() : heap_.is_of_its_class(object);
 }
 
 KindId Names::kind_without_known_view(Node object) {

@@ -213,7 +213,7 @@ private:
         PresumedLocal& presumed = presumed_.emplace_back(PresumedLocal{
             suspect.thread, suspect.local->name, suspect.local->type, block, {{suspect.offset, 0}}});
         const ViewId view = views_.evident(block);
-        if (!suspect.offset_of_counts || !views_.has_counts(view)) return;
+        if (!suspect.offset_of_counts || !views_[view].has_counts) return;
         presumed.words[0].into = views_[view].offset;
         presumed.words.push_back({*suspect.offset_of_counts, 0});
         std::ranges::sort(presumed.words, {}, &PresumedLocal::Word::offset);

@@ -55,7 +55,8 @@ TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, V
       typing_(typing),
       block_count_(snapshot.block_count()),
       any_element_(slots.path(any_element)),
-      certainty_(block_count_) {
+      certainty_(block_count_),
+      has_sure_sharer_(block_count_) {
     typing.view_of.assign(block_count_, 0);
     typing.labels.assign(snapshot.references.target.size(), Label());
     typing.contained_nodes.clear();
@@ -128,9 +129,9 @@ void TypeWalk::seed(bool with_counts) {
         const Type& whole = types_[views_[view].type];
         const Type& type = whole.kind == Type::Kind::array ? types_[whole.target] : whole;
         if (!with_counts &&
-            (views_.has_counts(view) || type.library || type.kind == Type::Kind::alternatives))
+            (views_[view].has_counts || type.library || type.kind == Type::Kind::alternatives))
             continue;
-        if (!views_.has_counts(view) || !typing_.expired[block]) {
+        if (!views_[view].has_counts || !typing_.expired[block]) {
             take_evident_view(block);
             continue;
         }

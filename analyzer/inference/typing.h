@@ -30,6 +30,7 @@ struct View {
     NodeOrder order = {};
     TypeId key = no_type;
     uint64_t key_offset = 0;
+    bool has_counts = false;  // it is a shared pointer's control block, which may contain the object
 
     bool is_typed() const { return role > Role::prefix; }
     bool is_part() const { return role >= Role::buffer; }

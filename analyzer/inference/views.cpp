@@ -65,8 +65,7 @@ ViewId Views::object(TypeId type) {
         wrapping->kind == Wrapping::Kind::counts
             ? intern(Role::support, type, 0, nullptr, owner + "<" + types_[inner.target].name + "> counts")
             : intern(Role::object, wrapping->inner, wrapping->offset);
-    has_counts_.resize(views_.size());
-    has_counts_[entry->second] = true;
+    views_[entry->second].has_counts = true;
     return entry->second;
 }
 

@@ -40,7 +40,6 @@ public:
     uint32_t sized_site_of(Node block);
 
     // Whether the view is that of a block with reference counts.
-    bool has_counts(ViewId id) const { return id < has_counts_.size() && has_counts_[id]; }
 
 private:
     struct SizedSite {
@@ -68,7 +67,6 @@ private:
     std::vector<SizedSite> sized_sites_;                  // by stack
     std::map<std::pair<ModuleId, uint64_t>, uint32_t> site_numbers_;
     std::vector<const Handle*> handles_;  // by view
-    Bits has_counts_;
 };
 
 }  // namespace mi

@@ -249,6 +249,7 @@ private:
     const Node block_count_;
     const PathId any_element_;
     std::vector<Certainty> certainty_;
+    Bits has_sure_sharer_;  // by block: a shared pointer that cannot be stale points at it
     // By block: the container that has a contending claim on it, or none. Empty until the first such claim.
     std::vector<Node> contenders_;
     std::vector<std::pair<Node, Claim>> rivals_;  // the later claims on such blocks

@@ -32,6 +32,7 @@ bool TypeWalk::claim(Node block, ViewId view, Claim strength) {
     const Handle* handle = views_.handle_of(view);
     if (handle != nullptr && handle->is_shared) return share(block, view, strength);
     const bool contends = strength.kind == Claim::Kind::contending;
+    if (contends && has_sure_sharer_[block]) return false;
     if (contends && contenders_.empty()) contenders_.assign(block_count_, none);
     if (typing_.has_sole_owner[block] && !take_from_local(block, strength)) {
         if (!contends) return strength.kind == Claim::Kind::sure;

@@ -88,6 +88,7 @@ Hold TypeWalk::follow_owner(const Place& place) {
             return Hold::shared;
         case Reach::shared:
             typing_.has_sharers[block] = true;
+            if (!place.slot.doubtful && into(edge) == 0) has_sure_sharer_[block] = true;
             if (certainty_[block] != Certainty::certain && !take_evident_view(block)) {
                 handle.is_array ? note_pointer(edge, handle.element) : note_shared(place);
             }

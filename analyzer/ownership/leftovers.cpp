@@ -39,7 +39,7 @@ Bits held_by_typed_borrow(const Graph& all, const Reasons& reasons) {
 // Two patterns give a leftover away. glibc's free lists point at chunk headers, and a header overlaps the
 // last word of the block before it. Other leftovers point where some block once began, or have had their low
 // bytes overwritten by the end of a string, so they are mostly interior pointers.
-void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
+void doubt_leftovers(const TypedGraph& graph, const SharedPointerShapes& shapes, Reasons& reasons) {
     const LinkedSnapshot& snapshot = graph.snapshot;
     if (!snapshot.is_from_outside()) return;
     const Graph all = graph.all();
@@ -55,8 +55,9 @@ void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
             const uint64_t into = snapshot.references.into[edge];
             if (into + word_size == snapshot.objects.size[target] && !repeats_target) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_free_link);
-            } else if (is_text(graph.typing.view(block)) || has_typed_borrow[target] ||
-                       (into != 0 && has_start_pointer[target])) {
+            } else if (is_text(graph.typing.view(block)) ||
+                       ((has_typed_borrow[target] || (into != 0 && has_start_pointer[target])) &&
+                        !shapes.is_part_of_one(block, edge))) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::may_be_left_over);
             }
         });

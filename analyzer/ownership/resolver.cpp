@@ -5,6 +5,7 @@
 #include "ownership/destructors.h"
 #include "ownership/leftovers.h"
 #include "ownership/rivals.h"
+#include "ownership/shared_pointers.h"
 #include "ownership/stated_strengths.h"
 #include "support/parallel.h"
 
@@ -60,9 +61,11 @@ Bits claimed_blocks(const TypedGraph& graph) {
 }
 
 // Turns a reference of unknown strength into a borrow if its target has an owner. There are two exceptions,
-// since each may be one more shared owner: an untyped word that points at a block with shared pointers, and a
-// pointer to a reference-counted block that is passed to a callback.
-void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons& reasons) {
+// since each may be one more shared owner: an untyped word that can be a shared pointer, and a pointer to a
+// reference-counted block that is passed to a callback. A free that may not happen also yields to a
+// shared_ptr.
+void let_owners_prevail(const TypedGraph& graph, const SharedPointerShapes& shapes, const Bits& is_counted,
+                        Reasons& reasons) {
     const Graph all = graph.all();
     const Typing& typing = graph.typing;
     Bits is_released(all.size());
@@ -71,6 +74,15 @@ void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons
         if (is_release(rule) || rule == EdgeRule::presumed_local || rule == EdgeRule::stated_owner)
             is_released[all.targets[edge]] = true;
     }
+    const auto is_owned_elsewhere = [&](Node source, Edge edge, Node target) {
+        const EdgeRule rule = reasons[edge].rule;
+        if (rule == EdgeRule::guarded_release || rule == EdgeRule::released_from_slot)
+            return !shapes.may_share(source, edge);
+        return strength_of(rule) == Strength::unknown &&
+               (is_marked(typing.has_sole_owner, target) || is_released[target] ||
+                (is_marked(typing.has_sharers, target) &&
+                 (typing.label(edge).hold != Hold::unknown || !shapes.may_share(source, edge))));
+    };
     const auto weigh_edges_from = [&](Node node) {
         const RootKind kind = graph.kind_of(node);
         all.for_edges_from(node, [&](Edge edge, Node target) {
@@ -85,9 +97,7 @@ void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons
                 reasons.of_edge[edge] = Reasons::plain(kind == RootKind::thread   ? EdgeRule::stack_word
                                                        : kind == RootKind::kernel ? EdgeRule::kernels_word
                                                                                   : EdgeRule::profilers_word);
-            } else if (is_unknown && (is_marked(typing.has_sole_owner, target) || is_released[target] ||
-                                      (typing.label(edge).hold != Hold::unknown &&
-                                       is_marked(typing.has_sharers, target)))) {
+            } else if (is_owned_elsewhere(node, edge, target)) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::owned_elsewhere);
             }
         });
@@ -196,9 +206,10 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
     }
     if (described != nullptr)
         apply_stated_strengths(graph.snapshot, typing, types, *described, variables, reasons);
-    doubt_leftovers(graph, reasons);
+    const SharedPointerShapes shapes(graph);
+    doubt_leftovers(graph, shapes, reasons);
     rank_rival_owners(all, typing, is_counted, reasons);
-    let_owners_prevail(graph, is_counted, reasons);
+    let_owners_prevail(graph, shapes, is_counted, reasons);
     return reasons;
 }
 

@@ -109,21 +109,37 @@ TEST_P(AgedHeap, RetainsWhatItFrees) {
     }
 }
 
-const Words standard_owners{"g_values", "g_queue", "g_list",  "g_forward",   "g_map",     "g_numbers",
-                            "g_table",  "g_set",   "g_array", "g_optionals", "g_variants"};
+const Words standard_owners{"g_values",   "g_queue",     "g_list", "g_forward", "g_map",
+                            "g_numbers",  "g_table",     "g_set",  "g_array",   "g_optionals",
+                            "g_variants", "g_functions", "g_anys", "g_shared"};
 
-INSTANTIATE_TEST_SUITE_P(, AgedHeap,
-                         testing::Values(Goods{"goods_libstdcxx", standard_owners},
-                                         Goods{"goods_libcxx", standard_owners},
-                                         Goods{"library_goods",
-                                               {"g_flat", "g_flat_set", "g_nodes", "g_btree", "g_spilled",
-                                                "g_sorted", "g_list", "g_map", "g_rows", "g_numbered",
-                                                "g_hashed", "g_emptied", "g_grouped", "g_hashed_set"}},
-                                         Goods{"qt_goods", {"g_map", "g_hash", "g_set"}},
-                                         Goods{"rust_goods",
-                                               {"rust_goods::LIST", "rust_goods::QUEUE", "rust_goods::TABLE",
-                                                "rust_goods::CHAIN", "rust_goods::HEAP"}}),
-                         [](const auto& each) { return each.param.program; });
+INSTANTIATE_TEST_SUITE_P(
+    , AgedHeap,
+    testing::Values(Goods{"goods_libstdcxx", standard_owners}, Goods{"goods_libcxx", standard_owners},
+                    Goods{"library_goods",
+                          {"g_flat", "g_flat_set", "g_nodes", "g_btree", "g_spilled", "g_sorted", "g_list",
+                           "g_map", "g_rows", "g_numbered", "g_hashed", "g_emptied", "g_grouped",
+                           "g_hashed_set", "g_shared", "g_crates"}},
+                    Goods{"qt_goods", {"g_map", "g_hash", "g_set"}},
+                    Goods{"rust_goods",
+                          {"rust_goods::LIST", "rust_goods::QUEUE", "rust_goods::TABLE", "rust_goods::CHAIN",
+                           "rust_goods::HEAP"}}),
+    [](const auto& each) { return each.param.program; });
+
+// A coroutine's frame has no type here, so its pointer to a good may be an old copy of the index's.
+TEST(Attached, SaysHowMuchMoreMayBeFreed) {
+    Profiled program({"language_goods"}, bare());
+    const Path first = attached(program.id());
+    ASSERT_EQ(program.ask("g_tasks"), "destroyed");
+    const auto freed = static_cast<double>(heap_size(first) - heap_size(attached(program.id())));
+    const uint64_t retained = size_of(first, "root:g_tasks", "retained");
+    EXPECT_LT(retained, freed);
+    EXPECT_NEAR(retained + size_of(first, "root:g_tasks", "perhaps_retained/size"), freed, freed / 50);
+    EXPECT_THAT(output_of({mi_path(), "size", first, "root:g_tasks"}), HasSubstr("of that may be freed too"));
+    EXPECT_THAT(text_from({"tree", first}, "/warnings"),
+                HasSubstr("held jointly by a typed pointer and an untyped word"));
+    EXPECT_EQ(size_of(first, "root:g_pianos", "perhaps_retained/size"), 0);
+}
 
 TEST(Attached, WaitsForALongCallOfMalloc) {
     const Path snapshot = attached_to({"glibc_heaps", "merging"});
@@ -135,6 +151,8 @@ TEST(Attached, AnOldWordAfterABucketArrayTakesNoBlock) {
     Profiled program({"protobuf_goods", "after old words"}, bare());
     const Path first = attached(program.id());
     uint64_t before = heap_size(first);
+    // Some of these nodes hang from the last buckets, which cannot be told from glibc's rounding at first.
+    EXPECT_EQ(size_of(first, "type:google::protobuf::Map<std::string, shop::Item>", "count"), 2 * 200);
     for (const std::string owner : {"g_after_old_words", "g_with_wanted_nodes"}) {
         ASSERT_EQ(program.ask(owner), "destroyed");
         const uint64_t after = heap_size(attached(program.id()));

@@ -221,6 +221,12 @@ TEST(Types, WithoutRttiComeFromTheSymbolsOfVtables) {
     EXPECT_EQ(number_from({"summary", snapshot_of({program})}, "/typed"), 0);
 }
 
+TEST(Types, WithoutDebugInformationNameNoObjectAfterItsFirstMember) {
+    const Path snapshot = snapshot_of({"first_member"});
+    expect_counts(snapshot, {{"Order", 1}});
+    EXPECT_EQ(size_of(snapshot, "type:Order", "shallow"), 16);
+}
+
 TEST(Types, TravelInASymbolizedCopy) {
     const Path program = copy_of("office_clang"), named = new_directory() / "named.xml",
                again = new_directory() / "again.xml";

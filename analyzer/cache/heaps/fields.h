@@ -35,7 +35,8 @@ MI_FIELDS(Snapshot, path, process, processes, resident, modules, frames, classes
           heap_block_count, total_size, unusual_blocks, mappings, strings, occupancy, equal_group_count,
           root_sources)
 
-MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias, lookup, order, key, key_offset)
+MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias, lookup, order, key, key_offset,
+          has_counts)
 MI_FIELDS(Typing, views, view_of, paths, labels, contained_nodes, in_use, lengths, trust, has_sole_owner,
           has_sharers, expired, contested, unsure_slots)
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)
@@ -43,8 +44,8 @@ MI_FIELDS(Roots, list, source_of_reference)
 MI_FIELDS(EdgesApart, weak, loose)
 MI_FIELDS(Reason, rule, function)
 MI_FIELDS(Reasons, list, of_edge)
-MI_FIELDS(Classified, references, class_names, roots, typing, type_requests, edges_apart, weak_holds, entries,
-          root_count, live, doubted, reasons, ignored, unused_descriptions)
+MI_FIELDS(Classified, references, class_names, class_sizes, roots, typing, type_requests, edges_apart,
+          weak_holds, entries, root_count, live, doubted, reasons, ignored, unused_descriptions)
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "format/schema.h"
+#include "questions/common/old_words.h"
 #include "questions/leaks/hidden_leaks.h"
 #include "questions/tiers/missing_sides.h"
 #include "runtimes/runtime.h"
@@ -64,6 +65,16 @@ void add_contested(const Heap& heap, Caveats& caveats) {
         subject +
         " said to retain. An unused slot keeps its old pointer, so some elements seem to be in two "
         "containers, and count as held jointly.");
+}
+
+void add_old_words(const Heap& heap, Caveats& caveats) {
+    constexpr uint64_t many = 16, small_share = 100;
+    const uint64_t count = count_shared_with_words(heap);
+    if (count < many || count * small_share < heap.block_count()) return;
+    caveats.notes.push_back(fmt::format(
+        "{} objects are held jointly by a typed pointer and an untyped word, which may be old. `mi size` "
+        "tells how much more a holder may free than it is said to retain.",
+        with_commas(count)));
 }
 
 }  // namespace
@@ -189,6 +200,7 @@ Caveats find_caveats(const Heap& heap) {
     }
     add_missing_sides(heap, caveats);
     add_contested(heap, caveats);
+    add_old_words(heap, caveats);
     std::ranges::copy(heap.classified().unused_descriptions, std::back_inserter(caveats.notes));
     const Snapshot& snapshot = heap.snapshot();
     add_missing_agents(heap, caveats);

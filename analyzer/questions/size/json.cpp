@@ -12,7 +12,8 @@ Json json_of(const Size& size) {
     fields.number("retained", size.retained.size)
         .number("retained_count", size.retained.count)
         .number("retained_mapped", size.mapped_retained);
-    fields.set("unreachable", json_of(size.leaked))
+    fields.set("perhaps_retained", json_of(size.perhaps_retained))
+        .set("unreachable", json_of(size.leaked))
         .set("other_roots", json_of(size.other_roots))
         .number("other_root_count", size.other_root_count)
         .set("stack_borrows", json_of(size.stack_borrows));

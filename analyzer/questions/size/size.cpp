@@ -3,6 +3,7 @@
 #include "graph/reachability.h"
 #include "heap/prominence.h"
 #include "questions/common/heap_index.h"
+#include "questions/common/old_words.h"
 #include "questions/common/ranking.h"
 
 namespace mi {
@@ -79,6 +80,7 @@ Size reach_of(Heap& heap, Names& names, const Bits& selection, const HeapIndex* 
     }
     size.deep = heap.amount(deep);
     size.retained = retained == deep ? size.deep : heap.amount(retained);
+    size.perhaps_retained = heap.amount(unsurely_shared(heap, strongly_deep, dropped));
     size.mapped_deep = heap.mapped_bytes(deep);
     size.mapped_retained = heap.mapped_bytes(retained);
     find_other_roots(heap, names, deep, dropped, index, size);

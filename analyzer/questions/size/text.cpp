@@ -19,6 +19,12 @@ void write_sharing(const Size& size, Screen& screen) {
                                  human_bytes(size.deep.size - size.retained.size),
                                  keepers.empty() ? "other leaked objects" : joined(keepers, ", ")));
     }
+    if (size.perhaps_retained.size > 0) {
+        screen.prose(
+            fmt::format("But {} of that may be freed too. Its other holders are only borrows, or untyped "
+                        "words that may be left from a block's earlier use.",
+                        human_bytes(size.perhaps_retained.size)));
+    }
     write_stack_borrows(size.stack_borrows, screen);
 }
 

@@ -1,5 +1,6 @@
 #include "symbols/types/release_finder.h"
 
+#include "arch/code/sized_frees.h"
 #include "symbols/elf/source_names.h"
 #include "symbols/types/free_functions.h"
 
@@ -152,6 +153,25 @@ Releases ReleaseFinder::of_method(ClassId id, uint64_t offset, uint32_t slot) {
     const std::optional<Place> entry =
         program_.vtable_slot(classes[id].vtable, offset, slot % this_comes_second);
     return entry ? of_function(flow_.callee_in(*entry), slot >= this_comes_second ? 1 : 0) : Releases();
+}
+
+// The deleting destructor is the virtual function that frees `this`.
+uint64_t ReleaseFinder::size_of_class(ClassId id) {
+    constexpr uint32_t most_slots = 32;
+    const Snapshot& snapshot = types_.snapshot();
+    if (id == 0 || id >= snapshot.classes.size() || !snapshot.names.empty()) return 0;
+    flow_.budget().start_question();
+    for (uint32_t slot = 0; slot < most_slots; slot++) {
+        const std::optional<Place> entry = program_.vtable_slot(snapshot.classes[id].vtable, 0, slot);
+        const Callee function = entry ? flow_.callee_in(*entry) : Callee{};
+        if (function.behaviour == Behaviour::missing) break;
+        const uint64_t size =
+            function.behaviour == Behaviour::has_code ? largest_sized_free(flow_, function.place) : 0;
+        if (size == 0) continue;
+        const Summary summary = quick_reader_.read({{function, 0}});
+        if (summary.nodes[summary.arguments[0]].is_freed()) return size;
+    }
+    return 0;
 }
 
 Releases ReleaseFinder::of_function(const Callee& function, int argument) {

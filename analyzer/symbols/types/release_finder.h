@@ -23,6 +23,8 @@ public:
 
     Releases of_type(TypeId id);
     Releases of_method(ClassId id, uint64_t offset, uint32_t slot);
+    // What the class's deleting destructor passes to `operator delete`, or a bound above that. 0 if unknown.
+    uint64_t size_of_class(ClassId id);
 
 private:
     using Origin = DwarfTypes::Origin;
@@ -47,7 +49,7 @@ private:
     code::Program program_;
     code::ControlFlow flow_{
         program_, [this](Place variable, uint64_t offset) { return declares_free_hook(variable, offset); }};
-    code::CodeReader reader_{flow_};
+    code::CodeReader reader_{flow_}, quick_reader_{flow_, {}};
     std::map<ModuleId, FunctionIndex> function_indexes_;
     std::map<ModuleId, std::unordered_map<std::string_view, uint64_t>> destructors_;  // by symbol
     std::map<ModuleId, Language> usual_languages_;

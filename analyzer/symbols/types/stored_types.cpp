@@ -78,6 +78,9 @@ void Types::store(std::vector<Record>& records) {
             .set("type", type);
     }
     for (const auto& [id, type] : facts_.classes) add("vtable").set("class", id).set("type", type);
+    for (const auto& [id, size] : facts_.class_sizes) {
+        if (size != 0) add("vtable").set("class", id).set("size", size);
+    }
     for (const auto& [place, made] : facts_.allocations) {
         if (made.type == no_type && made.kind != Allocation::Kind::text && !made.passes_on &&
             made.callee == Allocation::Callee::other && made.constant_size == 0)
@@ -145,6 +148,7 @@ void Types::load_stored(const Snapshot& snapshot) {
             facts_.variables[{module(), record.number("at"), record.number("tls") != 0}] = id;
         } else if (record.name == "vtable") {
             facts_.classes[small("class")] = id;
+            facts_.class_sizes[small("class")] = record.number("size");
         } else if (record.name == "allocation") {
             facts_.allocations[{module(), record.number("at")}] = {
                 choice_in(record, Allocation::Kind::text), id, record.number("passes") != 0,

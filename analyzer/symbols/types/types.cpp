@@ -75,6 +75,11 @@ TypeId Types::of_class(ClassId id) {
     return remembered(facts_.classes, id, {Asked::vtable, id}, [&] { return dwarf_->of_class(id); });
 }
 
+uint64_t Types::size_of_class(ClassId id) {
+    return remembered(facts_.class_sizes, id, {Asked::class_size, id},
+                      [&] { return release_finder_->size_of_class(id); });
+}
+
 Allocation Types::allocated_at(Place place) {
     return remembered(facts_.allocations, {place.module, place.address},
                       {Asked::allocation, place.module, place.address},
@@ -113,6 +118,7 @@ void Types::ask(TypeRequest request) {
     if (kind == Asked::variable || kind == Asked::thread_local_variable)
         of_variable({id, address}, kind != Asked::variable);
     if (kind == Asked::vtable) of_class(id);
+    if (kind == Asked::class_size) size_of_class(id);
     if (kind == Asked::allocation) allocated_at({id, address});
     if (kind == Asked::locals) locals_of(id);
     if (kind == Asked::extensions) extensions_of(id);
@@ -122,7 +128,7 @@ void Types::ask(TypeRequest request) {
 
 void Types::repeat(const std::vector<TypeRequest>& requests) {
     for (const TypeRequest request : requests) {
-        if (request.kind == Asked::releases || request.kind == Asked::releases_of_method) {
+        if (request.kind >= Asked::releases) {
             postponed_.push_back(request);
         } else {
             ask(request);

@@ -28,6 +28,7 @@ struct TypeFacts {
     std::deque<Type> types{1};
     std::map<std::tuple<ModuleId, uint64_t, bool>, TypeId> variables;  // by address, and whether thread-local
     std::map<ClassId, TypeId> classes;
+    std::map<ClassId, uint64_t> class_sizes;
     std::map<std::pair<ModuleId, uint64_t>, Allocation> allocations;
     std::map<ThreadId, std::vector<Local>> locals;
     std::map<ThreadId, std::vector<UnplacedLocal>> unplaced_locals;
@@ -47,8 +48,9 @@ struct TypeRequest {
         allocation,
         locals,
         extensions,
-        releases,
+        releases,            // from here on, they read machine code
         releases_of_method,  // `address` has the offset, with the vtable slot in its upper bits
+        class_size,
     };
     Kind kind = Kind::parts;
     uint32_t id = 0;  // of a type, module, class or thread
@@ -78,6 +80,8 @@ public:
 
     TypeId of_variable(Place place, bool thread_local_variable);
     TypeId of_class(ClassId id);
+    // For a class without a type, from the code of its destructor. 0 if that does not tell.
+    uint64_t size_of_class(ClassId id);
     Allocation allocated_at(Place place);
     // Outer frames first.
     const std::vector<Local>& locals_of(ThreadId thread);

@@ -38,10 +38,18 @@ std::pmr::vector<long> g_pooled(10, &g_arena);
 std::pmr::string g_pooled_text(100, 'p', &g_text_arena);
 #endif
 
+// Untyped blocks, each with a raw pointer to one of g_shared's goods.
+std::vector<void*> g_cookies;
+
+NOINLINE void add_cookie(const Good* good) {
+    const auto address = reinterpret_cast<uintptr_t>(good);
+    std::memcpy(g_cookies.emplace_back(keep(calloc(1, 40))), &address, sizeof address);
+}
+
 NOINLINE void stock(int i) {
     g_watched.push_back(g_shared.emplace_back(std::make_shared<Good>()));
-    indexed(g_shared.back().get());
-    g_shared.emplace_back(indexed(new Good));
+    add_cookie(indexed(g_shared.back().get()));
+    add_cookie(g_shared.emplace_back(indexed(new Good)).get());
     indexed(&g_values[i]);
     g_queue.emplace_back(indexed(new Good));
     indexed(&g_list.emplace_back());

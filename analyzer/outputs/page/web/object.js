@@ -29,8 +29,10 @@ export function reachFacts(reach) {
   const unnamed = reach.other_root_count - reach.other_roots.length;
   const keepers = [...reach.other_roots, ...(unnamed > 0 ? [counted(unnamed, 'more root')] : [])];
   const retained = amountText(reach.retained, reach.retained_count, reach.retained_mapped);
+  const perhaps = reach.perhaps_retained;
   return [
     ['Retains', html('strong', { title: `${commas(reach.retained)} bytes` }, retained)],
+    ['May also free', perhaps.size > 0 && amountText(perhaps.size, perhaps.count, 0)],
     ['Reaches', amountText(reach.deep, reach.deep_count, reach.deep_mapped)],
     ['Shares with', reach.deep > reach.retained && (keepers.join(', ') || 'other leaked objects')],
     ['Borrowed by', reach.stack_borrows.map(({ thread, via }) => `${thread} [${via}]`).join(', ')],

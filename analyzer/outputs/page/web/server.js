@@ -13,7 +13,7 @@ import { html, link, note } from './dom.js';
  *            rows: Member[], row_count: number, screenful: number}} Members
  * @typedef {{retained: number, retained_count: number, retained_mapped: number, deep: number,
  *            deep_count: number, deep_mapped: number, other_roots: string[], other_root_count: number,
- *            stack_borrows: {thread: string, via: string}[]}} Reach
+ *            perhaps_retained: Amount, stack_borrows: {thread: string, via: string}[]}} Reach
  * @typedef {{node: number | null, name: string, address?: string, via: string, into: number, retained: number,
  *            length?: number, ignored_as?: string, strength?: string, reason?: string}} Reference
  *

@@ -1,0 +1,38 @@
+#include "arch/code/sized_frees.h"
+
+namespace mi::code {
+namespace {
+
+bool calls_free(ControlFlow& flow, ModuleId module, const Body& body, const Instruction& instruction) {
+    if (instruction.flow != Instruction::Flow::call && instruction.flow != Instruction::Flow::jump)
+        return false;
+    const Place target{module, instruction.target()};
+    if (instruction.operands[0].is_at_fixed_address())
+        return flow.callee_in(target).behaviour == Behaviour::frees;
+    return instruction.has_direct_target() && !body.extent.holds(target.address) &&
+           flow.callee_at(target).behaviour == Behaviour::frees;
+}
+
+}  // namespace
+
+uint64_t largest_sized_free(ControlFlow& flow, Place function) {
+    const std::shared_ptr<const Body> body = flow.body_around(function);
+    uint64_t largest = 0, second_argument = 0;
+    for (size_t index = 0; body && index < body->instructions.size(); index++) {
+        const Instruction& instruction = body->instructions[index];
+        if (body->is_jumped_to[index]) second_argument = 0;
+        if (calls_free(flow, function.module, *body, instruction)) {
+            if (second_argument == 0) return 0;
+            largest = std::max(largest, second_argument);
+        }
+        if (instruction.flow != Instruction::Flow::next) second_argument = 0;
+        if ((instruction.written & only(argument_registers[1])) == 0) continue;
+        const Operand& source = instruction.operands[1];
+        const bool is_constant =
+            instruction.mnemonic == ZYDIS_MNEMONIC_MOV && source.is(Operand::Kind::immediate);
+        second_argument = is_constant ? source.value : 0;
+    }
+    return largest;
+}
+
+}  // namespace mi::code

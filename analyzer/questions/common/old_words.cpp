@@ -1,0 +1,48 @@
+#include "questions/common/old_words.h"
+
+#include "graph/reachability.h"
+
+namespace mi {
+namespace {
+
+// A destructor that frees the word only in a loop, or under a condition, does not prove that it is in use.
+bool may_be_old(const Heap& heap, Node source, Edge edge) {
+    const Hold hold = heap.typing().label(edge).hold;
+    const EdgeRule rule = heap.reasons()[edge].rule;
+    return heap.is_block(source) && (hold == Hold::unknown || hold == Hold::leftover) &&
+           rule != EdgeRule::released && rule != EdgeRule::stated_owner;
+}
+
+}  // namespace
+
+uint64_t count_shared_with_words(const Heap& heap) {
+    if (!heap.snapshot().is_from_outside() || heap.typing().labels.empty()) return 0;
+    Bits has_word(heap.node_count()), has_pointer(heap.node_count());
+    for (Node source = 0; source < heap.node_count(); source++) {
+        heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
+            const Label label = heap.typing().label(edge);
+            if (label.owns() || label.hold == Hold::pointer) has_pointer[target] = true;
+            if (may_be_old(heap, source, edge)) has_word[target] = true;
+        });
+    }
+    return has_word.count() - has_word.without(has_pointer).count();
+}
+
+Bits unsurely_shared(const Heap& heap, const Bits& deep, const Bits& dropped) {
+    const Bits shared = deep.without(dropped);
+    if (!heap.snapshot().is_from_outside() || shared.count() == 0) return Bits(deep.size());
+    std::vector<Node> surely_kept;
+    for (Node source = 0; source < heap.node_count(); source++) {
+        if (deep[source]) continue;
+        heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
+            if (shared[target] && heap.reasons().strength(edge) >= Strength::unknown &&
+                !may_be_old(heap, source, edge))
+                surely_kept.push_back(target);
+        });
+    }
+    Bits marked = dropped;  // as marks, they stop the search
+    mark_reachable(heap.graph(), surely_kept, marked);
+    return shared.without(marked);
+}
+
+}  // namespace mi

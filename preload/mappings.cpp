@@ -22,8 +22,10 @@ using preload::next;
 // takes no snapshots, so its mappings need no record.
 bool is_recording() { return control::is_served_process(); }
 
-system::Range range_of(void* begin, size_t size) {
-    return {system::address_of(begin), system::address_of(begin) + size};
+int noted(int result, long number, const void* begin, size_t size, int argument = 0) {
+    ledger::page_settings::note_call(number, {system::address_of(begin), system::address_of(begin) + size},
+                                     argument, result == 0);
+    return result;
 }
 
 // What was declared in the pages from offset `from` up to `to` ends with them.
@@ -78,7 +80,6 @@ MI_EXPORT void* mmap64(void* hint, size_t size, int protection, int flags, int d
 
 MI_EXPORT int munmap(void* begin, size_t size) noexcept {
     release_declared(begin, 0, size);
-    ledger::page_settings::note_unmapping(range_of(begin, size));
     const Removal removal(begin, size);
     const int result = next().munmap(begin, size);
     removal.finish(result == 0);
@@ -100,17 +101,24 @@ MI_EXPORT void* mremap(void* begin, size_t old_size, size_t size, int flags, ...
     return result;
 }
 
-// A call that fails may have changed the first pages.
 MI_EXPORT int mprotect(void* begin, size_t size, int protection) noexcept {
-    const int result = next().mprotect(begin, size, protection);
-    ledger::page_settings::note_protection(range_of(begin, size), protection);
-    return result;
+    return noted(next().mprotect(begin, size, protection), SYS_mprotect, begin, size, protection);
+}
+
+MI_EXPORT int pkey_mprotect(void* begin, size_t size, int protection, int key) noexcept {
+    return noted(next().pkey_mprotect(begin, size, protection, key), SYS_pkey_mprotect, begin, size);
 }
 
 MI_EXPORT int madvise(void* begin, size_t size, int advice) noexcept {
-    const int result = next().madvise(begin, size, advice);
-    ledger::page_settings::note_advice(range_of(begin, size), advice);
-    return result;
+    return noted(next().madvise(begin, size, advice), SYS_madvise, begin, size, advice);
+}
+
+MI_EXPORT int mlock(const void* begin, size_t size) noexcept {
+    return noted(next().mlock(begin, size), SYS_mlock, begin, size);
+}
+
+MI_EXPORT int mlock2(const void* begin, size_t size, unsigned flags) noexcept {
+    return noted(next().mlock2(begin, size, flags), SYS_mlock2, begin, size);
 }
 
 }  // extern "C"

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "ledger/page_settings.h"
 #include "libc_results.h"
 #include "seccomp.h"
 
@@ -23,6 +24,7 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     for (size_t number = 0; number < is_watched.size(); number++)
         is_watched[number] = waits::interruption_of(static_cast<long>(number)) != waits::Interruption::none;
     is_watched[SYS_prctl] = is_watched[SYS_seccomp] = true;
+    for (const long number : ledger::page_settings::changing_calls) is_watched[number] = true;
     return is_watched;
 }();
 
@@ -30,6 +32,12 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     if (number == SYS_prctl || number == SYS_seccomp) {
         preload::note_call_that_may_sandbox(number, a, b, c);
         return mi_next_syscall(number, a, b, c, d, e, f);
+    }
+    if (std::ranges::count(ledger::page_settings::changing_calls, number) != 0) {
+        const long result = mi_next_syscall(number, a, b, c, d, e, f);
+        const auto begin = static_cast<uintptr_t>(a);
+        ledger::page_settings::note_call(number, {begin, begin + b}, c, result == 0);
+        return result;
     }
     return preload::call_libc(
         {number, {a, b, c, d, e, f}}, [=] { return mi_next_syscall(number, a, b, c, d, e, f); }, nullptr,

@@ -91,6 +91,7 @@ std::optional<format::GapRecord> take_over_heap(char** arguments, char** environ
     if (const auto image = loader != nullptr ? system::ElfImage::of(*loader) : std::nullopt)
         loader_code = {image->extent().begin, image->extent().size()};
     redirect_glibc_allocator(libc());
+    ledger::jemalloc::prepare_for_limit();
     return std::nullopt;
 }
 

@@ -82,10 +82,10 @@ bool grow_slot(Block block, size_t old_size, size_t slot, const Record& record) 
 // The ledger is updated first, since another thread may get the slot's tail as soon as that is freed.
 void shrink_slot(Block block, size_t old_size, size_t slot, const Record& record) {
     const size_t old_slot = block.slot();
-    if (old_slot >= smallest_unmapped_by_glibc)
-        page_settings::reset({block.address + slot, block.address + old_slot});
     zero(block.address + record.size, block.address + std::min(old_size, slot));
     set_slot(block, slot, record);
+    if (old_slot >= smallest_unmapped_by_glibc)
+        page_settings::reset({system::page_up(block.address + slot), block.address + old_slot});
     if (resize_slot(block, old_slot, slot))
         return block.has_own_mapping() ? void() : freed_pages::add(old_slot - slot);
     erase_trailer(block, old_slot, old_size);
@@ -215,8 +215,10 @@ void* detail::refuse() {
     return nullptr;
 }
 
-void* detail::refuse_unrecorded(void* pointer, size_t slot) {
-    jemalloc_sdallocx(pointer, slot, 0);
+void* detail::record_without_leaf(void* pointer, Slot slot, size_t size, unwind::StackId stack) {
+    if (freed_pages::give_back() && live_map.provide(system::address_of(pointer)) != nullptr)
+        return record(pointer, slot, size, stack);
+    jemalloc_sdallocx(pointer, slot.size, 0);
     return report_shortage();
 }
 
@@ -231,9 +233,12 @@ void forget(Block block) {
 
 void detail::release_with_care(Block block, int flags) {
     const size_t slot = block.slot();
-    if (slot >= smallest_unmapped_by_glibc) page_settings::reset({block.address, block.address + slot});
-    if (!trailer::read(block.address, slot)) note_overrun(block.address, slot);
+    const system::Range range{block.address, block.address + slot};
+    const bool is_large = slot >= smallest_unmapped_by_glibc;
+    if ((!is_large || page_settings::expose_trailer(range)) && !trailer::read(block.address, slot))
+        note_overrun(block.address, slot);
     forget(block);
+    if (is_large) page_settings::reset(range);
     if (block.has_own_mapping()) return own_mappings::unmap(block);
     jemalloc_sdallocx(system::pointer_to(block.address), slot, flags & jemalloc::cache_flags);
     if (slot > jemalloc::largest_cached_slot) freed_pages::add(slot);
@@ -309,6 +314,8 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     const bool aligned = block.address % (size_t{1} << (flags & jemalloc::alignment_flags)) == 0;
     const size_t old_slot = block.slot();
     const bool is_small = old_slot <= largest_small_slot;
+    if (old_slot >= smallest_unmapped_by_glibc) [[unlikely]]
+        page_settings::unprotect({block.address, block.address + old_slot});
     const bool outgrows_slab = is_small && size > old_slot - format::trailer_size;
     if (aligned && !outgrows_slab && resize_in_place(block, size, stack)) return old;
     if (old_slot > smallest_own_mapping && block.has_own_mapping() && own_mappings::suit_resized(size, flags))

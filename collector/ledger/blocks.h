@@ -78,8 +78,6 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack);
 namespace detail {
 
 void* refuse();
-// Frees a slot for which the ledger has no room, and fails the allocation.
-void* refuse_unrecorded(void* pointer, size_t slot);
 // The slow path of `release`. It is a separate function so that the usual free needs no stack frame.
 void release_with_care(Block block, int flags);
 
@@ -125,7 +123,9 @@ inline void zero_slot(void* pointer, size_t slot) {
     block.leaf->mark_live(block.address);
 }
 
-// The slow paths at the end of `record`. Both return the block.
+// The slow paths at the end of `record`, which return the block. The first frees it and fails, if there is
+// still no room for its leaf after free pages have been given back.
+void* record_without_leaf(void* pointer, Slot slot, size_t size, unwind::StackId stack);
 void* record_after_look(Block block, Slot slot, size_t size, unwind::StackId stack);
 void* settle_heap_size(void* pointer);
 
@@ -133,7 +133,7 @@ void* settle_heap_size(void* pointer);
     const uintptr_t address = system::address_of(pointer);
     Leaf* leaf = live_map.provide(address);
     if (leaf == nullptr) [[unlikely]]
-        return refuse_unrecorded(pointer, slot.size);
+        return record_without_leaf(pointer, slot, size, stack);
     if (sampler::is_due(size)) [[unlikely]]
         return record_after_look({address, leaf}, slot, size, stack);
     enter({address, leaf}, slot, {size, stack, ages::epoch.load(std::memory_order_relaxed)});

@@ -37,12 +37,14 @@ bool is_limited(int resource) {
     return system::call(SYS_prlimit64, 0, resource, nullptr, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
+bool is_address_space_limited() { return is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA); }
+
 }  // namespace
 
 void configure(const char* programs_options) {
     jemalloc_malloc_conf = usual_options;
     // jemalloc otherwise keeps all the address space that it has ever used, and that counts against these.
-    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) jemalloc_malloc_conf = "retain:false";
+    if (is_address_space_limited()) jemalloc_malloc_conf = "retain:false";
     if (programs_options != nullptr) jemalloc_malloc_conf = programs_options;
 }
 
@@ -61,9 +63,15 @@ bool has_usual_options() { return jemalloc_malloc_conf == usual_options; }
 
 bool never_unmaps() { return has_usual_options() && std::atomic_ref(je_opt_retain).load(); }
 
+void prepare_for_limit() {
+    if (is_address_space_limited()) purge();
+}
+
 void note_new_limit() {
-    if (has_usual_options() && (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
-        std::atomic_ref(je_opt_retain).store(false);
+    if (has_usual_options() && is_address_space_limited() && std::atomic_ref(je_opt_retain).exchange(false)) {
+        const system::ErrnoKept errno_kept;
+        unmap_retained();
+    }
 }
 
 // 4096 is MALLCTL_ARENAS_ALL.
@@ -92,6 +100,9 @@ int jemalloc_calls_madvise(void* begin, size_t size, int advice) {
     if (zeroing) zero_pages({address, address + size});
     return zeroing || system::call(SYS_madvise, begin, size, advice) == 0 ? 0 : -1;
 }
+
+// jemalloc would turn to the program's break when mmap fails. We keep no record of that memory.
+void* jemalloc_calls_sbrk(intptr_t /*increment*/) { return system::pointer_to(UINTPTR_MAX); }
 
 int jemalloc_calls_pthread_atfork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
     handlers = {before, in_parent, in_child};

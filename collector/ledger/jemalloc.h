@@ -52,8 +52,14 @@ void expect_slot(size_t size);
 bool has_usual_options();
 bool never_unmaps();
 
+// At start-up. A purge is needed most when the address space is used up, but the first one allocates tables.
+void prepare_for_limit();
+
 // Call this after the program has set a resource limit. Under one on address space, free pages are unmapped.
 void note_new_limit();
+
+// Unmaps the address space that jemalloc has kept from before such a limit.
+void unmap_retained();
 
 // Gives all free pages back to the kernel. False if that fails.
 bool purge();

@@ -7,7 +7,9 @@
 #include <mutex>
 
 #include "ledger/freed_pages.h"
+#include "ledger/jemalloc.h"
 #include "system/regions.h"
+#include "system/text.h"
 
 namespace mi::ledger::jemalloc {
 namespace {
@@ -18,14 +20,19 @@ using system::Range;
 using system::region_at;
 
 // The regions' lock guards these. The first is the spacer of the newest mapping, if that is writable and
-// nothing has been unmapped since. The second estimates how many mappings the kernel has, after it has merged
-// neighbours.
+// nothing has been unmapped since. Each change adds at most one to the kernel's mappings.
 constinit uintptr_t newest_spacer = 0;
-constinit long separate_mappings = 0;
+constinit size_t counted_mappings = 0, changes_since_count = 0;
 
-int count_neighbours(Range range) {
-    return (region_at(range.begin - 1).owner != Owner::nobody ? 1 : 0) +
-           (region_at(range.end).owner != Owner::nobody ? 1 : 0);
+constinit thread_local bool is_refusing = false;
+
+// The kernel merges neighbours.
+size_t count_mappings() {
+    size_t gaps = 0;
+    system::for_each_piece({0, UINTPTR_MAX}, [&gaps](const system::Region& piece) {
+        gaps += piece.owner == Owner::nobody ? 1 : 0;
+    });
+    return gaps;
 }
 
 Range with_adjoining_spacers(Range range) {
@@ -38,13 +45,43 @@ Range with_adjoining_spacers(Range range) {
 
 // The kernel allows 65,530 mappings, and the program needs some for its threads.
 bool would_waste_a_mapping(Range range) {
-    constexpr long most_mappings = 40'000;
-    constexpr size_t worth_a_mapping = size_t{1} << 20;
-    return separate_mappings > most_mappings && range.size() < worth_a_mapping &&
-           count_neighbours(range) == 2;
+    constexpr size_t most_mappings = 40'000, changes_worth_a_count = 4000, worth_a_mapping = size_t{1} << 20;
+    if (counted_mappings + changes_since_count > most_mappings &&
+        changes_since_count >= changes_worth_a_count) {
+        counted_mappings = count_mappings();
+        changes_since_count = 0;
+    }
+    return counted_mappings > most_mappings && range.size() < worth_a_mapping &&
+           region_at(range.begin - 1).owner != Owner::nobody && region_at(range.end).owner != Owner::nobody;
 }
 
 }  // namespace
+
+// jemalloc has no call for this. But it serves a request from what it has retained if it cannot map more, and
+// unmaps that when it is freed and purged.
+void unmap_retained() {
+    constexpr int no_cache = 1 << 8;
+    constexpr size_t largest = size_t{1} << 30, most_tries = 10'000;
+    unsigned arenas = 0;
+    size_t length = sizeof arenas;
+    if (!freed_pages::give_back() || jemalloc_mallctl("arenas.narenas", &arenas, &length, nullptr, 0) != 0)
+        return;
+    refresh_statistics();
+    is_refusing = true;
+    for (unsigned arena = 0; arena < arenas; arena++) {
+        const system::Text<40> state("arena.", arena, ".initialized"), purging("arena.", arena, ".purge");
+        bool exists = false;
+        length = sizeof exists;
+        if (jemalloc_mallctl(state.c_str(), &exists, &length, nullptr, 0) != 0 || !exists) continue;
+        // Other threads may keep freeing pages of that arena.
+        for (size_t size = largest, left = most_tries; size > largest_cached_slot && left > 0; left--) {
+            void* slot = jemalloc_mallocx(size, static_cast<int>(arena + 1) << 20 | no_cache);
+            slot != nullptr ? jemalloc_sdallocx(slot, size, no_cache) : void(size /= 2);
+            jemalloc_mallctl(purging.c_str(), nullptr, nullptr, nullptr, 0);
+        }
+    }
+    is_refusing = false;
+}
 
 extern "C" {
 
@@ -52,6 +89,7 @@ extern "C" {
 // room for small blocks. So a slab that lands right below the previous one moves up into that one's spacer.
 void* jemalloc_calls_mmap(void* hint, size_t size, int protection, int flags, int descriptor, off_t offset) {
     constexpr size_t largest_slab = 64 * page_size;
+    if (is_refusing) return MAP_FAILED;
     const size_t spacer = hint == nullptr ? page_size : 0;
     const std::lock_guard guard(system::regions_lock());
     const long result = system::call(SYS_mmap, hint, spacer + size, protection, flags, descriptor, offset);
@@ -62,7 +100,7 @@ void* jemalloc_calls_mmap(void* hint, size_t size, int protection, int flags, in
         system::call(SYS_munmap, result, page_size) == 0)
         begin += page_size;
     newest_spacer = is_plain ? begin - spacer : 0;
-    if (hint == nullptr) separate_mappings += 1 - count_neighbours({begin - spacer, begin + size});
+    changes_since_count++;
     system::claim_region({{begin - spacer, begin}, Owner::spacer});
     system::claim_region({{begin, begin + size}, Owner::allocator});
     return system::pointer_to(begin);
@@ -73,6 +111,7 @@ int jemalloc_calls_munmap(void* begin, size_t size) {
     freed_pages::remove(size);
     const std::lock_guard guard(system::regions_lock());
     newest_spacer = 0;
+    changes_since_count++;
     const Range range = with_adjoining_spacers({system::address_of(begin), system::address_of(begin) + size});
     Range gone = range;
     if (region_at(range.end).owner == Owner::allocator) gone.end -= page_size;
@@ -80,7 +119,6 @@ int jemalloc_calls_munmap(void* begin, size_t size) {
         system::call(SYS_munmap, gone.begin, gone.size()) != 0) {
         gone.end = gone.begin;
     } else {
-        separate_mappings += count_neighbours(gone) - 1;
         system::drop_regions(gone);
     }
     if (const Range kept{gone.end, range.end}; !kept.empty()) {

@@ -5,6 +5,7 @@
 #include "ledger/extent_hooks.h"
 #include "ledger/jemalloc.h"
 #include "ledger/live_map.h"
+#include "ledger/page_settings.h"
 #include "system/file.h"
 #include "system/proc_maps.h"
 #include "system/regions.h"
@@ -35,7 +36,8 @@ void record_mapping(void* begin, size_t size, unwind::StackId stack, bool is_fix
     const std::lock_guard guard(system::regions_lock());
     const auto around = is_fixed ? system::region_from(range.begin) : std::nullopt;
     if (around && around->owner == Owner::program && around->range.covers(range)) return;
-    if (!is_allocators(range)) system::claim_region({range, Owner::program, stack});
+    is_allocators(range) ? page_settings::note_replacement(range)
+                         : system::claim_region({range, Owner::program, stack});
 }
 
 std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
@@ -45,7 +47,10 @@ std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
     if (range.empty() || kernel_refuses) return std::nullopt;
     const std::lock_guard guard(system::regions_lock());
     const auto region = system::region_from(range.begin);
-    if (is_allocators(range) && !extent_hooks::is_lent(*region)) return std::nullopt;
+    if (is_allocators(range) && !extent_hooks::is_lent(*region)) {
+        page_settings::note_replacement(range);
+        return std::nullopt;
+    }
     system::drop_regions(range);
     const bool was_one = region && region->owner == Owner::program && region->range.covers(range);
     return was_one ? std::optional(region->stack) : std::nullopt;

@@ -11,16 +11,21 @@ namespace {
 using system::Range;
 
 enum Change : uint8_t {
+    nothing = 0,
     protected_otherwise = 1,
-    not_forked = 2,
-    wiped_on_fork = 4,
-    not_dumped = 8,
-    any = 15
+    replaced = 2,  // mprotect would not make it readable again
+    other = 4,
+    any = 7
 };
+
+// Most programs never change a page, and then the marks are not read.
+constinit std::atomic<bool> has_marks{false};
 
 // Sets or clears a change for these pages, in the gibibytes that have blocks. Returns what the pages had
 // before.
 unsigned mark(Range pages, Change change, bool is_set) {
+    if (is_set && !has_marks.load(std::memory_order_relaxed)) has_marks = true;
+    if (!has_marks.load(std::memory_order_relaxed)) return nothing;
     unsigned all = 0;
     for (uintptr_t at = pages.begin; at < pages.end && at >> system::address_bits == 0;) {
         const uintptr_t end = std::min(pages.end, (at / Leaf::span + 1) * Leaf::span);
@@ -36,40 +41,57 @@ unsigned mark(Range pages, Change change, bool is_set) {
     return all;
 }
 
-// Most programs never change a page, and then the marks are not read.
-constinit std::atomic<bool> has_marks{false};
+Range pages_around(Range range) { return {system::page_down(range.begin), system::page_up(range.end)}; }
 
-void note(Range pages, Change change, bool is_set) {
-    if (is_set && !has_marks.load(std::memory_order_relaxed)) has_marks = true;
-    if (has_marks.load(std::memory_order_relaxed)) mark(pages, change, is_set);
+// A program that uses jemalloc itself expects the settings to stay.
+unsigned changes_to_undo(Range pages) {
+    return own_mappings::are_allowed && !extent_hooks::are_in_use() ? mark(pages, nothing, false) : 0;
+}
+
+bool make_writable(Range pages) {
+    return system::call(SYS_mprotect, pages.begin, pages.size(), PROT_READ | PROT_WRITE) == 0;
 }
 
 }  // namespace
 
-void note_protection(Range pages, int protection) {
-    note(pages, protected_otherwise, protection != (PROT_READ | PROT_WRITE));
+// A call that fails may still have changed the first pages.
+void note_call(long number, Range pages, long argument, bool has_succeeded) {
+    constexpr int install_guard = 102;  // MADV_GUARD_INSTALL, since Linux 6.13
+    const auto value = static_cast<int>(argument);
+    if (number == SYS_mprotect) {
+        const bool is_usual = value == (PROT_READ | PROT_WRITE);
+        if (has_succeeded || !is_usual) mark(pages, protected_otherwise, !is_usual);
+    } else if (number == SYS_pkey_mprotect || (number == SYS_madvise && value == install_guard)) {
+        mark(pages, replaced, true);
+    } else if (number != SYS_madvise || value == MADV_DONTFORK || value == MADV_WIPEONFORK ||
+               value == MADV_DONTDUMP) {
+        mark(pages_around(pages), other, true);
+    }
 }
 
-void note_advice(Range pages, int advice) {
-    if (advice == MADV_DONTFORK || advice == MADV_DOFORK) note(pages, not_forked, advice == MADV_DONTFORK);
-    if (advice == MADV_WIPEONFORK || advice == MADV_KEEPONFORK)
-        note(pages, wiped_on_fork, advice == MADV_WIPEONFORK);
-    if (advice == MADV_DONTDUMP || advice == MADV_DODUMP) note(pages, not_dumped, advice == MADV_DONTDUMP);
+void note_replacement(Range pages) { mark(pages, replaced, true); }
+
+void unprotect(Range slot) {
+    const Range pages = pages_around(slot);
+    if ((changes_to_undo(pages) & protected_otherwise) != 0 && make_writable(pages))
+        mark(pages, protected_otherwise, false);
 }
 
-void note_unmapping(Range pages) { note(pages, any, false); }
+// mprotect fails for a page that MADV_DONTFORK has kept from this process.
+bool expose_trailer(Range slot) {
+    const Range pages = pages_around({slot.end - 2 * format::trailer_size, slot.end});
+    const unsigned changes = changes_to_undo(pages);
+    if (changes == nothing || ((changes & replaced) == 0 && make_writable(pages))) return true;
+    reset(slot);
+    return false;
+}
 
-// A program that uses jemalloc itself expects the settings to stay.
-void reset(Range slot) {
-    const Range pages{system::page_down(slot.begin), system::page_up(slot.end)};
-    const unsigned all = has_marks.load(std::memory_order_relaxed) ? mark(pages, any, false) : 0;
-    if (all == 0 || !own_mappings::are_allowed || extent_hooks::are_in_use()) return;
-    const auto advise = [pages](int advice) { system::call(SYS_madvise, pages.begin, pages.size(), advice); };
-    if ((all & protected_otherwise) != 0)
-        system::call(SYS_mprotect, pages.begin, pages.size(), PROT_READ | PROT_WRITE);
-    if ((all & not_forked) != 0) advise(MADV_DOFORK);
-    if ((all & wiped_on_fork) != 0) advise(MADV_KEEPONFORK);
-    if ((all & not_dumped) != 0) advise(MADV_DODUMP);
+void reset(Range unused) {
+    const Range pages = pages_around(unused);
+    if (changes_to_undo(pages) == nothing) return;
+    mark(pages, any, false);
+    system::call(SYS_mmap, pages.begin, pages.size(), PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 }  // namespace mi::ledger::page_settings

@@ -1,19 +1,31 @@
-// Undoes what a program has set for a large block's pages, with mprotect or madvise, when it frees the block.
-// glibc unmaps such a block, so programs need not do that themselves. A guard page at the end of a
-// coroutine's stack is an example.
+// A program may change a large block's pages, as with a guard page at the end of a coroutine's stack, and
+// then just free the block: glibc unmaps it. So such pages are marked, and `free` maps fresh ones in their
+// place, which ends every change at once.
 #pragma once
+
+#include <sys/syscall.h>
 
 #include "ledger/live_map.h"
 #include "system/range.h"
 
 namespace mi::ledger::page_settings {
 
-// For the program's calls. These take no lock, since a signal handler may make such a call.
-void note_protection(system::Range pages, int protection);
-void note_advice(system::Range pages, int advice);
-void note_unmapping(system::Range pages);
+// Each of these takes an address and a size first.
+inline constexpr long changing_calls[] = {SYS_mprotect, SYS_pkey_mprotect, SYS_madvise, SYS_mlock,
+                                          SYS_mlock2};
 
-// For a slot of at least smallest_unmapped_by_glibc bytes, or the end of one.
-void reset(system::Range slot);
+// For one of those, after it has been made. It takes no lock, since a signal handler may make such a call.
+void note_call(long number, system::Range pages, long argument, bool has_succeeded);
+// For pages of the heap that the program has unmapped, or has mapped something else over.
+void note_replacement(system::Range pages);
+
+// The next three are for slots of at least smallest_unmapped_by_glibc bytes.
+
+// Undoes mprotect, so that the block can be resized or copied.
+void unprotect(system::Range slot);
+// Makes the slot's trailer readable. False if the program's changes have destroyed it.
+bool expose_trailer(system::Range slot);
+// For the pages that `unused` touches, whose contents are lost.
+void reset(system::Range unused);
 
 }  // namespace mi::ledger::page_settings

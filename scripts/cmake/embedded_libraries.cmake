@@ -21,7 +21,7 @@ foreach(name aligned_alloc calloc dallocx free mallctl mallctlbymib mallctlnamet
              nallocx posix_memalign rallocx realloc sallocx sdallocx valloc xallocx)
   list(APPEND renames --redefine-sym ${name}=jemalloc_${name})
 endforeach()
-foreach(name madvise mmap munmap pthread_atfork)
+foreach(name madvise mmap munmap pthread_atfork sbrk)
   list(APPEND renames --redefine-sym ${name}=jemalloc_calls_${name})
 endforeach()
 set(private_jemalloc "${PROJECT_BINARY_DIR}/libjemalloc_private.a")

@@ -201,6 +201,7 @@ TEST(LimitedAddressSpace, HoldsNearlyAsManySmallBlocksAsUnderGlibc) {
     const Path directory = new_directory(), program = directory / "fill";
     write_file(directory / "fill.c", R"(#include <stdio.h>
         #include <stdlib.h>
+        #include <unistd.h>
         void* fill(long* count) {
             void **newest = NULL, **block;
             for (*count = 0; (block = calloc(1, 2000)) != NULL; ++*count) *block = newest, newest = block;
@@ -208,9 +209,11 @@ TEST(LimitedAddressSpace, HoldsNearlyAsManySmallBlocksAsUnderGlibc) {
         }
         int main(void) {
             long count;
+            void* first_break = sbrk(0);
             for (int round = 0; round < 3; round++) {
                 for (void **block = fill(&count), **next; block != NULL; block = next) next = *block, free(block);
             }
+            if (getenv("LD_PRELOAD") != NULL && sbrk(0) != first_break) return 1;
             printf("%ld", count);
         })");
     output_of({"cc", directory / "fill.c", "-o", program});

@@ -44,6 +44,7 @@ const std::vector<Words> hosts = {{"loader", "outside_main"},
                                   {"processes", "subreaper"},
                                   {"processes", "child_in_splice"},
                                   {"resources", "changing_pages_of_blocks"},
+                                  {"resources", "limit_after_a_peak"},
                                   {"signals", "handler_flags"},
                                   {"signals", "waiting_for_ever"},
                                   {"signals", "errno_and_registers"}};

@@ -225,36 +225,85 @@ void holes_under_a_limit() {
     std::thread(read_line).join();
 }
 
-// It counts on `free` to undo these changes, as glibc does by unmapping. That raises the size from which
-// glibc maps a block, so each is larger than the last.
+int map_over(void* block, size_t size, int protection, int flags, int descriptor = -1) {
+    return mmap(block, size, protection, flags | MAP_FIXED, descriptor, 0) == block ? 0 : -1;
+}
+
+// It counts on `free` to undo these changes, as glibc does by unmapping.
 void changing_pages_of_blocks() {
-    const std::function<int(void*, size_t)> changes[] = {
-        [](void* block, size_t) { return mprotect(block, 4096, PROT_NONE); },
-        [](void* block, size_t size) { return mprotect(block, size, PROT_NONE); },
-        [](void* block, size_t size) { return mprotect(block, size, PROT_READ); },
-        [](void* block, size_t size) { return madvise(block, size, MADV_DONTFORK); },
-        [](void* block, size_t size) { return madvise(block, size, MADV_WIPEONFORK); }};
-    for (size_t size = 256 << 10; const auto& change : changes) {
-        void* changed = valloc(size - 100);
-        REQUIRE(change(changed, size) == 0);
+    constexpr size_t size = 256 << 10;
+    constexpr int install_guard = 102;
+    mallopt(M_MMAP_THRESHOLD, size / 2);
+    const int file = memfd_create("under_a_block", 0);
+    REQUIRE(ftruncate(file, size) == 0);
+    const std::function<int(char*&)> changes[] = {
+        [](char* block) { return mprotect(block, 4096, PROT_NONE); },
+        [](char* block) { return mprotect(block, size, PROT_NONE); },
+        [](char* block) { return mprotect(block, size, PROT_READ); },
+        [](char* block) {
+            return mprotect(block, 4096, PROT_NONE) + mprotect(block + 1, 8, PROT_READ | PROT_WRITE) + 1;
+        },
+        [](char* block) { return pkey_mprotect(block, size, PROT_NONE, -1); },
+        [](char* block) { return static_cast<int>(syscall(SYS_mprotect, block, size, PROT_NONE)); },
+        [](char* block) { return madvise(block, size, MADV_DONTFORK); },
+        [](char* block) { return madvise(block, size, MADV_WIPEONFORK); },
+        [](char* block) { return madvise(block, size, install_guard) == 0 || errno == EINVAL ? 0 : -1; },
+        [](char* block) { return mlock(block, 4096); },
+        [](char* block) { return munmap(block + 4096, 4096); },
+        [](char* block) { return map_over(block, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS); },
+        [file](char* block) { return map_over(block, size, PROT_READ | PROT_WRITE, MAP_SHARED, file); },
+        [](char*& block) {
+            REQUIRE(mprotect(block, size, PROT_READ) == 0);
+            return (block = static_cast<char*>(realloc(block, size / 4 * 3 - 100))) != nullptr ? 0 : -1;
+        }};
+    for (const auto& change : changes) {
+        auto* changed = static_cast<char*>(valloc(size - 100));
+        REQUIRE(change(changed) == 0);
         free(changed);
         auto* next = static_cast<char*>(keep(memset(valloc(size - 100), 1, size - 100)));
         const pid_t child = fork();
         if (child == 0) _exit(keep(next)[size / 2]);
         int status = 0;
         REQUIRE(waitpid(child, &status, 0) == child && status == W_EXITCODE(1, 0));
+        // This is refused for locked pages.
+        REQUIRE(madvise(next, 4096, MADV_DONTNEED) == 0);
         free(next);
-        size *= 3;
     }
+    char in_file = 1;
+    REQUIRE(pread(file, &in_file, 1, 0) == 1 && in_file == 0);
+
+    void* kept_from_children = valloc(size - 100);
+    REQUIRE(madvise(kept_from_children, size, MADV_DONTFORK) == 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        free(kept_from_children);
+        _exit(keep(memset(valloc(size - 100), 1, size - 100)) == nullptr);
+    }
+    int status = 1;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    free(kept_from_children);
+    hold();
+}
+
+// The address space that the heap once needed must not count against a later limit.
+void limit_after_a_peak() {
+    std::vector<void*> blocks(600);
+    for (void*& block : blocks) block = keep(malloc(mebibyte));
+    for (void* block : blocks) free(block);
+    const rlimit limit{500 * mebibyte, 500 * mebibyte};
+    REQUIRE(setrlimit(RLIMIT_AS, &limit) == 0);
+    void* room = mmap(nullptr, 300 * mebibyte, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(room != MAP_FAILED && munmap(room, 300 * mebibyte) == 0);
     hold();
 }
 
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words,
-                        {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
-                         SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting),
-                         SCENARIO(waiting_for_all_children), SCENARIO(changing_pages_of_blocks),
-                         SCENARIO(holes_under_a_limit), SCENARIO(reusing_a_sparse_buffer)});
+    return run_scenario(
+        words,
+        {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
+         SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting),
+         SCENARIO(waiting_for_all_children), SCENARIO(changing_pages_of_blocks),
+         SCENARIO(holes_under_a_limit), SCENARIO(limit_after_a_peak), SCENARIO(reusing_a_sparse_buffer)});
 }

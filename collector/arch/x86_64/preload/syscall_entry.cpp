@@ -1,8 +1,8 @@
 // The interposer of libc's syscall(). preload/raw_calls.cpp defines the symbols that it uses.
 //
-// A call is passed on with a jump, unless a snapshot could cut it short or it may install a seccomp filter.
-// It may be a clone or a vfork, which would not survive a stack frame of ours, or come from a thread that has
-// no thread-local data yet.
+// A call is passed on with a jump, unless a snapshot could cut it short, or it may install a seccomp filter
+// or change a block's pages. It may be a clone or a vfork, which would not survive a stack frame of ours, or
+// come from a thread that has no thread-local data yet.
 asm(R"(
     .pushsection .text
     .globl syscall

@@ -44,6 +44,18 @@ public:
         return snapshot_.classes[objects.class_id[object]].is_glibs;
     }
 
+    // Empty unless the block is a shared_ptr's control block, and the snapshot has its counts.
+    std::optional<format::UseCounts> counts_in(ObjectId block) const {
+        if (!snapshot_.classes[objects.class_id[block]].is_counted) return std::nullopt;
+        const auto number = [&](int offset, uint32_t usual) {
+            return static_cast<uint32_t>(
+                occupancy.number_beside(block, block, NumberBeside::inside, offset).value_or(usual));
+        };
+        constexpr format::UseCounts usual;
+        return format::UseCounts{number(format::UseCounts::strong_key, usual.strong),
+                                 number(format::UseCounts::weak_key, usual.weak)};
+    }
+
     const Objects& objects;
     const std::vector<StackFrame>& frames;
     const Hooked& hooked;

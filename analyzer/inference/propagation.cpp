@@ -56,7 +56,8 @@ TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, V
       block_count_(snapshot.block_count()),
       any_element_(slots.path(any_element)),
       certainty_(block_count_),
-      has_sure_sharer_(block_count_) {
+      has_sure_sharer_(block_count_),
+      use_counts_(snapshot) {
     typing.view_of.assign(block_count_, 0);
     typing.labels.assign(snapshot.references.target.size(), Label());
     typing.contained_nodes.clear();
@@ -66,7 +67,7 @@ TypeWalk::TypeWalk(const LinkedSnapshot& snapshot, Types& types, Slots& slots, V
     typing.contested.clear();
     typing.unsure_slots.clear();
     typing.has_sole_owner = Bits(block_count_);
-    typing.has_sharers = Bits(block_count_);
+    typing.has_sharers = typing.is_control_block = typing.has_shared_ptr = Bits(block_count_);
 }
 
 // Locals come after the heap's own evidence, since a frame may hold stale copies of containers.
@@ -80,8 +81,7 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     }
     for (Node block = 0; block < block_count_; block++) {
         if (certainty_[block] == Certainty::certain) continue;
-        const Allocation allocation = views_.allocation_of(block);
-        if (allocation.kind == Allocation::Kind::received) note_pointer({block, allocation.type});
+        if (const TypeId type = views_.received_type_of(block); type != no_type) note_pointer({block, type});
     }
     finish_pending();
     for (; !unsure_buckets_.empty(); finish_pending()) follow_unsure_bucket(take_last(unsure_buckets_));
@@ -97,6 +97,7 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     }
     finish_pending();
     settle_contests();
+    use_counts_.label_untyped_pairs(typing_);
     // A char* may point at anything, so it counts last, and only for a block without references.
     for (const auto& [block, type, is_single] : byte_pointers_) {
         if (certainty_[block] == Certainty::untyped && !doubts_.disputed.contains(block) &&
@@ -121,6 +122,8 @@ bool TypeWalk::run(std::span<const Variable> variables) {
 void TypeWalk::seed(bool with_counts) {
     if (with_counts) {
         typing_.expired = find_expired();
+        for (Node block = 0; snapshot_.is_from_outside() && block < block_count_; block++)
+            typing_.expired[block] = use_counts_.has_expired(block).value_or(typing_.expired[block]);
         drop_dangling_weak_pointers();
     }
     for (Node block = 0; block < block_count_; block++) {
@@ -136,6 +139,7 @@ void TypeWalk::seed(bool with_counts) {
             continue;
         }
         typing_.view_of[block] = view;
+        typing_.is_control_block[block] = true;
         typing_.has_sharers[block] = true;  // its sharers are the weak pointers; a raw pointer to it dangles
         certainty_[block] = Certainty::certain;
         const Words words(snapshot_.references, block);
@@ -382,6 +386,7 @@ void TypeWalk::set_view(Node block, ViewId view, Certainty certainty, bool doubt
                              !slots_.starts_with(views_[view].type, views_[typing_.view_of[block]].type);
     typing_.view_of[block] = view;
     certainty_[block] = certainty;
+    if (views_[view].has_counts) typing_.is_control_block[block] = true;
     if (Words(snapshot_.references, block).size() == 0) return;
     if (contradicts && views_[view].offset == 0) is_sound_ &= !doubts_.disputed.insert(block).second;
     pending_.push_back({block, doubtful, container != none ? container : block});

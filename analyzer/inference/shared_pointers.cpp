@@ -1,46 +1,108 @@
-#include "ownership/shared_pointers.h"
+#include "inference/shared_pointers.h"
 
 namespace mi {
+namespace {
 
-SharedPointerShapes::SharedPointerShapes(const TypedGraph& graph)
-    : graph_(graph), is_control_block_(graph.all().size()), has_control_block_(graph.all().size()) {
-    const Typing& typing = graph.typing;
-    const Graph all = graph.all();
-    if (std::ranges::none_of(typing.views, &View::has_counts)) return;
-    for (Node block = 0; block < typing.view_of.size(); block++)
-        is_control_block_[block] = typing.view(block).has_counts;
-    for (Node source = 0; source < all.size(); source++) {
-        all.for_edges_from(source, [&](Edge edge, Node target) {
-            const Hold hold = typing.label(edge).hold;
-            if ((hold != Hold::shared && hold != Hold::weak) || !starts_one(source, edge)) return;
-            const Hold next = typing.label(edge + 1).hold;
-            if (next == Hold::counts || next == Hold::weak_counts)
-                has_control_block_[all.targets[edge + 1]] = true;
-            if (next == Hold::counts) has_control_block_[target] = true;
-        });
-    }
+bool leads_to_control_block(const References& references, const Typing& typing, Edge edge) {
+    const Node target = references.target[edge];
+    return target < typing.is_control_block.size() && typing.is_control_block[target] &&
+           references.into[edge] == 0;
 }
 
-bool SharedPointerShapes::leads_to_control_block(Edge edge) const {
-    const References& references = graph_.snapshot.references;
-    return is_control_block_[references.target[edge]] && references.into[edge] == 0;
+// False for what an aliasing pointer points at.
+bool controls(const References& references, const Typing& typing, Node control_block, Node object) {
+    if (typing.view(control_block).role != View::Role::support) return object == control_block;
+    const auto targets = references.target.span().subspan(
+        references.first[control_block],
+        references.first[control_block + 1] - references.first[control_block]);
+    return object < typing.view_of.size() && std::ranges::count(targets, object) > 0;
 }
 
-bool SharedPointerShapes::starts_one(Node source, Edge edge) const {
-    const References& references = graph_.snapshot.references;
+void count_one_more(uint8_t& count) { count += count < UINT8_MAX ? 1 : 0; }
+
+}  // namespace
+
+bool starts_shared_pointer(const References& references, const Typing& typing, Node source, Edge edge) {
     return edge >= references.first[source] && edge + 1 < references.first[source + 1] &&
-           leads_to_control_block(edge + 1) && references.from[edge] + word_size == references.from[edge + 1];
+           leads_to_control_block(references, typing, edge + 1) &&
+           references.from[edge] + word_size == references.from[edge + 1];
 }
 
-bool SharedPointerShapes::is_part_of_one(Node source, Edge edge) const {
-    return starts_one(source, edge) || (edge > 0 && starts_one(source, edge - 1));
+bool is_part_of_shared_pointer(const References& references, const Typing& typing, Node source, Edge edge) {
+    return starts_shared_pointer(references, typing, source, edge) ||
+           (edge > 0 && starts_shared_pointer(references, typing, source, edge - 1));
 }
 
 // An aliasing shared_ptr may point outside the heap, so its second word can stand alone. But where blocks are
 // not cleared, such a word is far more likely to be old.
-bool SharedPointerShapes::may_share(Node source, Edge edge) const {
-    return !has_control_block_[graph_.all().targets[edge]] || is_part_of_one(source, edge) ||
-           (leads_to_control_block(edge) && !graph_.snapshot.is_from_outside());
+bool may_share(const LinkedSnapshot& snapshot, const Typing& typing, Node source, Edge edge) {
+    const Node target = snapshot.references.target[edge];
+    return target >= typing.has_shared_ptr.size() || !typing.has_shared_ptr[target] ||
+           is_part_of_shared_pointer(snapshot.references, typing, source, edge) ||
+           (leads_to_control_block(snapshot.references, typing, edge) && !snapshot.is_from_outside());
+}
+
+UseCounts::UseCounts(const LinkedSnapshot& snapshot)
+    : snapshot_(snapshot), sure_(snapshot.is_from_outside() ? snapshot.block_count() : 0) {}
+
+void UseCounts::note_sure(Node control_block, bool is_weak) {
+    if (!sure_.empty()) count_one_more(is_weak ? sure_[control_block].weak : sure_[control_block].strong);
+}
+
+std::optional<bool> UseCounts::has_expired(Node block) const {
+    const auto counts = snapshot_.counts_in(block);
+    return counts ? std::optional(counts->strong == 0) : std::nullopt;
+}
+
+std::optional<std::pair<Hold, Hold>> UseCounts::holds_of_pairs(Node control_block,
+                                                               uint32_t candidates) const {
+    const auto counts = snapshot_.counts_in(control_block);
+    if (!counts) return std::nullopt;
+    const bool lacks_strong = sure_[control_block].strong < counts->strong,
+               lacks_weak = sure_[control_block].weak < counts->weak;
+    if (!lacks_strong)
+        return lacks_weak ? std::pair(Hold::weak, Hold::weak_counts)
+                          : std::pair(Hold::leftover, Hold::leftover);
+    if (lacks_weak || candidates > counts->strong || candidates == UINT8_MAX) return std::nullopt;
+    return std::pair(Hold::shared, Hold::counts);
+}
+
+void UseCounts::label_untyped_pairs(Typing& typing) const {
+    if (sure_.empty() || typing.is_control_block.count() == 0) return;
+    const References& references = snapshot_.references;
+    const auto for_pairs = [&](Node end, auto visit) {
+        for (Node source = 0; source < end; source++) {
+            for (Edge edge = references.first[source]; edge < references.first[source + 1]; edge++) {
+                if (starts_shared_pointer(references, typing, source, edge))
+                    visit(edge, references.target[edge + 1], typing.view(source).is_text());
+            }
+        }
+    };
+    // A pair in a buffer of bytes is the likeliest to be old, so it counts only where the others are too few.
+    std::vector<uint8_t> all_candidates(sure_.size()), likely_candidates(sure_.size());
+    for_pairs(references.first.size() - 1, [&](Edge edge, Node control_block, bool is_in_text) {
+        const Hold hold = typing.labels[edge + 1].hold;
+        if (hold != Hold::unknown && hold != Hold::counts) return;
+        count_one_more(all_candidates[control_block]);
+        if (!is_in_text) count_one_more(likely_candidates[control_block]);
+    });
+    for_pairs(snapshot_.block_count(), [&](Edge edge, Node control_block, bool is_in_text) {
+        Label &first = typing.labels[edge], &second = typing.labels[edge + 1];
+        if (first.hold != Hold::unknown || second.hold != Hold::unknown) return;
+        const auto holds =
+            holds_of_pairs(control_block, (is_in_text ? all_candidates : likely_candidates)[control_block]);
+        if (!holds) return;
+        first.hold = holds->first;
+        second.hold = holds->second;
+        if (second.hold != Hold::counts) return;
+        typing.has_sharers[control_block] = typing.has_shared_ptr[control_block] = true;
+        const Node object = references.target[edge];
+        if (controls(references, typing, control_block, object)) {
+            typing.has_sharers[object] = typing.has_shared_ptr[object] = true;
+        } else {
+            first.hold = Hold::unknown;
+        }
+    });
 }
 
 }  // namespace mi

@@ -1,28 +1,41 @@
-// A shared_ptr is two words: one points at the object, and the next at the control block. That shape tells
-// which words of untyped memory, such as a lambda's captures, can be one.
+// A shared_ptr or weak_ptr is two words: one points at the object, and the next at the control block. That
+// shape tells which words of untyped memory, such as a lambda's captures, can be one.
 #pragma once
 
-#include "ownership/resolver.h"
+#include "inference/typing.h"
 
 namespace mi {
 
-class SharedPointerShapes {
-public:
-    // `graph` must outlive this.
-    explicit SharedPointerShapes(const TypedGraph& graph);
+// Whether `edge`, which need not be one of the source's, is the first of two words with that shape.
+bool starts_shared_pointer(const References& references, const Typing& typing, Node source, Edge edge);
+bool is_part_of_shared_pointer(const References& references, const Typing& typing, Node source, Edge edge);
 
-    // Whether the reference is one of two words that have the shape.
-    bool is_part_of_one(Node source, Edge edge) const;
-    // Whether the reference may be one more owner of a block that has shared owners. Any may be, if the block
-    // counts its references itself.
-    bool may_share(Node source, Edge edge) const;
+// Whether the word may be one more owner of a block that has shared owners. Any may be, if the block counts
+// its references itself.
+bool may_share(const LinkedSnapshot& snapshot, const Typing& typing, Node source, Edge edge);
+
+// In a snapshot from outside, two untyped words with that shape may also be an old copy. A control block's
+// counts tell what they are, once the typed pointers have been subtracted.
+class UseCounts {
+public:
+    explicit UseCounts(const LinkedSnapshot& snapshot);
+
+    // For a typed pointer that cannot be stale.
+    void note_sure(Node control_block, bool is_weak);
+    // Empty if the snapshot does not have the block's counts.
+    std::optional<bool> has_expired(Node block) const;
+    // Labels the untyped pairs of words as shared, weak or left over, where the counts settle that.
+    void label_untyped_pairs(Typing& typing) const;
 
 private:
-    bool leads_to_control_block(Edge edge) const;
-    bool starts_one(Node source, Edge edge) const;
+    struct Seen {
+        uint8_t strong = 0, weak = 0;  // each stops at its largest value
+    };
 
-    const TypedGraph& graph_;
-    Bits is_control_block_, has_control_block_;  // by node
+    std::optional<std::pair<Hold, Hold>> holds_of_pairs(Node control_block, uint32_t candidates) const;
+
+    const LinkedSnapshot& snapshot_;
+    std::vector<Seen> sure_;  // by block; empty unless the snapshot is from outside
 };
 
 }  // namespace mi

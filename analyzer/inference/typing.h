@@ -34,6 +34,10 @@ struct View {
 
     bool is_typed() const { return role > Role::prefix; }
     bool is_part() const { return role >= Role::buffer; }
+    // A buffer without an element type is a string class's.
+    bool is_text() const {
+        return (role == Role::array && stride == 1) || (part == Reach::buffer && type == no_type);
+    }
 };
 
 // What kind of word a reference is, according to its type or to a declaration through the hooks. The order
@@ -112,6 +116,9 @@ struct Typing {
     std::unordered_map<Node, Trust> trust;       // where it is not firm
     // By block: a smart pointer or container owns it, alone or with others.
     Bits has_sole_owner, has_sharers;
+    // By block: it is a control block; it is one or the object of one, and a typed or counted pair of words
+    // leads to it.
+    Bits is_control_block, has_shared_ptr;
     Bits expired;  // by block: it has reference counts, and only weak pointers keep it
     // One part of each container that seems to share many elements with another, because unused slots in one
     // of the two still have their old pointers.

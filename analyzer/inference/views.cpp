@@ -1,5 +1,7 @@
 #include "inference/views.h"
 
+#include "inference/wrapper_headers.h"
+
 namespace mi {
 namespace {
 
@@ -94,6 +96,17 @@ Allocation Views::allocation_of(Node block) {
             allocation = here;
     });
     return allocation ? *allocation : allocation.emplace();
+}
+
+TypeId Views::received_type_of(Node block) {
+    const Allocation allocation = allocation_of(block);
+    if (allocation.kind != Allocation::Kind::received || allocation.type == no_type) return no_type;
+    const StackId stack = snapshot_.objects.stack[block];
+    if (types_[allocation.type].size == snapshot_.objects.size[block]) return allocation.type;
+    if (!has_header_) has_header_ = stacks_with_headers(snapshot_);
+    const bool is_behind_header =
+        (*has_header_)[stack] && types_.allocated_at(snapshot_.frames[stack].place).type != allocation.type;
+    return is_behind_header ? no_type : allocation.type;
 }
 
 uint32_t Views::sized_site_of(Node block) {

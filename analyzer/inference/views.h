@@ -35,11 +35,12 @@ public:
     // but not how many elements are in use.
     ViewId of_storage(Node block);
     Allocation allocation_of(Node block);
+    // The type of the pointer that received the block, unless a wrapper may have put a header before that
+    // object.
+    TypeId received_type_of(Node block);
     // Identifies the call site that allocated the block, if that passes the block's size as a constant.
     // Otherwise returns 0.
     uint32_t sized_site_of(Node block);
-
-    // Whether the view is that of a block with reference counts.
 
 private:
     struct SizedSite {
@@ -66,6 +67,7 @@ private:
     std::vector<std::optional<Allocation>> allocations_;  // by stack
     std::vector<SizedSite> sized_sites_;                  // by stack
     std::map<std::pair<ModuleId, uint64_t>, uint32_t> site_numbers_;
+    std::optional<Bits> has_header_;      // by stack
     std::vector<const Handle*> handles_;  // by view
 };
 

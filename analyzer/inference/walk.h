@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "inference/shared_pointers.h"
 #include "inference/views.h"
 
 namespace mi {
@@ -132,6 +133,7 @@ private:
     void note_pointer(Pointer pointer);
     void note_single(Edge edge, TypeId type);
     void note_shared(const Place& place);
+    void note_control_block(const Place& place, Hold hold);
     void weigh(Pointer pointer, bool only_exact);
     ViewId view_for_larger_block(Pointer pointer);
     bool is_one_with_rounding(Pointer pointer);
@@ -250,6 +252,7 @@ private:
     const PathId any_element_;
     std::vector<Certainty> certainty_;
     Bits has_sure_sharer_;  // by block: a shared pointer that cannot be stale points at it
+    UseCounts use_counts_;
     // By block: the container that has a contending claim on it, or none. Empty until the first such claim.
     std::vector<Node> contenders_;
     std::vector<std::pair<Node, Claim>> rivals_;  // the later claims on such blocks

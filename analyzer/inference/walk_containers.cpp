@@ -96,10 +96,13 @@ Hold TypeWalk::follow_owner(const Place& place) {
         case Reach::counts:
             typing_.has_sharers[block] = true;
             if (certainty_[block] != Certainty::certain) take_evident_view(block);
+            note_control_block(place, Hold::counts);
             return Hold::counts;
         case Reach::weak:
             return Hold::weak;
         case Reach::weak_counts:
+            note_control_block(place, Hold::weak_counts);
+            break;
         case Reach::weakly_counted:
             break;
     }

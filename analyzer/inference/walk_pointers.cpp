@@ -45,6 +45,19 @@ void TypeWalk::note_shared(const Place& place) {
         set_view(block, views_.object_after_header(type, into(edge)), Certainty::guessed_from_pointer);
 }
 
+// `place` is the second word of a shared or weak pointer, and is about to get `hold`.
+void TypeWalk::note_control_block(const Place& place, Hold hold) {
+    const Node block = target_of(place.edge());
+    // A block that is visited again has been counted.
+    if (!place.slot.doubtful && typing_.labels[place.edge()].hold != hold)
+        use_counts_.note_sure(block, hold == Hold::weak_counts);
+    const Edge first = place.words.beside(place.index, -static_cast<int64_t>(word_size));
+    const Hold first_hold = hold == Hold::counts ? Hold::shared : Hold::weak;
+    if (!leads_to_block(first) || into(place.edge()) != 0 || typing_.labels[first].hold != first_hold) return;
+    typing_.is_control_block[block] = typing_.has_shared_ptr[block] = true;
+    if (hold == Hold::counts) typing_.has_shared_ptr[target_of(first)] = true;
+}
+
 void TypeWalk::note_pointer(Pointer pointer) {
     if (certainty_[pointer.block] == Certainty::certain) return;
     const Type& target = types_[pointer.type];

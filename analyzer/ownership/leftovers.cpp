@@ -1,20 +1,16 @@
 #include "ownership/leftovers.h"
 
+#include "inference/shared_pointers.h"
+
 namespace mi {
 namespace {
-
-// A buffer without an element type is a string class's.
-bool is_text(const View& view) {
-    return (view.role == View::Role::array && view.stride == 1) ||
-           (view.part == Reach::buffer && view.type == no_type);
-}
 
 // The blocks that have a base pointer to them which does not itself look like a leftover.
 Bits pointed_at_start(const TypedGraph& graph, const Reasons& reasons) {
     const Graph all = graph.all();
     Bits found(all.size());
     for (Node node = 0; node < all.size(); node++) {
-        if (graph.kind_of(node) != RootKind::variable || is_text(graph.typing.view(node))) continue;
+        if (graph.kind_of(node) != RootKind::variable || graph.typing.view(node).is_text()) continue;
         all.for_edges_from(node, [&](Edge edge, Node target) {
             if (graph.snapshot.references.into[edge] == 0 && reasons.strength(edge) >= Strength::unknown)
                 found[target] = true;
@@ -39,7 +35,7 @@ Bits held_by_typed_borrow(const Graph& all, const Reasons& reasons) {
 // Two patterns give a leftover away. glibc's free lists point at chunk headers, and a header overlaps the
 // last word of the block before it. Other leftovers point where some block once began, or have had their low
 // bytes overwritten by the end of a string, so they are mostly interior pointers.
-void doubt_leftovers(const TypedGraph& graph, const SharedPointerShapes& shapes, Reasons& reasons) {
+void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
     const LinkedSnapshot& snapshot = graph.snapshot;
     if (!snapshot.is_from_outside()) return;
     const Graph all = graph.all();
@@ -51,13 +47,19 @@ void doubt_leftovers(const TypedGraph& graph, const SharedPointerShapes& shapes,
             // Two references in a row to one block are probably a buffer's begin and end, not a free-list
             // link.
             const bool repeats_target = std::exchange(previous, target) == target;
-            if (reasons[edge].rule != EdgeRule::untyped_word || target >= snapshot.block_count()) return;
+            // A deleter that is passed a whole buffer of bytes says nothing about the words in it.
+            const bool is_in_text = graph.typing.view(block).is_text();
+            const EdgeRule rule = reasons[edge].rule;
+            const bool is_bare =
+                rule == EdgeRule::untyped_word ||
+                (is_in_text && (rule == EdgeRule::may_be_released || rule == EdgeRule::given_to_callback));
+            if (!is_bare || target >= snapshot.block_count()) return;
             const uint64_t into = snapshot.references.into[edge];
+            const bool has_rival = has_typed_borrow[target] || (into != 0 && has_start_pointer[target]);
             if (into + word_size == snapshot.objects.size[target] && !repeats_target) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_free_link);
-            } else if (is_text(graph.typing.view(block)) ||
-                       ((has_typed_borrow[target] || (into != 0 && has_start_pointer[target])) &&
-                        !shapes.is_part_of_one(block, edge))) {
+            } else if (is_in_text || (has_rival && !is_part_of_shared_pointer(snapshot.references,
+                                                                              graph.typing, block, edge))) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::may_be_left_over);
             }
         });

@@ -3,11 +3,11 @@
 // for untyped words.
 #pragma once
 
-#include "ownership/shared_pointers.h"
+#include "ownership/resolver.h"
 
 namespace mi {
 
 // Only changes references of unknown strength, and only in a snapshot of an attached process or a core file.
-void doubt_leftovers(const TypedGraph& graph, const SharedPointerShapes& shapes, Reasons& reasons);
+void doubt_leftovers(const TypedGraph& graph, Reasons& reasons);
 
 }  // namespace mi

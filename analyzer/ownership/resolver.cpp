@@ -2,10 +2,10 @@
 
 #include "graph/borrows.h"
 #include "graph/reachability.h"
+#include "inference/shared_pointers.h"
 #include "ownership/destructors.h"
 #include "ownership/leftovers.h"
 #include "ownership/rivals.h"
-#include "ownership/shared_pointers.h"
 #include "ownership/stated_strengths.h"
 #include "support/parallel.h"
 
@@ -64,8 +64,7 @@ Bits claimed_blocks(const TypedGraph& graph) {
 // since each may be one more shared owner: an untyped word that can be a shared pointer, and a pointer to a
 // reference-counted block that is passed to a callback. A free that may not happen also yields to a
 // shared_ptr.
-void let_owners_prevail(const TypedGraph& graph, const SharedPointerShapes& shapes, const Bits& is_counted,
-                        Reasons& reasons) {
+void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons& reasons) {
     const Graph all = graph.all();
     const Typing& typing = graph.typing;
     Bits is_released(all.size());
@@ -77,11 +76,12 @@ void let_owners_prevail(const TypedGraph& graph, const SharedPointerShapes& shap
     const auto is_owned_elsewhere = [&](Node source, Edge edge, Node target) {
         const EdgeRule rule = reasons[edge].rule;
         if (rule == EdgeRule::guarded_release || rule == EdgeRule::released_from_slot)
-            return !shapes.may_share(source, edge);
+            return !may_share(graph.snapshot, typing, source, edge);
         return strength_of(rule) == Strength::unknown &&
                (is_marked(typing.has_sole_owner, target) || is_released[target] ||
                 (is_marked(typing.has_sharers, target) &&
-                 (typing.label(edge).hold != Hold::unknown || !shapes.may_share(source, edge))));
+                 (typing.label(edge).hold != Hold::unknown ||
+                  !may_share(graph.snapshot, typing, source, edge))));
     };
     const auto weigh_edges_from = [&](Node node) {
         const RootKind kind = graph.kind_of(node);
@@ -206,10 +206,9 @@ Reasons find_reasons(const TypedGraph& graph, Types& types, std::span<const Vari
     }
     if (described != nullptr)
         apply_stated_strengths(graph.snapshot, typing, types, *described, variables, reasons);
-    const SharedPointerShapes shapes(graph);
-    doubt_leftovers(graph, shapes, reasons);
+    doubt_leftovers(graph, reasons);
     rank_rival_owners(all, typing, is_counted, reasons);
-    let_owners_prevail(graph, shapes, is_counted, reasons);
+    let_owners_prevail(graph, is_counted, reasons);
     return reasons;
 }
 

@@ -102,7 +102,8 @@ struct StackFrame {
 struct Class {
     std::string mangled_name;
     Place vtable;
-    bool is_glibs = false;  // a GObject class: it has no vtable, and its blocks start with private data
+    bool is_glibs = false;    // a GObject class: it has no vtable, and its blocks start with private data
+    bool is_counted = false;  // a shared_ptr's control block, whose counts the snapshot has
 };
 
 struct Thread {

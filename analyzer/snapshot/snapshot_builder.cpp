@@ -173,7 +173,7 @@ void SnapshotBuilder::add_class(const Element& element) {
     element.expect_id(snapshot_.classes.size(), limits::table_entries);
     const std::string name = element.text("name");
     snapshot_.classes.push_back(element.has("m") || element.has("o")
-                                    ? Class{name, place_of(element)}
+                                    ? Class{name, place_of(element), false, element.flag("counted")}
                                     : Class{fmt::format("{}{}", name.size(), name), {}, true});
 }
 

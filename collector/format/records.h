@@ -57,7 +57,7 @@ struct BlockRecord {
     uint64_t string_bytes;
     uint64_t piece_bytes;
     bool is_heap_block;
-    // Numbers in its header that may be a container's length.
+    // Numbers in its header that may be a container's length, or its UseCounts.
     struct Number {
         uint32_t offset, value;
     } numbers[2];

@@ -78,6 +78,14 @@ constexpr uint64_t most_rounding(uint64_t glibcs_size) {
                                                             : usual_rounding(glibcs_size - 16) + 16;
 }
 
+// The shared and weak pointers to a control block. A snapshot gives each under its key, unless it is the
+// usual one.
+struct UseCounts {
+    static constexpr int strong_key = 8, weak_key = 12;
+
+    uint32_t strong = 1, weak = 0;
+};
+
 // The library has jemalloc use slabs of long_slab bytes for slots of up to largest_slot_in_long_slab bytes.
 inline constexpr uint64_t long_slab = 32 << 10, largest_slot_in_long_slab = 1024;
 

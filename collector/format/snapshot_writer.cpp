@@ -165,11 +165,12 @@ void SnapshotWriter::slots(const SlotsRecord& slots) {
     xml_.end();
 }
 
-void SnapshotWriter::class_name(std::string_view name, std::optional<Place> vtable) {
+void SnapshotWriter::class_name(std::string_view name, std::optional<Place> vtable, bool is_counted) {
     start("classes", "class");
     xml_.decimal("id", ++classes_);
     xml_.text("name", name);
     if (vtable) write_place(*vtable);
+    xml_.decimal_unless_zero("counted", is_counted);
     xml_.end();
 }
 

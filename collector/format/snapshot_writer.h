@@ -27,7 +27,7 @@ public:
     void slots(const SlotsRecord& slots);
 
     // A class of GLib's has no vtable.
-    void class_name(std::string_view name, std::optional<Place> vtable);
+    void class_name(std::string_view name, std::optional<Place> vtable, bool is_counted = false);
     void thread(const ThreadRecord& thread);
     // Of the last thread.
     void thread_frame(Place place, uint64_t end);

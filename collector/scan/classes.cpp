@@ -9,7 +9,8 @@ using system::word_at;
 
 constexpr uintptr_t word = sizeof(void*);
 
-Classes::Classes(Modules& modules, const Objects& objects) : modules_(modules), gobjects_(modules, objects) {
+Classes::Classes(Modules& modules, const Objects& objects)
+    : modules_(modules), gobjects_(modules, objects), needs_counts_(!objects.has_ledger()) {
     if (!modules.loaded().empty())
         in_modules_ = {modules.loaded()[0].range.begin, modules.loaded().back().range.end + word};
 }
@@ -77,7 +78,7 @@ uint32_t Classes::id_for_vtable(uintptr_t vtable) {
     // from it.
     const std::string_view kind = name_in(type_info_of(word_at(type_info))), name = name_in(type_info);
     if (!kind.starts_with("N10__cxxabiv1") || !kind.ends_with("class_type_infoE") || name.empty()) return 0;
-    return add({vtable, name});
+    return add({vtable, name, false, needs_counts_ ? layout_of_counts(name) : CountsLayout::none});
 }
 
 uint32_t Classes::id_for_gobject(GObjects::Class found) {
@@ -102,7 +103,8 @@ void Classes::write(format::SnapshotWriter& writer) const {
         }
         const LoadedModule& module = *modules_.at(each.vtable - word);
         writer.class_name(each.name,
-                          format::Place{modules_.id_of(module.record), each.vtable - module.image.bias()});
+                          format::Place{modules_.id_of(module.record), each.vtable - module.image.bias()},
+                          each.counts != CountsLayout::none);
     }
 }
 

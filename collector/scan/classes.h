@@ -5,6 +5,7 @@
 #pragma once
 
 #include "scan/gobjects.h"
+#include "scan/use_counts.h"
 #include "system/lock.h"
 
 namespace mi::scan {
@@ -21,6 +22,11 @@ public:
         return in_modules_.contains(first) ? id_for_vtable(first) : 0;
     }
 
+    // The counts in a block of the class `id`, if that is a control block's and the snapshot needs them.
+    std::optional<format::UseCounts> counts_in(Range block, uint32_t id) const {
+        return id != 0 ? read_use_counts(block, classes_[id - 1].counts) : std::nullopt;
+    }
+
     void write(format::SnapshotWriter& writer) const;
 
 private:
@@ -28,6 +34,7 @@ private:
         uintptr_t vtable;
         std::string_view name;
         bool is_glibs = false;  // `vtable` is then its structure on the heap
+        CountsLayout counts = CountsLayout::none;
     };
     static constexpr size_t slot_count = 1 << 20, most_classes = slot_count / 2;
 
@@ -44,6 +51,7 @@ private:
 
     Modules& modules_;
     GObjects gobjects_;
+    const bool needs_counts_;
     Range in_modules_;
     system::Lock adding_;
     uint32_t count_ = 0;

@@ -72,16 +72,24 @@ private:
             record.string_bytes = record.piece_bytes == 0 ? facts_.survey.strings().bytes_in_use(id) : 0;
             if (block.size() >= sizeof(void*) && record.piece_bytes == 0) {
                 record.class_id = facts_.classes.id_for(block, origin.stack);
-                Lengths::for_each_in_header(block, objects_.most_rounding(block),
-                                            [&record](uint32_t offset, uint32_t value) {
-                                                record.numbers[record.number_count++] = {offset, value};
-                                            });
+                add_numbers(block, record);
             }
         } else {
             record.stack = facts_.stacks.id_of(declaration->stack());
         }
         writer_.block(record);
         if (declaration != nullptr) writer_.declaration(declaration->as_record());
+    }
+
+    void add_numbers(Range block, format::BlockRecord& record) const {
+        const auto add = [&record](uint32_t key, uint32_t value) {
+            record.numbers[record.number_count++] = {key, value};
+        };
+        const auto counts = facts_.classes.counts_in(block, record.class_id);
+        if (!counts) return Lengths::for_each_in_header(block, objects_.most_rounding(block), add);
+        constexpr format::UseCounts usual;
+        if (counts->strong != usual.strong) add(format::UseCounts::strong_key, counts->strong);
+        if (counts->weak != usual.weak) add(format::UseCounts::weak_key, counts->weak);
     }
 
     void write_mapping(ObjectId id) {

@@ -126,6 +126,22 @@ INSTANTIATE_TEST_SUITE_P(
                            "rust_goods::HEAP"}}),
     [](const auto& each) { return each.param.program; });
 
+TEST(Attached, UseCountsTellWhichUntypedWordsShare) {
+    for (const char* name : {"goods_libstdcxx", "goods_libcxx"}) {
+        if (!exists(program_path(name))) continue;
+        Profiled program({name}, bare());
+        const Path first = attached(program.id());
+        uint64_t before = heap_size(first);
+        for (const std::string owner : {"g_captured", "g_watched_by_lambda", "g_once_copied"}) {
+            ASSERT_EQ(program.ask(owner), "destroyed");
+            const uint64_t after = heap_size(attached(program.id()));
+            EXPECT_EQ(size_of(first, "root:" + owner, "retained"), std::exchange(before, after) - after)
+                << name << owner;
+            EXPECT_EQ(size_of(first, "root:" + owner, "perhaps_retained/size"), 0) << name << owner;
+        }
+    }
+}
+
 // A coroutine's frame has no type here, so its pointer to a good may be an old copy of the index's.
 TEST(Attached, SaysHowMuchMoreMayBeFreed) {
     Profiled program({"language_goods"}, bare());

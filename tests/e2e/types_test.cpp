@@ -176,6 +176,12 @@ TEST(Types, OfCAreFollowedButNeverGuessed) {
     }
 }
 
+TEST(Types, AreNotLaidOverAWrappersHeader) {
+    const Path snapshot = snapshot_of({"headers"});
+    EXPECT_EQ(number_from({"summary", snapshot}, "/possibly_leaked/count"), 0);
+    EXPECT_EQ(size_of(snapshot, "root:g_letters", "retained_count"), 2 * 20);
+}
+
 TEST(Types, OfArraysKeepTheirBounds) {
     const Path snapshot = snapshot_of({"zoo"});
     EXPECT_EQ(text_from({"layout", snapshot, "pond"}, "/rows/0/type"), "int[2][3][4]");

@@ -17,7 +17,7 @@ namespace mi {
 MI_FIELDS(Process, program, run, trigger, pid, number, epoch, time_ms, label, name, has_contents)
 MI_FIELDS(JoinedProcess, process, first_module, first_thread)
 MI_FIELDS(Module, path, build_id, checksum, base, main)
-MI_FIELDS(Class, mangled_name, vtable, is_glibs)
+MI_FIELDS(Class, mangled_name, vtable, is_glibs, is_counted)
 MI_FIELDS(Thread, name, tid, main, ended, waits, frames)
 MI_FIELDS(MemoryFile, path, size)
 MI_FIELDS(Arena, threads, used, cached, free, returned, trimmable, top, is_main)
@@ -38,7 +38,7 @@ MI_FIELDS(Snapshot, path, process, processes, resident, modules, frames, classes
 MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias, lookup, order, key, key_offset,
           has_counts)
 MI_FIELDS(Typing, views, view_of, paths, labels, contained_nodes, in_use, lengths, trust, has_sole_owner,
-          has_sharers, expired, contested, unsure_slots)
+          has_sharers, is_control_block, has_shared_ptr, expired, contested, unsure_slots)
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)
 MI_FIELDS(Roots, list, source_of_reference)
 MI_FIELDS(EdgesApart, weak, loose)

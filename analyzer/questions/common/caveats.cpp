@@ -71,10 +71,9 @@ void add_old_words(const Heap& heap, Caveats& caveats) {
     constexpr uint64_t many = 16, small_share = 100;
     const uint64_t count = count_shared_with_words(heap);
     if (count < many || count * small_share < heap.block_count()) return;
-    caveats.notes.push_back(fmt::format(
-        "{} objects are held jointly by a typed pointer and an untyped word, which may be old. `mi size` "
-        "tells how much more a holder may free than it is said to retain.",
-        with_commas(count)));
+    caveats.notes.emplace_back(
+        "Many objects are held jointly by a typed pointer and an untyped word, which may be old. `mi size` "
+        "tells how much more a holder may free than it is said to retain.");
 }
 
 }  // namespace

@@ -28,21 +28,25 @@ uint64_t count_shared_with_words(const Heap& heap) {
     return has_word.count() - has_word.without(has_pointer).count();
 }
 
-Bits unsurely_shared(const Heap& heap, const Bits& deep, const Bits& dropped) {
+Sharing weigh_sharing(const Heap& heap, const Bits& deep, const Bits& dropped) {
     const Bits shared = deep.without(dropped);
-    if (!heap.snapshot().is_from_outside() || shared.count() == 0) return Bits(deep.size());
+    Sharing sharing{Bits(deep.size()), Bits(deep.size())};
+    if (!heap.snapshot().is_from_outside() || shared.count() == 0) return sharing;
     std::vector<Node> surely_kept;
     for (Node source = 0; source < heap.node_count(); source++) {
         if (deep[source]) continue;
         heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
-            if (shared[target] && heap.reasons().strength(edge) >= Strength::unknown &&
-                !may_be_old(heap, source, edge))
-                surely_kept.push_back(target);
+            if (!shared[target] || heap.reasons().strength(edge) < Strength::unknown ||
+                may_be_old(heap, source, edge))
+                return;
+            surely_kept.push_back(target);
+            sharing.sure_holders[source] = true;
         });
     }
     Bits marked = dropped;  // as marks, they stop the search
     mark_reachable(heap.graph(), surely_kept, marked);
-    return shared.without(marked);
+    sharing.unsure = shared.without(marked);
+    return sharing;
 }
 
 }  // namespace mi

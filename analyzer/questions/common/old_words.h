@@ -10,7 +10,11 @@ namespace mi {
 // The blocks that both a typed pointer and such a word hold.
 uint64_t count_shared_with_words(const Heap& heap);
 
-// The part of `deep` outside `dropped` that the rest of the heap holds only by such words, or by borrows.
-Bits unsurely_shared(const Heap& heap, const Bits& deep, const Bits& dropped);
+struct Sharing {
+    Bits unsure;        // what the rest of the heap holds only by such words, or by borrows
+    Bits sure_holders;  // the nodes of that rest that hold a part in another way
+};
+// For the part of `deep` outside `dropped`.
+Sharing weigh_sharing(const Heap& heap, const Bits& deep, const Bits& dropped);
 
 }  // namespace mi

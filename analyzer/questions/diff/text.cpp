@@ -53,9 +53,12 @@ void write_rows(const Diff& diff, Screen& screen) {
               fmt::format("... {} more; see --limit", with_commas(diff.row_count - diff.rows.size()))},
              Tone::faint});
     }
+    // Without births, an object that has moved to another row cannot be told from a new one.
+    const Process& newest = diff.snapshots.back().process;
+    const bool knows_objects = diff.one_run && !newest.is_attached() && !newest.is_from_core();
     screen.table({{"Growth"},
-                  {diff.one_run ? "Added" : "More"},
-                  {diff.one_run ? "Freed" : "Fewer"},
+                  {knows_objects ? "Added" : "More"},
+                  {knows_objects ? "Freed" : "Fewer"},
                   {"Now"},
                   {"Trend", Kind::text},
                   {"Rate"},

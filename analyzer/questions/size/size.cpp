@@ -17,20 +17,35 @@ Bits leading_to(const Heap& heap, const Bits& ends, const Bits& barrier, const H
     return marked.without(barrier);
 }
 
-// Names the roots that keep the rest of `deep` alive.
+// By root. Old words let many roots reach a node, but mostly by longer ways than its real holder.
+std::vector<uint32_t> count_by_nearest_root(const Heap& heap, const Bits& nodes) {
+    std::vector<uint32_t> counts(heap.node_count() - heap.first_root());
+    if (nodes.count() == 0) return counts;
+    ShortestPaths paths = shortest_paths(heap.graph(), heap.roots());
+    std::vector<Node>& root_of = paths.previous;
+    for (const Node node : paths.order) {
+        root_of[node] = root_of[root_of[node]];
+        if (nodes[node]) counts[root_of[node] - heap.first_root()]++;
+    }
+    return counts;
+}
+
+// Names the roots that keep the rest of `deep` alive, first those nearest to most `sure_holders`.
 void find_other_roots(const Heap& heap, Names& names, const Bits& deep, const Bits& retained,
-                      const HeapIndex* index, Size& size) {
+                      const Bits& sure_holders, const HeapIndex* index, Size& size) {
     constexpr size_t most_named = 4;
     Bits shared = deep.without(retained);
     for (Node root = heap.first_root(); root < heap.node_count(); root++) shared[root] = false;
     if (shared.count() == 0) return;
     const Bits leads_there = leading_to(heap, shared, retained, index);
+    const std::vector<uint32_t> votes = count_by_nearest_root(heap, sure_holders);
     const auto shares = [&](Node node) {
         return heap.is_root(node) && !heap.is_field(node) && leads_there[node];
     };
     size.other_root_count = std::ranges::count_if(heap.roots(), shares);
-    for (const Node root : best_of(heap.node_count(), most_named, shares,
-                                   [&](Node node) { return prominence_of(heap, node); })) {
+    for (const Node root : best_of(heap.node_count(), most_named, shares, [&](Node node) {
+             return std::pair(votes[node - heap.first_root()], prominence_of(heap, node));
+         })) {
         size.other_roots.push_back(names.root_name(root));
     }
 }
@@ -80,10 +95,11 @@ Size reach_of(Heap& heap, Names& names, const Bits& selection, const HeapIndex* 
     }
     size.deep = heap.amount(deep);
     size.retained = retained == deep ? size.deep : heap.amount(retained);
-    size.perhaps_retained = heap.amount(unsurely_shared(heap, strongly_deep, dropped));
+    const Sharing sharing = weigh_sharing(heap, strongly_deep, dropped);
+    size.perhaps_retained = heap.amount(sharing.unsure);
     size.mapped_deep = heap.mapped_bytes(deep);
     size.mapped_retained = heap.mapped_bytes(retained);
-    find_other_roots(heap, names, deep, dropped, index, size);
+    find_other_roots(heap, names, deep, dropped, sharing.sure_holders, index, size);
     size.stack_borrows = stack_borrows_into(heap, names, retained);
     return size;
 }

@@ -9,6 +9,7 @@ add_compile_options(-O2 -g)
 
 add_library(engine SHARED engine.cpp)
 test_program(zoo zoo.c)
+test_program(headers headers.c)
 test_program(office office.cpp)
 test_program(office_counting office.cpp -DCOUNT_FREES -O0 -g0)
 test_program(office_dwarf4 "office.cpp;engine.cpp" -gdwarf-4 -fdebug-types-section -fno-omit-frame-pointer)

@@ -46,6 +46,25 @@ NOINLINE void add_cookie(const Good* good) {
     std::memcpy(g_cookies.emplace_back(keep(calloc(1, 40))), &address, sizeof address);
 }
 
+// The goods of each list are also in a lambda's captures, which look alike: as a shared pointer, as a weak
+// one, and in an old copy.
+std::vector<std::shared_ptr<Good>> g_captured, g_watched_by_lambda, g_once_copied;
+std::vector<std::function<void()>> g_lambdas;
+void* g_old_copy;
+
+NOINLINE void capture() {
+    for (int i = 0; i < 100; i++) {
+        g_lambdas.emplace_back(
+            [good = g_captured.emplace_back(std::make_shared<Good>()), a = 1L, b = 2L] { REQUIRE(a < b); });
+        g_lambdas.emplace_back(
+            [good = std::weak_ptr(g_watched_by_lambda.emplace_back(std::make_shared<Good>())), a = 1L,
+             b = 2L] { REQUIRE(a < b); });
+        g_once_copied.push_back(std::make_shared<Good>());
+    }
+    const size_t size = g_once_copied.size() * sizeof g_once_copied[0];
+    g_old_copy = std::memcpy(keep(malloc(size)), static_cast<const void*>(g_once_copied.data()), size);
+}
+
 NOINLINE void stock(int i) {
     g_watched.push_back(g_shared.emplace_back(std::make_shared<Good>()));
     add_cookie(indexed(g_shared.back().get()));
@@ -74,7 +93,9 @@ int main() {
     g_array = std::make_unique<Good[]>(count);
     g_roomy.reserve(100000);
     for (int i = 0; i < count; i++) stock(i);
-    return destroy_on_request(NAMED(g_shared), NAMED(g_watched), NAMED(g_values), NAMED(g_queue),
+    capture();
+    return destroy_on_request(NAMED(g_captured), NAMED(g_watched_by_lambda), NAMED(g_once_copied),
+                              NAMED(g_shared), NAMED(g_watched), NAMED(g_values), NAMED(g_queue),
                               NAMED(g_list), NAMED(g_forward), NAMED(g_map), NAMED(g_numbers), NAMED(g_table),
                               NAMED(g_set), NAMED(g_array), NAMED(g_optionals), NAMED(g_variants),
                               NAMED(g_functions), NAMED(g_anys), NAMED(g_bits));

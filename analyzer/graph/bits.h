@@ -36,13 +36,18 @@ public:
     template <class IsMember>
     static Bits where(size_t size, IsMember is_member) {
         Bits set(size);
-        for (size_t first = 0; first < size; first += 64) {
-            uint64_t word = 0;
-            for (size_t index = std::min(first + 64, size); index-- > first;)
-                word = word * 2 + (is_member(static_cast<uint32_t>(index)) ? 1 : 0);
-            set.words_[first / 64] = word;
-        }
+        set.assign(0, size, is_member);
         return set;
+    }
+    // The same for a part of the set. `begin` is a multiple of 64, and so is `end` unless it is the size.
+    template <class IsMember>
+    void assign(size_t begin, size_t end, IsMember is_member) {
+        for (size_t first = begin; first < end; first += 64) {
+            uint64_t word = 0;
+            for (size_t index = std::min(first + 64, end); index-- > first;)
+                word = word * 2 + (is_member(static_cast<uint32_t>(index)) ? 1 : 0);
+            words_[first / 64] = word;
+        }
     }
 
     size_t size() const { return size_; }

@@ -241,9 +241,7 @@ ByteRange TypeWalk::used_part_of(Node block) const {
         part != typing_.in_use.end()) {
         return part->second;
     }
-    const bool is_open = view.role == Role::array || view.role == Role::buffer ||
-                         (view.role == Role::object && slots_.open_array_of(view.type));
-    return {view.offset, is_open ? UINT64_MAX : view.offset + view.stride};
+    return {view.offset, views_.is_open(typing_.view_of[block]) ? UINT64_MAX : view.offset + view.stride};
 }
 
 std::optional<Slot> TypeWalk::slot_of_key(const Handle* container, uint64_t offset) {

@@ -43,6 +43,13 @@ ViewId Views::intern(Role role, TypeId type, uint64_t offset, const Handle* hand
     return entry->second;
 }
 
+void Views::find_whether_open(ViewId id) {
+    const View& view = views_[id];
+    is_open_.resize(views_.size());
+    is_open_[id] = view.role == Role::array || view.role == Role::buffer ||
+                   (view.role == Role::object && slots_.open_array_of(view.type));
+}
+
 ViewId Views::plain(Role role, TypeId type) { return intern(role, type, 0); }
 
 ViewId Views::part(Role role, const Handle& handle, TypeId element, uint64_t offset) {

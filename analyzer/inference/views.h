@@ -28,6 +28,13 @@ public:
     }
     ViewId part(View::Role role, const Handle& handle, TypeId element, uint64_t offset);
 
+    // Whether the view's type may go on to the end of the block.
+    bool is_open(ViewId id) {
+        if (id >= is_open_.size() || !is_open_[id]) [[unlikely]]
+            find_whether_open(id);
+        return *is_open_[id];
+    }
+
     // The view that follows from the block's vtable, or from the template that allocated it as one object. 0
     // if there is no such evidence.
     ViewId evident(Node block);
@@ -53,6 +60,8 @@ private:
     template <class Visit>
     void for_allocating_calls(StackId stack, Visit visit);
 
+    void find_whether_open(ViewId id);
+
     // If `name` is empty, the view is named after its container or type.
     ViewId intern(View::Role role, TypeId type, uint64_t offset, const Handle* handle = nullptr,
                   std::string_view name = "");
@@ -67,8 +76,9 @@ private:
     std::vector<std::optional<Allocation>> allocations_;  // by stack
     std::vector<SizedSite> sized_sites_;                  // by stack
     std::map<std::pair<ModuleId, uint64_t>, uint32_t> site_numbers_;
-    std::optional<Bits> has_header_;      // by stack
-    std::vector<const Handle*> handles_;  // by view
+    std::optional<Bits> has_header_;            // by stack
+    std::vector<std::optional<bool>> is_open_;  // by view
+    std::vector<const Handle*> handles_;        // by view
 };
 
 }  // namespace mi

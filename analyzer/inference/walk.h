@@ -236,11 +236,10 @@ private:
         return edge >= snapshot_.references.first[block] && edge < snapshot_.references.first[block + 1];
     }
     // False for a pool with declared pieces, which has no single type.
-    bool leads_to_block(Edge edge) const {
-        return edge != none && target_of(edge) < block_count_ &&
-               (snapshot_.hooked.pools.empty() ||
-                snapshot_.extent(target_of(edge)) == size_of(target_of(edge)));
+    [[gnu::always_inline]] bool leads_to_block(Edge edge) const {
+        return edge != none && target_of(edge) < block_count_ && !(has_pools_ && is_pool(target_of(edge)));
     }
+    [[gnu::noinline]] bool is_pool(Node block) const { return snapshot_.extent(block) != size_of(block); }
 
     const LinkedSnapshot& snapshot_;
     Types& types_;
@@ -249,6 +248,7 @@ private:
     Doubts& doubts_;
     Typing& typing_;
     const Node block_count_;
+    const bool has_pools_ = !snapshot_.hooked.pools.empty();
     const PathId any_element_;
     std::vector<Certainty> certainty_;
     Bits has_sure_sharer_;  // by block: a shared pointer that cannot be stale points at it

@@ -51,7 +51,7 @@ void TypeWalk::note_control_block(const Place& place, Hold hold) {
     // A block that is visited again has been counted.
     if (!place.slot.doubtful && typing_.labels[place.edge()].hold != hold)
         use_counts_.note_sure(block, hold == Hold::weak_counts);
-    const Edge first = place.words.beside(place.index, -static_cast<int64_t>(word_size));
+    const Edge first = place.index > 0 ? place.words.edge(place.index - 1) : none;
     const Hold first_hold = hold == Hold::counts ? Hold::shared : Hold::weak;
     if (!leads_to_block(first) || into(place.edge()) != 0 || typing_.labels[first].hold != first_hold) return;
     typing_.is_control_block[block] = typing_.has_shared_ptr[block] = true;

@@ -8,8 +8,11 @@
 // was not followed to its end, the pointers that it can see stay unknown.
 #include "ownership/destructors.h"
 
+#include <ranges>
+
 #include "ownership/release_walk.h"
 #include "support/messages.h"
+#include "support/parallel.h"
 
 namespace mi {
 namespace {
@@ -89,13 +92,20 @@ private:
         constexpr int deepest_owner = 4;
         const References& references = snapshot_.references;
         matters_ = Bits(snapshot_.block_count());
-        bool has_grown = true;
+        run_on_ranges(matters_.size(), [&](Node begin, Node end) {
+            matters_.assign(begin, end, [&](Node block) {
+                return std::ranges::any_of(
+                    std::views::iota(references.first[block], references.first[block + 1]),
+                    [this](Edge edge) { return is_open_question(edge); });
+            });
+        });
+        bool has_grown = matters_.count() > 0;
         for (int pass = 0; pass < deepest_owner && std::exchange(has_grown, false); pass++) {
-            for (Node block = 0; block < snapshot_.block_count(); block++) {
-                for (Edge edge = references.first[block];
-                     edge < references.first[block + 1] && !matters_[block]; edge++) {
-                    if (leads_to_question(edge)) matters_[block] = has_grown = true;
-                }
+            for (Edge edge = 0, block = 0; edge < references.first[snapshot_.block_count()]; edge++) {
+                const Node target = references.target[edge];
+                if (target >= matters_.size() || !matters_[target] || !typing_.labels[edge].owns()) continue;
+                while (references.first[block + 1] <= edge) block++;
+                if (!matters_[block]) matters_[block] = has_grown = true;
             }
         }
     }

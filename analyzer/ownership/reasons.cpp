@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "support/parallel.h"
+
 namespace mi {
 namespace {
 
@@ -82,7 +84,11 @@ Reasons::Reasons() {
 Bits Reasons::weaker_than(Strength bound) const {
     std::vector<uint8_t> is_weaker(list.size());
     for (size_t id = 0; id < list.size(); id++) is_weaker[id] = strength_of(list[id].rule) < bound ? 1 : 0;
-    return Bits::where(of_edge.size(), [&](Edge edge) { return is_weaker[of_edge[edge]] != 0; });
+    Bits weaker(of_edge.size());
+    run_on_ranges(of_edge.size(), [&](Edge begin, Edge end) {
+        weaker.assign(begin, end, [&](Edge edge) { return is_weaker[of_edge[edge]] != 0; });
+    });
+    return weaker;
 }
 
 Reasons::Id Reasons::add(EdgeRule rule, const std::string& function) {

@@ -83,7 +83,6 @@ void write_parts(File& file, const Parts&... parts) {
 void derive(Heap& heap, bool needs_holders) {
     // Beyond this, holders may cost more than all the rest.
     constexpr size_t few_roots = 10'000;
-    heap.dominators();
     run_together({[&] { heap.retained_sizes(); },
                   [&] {
                       if (needs_holders || heap.roots().size() <= few_roots) heap.holders();
@@ -105,20 +104,25 @@ void store(Heap& heap, const CacheDirectory& cache, const std::string& key, bool
     write_parts(measure, heap.snapshot(), heap.classified());
     const uint64_t bytes = measure.bytes + derived_per_node * heap.node_count();
     if (!sources || !may_write(bytes) || !cache.make_room(bytes)) return;
-    std::future<void> writing;  // it waits for the promise, so it must be destroyed after that
-    std::promise<void> derived;
-    writing =
-        std::async([&heap, key, sources, entry = cache.entry(key), ready = derived.get_future()]() mutable {
-            write_file(entry, {}, [&](std::FILE* file) {
-                EntryWriter writer(file);
-                write_parts(writer, key, *sources, heap.snapshot(), heap.classified());
-                ready.get();
-                write_parts(writer, heap.derived());
-                writer.finish();
-            });
+    std::future<void> writing;  // it waits for the promises, so it must be destroyed after those
+    std::promise<void> tree_found, all_derived;
+    writing = std::async([&heap, key, sources, entry = cache.entry(key), has_tree = tree_found.get_future(),
+                          has_all = all_derived.get_future()]() mutable {
+        write_file(entry, {}, [&](std::FILE* file) {
+            EntryWriter writer(file);
+            write_parts(writer, key, *sources, heap.snapshot(), heap.classified());
+            const auto& [dominators, retained_sizes, holders] = heap.derived();
+            has_tree.get();
+            write_parts(writer, dominators);
+            has_all.get();
+            write_parts(writer, retained_sizes, holders);
+            writer.finish();
         });
+    });
+    heap.dominators();
+    tree_found.set_value();
     derive(heap, needs_holders);
-    derived.set_value();
+    all_derived.set_value();
     heap.share_with(std::move(writing));
 }
 

@@ -11,6 +11,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "support/parallel.h"
+
 namespace mi {
 namespace {
 
@@ -33,32 +35,40 @@ Search search_depth_first(const Graph& graph, std::span<const Node> entries) {
     Search search;
     search.number.resize(graph.size() + size_t{1});  // it is later reused by number
     for (auto* array : {&search.node, &search.parent, &search.semi}) array->reserve(graph.size() + size_t{1});
-    std::vector<Edge> next_edge;  // of each node on the current path
     const auto enter = [&](Node node, Number parent) {
         search.number[node] = static_cast<Number>(search.node.size());
         search.node.push_back(node);
         search.parent.push_back(parent);
         search.semi.push_back(parent);
-        next_edge.push_back(graph.first[node]);
         return search.number[node];
     };
     search.node.push_back(none);
     search.parent.push_back(0);
     search.semi.push_back(0);
 
+    std::vector<Edge> next_edges;  // of each node above the current one
     for (const Node entry : entries) {
         Number current = search.number[entry] == 0 ? enter(entry, 0) : 0;
         search.semi[search.number[entry]] = 0;
-        while (current != 0) {
-            const Edge edge = next_edge.back()++;
-            if (edge == graph.first[search.node[current] + 1]) {
-                next_edge.pop_back();
-                current = search.parent[current];
-            } else if (graph.counts(edge)) {
-                const Number target = search.number[graph.targets[edge]];
-                if (target == 0) current = enter(graph.targets[edge], current);
+        for (Edge edge = graph.first[entry], end = graph.first[entry + 1]; current != 0;) {
+            if (edge == end) {
+                if ((current = search.parent[current]) == 0) break;
+                edge = next_edges.back();
+                end = graph.first[search.node[current] + 1];
+                next_edges.pop_back();
+                continue;
+            }
+            if (!graph.counts(edge++)) continue;
+            const Node node = graph.targets[edge - 1];
+            if (const Number target = search.number[node]; target != 0) {
                 if (target > current) search.semi[target] = std::min(search.semi[target], current);
-                if (target != 0 && target < current) search.descents.push_back({current, target});
+                if (target < current) search.descents.push_back({current, target});
+            } else if (const Number entered = enter(node, current);
+                       graph.first[node] != graph.first[node + 1]) {
+                next_edges.push_back(edge);
+                current = entered;
+                edge = graph.first[node];
+                end = graph.first[node + 1];
             }
         }
     }
@@ -115,19 +125,26 @@ DominatorTree lay_out(Search search, Node graph_size) {
     const auto count = static_cast<Number>(dominator.size());
     // A node's subtree size until it is placed, and from then on the position of its next child.
     std::vector<uint32_t>& slot = search.semi;
-    std::fill(slot.begin(), slot.end(), 1);
-    for (Number current = count - 1; current > 0; current--) slot[dominator[current]] += slot[current];
-    slot[0] = 0;
-
-    DominatorTree tree{std::vector<Node>(graph_size, none), std::vector<Node>(count - 1),
-                       std::vector<uint32_t>(count - 1)};
-    for (Number current = 1; current < count; current++) {
-        const uint32_t position = slot[dominator[current]];
-        tree.parent[search.node[current]] = search.node[dominator[current]];
-        tree.order[position] = search.node[current];
-        tree.subtree_end[position] = slot[dominator[current]] += slot[current];
-        slot[current] = position + 1;
-    }
+    DominatorTree tree;
+    const auto place_nodes = [&] {
+        std::fill(slot.begin(), slot.end(), 1);
+        for (Number current = count - 1; current > 0; current--) slot[dominator[current]] += slot[current];
+        slot[0] = 0;
+        tree.order.resize(count - 1);
+        tree.subtree_end.resize(count - 1);
+        for (Number current = 1; current < count; current++) {
+            const uint32_t position = slot[dominator[current]];
+            tree.order[position] = search.node[current];
+            tree.subtree_end[position] = slot[dominator[current]] += slot[current];
+            slot[current] = position + 1;
+        }
+    };
+    const auto note_parents = [&] {
+        tree.parent.assign(graph_size, none);
+        for (Number current = 1; current < count; current++)
+            tree.parent[search.node[current]] = search.node[dominator[current]];
+    };
+    run_together({place_nodes, note_parents});
     return tree;
 }
 

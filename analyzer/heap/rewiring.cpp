@@ -5,6 +5,17 @@
 namespace mi {
 namespace {
 
+void append(PackedNumbers& to, const PackedNumbers& from, Edge begin, Edge end) {
+    to.append(from, begin, end);
+}
+
+template <class Array>
+void append(Array& to, const Array& from, Edge begin, Edge end) {
+    if (begin == end) return;
+    to.resize(to.size() + end - begin);
+    std::copy_n(&from[begin], end - begin, to.data() + to.size() - (end - begin));
+}
+
 class Rewiring {
 public:
     Rewiring(References scanned, Node first_root, Roots& roots, Typing& typing)
@@ -47,18 +58,6 @@ private:
         typing_.labels.push_back(label);
     }
 
-    // Calls visit(edge, none) for each old reference of an object, and then visit(edge, contained) for each
-    // new one beside it.
-    template <class Visit>
-    void for_references_of_objects(Visit visit) const {
-        auto contained = typing_.contained_nodes.cbegin();
-        for (Edge edge = 0; edge < old_.first[first_root_]; edge++) {
-            visit(edge, none);
-            for (; contained != typing_.contained_nodes.end() && contained->beside == edge; ++contained)
-                visit(edge, contained->node);
-        }
-    }
-
     void copy_first_edges() {
         auto contained = typing_.contained_nodes.cbegin();
         for (Node next = 1; next <= first_root_; next++) {
@@ -75,16 +74,22 @@ private:
         }
     }
 
-    // Returns a task that rebuilds one column. It works on local variables, since threads that write to
-    // neighbouring members would slow each other down. The old column is freed at once, since this is the
-    // peak of memory use.
+    // Returns a task that rebuilds one column, in which a new reference gets value_of(its neighbour's, its
+    // target). It works on local variables, since threads that write to neighbouring members would slow each
+    // other down. The old column is freed at once, since this is the peak of memory use.
     template <class Column, class ValueOf>
     std::function<void()> copier(Column& old_column, Column& column, ValueOf value_of) {
         return [this, &old_column, &column, value_of] {
             const Column old = std::move(old_column);
             Column built = std::move(column);
-            for_references_of_objects(
-                [&](Edge edge, Node added) { built.push_back(value_of(old[edge], added)); });
+            const Edge end = old_.first[first_root_];
+            Edge next = 0;
+            for (const auto [beside, node] : typing_.contained_nodes) {
+                if (beside >= end) break;
+                if (next <= beside) append(built, old, std::exchange(next, beside + 1), beside + 1);
+                built.push_back(value_of(old[beside], node));
+            }
+            append(built, old, next, end);
             column = std::move(built);
         };
     }
@@ -92,10 +97,8 @@ private:
     void copy_objects() {
         const auto same = [](auto old, Node) { return old; };
         run_together({copier(old_.from, references_.from, same),
-                      copier(old_.into, references_.into,
-                             [](uint64_t old, Node added) { return added == none ? old : 0; }),
-                      copier(old_.target, references_.target,
-                             [](Node old, Node added) { return added == none ? old : added; }),
+                      copier(old_.into, references_.into, [](uint64_t, Node) { return 0; }),
+                      copier(old_.target, references_.target, [](Node, Node added) { return added; }),
                       copier(old_labels_, typing_.labels, same), [this] { copy_first_edges(); }});
     }
 

@@ -40,6 +40,7 @@ public:
         return id < class_names_.size() && class_names_[id].empty() ? 0 : id;
     }
 
+    bool has_glibs_classes() const { return std::ranges::any_of(snapshot_.classes, &Class::is_glibs); }
     bool has_glibs_class(ObjectId object) const {
         return snapshot_.classes[objects.class_id[object]].is_glibs;
     }

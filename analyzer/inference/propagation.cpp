@@ -107,7 +107,7 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     }
     // A pointer to a GObject usually has the type of a base class. The base's fields have been followed by
     // now, so the view is dropped, and the object is named after its GLib class.
-    for (Node block = 0; block < block_count_; block++) {
+    for (Node block = 0, end = snapshot_.has_glibs_classes() ? block_count_ : 0; block < end; block++) {
         if (snapshot_.has_glibs_class(block)) typing_.view_of[block] = 0;
     }
     if (!std::ranges::is_sorted(typing_.contained_nodes, {}, &ContainedNode::beside))
@@ -153,8 +153,7 @@ void TypeWalk::seed(bool with_counts) {
 // since that word may be a shared_ptr.
 Bits TypeWalk::find_expired() const {
     Bits expired(block_count_), may_be_owned(block_count_);
-    if (std::ranges::none_of(typing_.labels, [](Label label) { return label.hold == Hold::weak_counts; }))
-        return expired;
+    if (!has_weak_pointers_) return expired;
     for (Edge edge = 0; edge < typing_.labels.size(); edge++) {
         if (leads_to_block(edge) && typing_.labels[edge].hold == Hold::weak_counts)
             expired[target_of(edge)] = true;

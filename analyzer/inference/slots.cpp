@@ -99,15 +99,14 @@ const Handle& Slots::as_level_of(TypeId container, const Handle& handle) {
     return level;
 }
 
-Slot Slots::at(TypeId type, uint64_t offset) {
+Slot Slots::find_and_remember(TypeId type, uint64_t offset) {
     // A large array's offsets are many, and each is asked for once.
     constexpr uint64_t remembered_offsets = 1 << 16;
     if (offset >= remembered_offsets || offset % word_size != 0) return find_by_type(type, offset);
     if (type >= slots_.size()) slots_.resize(type + 1);
     std::vector<std::optional<Slot>>& known = slots_[type];
     if (offset / word_size >= known.size()) known.resize(offset / word_size + 1);
-    if (!known[offset / word_size]) known[offset / word_size] = find_by_type(type, offset);
-    return *known[offset / word_size];
+    return *(known[offset / word_size] = find_by_type(type, offset));
 }
 
 Slot Slots::find_by_type(TypeId type, uint64_t offset) {

@@ -57,7 +57,13 @@ public:
     Slots(Types& types, NameTable& paths, Described* described = nullptr);
 
     // `offset` may lie past the end of a structure that ends in an open array (a flexible array member).
-    Slot at(TypeId type, uint64_t offset);
+    [[gnu::always_inline]] Slot at(TypeId type, uint64_t offset) {
+        const bool may_be_known =
+            type < slots_.size() && offset % word_size == 0 && offset / word_size < slots_[type].size();
+        if (may_be_known && slots_[type][offset / word_size]) [[likely]]
+            return *slots_[type][offset / word_size];
+        return find_and_remember(type, offset);
+    }
 
     // The same for the word at `address`, but reads the tags of the variants and optionals around it from
     // `image`. The word's index in each enclosing array is appended to `indexes`, outermost first.
@@ -92,6 +98,7 @@ private:
     };
 
     Slot find(TypeId type, uint64_t offset, int depth, bool is_base = false);
+    Slot find_and_remember(TypeId type, uint64_t offset);
     Slot find_by_type(TypeId type, uint64_t offset);
     std::optional<Slot> find_by_tag(TypeId type, uint64_t offset, int depth);
     Slot find_in_elements(TypeId element, uint64_t offset, int depth);

@@ -278,6 +278,7 @@ private:
     // By type: how many exactly sized blocks its pointers lead to, minus a charge for each slightly larger
     // block that was accepted. See is_one_with_rounding().
     std::unordered_map<TypeId, int64_t> credit_for_larger_;
+    bool has_weak_pointers_ = false;
     bool is_sound_ = true;
 };
 

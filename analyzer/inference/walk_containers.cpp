@@ -106,6 +106,7 @@ Hold TypeWalk::follow_owner(const Place& place) {
         case Reach::weakly_counted:
             break;
     }
+    has_weak_pointers_ = true;
     return Hold::weak_counts;
 }
 

@@ -23,15 +23,17 @@ void ObjectBlock::parse(pugi::xml_node block) {
 
 // Visits each attribute once, since looking them up by name would double the time to read a file.
 void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
-    const std::string_view name = node.name();
-    if (name == "d") entry.kind = Entry::Kind::declared;
-    if ((name != "o" && name != "d") || !node.first_child().empty()) parse_rare_entry(Element(node), entry);
+    const char* name = node.name();
+    const char letter = name[0] != '\0' && name[1] == '\0' ? name[0] : '\0';
+    if (letter == 'd') entry.kind = Entry::Kind::declared;
+    if ((letter != 'o' && letter != 'd') || !node.first_child().empty())
+        parse_rare_entry(Element(node), entry);
     if (entry.kind != Entry::Kind::more) object_count_++;
 
     if (entry.kind == Entry::Kind::block) entry.birth = birth_;
 
     uint32_t seen = 0;  // a bit for each one-letter name
-    const auto bit = [](char letter) { return 1U << (letter - 'a'); };
+    const auto bit = [](char key) { return 1U << (key - 'a'); };
     for (auto attribute = node.first_attribute(); !attribute.empty();
          attribute = attribute.next_attribute()) {
         const char* key = attribute.name();
@@ -77,9 +79,9 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
                 parse_hooked(attribute, entry);
         }
     }
-    for (const char needed : std::string_view(entry.kind == Entry::Kind::more ? "r" : "an")) {
-        if ((seen & bit(needed)) == 0) throw Error("<{}> lacks the attribute {}", name, needed);
-    }
+    const uint32_t missing = (entry.kind == Entry::Kind::more ? bit('r') : bit('a') | bit('n')) & ~seen;
+    if (missing != 0)
+        throw Error("<{}> lacks the attribute {}", name, static_cast<char>('a' + std::countr_zero(missing)));
 }
 
 void ObjectBlock::parse_numbers(pugi::xml_attribute attribute) {

@@ -1,6 +1,26 @@
 #include "support/packed_numbers.h"
 
+#include <algorithm>
+
 namespace mi {
+
+void PackedNumbers::append(const PackedNumbers& other, size_t begin, size_t end) {
+    while (begin < end) {
+        const size_t count =
+            std::min({end - begin, group_size - size_ % group_size, group_size - begin % group_size});
+        uint64_t* values = &open_[size_ % group_size];
+        if (begin / group_size == other.groups_.size()) {
+            std::copy_n(&other.open_[begin % group_size], count, values);
+        } else {
+            const Group group = other.groups_[begin / group_size];
+            const uint8_t* bytes = &other.bytes_[group.start + begin % group_size * group.width];
+            for (size_t index = 0; index < count; index++)
+                values[index] = value_in(group, bytes + index * group.width);
+        }
+        begin += count;
+        if ((size_ += count) % group_size == 0) close_group();
+    }
+}
 
 void PackedNumbers::close_group() {
     uint64_t least = UINT64_MAX, most = 0;

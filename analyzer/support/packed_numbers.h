@@ -18,13 +18,14 @@ public:
         if (size_ % group_size == 0) close_group();
     }
 
+    // Quicker than pushing those values one by one.
+    void append(const PackedNumbers& other, size_t begin, size_t end);
+
     [[gnu::always_inline]] uint64_t operator[](size_t index) const {
         if (index / group_size == groups_.size()) [[unlikely]]
             return open_[index % group_size];
         const Group& group = groups_[index / group_size];
-        uint64_t word = 0;
-        std::memcpy(&word, &bytes_[group.start + index % group_size * group.width], sizeof word);
-        return group.least + (word & masks[group.width]);
+        return value_in(group, &bytes_[group.start + index % group_size * group.width]);
     }
 
     size_t size() const { return size_; }
@@ -49,6 +50,11 @@ private:
         uint64_t width : 8;
     };
 
+    [[gnu::always_inline]] static uint64_t value_in(const Group& group, const uint8_t* bytes) {
+        uint64_t word = 0;
+        std::memcpy(&word, bytes, sizeof word);
+        return group.least + (word & masks[group.width]);
+    }
     void close_group();
 
     FlatArray<Group> groups_;

@@ -21,6 +21,14 @@ TEST(PackedNumbers, KeepsValuesOfEveryWidth) {
     }
     ASSERT_EQ(packed.size(), plain.size());
     for (size_t index = 0; index < plain.size(); index++) ASSERT_EQ(packed[index], plain[index]) << index;
+
+    PackedNumbers copy;
+    for (size_t begin = 0, end = 0; begin < plain.size(); begin = end) {
+        copy.append(packed, begin, end = std::min(plain.size(), begin + random() % 300));
+        if (end < plain.size()) copy.push_back(plain[end++]);
+    }
+    ASSERT_EQ(copy.size(), plain.size());
+    for (size_t index = 0; index < plain.size(); index++) ASSERT_EQ(copy[index], plain[index]) << index;
 }
 
 TEST(PackedNumbers, FindsAnUpperBound) {

@@ -271,12 +271,24 @@ TEST(Attach, LeavesAStoppedProcessStopped) {
     program.finish();
 }
 
+// The second snapshot finds them in the injected code.
+TEST(Attach, StopsThreadsThatWaitForASocketWithATimeout) {
+    for (const Path& glibc : {Path(), other_glibc()}) {
+        Profiled program({"unusual_states", "receiving_with_timeouts"}, bare({.glibc = glibc}));
+        for (int round = 0; round < 2; round++) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(50));
+            EXPECT_THAT(gaps_of(attached(program.id())), IsEmpty());
+        }
+        program.finish();
+    }
+}
+
 TEST(Attach, LeavesAThreadAsleepThatAStopWouldDisturb) {
-    Profiled program({"signals", "waiting_on_sockets"}, bare());
+    Profiled program({"unusual_states", "gathering_messages"}, bare());
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     const Path snapshot = attached(program.id());
     EXPECT_THAT(gaps_of(snapshot), ElementsAre("sleeping-threads"));
-    EXPECT_EQ(attributes(snapshot, "//thread[@waits='1']/@tid").size(), 3);
+    EXPECT_EQ(attributes(snapshot, "//thread[@waits='1']/@tid").size(), 2);
     program.finish();
 }
 

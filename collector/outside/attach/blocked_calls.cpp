@@ -68,34 +68,36 @@ bool BlockedCalls::forgets_deadline(const Call& call) const {
     return timeout && !timeout.is_updated && (has_filter_ || !has_restart_record(call.number));
 }
 
-BlockedCalls::Harm BlockedCalls::harm_on_descriptor(const Call& call) const {
+BlockedCalls::Risk BlockedCalls::risk_on_descriptor(const Call& call) const {
     const bool is_output = waits::is_output(call.number);
     const Channel channel = descriptors_.channel_of(call.integer(0), is_output);
-    if (channel.kind == Kind::file) return Harm::none;
+    if (channel.kind == Kind::file) return {Harm::none};
     const bool may_have_timeout = channel.timeout || channel.kind == Kind::unknown;
     // A second connect fails in another way when its time is up.
-    if (call.number == SYS_connect) return may_have_timeout ? Harm::certain : Harm::none;
-    if (channel.waits_for_more) return Harm::certain;
+    if (call.number == SYS_connect) return {may_have_timeout ? Harm::certain : Harm::none};
+    if (channel.waits_for_more) return {Harm::certain};
+    const bool can_divert = !has_filter_ && code_.has_room() && channel.kind != Kind::unknown;
+    if (can_divert && channel.timeout && channel.is_quiet_socket && input_without_waiting(call))
+        return {Harm::deadline, channel.timeout};
     const bool is_whole_or_nothing =
         channel.kind == Kind::packets ||
         (channel.kind == Kind::pipe && call.number == SYS_write && call.arguments[2] <= PIPE_BUF);
     const bool moves_in_parts = is_output || (waits::message_flags(call) & MSG_WAITALL) != 0;
-    if (!moves_in_parts || is_whole_or_nothing) return may_have_timeout ? Harm::grows_in_time : Harm::none;
-    const bool is_mended_exactly = !has_filter_ && code_.has_room() && channel.kind != Kind::unknown;
-    return is_mended_exactly || insists_ ? Harm::grows_in_time : Harm::certain;
+    if (!moves_in_parts || is_whole_or_nothing) return {may_have_timeout ? Harm::grows_in_time : Harm::none};
+    return {can_divert || insists_ ? Harm::grows_in_time : Harm::certain};
 }
 
-BlockedCalls::Harm BlockedCalls::harm_of_stop(const Call& call, uintptr_t pc) const {
+BlockedCalls::Risk BlockedCalls::risk_of_stop(const Call& call, uintptr_t pc) const {
     // A lingering close leaves no descriptor to wait on again.
-    if (call.number == SYS_close || gathers_results(call)) return Harm::certain;
-    if (waits::interruption_of(call.number) == Interruption::of_descriptor) return harm_on_descriptor(call);
+    if (call.number == SYS_close || gathers_results(call)) return {Harm::certain};
+    if (waits::interruption_of(call.number) == Interruption::of_descriptor) return risk_on_descriptor(call);
     if (call.number == SYS_io_uring_enter && (call.integer(1) > 0 || call.integer(2) > 1))
-        return Harm::grows_in_time;
-    if (!forgets_deadline(call)) return Harm::none;
+        return {Harm::grows_in_time};
+    if (!forgets_deadline(call)) return {Harm::none};
     // Mending changes the timeout's argument register. That is safe in libc, whose wrappers do not use it
     // after the call.
-    return libc_.contains(pc) && is_on_steady_clock(call) && timeout_of(call) ? Harm::deadline
-                                                                              : Harm::grows_in_time;
+    const auto timeout = libc_.contains(pc) && is_on_steady_clock(call) ? timeout_of(call) : std::nullopt;
+    return {timeout ? Harm::deadline : Harm::grows_in_time, timeout};
 }
 
 Glance BlockedCalls::glance_at(pid_t thread) {
@@ -109,12 +111,14 @@ Glance BlockedCalls::glance_at(pid_t thread) {
     glance.sp = take_hexadecimal(fields);
     glance.pc = take_hexadecimal(fields);
 
-    const Harm harm = may_hold_back_signal(thread, call) ? Harm::certain : harm_of_stop(call, glance.pc);
+    const auto [harm, timeout] =
+        may_hold_back_signal(thread, call) ? Risk{Harm::certain} : risk_of_stop(call, glance.pc);
     if (harm == Harm::none) return glance;
+    glance.timeout = timeout;
     const auto length = glance.sleep.emplace(clock_.sleep_of(thread)).length;
     const bool is_short = length && *length < short_sleep;
     // A sleep that seems longer than its timeout was measured on the wrong processor's clock.
-    const bool is_known = harm == Harm::deadline && length && *length < timeout_of(call).value_or(0);
+    const bool is_known = timeout && length && *length < *timeout;
     glance.must_sleep_on = harm == Harm::certain || !(is_short || is_known);
     may_have_reset_timeout_ |= !glance.must_sleep_on && !is_known;
     return glance;
@@ -137,11 +141,10 @@ std::optional<int64_t> BlockedCalls::timeout_of(const Call& call) const {
 
 // The new timeout may be stored below the red zone. The kernel reads it as soon as the call restarts, and a
 // signal handler that overwrites it before then also ends the call.
-void BlockedCalls::shorten_timeout(Registers& registers, int64_t by) const {
+void BlockedCalls::shorten_timeout(Registers& registers, int64_t left) {
     Call call = call_in(registers);
-    const auto whole = timeout_of(call);
-    if (!whole) return;
-    const int64_t left = std::max<int64_t>(*whole - by, 1);
+    if (const auto input = input_without_waiting(call))
+        return void(code_.divert(registers, TimedInput{*input, left}));
     const waits::TimeoutArgument timeout = waits::timeout_argument(call);
     const timespec time = system::as_timespec(left);
     const uintptr_t place = SpareCode::place_for_data(registers, sizeof time);
@@ -176,10 +179,9 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
     set_result(registers, restart_unless_handled);
     // The stop itself counts as one more sleep. With any other count, the thread has woken since, and this is
     // not the wait that we measured.
-    if (before.sleep && before.sleep->length && before.call->number == call.number &&
-        harm_of_stop(call, pc_in(registers)) == Harm::deadline &&
+    if (before.timeout && before.sleep->length && before.call->number == call.number &&
         SleepClock::count_sleeps(thread) == before.sleep->number + 1)
-        shorten_timeout(registers, *before.sleep->length);
+        shorten_timeout(registers, std::max<int64_t>(*before.timeout - *before.sleep->length, 1));
     return true;
 }
 

@@ -14,7 +14,8 @@ namespace mi::attach {
 struct Glance {
     std::optional<waits::Call> call;  // none while it runs
     uintptr_t sp = 0, pc = 0;
-    std::optional<Sleep> sleep;  // only where it matters
+    std::optional<Sleep> sleep;      // only where it matters
+    std::optional<int64_t> timeout;  // only if we can shorten it
     bool must_sleep_on = false;
 };
 
@@ -48,11 +49,16 @@ private:
         certain,
     };
 
-    Harm harm_of_stop(const waits::Call& call, uintptr_t pc) const;
-    Harm harm_on_descriptor(const waits::Call& call) const;
+    struct Risk {
+        Harm harm;
+        std::optional<int64_t> timeout = {};  // with Harm::deadline
+    };
+
+    Risk risk_of_stop(const waits::Call& call, uintptr_t pc) const;
+    Risk risk_on_descriptor(const waits::Call& call) const;
     bool forgets_deadline(const waits::Call& call) const;
     std::optional<int64_t> timeout_of(const waits::Call& call) const;
-    void shorten_timeout(Registers& registers, int64_t by) const;
+    void shorten_timeout(Registers& registers, int64_t left);
     bool finish_transfer(Registers& registers);
 
     const ProcessMemory& memory_;

@@ -72,9 +72,10 @@ Channel Descriptors::channel_of(int descriptor, bool for_output) const {
     if (!S_ISSOCK(facts.stx_mode)) return {Kind::file};
     const system::File socket = may_borrow_sockets_ ? borrow(descriptor) : system::File();
     if (!socket.is_open()) return {Kind::unknown};
+    pollfd input{socket.descriptor(), POLLIN, 0};
     return {option_of(socket, SO_TYPE) == SOCK_STREAM ? Kind::stream : Kind::packets,
             waits::socket_timeout(socket.descriptor(), for_output),
-            !for_output && option_of(socket, SO_RCVLOWAT) > 1};
+            !for_output && option_of(socket, SO_RCVLOWAT) > 1, poll(&input, 1, 0) == 0};
 }
 
 bool Descriptors::blocks(int descriptor) const {

@@ -134,4 +134,14 @@ std::optional<RestOfCall> rest_of_call(const Registers& registers, const Process
     return rest;
 }
 
+std::optional<Call> input_without_waiting(Call call) {
+    if (call.number == SYS_read)
+        call = Call::of(SYS_recvfrom, call.arguments[0], call.arguments[1], call.arguments[2]);
+    if ((call.number != SYS_recvfrom && call.number != SYS_recvmsg) ||
+        (waits::message_flags(call) & MSG_WAITALL) != 0)
+        return std::nullopt;
+    call.arguments[waits::index_of_message_flags(call.number)] |= MSG_DONTWAIT;
+    return call;
+}
+
 }  // namespace mi::attach

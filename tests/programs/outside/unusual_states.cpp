@@ -1,9 +1,12 @@
 // Processes in states in which a careless stop or fork would harm them.
 #include <linux/filter.h>
+#include <linux/net_tstamp.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -84,10 +87,67 @@ void large_table_of_descriptors() {
     hold();
 }
 
+// A UDP socket that sends to itself, and waits for a long time at most.
+int looped_socket() {
+    const int looped = socket(AF_INET, SOCK_DGRAM, 0);
+    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+    auto* any = reinterpret_cast<sockaddr*>(&address);
+    socklen_t size = sizeof address;
+    const timeval long_time{1000, 0};
+    REQUIRE(bind(looped, any, size) == 0 && getsockname(looped, any, &size) == 0 &&
+            connect(looped, any, size) == 0 &&
+            setsockopt(looped, SOL_SOCKET, SO_RCVTIMEO, &long_time, sizeof long_time) == 0);
+    return looped;
+}
+
+// Three threads share one socket. Another socket later gets a timestamp in its error queue, which wakes poll
+// but no receiver.
+void receiving_with_timeouts() {
+    const int shared = looped_socket(), stamped = looped_socket();
+    const int stamps = SOF_TIMESTAMPING_TX_SOFTWARE | SOF_TIMESTAMPING_SOFTWARE;
+    sockaddr elsewhere{};
+    socklen_t size = sizeof elsewhere;
+    REQUIRE(setsockopt(stamped, SOL_SOCKET, SO_TIMESTAMPING, &stamps, sizeof stamps) == 0 &&
+            getsockname(looped_socket(), &elsewhere, &size) == 0);
+    const std::function<ssize_t(iovec)> calls[] = {
+        [=](iovec buffer) { return read(shared, buffer.iov_base, 1); },
+        [=](iovec buffer) { return recv(shared, buffer.iov_base, 1, 0); },
+        [=](iovec buffer) {
+            msghdr message{nullptr, 0, &buffer, 1, nullptr, 0, 0};
+            return recvmsg(shared, &message, 0);
+        },
+        [=](iovec buffer) { return recv(stamped, buffer.iov_base, 1, 0); }};
+    std::vector<std::jthread> receivers;
+    for (const auto& call : calls) {
+        receivers.emplace_back([&call] {
+            char byte = 0;
+            REQUIRE(call({&byte, 1}) == 1 && byte == 'y');
+        });
+    }
+    hold();
+    REQUIRE(sendto(stamped, "x", 1, 0, &elsewhere, size) == 1);
+    for (const int each : {shared, shared, shared, stamped}) {
+        REQUIRE(write(each, "y", 1) == 1);
+        usleep(2000);
+    }
+}
+
+// No second call could add the rest of the messages to those that it may have.
+void gathering_messages() {
+    const int looped = looped_socket();
+    const std::jthread gatherer([looped] {
+        mmsghdr messages[2] = {};
+        REQUIRE(recvmmsg(looped, messages, 2, 0, nullptr) == 2);
+    });
+    hold();
+    REQUIRE(write(looped, "a", 1) == 1 && write(looped, "b", 1) == 1);
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
     return run_scenario(words, {SCENARIO(before_first_child_in_namespace), SCENARIO(trapping_calls),
                                 SCENARIO(signal_blocked_by_the_wait), SCENARIO(exec_during_the_scan),
-                                SCENARIO(after_exec), SCENARIO(large_table_of_descriptors)});
+                                SCENARIO(after_exec), SCENARIO(receiving_with_timeouts),
+                                SCENARIO(gathering_messages), SCENARIO(large_table_of_descriptors)});
 }

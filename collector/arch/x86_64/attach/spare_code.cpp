@@ -9,13 +9,13 @@
 #include "system/elf_image.h"
 
 extern "C" const char mi_spare_code[], mi_spare_call[], mi_spare_polled[], mi_spare_rest_made[],
-    mi_spare_leaving[], mi_spare_name[], mi_spare_saved[], mi_spare_end[];
+    mi_spare_awaited[], mi_spare_leaving[], mi_spare_name[], mi_spare_saved[], mi_spare_end[];
 
 // The first two sequences change no flag and use no stack, since they may interrupt any code. None has a
-// `ret`, which a shadow stack would refuse. The third finds a Frame at the stack pointer.
+// `ret`, which a shadow stack would refuse. The other two find a Frame at the stack pointer.
 asm(R"(
     .pushsection .rodata
-    .irp each, code, call, polled, rest_made, leaving, name, saved, end
+    .irp each, code, call, polled, rest_made, awaited, leaving, name, saved, end
     .globl mi_spare_\each
     .hidden mi_spare_\each
     .endr
@@ -64,6 +64,34 @@ mi_spare_rest_made:
     mov 48(%rsp), %rsi
     mov 56(%rsp), %rdx
     jmp 4b
+
+6:  lea 32(%rsp), %rdi
+    mov $1, %esi
+    lea 136(%rsp), %rdx
+    xor %r10d, %r10d
+    mov $271, %eax
+    syscall
+mi_spare_awaited:
+    test %rax, %rax
+    js 8f
+    mov $-11, %rax
+    jz 8f
+    mov (%rsp), %rax
+    mov 8(%rsp), %rdi
+    mov 16(%rsp), %rsi
+    mov 24(%rsp), %rdx
+    mov 40(%rsp), %r10
+    mov 48(%rsp), %r8
+    mov 56(%rsp), %r9
+    syscall
+    cmp $-11, %rax
+    jne 8f
+    testb $8, 38(%rsp)
+    jz 6b
+    subq $2, 120(%rsp)
+    jmp 5f
+8:  mov %rax, 64(%rsp)
+
 5:  .set .Lsaved, 64
     .irp each, rax, rdi, rsi, rdx, r10, r8, r9, r11, rsp
     mov .Lsaved(%rsp), %\each
@@ -89,14 +117,7 @@ using waits::syscall_length;
 using namespace std::string_view_literals;
 
 static_assert(SYS_wait4 == 61 && SYS_exit_group == 231 && __WALL == 0x40000000);
-
-struct Frame {
-    long number, arguments[3];
-    pollfd awaited;
-    long first_size, next_arguments[2];
-    uint64_t registers[7], pc, sp;
-};
-static_assert(offsetof(Frame, registers) == 64 && offsetof(Frame, pc) == 120 && offsetof(Frame, sp) == 128);
+static_assert(SYS_ppoll == 271 && EAGAIN == 11 && POLLERR == 8 && syscall_length == 2);
 
 constexpr std::string_view rules_with_frame =
     "\xc3\xc6\xcc\xcd\xce\xcf"   // rbx, rbp and r12 to r15 are unchanged
@@ -125,6 +146,14 @@ Registers entering(Registers registers, const waits::Call& call, uintptr_t instr
 }
 
 }  // namespace
+
+struct SpareCode::Frame {
+    long number, arguments[3];
+    pollfd awaited;
+    // For the rest of a call, RestOfCall::Next. For timed input, the other three arguments.
+    long more[3];
+    uint64_t registers[7], pc, sp;
+};
 
 waits::Call call_in(const Registers& registers) {
     return waits::Call::of(static_cast<long>(registers.orig_rax), registers.rdi, registers.rsi, registers.rdx,
@@ -210,37 +239,63 @@ uintptr_t SpareCode::place_for_data(const Registers& registers, size_t size) {
     return (registers.rsp - system::red_zone - size) & ~uintptr_t{15};
 }
 
+bool SpareCode::push(Registers& registers, const Frame& frame, std::string_view data) {
+    static_assert(offsetof(Frame, awaited) == 32 && offsetof(Frame, registers) == 64 &&
+                  offsetof(Frame, pc) == 120 && sizeof frame == 136);
+    const std::string bytes = std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(data);
+    const uintptr_t top = place_for_data(registers, data.size()) - sizeof frame;
+    if (!install() || !memory_.write_data(top, bytes.data(), bytes.size())) return false;
+    registers.rsp = top;
+    return true;
+}
+
 // The registers are set as for an interrupted call, so a signal that is handled before the call starts also
 // ends it.
+void SpareCode::enter_interrupted(Registers& registers, const waits::Call& call,
+                                  const char* label_after) const {
+    set_arguments(registers, call);
+    registers.orig_rax = call.number;
+    registers.rax = restart_unless_handled;
+    registers.rcx = registers.rip = at(label_after);
+}
+
 bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
-    Registers& r = registers;
-    const waits::Call& call = rest.call;
+    const Registers& r = registers;
+    waits::Call call = rest.call;
+    const RestOfCall::Next next = rest.next.value_or(RestOfCall::Next{-1, 0, 0});
     const Frame frame{
         call.number,
         {call.arguments[0], call.arguments[1], call.arguments[2]},
         {call.integer(0), static_cast<short>(waits::is_output(call.number) ? POLLOUT : POLLIN), 0},
-        rest.next ? rest.next->after : -1,
-        {rest.next ? rest.next->second : 0, rest.next ? rest.next->third : 0},
+        {next.after, next.second, next.third},
         {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
         r.rip,
         r.rsp};
-    const std::string bytes =
-        std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(rest.data);
-    const uintptr_t top = place_for_data(r, rest.data.size()) - sizeof frame;
-    if (!install() || !memory_.write_data(top, bytes.data(), bytes.size())) return false;
+    if (!push(registers, frame, rest.data)) return false;
+    // poll leaves the other three arguments in their registers.
+    if (rest.poll_timeout_ms)
+        call = waits::Call::of(SYS_poll, r.rsp + offsetof(Frame, awaited), 1, *rest.poll_timeout_ms,
+                               call.arguments[3], call.arguments[4], call.arguments[5]);
+    enter_interrupted(registers, call, rest.poll_timeout_ms ? mi_spare_polled : mi_spare_rest_made);
+    return true;
+}
 
-    set_arguments(r, call);
-    r.orig_rax = call.number;
-    r.rax = restart_unless_handled;
-    r.rcx = r.rip = at(mi_spare_rest_made);
-    r.rsp = top;
-    if (rest.poll_timeout_ms) {
-        r.rdi = top + offsetof(Frame, awaited);
-        r.rsi = 1;
-        r.rdx = *rest.poll_timeout_ms;
-        r.orig_rax = SYS_poll;
-        r.rcx = r.rip = at(mi_spare_polled);
-    }
+// The time follows the frame, and ppoll keeps it up to date.
+bool SpareCode::divert(Registers& registers, const TimedInput& input) {
+    const Registers& r = registers;
+    const waits::Call& call = input.call;
+    const Frame frame{call.number,
+                      {call.arguments[0], call.arguments[1], call.arguments[2]},
+                      {call.integer(0), POLLIN, 0},
+                      {call.arguments[3], call.arguments[4], call.arguments[5]},
+                      {r.orig_rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
+                      r.rip,
+                      r.rsp};
+    const timespec time = system::as_timespec(input.time_left);
+    if (!push(registers, frame, {reinterpret_cast<const char*>(&time), sizeof time})) return false;
+    enter_interrupted(registers,
+                      waits::Call::of(SYS_ppoll, r.rsp + offsetof(Frame, awaited), 1, r.rsp + sizeof frame),
+                      mi_spare_awaited);
     return true;
 }
 

@@ -46,6 +46,14 @@ struct RestOfCall {
     std::optional<int> poll_timeout_ms = {};
 };
 
+// A wait for input that is to end sooner than its socket's timeout, which cannot be shortened for one call.
+struct TimedInput {
+    // It has MSG_DONTWAIT, since another thread may take the input first. If it finds none because the
+    // socket's error queue has woken it, the original call is repeated.
+    waits::Call call;
+    int64_t time_left;
+};
+
 class SpareCode {
 public:
     struct Room {
@@ -75,11 +83,17 @@ public:
 
     // Has the thread make the call `rest` in place of returning, and then add the results of both.
     bool divert(Registers& registers, const RestOfCall& rest);
+    // Has the thread wait in ppoll, in place of repeating its interrupted call.
+    bool divert(Registers& registers, const TimedInput& input);
     // Where `size` bytes fit on the thread's stack, below the red zone.
     static uintptr_t place_for_data(const Registers& registers, size_t size);
 
 private:
+    struct Frame;
+
     uintptr_t at(const char* label) const;
+    bool push(Registers& registers, const Frame& frame, std::string_view data);
+    void enter_interrupted(Registers& registers, const waits::Call& call, const char* label_after) const;
 
     const ProcessMemory& memory_;
     Room room_;

@@ -33,13 +33,12 @@ bool is_part_of_shared_pointer(const References& references, const Typing& typin
            (edge > 0 && starts_shared_pointer(references, typing, source, edge - 1));
 }
 
-// An aliasing shared_ptr may point outside the heap, so its second word can stand alone. But where blocks are
-// not cleared, such a word is far more likely to be old.
-bool may_share(const LinkedSnapshot& snapshot, const Typing& typing, Node source, Edge edge) {
-    const Node target = snapshot.references.target[edge];
+// An aliasing shared_ptr may point outside the heap, so its second word can stand alone.
+bool may_share(const References& references, const Typing& typing, Node source, Edge edge) {
+    const Node target = references.target[edge];
     return target >= typing.has_shared_ptr.size() || !typing.has_shared_ptr[target] ||
-           is_part_of_shared_pointer(snapshot.references, typing, source, edge) ||
-           (leads_to_control_block(snapshot.references, typing, edge) && !snapshot.is_from_outside());
+           starts_shared_pointer(references, typing, source, edge) ||
+           leads_to_control_block(references, typing, edge);
 }
 
 UseCounts::UseCounts(const LinkedSnapshot& snapshot)
@@ -92,17 +91,30 @@ void UseCounts::label_untyped_pairs(Typing& typing) const {
         const auto holds =
             holds_of_pairs(control_block, (is_in_text ? all_candidates : likely_candidates)[control_block]);
         if (!holds) return;
-        first.hold = holds->first;
+        const Node object = references.target[edge];
+        const bool is_its_object = controls(references, typing, control_block, object);
+        if (is_its_object) first.hold = holds->first;
         second.hold = holds->second;
         if (second.hold != Hold::counts) return;
         typing.has_sharers[control_block] = typing.has_shared_ptr[control_block] = true;
-        const Node object = references.target[edge];
-        if (controls(references, typing, control_block, object)) {
-            typing.has_sharers[object] = typing.has_shared_ptr[object] = true;
-        } else {
-            first.hold = Hold::unknown;
-        }
+        if (is_its_object) typing.has_sharers[object] = true;
+        if (is_its_object && typing.view(control_block).destroys_its_object)
+            typing.has_shared_ptr[object] = true;
     });
+    // A word that stands alone is old if the pairs account for every pointer.
+    for (Node source = 0; source < snapshot_.block_count(); source++) {
+        for (Edge edge = references.first[source]; edge < references.first[source + 1]; edge++) {
+            if (typing.labels[edge].hold != Hold::unknown ||
+                !leads_to_control_block(references, typing, edge) ||
+                is_part_of_shared_pointer(references, typing, source, edge))
+                continue;
+            const Node control_block = references.target[edge];
+            const auto counts = snapshot_.counts_in(control_block);
+            if (counts && likely_candidates[control_block] >= counts->strong &&
+                sure_[control_block].weak >= counts->weak)
+                typing.labels[edge].hold = Hold::leftover;
+        }
+    }
 }
 
 }  // namespace mi

@@ -12,7 +12,7 @@ bool is_part_of_shared_pointer(const References& references, const Typing& typin
 
 // Whether the word may be one more owner of a block that has shared owners. Any may be, if the block counts
 // its references itself.
-bool may_share(const LinkedSnapshot& snapshot, const Typing& typing, Node source, Edge edge);
+bool may_share(const References& references, const Typing& typing, Node source, Edge edge);
 
 // In a snapshot from outside, two untyped words with that shape may also be an old copy. A control block's
 // counts tell what they are, once the typed pointers have been subtracted.

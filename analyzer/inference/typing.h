@@ -31,6 +31,8 @@ struct View {
     TypeId key = no_type;
     uint64_t key_offset = 0;
     bool has_counts = false;  // it is a shared pointer's control block, which may contain the object
+    bool destroys_its_object =
+        false;  // such a block has no custom deleter, which might only drop another count
 
     bool is_typed() const { return role > Role::prefix; }
     bool is_part() const { return role >= Role::buffer; }

@@ -75,6 +75,11 @@ ViewId Views::object(TypeId type) {
             ? intern(Role::support, type, 0, nullptr, owner + "<" + types_[inner.target].name + "> counts")
             : intern(Role::object, wrapping->inner, wrapping->offset);
     views_[entry->second].has_counts = true;
+    // A deleter is the second template argument.
+    const std::vector<TypeId>& arguments = types_[type].arguments;
+    views_[entry->second].destroys_its_object =
+        wrapping->kind != Wrapping::Kind::counts || arguments.size() < 2 || arguments[1] == no_type ||
+        types_[arguments[1]].name.find("default_delete") != std::string::npos;
     return entry->second;
 }
 

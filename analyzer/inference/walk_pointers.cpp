@@ -55,7 +55,8 @@ void TypeWalk::note_control_block(const Place& place, Hold hold) {
     const Hold first_hold = hold == Hold::counts ? Hold::shared : Hold::weak;
     if (!leads_to_block(first) || into(place.edge()) != 0 || typing_.labels[first].hold != first_hold) return;
     typing_.is_control_block[block] = typing_.has_shared_ptr[block] = true;
-    if (hold == Hold::counts) typing_.has_shared_ptr[target_of(first)] = true;
+    if (hold == Hold::counts && views_[typing_.view_of[block]].destroys_its_object)
+        typing_.has_shared_ptr[target_of(first)] = true;
 }
 
 void TypeWalk::note_pointer(Pointer pointer) {

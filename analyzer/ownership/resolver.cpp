@@ -76,12 +76,12 @@ void let_owners_prevail(const TypedGraph& graph, const Bits& is_counted, Reasons
     const auto is_owned_elsewhere = [&](Node source, Edge edge, Node target) {
         const EdgeRule rule = reasons[edge].rule;
         if (rule == EdgeRule::guarded_release || rule == EdgeRule::released_from_slot)
-            return !may_share(graph.snapshot, typing, source, edge);
+            return !may_share(graph.snapshot.references, typing, source, edge);
         return strength_of(rule) == Strength::unknown &&
                (is_marked(typing.has_sole_owner, target) || is_released[target] ||
                 (is_marked(typing.has_sharers, target) &&
                  (typing.label(edge).hold != Hold::unknown ||
-                  !may_share(graph.snapshot, typing, source, edge))));
+                  !may_share(graph.snapshot.references, typing, source, edge))));
     };
     const auto weigh_edges_from = [&](Node node) {
         const RootKind kind = graph.kind_of(node);

@@ -314,8 +314,11 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     const bool aligned = block.address % (size_t{1} << (flags & jemalloc::alignment_flags)) == 0;
     const size_t old_slot = block.slot();
     const bool is_small = old_slot <= largest_small_slot;
-    if (old_slot >= smallest_unmapped_by_glibc) [[unlikely]]
-        page_settings::unprotect({block.address, block.address + old_slot});
+    const auto unprotect_from = [&](size_t offset) {
+        if (old_slot >= smallest_unmapped_by_glibc) [[unlikely]]
+            page_settings::unprotect({block.address + offset, block.address + old_slot});
+    };
+    unprotect_from(std::min(size, old_slot - 2 * format::trailer_size));
     const bool outgrows_slab = is_small && size > old_slot - format::trailer_size;
     if (aligned && !outgrows_slab && resize_in_place(block, size, stack)) return old;
     if (old_slot > smallest_own_mapping && block.has_own_mapping() && own_mappings::suit_resized(size, flags))
@@ -332,6 +335,7 @@ void* reallocate(Block block, size_t size, int flags, unwind::StackId stack) {
     void* moved = allocate_for_move(size, old_size, flags, stack);
     heap_size::tally.room -= static_cast<int64_t>(old_size);
     if (moved == nullptr) return nullptr;
+    unprotect_from(0);
     // A small slot is copied whole, so that even an overrun that fools the trailer's check loses no data.
     const size_t kept = std::min(is_small ? old_slot - format::trailer_size : old_size, size);
     if (kept >= own_mappings::huge_block) {

@@ -12,10 +12,11 @@ using system::Range;
 
 enum Change : uint8_t {
     nothing = 0,
-    protected_otherwise = 1,
-    replaced = 2,  // mprotect would not make it readable again
-    other = 4,
-    any = 7
+    write_protected = 1,
+    executable = 2,
+    replaced = 4,  // mprotect would not make it readable again
+    other = 8,
+    any = 15
 };
 
 // Most programs never change a page, and then the marks are not read.
@@ -48,8 +49,9 @@ unsigned changes_to_undo(Range pages) {
     return own_mappings::are_allowed && !extent_hooks::are_in_use() ? mark(pages, nothing, false) : 0;
 }
 
-bool make_writable(Range pages) {
-    return system::call(SYS_mprotect, pages.begin, pages.size(), PROT_READ | PROT_WRITE) == 0;
+bool make_writable(Range pages, unsigned changes) {
+    const int protection = PROT_READ | PROT_WRITE | ((changes & executable) != 0 ? PROT_EXEC : 0);
+    return system::call(SYS_mprotect, pages.begin, pages.size(), protection) == 0;
 }
 
 }  // namespace
@@ -59,8 +61,11 @@ void note_call(long number, Range pages, long argument, bool has_succeeded) {
     constexpr int install_guard = 102;  // MADV_GUARD_INSTALL, since Linux 6.13
     const auto value = static_cast<int>(argument);
     if (number == SYS_mprotect) {
-        const bool is_usual = value == (PROT_READ | PROT_WRITE);
-        if (has_succeeded || !is_usual) mark(pages, protected_otherwise, !is_usual);
+        const auto note = [&](Change change, bool is_set) {
+            if (has_succeeded || is_set) mark(pages, change, is_set);
+        };
+        note(write_protected, (value & PROT_WRITE) == 0);
+        note(executable, (value & PROT_EXEC) != 0);
     } else if (number == SYS_pkey_mprotect || (number == SYS_madvise && value == install_guard)) {
         mark(pages, replaced, true);
     } else if (number != SYS_madvise || value == MADV_DONTFORK || value == MADV_WIPEONFORK ||
@@ -71,17 +76,19 @@ void note_call(long number, Range pages, long argument, bool has_succeeded) {
 
 void note_replacement(Range pages) { mark(pages, replaced, true); }
 
-void unprotect(Range slot) {
-    const Range pages = pages_around(slot);
-    if ((changes_to_undo(pages) & protected_otherwise) != 0 && make_writable(pages))
-        mark(pages, protected_otherwise, false);
+void unprotect(Range part) {
+    const Range pages = pages_around(part);
+    const unsigned changes = changes_to_undo(pages);
+    if ((changes & write_protected) == 0 || !make_writable(pages, changes)) return;
+    mark(pages, write_protected, false);
+    mark(pages, other, true);
 }
 
 // mprotect fails for a page that MADV_DONTFORK has kept from this process.
 bool expose_trailer(Range slot) {
     const Range pages = pages_around({slot.end - 2 * format::trailer_size, slot.end});
     const unsigned changes = changes_to_undo(pages);
-    if (changes == nothing || ((changes & replaced) == 0 && make_writable(pages))) return true;
+    if (changes == nothing || ((changes & replaced) == 0 && make_writable(pages, changes))) return true;
     reset(slot);
     return false;
 }

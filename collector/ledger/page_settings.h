@@ -21,8 +21,8 @@ void note_replacement(system::Range pages);
 
 // The next three are for slots of at least smallest_unmapped_by_glibc bytes.
 
-// Undoes mprotect, so that the block can be resized or copied.
-void unprotect(system::Range slot);
+// Makes a part of a slot writable, so that the block can be resized or copied.
+void unprotect(system::Range part);
 // Makes the slot's trailer readable. False if the program's changes have destroyed it.
 bool expose_trailer(system::Range slot);
 // For the pages that `unused` touches, whose contents are lost.

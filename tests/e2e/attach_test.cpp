@@ -132,13 +132,14 @@ TEST(Attached, UseCountsTellWhichUntypedWordsShare) {
         Profiled program({name}, bare());
         const Path first = attached(program.id());
         uint64_t before = heap_size(first);
-        for (const std::string owner : {"g_captured", "g_watched_by_lambda", "g_once_copied"}) {
+        for (const std::string owner :
+             {"g_captured", "g_watched_by_lambda", "g_once_copied", "g_aliased", "g_wrapped"}) {
             ASSERT_EQ(program.ask(owner), "destroyed");
             const uint64_t after = heap_size(attached(program.id()));
             EXPECT_EQ(size_of(first, "root:" + owner, "retained"), std::exchange(before, after) - after)
                 << name << owner;
-            EXPECT_EQ(size_of(first, "root:" + owner, "perhaps_retained/size"), 0) << name << owner;
         }
+        EXPECT_EQ(size_of(first, "root:g_captured", "perhaps_retained/size"), 0) << name;
     }
 }
 

@@ -229,7 +229,7 @@ TEST(Types, WithoutRttiComeFromTheSymbolsOfVtables) {
 
 TEST(Types, WithoutDebugInformationNameNoObjectAfterItsFirstMember) {
     const Path snapshot = snapshot_of({"first_member"});
-    expect_counts(snapshot, {{"Order", 1}});
+    expect_counts(snapshot, {{"Order", 1}, {"Frame", 1}});
     EXPECT_EQ(size_of(snapshot, "type:Order", "shallow"), 16);
 }
 

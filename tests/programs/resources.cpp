@@ -269,6 +269,12 @@ void changing_pages_of_blocks() {
         REQUIRE(madvise(next, 4096, MADV_DONTNEED) == 0);
         free(next);
     }
+    // What stays of a block that shrinks keeps its protection.
+    void* code = valloc(size);
+    REQUIRE(mprotect(code, size, PROT_READ | PROT_EXEC) == 0 &&
+            (code = realloc(code, size / 4 * 3 - 100)) != nullptr);
+    REQUIRE(pread(file, code, 1, 0) == -1 && errno == EFAULT);
+    free(code);
     char in_file = 1;
     REQUIRE(pread(file, &in_file, 1, 0) == 1 && in_file == 0);
 

@@ -36,7 +36,7 @@ MI_FIELDS(Snapshot, path, process, processes, resident, modules, frames, classes
           root_sources)
 
 MI_FIELDS(View, role, name, type, offset, stride, part, type_name, type_alias, lookup, order, key, key_offset,
-          has_counts)
+          has_counts, destroys_its_object)
 MI_FIELDS(Typing, views, view_of, paths, labels, contained_nodes, in_use, lengths, trust, has_sole_owner,
           has_sharers, is_control_block, has_shared_ptr, expired, contested, unsure_slots)
 MI_FIELDS(Root, kind, owner, address, symbol, symbol_index, whole, field)

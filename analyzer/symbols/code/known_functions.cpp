@@ -69,6 +69,8 @@ std::optional<Behaviour> behaviour_by_name(std::string_view symbol) {
     return std::nullopt;
 }
 
+bool is_sized_delete(std::string_view symbol) { return symbol.starts_with("_ZdlPvm"); }
+
 bool is_system_library(std::string_view path) {
     return is_among(base_name(path), {"libc.so*", "libm.so*", "libpthread.so*", "libdl.so*", "ld-linux*",
                                       "libgcc_s.so*", "libmi.so*"});

@@ -22,6 +22,8 @@ enum class Behaviour : uint8_t {
 };
 
 std::optional<Behaviour> behaviour_by_name(std::string_view symbol);
+// Whether it is an `operator delete` whose second argument is the size.
+bool is_sized_delete(std::string_view symbol);
 
 // The C library, the loader and the unwinder.
 bool is_system_library(std::string_view path);

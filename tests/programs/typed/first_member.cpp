@@ -15,10 +15,19 @@ struct Table {
     long rows[40] = {};
 };
 
+// Its destructor passes an alignment where others pass a size.
+struct alignas(64) Frame {
+    virtual ~Frame() = default;
+    static void operator delete(void* frame) { ::operator delete (frame, std::align_val_t{alignof(Frame)}); }
+    char pixels[1000] = {};
+};
+
+Frame* g_frame;
 Order* g_order;
 Table* g_table;
 
 int main() {
+    g_frame = keep(new Frame);
     g_order = keep(new Order);
     g_table = keep(new Table);
     hold();

@@ -49,6 +49,9 @@ NOINLINE void add_cookie(const Good* good) {
 // The goods of each list are also in a lambda's captures, which look alike: as a shared pointer, as a weak
 // one, and in an old copy.
 std::vector<std::shared_ptr<Good>> g_captured, g_watched_by_lambda, g_once_copied;
+// A lambda has an alias of the first, which points outside the heap. The second only drops a count, and an
+// untyped block has another.
+std::shared_ptr<Good> g_aliased, g_wrapped;
 std::vector<std::function<void()>> g_lambdas;
 void* g_old_copy;
 
@@ -61,6 +64,11 @@ NOINLINE void capture() {
              b = 2L] { REQUIRE(a < b); });
         g_once_copied.push_back(std::make_shared<Good>());
     }
+    g_aliased = std::make_shared<Good>();
+    g_lambdas.emplace_back(
+        [alias = std::shared_ptr<const char>(g_aliased, "constant"), a = 1L, b = 2L] { REQUIRE(a < b); });
+    g_wrapped = std::shared_ptr<Good>(new Good, [](Good* /*good*/) {});
+    add_cookie(g_wrapped.get());
     const size_t size = g_once_copied.size() * sizeof g_once_copied[0];
     g_old_copy = std::memcpy(keep(malloc(size)), static_cast<const void*>(g_once_copied.data()), size);
 }
@@ -94,9 +102,10 @@ int main() {
     g_roomy.reserve(100000);
     for (int i = 0; i < count; i++) stock(i);
     capture();
-    return destroy_on_request(NAMED(g_captured), NAMED(g_watched_by_lambda), NAMED(g_once_copied),
-                              NAMED(g_shared), NAMED(g_watched), NAMED(g_values), NAMED(g_queue),
-                              NAMED(g_list), NAMED(g_forward), NAMED(g_map), NAMED(g_numbers), NAMED(g_table),
-                              NAMED(g_set), NAMED(g_array), NAMED(g_optionals), NAMED(g_variants),
-                              NAMED(g_functions), NAMED(g_anys), NAMED(g_bits));
+    return destroy_on_request(NAMED(g_captured), NAMED(g_aliased), NAMED(g_wrapped),
+                              NAMED(g_watched_by_lambda), NAMED(g_once_copied), NAMED(g_shared),
+                              NAMED(g_watched), NAMED(g_values), NAMED(g_queue), NAMED(g_list),
+                              NAMED(g_forward), NAMED(g_map), NAMED(g_numbers), NAMED(g_table), NAMED(g_set),
+                              NAMED(g_array), NAMED(g_optionals), NAMED(g_variants), NAMED(g_functions),
+                              NAMED(g_anys), NAMED(g_bits));
 }

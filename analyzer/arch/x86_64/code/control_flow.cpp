@@ -97,7 +97,7 @@ Callee ControlFlow::callee_at(Place place, int depth) {
     const Key key{place.module, place.address};
     if (const auto known = callees_.find(key); known != callees_.end()) return known->second;
     if (const auto behaviour = behaviour_by_name(program_.symbol_at(place)))
-        return callees_[key] = {*behaviour, place};
+        return callees_[key] = {*behaviour, place, caller_saved, is_sized_delete(program_.symbol_at(place))};
     if (!program_.is_code(place)) return {};
     if (depth > deepest_outline) return {Behaviour::has_code, place};
     if (const auto slot = slot_of_stub(place)) return callees_[key] = callee_in(*slot, depth + 1);
@@ -117,6 +117,7 @@ Callee ControlFlow::callee_in(Place slot, int depth) {
         callee = callee_at({slot.module, word->value}, depth);
     } else if (const auto behaviour = behaviour_by_name(word->import)) {
         callee.behaviour = *behaviour;
+        callee.is_sized_delete = is_sized_delete(word->import);
     } else if (const auto place = program_.exported(word->import, slot.module)) {
         callee = callee_at(*place, depth);
         if (callee.behaviour == Behaviour::has_code && is_system_library(program_.path_of(place->module)))

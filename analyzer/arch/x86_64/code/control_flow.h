@@ -27,6 +27,7 @@ struct Callee {
     Place place;  // if it has code
     // Within a module, GCC keeps values in the registers that it knows a callee to leave alone.
     RegisterSet overwrites = caller_saved;
+    bool is_sized_delete = false;
 };
 
 class ControlFlow {

@@ -3,14 +3,13 @@
 namespace mi::code {
 namespace {
 
-bool calls_free(ControlFlow& flow, ModuleId module, const Body& body, const Instruction& instruction) {
-    if (instruction.flow != Instruction::Flow::call && instruction.flow != Instruction::Flow::jump)
-        return false;
+// Missing unless the instruction leads to another function.
+Callee callee_of(ControlFlow& flow, ModuleId module, const Body& body, const Instruction& instruction) {
+    if (instruction.flow != Instruction::Flow::call && instruction.flow != Instruction::Flow::jump) return {};
     const Place target{module, instruction.target()};
-    if (instruction.operands[0].is_at_fixed_address())
-        return flow.callee_in(target).behaviour == Behaviour::frees;
-    return instruction.has_direct_target() && !body.extent.holds(target.address) &&
-           flow.callee_at(target).behaviour == Behaviour::frees;
+    if (instruction.operands[0].is_at_fixed_address()) return flow.callee_in(target);
+    return instruction.has_direct_target() && !body.extent.holds(target.address) ? flow.callee_at(target)
+                                                                                 : Callee{};
 }
 
 }  // namespace
@@ -21,8 +20,9 @@ uint64_t largest_sized_free(ControlFlow& flow, Place function) {
     for (size_t index = 0; body && index < body->instructions.size(); index++) {
         const Instruction& instruction = body->instructions[index];
         if (body->is_jumped_to[index]) second_argument = 0;
-        if (calls_free(flow, function.module, *body, instruction)) {
-            if (second_argument == 0) return 0;
+        if (const Callee callee = callee_of(flow, function.module, *body, instruction);
+            callee.behaviour == Behaviour::frees) {
+            if (!callee.is_sized_delete || second_argument == 0) return 0;
             largest = std::max(largest, second_argument);
         }
         if (instruction.flow != Instruction::Flow::next) second_argument = 0;

@@ -273,8 +273,11 @@ TEST(Attach, LeavesAStoppedProcessStopped) {
 
 // The second snapshot finds them in the injected code.
 TEST(Attach, StopsThreadsThatWaitForASocketWithATimeout) {
-    for (const Path& glibc : {Path(), other_glibc()}) {
-        Profiled program({"unusual_states", "receiving_with_timeouts"}, bare({.glibc = glibc}));
+    std::vector<Launch> launches{{}, {.glibc = other_glibc()}};
+    if (geteuid() == 0 && read_file("/proc/self/status").find("Seccomp:\t0") != std::string::npos)
+        launches.push_back({.rule = "no_ptrace"});
+    for (const Launch& launch : launches) {
+        Profiled program({"unusual_states", "receiving_with_timeouts"}, bare(launch));
         for (int round = 0; round < 2; round++) {
             std::this_thread::sleep_for(std::chrono::milliseconds(50));
             EXPECT_THAT(gaps_of(attached(program.id())), IsEmpty());

@@ -46,6 +46,7 @@ public:
 
     Status run() {
         if (const Status status = prepare(); status != replica::succeeded) return status;
+        if (filters_.can_be_read) read_filters_if_needed();
         constexpr int most_attempts = 6;
         for (int attempt = 1;; attempt++) {
             const std::optional<Status> status = try_once(attempt >= most_attempts);
@@ -104,6 +105,19 @@ private:
         tracer_.emplace(process_, events_, *calls_);
         copy_.emplace(process_, filters_.are_harmless ? filters_.count : 0, *tracer_, events_, *code_);
         return replica::succeeded;
+    }
+
+    // Only a stopped thread shows its filters, so this stops one that takes no harm from that.
+    void read_filters_if_needed() {
+        const std::vector<pid_t> threads = threads_with_main_last(process_);
+        if (std::ranges::none_of(threads, [this](pid_t id) { return calls_->depends_on_filters(id); }))
+            return;
+        for (const pid_t thread : threads) {
+            const bool has_stopped = tracer_->stop_one(thread);
+            if (has_stopped) calls_->learn_filters_from(thread);
+            tracer_->release();
+            if (has_stopped) return;
+        }
     }
 
     // This also finds out whether the process can be read, before it is stopped.

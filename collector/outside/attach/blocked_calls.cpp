@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "outside/attach/filters.h"
 #include "outside/attach/rest_of_call.h"
 #include "system/text.h"
 #include "waits/ring_waits.h"
@@ -76,15 +77,16 @@ BlockedCalls::Risk BlockedCalls::risk_on_descriptor(const Call& call) const {
     // A second connect fails in another way when its time is up.
     if (call.number == SYS_connect) return {may_have_timeout ? Harm::certain : Harm::none};
     if (channel.waits_for_more) return {Harm::certain};
-    const bool can_divert = !has_filter_ && code_.has_room() && channel.kind != Kind::unknown;
-    if (can_divert && channel.timeout && channel.is_quiet_socket && input_without_waiting(call))
+    if (expects_to_poll_ && code_.has_room() && channel.timeout && channel.is_quiet_socket &&
+        input_without_waiting(call))
         return {Harm::deadline, channel.timeout};
     const bool is_whole_or_nothing =
         channel.kind == Kind::packets ||
         (channel.kind == Kind::pipe && call.number == SYS_write && call.arguments[2] <= PIPE_BUF);
     const bool moves_in_parts = is_output || (waits::message_flags(call) & MSG_WAITALL) != 0;
     if (!moves_in_parts || is_whole_or_nothing) return {may_have_timeout ? Harm::grows_in_time : Harm::none};
-    return {can_divert || insists_ ? Harm::grows_in_time : Harm::certain};
+    const bool is_mended_exactly = !has_filter_ && code_.has_room() && channel.kind != Kind::unknown;
+    return {is_mended_exactly || insists_ ? Harm::grows_in_time : Harm::certain};
 }
 
 BlockedCalls::Risk BlockedCalls::risk_of_stop(const Call& call, uintptr_t pc) const {
@@ -124,6 +126,24 @@ Glance BlockedCalls::glance_at(pid_t thread) {
     return glance;
 }
 
+bool BlockedCalls::depends_on_filters(pid_t thread) {
+    const auto call = expects_to_poll_ ? std::nullopt : glance_at(thread).call;
+    return call && input_without_waiting(*call) && risk_on_descriptor(*call).harm == Harm::grows_in_time;
+}
+
+void BlockedCalls::learn_filters_from(pid_t thread) {
+    expects_to_poll_ = std::ranges::all_of(std::array{SYS_recvfrom, SYS_recvmsg}, [&](long number) {
+        return may_wait_in_poll(thread, *input_without_waiting(Call::of(number)));
+    });
+}
+
+bool BlockedCalls::may_wait_in_poll(pid_t thread, const Call& input) const {
+    const auto is_allowed = [&](const Call& call) {
+        return filters_allow(thread, call, code_.site_of(call.number));
+    };
+    return !has_filter_ || (is_allowed(Call::of(SYS_ppoll, nullptr, 1)) && is_allowed(input));
+}
+
 void BlockedCalls::outlast_short_sleeps() {
     if (std::exchange(may_have_reset_timeout_, false)) system::nap(short_sleep + system::millisecond);
 }
@@ -141,10 +161,12 @@ std::optional<int64_t> BlockedCalls::timeout_of(const Call& call) const {
 
 // The new timeout may be stored below the red zone. The kernel reads it as soon as the call restarts, and a
 // signal handler that overwrites it before then also ends the call.
-void BlockedCalls::shorten_timeout(Registers& registers, int64_t left) {
+void BlockedCalls::shorten_timeout(pid_t thread, Registers& registers, int64_t left) {
     Call call = call_in(registers);
-    if (const auto input = input_without_waiting(call))
-        return void(code_.divert(registers, TimedInput{*input, left}));
+    if (const auto input = input_without_waiting(call)) {
+        if (may_wait_in_poll(thread, *input)) code_.divert(registers, TimedInput{*input, left});
+        return;
+    }
     const waits::TimeoutArgument timeout = waits::timeout_argument(call);
     const timespec time = system::as_timespec(left);
     const uintptr_t place = SpareCode::place_for_data(registers, sizeof time);
@@ -181,7 +203,7 @@ bool BlockedCalls::mend(pid_t thread, const Glance& before, Registers& registers
     // not the wait that we measured.
     if (before.timeout && before.sleep->length && before.call->number == call.number &&
         SleepClock::count_sleeps(thread) == before.sleep->number + 1)
-        shorten_timeout(registers, std::max<int64_t>(*before.timeout - *before.sleep->length, 1));
+        shorten_timeout(thread, registers, std::max<int64_t>(*before.timeout - *before.sleep->length, 1));
     return true;
 }
 

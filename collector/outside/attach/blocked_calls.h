@@ -32,6 +32,13 @@ public:
     // left asleep keep waking during the snapshot.
     void insist() { insists_ = true; }
 
+    // Whether the thread is in a wait for input that could be mended, if the seccomp filters were known to
+    // allow that.
+    bool depends_on_filters(pid_t thread);
+    // Takes the filters of a stopped thread for those of all. Each thread's own are still checked before it
+    // is mended.
+    void learn_filters_from(pid_t thread);
+
     Glance glance_at(pid_t thread);
 
     // For a thread that has stopped. False if its registers need no change.
@@ -58,7 +65,8 @@ private:
     Risk risk_on_descriptor(const waits::Call& call) const;
     bool forgets_deadline(const waits::Call& call) const;
     std::optional<int64_t> timeout_of(const waits::Call& call) const;
-    void shorten_timeout(Registers& registers, int64_t left);
+    bool may_wait_in_poll(pid_t thread, const waits::Call& input) const;
+    void shorten_timeout(pid_t thread, Registers& registers, int64_t left);
     bool finish_transfer(Registers& registers);
 
     const ProcessMemory& memory_;
@@ -66,6 +74,7 @@ private:
     SpareCode& code_;
     Range libc_;
     bool has_filter_;  // which may forbid restart_syscall and poll
+    bool expects_to_poll_ = !has_filter_;
     bool insists_ = false;
     bool may_have_reset_timeout_ = false;
     SleepClock clock_;

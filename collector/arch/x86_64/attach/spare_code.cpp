@@ -9,13 +9,14 @@
 #include "system/elf_image.h"
 
 extern "C" const char mi_spare_code[], mi_spare_call[], mi_spare_polled[], mi_spare_rest_made[],
-    mi_spare_awaited[], mi_spare_leaving[], mi_spare_name[], mi_spare_saved[], mi_spare_end[];
+    mi_spare_awaited[], mi_spare_received[], mi_spare_leaving[], mi_spare_name[], mi_spare_saved[],
+    mi_spare_end[];
 
 // The first two sequences change no flag and use no stack, since they may interrupt any code. None has a
 // `ret`, which a shadow stack would refuse. The other two find a Frame at the stack pointer.
 asm(R"(
     .pushsection .rodata
-    .irp each, code, call, polled, rest_made, awaited, leaving, name, saved, end
+    .irp each, code, call, polled, rest_made, awaited, received, leaving, name, saved, end
     .globl mi_spare_\each
     .hidden mi_spare_\each
     .endr
@@ -84,6 +85,7 @@ mi_spare_awaited:
     mov 48(%rsp), %r8
     mov 56(%rsp), %r9
     syscall
+mi_spare_received:
     cmp $-11, %rax
     jne 8f
     testb $8, 38(%rsp)
@@ -230,6 +232,8 @@ Registers SpareCode::for_call(Registers registers, const waits::Call& call) cons
 }
 
 uintptr_t SpareCode::site_of(long number) const {
+    if (number == SYS_ppoll) return at(mi_spare_awaited);
+    if (number == SYS_recvfrom || number == SYS_recvmsg) return at(mi_spare_received);
     return at(number == SYS_clone ? mi_spare_code : mi_spare_call) + syscall_length;
 }
 

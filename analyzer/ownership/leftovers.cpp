@@ -20,12 +20,17 @@ Bits pointed_at_start(const TypedGraph& graph, const Reasons& reasons) {
 }
 
 // A typed raw pointer that no destructor frees may still be the owner, and an untyped word an old copy of it.
-Bits held_by_typed_borrow(const Graph& all, const Reasons& reasons) {
+// A control block's pointer to its object is no such rival.
+Bits held_by_typed_borrow(const TypedGraph& graph, const Reasons& reasons) {
+    const Graph all = graph.all();
     Bits found(all.size());
-    for (Edge edge = 0; edge < all.targets.size(); edge++) {
-        const EdgeRule rule = reasons[edge].rule;
-        if (rule == EdgeRule::unreleased_element || rule == EdgeRule::left_alone)
-            found[all.targets[edge]] = true;
+    for (Node node = 0; node < all.size(); node++) {
+        all.for_edges_from(node, [&](Edge edge, Node target) {
+            const EdgeRule rule = reasons[edge].rule;
+            if ((rule == EdgeRule::unreleased_element || rule == EdgeRule::left_alone) &&
+                graph.typing.view(node).role != View::Role::support)
+                found[target] = true;
+        });
     }
     return found;
 }
@@ -40,7 +45,7 @@ void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
     if (!snapshot.is_from_outside()) return;
     const Graph all = graph.all();
     const Bits has_start_pointer = pointed_at_start(graph, reasons),
-               has_typed_borrow = held_by_typed_borrow(all, reasons);
+               has_typed_borrow = held_by_typed_borrow(graph, reasons);
     for (Node block = 0; block < snapshot.block_count(); block++) {
         Node previous = none;
         all.for_edges_from(block, [&](Edge edge, Node target) {

@@ -139,6 +139,8 @@ TEST(Attached, UseCountsTellWhichUntypedWordsShare) {
             EXPECT_EQ(size_of(first, "root:" + owner, "retained"), std::exchange(before, after) - after)
                 << name << owner;
         }
+        EXPECT_LT(std::ranges::count(output_of({mi_path(), "size", first, "root:g_wrapped"}), '\n'), 12)
+            << name;
         EXPECT_EQ(size_of(first, "root:g_captured", "perhaps_retained/size"), 0) << name;
     }
 }

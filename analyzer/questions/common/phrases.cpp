@@ -6,6 +6,7 @@
 
 #include "questions/common/closing_fields.h"
 #include "support/text.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
 
@@ -67,10 +68,11 @@ void write_stack_borrows(const std::vector<StackBorrow>& borrows, Screen& screen
     const std::string others =
         borrows.size() > 1 ? " and " + counted(borrows.size() - 1, "other thread") : "";
     screen.gap();
-    screen.prose(
-        fmt::format("Also reached from {} [{}]{}. Stack words only borrow, so they do not count here; with "
-                    "--every-edge they do.",
-                    first.thread, first.via, others));
+    screen.prose(fmt::format(
+        "Also reached from {} [{}]{}. Stack words only borrow, so they do not count here; with "
+        "--every-edge they do.",
+        first.thread, first.via.size() > screen.width() ? without_template_arguments(first.via) : first.via,
+        others));
 }
 
 size_t room_beside(size_t figures_width, const Screen& screen) {

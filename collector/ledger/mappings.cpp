@@ -51,6 +51,7 @@ std::optional<unwind::StackId> forget_mapping(void* begin, size_t size) {
         page_settings::note_replacement(range);
         return std::nullopt;
     }
+    page_settings::note_unmapping(range);
     system::drop_regions(range);
     const bool was_one = region && region->owner == Owner::program && region->range.covers(range);
     return was_one ? std::optional(region->stack) : std::nullopt;

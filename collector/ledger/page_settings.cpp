@@ -76,6 +76,8 @@ void note_call(long number, Range pages, long argument, bool has_succeeded) {
 
 void note_replacement(Range pages) { mark(pages, replaced, true); }
 
+void note_unmapping(Range pages) { mark(pages, any, false); }
+
 void unprotect(Range part) {
     const Range pages = pages_around(part);
     const unsigned changes = changes_to_undo(pages);

@@ -18,6 +18,8 @@ inline constexpr long changing_calls[] = {SYS_mprotect, SYS_pkey_mprotect, SYS_m
 void note_call(long number, system::Range pages, long argument, bool has_succeeded);
 // For pages of the heap that the program has unmapped, or has mapped something else over.
 void note_replacement(system::Range pages);
+// For a mapping of the program's own, whose addresses the heap may get later.
+void note_unmapping(system::Range pages);
 
 // The next three are for slots of at least smallest_unmapped_by_glibc bytes.
 

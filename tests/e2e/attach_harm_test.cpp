@@ -37,6 +37,7 @@ const std::vector<Words> attached_hosts = {{"loader", "plugins_on_other_threads"
                                            {"processes", "child_in_splice"},
                                            {"signals", "waiting_for_ever"},
                                            {"signals", "waiting_on_sockets"},
+                                           {"signals", "woken_by_shutdown"},
                                            {"signals", "all_blocked"},
                                            {"signals", "errno_and_registers"},
                                            {"glibc_heaps", "busy"},

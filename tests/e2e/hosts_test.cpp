@@ -47,6 +47,7 @@ const std::vector<Words> hosts = {{"loader", "outside_main"},
                                   {"resources", "limit_after_a_peak"},
                                   {"signals", "handler_flags"},
                                   {"signals", "waiting_for_ever"},
+                                  {"signals", "woken_by_shutdown"},
                                   {"signals", "errno_and_registers"}};
 
 class Host : public testing::TestWithParam<Words> {};

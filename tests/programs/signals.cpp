@@ -210,6 +210,20 @@ void waiting_on_sockets() {
         {[&] { return recv(ends[0], &byte, 1, 0) < 0; }, [&] { return read(ends[1], &byte, 1) < 0; }});
 }
 
+// After a shutdown, poll reports input on a datagram socket, but only a call that would wait returns.
+void woken_by_shutdown() {
+    int ends[2];
+    const timeval long_time{1000, 0};
+    REQUIRE(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0 &&
+            setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &long_time, sizeof long_time) == 0);
+    const std::jthread receiver([&ends] {
+        char byte = 0;
+        REQUIRE(recv(ends[0], &byte, 1, 0) == 0);
+    });
+    hold();
+    REQUIRE(shutdown(ends[0], SHUT_RD) == 0);
+}
+
 // As when a snapshot's copy ends while the profiler's handler runs.
 void queue_control_signal_behind_trigger() {
     constexpr int control_signal = 33;
@@ -456,13 +470,26 @@ void writing_short() {
 
 int main(int /*count*/, char** words) {
     REQUIRE(errno == 0);
-    return run_scenario(
-        words,
-        {SCENARIO(own_handler),        SCENARIO(handler_flags),        SCENARIO(family),
-         SCENARIO(all_blocked),        SCENARIO(waiting_alone),        SCENARIO(waiting_on_threads),
-         SCENARIO(waiting_for_ever),   SCENARIO(waiting_on_sockets),   SCENARIO(timing_out_on_sockets),
-         SCENARIO(woken_under_a_mask), SCENARIO(errno_and_registers),  SCENARIO(chained_handlers),
-         SCENARIO(handler_past_libc),  SCENARIO(ignoring_the_trigger), SCENARIO(stopped_during_snapshots),
-         SCENARIO(writing_short),      SCENARIO(waiting_for_an_hour),  SCENARIO(reading_until_an_alarm),
-         SCENARIO(copying_files),      SCENARIO(timing_out_inline),    SCENARIO(alarms_for_main)});
+    return run_scenario(words, {SCENARIO(own_handler),
+                                SCENARIO(handler_flags),
+                                SCENARIO(family),
+                                SCENARIO(all_blocked),
+                                SCENARIO(waiting_alone),
+                                SCENARIO(waiting_on_threads),
+                                SCENARIO(waiting_for_ever),
+                                SCENARIO(waiting_on_sockets),
+                                SCENARIO(woken_by_shutdown),
+                                SCENARIO(timing_out_on_sockets),
+                                SCENARIO(woken_under_a_mask),
+                                SCENARIO(errno_and_registers),
+                                SCENARIO(chained_handlers),
+                                SCENARIO(handler_past_libc),
+                                SCENARIO(ignoring_the_trigger),
+                                SCENARIO(stopped_during_snapshots),
+                                SCENARIO(writing_short),
+                                SCENARIO(waiting_for_an_hour),
+                                SCENARIO(reading_until_an_alarm),
+                                SCENARIO(copying_files),
+                                SCENARIO(timing_out_inline),
+                                SCENARIO(alarms_for_main)});
 }

@@ -15,8 +15,8 @@ struct Channel {
     Kind kind = Kind::file;
     std::optional<int64_t> timeout = {};
     bool waits_for_more = false;  // a read goes on after the first byte
-    bool is_quiet_socket =
-        false;  // poll would wait for its input too, which it does not while there are errors to read
+    // poll would wait for this socket's input too. It does not while the error queue has entries.
+    bool is_quiet_socket = false;
 };
 
 class Descriptors {

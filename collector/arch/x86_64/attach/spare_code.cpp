@@ -88,9 +88,13 @@ mi_spare_awaited:
 mi_spare_received:
     cmp $-11, %rax
     jne 8f
-    testb $8, 38(%rsp)
-    jz 6b
-    subq $2, 120(%rsp)
+    cmpw $1, 38(%rsp)
+    jne 7f
+    mov 136(%rsp), %rcx
+    or 144(%rsp), %rcx
+    jnz 6b
+    jmp 8f
+7:  subq $2, 120(%rsp)
     jmp 5f
 8:  mov %rax, 64(%rsp)
 
@@ -119,7 +123,7 @@ using waits::syscall_length;
 using namespace std::string_view_literals;
 
 static_assert(SYS_wait4 == 61 && SYS_exit_group == 231 && __WALL == 0x40000000);
-static_assert(SYS_ppoll == 271 && EAGAIN == 11 && POLLERR == 8 && syscall_length == 2);
+static_assert(SYS_ppoll == 271 && EAGAIN == 11 && POLLIN == 1 && syscall_length == 2);
 
 constexpr std::string_view rules_with_frame =
     "\xc3\xc6\xcc\xcd\xce\xcf"   // rbx, rbp and r12 to r15 are unchanged
@@ -290,7 +294,7 @@ bool SpareCode::divert(Registers& registers, const TimedInput& input) {
     const waits::Call& call = input.call;
     const Frame frame{call.number,
                       {call.arguments[0], call.arguments[1], call.arguments[2]},
-                      {call.integer(0), POLLIN, 0},
+                      {call.integer(0), POLLIN | POLLRDHUP, 0},
                       {call.arguments[3], call.arguments[4], call.arguments[5]},
                       {r.orig_rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
                       r.rip,

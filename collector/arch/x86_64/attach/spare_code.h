@@ -48,8 +48,8 @@ struct RestOfCall {
 
 // A wait for input that is to end sooner than its socket's timeout, which cannot be shortened for one call.
 struct TimedInput {
-    // It has MSG_DONTWAIT, since another thread may take the input first. If it finds none because the
-    // socket's error queue has woken it, the original call is repeated.
+    // It has MSG_DONTWAIT, since another thread may take the input first. If it finds none after poll has
+    // reported an error or a shutdown, only the original call gives the right result, so that is repeated.
     waits::Call call;
     int64_t time_left;
 };

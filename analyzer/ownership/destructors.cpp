@@ -8,8 +8,6 @@
 // was not followed to its end, the pointers that it can see stay unknown.
 #include "ownership/destructors.h"
 
-#include <ranges>
-
 #include "ownership/release_walk.h"
 #include "support/messages.h"
 #include "support/parallel.h"
@@ -94,9 +92,9 @@ private:
         matters_ = Bits(snapshot_.block_count());
         run_on_ranges(matters_.size(), [&](Node begin, Node end) {
             matters_.assign(begin, end, [&](Node block) {
-                return std::ranges::any_of(
-                    std::views::iota(references.first[block], references.first[block + 1]),
-                    [this](Edge edge) { return is_open_question(edge); });
+                Edge edge = references.first[block];
+                while (edge < references.first[block + 1] && !is_open_question(edge)) edge++;
+                return edge < references.first[block + 1];
             });
         });
         bool has_grown = matters_.count() > 0;

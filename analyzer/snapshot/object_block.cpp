@@ -79,9 +79,9 @@ void ObjectBlock::parse_entry(pugi::xml_node node, Entry& entry) {
                 parse_hooked(attribute, entry);
         }
     }
-    const uint32_t missing = (entry.kind == Entry::Kind::more ? bit('r') : bit('a') | bit('n')) & ~seen;
-    if (missing != 0)
-        throw Error("<{}> lacks the attribute {}", name, static_cast<char>('a' + std::countr_zero(missing)));
+    const uint32_t lacking = (entry.kind == Entry::Kind::more ? bit('r') : bit('a') | bit('n')) & ~seen;
+    if (lacking != 0)
+        throw Error("<{}> lacks the attribute {}", name, static_cast<char>('a' + std::countr_zero(lacking)));
 }
 
 void ObjectBlock::parse_numbers(pugi::xml_attribute attribute) {

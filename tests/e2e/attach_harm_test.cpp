@@ -281,7 +281,9 @@ TEST(Attach, StopsThreadsThatWaitForASocketWithATimeout) {
         Profiled program({"unusual_states", "receiving_with_timeouts"}, bare(launch));
         for (int round = 0; round < 2; round++) {
             std::this_thread::sleep_for(std::chrono::milliseconds(50));
-            EXPECT_THAT(gaps_of(attached(program.id())), IsEmpty());
+            const Path snapshot = attached(program.id());
+            EXPECT_THAT(gaps_of(snapshot), IsEmpty());
+            EXPECT_GT(attributes(snapshot, "//frame[@thread='4']/@o").size(), 2);
         }
         program.finish();
     }

@@ -167,8 +167,9 @@ private:
             if (thread.state >= State::stopped) {
                 process.add_thread(0) = thread.registers;
             } else if (thread.state == State::asleep && !tracer_->has_woken(id)) {
-                freeze::read_sleeping_thread(thread.glance.sp, thread.glance.pc,
-                                             thread.glance.call->arguments, process.add_thread(0));
+                const Registers own = code_->undiverted(registers_with(thread.glance.pc, thread.glance.sp));
+                freeze::read_sleeping_thread(sp_in(own), pc_in(own), thread.glance.call->arguments,
+                                             process.add_thread(0));
             } else {
                 continue;
             }

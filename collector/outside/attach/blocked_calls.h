@@ -44,6 +44,8 @@ public:
     // For a thread that has stopped. False if its registers need no change.
     bool mend(pid_t thread, const Glance& before, Registers& registers);
 
+    Registers undiverted(const Registers& registers) const { return code_.undiverted(registers); }
+
     // Call this after each stop. If a call's timeout has started again, it waits until that sleep no longer
     // counts as short. Otherwise one snapshot after another could put the timeout off for ever.
     void outlast_short_sleeps();

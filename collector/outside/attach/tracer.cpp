@@ -52,9 +52,11 @@ void Tracer::note_stop(pid_t id, TracedThread& thread) {
     thread.registers.id = id;
     if (call(SYS_ptrace, PTRACE_GETREGS, id, nullptr, &registers) != 0) return;
     thread.is_in_call = is_in_call(registers);
+    const Registers programs_own = calls_.undiverted(registers);
     // A thread in a group stop is not mended: SIGSTOP has interrupted its call, as it would have without us.
     const bool is_mended = thread.state == State::stopped && calls_.mend(id, thread.glance, registers);
     freeze::read_traced_thread(thread.registers);
+    freeze::read_general_registers(programs_own, thread.registers);
     if (is_mended) call(SYS_ptrace, PTRACE_SETREGS, id, nullptr, &registers);
 }
 

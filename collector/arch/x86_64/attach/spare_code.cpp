@@ -288,6 +288,19 @@ bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
     return true;
 }
 
+// The rest of a call may itself have been diverted, at each snapshot.
+Registers SpareCode::undiverted(Registers r) const {
+    const Range framed{at(mi_spare_polled) - syscall_length, at(mi_spare_leaving)};
+    for (Frame frame{}; has_room() && framed.contains(r.rip) && memory_.read(r.rsp, &frame, sizeof frame) &&
+                        frame.sp > r.rsp;) {
+        const uint64_t* saved = frame.registers;
+        for (auto* each : {&r.rax, &r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9}) *each = *saved++;
+        r.rip = frame.pc;
+        r.rsp = frame.sp;
+    }
+    return r;
+}
+
 // The time follows the frame, and ppoll keeps it up to date.
 bool SpareCode::divert(Registers& registers, const TimedInput& input) {
     const Registers& r = registers;

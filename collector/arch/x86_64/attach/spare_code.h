@@ -23,6 +23,13 @@ inline constexpr long restart = -512, restart_always = -513, restart_unless_hand
                       restart_by_record = -516;
 
 inline uintptr_t pc_in(const Registers& registers) { return registers.rip; }
+inline uintptr_t sp_in(const Registers& registers) { return registers.rsp; }
+inline Registers registers_with(uintptr_t pc, uintptr_t sp) {
+    Registers registers{};
+    registers.rip = pc;
+    registers.rsp = sp;
+    return registers;
+}
 inline bool is_in_call(const Registers& registers) { return static_cast<long>(registers.orig_rax) >= 0; }
 inline long result_in(const Registers& registers) { return static_cast<long>(registers.rax); }
 inline void set_result(Registers& registers, long result) { registers.rax = result; }
@@ -85,6 +92,9 @@ public:
     bool divert(Registers& registers, const RestOfCall& rest);
     // Has the thread wait in ppoll, in place of repeating its interrupted call.
     bool divert(Registers& registers, const TimedInput& input);
+    // For a thread that an earlier snapshot has diverted, its registers at the program's own call. Otherwise
+    // the same registers.
+    Registers undiverted(Registers registers) const;
     // Where `size` bytes fit on the thread's stack, below the red zone.
     static uintptr_t place_for_data(const Registers& registers, size_t size);
 

@@ -31,8 +31,8 @@ struct View {
     TypeId key = no_type;
     uint64_t key_offset = 0;
     bool has_counts = false;  // it is a shared pointer's control block, which may contain the object
-    bool destroys_its_object =
-        false;  // such a block has no custom deleter, which might only drop another count
+    // Such a block has no custom deleter, which might only drop another count.
+    bool destroys_its_object = false;
 
     bool is_typed() const { return role > Role::prefix; }
     bool is_part() const { return role >= Role::buffer; }
@@ -118,9 +118,9 @@ struct Typing {
     std::unordered_map<Node, Trust> trust;       // where it is not firm
     // By block: a smart pointer or container owns it, alone or with others.
     Bits has_sole_owner, has_sharers;
-    // By block: it is a control block; it is one or the object of one, and a typed or counted pair of words
-    // leads to it.
-    Bits is_control_block, has_shared_ptr;
+    Bits is_control_block;  // by block
+    // By block: a shared_ptr or weak_ptr is known to lead to it, so only words of that shape can own it.
+    Bits has_shared_ptr;
     Bits expired;  // by block: it has reference counts, and only weak pointers keep it
     // One part of each container that seems to share many elements with another, because unused slots in one
     // of the two still have their old pointers.

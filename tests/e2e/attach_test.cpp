@@ -141,7 +141,8 @@ TEST(Attached, UseCountsTellWhichUntypedWordsShare) {
         }
         EXPECT_LT(std::ranges::count(output_of({mi_path(), "size", first, "root:g_wrapped"}), '\n'), 12)
             << name;
-        EXPECT_EQ(size_of(first, "root:g_captured", "perhaps_retained/size"), 0) << name;
+        for (const std::string owner : {"g_captured", "g_watched_by_lambda", "g_once_copied"})
+            EXPECT_EQ(size_of(first, "root:" + owner, "perhaps_retained/size"), 0) << name << owner;
     }
 }
 

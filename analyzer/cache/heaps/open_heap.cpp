@@ -80,6 +80,7 @@ void write_parts(File& file, const Parts&... parts) {
     each(const_cast<Parts&>(parts)...);  // one description serves for reading too
 }
 
+// Both tasks use the dominators, which must have been found.
 void derive(Heap& heap, bool needs_holders) {
     // Beyond this, holders may cost more than all the rest.
     constexpr size_t few_roots = 10'000;

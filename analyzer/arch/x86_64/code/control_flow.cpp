@@ -96,8 +96,9 @@ std::optional<Place> ControlFlow::slot_of_stub(Place place) {
 Callee ControlFlow::callee_at(Place place, int depth) {
     const Key key{place.module, place.address};
     if (const auto known = callees_.find(key); known != callees_.end()) return known->second;
-    if (const auto behaviour = behaviour_by_name(program_.symbol_at(place)))
-        return callees_[key] = {*behaviour, place, caller_saved, is_sized_delete(program_.symbol_at(place))};
+    const std::string_view symbol = program_.symbol_at(place);
+    if (const auto behaviour = behaviour_by_name(symbol))
+        return callees_[key] = {*behaviour, place, caller_saved, is_sized_delete(symbol)};
     if (!program_.is_code(place)) return {};
     if (depth > deepest_outline) return {Behaviour::has_code, place};
     if (const auto slot = slot_of_stub(place)) return callees_[key] = callee_in(*slot, depth + 1);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <cstring>
 
 #include "arch/waits/call_site.h"
@@ -159,6 +160,17 @@ struct SpareCode::Frame {
     // For the rest of a call, RestOfCall::Next. For timed input, the other three arguments.
     long more[3];
     uint64_t registers[7], pc, sp;
+
+    static Frame of(const waits::Call& call, short events, const std::array<long, 3>& more,
+                    const Registers& r) {
+        return {call.number,
+                {call.arguments[0], call.arguments[1], call.arguments[2]},
+                {call.integer(0), events, 0},
+                {more[0], more[1], more[2]},
+                {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
+                r.rip,
+                r.rsp};
+    }
 };
 
 waits::Call call_in(const Registers& registers) {
@@ -271,14 +283,8 @@ bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
     const Registers& r = registers;
     waits::Call call = rest.call;
     const RestOfCall::Next next = rest.next.value_or(RestOfCall::Next{-1, 0, 0});
-    const Frame frame{
-        call.number,
-        {call.arguments[0], call.arguments[1], call.arguments[2]},
-        {call.integer(0), static_cast<short>(waits::is_output(call.number) ? POLLOUT : POLLIN), 0},
-        {next.after, next.second, next.third},
-        {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
-        r.rip,
-        r.rsp};
+    const Frame frame = Frame::of(call, waits::is_output(call.number) ? POLLOUT : POLLIN,
+                                  {next.after, next.second, next.third}, r);
     if (!push(registers, frame, rest.data)) return false;
     // poll leaves the other three arguments in their registers.
     if (rest.poll_timeout_ms)
@@ -305,13 +311,9 @@ Registers SpareCode::undiverted(Registers r) const {
 bool SpareCode::divert(Registers& registers, const TimedInput& input) {
     const Registers& r = registers;
     const waits::Call& call = input.call;
-    const Frame frame{call.number,
-                      {call.arguments[0], call.arguments[1], call.arguments[2]},
-                      {call.integer(0), POLLIN | POLLRDHUP, 0},
-                      {call.arguments[3], call.arguments[4], call.arguments[5]},
-                      {r.orig_rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
-                      r.rip,
-                      r.rsp};
+    Frame frame =
+        Frame::of(call, POLLIN | POLLRDHUP, {call.arguments[3], call.arguments[4], call.arguments[5]}, r);
+    frame.registers[0] = r.orig_rax;  // the call's number, in case it is repeated
     const timespec time = system::as_timespec(input.time_left);
     if (!push(registers, frame, {reinterpret_cast<const char*>(&time), sizeof time})) return false;
     enter_interrupted(registers,

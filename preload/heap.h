@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "ledger/blocks.h"
+#include "ledger/resizing.h"
 #include "system/range.h"
 #include "unwind/capture.h"
 

@@ -69,15 +69,18 @@ size_t slot_for(size_t size, int flags);
 // `flags` are those of mallocx. Null, with errno set to ENOMEM, on failure.
 void* allocate(size_t size, int flags, unwind::StackId stack);
 
-// Resizes without moving if that wastes no memory, or, with `must_stay`, if at all possible.
-bool resize_in_place(Block block, size_t size, unwind::StackId stack, bool must_stay = false);
-
-// On failure the block stays as it is.
-void* reallocate(Block block, size_t size, int flags, unwind::StackId stack);
-
 namespace detail {
 
 void* refuse();
+// Tests whether the kernel would grant an ordinary mapping of this size. glibc's malloc refuses sizes that
+// the machine could never provide, and programs rely on that. Our memory is mapped with MAP_NORESERVE, so we
+// have to check separately.
+bool kernel_would_commit(size_t size);
+void* allocate_with(bool is_own_mapping, size_t size, int flags, unwind::StackId stack);
+// Lets the sampler look at a block, and returns the block's record.
+Record looked_at(Block block, size_t size, unwind::StackId stack);
+// Removes the block from the samples, if it is one, and returns its size.
+size_t end_sample(Block block, size_t slot);
 // The slow path of `release`. It is a separate function so that the usual free needs no stack frame.
 void release_with_care(Block block, int flags);
 

@@ -1,6 +1,7 @@
 // A program may change a large block's pages, as with a guard page at the end of a coroutine's stack, and
 // then just free the block: glibc unmaps it. So such pages are marked, and `free` maps fresh ones in their
-// place, which ends every change at once.
+// place, which ends every change at once. If the program has changed the whole block, as by making it
+// executable, `realloc` passes that on, because glibc's mremap does.
 #pragma once
 
 #include <sys/syscall.h>
@@ -11,8 +12,8 @@
 namespace mi::ledger::page_settings {
 
 // Each of these takes an address and a size first.
-inline constexpr long changing_calls[] = {SYS_mprotect, SYS_pkey_mprotect, SYS_madvise, SYS_mlock,
-                                          SYS_mlock2};
+inline constexpr long changing_calls[] = {SYS_mprotect, SYS_pkey_mprotect, SYS_madvise,
+                                          SYS_mlock,    SYS_mlock2,        SYS_munlock};
 
 // For one of those, after it has been made. It takes no lock, since a signal handler may make such a call.
 void note_call(long number, system::Range pages, long argument, bool has_succeeded);
@@ -21,10 +22,20 @@ void note_replacement(system::Range pages);
 // For a mapping of the program's own, whose addresses the heap may get later.
 void note_unmapping(system::Range pages);
 
-// The next three are for slots of at least smallest_unmapped_by_glibc bytes.
+// The rest is for slots of at least smallest_unmapped_by_glibc bytes.
+
+bool are_changed(system::Range slot);
 
 // Makes a part of a slot writable, so that the block can be resized or copied.
 void unprotect(system::Range part);
+
+struct Settings {
+    unsigned changes;
+};
+// What all pages of a block have, apart from a protection against writing.
+Settings shared_by(system::Range block);
+void apply(Settings settings, system::Range block);
+
 // Makes the slot's trailer readable. False if the program's changes have destroyed it.
 bool expose_trailer(system::Range slot);
 // For the pages that `unused` touches, whose contents are lost.

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <fstream>
 
 #include "host.h"
 
@@ -20,6 +21,7 @@ void *g_list, *g_views[4];
 namespace {
 
 constexpr size_t mebibyte = 1 << 20;
+constexpr int install_guard = 102;
 
 // Keeps the copy busy for long enough.
 void fill_heap(int blocks) {
@@ -156,7 +158,7 @@ void large_nameless_file() {
 
 // Older kernels refuse both kinds, and the pages are then ordinary.
 void special_pages() {
-    constexpr int droppable = 0x08, install_guard = 102;
+    constexpr int droppable = 0x08;
     for (const int kind : {droppable, MAP_PRIVATE}) {
         auto* pages =
             static_cast<char*>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, kind | MAP_ANONYMOUS, -1, 0));
@@ -232,7 +234,6 @@ int map_over(void* block, size_t size, int protection, int flags, int descriptor
 // It counts on `free` to undo these changes, as glibc does by unmapping.
 void changing_pages_of_blocks() {
     constexpr size_t size = 256 << 10;
-    constexpr int install_guard = 102;
     mallopt(M_MMAP_THRESHOLD, size / 2);
     const int file = memfd_create("under_a_block", 0);
     REQUIRE(ftruncate(file, size) == 0);
@@ -291,6 +292,55 @@ void changing_pages_of_blocks() {
     hold();
 }
 
+// The line of /proc/self/smaps that has the flags of this page.
+std::string flags_of(const void* address) {
+    std::ifstream smaps("/proc/self/smaps");
+    bool is_inside = false;
+    for (std::string line; std::getline(smaps, line);) {
+        void *begin = nullptr, *end = nullptr;
+        if (sscanf(line.c_str(), "%p-%p ", &begin, &end) == 2) is_inside = begin <= address && address < end;
+        if (is_inside && line.starts_with("VmFlags:")) return line;
+    }
+    return "";
+}
+
+// glibc resizes such a block with mremap, which keeps what has been done to all of its pages.
+void resizing_changed_blocks() {
+    constexpr size_t size = 256 << 10;
+    mallopt(M_MMAP_THRESHOLD, size / 2);
+    const std::pair<const char*, std::function<int(void*, size_t)>> changes[] = {
+        {" ex",
+         [](void* at, size_t bytes) { return mprotect(at, bytes, PROT_READ | PROT_WRITE | PROT_EXEC); }},
+        {" lo", [](void* at, size_t bytes) { return mlock(at, bytes); }},
+        {" dd", [](void* at, size_t bytes) { return madvise(at, bytes, MADV_DONTDUMP); }},
+        {" dc", [](void* at, size_t bytes) { return madvise(at, bytes, MADV_DONTFORK); }},
+        {" wf", [](void* at, size_t bytes) { return madvise(at, bytes, MADV_WIPEONFORK); }},
+        {"", [](void* at, size_t bytes) { return mlock(at, bytes) + munlock(at, bytes); }}};
+    const auto pages_of = [](char* block) { return block - reinterpret_cast<uintptr_t>(block) % 4096; };
+    for (const auto& [flag, change] : changes) {
+        auto* block = static_cast<char*>(memset(malloc(size), 7, size));
+        const std::string plain = flags_of(block);
+        REQUIRE(change(pages_of(block), block + size - pages_of(block)) == 0);
+        const std::string changed = flags_of(block);
+        REQUIRE(*flag == 0 ? changed == plain : changed.find(flag) != std::string::npos);
+        for (const size_t next :
+             {size + size / 2, 8 * size, 9 * size, 12 * size, 4 * size, size_t{20'000}, size_t{10}, size}) {
+            block = static_cast<char*>(realloc(block, next));
+            REQUIRE(block[9] == 7 && flags_of(block) == changed && flags_of(block + next - 1) == changed);
+        }
+        free(realloc(block, 20'000));
+        for (const size_t other : {size_t{10}, size_t{20'000}, size}) {
+            void* unrelated = keep(malloc(other));
+            REQUIRE(*flag == 0 || flags_of(unrelated).find(flag) == std::string::npos);
+            free(unrelated);
+        }
+    }
+    auto* guarded = static_cast<char*>(malloc(size));
+    REQUIRE(madvise(pages_of(guarded + size / 2), 4096, install_guard) == 0 || errno == EINVAL);
+    free(keep(realloc(guarded, 160 * size)));
+    hold();
+}
+
 // The address space that the heap once needed must not count against a later limit.
 void limit_after_a_peak() {
     std::vector<void*> blocks(600);
@@ -306,10 +356,10 @@ void limit_after_a_peak() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(
-        words,
-        {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
-         SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting),
-         SCENARIO(waiting_for_all_children), SCENARIO(changing_pages_of_blocks),
-         SCENARIO(holes_under_a_limit), SCENARIO(limit_after_a_peak), SCENARIO(reusing_a_sparse_buffer)});
+    return run_scenario(words,
+                        {SCENARIO(letting_go), SCENARIO(pointers_in_files), SCENARIO(large_nameless_file),
+                         SCENARIO(special_pages), SCENARIO(counting_children), SCENARIO(rewriting),
+                         SCENARIO(waiting_for_all_children), SCENARIO(changing_pages_of_blocks),
+                         SCENARIO(resizing_changed_blocks), SCENARIO(holes_under_a_limit),
+                         SCENARIO(limit_after_a_peak), SCENARIO(reusing_a_sparse_buffer)});
 }

@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
-#include "ledger/blocks.h"
 #include "ledger/extent_hooks.h"
 #include "ledger/freed_pages.h"
 #include "ledger/own_mappings.h"
+#include "ledger/resizing.h"
 #include "ledger/statistics.h"
 #include "ledger/zeroing.h"
 

@@ -298,6 +298,17 @@ TEST(Attach, LeavesAThreadAsleepThatAStopWouldDisturb) {
     program.finish();
 }
 
+TEST(Attach, WakesNoSleeperForASignalInALongStop) {
+    Profiled program({"unusual_states", "ignoring_signals_in_a_long_stop"}, bare());
+    // With so few tasks left, mi copies the memory instead of forking.
+    const rlimit few{4, 4};
+    ASSERT_EQ(prlimit(program.id(), RLIMIT_NPROC, &few, nullptr), 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    const Path snapshot = attached(program.id());
+    EXPECT_THAT(attributes(snapshot, "//gap[@kind='sleeping-threads']/@amount"), ElementsAre("1"));
+    program.finish();
+}
+
 TEST(Attach, LetsAWriterBeCancelledWithItsDestructors) {
     for (const Path& glibc : {Path(), other_glibc()}) {
         Profiled program({"transfers", "cancelled_while_writing"}, bare({.glibc = glibc}));

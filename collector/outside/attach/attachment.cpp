@@ -162,9 +162,9 @@ private:
         for (const auto& [id, thread] : tracer_->threads()) {
             const freeze::ThreadName name = names.contains(id) ? names.at(id) : name_of_thread(id);
             process.names.push_back(name);
-            process.running_threads += thread.state < State::stopped ? 1 : 0;
-            process.sleeping_threads += thread.state == State::asleep ? 1 : 0;
-            if (thread.state >= State::stopped) {
+            process.running_threads += thread.has_registers() ? 0 : 1;
+            process.sleeping_threads += !thread.has_registers() && thread.state == State::asleep ? 1 : 0;
+            if (thread.has_registers()) {
                 process.add_thread(0) = thread.registers;
             } else if (thread.state == State::asleep && !tracer_->has_woken(id)) {
                 const Registers own = code_->undiverted(registers_with(thread.glance.pc, thread.glance.sp));
@@ -207,6 +207,19 @@ private:
         }
     }
 
+    // If `may_start_over`, it gives up soon after a sleeper has woken, so that the wasted stop is short.
+    bool save(Way way, LivePages& pages, bool may_start_over) {
+        constexpr int64_t work_between_looks = 20;  // in lengths of a look
+        int64_t next_look = 0;
+        return areas_->save(way == Way::fork, pages, [&] {
+            if (const int64_t start = system::now_ns(); may_start_over && start > next_look) {
+                if (has_sleeper_woken()) return true;
+                next_look = start + work_between_looks * (system::now_ns() - start);
+            }
+            return events_.is_cancelled();
+        });
+    }
+
     // Empty if another attempt may do better.
     std::optional<Status> try_once(bool is_last) {
         const Way way = ways_.choose(*areas_, filters_);
@@ -215,6 +228,10 @@ private:
         for (const pid_t id : list_proc(process_, "task")) names[id] = name_of_thread(id);
         process.id = inner_id(read_proc(process_, "status"));
         if (const Status status = stop_outside_malloc(); status != replica::succeeded) return status;
+        // Once is enough: a main thread that keeps waking would have the others stopped again and again.
+        if (way != Way::fork && !is_last && std::exchange(may_main_sleep_on_, false) &&
+            !tracer_->let_main_sleep_on())
+            return std::nullopt;
         order_.time_ms = system::now_ns(CLOCK_REALTIME) / millisecond;
         if (tracer_->threads().empty()) return refuse(name_, " has ended");
         if (read_proc(thread_, "auxv") != auxiliary_vector_)
@@ -228,10 +245,11 @@ private:
         }
 
         LivePages pages(memory_);
-        if (way != Way::hold &&
-            !areas_->save(way == Way::fork, pages, [this] { return events_.is_cancelled(); }))
+        const bool may_start_over = way == Way::save && !is_last;
+        const bool is_saved = way == Way::hold || save(way, pages, may_start_over);
+        if (may_start_over && has_sleeper_woken()) return std::nullopt;
+        if (!is_saved)
             return refuse("cannot copy the memory of ", name_, ": it has ended, or there is no room");
-        if (way == Way::save && has_sleeper_woken() && !is_last) return std::nullopt;
         if (way == Way::fork) copy_->let_go_of_files(areas_->mapped_files());
         add_threads(process, names);
         if (way != Way::hold) tracer_->release();
@@ -275,6 +293,7 @@ private:
     std::optional<FrozenAreas> areas_;
     Landmarks landmarks_{};
     WayChoice ways_{thread_, name_, events_};
+    bool may_main_sleep_on_ = true;
     std::optional<SpareCode> code_;
     std::optional<BlockedCalls> calls_;
     std::optional<Tracer> tracer_;

@@ -166,6 +166,26 @@ bool Tracer::has_woken(pid_t thread) const {
            SleepClock::count_sleeps(thread) != threads_.at(thread).glance.sleep->number;
 }
 
+bool Tracer::let_main_sleep_on() {
+    constexpr int64_t longest = 50 * system::millisecond;
+    const auto main = threads_.find(process_);
+    if (main == threads_.end() || main->second.state != State::stopped || !main->second.glance.call ||
+        !main->second.is_in_call ||
+        std::ranges::none_of(threads_, [](const auto& each) { return each.second.state == State::asleep; }))
+        return true;
+    const uint64_t next_sleep = SleepClock::count_sleeps(process_) + 1;
+    call(SYS_ptrace, PTRACE_DETACH, process_, nullptr, 0);
+    TracedThread& thread = main->second;
+    thread.state = State::asleep;
+    thread.glance.sleep = {std::nullopt, next_sleep};
+    for (const int64_t start = system::now_ns(); has_woken(process_); system::nap(20 * system::microsecond)) {
+        if (SleepClock::count_sleeps(process_) > next_sleep || system::now_ns() - start > longest)
+            return false;
+    }
+    const Glance now = calls_.glance_at(process_);
+    return sp_in(calls_.undiverted(registers_with(now.pc, now.sp))) == thread.registers.sp();
+}
+
 bool Tracer::halt_again(pid_t thread, int signal) {
     for (;;) {
         continue_to_halt(thread, signal);

@@ -17,6 +17,7 @@ struct TracedThread {
     bool is_overdue = false;             // it has not stopped in time, and is not waited for again
     bool is_in_call = false;
 
+    bool has_registers() const { return registers.id != 0; }
     bool runs_in(Range code) const {
         return state == State::stopped && !is_in_call && code.contains(registers.pc);
     }
@@ -39,6 +40,11 @@ public:
     const std::map<pid_t, TracedThread>& threads() const { return threads_; }
     // Whether a thread that was left asleep has woken since.
     bool has_woken(pid_t thread) const;
+
+    // For a long stop. While the main thread is stopped, any signal to the process wakes a thread that was
+    // left asleep, even one that the process ignores. So if there is such a thread, and the main one was
+    // waiting too, that goes back to its wait. False if it runs on instead.
+    bool let_main_sleep_on();
 
     // Lets a stopped thread take this signal, if it is not 0, and stops it again before it runs any code.
     // False if it has ended or has stopped with its group.

@@ -143,11 +143,38 @@ void gathering_messages() {
     REQUIRE(write(looped, "a", 1) == 1 && write(looped, "b", 1) == 1);
 }
 
+// The first number in a process's status that has this name, or 0.
+long status_of(long process, const std::string& name) {
+    std::ifstream status("/proc/" + std::to_string(process) + "/status");
+    long value = 0;
+    for (std::string word; value == 0 && status >> word;) {
+        if (word == name && status >> value) break;
+    }
+    return value;
+}
+
+// It gets signals that it ignores while its tracer copies its memory.
+void ignoring_signals_in_a_long_stop() {
+    constexpr long size = 200 << 20;
+    keep(memset(malloc(size), 1, size));
+    std::atomic<pid_t> stoppable = 0;
+    std::thread([&stoppable] { stoppable = gettid(), pause(); }).detach();
+    while (stoppable == 0) usleep(1000);
+    const pid_t process = getpid(), sender = fork();
+    while (sender == 0 && getppid() == process && usleep(1000) == 0) {
+        if (status_of(status_of(stoppable, "TracerPid:"), "RssAnon:") > size / 1024 / 4)
+            kill(process, SIGWINCH);
+    }
+    if (sender == 0) _exit(0);
+    gathering_messages();
+}
+
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(before_first_child_in_namespace), SCENARIO(trapping_calls),
-                                SCENARIO(signal_blocked_by_the_wait), SCENARIO(exec_during_the_scan),
-                                SCENARIO(after_exec), SCENARIO(receiving_with_timeouts),
-                                SCENARIO(gathering_messages), SCENARIO(large_table_of_descriptors)});
+    return run_scenario(
+        words, {SCENARIO(before_first_child_in_namespace), SCENARIO(trapping_calls),
+                SCENARIO(signal_blocked_by_the_wait), SCENARIO(exec_during_the_scan), SCENARIO(after_exec),
+                SCENARIO(receiving_with_timeouts), SCENARIO(gathering_messages),
+                SCENARIO(ignoring_signals_in_a_long_stop), SCENARIO(large_table_of_descriptors)});
 }

@@ -3,6 +3,7 @@
 
 #include "graph/components.h"
 #include "graph/reachability.h"
+#include "heap/old_words.h"
 #include "heap/prominence.h"
 #include "heap/rewiring.h"
 #include "heap/signal_tables.h"
@@ -69,6 +70,7 @@ void Heap::analyse(FileReferences file) {
     classified_.type_requests = types().requests();
     find_island_heads();
     find_weak_holds();
+    classified_.shared_with_words = count_shared_with_words(*this);
 }
 
 bool Heap::has_debug_info() {

@@ -56,6 +56,7 @@ struct Classified {
     Bits doubted;  // the live nodes that only doubtful references reach
     Reasons reasons;
     Bits ignored;
+    uint64_t shared_with_words = 0;                // see old_words.h
     std::vector<std::string> unused_descriptions;  // as sentences
 };
 

@@ -1,4 +1,4 @@
-#include "questions/common/old_words.h"
+#include "heap/old_words.h"
 
 #include "graph/reachability.h"
 

@@ -231,6 +231,8 @@ TEST(Types, WithoutDebugInformationNameNoObjectAfterItsFirstMember) {
     const Path snapshot = snapshot_of({"first_member"});
     expect_counts(snapshot, {{"Order", 1}, {"Frame", 1}});
     EXPECT_EQ(size_of(snapshot, "type:Order", "shallow"), 16);
+    EXPECT_THAT(output_of({mi_path(), "summary", snapshot}), Not(HasSubstr("The size of Order")));
+    EXPECT_EQ(text_from({"summary", snapshot_of({"first_member_unsized"})}, "/unsure_class"), "Order");
 }
 
 TEST(Types, TravelInASymbolizedCopy) {

@@ -45,7 +45,8 @@ MI_FIELDS(EdgesApart, weak, loose)
 MI_FIELDS(Reason, rule, function)
 MI_FIELDS(Reasons, list, of_edge)
 MI_FIELDS(Classified, references, class_names, class_sizes, roots, typing, type_requests, edges_apart,
-          weak_holds, entries, root_count, live, doubted, reasons, ignored, unused_descriptions)
+          weak_holds, entries, root_count, live, doubted, reasons, ignored, shared_with_words,
+          unused_descriptions)
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)

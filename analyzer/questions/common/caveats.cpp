@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "format/schema.h"
-#include "questions/common/old_words.h"
 #include "questions/leaks/hidden_leaks.h"
 #include "questions/tiers/missing_sides.h"
 #include "runtimes/runtime.h"
@@ -69,7 +68,7 @@ void add_contested(const Heap& heap, Caveats& caveats) {
 
 void add_old_words(const Heap& heap, Caveats& caveats) {
     constexpr uint64_t many = 16, small_share = 100;
-    const uint64_t count = count_shared_with_words(heap);
+    const uint64_t count = heap.classified().shared_with_words;
     if (count < many || count * small_share < heap.block_count()) return;
     caveats.notes.emplace_back(
         "Many objects are held jointly by a typed pointer and an untyped word, which may be old. `mi size` "

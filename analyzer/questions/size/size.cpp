@@ -1,9 +1,9 @@
 #include "questions/size/size.h"
 
 #include "graph/reachability.h"
+#include "heap/old_words.h"
 #include "heap/prominence.h"
 #include "questions/common/heap_index.h"
-#include "questions/common/old_words.h"
 #include "questions/common/ranking.h"
 
 namespace mi {

@@ -63,6 +63,7 @@ Json json_of(const Summary& summary) {
         .set("possibly_leaked", json_of(summary.doubted))
         .number("typed", summary.typed)
         .text("untyped_because", summary.untyped_fault)
+        .text_if_any("unsure_class", summary.unsure_class)
         .number("slack", summary.slack)
         .number("resident", summary.resident);
     fields.set("resident_parts", Fields()

@@ -99,6 +99,7 @@ void add_typed_share(Heap& heap, Names& names, Summary& summary) {
         most = by_module[name];
         summary.untyped_module = name;
     }
+    summary.unsure_class = weightiest_class_of_unknown_size(heap, names, summary.heap.size);
     if (summary.typed >= summary.heap.size / 10 * 9) return;
     summary.untyped_fault = fault_behind_untyped(heap, names);
     if (summary.untyped_fault.empty() && summary.untyped_module.empty() && !heap.has_declarations())

@@ -42,6 +42,7 @@ struct Summary {
     std::string untyped_module;  // without debug information, and the source of most untyped bytes
     std::string untyped_field;   // the field that leads to most untyped bytes, if a tenth or more is untyped
     std::string untyped_fault;   // a sentence about debug information that is unreadable or has no types
+    std::string unsure_class;    // its objects may only start with a member of that class
     uint64_t untyped_in_runtime = 0;  // allocated by the C and C++ libraries for themselves
     uint64_t untyped_in_pools = 0;    // the undeclared bytes of pools
     uint64_t slack = 0;               // allocated beyond the blocks' sizes, resident or not

@@ -142,7 +142,12 @@ void write_typed_share(const Summary& summary, Screen& screen) {
         : summary.untyped_module.empty()
             ? " No field's type tells what the rest is."
             : " For more, build " + summary.untyped_module + " with -g or install its debug package.";
-    screen.prose(percent(summary.typed, summary.heap.size) + " of the bytes are typed." + advice,
+    const std::string doubt =
+        summary.unsure_class.empty()
+            ? ""
+            : " The size of " + summary.unsure_class +
+                  " is unknown, so that may be only the first member of what bears its name.";
+    screen.prose(percent(summary.typed, summary.heap.size) + " of the bytes are typed." + advice + doubt,
                  Tone::faint);
 }
 

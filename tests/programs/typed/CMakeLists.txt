@@ -15,6 +15,7 @@ test_program(office_counting office.cpp -DCOUNT_FREES -O0 -g0)
 test_program(office_dwarf4 "office.cpp;engine.cpp" -gdwarf-4 -fdebug-types-section -fno-omit-frame-pointer)
 test_program(without_rtti without_rtti.cpp -fno-rtti)
 test_program(first_member first_member.cpp -g0)
+test_program(first_member_unsized first_member.cpp -g0 -fno-sized-deallocation)
 target_link_libraries(office PRIVATE engine)
 target_link_libraries(office_counting PRIVATE engine)
 

@@ -12,7 +12,7 @@ struct Order {
 
 struct Table {
     Order order;
-    long rows[40] = {};
+    long rows[40000] = {};
 };
 
 // Its destructor passes an alignment where others pass a size.

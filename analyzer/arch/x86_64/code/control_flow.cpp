@@ -107,6 +107,12 @@ Callee ControlFlow::callee_at(Place place, int depth) {
     return callees_[key] = outline(place, depth);
 }
 
+Callee ControlFlow::callee_of(ModuleId module, const Instruction& instruction) {
+    const Place target{module, instruction.target()};
+    if (instruction.has_direct_target()) return callee_at(target);
+    return instruction.operands[0].is_at_fixed_address() ? callee_in(target) : Callee();
+}
+
 Callee ControlFlow::callee_in(Place slot, int depth) {
     const Key key{slot.module, slot.address};
     if (const auto known = callees_by_slot_.find(key); known != callees_by_slot_.end()) return known->second;
@@ -250,9 +256,7 @@ bool ControlFlow::serves_only_to_call(Place function, const std::set<uint64_t>& 
             continue;
         }
         if (is_direct && is_cold_part(target)) continue;
-        const Callee callee = is_direct                                       ? callee_at(target)
-                              : instruction.operands[0].is_at_fixed_address() ? callee_in(target)
-                                                                              : Callee();
+        const Callee callee = callee_of(function.module, instruction);
         if (callee.place.module == function.module && entries.contains(callee.place.address)) {
             calls_one = true;
         } else if (callee.behaviour != Behaviour::never_returns) {

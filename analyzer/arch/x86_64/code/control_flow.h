@@ -45,6 +45,8 @@ public:
     Callee callee_at(Place place, int depth = 0);
     // The function whose address a word of data holds.
     Callee callee_in(Place slot, int depth = 0);
+    // Where a call or a jump leads, if the instruction alone tells.
+    Callee callee_of(ModuleId module, const Instruction& instruction);
     // Whether a jump to `place` is a tail call, as opposed to a jump to another part of the same function.
     bool starts_function(Place place);
 

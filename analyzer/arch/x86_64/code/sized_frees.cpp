@@ -3,13 +3,9 @@
 namespace mi::code {
 namespace {
 
-// Missing unless the instruction leads to another function.
-Callee callee_of(ControlFlow& flow, ModuleId module, const Body& body, const Instruction& instruction) {
-    if (instruction.flow != Instruction::Flow::call && instruction.flow != Instruction::Flow::jump) return {};
-    const Place target{module, instruction.target()};
-    if (instruction.operands[0].is_at_fixed_address()) return flow.callee_in(target);
-    return instruction.has_direct_target() && !body.extent.holds(target.address) ? flow.callee_at(target)
-                                                                                 : Callee{};
+bool leads_elsewhere(const Body& body, const Instruction& instruction) {
+    return (instruction.flow == Instruction::Flow::call || instruction.flow == Instruction::Flow::jump) &&
+           !(instruction.has_direct_target() && body.extent.holds(instruction.target()));
 }
 
 }  // namespace
@@ -20,7 +16,8 @@ uint64_t largest_sized_free(ControlFlow& flow, Place function) {
     for (size_t index = 0; body && index < body->instructions.size(); index++) {
         const Instruction& instruction = body->instructions[index];
         if (body->is_jumped_to[index]) second_argument = 0;
-        if (const Callee callee = callee_of(flow, function.module, *body, instruction);
+        if (const Callee callee =
+                leads_elsewhere(*body, instruction) ? flow.callee_of(function.module, instruction) : Callee();
             callee.behaviour == Behaviour::frees) {
             if (!callee.is_sized_delete || second_argument == 0) return 0;
             largest = std::max(largest, second_argument);

@@ -20,9 +20,11 @@ void Heap::add_contents(StoredBytes contents) {
         image_ = std::make_shared<MemoryImage>(snapshot_, std::move(contents));
 }
 
-std::unique_ptr<Heap> analysed(SnapshotFile file, const HeapOptions& options) {
+std::unique_ptr<Heap> analysed(SnapshotFile file, const HeapOptions& options,
+                               const std::function<void(Heap&)>& prepare) {
     auto heap = std::make_unique<Heap>(std::move(static_cast<Snapshot&>(file)), options);
     if (file.contents) heap->add_contents(std::move(*file.contents));
+    if (prepare) prepare(*heap);
     heap->analyse(std::move(static_cast<FileReferences&>(file)));
     return heap;
 }

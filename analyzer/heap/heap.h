@@ -188,6 +188,8 @@ private:
     std::future<void> reader_;
 };
 
-std::unique_ptr<Heap> analysed(SnapshotFile file, const HeapOptions& options);
+// `prepare` may give the heap what is known beforehand.
+std::unique_ptr<Heap> analysed(SnapshotFile file, const HeapOptions& options,
+                               const std::function<void(Heap&)>& prepare = {});
 
 }  // namespace mi

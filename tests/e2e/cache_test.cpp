@@ -339,6 +339,71 @@ TEST_F(CacheOfDwarf, NoticesAnotherFileOfTheSameBuildIdAndAnotherMi) {
     EXPECT_TRUE(read_file(entry_of("definitions")) != before);
 }
 
+// Each class frees its `own` pointer, and only borrows the other one, unless `frees_other`.
+std::string many_destructors(bool frees_other) {
+    return std::string(R"(
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <utility>
+        struct Shared { char bytes[5000]; };
+        struct Base { virtual ~Base() = default; };
+        template <int Number> struct Each : Base {
+            void* own = malloc(16);
+            Shared* other = nullptr;
+            ~Each() override {
+                asm volatile(".rept 400; nop; .endr");
+                free(own);
+                if (FREES_OTHER) delete other;
+            }
+        };
+        Base* g_all[100];
+        struct Keeper { Shared* shared = new Shared; ~Keeper() { delete shared; } } g_keeper;
+        template <int... Numbers> void fill(int left_out, std::integer_sequence<int, Numbers...>) {
+            const auto make = [](auto* each) { each->other = g_keeper.shared; return each; };
+            ((g_all[Numbers] = Numbers % 3 != left_out ? make(new Each<Numbers>) : nullptr), ...);
+        }
+        int main(int, char** words) {
+            fill(atoi(words[1]), std::make_integer_sequence<int, 100>());
+            puts("ready"); fflush(stdout); while (getchar() != EOF) {} puts("ok");
+        })")
+        .insert(0, frees_other ? "#define FREES_OTHER 1\n" : "#define FREES_OTHER 0\n");
+}
+
+TEST_F(CacheOfDwarf, KeepsWhatMachineCodeTellsUntilAFileChanges) {
+    const auto build_with = [&](bool frees_other) {
+        write_file(folder / "shop.cpp", many_destructors(frees_other));
+        build("");
+    };
+    const auto code_entry = [&] {
+        const std::vector<Path> all = entries(".tables");
+        const auto found = std::ranges::find_if(all, [](const Path& entry) {
+            return read_file(entry).find("machine code") != std::string::npos;
+        });
+        return found != all.end() ? *found : Path();
+    };
+    build_with(false);
+    const Words first{"why", snapshot_of({program, "0"}), "type:Shared"},
+        next{"why", snapshot_of({program, "1"}), "type:Shared"};
+    fill_tables_with(first);
+    ASSERT_NE(code_entry(), "");
+    const ino_t written = inode_of(code_entry());
+    const std::string borrowed = uncached(first);
+    EXPECT_EQ(analysed_again(first), borrowed);
+    EXPECT_EQ(inode_of(code_entry()), written);
+    EXPECT_EQ(analysed_again(next), uncached(next));
+
+    std::string damaged = read_file(code_entry());
+    damaged[damaged.size() - 100] ^= 1;
+    write_file(code_entry(), damaged);
+    EXPECT_EQ(analysed_again(first), borrowed);
+
+    build_with(true);
+    const Words rebuilt{"why", snapshot_of({program, "0"}), "type:Shared"};
+    EXPECT_THAT(borrowed, testing::Not(testing::HasSubstr("g_all")));
+    EXPECT_THAT(uncached(rebuilt), testing::HasSubstr("g_all"));
+    EXPECT_EQ(analysed_again(rebuilt), uncached(rebuilt));
+}
+
 TEST_F(CacheOfDwarf, KeepsWithinTheLimitsOnSize) {
     const Words question{"top", snapshot_of({program, "product"}), "--by", "type"};
     fill_tables_with(question);

@@ -104,4 +104,25 @@ private:
     File& file_;
 };
 
+// Counts the bytes that would be written.
+struct Measure {
+    static constexpr bool is_reading = false;
+    uint64_t bytes = 0;
+
+    void transfer(const void* /*bytes*/, size_t size, bool /*is_final*/) { bytes += size; }
+};
+
+template <class File, class... Parts>
+void write_parts(File& file, const Parts&... parts) {
+    Archive each(file);
+    each(const_cast<Parts&>(parts)...);  // one description serves for reading too
+}
+
+template <class... Parts>
+uint64_t archived_size(const Parts&... parts) {
+    Measure measure;
+    write_parts(measure, parts...);
+    return measure.bytes;
+}
+
 }  // namespace mi

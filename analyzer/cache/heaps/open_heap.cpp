@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "cache/heaps/archive.h"
+#include "cache/heaps/code_entry.h"
 #include "cache/heaps/entry_file.h"
 #include "cache/heaps/fields.h"
 #include "cache/tables/cache_directory.h"
@@ -66,20 +67,6 @@ std::unique_ptr<Heap> load(const std::string& entry, const std::string& key, con
     return heap;
 }
 
-// Counts the bytes that would be written.
-struct Measure {
-    static constexpr bool is_reading = false;
-    uint64_t bytes = 0;
-
-    void transfer(const void* /*bytes*/, size_t size, bool /*is_final*/) { bytes += size; }
-};
-
-template <class File, class... Parts>
-void write_parts(File& file, const Parts&... parts) {
-    Archive each(file);
-    each(const_cast<Parts&>(parts)...);  // one description serves for reading too
-}
-
 // Both tasks use the dominators, which must have been found.
 void derive(Heap& heap, bool needs_holders) {
     // Beyond this, holders may cost more than all the rest.
@@ -101,9 +88,8 @@ bool may_write(uint64_t bytes) {
 void store(Heap& heap, const CacheDirectory& cache, const std::string& key, bool needs_holders) {
     constexpr uint64_t derived_per_node = 24;
     const std::optional<SymbolSources> sources = heap.symbolizer().sources();
-    Measure measure;
-    write_parts(measure, heap.snapshot(), heap.classified());
-    const uint64_t bytes = measure.bytes + derived_per_node * heap.node_count();
+    const uint64_t bytes =
+        archived_size(heap.snapshot(), heap.classified()) + derived_per_node * heap.node_count();
     if (!sources || !may_write(bytes) || !cache.make_room(bytes)) return;
     std::future<void> writing;  // it waits for the promises, so it must be destroyed after those
     std::promise<void> tree_found, all_derived;
@@ -133,7 +119,11 @@ std::unique_ptr<Heap> open_heap(const std::string& path, const HeapOptions& opti
     const std::string key = key_of(path, options);
     const std::optional<CacheDirectory> cache = key.empty() ? std::nullopt : CacheDirectory::open();
     if (auto known = cache ? load(cache->entry(key), key, path, options) : nullptr) return known;
-    std::unique_ptr<Heap> heap = analysed(read_snapshot(path), options);
+    std::optional<CodeEntry> code;
+    std::unique_ptr<Heap> heap = analysed(read_snapshot(path), options, [&](Heap& unanalysed) {
+        if (cache) code.emplace(*cache, unanalysed, options.symbol_paths);
+    });
+    if (code) code->store();
     move_blocks_to_files();
     if (cache && std::ranges::all_of(files_in(path), is_settled) && key_of(path, options) == key)
         store(*heap, *cache, key, needs_holders);

@@ -11,8 +11,8 @@ public:
     // Empty if the user has turned the cache off, or has no private directory for it.
     static std::optional<CacheDirectory> open();
 
-    std::filesystem::path entry(const std::string& key) const;  // of a heap
-    std::filesystem::path tables_entry(const std::string& name) const;
+    std::filesystem::path entry(const std::string& key) const;          // of a heap
+    std::filesystem::path tables_entry(const std::string& name) const;  // of what a build's files tell
 
     // Deletes the least recently used entries. Returns false if an entry of that size cannot fit.
     bool make_room(uint64_t bytes) const;

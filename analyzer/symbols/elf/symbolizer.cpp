@@ -133,6 +133,7 @@ void Symbolizer::OpenModule::set_symbols(const std::vector<Symbol>& symbols) {
 
 std::optional<SymbolSources> Symbolizer::sources() {
     SymbolSources sources;
+    sources.other_paths = found_paths_;
     for (ModuleId module = 0; module < modules_.size(); module++) {
         if (!modules_[module]) continue;
         OpenModule& opened = *modules_[module];
@@ -143,6 +144,8 @@ std::optional<SymbolSources> Symbolizer::sources() {
         if (opened.debug_info)
             std::ranges::move(opened.debug_info->other_paths(), std::back_inserter(sources.other_paths));
     }
+    std::ranges::sort(sources.other_paths);
+    sources.other_paths.erase(std::ranges::unique(sources.other_paths).begin(), sources.other_paths.end());
     sources.stamps = stamps_of(sources);
     return sources;
 }
@@ -159,6 +162,7 @@ std::string Symbolizer::stamps_of(const SymbolSources& sources) {
 
 bool Symbolizer::finds(const SymbolSources& sources) {
     if (stamps_of(sources) != sources.stamps) return false;
+    found_paths_ = sources.other_paths;
     for (size_t index = 0; index < sources.modules.size(); index++) {
         if (const auto& problem = sources.problems[index]) note_problem(sources.modules[index], *problem);
     }

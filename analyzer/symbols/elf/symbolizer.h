@@ -41,7 +41,8 @@ public:
 
     // Empty if a module's DWARF could not be read at all, since a file that it lacks may yet turn up.
     std::optional<SymbolSources> sources();
-    // Whether a new search finds the same files, unchanged. If so, it repeats the warnings about them.
+    // Whether a new search finds the same files, unchanged. If so, it repeats the warnings about them, and
+    // counts them among its sources.
     bool finds(const SymbolSources& sources);
 
     // Why some or all of a module's debug information cannot be read, as a sentence that names the file.
@@ -82,6 +83,7 @@ private:
     SymbolPaths paths_;
     std::vector<std::unique_ptr<OpenModule>> modules_;
     std::vector<std::string> warned_paths_;
+    std::vector<std::string> found_paths_;  // the other paths that finds() has accepted
 };
 
 }  // namespace mi

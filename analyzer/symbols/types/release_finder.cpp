@@ -1,5 +1,7 @@
 #include "symbols/types/release_finder.h"
 
+#include <bit>
+
 #include "arch/code/sized_frees.h"
 #include "symbols/elf/source_names.h"
 #include "symbols/types/free_functions.h"
@@ -120,12 +122,34 @@ Releases as_first_stage(Releases releases) {
 
 }  // namespace
 
+// Later questions reuse the summaries of functions that were cut short, so their answers are not kept either.
+template <class Answer, class Find>
+Answer ReleaseFinder::answer(std::map<CodeQuestion, Answer>& answers, std::optional<CodeQuestion> question,
+                             Find find) {
+    if (const auto known = question ? answers.find(*question) : answers.end(); known != answers.end())
+        return known->second;
+    Budget& budget = flow_.budget();
+    const uint64_t spent_before = budget.spent();
+    budget.start_question();
+    Answer found = find();
+    has_run_out_ = has_run_out_ || budget.is_exhausted();
+    if (has_run_out_ || !question) return found;
+    known_.steps += budget.spent() - spent_before;
+    return answers[*question] = std::move(found);
+}
+
 Releases ReleaseFinder::of_type(TypeId id) {
     const Origin type = types_.origin_of(id);
     if (type.die.addr == nullptr || !is_record(tag_of(type.die)) || types_[id].kind == Type::Kind::unknown)
         return {};
     if (!program_.has_file(type.module)) return {};
-    flow_.budget().start_question();
+    std::optional<CodeQuestion> question;
+    if (const auto entry = types_.debug_info(type.module)->units().id_of(type.die))
+        question = {type.module, std::bit_cast<uint64_t>(*entry)};
+    return answer(known_.of_types, question, [&] { return of_record(type); });
+}
+
+Releases ReleaseFinder::of_record(const Origin& type) {
     switch (language_of(type)) {
         case Language::cxx:
             return of_class(type);
@@ -149,20 +173,26 @@ Releases ReleaseFinder::of_type(TypeId id) {
 Releases ReleaseFinder::of_method(ClassId id, uint64_t offset, uint32_t slot) {
     const std::vector<Class>& classes = types_.snapshot().classes;
     if (id == 0 || id >= classes.size() || !types_.snapshot().names.empty()) return {};
-    flow_.budget().start_question();
-    const std::optional<Place> entry =
-        program_.vtable_slot(classes[id].vtable, offset, slot % this_comes_second);
-    return entry ? of_function(flow_.callee_in(*entry), slot >= this_comes_second ? 1 : 0) : Releases();
+    const Place vtable = classes[id].vtable;
+    return answer(known_.of_methods, {{vtable.module, vtable.address, offset << 32 | slot}}, [&] {
+        const std::optional<Place> entry = program_.vtable_slot(vtable, offset, slot % this_comes_second);
+        return entry ? of_function(flow_.callee_in(*entry), slot >= this_comes_second ? 1 : 0) : Releases();
+    });
+}
+
+uint64_t ReleaseFinder::size_of_class(ClassId id) {
+    const Snapshot& snapshot = types_.snapshot();
+    if (id == 0 || id >= snapshot.classes.size() || !snapshot.names.empty()) return 0;
+    const Place vtable = snapshot.classes[id].vtable;
+    return answer(known_.class_sizes, {{vtable.module, vtable.address}},
+                  [&] { return size_freed_by_destructor(vtable); });
 }
 
 // The deleting destructor is the virtual function that frees `this`.
-uint64_t ReleaseFinder::size_of_class(ClassId id) {
+uint64_t ReleaseFinder::size_freed_by_destructor(Place vtable) {
     constexpr uint32_t most_slots = 32;
-    const Snapshot& snapshot = types_.snapshot();
-    if (id == 0 || id >= snapshot.classes.size() || !snapshot.names.empty()) return 0;
-    flow_.budget().start_question();
     for (uint32_t slot = 0; slot < most_slots; slot++) {
-        const std::optional<Place> entry = program_.vtable_slot(snapshot.classes[id].vtable, 0, slot);
+        const std::optional<Place> entry = program_.vtable_slot(vtable, 0, slot);
         const Callee function = entry ? flow_.callee_in(*entry) : Callee{};
         if (function.behaviour == Behaviour::missing) break;
         const uint64_t size =

@@ -9,17 +9,17 @@
 #pragma once
 
 #include "symbols/code/code_reader.h"
+#include "symbols/types/code_answers.h"
 #include "symbols/types/dwarf_types.h"
 #include "symbols/types/function_index.h"
-#include "symbols/types/releases.h"
 
 namespace mi {
 
 class ReleaseFinder {
 public:
-    // `types` must outlive this.
-    explicit ReleaseFinder(DwarfTypes& types)
-        : types_(types), program_(types.snapshot(), types.symbolizer()) {}
+    // Both must outlive this. It uses the `known` answers, and adds its own.
+    ReleaseFinder(DwarfTypes& types, CodeAnswers& known)
+        : types_(types), known_(known), program_(types.snapshot(), types.symbolizer()) {}
 
     Releases of_type(TypeId id);
     Releases of_method(ClassId id, uint64_t offset, uint32_t slot);
@@ -30,6 +30,11 @@ private:
     using Origin = DwarfTypes::Origin;
     enum class Language : uint8_t { c, cxx, rust };
 
+    template <class Answer, class Find>
+    Answer answer(std::map<CodeQuestion, Answer>& answers, std::optional<CodeQuestion> question, Find find);
+
+    Releases of_record(const Origin& type);
+    uint64_t size_freed_by_destructor(Place vtable);
     Language language_of(const Origin& type);
     Releases of_class(const Origin& type);
     Releases of_destructor(const Origin& type);
@@ -46,6 +51,8 @@ private:
     FunctionIndex& functions_of(ModuleId module);
 
     DwarfTypes& types_;
+    CodeAnswers& known_;
+    bool has_run_out_ = false;  // of steps, in any question so far
     code::Program program_;
     code::ControlFlow flow_{
         program_, [this](Place variable, uint64_t offset) { return declares_free_hook(variable, offset); }};

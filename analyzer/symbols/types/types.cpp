@@ -22,7 +22,7 @@ const Value& Types::remembered(std::map<Key, Value>& answers, const Key& key, Ty
 
 Types::Types(const Snapshot& snapshot, Symbolizer& symbolizer)
     : dwarf_(std::make_unique<DwarfTypes>(snapshot, symbolizer, facts_.types)),
-      release_finder_(std::make_unique<ReleaseFinder>(*dwarf_)) {
+      release_finder_(std::make_unique<ReleaseFinder>(*dwarf_, code_answers_)) {
     load_stored(snapshot);
 }
 

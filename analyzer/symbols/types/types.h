@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "symbols/elf/symbolizer.h"
-#include "symbols/types/releases.h"
+#include "symbols/types/code_answers.h"
 #include "symbols/types/type.h"
 
 namespace mi {
@@ -98,6 +98,7 @@ public:
 
     bool has_debug_info(ModuleId module);
 
+    CodeAnswers& code_answers() { return code_answers_; }
     const std::vector<TypeRequest>& requests() const { return requests_; }
     void repeat(const std::vector<TypeRequest>& requests);
 
@@ -113,6 +114,7 @@ private:
     const Value& remembered(std::map<Key, Value>& answers, const Key& key, TypeRequest request, Find find);
 
     TypeFacts facts_;
+    CodeAnswers code_answers_;
     std::vector<const Type*> complete_;  // by id; null until asked for
     std::vector<TypeRequest> requests_;
     std::unique_ptr<DwarfTypes> dwarf_;              // may be null

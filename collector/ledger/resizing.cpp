@@ -147,7 +147,8 @@ bool resize_to(Block block, size_t size, size_t slot, unwind::StackId stack) {
 // A block that grows in small steps would leave freed pages of five times its size in jemalloc. One that
 // doubles leaves few, and recycling them is cheaper than the page faults of a mapping. remap() declines if
 // there are hooks.
-void* allocate_for_move(size_t size, size_t old_size, int flags, unwind::StackId stack) {
+[[gnu::always_inline]] inline void* allocate_for_move(size_t size, size_t old_size, int flags,
+                                                      unwind::StackId stack) {
     if (size >= smallest_own_mapping && size > old_size && size - old_size < old_size / 2 &&
         !declared::has_addresses.load(std::memory_order_relaxed)) [[unlikely]]
         return allocate_with(own_mappings::suit_resized(size, flags), size, flags, stack);

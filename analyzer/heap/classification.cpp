@@ -3,12 +3,12 @@
 
 #include "graph/components.h"
 #include "graph/reachability.h"
-#include "heap/old_words.h"
 #include "heap/prominence.h"
 #include "heap/rewiring.h"
 #include "heap/signal_tables.h"
 #include "heap/sites.h"
 #include "heap/thread_activity.h"
+#include "heap/unsure_sharing.h"
 #include "heap/variables.h"
 #include "inference/propagation.h"
 #include "libraries/described.h"

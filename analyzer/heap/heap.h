@@ -56,7 +56,7 @@ struct Classified {
     Bits doubted;  // the live nodes that only doubtful references reach
     Reasons reasons;
     Bits ignored;
-    uint64_t shared_with_words = 0;                // see old_words.h
+    uint64_t shared_with_words = 0;                // see unsure_sharing.h
     std::vector<std::string> unused_descriptions;  // as sentences
 };
 

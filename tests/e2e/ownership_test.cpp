@@ -85,6 +85,15 @@ INSTANTIATE_TEST_SUITE_P(, Stage,
                          testing::Values("stage", "stage_clang", "stage_endless", "stage_endless_clang"),
                          [](const auto& each) { return each.param; });
 
+TEST(Callbacks, SizeSaysWhatTheyMayFree) {
+    const Path snapshot = snapshot_of({"callbacks"});
+    EXPECT_EQ(size_of(snapshot, "root:g_array", "retained"), 24 + 50 * 8);
+    EXPECT_EQ(size_of(snapshot, "root:g_array", "perhaps_retained/size"), 50 * 1000);
+    EXPECT_EQ(size_of(snapshot, "root:g_index", "perhaps_retained/size"), 0);
+    EXPECT_THAT(output_of({mi_path(), "size", snapshot, "root:g_array"}),
+                HasSubstr("of that may be freed too"));
+}
+
 TEST(Crew, LikeThreadsShareOnePathAndTheUntypedBytesHaveTheirField) {
     const Path snapshot = snapshot_of({"crew"});
     EXPECT_THAT(output_of({mi_path(), "why", snapshot, "type:Job"}),

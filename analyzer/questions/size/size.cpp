@@ -1,8 +1,8 @@
 #include "questions/size/size.h"
 
 #include "graph/reachability.h"
-#include "heap/old_words.h"
 #include "heap/prominence.h"
+#include "heap/unsure_sharing.h"
 #include "questions/common/heap_index.h"
 #include "questions/common/ranking.h"
 

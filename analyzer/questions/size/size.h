@@ -15,7 +15,7 @@ struct Size {
     Amount leaked;  // the part of `shallow`
     Amount deep;
     Amount retained;
-    Amount perhaps_retained;   // of the rest of `deep`, what may seem shared only because of old words
+    Amount perhaps_retained;   // of the rest of `deep`, what may be freed too; see unsure_sharing.h
     uint64_t mapped_deep = 0;  // resident bytes of mappings
     uint64_t mapped_retained = 0;
     std::vector<std::string> other_roots;  // the first few that also reach part of `deep`

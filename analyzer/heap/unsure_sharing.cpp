@@ -1,4 +1,4 @@
-#include "heap/old_words.h"
+#include "heap/unsure_sharing.h"
 
 #include "graph/reachability.h"
 
@@ -11,6 +11,22 @@ bool may_be_old(const Heap& heap, Node source, Edge edge) {
     const EdgeRule rule = heap.reasons()[edge].rule;
     return heap.is_block(source) && (hold == Hold::unknown || hold == Hold::leftover) &&
            rule != EdgeRule::released && rule != EdgeRule::stated_owner;
+}
+
+bool is_for_callback(const Reason& reason) { return reason.rule == EdgeRule::given_to_callback; }
+
+// The nodes outside `dropped` that its destructors pass to callbacks, and what those lead to.
+Bits reached_through_callbacks(const Heap& heap, const Bits& dropped) {
+    std::vector<Node> passed;
+    for (Node source = 0; source < heap.node_count(); source++) {
+        if (!dropped[source]) continue;
+        heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
+            if (!dropped[target] && is_for_callback(heap.reasons()[edge])) passed.push_back(target);
+        });
+    }
+    Bits marked = dropped;
+    mark_reachable(heap.graph(), passed, marked);
+    return marked.without(dropped);
 }
 
 }  // namespace
@@ -31,21 +47,27 @@ uint64_t count_shared_with_words(const Heap& heap) {
 Sharing weigh_sharing(const Heap& heap, const Bits& deep, const Bits& dropped) {
     const Bits shared = deep.without(dropped);
     Sharing sharing{Bits(deep.size()), Bits(deep.size())};
-    if (!heap.snapshot().is_from_outside() || shared.count() == 0) return sharing;
+    const bool has_old_words = heap.snapshot().is_from_outside();
+    if (shared.count() == 0) return sharing;
+    const Bits behind_callbacks = reached_through_callbacks(heap, dropped);
+    if (!has_old_words && behind_callbacks.count() == 0) return sharing;
     std::vector<Node> surely_kept;
     for (Node source = 0; source < heap.node_count(); source++) {
         if (deep[source]) continue;
         heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
-            if (!shared[target] || heap.reasons().strength(edge) < Strength::unknown ||
-                may_be_old(heap, source, edge))
+            const Strength strength = heap.reasons().strength(edge);
+            if (!shared[target] || strength < Strength::unknown ||
+                (has_old_words && may_be_old(heap, source, edge)))
                 return;
-            surely_kept.push_back(target);
-            sharing.sure_holders[source] = true;
+            sharing.sure_holders[source] = has_old_words;
+            if (!behind_callbacks[target] || strength == Strength::owning ||
+                is_for_callback(heap.reasons()[edge]))
+                surely_kept.push_back(target);
         });
     }
     Bits marked = dropped;  // as marks, they stop the search
     mark_reachable(heap.graph(), surely_kept, marked);
-    sharing.unsure = shared.without(marked);
+    sharing.unsure = (has_old_words ? shared : behind_callbacks).without(marked);
     return sharing;
 }
 

@@ -25,7 +25,7 @@ bool asks_for_forks(int descriptor) {
 bool fork_would_wait(const FrozenProcess& process) {
     const uint64_t count = system::leading_number(system::status_field(process.status, "FDSize"));
     for (int descriptor = 0; static_cast<uint64_t>(descriptor) < count; descriptor++) {
-        if (!is_socket_or_closed(descriptor) && !can_seek(descriptor) &&
+        if (!peer_of_socket(descriptor) && !can_seek(descriptor) &&
             path_of(descriptor).view() == "anon_inode:[userfaultfd]" && asks_for_forks(descriptor))
             return true;
     }

@@ -31,7 +31,7 @@ struct FrozenProcess {
     std::string_view status;      // /proc/PID/status
     system::Headroom headroom;
     system::ScratchVector<uintptr_t> timer_values, epoll_data;
-    bool lacks_epoll_data = false, has_piped_data = false;
+    bool lacks_epoll_data = false, has_piped_data = false, has_data_in_own_socket = false;
     system::ScratchVector<MemoryFile> memory_files;  // one for each descriptor
 
     ThreadState& add_thread(pid_t thread) {

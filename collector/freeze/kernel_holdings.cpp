@@ -54,11 +54,27 @@ bool try_counting() {
     return call(SYS_ioctl, -1, FIONREAD, &count) == -EBADF;
 }
 
+bool has_input(int descriptor) {
+    pollfd waiting{descriptor, POLLIN, 0};
+    timespec at_once{};
+    call(SYS_ppoll, &waiting, 1, &at_once, nullptr, 0);
+    return (waiting.revents & POLLIN) != 0;
+}
+
+// A listening socket has no bytes to count, and answers EINVAL.
+bool may_have_a_word(int descriptor) {
+    int count = 0;
+    if (!system::filter_allows(try_counting)) return true;
+    const long result = call(SYS_ioctl, descriptor, FIONREAD, &count);
+    return result == 0 ? count >= int{sizeof(void*)} : result != -EINVAL;
+}
+
 // A process that has both ends of a pipe may send itself pointers.
 bool has_data_for_itself(std::span<PipeEnd> ends) {
     std::ranges::sort(ends, {}, [](const PipeEnd& end) { return std::tuple(end.inode, end.is_writable); });
     return std::ranges::adjacent_find(ends, [](const PipeEnd& first, const PipeEnd& second) {
-               return first.inode == second.inode && second.is_writable && may_have_pointer(first.descriptor);
+               return first.inode == second.inode && second.is_writable &&
+                      pipe_may_have_pointer(first.descriptor);
            }) != ends.end();
 }
 
@@ -74,18 +90,14 @@ void add_if_in_memory(int descriptor, FrozenProcess& process) {
 
 }  // namespace
 
-// Whether the pipe may hold enough bytes for a pointer. FIONREAD takes the pipe's lock, which another process
-// can hold for a long time in splice; poll does not. So we count the bytes only of a non-blocking pipe, which
-// usually holds just a byte that wakes a thread or that libunwind has left.
-bool may_have_pointer(int pipe) {
-    pollfd waiting{pipe, POLLIN, 0};
-    timespec at_once{};
-    call(SYS_ppoll, &waiting, 1, &at_once, nullptr, 0);
-    if ((waiting.revents & POLLIN) == 0) return false;
-    int count = 0;
-    return (call(SYS_fcntl, pipe, F_GETFL) & O_NONBLOCK) == 0 || !system::filter_allows(try_counting) ||
-           call(SYS_ioctl, pipe, FIONREAD, &count) != 0 || count >= int{sizeof(void*)};
+// FIONREAD takes the pipe's lock, which another process can hold for a long time in splice; poll does not. So
+// we count the bytes only of a non-blocking pipe, which usually holds just a byte that wakes a thread or that
+// libunwind has left.
+bool pipe_may_have_pointer(int pipe) {
+    return has_input(pipe) && ((call(SYS_fcntl, pipe, F_GETFL) & O_NONBLOCK) == 0 || may_have_a_word(pipe));
 }
+
+bool socket_may_have_pointer(int socket) { return has_input(socket) && may_have_a_word(socket); }
 
 void read_timer_values(pid_t id, FrozenProcess& process) {
     add_words(File::open(system::Text<32>("/proc/", id, "/timers").c_str()), "signal:", "/",
@@ -107,8 +119,10 @@ void read_descriptors(FrozenProcess& process) {
     process.lacks_epoll_data = count == 0;
     system::ScratchVector<PipeEnd> pipe_ends;
     for (int descriptor = 0; static_cast<uint64_t>(descriptor) < count; descriptor++) {
-        if (is_socket_or_closed(descriptor)) continue;
-        if (can_seek(descriptor)) {
+        if (const auto peer = peer_of_socket(descriptor)) {
+            process.has_data_in_own_socket = process.has_data_in_own_socket ||
+                                             (*peer == process.id && socket_may_have_pointer(descriptor));
+        } else if (can_seek(descriptor)) {
             add_if_in_memory(descriptor, process);
         } else if (const auto path = path_of(descriptor);
                    path.empty() || path.view() == "anon_inode:[eventpoll]") {

@@ -13,10 +13,12 @@ void read_timer_values(pid_t id, FrozenProcess& process);
 // `info` is an epoll set's file in /proc/PID/fdinfo.
 void add_epoll_data(const system::File& info, FrozenProcess& process);
 
-bool may_have_pointer(int pipe);
+// Whether enough bytes for a pointer may wait there.
+bool pipe_may_have_pointer(int pipe);
+bool socket_may_have_pointer(int socket);
 
-// Records the data words of the process's epoll sets, whether a pipe to itself may hold a pointer, and its
-// open files that live in memory. For the copy, before it closes its descriptors.
+// Records the data words of the process's epoll sets, whether a pipe or socket to itself may hold a pointer,
+// and its open files that live in memory. For the copy, before it closes its descriptors.
 void read_descriptors(FrozenProcess& process);
 
 }  // namespace mi::freeze

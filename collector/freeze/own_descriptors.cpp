@@ -8,11 +8,11 @@ namespace mi::freeze {
 
 using system::call;
 
-bool is_socket_or_closed(int descriptor) {
-    timeval unused{};
-    socklen_t size = sizeof unused;
-    const long answer = call(SYS_getsockopt, descriptor, SOL_SOCKET, SO_RCVTIMEO, &unused, &size);
-    return answer == 0 || answer == -EBADF;
+std::optional<pid_t> peer_of_socket(int descriptor) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    const long answer = call(SYS_getsockopt, descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return answer == 0 || answer == -EBADF ? std::optional(peer.pid) : std::nullopt;
 }
 
 // The kernel rejects the invalid buffer address before it touches the file.

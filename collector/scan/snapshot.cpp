@@ -67,6 +67,7 @@ private:
     void write_kernel_gaps() {
         if (process_.lacks_epoll_data) writer_.gap({GapKind::kernel, 0, "epoll"});
         if (process_.has_piped_data) writer_.gap({GapKind::kernel, 0, "a pipe to itself"});
+        if (process_.has_data_in_own_socket) writer_.gap({GapKind::kernel, 0, "a socket to itself"});
         for (const auto& [name, mapping] :
              {std::pair{"io_uring", "anon_inode:[io_uring]\n"}, {"AIO", " /[aio] "}}) {
             if (process_.maps.find(mapping) != std::string_view::npos)

@@ -344,6 +344,10 @@ TEST(Attach, ReadsWhatOnlyTheKernelHas) {
     const Path snapshot = attached_to({"transfers", "polling"});
     EXPECT_EQ(size_of(snapshot, "root:epoll data", "retained"), 1112);
     EXPECT_THAT(gaps_of(snapshot), IsEmpty());
+    Profiled sender({"roots", "waiting_in_channel", "socket"}, bare());
+    EXPECT_THAT(attributes(attached(sender.id()), "//gap/@name"), ElementsAre("a socket to itself"));
+    ASSERT_EQ(sender.ask(), "ready");
+    EXPECT_THAT(gaps_of(attached(sender.id())), IsEmpty());
 }
 
 }  // namespace

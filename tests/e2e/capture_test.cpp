@@ -145,11 +145,13 @@ TEST(Capture, TheKernelHoldsASignalStack) {
     EXPECT_EQ(leaked_bytes(program.snapshot()), 12344);
 }
 
-TEST(Capture, LeaksAreUncertainWhileDataWaitsInAPipeToItself) {
-    Profiled program({"roots", "waiting_in_pipe"});
-    EXPECT_EQ(number_from({"leaks", program.snapshot()}, "/possible/size"), 12344);
-    ASSERT_EQ(program.ask(), "ready");
-    EXPECT_EQ(number_from({"leaks", program.snapshot()}, "/size"), 12344);
+TEST(Capture, LeaksAreUncertainWhileDataWaitsInAChannelToItself) {
+    for (const char* channel : {"pipe", "socket"}) {
+        Profiled program({"roots", "waiting_in_channel", channel});
+        EXPECT_EQ(number_from({"leaks", program.snapshot()}, "/possible/size"), 12344);
+        ASSERT_EQ(program.ask(), "ready");
+        EXPECT_EQ(number_from({"leaks", program.snapshot()}, "/size"), 12344);
+    }
 }
 
 TEST(Capture, DoesNotWaitForTheProgramsUserfaultfd) {

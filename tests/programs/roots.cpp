@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -83,9 +84,10 @@ void epoll_data_of_full_table() {
     hold_until_told([=] { epoll_ctl(set, EPOLL_CTL_DEL, watched, nullptr); });
 }
 
-void waiting_in_pipe() {
+void waiting_in_channel() {
     static int ends[2];
-    REQUIRE(pipe(ends) == 0);
+    REQUIRE(strcmp(arguments[2], "pipe") == 0 ? pipe(ends) == 0
+                                              : socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     const uintptr_t disguised = disguised_block();
     on_ended_thread([=] {
         const uintptr_t address = disguised ^ disguise;
@@ -300,7 +302,7 @@ int main(int /*count*/, char** words) {
                                 SCENARIO(supplied_stack),
                                 SCENARIO(epoll_data_of_full_table),
                                 SCENARIO(timer_value),
-                                SCENARIO(waiting_in_pipe),
+                                SCENARIO(waiting_in_channel),
                                 SCENARIO(signal_stack),
                                 SCENARIO(ring)});
 }

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "freeze/kernel_holdings.h"
+#include "freeze/own_descriptors.h"
 #include "waits/terminals.h"
 #include "waits/timeouts.h"
 
@@ -45,7 +46,8 @@ bool stat_from_cache(const std::string& path, struct statx& facts) {
 }  // namespace
 
 Descriptors::Descriptors(pid_t process, pid_t thread)
-    : thread_(thread),
+    : process_(process),
+      thread_(thread),
       handle_(system::call(SYS_pidfd_open, process, 0)),
       may_borrow_sockets_(network_groups_of(thread) == network_groups_of(getpid())) {}
 
@@ -101,6 +103,10 @@ void Descriptors::survey(freeze::FrozenProcess& process) const {
         } else if (target.starts_with("pipe:") && lstat(path.c_str(), &link) == 0) {
             if ((link.st_mode & S_IRUSR) != 0) readers[target] = descriptor;
             if ((link.st_mode & S_IWUSR) != 0) writers.insert(target);
+        } else if (target.starts_with("socket:") && may_borrow_sockets_ && !process.has_data_in_own_socket) {
+            const system::File socket = borrow(descriptor);
+            process.has_data_in_own_socket = freeze::peer_of_socket(socket.descriptor()) == process_ &&
+                                             freeze::socket_may_have_pointer(socket.descriptor());
         } else if (target.starts_with('/') && stat_from_cache(path, facts) && S_ISREG(facts.stx_mode) &&
                    facts.stx_blocks != 0 && facts.stx_dev_major == 0) {
             process.memory_files.push_back({facts.stx_dev_minor, facts.stx_ino,
@@ -110,7 +116,7 @@ void Descriptors::survey(freeze::FrozenProcess& process) const {
     process.has_piped_data = std::ranges::any_of(readers, [&](const auto& reader) {
         if (!writers.contains(reader.first)) return false;
         const system::File pipe = borrow(reader.second);
-        return !pipe.is_open() || freeze::may_have_pointer(pipe.descriptor());
+        return !pipe.is_open() || freeze::pipe_may_have_pointer(pipe.descriptor());
     });
 }
 

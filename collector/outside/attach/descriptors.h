@@ -37,7 +37,7 @@ private:
     std::string path_of(int descriptor) const;
     system::File borrow(int descriptor) const;
 
-    pid_t thread_;
+    pid_t process_, thread_;
     system::File handle_;
     bool may_borrow_sockets_;
 };

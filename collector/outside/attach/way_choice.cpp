@@ -14,7 +14,7 @@ constexpr uint64_t mebibyte = 1 << 20;
 // Speeds from which the length of a stop is estimated for the user. A virtual machine of 2020 is a little
 // faster.
 constexpr uint64_t saved_per_millisecond = mebibyte / 2, scanned_per_millisecond = mebibyte / 5,
-                   descriptors_per_millisecond = 500;
+                   descriptors_per_millisecond = 330;
 
 system::Headroom headroom_of(pid_t thread) {
     char meminfo[1024];

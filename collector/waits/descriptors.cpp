@@ -42,6 +42,14 @@ struct Endpoint {
 
     bool is_socket() const { return S_ISSOCK(status.st_mode); }
 
+    // A blocked call holds on to its file, but poll does not. Another thread may have shut the socket down to
+    // end that call, closed it, and opened something else.
+    bool is_gone() const {
+        struct stat now {};
+        return system::call(SYS_fstat, descriptor, &now) != 0 || now.st_ino != status.st_ino ||
+               now.st_dev != status.st_dev;
+    }
+
     int descriptor;
     bool output;
     struct stat status {};
@@ -136,6 +144,7 @@ private:
             timespec left = system::as_timespec(time_left());
             const long ready =
                 repeater_.make(Call::of(SYS_ppoll, &socket, 1, end_.timeout ? &left : nullptr));
+            if (ready >= 0 && end_.is_gone()) return result_after_shutdown();
             if (ready <= 0) return ready == 0 ? -EAGAIN : ready;
             const bool is_broken =
                 (socket.revents & POLLHUP) != 0 && (end_.output || (socket.revents & POLLERR));
@@ -150,6 +159,10 @@ private:
             const long result = repeater_.make(remainder_.next_part(done_, goal_, true, flags));
             if (result != -EAGAIN || !poll_is_exact) return result;
         }
+    }
+
+    long result_after_shutdown() const {
+        return end_.output ? -EPIPE : call_.number == SYS_accept || call_.number == SYS_accept4 ? -EINVAL : 0;
     }
 
     // A peek consumes nothing, so each try starts from the first byte.

@@ -320,6 +320,21 @@ TEST(Attach, LetsAWriterBeCancelledWithItsDestructors) {
     }
 }
 
+// The library finishes such calls through poll too.
+TEST(Attach, ADivertedCallEndsWithItsConnectionAndTouchesNoOtherFile) {
+    for (const bool is_preloaded : {false, true}) {
+        Profiled program({"transfers", "ending_diverted_calls"}, is_preloaded ? Launch() : bare());
+        wait_until(
+            [&] {
+                is_preloaded ? program.try_snapshot() : try_attach(program.id());
+                return !program.is_running() ||
+                       read_file("/proc/" + std::to_string(program.id()) + "/comm") == "done\n";
+            },
+            "the three calls to end");
+        program.finish();
+    }
+}
+
 TEST(Attach, CountsOpenFilesInMemory) {
     EXPECT_EQ(number_from({"summary", attached_to({"causes", "memory_file"})}, "/memory_files/size"),
               30 << 20);

@@ -141,7 +141,8 @@ bool BlockedCalls::may_wait_in_poll(pid_t thread, const Call& input) const {
     const auto is_allowed = [&](const Call& call) {
         return filters_allow(thread, call, code_.site_of(call.number));
     };
-    return !has_filter_ || (is_allowed(Call::of(SYS_ppoll, nullptr, 1)) && is_allowed(input));
+    return !has_filter_ || (is_allowed(Call::of(SYS_ppoll, nullptr, 1)) && is_allowed(Call::of(SYS_fstat)) &&
+                            is_allowed(input));
 }
 
 void BlockedCalls::outlast_short_sleeps() {
@@ -164,7 +165,8 @@ std::optional<int64_t> BlockedCalls::timeout_of(const Call& call) const {
 void BlockedCalls::shorten_timeout(pid_t thread, Registers& registers, int64_t left) {
     Call call = call_in(registers);
     if (const auto input = input_without_waiting(call)) {
-        if (may_wait_in_poll(thread, *input)) code_.divert(registers, TimedInput{*input, left});
+        if (may_wait_in_poll(thread, *input))
+            code_.divert(registers, TimedInput{*input, left, descriptors_.inode_of(call.integer(0))});
         return;
     }
     const waits::TimeoutArgument timeout = waits::timeout_argument(call);

@@ -80,6 +80,11 @@ Channel Descriptors::channel_of(int descriptor, bool for_output) const {
             !for_output && option_of(socket, SO_RCVLOWAT) > 1, poll(&input, 1, 0) == 0};
 }
 
+uint64_t Descriptors::inode_of(int descriptor) const {
+    struct statx facts {};
+    return stat_from_cache(path_of(descriptor), facts) ? facts.stx_ino : 0;
+}
+
 bool Descriptors::blocks(int descriptor) const {
     const std::string info = read_proc(thread_, "fdinfo/" + std::to_string(descriptor));
     return (system::leading_number(system::status_field(info, "flags"), 8) & O_NONBLOCK) == 0;

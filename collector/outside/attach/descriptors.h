@@ -25,6 +25,7 @@ public:
     Descriptors(pid_t process, pid_t thread);
 
     Channel channel_of(int descriptor, bool for_output) const;
+    uint64_t inode_of(int descriptor) const;  // 0 if it is closed
     bool blocks(int descriptor) const;
 
     // Reads the timer values and epoll data that the kernel holds, checks the pipes from the process to

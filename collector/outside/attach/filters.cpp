@@ -47,7 +47,8 @@ bool survives_own_filters() {
         call(SYS_prctl, PR_SET_NAME, "mi-snapshot");
         call(SYS_close_range, 0, UINT32_MAX, CLOSE_RANGE_UNSHARE);
         const bool all_work = call(SYS_wait4, copy, nullptr, __WALL, nullptr) == copy &&
-                              call(SYS_restart_syscall) == -EINTR && call(SYS_poll, nullptr, 0, 0) == 0;
+                              call(SYS_restart_syscall) == -EINTR && call(SYS_poll, nullptr, 0, 0) == 0 &&
+                              call(SYS_fstat, -1, nullptr) == -EBADF;
         system::exit_process(copy > 0 && all_work ? 0 : 1);
     }
     int status = 1;

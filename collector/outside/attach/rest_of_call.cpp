@@ -128,6 +128,7 @@ std::optional<RestOfCall> rest_of_call(const Registers& registers, const Process
     if (!rest) return std::nullopt;
     const Channel channel = descriptors.channel_of(call.integer(0), waits::is_output(call.number));
     if (!waits_for_all(call, channel.kind) || !descriptors.blocks(call.integer(0))) return std::nullopt;
+    rest->inode = descriptors.inode_of(call.integer(0));
     if (channel.kind != Kind::unknown)
         rest->poll_timeout_ms =
             channel.timeout ? std::min<int64_t>(*channel.timeout / system::millisecond + 1, INT_MAX) : -1;

@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <numeric>
 #include <utility>
 
@@ -112,6 +113,61 @@ void cancelled_while_writing() {
     REQUIRE(is_destroyed);
 }
 
+// The call moves data until a snapshot has made it wait in poll. `end_it` then ends the connection.
+template <class Call, class Feed, class End>
+void end_diverted_call(Call call, Feed feed, End end_it) {
+    std::atomic<pid_t> id = 0;
+    const std::jthread caller([&] {
+        id = gettid();
+        call();
+    });
+    const auto is_in_poll = [&] {
+        long number = 0;
+        std::ifstream("/proc/self/task/" + std::to_string(id) + "/syscall") >> number;
+        return number == SYS_poll || number == SYS_ppoll;
+    };
+    while (usleep(1000) == 0 && !is_in_poll()) feed();
+    end_it();
+}
+
+void ending_diverted_calls() {
+    constexpr size_t endless = 1 << 30;
+    void* zeroes = mmap(nullptr, endless, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int ends[2], others[2];
+    static char bytes[1 << 20];
+    const auto connect = [](int* pair) { REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0); };
+    const auto write_much = [&] { REQUIRE(write(ends[0], zeroes, endless) > 0); };
+    const auto drain = [&] { recv(ends[1], bytes, 50'000, MSG_DONTWAIT); };
+    // The socket's number leads to another one by the time that the thread wakes.
+    const auto shut_and_replace = [&] {
+        connect(others);
+        REQUIRE(write(others[1], "new", 3) == 3);
+        const int old = dup(ends[0]);
+        REQUIRE(dup2(others[0], ends[0]) >= 0 && shutdown(old, SHUT_RDWR) == 0);
+    };
+    const auto expect_other_untouched = [&] {
+        REQUIRE(recv(others[0], bytes, 9, MSG_DONTWAIT) == 3 &&
+                recv(others[1], bytes, 9, MSG_DONTWAIT) == -1);
+    };
+
+    say("ready");
+    connect(ends);
+    end_diverted_call(write_much, drain, shut_and_replace);
+    expect_other_untouched();
+
+    connect(ends);
+    const timeval timeout{100, 0};
+    REQUIRE(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0);
+    end_diverted_call([&] { REQUIRE(recv(ends[0], zeroes, 9, 0) == 0); }, [] {}, shut_and_replace);
+    expect_other_untouched();
+
+    // There is no SIGPIPE.
+    connect(ends);
+    end_diverted_call(write_much, drain, [&] { close(ends[1]); });
+    pthread_setname_np(pthread_self(), "done");
+    read_line();
+}
+
 void drawing_random_bytes() {
     std::vector<char> bytes(size);
     const int device = open("/dev/urandom", O_RDONLY);
@@ -204,9 +260,9 @@ void polling() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(
-        words, {SCENARIO(writing), SCENARIO(writing_vectors), SCENARIO(sending_messages),
-                SCENARIO(drawing_random_bytes), SCENARIO(under_signals), SCENARIO(locking), SCENARIO(polling),
-                SCENARIO(writing_from_a_coroutine), SCENARIO(replaced_while_traced),
-                SCENARIO(cancelled_while_writing), SCENARIO(serving_page_faults)});
+    return run_scenario(words, {SCENARIO(writing), SCENARIO(writing_vectors), SCENARIO(sending_messages),
+                                SCENARIO(ending_diverted_calls), SCENARIO(drawing_random_bytes),
+                                SCENARIO(under_signals), SCENARIO(locking), SCENARIO(polling),
+                                SCENARIO(writing_from_a_coroutine), SCENARIO(replaced_while_traced),
+                                SCENARIO(cancelled_while_writing), SCENARIO(serving_page_faults)});
 }

@@ -1,6 +1,7 @@
 #include "arch/attach/spare_code.h"
 
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -10,17 +11,32 @@
 #include "system/elf_image.h"
 
 extern "C" const char mi_spare_code[], mi_spare_call[], mi_spare_polled[], mi_spare_rest_made[],
-    mi_spare_awaited[], mi_spare_received[], mi_spare_leaving[], mi_spare_name[], mi_spare_saved[],
-    mi_spare_end[];
+    mi_spare_awaited[], mi_spare_identified[], mi_spare_received[], mi_spare_leaving[], mi_spare_name[],
+    mi_spare_saved[], mi_spare_end[];
 
 // The first two sequences change no flag and use no stack, since they may interrupt any code. None has a
-// `ret`, which a shadow stack would refuse. The other two find a Frame at the stack pointer.
+// `ret`, which a shadow stack would refuse. The other two find a Frame at the stack pointer. A blocked call
+// holds on to its file, but poll does not, and another thread may shut the socket down, close it and open
+// something else. So after poll they use the descriptor only if it still has the same inode.
 asm(R"(
     .pushsection .rodata
-    .irp each, code, call, polled, rest_made, awaited, received, leaving, name, saved, end
+    .irp each, code, call, polled, rest_made, awaited, identified, received, leaving, name, saved, end
     .globl mi_spare_\each
     .hidden mi_spare_\each
     .endr
+    .macro mi_fstat
+    mov 8(%rsp), %rdi
+    lea 152(%rsp), %rsi
+    mov $5, %eax
+    syscall
+    .endm
+    .macro mi_if_other_file target
+    mov 160(%rsp), %rcx
+    xor 136(%rsp), %rcx
+    or %rax, %rcx
+    mov $0, %eax
+    jnz \target
+    .endm
     .balign 16
 mi_spare_code:
     syscall
@@ -51,6 +67,12 @@ mi_spare_call:
 mi_spare_polled:
     test %rax, %rax
     jle 5f
+    movzwl 38(%rsp), %eax
+    not %eax
+    test %eax, 144(%rsp)
+    jz 5f
+    mi_fstat
+    mi_if_other_file 5f
     mov 8(%rsp), %rdi
     mov 16(%rsp), %rsi
     mov 24(%rsp), %rdx
@@ -69,14 +91,18 @@ mi_spare_rest_made:
 
 6:  lea 32(%rsp), %rdi
     mov $1, %esi
-    lea 136(%rsp), %rdx
+    lea 296(%rsp), %rdx
     xor %r10d, %r10d
     mov $271, %eax
     syscall
 mi_spare_awaited:
     test %rax, %rax
     js 8f
+    mi_fstat
+mi_spare_identified:
+    mi_if_other_file 8f
     mov $-11, %rax
+    cmpw $0, 38(%rsp)
     jz 8f
     mov (%rsp), %rax
     mov 8(%rsp), %rdi
@@ -91,8 +117,8 @@ mi_spare_received:
     jne 8f
     cmpw $1, 38(%rsp)
     jne 7f
-    mov 136(%rsp), %rcx
-    or 144(%rsp), %rcx
+    mov 296(%rsp), %rcx
+    or 304(%rsp), %rcx
     jnz 6b
     jmp 8f
 7:  subq $2, 120(%rsp)
@@ -124,7 +150,7 @@ using waits::syscall_length;
 using namespace std::string_view_literals;
 
 static_assert(SYS_wait4 == 61 && SYS_exit_group == 231 && __WALL == 0x40000000);
-static_assert(SYS_ppoll == 271 && EAGAIN == 11 && POLLIN == 1 && syscall_length == 2);
+static_assert(SYS_ppoll == 271 && SYS_fstat == 5 && EAGAIN == 11 && POLLIN == 1 && syscall_length == 2);
 
 constexpr std::string_view rules_with_frame =
     "\xc3\xc6\xcc\xcd\xce\xcf"   // rbx, rbp and r12 to r15 are unchanged
@@ -160,8 +186,13 @@ struct SpareCode::Frame {
     // For the rest of a call, RestOfCall::Next. For timed input, the other three arguments.
     long more[3];
     uint64_t registers[7], pc, sp;
+    uint64_t inode;
+    // For the rest of a call. If poll reports all of these, the connection is broken. The original call would
+    // have returned its count, and left the error or SIGPIPE to the next one.
+    long events_of_failure = 0;
+    struct stat status = {};
 
-    static Frame of(const waits::Call& call, short events, const std::array<long, 3>& more,
+    static Frame of(const waits::Call& call, uint64_t inode, short events, const std::array<long, 3>& more,
                     const Registers& r) {
         return {call.number,
                 {call.arguments[0], call.arguments[1], call.arguments[2]},
@@ -169,7 +200,8 @@ struct SpareCode::Frame {
                 {more[0], more[1], more[2]},
                 {r.rax, r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
                 r.rip,
-                r.rsp};
+                r.rsp,
+                inode};
     }
 };
 
@@ -249,6 +281,7 @@ Registers SpareCode::for_call(Registers registers, const waits::Call& call) cons
 
 uintptr_t SpareCode::site_of(long number) const {
     if (number == SYS_ppoll) return at(mi_spare_awaited);
+    if (number == SYS_fstat) return at(mi_spare_identified);
     if (number == SYS_recvfrom || number == SYS_recvmsg) return at(mi_spare_received);
     return at(number == SYS_clone ? mi_spare_code : mi_spare_call) + syscall_length;
 }
@@ -261,7 +294,7 @@ uintptr_t SpareCode::place_for_data(const Registers& registers, size_t size) {
 
 bool SpareCode::push(Registers& registers, const Frame& frame, std::string_view data) {
     static_assert(offsetof(Frame, awaited) == 32 && offsetof(Frame, registers) == 64 &&
-                  offsetof(Frame, pc) == 120 && sizeof frame == 136);
+                  offsetof(Frame, pc) == 120 && offsetof(Frame, status.st_ino) == 160 && sizeof frame == 296);
     const std::string bytes = std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(data);
     const uintptr_t top = place_for_data(registers, data.size()) - sizeof frame;
     if (!install() || !memory_.write_data(top, bytes.data(), bytes.size())) return false;
@@ -283,8 +316,10 @@ bool SpareCode::divert(Registers& registers, const RestOfCall& rest) {
     const Registers& r = registers;
     waits::Call call = rest.call;
     const RestOfCall::Next next = rest.next.value_or(RestOfCall::Next{-1, 0, 0});
-    const Frame frame = Frame::of(call, waits::is_output(call.number) ? POLLOUT : POLLIN,
-                                  {next.after, next.second, next.third}, r);
+    const bool is_output = waits::is_output(call.number);
+    Frame frame =
+        Frame::of(call, rest.inode, is_output ? POLLOUT : POLLIN, {next.after, next.second, next.third}, r);
+    frame.events_of_failure = is_output ? POLLHUP : POLLHUP | POLLERR;
     if (!push(registers, frame, rest.data)) return false;
     // poll leaves the other three arguments in their registers.
     if (rest.poll_timeout_ms)
@@ -311,8 +346,8 @@ Registers SpareCode::undiverted(Registers r) const {
 bool SpareCode::divert(Registers& registers, const TimedInput& input) {
     const Registers& r = registers;
     const waits::Call& call = input.call;
-    Frame frame =
-        Frame::of(call, POLLIN | POLLRDHUP, {call.arguments[3], call.arguments[4], call.arguments[5]}, r);
+    Frame frame = Frame::of(call, input.inode, POLLIN | POLLRDHUP,
+                            {call.arguments[3], call.arguments[4], call.arguments[5]}, r);
     frame.registers[0] = r.orig_rax;  // the call's number, in case it is repeated
     const timespec time = system::as_timespec(input.time_left);
     if (!push(registers, frame, {reinterpret_cast<const char*>(&time), sizeof time})) return false;

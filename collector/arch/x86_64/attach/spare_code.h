@@ -51,6 +51,7 @@ struct RestOfCall {
     // If set, the thread waits in poll before the call. A handler with SA_RESTART would have ended the
     // original call, which had moved some data, but would restart this one. Any handler ends poll.
     std::optional<int> poll_timeout_ms = {};
+    uint64_t inode = 0;  // of the file that it polls
 };
 
 // A wait for input that is to end sooner than its socket's timeout, which cannot be shortened for one call.
@@ -59,6 +60,7 @@ struct TimedInput {
     // reported an error or a shutdown, only the original call gives the right result, so that is repeated.
     waits::Call call;
     int64_t time_left;
+    uint64_t inode;
 };
 
 class SpareCode {

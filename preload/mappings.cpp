@@ -106,8 +106,7 @@ MI_EXPORT int mprotect(void* begin, size_t size, int protection) noexcept {
 }
 
 MI_EXPORT int pkey_mprotect(void* begin, size_t size, int protection, int key) noexcept {
-    return noted(next().pkey_mprotect(begin, size, protection, key), SYS_pkey_mprotect, begin, size,
-                 protection);
+    return noted(next().pkey_mprotect(begin, size, protection, key), SYS_pkey_mprotect, begin, size);
 }
 
 MI_EXPORT int madvise(void* begin, size_t size, int advice) noexcept {
@@ -120,10 +119,6 @@ MI_EXPORT int mlock(const void* begin, size_t size) noexcept {
 
 MI_EXPORT int mlock2(const void* begin, size_t size, unsigned flags) noexcept {
     return noted(next().mlock2(begin, size, flags), SYS_mlock2, begin, size);
-}
-
-MI_EXPORT int munlock(const void* begin, size_t size) noexcept {
-    return noted(next().munlock(begin, size), SYS_munlock, begin, size);
 }
 
 }  // extern "C"

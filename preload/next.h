@@ -72,7 +72,7 @@ int pidfd_spawnp(int*, const char*, const posix_spawn_file_actions_t*, const pos
 #define MI_NEXT_FUNCTIONS(EACH) \
     EACH(free) EACH(realloc) EACH(malloc_usable_size) \
     EACH(mmap) EACH(mmap64) EACH(munmap) EACH(mremap) \
-    EACH(mprotect) EACH(pkey_mprotect) EACH(madvise) EACH(mlock) EACH(mlock2) EACH(munlock) \
+    EACH(mprotect) EACH(pkey_mprotect) EACH(madvise) EACH(mlock) EACH(mlock2) \
     EACH(setrlimit) EACH(setrlimit64) EACH(prlimit) EACH(prlimit64) \
     EACH(kill) EACH(killpg) EACH(sigqueue) \
     MI_NEXT_WAITS(EACH) MI_NEXT_SIGNALS(EACH) \

@@ -55,7 +55,7 @@ struct Leaf {
     std::atomic<uint64_t> live[pages * words_per_page];
     std::atomic<SlotClass> classes[pages];
     std::atomic<size_t> own_slots[span / smallest_own_mapping];
-    std::atomic<uint16_t> page_changes[pages];  // see page_settings.h
+    std::atomic<uint8_t> page_changes[pages];  // see page_settings.h
 
     bool is_live(uintptr_t block) const {
         return block % granule == 0 &&

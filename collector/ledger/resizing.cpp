@@ -192,27 +192,32 @@ template <class Prepare = decltype([](uintptr_t) {})>
     const uintptr_t end = block.address + old_slot;
     page_settings::unprotect(
         {std::min(block.address + std::min(size, old_slot), end - 2 * format::trailer_size), end});
+    const bool may_stay = is_aligned(block, flags),
+               is_changed = page_settings::are_changed({block.address, end});
+    void* const old = system::pointer_to(block.address);
     // In a smaller slot, `free` would not undo the program's changes to the pages.
     const size_t least_slot = block.has_own_mapping() ? smallest_own_mapping : smallest_unmapped_by_glibc;
-    if (size <= least_slot - format::trailer_size && is_aligned(block, flags) &&
-        page_settings::are_changed({block.address, end}) && resize_to(block, size, least_slot, stack))
-        return system::pointer_to(block.address);
+    if (is_changed && may_stay && size <= least_slot - format::trailer_size &&
+        resize_to(block, size, least_slot, stack))
+        return old;
 
     const size_t old_size = block.size();
-    const auto settings = page_settings::shared_by({block.address, block.address + old_size});
-    Block resized = is_aligned(block, flags) && resize_in_place(block, size, stack) ? block : Block{};
-    if (!resized && old_slot > smallest_own_mapping && block.has_own_mapping() &&
-        own_mappings::suit_resized(size, flags))
-        resized = remap(block, size, stack);
-    if (resized) {
-        if (size > old_size)
-            page_settings::apply(settings, {resized.address + old_size, resized.address + size});
-        return system::pointer_to(resized.address);
+    const bool is_executable =
+        is_changed && page_settings::is_executable({block.address, block.address + old_size});
+    if (may_stay && resize_in_place(block, size, stack)) {
+        if (is_executable && size > old_size)
+            page_settings::make_executable({block.address + old_size, block.address + size});
+        return old;
+    }
+    // The marks of changed pages would stay behind.
+    if (!is_changed && old_slot > smallest_own_mapping && block.has_own_mapping() &&
+        own_mappings::suit_resized(size, flags)) {
+        if (const Block moved = remap(block, size, stack)) return system::pointer_to(moved.address);
     }
     return copy_to_new_slot(block, old_slot, size, flags, stack, [&](uintptr_t moved) {
         page_settings::unprotect({block.address, end});
-        if (size + format::trailer_size > smallest_unmapped_by_glibc)
-            page_settings::apply(settings, {moved, moved + size});
+        if (is_executable && size + format::trailer_size > smallest_unmapped_by_glibc)
+            page_settings::make_executable({moved, moved + size});
     });
 }
 

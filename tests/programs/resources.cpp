@@ -308,33 +308,37 @@ std::string flags_of(const void* address) {
 void resizing_changed_blocks() {
     constexpr size_t size = 256 << 10;
     mallopt(M_MMAP_THRESHOLD, size / 2);
-    const std::pair<const char*, std::function<int(void*, size_t)>> changes[] = {
-        {" ex",
-         [](void* at, size_t bytes) { return mprotect(at, bytes, PROT_READ | PROT_WRITE | PROT_EXEC); }},
-        {" lo", [](void* at, size_t bytes) { return mlock(at, bytes); }},
-        {" dd", [](void* at, size_t bytes) { return madvise(at, bytes, MADV_DONTDUMP); }},
-        {" dc", [](void* at, size_t bytes) { return madvise(at, bytes, MADV_DONTFORK); }},
-        {" wf", [](void* at, size_t bytes) { return madvise(at, bytes, MADV_WIPEONFORK); }},
-        {"", [](void* at, size_t bytes) { return mlock(at, bytes) + munlock(at, bytes); }}};
     const auto pages_of = [](char* block) { return block - reinterpret_cast<uintptr_t>(block) % 4096; };
-    for (const auto& [flag, change] : changes) {
-        auto* block = static_cast<char*>(memset(malloc(size), 7, size));
-        const std::string plain = flags_of(block);
-        REQUIRE(change(pages_of(block), block + size - pages_of(block)) == 0);
-        const std::string changed = flags_of(block);
-        REQUIRE(*flag == 0 ? changed == plain : changed.find(flag) != std::string::npos);
-        for (const size_t next :
-             {size + size / 2, 8 * size, 9 * size, 12 * size, 4 * size, size_t{20'000}, size_t{10}, size}) {
-            block = static_cast<char*>(realloc(block, next));
-            REQUIRE(block[9] == 7 && flags_of(block) == changed && flags_of(block + next - 1) == changed);
-        }
+    const auto has_flag = [](const void* address, const char* flag) {
+        return flags_of(address).find(flag) != std::string::npos;
+    };
+    const auto shrink_and_free = [&](void* block, const char* flag) {
         free(realloc(block, 20'000));
-        for (const size_t other : {size_t{10}, size_t{20'000}, size}) {
+        for (const size_t other : {size_t{10}, size_t{20'000}, size / 2, size}) {
             void* unrelated = keep(malloc(other));
-            REQUIRE(*flag == 0 || flags_of(unrelated).find(flag) == std::string::npos);
+            REQUIRE(!has_flag(unrelated, flag));
             free(unrelated);
         }
+    };
+    auto* code = static_cast<char*>(memset(malloc(size), 7, size));
+    REQUIRE(mprotect(pages_of(code), code + size - pages_of(code), PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+    for (const size_t next :
+         {size + size / 2, 8 * size, 9 * size, 160 * size, 4 * size, size_t{20'000}, size_t{10}, size}) {
+        code = static_cast<char*>(realloc(code, next));
+        REQUIRE(code[9] == 7 && has_flag(code, " ex") && has_flag(code + next - 1, " ex"));
     }
+    shrink_and_free(code, " ex");
+
+    auto* secret = static_cast<char*>(valloc(size));
+    REQUIRE(madvise(secret, size, MADV_DONTFORK) == 0);
+    shrink_and_free(secret, " dc");
+    // Here mremap fails, since the page with glibc's header differs from the others.
+    secret = static_cast<char*>(valloc(size));
+    REQUIRE(madvise(secret, size, MADV_DONTFORK) == 0);
+    secret = static_cast<char*>(realloc(secret, 160 * size));
+    REQUIRE(!has_flag(secret + size / 2, " dc"));
+    free(secret);
+
     auto* guarded = static_cast<char*>(malloc(size));
     REQUIRE(madvise(pages_of(guarded + size / 2), 4096, install_guard) == 0 || errno == EINVAL);
     free(keep(realloc(guarded, 160 * size)));

@@ -82,11 +82,20 @@ std::optional<Parameters> parameters_around(const HeapImage& image, Range libc_d
     return std::nullopt;
 }
 
-std::optional<Parameters> find_parameters(const HeapImage& image, Range libc_data) {
+// Other data can have that shape, as a locale's constants do if the program has mapped address 0xffffffff. So
+// the candidate whose first break fits the main arena wins. If none does, as after damage, the last is taken,
+// since libc's variables follow its constants.
+std::optional<Parameters> find_parameters(const HeapImage& image, Range libc_data, const Arena& main) {
+    std::optional<Parameters> last;
     for (uintptr_t at = libc_data.begin + 2 * word; at + 2 * word <= libc_data.end; at += word) {
-        if (const auto found = parameters_around(image, libc_data, at)) return found;
+        const auto found = parameters_around(image, libc_data, at);
+        if (!found) continue;
+        if (main.system_bytes == 0 ? found->first_break == 0
+                                   : main.top - found->first_break < main.system_bytes)
+            return found;
+        last = found;
     }
-    return std::nullopt;
+    return last;
 }
 
 }  // namespace
@@ -103,7 +112,7 @@ Arenas find_arenas(const HeapImage& image, Range libc_data) {
             Arenas newer = follow_arenas(image, top_field, top_without_fast_bins);
             if (!newer.is_list_broken || newer.all.size() > found.all.size()) found = std::move(newer);
         }
-        found.parameters = find_parameters(image, libc_data);
+        found.parameters = find_parameters(image, libc_data, found.all[0]);
         return found;
     }
     return {};

@@ -121,6 +121,17 @@ void blocked_break() {
     hold();
 }
 
+// As in a JVM, whose heap ends at 4 GiB. Many small numbers in libc's data then look like addresses.
+void low_mapping() {
+    constexpr uintptr_t begin = uintptr_t{2} << 30;
+    REQUIRE(mmap(reinterpret_cast<void*>(begin), begin, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_NORESERVE, -1, 0) != MAP_FAILED);
+    fill(0);
+    free_some(0);
+    list_blocks();
+    hold();
+}
+
 // The threads that the child lacks still have their caches.
 void forked_by_a_thread() {
     fill(0);
@@ -221,6 +232,46 @@ void old_copy() {
     hold();
 }
 
+void** g_owner;
+std::vector<int> g_numbers;
+FILE* g_file;
+
+// Leaves a copy of the owner's pointers in the block that the next request for `size` bytes gets.
+void leave_pointers(size_t size) { free(keep(memcpy(malloc(size), g_owner, 800))); }
+
+void old_words_in_buffers() {
+    g_owner = static_cast<void**>(calloc(101, sizeof(void*)));
+    for (int index = 0; index < 100; index++) g_owner[index] = calloc(1, 1000);
+    leave_pointers(1000);
+    g_numbers.reserve(250);
+    g_numbers.push_back(1);
+    REQUIRE((*keep(&g_file) = fopen("/dev/null", "w")) != nullptr);
+    for (FILE* stream : {g_file, stdin}) {
+        leave_pointers(4096);
+        REQUIRE(setvbuf(stream, nullptr, _IOFBF, 0) == 0);
+    }
+    forget_pointers();
+    hold();
+}
+
+void* g_sometimes;
+
+// The heap doubles, and a second variable begins to point at it.
+void changing_holder() {
+    const auto add = [](size_t count, size_t size) {
+        while (count-- > 0) g_buffer = memcpy(calloc(1, size), &g_buffer, sizeof g_buffer);
+    };
+    add(1000, 1000);
+    add(100, 504);
+    say("ready");
+    while (read_line()) {
+        add(1000, 504);
+        *keep(&g_sometimes) = g_buffer;
+        forget_pointers();
+        say("grown");
+    }
+}
+
 NOINLINE void lose_accounts() {
     for (int count = 0; count < 100; count++) keep(new Account);
 }
@@ -289,9 +340,11 @@ void crashing() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(threads), SCENARIO(own_sbrk), SCENARIO(moved_aligned_blocks),
-                                SCENARIO(partly_undumped), SCENARIO(old_copy), SCENARIO(blocked_break),
-                                SCENARIO(forked_by_a_thread), SCENARIO(overrun), SCENARIO(double_free),
-                                SCENARIO(growing), SCENARIO(leaking), SCENARIO(tagged), SCENARIO(busy),
-                                SCENARIO(merging), SCENARIO(sharing_pages), SCENARIO(crashing)});
+    return run_scenario(
+        words,
+        {SCENARIO(threads), SCENARIO(own_sbrk), SCENARIO(moved_aligned_blocks), SCENARIO(partly_undumped),
+         SCENARIO(old_copy), SCENARIO(blocked_break), SCENARIO(low_mapping), SCENARIO(old_words_in_buffers),
+         SCENARIO(changing_holder), SCENARIO(forked_by_a_thread), SCENARIO(overrun), SCENARIO(double_free),
+         SCENARIO(growing), SCENARIO(leaking), SCENARIO(tagged), SCENARIO(busy), SCENARIO(merging),
+         SCENARIO(sharing_pages), SCENARIO(crashing)});
 }

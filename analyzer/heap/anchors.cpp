@@ -116,6 +116,14 @@ public:
 
 }  // namespace
 
+bool Anchors::may_be_one_group(std::string_view name, std::string_view other) {
+    const auto anchor_in = [](std::string_view each) {
+        return each.substr(std::min(each.find(" under "), each.size()));
+    };
+    return name.starts_with("block of ") && other.starts_with("block of ") &&
+           anchor_in(name) == anchor_in(other);
+}
+
 Anchors::Anchors(const Heap& heap, Names& names) {
     AnchorSearch search(heap, names);
     group_of_ = std::move(search.anchor_of);

@@ -25,6 +25,10 @@ public:
         return name.substr(0, name.find(" under "));
     }
 
+    // Whether two groups, perhaps of different snapshots, have the same anchor. Blocks of one size may be in
+    // either, since the rarer sizes are merged.
+    static bool may_be_one_group(std::string_view name, std::string_view other);
+
 private:
     NameTable names_;
     std::vector<uint32_t> group_of_;

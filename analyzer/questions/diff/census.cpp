@@ -100,7 +100,19 @@ const std::string& CensusTaker::name_of(KindPaths::Id branch) const {
 KindPaths::Id CensusTaker::branch_of_holder(const Heap& heap, const std::string& name) {
     const auto [entry, is_new] = holder_branches_.try_emplace(comparable(heap, name));
     if (is_new) holder_names_[entry->second = branches_.start()] = entry->first;
+    holder_roots_.try_emplace(entry->second);
     return entry->second;
+}
+
+// Without births, only its place tells a block from another that has taken its address. But a stray word can
+// add a root to its holder or take one away, and an untyped block's name depends on what else the heap has.
+bool CensusTaker::may_be_one_object(KindPaths::Id branch, KindPaths::Id later) const {
+    const KindPaths::Id holder = holder_of_branch_[branch], later_holder = holder_of_branch_[later];
+    const std::vector<std::string>&roots = holder_roots_.at(holder),
+          &later_roots = holder_roots_.at(later_holder);
+    if (holder == later_holder)
+        return roots.size() > 1 || Anchors::may_be_one_group(name_of(branch), name_of(later));
+    return std::ranges::find_first_of(roots, later_roots) != roots.end();
 }
 
 // Both lists rise by identity, so one pass finds the blocks that survive into `next`. A block at a reused
@@ -117,8 +129,10 @@ Bits CensusTaker::match(const Heap& heap, const Census* next, Census& census) co
         while (other < next->blocks.size() && later(other).identity < block.identity) other++;
         // A pool and its first piece may have one address.
         for (size_t at = other; at < next->blocks.size() && later(at).identity == block.identity; at++) {
-            if (later(at).stamp != block.stamp || (block.branch != none && block.branch != later(at).branch))
-                continue;
+            const bool has_same_place =
+                block.branch == none || block.branch == later(at).branch ||
+                (heap.snapshot().is_from_outside() && may_be_one_object(block.branch, later(at).branch));
+            if (later(at).stamp != block.stamp || !has_same_place) continue;
             survives[node] = true;
             block.row = later(at).row;
             block.branch = later(at).branch;
@@ -142,7 +156,14 @@ void CensusTaker::sort_into_branches(Heap& heap, Names& names, const Bits& survi
     const auto holder_branch = [&](uint32_t holder) {
         if (holder == none) return leaked;
         KindPaths::Id& branch = slot(of_holder, holder, none);
-        return branch != none ? branch : branch = branch_of_holder(heap, holder_name(heap, names, holder));
+        if (branch != none) return branch;
+        branch = branch_of_holder(heap, holder_name(heap, names, holder));
+        constexpr size_t most_roots = 8;
+        if (std::vector<std::string>& roots = holder_roots_[branch];
+            roots.empty() && heap.snapshot().is_from_outside()) {
+            for (const Node root : roots_of(heap, holder, most_roots)) roots.push_back(names.root_name(root));
+        }
+        return branch;
     };
     std::vector<uint32_t> row_of_branch;
 
@@ -194,9 +215,10 @@ Census CensusTaker::take(Heap& heap, Names& names, const Census* next) {
     Census census;
     if (grouping_ == DiffGrouping::site) heap.snapshot().require_stacks("--by site");
     identify(heap, census);
-    // Without births, only its place tells a block from another that has taken its address.
     const bool has_births = !heap.snapshot().is_from_outside();
     if (!has_births) sort_into_branches(heap, names, Bits(heap.node_count()), census);
+    for (KindPaths::Id id = holder_of_branch_.size(); !has_births && id < branches_.size(); id++)
+        holder_of_branch_.push_back(branches_[id].depth == 0 ? id : holder_of_branch_[branches_[id].parent]);
     const Bits survives = match(heap, next, census);
     if (has_births) sort_into_branches(heap, names, survives, census);
     if (grouping_ != DiffGrouping::root) sort_into_rows(heap, names, census);

@@ -56,6 +56,7 @@ private:
     Bits match(const Heap& heap, const Census* next, Census& census) const;
     void sort_into_branches(Heap& heap, Names& names, const Bits& survives, Census& census);
     void sort_into_rows(Heap& heap, Names& names, Census& census);
+    bool may_be_one_object(KindPaths::Id branch, KindPaths::Id later) const;
     KindPaths::Id branch_of_holder(const Heap& heap, const std::string& name);
     std::string comparable(const Heap& heap, std::string name) const;
 
@@ -65,6 +66,9 @@ private:
     KindPaths branches_;
     std::map<std::string, KindPaths::Id> holder_branches_;
     std::map<KindPaths::Id, std::string> holder_names_;
+    // For snapshots from outside. By a holder's branch, the names of its first roots.
+    std::map<KindPaths::Id, std::vector<std::string>> holder_roots_;
+    std::vector<KindPaths::Id> holder_of_branch_;
     Bits is_field_;
 };
 

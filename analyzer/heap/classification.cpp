@@ -7,6 +7,7 @@
 #include "heap/rewiring.h"
 #include "heap/signal_tables.h"
 #include "heap/sites.h"
+#include "heap/stream_buffers.h"
 #include "heap/thread_activity.h"
 #include "heap/unsure_sharing.h"
 #include "heap/variables.h"
@@ -107,6 +108,8 @@ void Heap::apply_ownership(Bits dead, bool has_types, std::span<const PresumedLo
                                : std::vector<Variable>(),
                      described);
     doubt_signal_tables(snapshot_, typed.snapshot, symbolizer_, classified_.reasons);
+    if (snapshot_.is_from_outside())
+        doubt_stream_buffers(snapshot_, references(), classified_.roots, classified_.reasons);
     if (has_declarations())
         add_borrows_near_declared(snapshot_, typed, roots(), classified_.live, classified_.reasons);
     classified_.doubted = every_edge_ ? Bits(node_count())

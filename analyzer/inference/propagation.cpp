@@ -97,6 +97,7 @@ bool TypeWalk::run(std::span<const Variable> variables) {
     }
     finish_pending();
     settle_contests();
+    for (const Node block : with_words_in_text_) find_storage_in(block);
     use_counts_.label_untyped_pairs(typing_);
     // A char* may point at anything, so it counts last, and only for a block without references.
     for (const auto& [block, type, is_single] : byte_pointers_) {
@@ -294,10 +295,13 @@ void TypeWalk::visit(Pending pending) {
     for (uint32_t index = 0; index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
         // References in unused capacity are stale. But elements smaller than a pointer cannot have left one
-        // behind, so in that case the program is using the capacity as an arena.
+        // behind, so in that case the program is using the capacity as an arena, unless glibc has left them.
         if (is_unused(row, offset) || (has_spare && !used.contains(offset))) {
             const bool is_arena = repeats && view.stride != 0 && view.stride < sizeof(void*);
-            set_label(words.edge(index), 0, is_arena ? Hold::unknown : Hold::stale);
+            set_label(words.edge(index), 0,
+                      !is_arena                     ? Hold::stale
+                      : snapshot_.is_from_outside() ? Hold::leftover
+                                                    : Hold::unknown);
             continue;
         }
         const std::optional<Slot> slot = slot_at(offset);
@@ -314,6 +318,9 @@ void TypeWalk::visit(Pending pending) {
                     pending.container,
                     certainty_[pending.block] != Certainty::certain,
                     address != 0 ? address + offset : 0};
+        if (slot->kind == Slot::Kind::bytes && view.role == Role::object &&
+            (with_words_in_text_.empty() || with_words_in_text_.back() != pending.block))
+            with_words_in_text_.push_back(pending.block);
         unsure += has_no_length || may_be_unused(*slot) ? 1 : 0;
         if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
         if (container != nullptr && container->is_map) place.slot.path = slots_.within_entry(place.slot.path);

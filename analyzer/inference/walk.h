@@ -140,6 +140,7 @@ private:
     bool fits_as_array(Pointer pointer);
     bool has_room_for_references(Node block, TypeId element, uint64_t start);
     void note_header(TypeId type);
+    void find_storage_in(Node block);
     const View& known_view(Node block);
 
     bool type_by_sites();
@@ -273,6 +274,7 @@ private:
     std::vector<UnsureBucket> unsure_buckets_;
     std::vector<Pointer> byte_pointers_;
 
+    std::vector<Node> with_words_in_text_;
     std::vector<Pending> visiting_;
     std::set<TypeId> taken_for_arrays_;
     // By type: how many exactly sized blocks its pointers lead to, minus a charge for each slightly larger

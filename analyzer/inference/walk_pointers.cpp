@@ -180,4 +180,35 @@ void TypeWalk::note_header(TypeId type) {
         is_sound_ = false;
 }
 
+// A byte array is not text if one of its words leads to a block that points back into it, as an arena's
+// second page does to a first one that is embedded in its owner. Such a link is among a block's first.
+void TypeWalk::find_storage_in(Node block) {
+    constexpr uint32_t most_links = 8;
+    const View& view = views_[typing_.view_of[block]];
+    const Words words(snapshot_.references, block);
+    const auto links_back = [&](Edge edge) {
+        const Words links(snapshot_.references, target_of(edge));
+        for (uint32_t index = 0; index < std::min(links.size(), most_links); index++) {
+            const uint64_t offset = into(links.edge(index)) - view.offset;
+            if (target_of(links.edge(index)) != block || offset == 0 || offset >= view.stride ||
+                offset % word_size != 0)
+                continue;
+            const Slot slot = slots_.at(view.type, offset);
+            if (slot.kind == Slot::Kind::bytes && slot.path == typing_.labels[edge].path) return true;
+        }
+        return false;
+    };
+    std::set<PathId> storage;
+    for (uint32_t index = 0; index < words.size(); index++) {
+        const Edge edge = words.edge(index);
+        if (typing_.labels[edge].hold == Hold::bytes && leads_to_block(edge) && target_of(edge) != block &&
+            links_back(edge))
+            storage.insert(typing_.labels[edge].path);
+    }
+    for (uint32_t index = 0; index < words.size(); index++) {
+        Label& label = typing_.labels[words.edge(index)];
+        if (label.hold == Hold::bytes && storage.contains(label.path)) label.hold = Hold::unknown;
+    }
+}
+
 }  // namespace mi

@@ -146,5 +146,15 @@ await test('contents give values, duplicates and paths with keys', async () => {
   await inside.stop();
 });
 
+await test('a set tells what a callback may also free', async () => {
+  const [withCallbacks] = await snapshotsOf('../programs/callbacks', 1);
+  const inside = await explorerOf(withCallbacks);
+  await withPage(browser, inside.address, async (page) => {
+    await select(page, 'root:g_array');
+    assert.equal(await fact(page, '.card', 'May also free'), '48.8 KiB in 50 objects');
+  });
+  await inside.stop();
+});
+
 await browser.close();
 await explorer.stop();

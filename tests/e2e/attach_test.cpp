@@ -52,8 +52,8 @@ TEST_P(GlibcsHeap, HasTheBlocksThatTheProgramLists) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, GlibcsHeap,
-                         testing::Values("threads", "own_sbrk", "blocked_break", "forked_by_a_thread",
-                                         "moved_aligned_blocks"),
+                         testing::Values("threads", "own_sbrk", "blocked_break", "low_mapping",
+                                         "forked_by_a_thread", "moved_aligned_blocks"),
                          [](const auto& each) { return each.param; });
 
 TEST(GlibcsTunables, ChangeNoBlock) {
@@ -186,6 +186,22 @@ TEST(Attached, AnOldCopyOfRawPointersTakesNothingFromTheirContainer) {
     EXPECT_GT(size_of(snapshot, "root:g_raw_accounts", "deep"), 1000 * 400);
 }
 
+TEST(Attached, OldWordsInSpareCapacityAndStreamBuffersOwnNothing) {
+    const Path snapshot = attached_to({"glibc_heaps", "old_words_in_buffers"});
+    EXPECT_EQ(size_of(snapshot, "root:g_owner", "retained"), 808 + 100 * 1000);
+    for (const char* holder : {"root:g_numbers", "root:g_file", "root:_IO_2_1_stdin_"})
+        EXPECT_GT(number_from({"size", snapshot, holder, "--every-edge"}, "/deep"), 50 * 1000) << holder;
+}
+
+TEST(Attached, DiffTakesNoChangeOfAJointHolderForGrowth) {
+    Profiled program({"glibc_heaps", "changing_holder"}, bare());
+    const Path before = attached(program.id());
+    ASSERT_EQ(program.ask(), "grown");
+    const Words diff{"diff", before, attached(program.id())};
+    EXPECT_EQ(number_from(diff, "/rows/0/delta"), 1000 * 504);
+    EXPECT_EQ(number_from(diff, "/tree/0/delta"), 1000 * 504);
+}
+
 TEST(Attached, SelectsUntypedBlocksByTheirName) {
     const Path snapshot = attached_to({"glibc_heaps", "old_copy"});
     for (const char* name : {"type:block of 312 bytes under Account.attachment", "type:block of 312 bytes"})
@@ -202,6 +218,7 @@ TEST(Attached, DiffTellsGrowthFromReusedAddresses) {
     EXPECT_EQ(number_from(diff, "/rows/0/delta"), size_of(after, "root:g_accounts", "retained"));
     EXPECT_THAT(output_of({mi_path(), "diff", before, after, "--limit", "20"}),
                 AllOf(HasSubstr("attachment: block of 312 bytes"), HasSubstr("owner: std::string")));
+    EXPECT_THAT(output_of({mi_path(), "diff", before, after}), testing::ContainsRegex("Growth +More +Fewer"));
     EXPECT_THAT(text_from({"diff", before, after, "--by", "type"}, "/rows"),
                 HasSubstr("std::map<int, Account>"));
 }

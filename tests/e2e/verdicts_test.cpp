@@ -92,6 +92,10 @@ TEST(ReservedBytes, MayBeAnArena) {
     EXPECT_EQ(verdict_on(snapshot_of({"old_slots", "in_reserved_room"}), "0"), 0);
 }
 
+TEST(AByteArray, MayBeAnArenasFirstPage) {
+    EXPECT_EQ(verdict_on(snapshot_of({"old_slots", "in_embedded_page"}), "0"), 0);
+}
+
 TEST(Mappings, AreHeldThroughTheirGuardPageReservationOrEnd) {
     EXPECT_EQ(verdict_on(snapshot_of({"causes", "kept_mappings"}), "0"), 0);
 }

@@ -32,7 +32,11 @@ std::vector<Node> search(const Heap& heap, const std::function<bool(Node)>& want
 // long path only the two ends.
 std::vector<size_t> telling_steps(const Heap& heap, const std::vector<Node>& nodes, Names& names) {
     // Paths through a runtime's objects are longer, since they include its internal objects.
-    const size_t kept_at_each_end = heap.has_declarations() ? 6 : 4;
+    // Those through blocks that have neither a type nor a site tell little.
+    const bool is_nameless = heap.snapshot().is_from_outside() && std::ranges::none_of(nodes, [&](Node node) {
+                                 return heap.is_block(node) && names.is_typed(node);
+                             });
+    const size_t kept_at_each_end = heap.has_declarations() ? 6 : is_nameless ? 1 : 4;
     std::vector<size_t> steps;
     PathId field = none;
     for (size_t i = 1, run = 0; i < nodes.size(); i++) {
@@ -60,7 +64,7 @@ HoldingPath holding_path(const Heap& heap, Names& names, const std::function<boo
     size_t last = 0;
     for (const size_t step : telling_steps(heap, nodes, names)) {
         const Node source = nodes[step - 1];
-        if (step != last + 1) parts.insert(parts.end(), {"…", names.name_of(source)});
+        if (step != last + 1) parts.insert(parts.end(), {"…", name_of(source)});
         last = step;
         const Edge edge = owning_edge(heap, source, nodes[step]);
         const std::string via = via_at(heap, names, nodes, step);

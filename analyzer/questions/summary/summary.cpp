@@ -60,7 +60,7 @@ AllocatorFigures describe_allocator(const Heap& heap, Names& names, uint64_t unu
     return {snapshot.allocator, free.size, free.size - free.pinned, runs_on_glibcs_malloc(snapshot), {}, {}};
 }
 
-// Without stacks, a block is put down to the module whose variable alone holds it, or else to the executable.
+// Without stacks, a block is put down to the module whose variable holds it, or else to the executable.
 std::map<std::string, uint64_t> untyped_by_holding_module(Heap& heap, Names& names) {
     const std::vector<Module>& modules = heap.snapshot().modules;
     const DominatorTree& tree = heap.dominators();
@@ -69,9 +69,14 @@ std::map<std::string, uint64_t> untyped_by_holding_module(Heap& heap, Names& nam
     std::vector<uint64_t> bytes(modules.size() + 1);
     ModuleId module = program;
     for (const Node node : tree.order) {
-        if (tree.parent[node] == none)
-            module = heap.is_root(node) && heap.root(node).kind == Root::Kind::global ? heap.root(node).owner
-                                                                                      : program;
+        if (tree.parent[node] == none) {
+            const uint32_t holder = heap.holders().of[node];
+            const Node first = heap.is_root(node) ? node
+                               : holder != none   ? roots_of(heap, holder, 1)[0]
+                                                  : none;
+            module = first != none && heap.root(first).kind == Root::Kind::global ? heap.root(first).owner
+                                                                                  : program;
+        }
         if (heap.is_block(node) && !names.is_typed(node)) bytes[module] += heap.amount(node).size;
     }
     std::map<std::string, uint64_t> by_module;

@@ -146,7 +146,7 @@ void write_typed_share(const Summary& summary, Screen& screen) {
         summary.unsure_class.empty()
             ? ""
             : " The size of " + summary.unsure_class +
-                  " is unknown, so that may be only the first member of what bears its name.";
+                  " is unknown, so its objects may really be larger ones that start with such a member.";
     screen.prose(percent(summary.typed, summary.heap.size) + " of the bytes are typed." + advice + doubt,
                  Tone::faint);
 }

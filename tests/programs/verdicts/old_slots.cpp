@@ -183,6 +183,32 @@ void in_reserved_room() {
     hold();
 }
 
+struct Page {
+    Page *previous, *next;
+};
+// Each has its first page in a byte array, as a pugixml document does.
+struct Document {
+    long id;
+    char first[64];
+};
+struct NamedDocument {
+    long id;
+    char first_memory[64];
+};
+Document* g_document;
+NamedDocument g_named_document;
+
+void in_embedded_page() {
+    std::thread([] {
+        for (char* bytes : {(*keep(&g_document) = new Document)->first, g_named_document.first_memory}) {
+            auto* first = new (bytes) Page{};
+            first->next = new Page{first, nullptr};
+            keep(first);
+        }
+    }).join();
+    hold();
+}
+
 void in_integer() {
     std::thread([] { g_handle = reinterpret_cast<uintptr_t>(calloc(1, 12344)); }).join();
     hold();
@@ -191,7 +217,8 @@ void in_integer() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(words, {SCENARIO(erased), SCENARIO(in_destructor), SCENARIO(busy),
-                                SCENARIO(under_text), SCENARIO(in_vector_registers), SCENARIO(in_old_buffer),
-                                SCENARIO(in_reserved_room), SCENARIO(in_integer)});
+    return run_scenario(words,
+                        {SCENARIO(erased), SCENARIO(in_destructor), SCENARIO(busy), SCENARIO(under_text),
+                         SCENARIO(in_vector_registers), SCENARIO(in_old_buffer), SCENARIO(in_reserved_room),
+                         SCENARIO(in_embedded_page), SCENARIO(in_integer)});
 }

@@ -193,7 +193,9 @@ private:
     // waiting for that, but is stopped again later.
     Status stop_outside_malloc() {
         constexpr int64_t longest_wait = 1600 * millisecond;
-        const auto is_in_malloc = [this](const auto& each) { return each.second.runs_in(landmarks_.malloc); };
+        const auto is_in_malloc = [this](const auto& each) {
+            return each.second.is_in_malloc(landmarks_.malloc);
+        };
         for (int64_t wait = 25 * millisecond;; wait *= 2) {
             if (events_.is_cancelled()) return replica::refused;
             if (has_ended_or_run_another())

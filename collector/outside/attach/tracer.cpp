@@ -51,7 +51,7 @@ void Tracer::note_stop(pid_t id, TracedThread& thread) {
     thread.registers = {};
     thread.registers.id = id;
     if (call(SYS_ptrace, PTRACE_GETREGS, id, nullptr, &registers) != 0) return;
-    thread.is_in_call = is_in_call(registers);
+    thread.call = is_in_call(registers) ? std::optional(call_in(registers).number) : std::nullopt;
     const Registers programs_own = calls_.undiverted(registers);
     // A thread in a group stop is not mended: SIGSTOP has interrupted its call, as it would have without us.
     const bool is_mended = thread.state == State::stopped && calls_.mend(id, thread.glance, registers);
@@ -105,7 +105,7 @@ void Tracer::let_leave(Range code, std::vector<pid_t> inside) {
     for (int round = 0; round < most_rounds; round++) {
         std::erase_if(inside, [&](pid_t id) {
             const auto found = threads_.find(id);
-            return found == threads_.end() || !found->second.runs_in(code);
+            return found == threads_.end() || !found->second.is_in_malloc(code);
         });
         for (const pid_t id : inside) {
             threads_[id] = {};
@@ -170,7 +170,7 @@ bool Tracer::let_main_sleep_on() {
     constexpr int64_t longest = 50 * system::millisecond;
     const auto main = threads_.find(process_);
     if (main == threads_.end() || main->second.state != State::stopped || !main->second.glance.call ||
-        !main->second.is_in_call ||
+        !main->second.call ||
         std::ranges::none_of(threads_, [](const auto& each) { return each.second.state == State::asleep; }))
         return true;
     const uint64_t next_sleep = SleepClock::count_sleeps(process_) + 1;

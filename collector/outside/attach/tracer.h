@@ -15,11 +15,12 @@ struct TracedThread {
     Glance glance = {};
     freeze::ThreadState registers = {};  // as it had them when it stopped
     bool is_overdue = false;             // it has not stopped in time, and is not waited for again
-    bool is_in_call = false;
+    std::optional<long> call = {};       // the system call that it was in
 
     bool has_registers() const { return registers.id != 0; }
-    bool runs_in(Range code) const {
-        return state == State::stopped && !is_in_call && code.contains(registers.pc);
+    bool is_in_malloc(Range code) const {
+        // realloc mends a chunk's header only after mremap has returned.
+        return state == State::stopped && (call ? *call == SYS_mremap : code.contains(registers.pc));
     }
 };
 

@@ -62,8 +62,15 @@ void add_gaps(Subject& subject, const LoadedModules& modules) {
         subject.process.threads, [&](const freeze::ThreadState& each) { return is_inside(malloc, each); });
     if (inside != 0) subject.gaps.push_back({GapKind::inside_malloc, inside});
     if (modules.is_list_broken()) subject.gaps.push_back({GapKind::missing_module});
-    if (const link_map* other = module_with_own_malloc(modules))
+    // That library passes each call on, unless it is told to check them. Then there would be no arena.
+    if (const link_map* other = module_with_own_malloc(modules);
+        other != nullptr && !name_of(*other, subject).starts_with("libc_malloc_debug"))
         subject.gaps.push_back({GapKind::own_allocator, 0, name_of(*other, subject)});
+    const auto is_code_of_libc = [](const Area& area) {
+        return area.executable && system::base_name(area.name).starts_with("libc.so.6");
+    };
+    if (std::ranges::count_if(subject.areas, is_code_of_libc) > 1)
+        subject.gaps.push_back({GapKind::own_allocator, 0, "the libc of another linker namespace"});
     if (!subject.has_kernels_words) {
         subject.process.lacks_epoll_data = modules.is_imported("epoll_ctl");
         if (modules.is_imported("timer_create")) subject.gaps.push_back({GapKind::kernel, 0, "timers"});

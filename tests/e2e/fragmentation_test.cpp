@@ -60,7 +60,9 @@ TEST_P(Advice, HalvesTheProcess) {
     const Profiled before({"free_space", scenario}, with({}));
     const std::string opening = opening_of(attached(before.id()));
     std::smatch advice;
-    ASSERT_TRUE(std::regex_search(opening, advice, std::regex("(MALLOC_[A-Z_]+)=([0-9]+)"))) << opening;
+    ASSERT_TRUE(
+        std::regex_search(opening, advice, std::regex("(MALLOC_[A-Z_]+|GLIBC_TUNABLES)=([a-z.=]*[0-9]+)")))
+        << opening;
     EXPECT_EQ(advice[1], expected);
     const Profiled after({"free_space", scenario}, with({{advice[1], advice[2]}}));
     EXPECT_LT(anonymous_bytes(after), anonymous_bytes(before) / 2);
@@ -68,6 +70,7 @@ TEST_P(Advice, HalvesTheProcess) {
 
 INSTANTIATE_TEST_SUITE_P(, Advice,
                          testing::Values(std::pair{"many_arenas", "MALLOC_ARENA_MAX"},
+                                         std::pair{"only_fast_bins", "GLIBC_TUNABLES"},
                                          std::pair{"long_tops", "MALLOC_TRIM_THRESHOLD_"},
                                          std::pair{"large_blocks", "MALLOC_MMAP_THRESHOLD_"}),
                          [](const auto& each) { return each.param.first; });

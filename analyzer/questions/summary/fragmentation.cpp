@@ -36,7 +36,8 @@ Holes find_holes(const Snapshot& snapshot, Names& names) {
         if (previous == none) continue;
         const uint64_t begin = objects.address[previous] + objects.size[previous] + header_size / 2,
                        end = objects.address[block];
-        if (end <= begin || end - begin >= largest_heap) continue;
+        const bool starts_another_heap = end % largest_heap < page_size && begin < end - end % largest_heap;
+        if (end <= begin || end - begin >= largest_heap || starts_another_heap) continue;
         const uint64_t size = end - begin, in_first_page = page_size - begin % page_size;
         const uint64_t at_edges = std::min(size, in_first_page + end % page_size);
         const uint64_t share = at_edges == size ? size / 2 : in_first_page;
@@ -52,6 +53,10 @@ Holes find_holes(const Snapshot& snapshot, Names& names) {
 std::string advice_on(const Snapshot& snapshot, const Holes& holes, uint64_t kept) {
     const MallocSettings& settings = snapshot.malloc_settings;
     std::vector<Arena> arenas = snapshot.arenas;
+    // A thread's cache is small, so this much is in fast bins.
+    if (sum_of(arenas).cached >= kept / 2 && holes.all <= kept / 2)
+        return "Most of it is in fast bins, where small chunks are not merged. With "
+               "GLIBC_TUNABLES=glibc.malloc.mxfast=0, glibc would merge and return them as they are freed.";
     const uint64_t at_tops = sum_of(arenas).top;
     if (at_tops >= kept / 3 && settings.trim_threshold > usual_threshold) {
         return fmt::format(
@@ -72,8 +77,9 @@ std::string advice_on(const Snapshot& snapshot, const Holes& holes, uint64_t kep
         arenas.size() > advised ? kept_by(sum_of(std::span(arenas).subspan(advised))) : 0;
     if (in_others < kept / 4) return "";
     return fmt::format(
-        "The free memory is spread over {}, and a thread reuses only its own. With MALLOC_ARENA_MAX={} the "
-        "threads would share it, but wait longer for malloc's locks.",
+        "The free memory is spread over {}, and a thread reuses only its own. If the threads need it at "
+        "different times, MALLOC_ARENA_MAX={} would let them share it, but they would wait longer for "
+        "malloc's locks.",
         counted(arenas.size(), "arena"), advised);
 }
 

@@ -47,6 +47,14 @@ void narrow_holes() { scattered(100'000, 500, 6); }
 void mixed_holes() { scattered(100'000, 500, 16); }
 void fast_bins() { scattered(600'000, 64, 5000); }
 
+// The first chunks that are freed stay in the thread's cache, so those must not be the last ones.
+void only_fast_bins() {
+    std::vector<void*> blocks(600'000);
+    for (void*& block : blocks) block = keep(memset(malloc(64), 1, 64));
+    for (void* block : blocks) free(block);
+    hold();
+}
+
 // Each thread works alone, and then lives on.
 template <class Work>
 void on_threads_in_turn(size_t count, Work work) {
@@ -87,7 +95,7 @@ void large_blocks() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(
-        words, {SCENARIO(wide_holes), SCENARIO(narrow_holes), SCENARIO(mixed_holes), SCENARIO(fast_bins),
-                SCENARIO(many_arenas), SCENARIO(long_tops), SCENARIO(large_blocks)});
+    return run_scenario(words, {SCENARIO(wide_holes), SCENARIO(narrow_holes), SCENARIO(mixed_holes),
+                                SCENARIO(fast_bins), SCENARIO(only_fast_bins), SCENARIO(many_arenas),
+                                SCENARIO(long_tops), SCENARIO(large_blocks)});
 }

@@ -5,12 +5,17 @@
 namespace mi {
 namespace {
 
-// A destructor that frees the word only in a loop, or under a condition, does not prove that it is in use.
+// It is untyped, or in an array of unknown length. A destructor that frees the word only in a loop, or under
+// a condition, does not prove that it is in use.
 bool may_be_old(const Heap& heap, Node source, Edge edge) {
+    if (!heap.is_block(source)) return false;
     const Hold hold = heap.typing().label(edge).hold;
     const EdgeRule rule = heap.reasons()[edge].rule;
-    return heap.is_block(source) && (hold == Hold::unknown || hold == Hold::leftover) &&
-           rule != EdgeRule::released && rule != EdgeRule::stated_owner;
+    if (!heap.snapshot().is_from_outside()) return rule == EdgeRule::may_be_left_over;
+    const bool is_in_array = (hold == Hold::pointer || hold == Hold::integer) &&
+                             heap.typing().view(source).role == View::Role::array;
+    return (hold == Hold::unknown || hold == Hold::leftover || is_in_array) && rule != EdgeRule::released &&
+           rule != EdgeRule::stated_owner;
 }
 
 bool is_for_callback(const Reason& reason) { return reason.rule == EdgeRule::given_to_callback; }
@@ -32,7 +37,11 @@ Bits reached_through_callbacks(const Heap& heap, const Bits& dropped) {
 }  // namespace
 
 uint64_t count_shared_with_words(const Heap& heap) {
-    if (!heap.snapshot().is_from_outside() || heap.typing().labels.empty()) return 0;
+    const std::vector<Reasons::Id>& reasons = heap.reasons().of_edge;
+    if (heap.typing().labels.empty() ||
+        (!heap.snapshot().is_from_outside() &&
+         std::ranges::find(reasons, Reasons::plain(EdgeRule::may_be_left_over)) == reasons.end()))
+        return 0;
     Bits has_word(heap.node_count()), has_pointer(heap.node_count());
     for (Node source = 0; source < heap.node_count(); source++) {
         heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
@@ -47,27 +56,37 @@ uint64_t count_shared_with_words(const Heap& heap) {
 Sharing weigh_sharing(const Heap& heap, const Bits& deep, const Bits& dropped) {
     const Bits shared = deep.without(dropped);
     Sharing sharing{Bits(deep.size()), Bits(deep.size())};
-    const bool has_old_words = heap.snapshot().is_from_outside();
+    const bool has_old_words = heap.snapshot().is_from_outside() || heap.classified().shared_with_words > 0;
     if (shared.count() == 0) return sharing;
     const Bits behind_callbacks = reached_through_callbacks(heap, dropped);
     if (!has_old_words && behind_callbacks.count() == 0) return sharing;
-    std::vector<Node> surely_kept;
-    for (Node source = 0; source < heap.node_count(); source++) {
-        if (deep[source]) continue;
+    // What stays for certain stops the search from `dropped`.
+    Bits stays(deep.size());
+    std::vector<Node> pending;
+    const auto keep_targets_of = [&](Node source) {
         heap.graph().for_edges_from(source, [&](Edge edge, Node target) {
             const Strength strength = heap.reasons().strength(edge);
-            if (!shared[target] || strength < Strength::unknown ||
-                (has_old_words && may_be_old(heap, source, edge)))
-                return;
-            sharing.sure_holders[source] = has_old_words;
-            if (!behind_callbacks[target] || strength == Strength::owning ||
-                is_for_callback(heap.reasons()[edge]))
-                surely_kept.push_back(target);
+            if (!shared[target] || strength < Strength::unknown || may_be_old(heap, source, edge)) return;
+            if (!deep[source]) sharing.sure_holders[source] = has_old_words;
+            const bool may_be_freed = behind_callbacks[target] && strength != Strength::owning &&
+                                      !is_for_callback(heap.reasons()[edge]);
+            if (may_be_freed || stays[target]) return;
+            stays[target] = true;
+            pending.push_back(target);
         });
+    };
+    for (Node source = 0; source < heap.node_count(); source++) {
+        if (!deep[source]) keep_targets_of(source);
     }
-    Bits marked = dropped;  // as marks, they stop the search
-    mark_reachable(heap.graph(), surely_kept, marked);
-    sharing.unsure = (has_old_words ? shared : behind_callbacks).without(marked);
+    while (!pending.empty()) {
+        const Node next = pending.back();
+        pending.pop_back();
+        keep_targets_of(next);
+    }
+    Bits marked = stays;
+    mark_reachable(heap.graph(), members_of(dropped), marked);
+    sharing.unsure = marked.without(stays).without(dropped);
+    if (!has_old_words) sharing.unsure = sharing.unsure.without(shared.without(behind_callbacks));
     return sharing;
 }
 

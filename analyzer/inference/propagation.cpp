@@ -275,6 +275,10 @@ void TypeWalk::visit(Pending pending) {
     const bool ends_unsurely = repeats && !has_spare && row == nullptr && snapshot_.is_from_outside();
     const uint64_t sure_end =
         ends_unsurely ? size_of(pending.block) - rounding_of(pending.block) : UINT64_MAX;
+    // A container that we do not know may have removed elements from its array, or not have made them yet.
+    const bool may_have_dead_elements =
+        view.role == Role::array && certainty_[pending.block] != Certainty::certain &&
+        views_.allocation_of(pending.block).callee != Allocation::Callee::array_new;
     uint64_t unsure = 0;
     // Tags are not trusted in a slot that may be stale, or in a block whose type is only guessed.
     const bool has_sure_tags =
@@ -321,7 +325,8 @@ void TypeWalk::visit(Pending pending) {
         if (slot->kind == Slot::Kind::bytes && view.role == Role::object &&
             (with_words_in_text_.empty() || with_words_in_text_.back() != pending.block))
             with_words_in_text_.push_back(pending.block);
-        unsure += has_no_length || may_be_unused(*slot) ? 1 : 0;
+        place.slot.doubtful |= may_have_dead_elements && slot->kind == Slot::Kind::handle;
+        unsure += has_no_length || may_be_unused(place.slot) ? 1 : 0;
         if (view.role == Role::array) place.slot.path = slots_.joined(any_element_, place.slot.path);
         if (container != nullptr && container->is_map) place.slot.path = slots_.within_entry(place.slot.path);
         place.slot.doubtful |= has_leftovers || offset >= sure_end;

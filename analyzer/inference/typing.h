@@ -60,7 +60,7 @@ enum class Hold : uint32_t {
     stale,        // padding, or a slot that is not in use
     borrow,       // a declared borrow
     within,       // from a declared piece to the block or mapping that it lies in
-    leftover,     // probably left from an earlier use of the block, which glibc does not clear
+    leftover,     // probably left from an earlier value, or from an earlier use of a block of glibc's
 };
 
 // What inference knows about one reference: its path in the source object, and its kind.

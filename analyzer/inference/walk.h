@@ -182,6 +182,7 @@ private:
     bool follow_vector(const Place& place);
     bool follow_after_header(const Place& place);
     bool follow_boxes(const Place& place);
+    bool could_be_text(Edge edge, TypeId character);
     bool follow_text(const Place& place);
     void follow_small_buffer(const Place& place);
     uint64_t chunk_size(Node chunk, const Handle& handle) const;

@@ -15,7 +15,11 @@ void TypeWalk::follow_handle(const Place& place) {
     const Reach part = place.slot.handle->part;
     if (is_leftover(place)) return set_label(place.edge(), place.slot.path, Hold::leftover);
     if (part == Reach::small_buffer) return follow_small_buffer(place);
-    const Hold hold = leads_to_block(place.edge()) ? follow_owner(place) : Hold::pointer;
+    Hold hold = leads_to_block(place.edge()) ? follow_owner(place) : Hold::pointer;
+    // A pointer into the middle of a block may lead into a pool. One to its start should have fitted.
+    if (hold == Hold::pointer && leads_to_block(place.edge()) && into(place.edge()) == 0 &&
+        claim_of(place).kind == Claim::Kind::contending)
+        hold = Hold::leftover;
     // A string of Qt's or Rust's has no elements that a path could lead to.
     const Handle& handle = *place.slot.handle;
     const bool is_text =
@@ -212,6 +216,18 @@ bool TypeWalk::follow_boxes(const Place& place) {
         claim_of(place));
 }
 
+bool TypeWalk::could_be_text(Edge edge, TypeId character) {
+    const Node block = target_of(edge);
+    const Allocation made = views_.allocation_of(block);
+    if (!could_hold(edge, character)) return false;
+    if (made.kind == Allocation::Kind::storage)
+        return made.type == no_type || types_[made.type].size <= types_[character].size;
+    // The collector takes a string's length from any string that points here, even a destroyed one.
+    const Words words(snapshot_.references, block);
+    return !has_references(block) &&
+           (words.size() == 0 || words.offset(0) + word_size > snapshot_.string_bytes(block).value_or(0));
+}
+
 bool TypeWalk::follow_text(const Place& place) {
     const Handle& handle = *place.slot.handle;
     const Edge edge = place.edge();
@@ -220,10 +236,7 @@ bool TypeWalk::follow_text(const Place& place) {
     // The collector has compared the capacity with the block's size.
     if (handle.may_be_pooled && !snapshot_.string_bytes(block)) return false;
     // Be careful here: if other data were mistaken for text, its pointers would no longer count.
-    if (claim_of(place).kind == Claim::Kind::contending &&
-        (!could_hold(edge, handle.element) ||
-         (has_references(block) && views_.allocation_of(block).kind != Allocation::Kind::storage)))
-        return false;
+    if (claim_of(place).kind == Claim::Kind::contending && !could_be_text(edge, handle.element)) return false;
     return claim(block, views_.part(Role::buffer, handle, handle.element, handle.element_offset),
                  claim_of(place));
 }

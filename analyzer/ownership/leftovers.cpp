@@ -35,6 +35,14 @@ Bits held_by_typed_borrow(const TypedGraph& graph, const Reasons& reasons) {
     return found;
 }
 
+// An interior pointer that no field accounts for. A pointer without a path is one that should have been a
+// container's or a smart pointer's, but whose target does not fit.
+bool is_unexplained_interior(const TypedGraph& graph, Edge edge) {
+    const Label label = graph.typing.label(edge);
+    return (label.hold == Hold::unknown || (label.hold == Hold::pointer && label.path == 0)) &&
+           graph.snapshot.references.into[edge] >= word_size;
+}
+
 }  // namespace
 
 // Two patterns give a leftover away. glibc's free lists point at chunk headers, and a header overlaps the
@@ -42,7 +50,14 @@ Bits held_by_typed_borrow(const TypedGraph& graph, const Reasons& reasons) {
 // bytes overwritten by the end of a string, so they are mostly interior pointers.
 void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
     const LinkedSnapshot& snapshot = graph.snapshot;
-    if (!snapshot.is_from_outside()) return;
+    const auto is_in_cleared_block_too = [&](Edge edge) {
+        return is_unexplained_interior(graph, edge) && graph.typing.label(edge).named != 0;
+    };
+    bool has_any = snapshot.is_from_outside();
+    const Edge end =
+        std::min<Edge>(graph.typing.labels.size(), snapshot.references.first[snapshot.block_count()]);
+    for (Edge edge = 0; !has_any && edge < end; edge++) has_any = is_in_cleared_block_too(edge);
+    if (!has_any) return;
     const Graph all = graph.all();
     const Bits has_start_pointer = pointed_at_start(graph, reasons),
                has_typed_borrow = held_by_typed_borrow(graph, reasons);
@@ -56,15 +71,20 @@ void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
             const bool is_in_text = graph.typing.view(block).is_text();
             const EdgeRule rule = reasons[edge].rule;
             const bool is_bare =
-                rule == EdgeRule::untyped_word ||
-                (is_in_text && (rule == EdgeRule::may_be_released || rule == EdgeRule::given_to_callback));
-            if (!is_bare || target >= snapshot.block_count()) return;
+                rule == EdgeRule::untyped_word || (is_in_text && rule == EdgeRule::given_to_callback) ||
+                (rule == EdgeRule::may_be_released && (is_in_text || is_unexplained_interior(graph, edge)));
+            if (!is_bare || target >= snapshot.block_count() ||
+                !(snapshot.is_from_outside() || is_in_cleared_block_too(edge)))
+                return;
             const uint64_t into = snapshot.references.into[edge];
             const bool has_rival = has_typed_borrow[target] || (into != 0 && has_start_pointer[target]);
-            if (into + word_size == snapshot.objects.size[target] && !repeats_target) {
+            if (snapshot.is_from_outside() && into + word_size == snapshot.objects.size[target] &&
+                !repeats_target) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_free_link);
-            } else if (is_in_text || (has_rival && !is_part_of_shared_pointer(snapshot.references,
-                                                                              graph.typing, block, edge))) {
+            } else if (is_in_text) {
+                reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_word);
+            } else if (has_rival &&
+                       !is_part_of_shared_pointer(snapshot.references, graph.typing, block, edge)) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::may_be_left_over);
             }
         });

@@ -45,6 +45,7 @@ constexpr Meaning meanings[] = {
     {EdgeRule::place_in_pool,         Strength::borrow,  "a piece lies in this pool"},
     {EdgeRule::beside_declared_owner, Strength::borrow,  "a runtime has declared its target's owner"},
     {EdgeRule::may_be_left_over,      Strength::borrow,  "it may be left from the block's earlier use"},
+    {EdgeRule::old_word,              Strength::borrow,  "its type suggests that it is an old pointer"},
     {EdgeRule::weak_pointer,          Strength::weak,    "a weak pointer"},
     {EdgeRule::text_word,             Strength::doubtful, "a word in a text buffer or across smaller numbers"},
     {EdgeRule::old_free_link,         Strength::doubtful, "a word that looks like an old link between free chunks"},

@@ -39,7 +39,7 @@ EdgeRule rule_by_type(Hold hold, bool has_expired, bool is_dead) {
         case Hold::within:
             return EdgeRule::place_in_pool;
         case Hold::leftover:
-            return EdgeRule::may_be_left_over;
+            return EdgeRule::old_word;
         case Hold::integer:
             return EdgeRule::integer;
         case Hold::bytes:
@@ -142,6 +142,20 @@ void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
     }
 }
 
+// Such a word holds a block only if nothing else does, not even another borrow.
+void let_old_words_hold_last(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
+                             Bits& ignored) {
+    if (std::ranges::find(reasons.of_edge, Reasons::plain(EdgeRule::old_word)) == reasons.of_edge.end())
+        return;
+    const Graph all = graph.all();
+    const Bits is_no_way = Bits::where(
+        ignored.size(), [&](Edge edge) { return ignored[edge] || reasons[edge].rule == EdgeRule::old_word; });
+    const Bits old = is_no_way.without(ignored);
+    if (old.count() == 0) return;
+    const Bits is_held = reachable(all.ignoring(is_no_way), roots);
+    old.for_each(old.size(), [&](Edge edge) { ignored[edge] = is_held[all.targets[edge]]; });
+}
+
 // The memory that a runtime allocates to describe itself to the profiler holds a block only if nothing else
 // does, which keeps the block from being reported as leaked. It never holds jointly, not even with a
 // borrower.
@@ -232,6 +246,7 @@ Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<con
         });
         ignored = needless_borrows(graph.all().ignoring(never), roots, live, borrows);
         let_chance_yield_to_fields(graph, reasons, borrows, roots, ignored);
+        let_old_words_hold_last(graph, reasons, roots, ignored);
         let_profiler_hold_last(graph, roots, live, ignored);
     }
     set_islands_apart(graph, reasons, borrows, live, ignored);

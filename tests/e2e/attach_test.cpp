@@ -161,6 +161,26 @@ TEST(Attached, SaysHowMuchMoreMayBeFreed) {
     EXPECT_EQ(size_of(first, "root:g_pianos", "perhaps_retained/size"), 0);
 }
 
+TEST(Attached, LosesNoBlockThatReallocIsRemapping) {
+    Profiled program({"glibc_heaps", "remapping"}, bare());
+    for (int round = 0; round < 10; round++)
+        EXPECT_THAT(gaps_of(attached(program.id())), testing::Not(testing::Contains("unwalked")));
+    program.finish();
+}
+
+TEST(Attached, SaysWhatItCannotSeeOrTellApart) {
+    EXPECT_THAT(text_from({"summary", attached_to({"glibc_heaps", "second_namespace"})}, "/warnings"),
+                HasSubstr("another linker namespace"));
+    // GLib has no slabs from version 2.76 on.
+    const Path glib = attached_to({"glib_goods"});
+    if (read_file(glib).find("libglib-2.0.so.0.74") != std::string::npos) {
+        EXPECT_THAT(text_from({"summary", glib}, "/warnings"), HasSubstr("G_SLICE"));
+    }
+    EXPECT_THAT(gaps_of(attached_to({"glibc_heaps", "old_copy"},
+                                    bare({.settings = {{"PRELOAD", "libc_malloc_debug.so.0"}}}))),
+                testing::IsEmpty());
+}
+
 TEST(Attached, WaitsForALongCallOfMalloc) {
     const Path snapshot = attached_to({"glibc_heaps", "merging"});
     EXPECT_THAT(gaps_of(snapshot), IsEmpty());
@@ -197,7 +217,9 @@ TEST(Attached, DiffTakesNoChangeOfAJointHolderForGrowth) {
     Profiled program({"glibc_heaps", "changing_holder"}, bare());
     const Path before = attached(program.id());
     ASSERT_EQ(program.ask(), "grown");
-    const Words diff{"diff", before, attached(program.id())};
+    const Path after = attached(program.id());
+    EXPECT_THAT(text_from({"summary", after}, "/suspects"), HasSubstr("only old pointers"));
+    const Words diff{"diff", before, after};
     EXPECT_EQ(number_from(diff, "/rows/0/delta"), 1000 * 504);
     EXPECT_EQ(number_from(diff, "/tree/0/delta"), 1000 * 504);
 }

@@ -35,6 +35,7 @@ TEST_P(Workshop, RetainedSizeIsWhatGetsFreed) {
 TEST_P(Workshop, AnswersGiveTheReason) {
     EXPECT_THAT(ask("why", {"type:Lathe"}), HasSubstr("g_bench.machine (freed in ~Bench)"));
     EXPECT_EQ(text_from({"why", snapshot, "type:Lathe"}, "/paths/0/1/strength"), "owning");
+    EXPECT_THAT(ask("size", {"root:g_inventory.machine"}), HasSubstr("count only as borrows"));
     EXPECT_THAT(ask("show", {"type:Lathe"}), HasSubstr("g_inventory.machine, not counted: borrow"));
 }
 
@@ -84,6 +85,15 @@ TEST_P(Stage, ALocalOwnsWhereverTheCompilerKeptIt) {
 INSTANTIATE_TEST_SUITE_P(, Stage,
                          testing::Values("stage", "stage_clang", "stage_endless", "stage_endless_clang"),
                          [](const auto& each) { return each.param; });
+
+TEST(OldElements, OwnNothingAndMakeNoLeak) {
+    const Path snapshot = snapshot_of({"old_elements"});
+    EXPECT_EQ(size_of(snapshot, "root:g_ring", "deep"), 1000 * 32);
+    EXPECT_EQ(size_of(snapshot, "root:g_value", "retained"), 48 + 1000 * (72 + 201));
+    EXPECT_EQ(number_from({"summary", snapshot}, "/possibly_leaked/size"), 0);
+    EXPECT_EQ(size_of(snapshot, "root:g_cells", "retained"), 16);
+    EXPECT_EQ(size_of(snapshot, "root:g_links", "perhaps_retained/size"), 5008);
+}
 
 TEST(Callbacks, SizeSaysWhatTheyMayFree) {
     const Path snapshot = snapshot_of({"callbacks"});

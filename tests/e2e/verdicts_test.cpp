@@ -96,6 +96,11 @@ TEST(AByteArray, MayBeAnArenasFirstPage) {
     EXPECT_EQ(verdict_on(snapshot_of({"old_slots", "in_embedded_page"}), "0"), 0);
 }
 
+TEST(SharedMemory, WithPointersMakesLeaksOnlyPossible) {
+    EXPECT_EQ(number_from({"leaks", snapshot_of({"old_slots", "beside_shared_memory"})}, "/possible/size"),
+              12344);
+}
+
 TEST(Mappings, AreHeldThroughTheirGuardPageReservationOrEnd) {
     EXPECT_EQ(verdict_on(snapshot_of({"causes", "kept_mappings"}), "0"), 0);
 }

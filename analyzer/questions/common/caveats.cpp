@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 #include "format/schema.h"
 #include "questions/leaks/hidden_leaks.h"
 #include "questions/tiers/missing_sides.h"
@@ -64,6 +66,42 @@ void add_contested(const Heap& heap, Caveats& caveats) {
         subject +
         " said to retain. An unused slot keeps its old pointer, so some elements seem to be in two "
         "containers, and count as held jointly.");
+}
+
+// Shared memory is not frozen with the rest, so the program may have moved a pointer in it during the scan.
+void add_changing_memory(const Heap& heap, Caveats& caveats) {
+    bool has_pointers = false;
+    for (Node node = heap.block_count(); !heap.island_heads().empty() && node < heap.first_root(); node++) {
+        if (!heap.snapshot().mapping(node).shared) continue;
+        heap.all_references().for_edges_from(
+            node, [&](Edge, Node target) { has_pointers = has_pointers || heap.is_block(target); });
+    }
+    if (!has_pointers || heap.snapshot().process.is_from_core() || heap.snapshot().process.trigger == "exit")
+        return;
+    caveats.leaks_certain = false;
+    caveats.notes.emplace_back(
+        "The program keeps pointers in shared memory, which may have changed during the scan. It may hold "
+        "objects that seem leaked.");
+}
+
+// The library keeps GLib from using its slabs, which it takes from memalign at their own size.
+void add_glibs_slabs(const Snapshot& snapshot, Caveats& caveats) {
+    constexpr uint64_t smallest = 512, largest = 8192, many = 64;
+    const auto is_glib = [](const Module& module) {
+        return base_name(module.path).starts_with("libglib-2.0.so");
+    };
+    if (!snapshot.is_from_outside() || std::ranges::none_of(snapshot.modules, is_glib)) return;
+    uint64_t slabs = 0, like_slabs = 0;
+    for (Node block = 0; block < snapshot.heap_block_count; block++) {
+        const uint64_t chunk = snapshot.allocated_size(block);
+        if (chunk < smallest || chunk > largest || !std::has_single_bit(chunk)) continue;
+        like_slabs++;
+        slabs += snapshot.objects.address[block] % chunk == 0 ? 1 : 0;
+    }
+    if (slabs < many || slabs < like_slabs / 4) return;
+    caveats.notes.emplace_back(
+        "GLib cuts small objects from shared slabs, so their holders are mixed up. Start the program with "
+        "G_SLICE=always-malloc, or with `mi run`.");
 }
 
 void add_old_words(const Heap& heap, Caveats& caveats) {
@@ -171,6 +209,8 @@ Caveats find_caveats(const Heap& heap) {
                     "{} of glibc's heap could not be walked: it is missing, a header in it is overwritten, "
                     "or a thread was changing it. What can be read of it counts as mappings.",
                     human_bytes(gap.amount));
+                if (heap.snapshot().process.is_from_core())
+                    note += " A core lacks what /proc/PID/coredump_filter leaves out.";
                 break;
             case Gap::Kind::broken_lists:
                 caveats.leaks_certain = false;
@@ -199,6 +239,8 @@ Caveats find_caveats(const Heap& heap) {
     add_missing_sides(heap, caveats);
     add_contested(heap, caveats);
     add_old_words(heap, caveats);
+    add_glibs_slabs(heap.snapshot(), caveats);
+    add_changing_memory(heap, caveats);
     std::ranges::copy(heap.classified().unused_descriptions, std::back_inserter(caveats.notes));
     const Snapshot& snapshot = heap.snapshot();
     add_missing_agents(heap, caveats);

@@ -77,6 +77,15 @@ Size size_of(Heap& heap, Names& names, const Bits& selection, const HeapIndex* i
         }
         if (!heap.is_live(node)) size.leaked += heap.amount(node);
     }
+    if (size.deep == size.shallow) {
+        Bits own = reachable(heap.graph(), members_of(selection));
+        own.for_each(own.size(), [&](Node node) {
+            heap.all_references().for_edges_from(node, [&](Edge edge, Node target) {
+                size.only_borrows =
+                    size.only_borrows || (!own[target] && heap.reasons().strength(edge) == Strength::borrow);
+            });
+        });
+    }
     return size;
 }
 

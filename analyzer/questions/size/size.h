@@ -15,8 +15,9 @@ struct Size {
     Amount leaked;  // the part of `shallow`
     Amount deep;
     Amount retained;
-    Amount perhaps_retained;   // of the rest of `deep`, what may be freed too; see unsure_sharing.h
-    uint64_t mapped_deep = 0;  // resident bytes of mappings
+    Amount perhaps_retained;    // of the rest of `deep`, what may be freed too; see unsure_sharing.h
+    bool only_borrows = false;  // it reaches nothing, but has references that do not count
+    uint64_t mapped_deep = 0;   // resident bytes of mappings
     uint64_t mapped_retained = 0;
     std::vector<std::string> other_roots;  // the first few that also reach part of `deep`
     uint64_t other_root_count = 0;

@@ -8,7 +8,7 @@ namespace {
 
 using Kind = Column::Kind;
 
-void write_sharing(const Size& size, const Context& context, Screen& screen) {
+void write_sharing(const Size& size, Screen& screen) {
     if (size.deep.size > size.retained.size) {
         std::vector<std::string> keepers = size.other_roots;
         if (size.other_root_count > keepers.size()) {
@@ -20,12 +20,10 @@ void write_sharing(const Size& size, const Context& context, Screen& screen) {
                                  keepers.empty() ? "other leaked objects" : joined(keepers, ", ")));
     }
     if (size.perhaps_retained.size > 0) {
-        screen.prose(fmt::format(
-            "But {} of that may be freed too. Its other holders are {}.",
-            human_bytes(size.perhaps_retained.size),
-            context.caveats.has_stacks
-                ? "not seen to own it, and a destructor passes it to a callback"
-                : "not seen to own it, or are untyped words that may be left from a block's earlier use"));
+        screen.prose(
+            fmt::format("But {} of that may be freed too. Its other holders are not seen to own it, and may "
+                        "be borrows or old pointers.",
+                        human_bytes(size.perhaps_retained.size)));
     }
     write_stack_borrows(size.stack_borrows, screen);
 }
@@ -53,7 +51,13 @@ void write_text(const Size& size, const Context& context, Screen& screen) {
                                  context.caveats.leaks_certain ? "Leaked" : "Possibly leaked",
                                  objects_and_bytes(size.leaked)));
     }
-    write_sharing(size, context, screen);
+    if (size.only_borrows) {
+        screen.gap();
+        screen.prose(
+            "Its pointers count only as borrows of what others own. `mi show` gives the reasons, and with "
+            "--every-edge they count.");
+    }
+    write_sharing(size, screen);
 }
 
 }  // namespace mi

@@ -141,6 +141,12 @@ Summary summarize(Heap& heap, Names& names, size_t holder_limit) {
     Suspects found = find_suspects(heap, names, summary.holders, summary.parts.allocator);
     summary.suspects = std::move(found.sentences);
     std::ranges::move(sentences_on_history(heap, summary.holders), std::back_inserter(summary.suspects));
+    const auto is_large_and_joint = [&](const HolderRow& row) {
+        return row.root_count > 1 && row.held.size >= summary.live.size / 4;
+    };
+    if (heap.snapshot().is_from_outside() && std::ranges::any_of(summary.holders.rows, is_large_and_joint))
+        summary.suspects.emplace_back(
+            "glibc does not clear blocks, so some roots of a joint holder may have only old pointers to it.");
     summary.accumulation = std::move(found.accumulation);
     return summary;
 }

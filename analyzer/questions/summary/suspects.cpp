@@ -12,6 +12,7 @@
 #include "questions/summary/causes.h"
 #include "questions/summary/places.h"
 #include "support/text.h"
+#include "symbols/elf/source_names.h"
 
 namespace mi {
 namespace {
@@ -253,7 +254,9 @@ Excused drop_excused(Heap& heap, TopHolders& holders) {
 
 }  // namespace
 
-std::string counted_kind(uint64_t count, const std::string& kind, bool are_nodes) {
+std::string counted_kind(uint64_t count, const std::string& full_kind, bool are_nodes) {
+    constexpr size_t two_lines = 200;
+    const std::string kind = full_kind.size() > two_lines ? without_template_arguments(full_kind) : full_kind;
     if (are_nodes) return counted(count, "block") + " of " + kind;
     if (kind.starts_with("block from ") || kind.starts_with("block of "))
         return counted(count, "block") + kind.substr(kind.find(' '));

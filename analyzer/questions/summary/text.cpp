@@ -40,9 +40,11 @@ void write_resident(const Summary& summary, const Caveats& caveats, Screen& scre
                   fmt::format("{}{}, {} used", is_all_resident ? "" : "in all; ",
                               counted(category.amount.count, "object"), human_bytes(category.used))}});
         }
-        add(caveats.leaks_certain ? "leaked" : "possibly leaked", parts.leaked,
-            heap_note(summary.unreachable, parts.leaked),
-            summary.unreachable.count > 0 ? Tone::alert : Tone::plain);
+        // One row of that name is enough.
+        if (caveats.leaks_certain || summary.doubted.count == 0 || summary.unreachable.count > 0)
+            add(caveats.leaks_certain ? "leaked" : "possibly leaked", parts.leaked,
+                heap_note(summary.unreachable, parts.leaked),
+                summary.unreachable.count > 0 ? Tone::alert : Tone::plain);
         if (summary.allocator.name == format::Allocator::glibc) {
             const Arena sum = sum_of(summary.allocator.arenas);
             const uint64_t free = std::min(sum.free, parts.allocator),

@@ -1,5 +1,6 @@
 // Heaps in all the states that glibc's malloc has. Each scenario lists its blocks in the file `blocks`, as
 // "ADDRESS USABLE-SIZE", and those that it has freed with the size 0.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -254,6 +255,23 @@ void old_words_in_buffers() {
     hold();
 }
 
+// Its blocks come from a second libc.
+void second_namespace() {
+    void* libc = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
+    REQUIRE(libc != nullptr);
+    *keep(&g_buffer) = reinterpret_cast<void* (*)(size_t)>(dlsym(libc, "malloc"))(1000);
+    hold();
+}
+
+// It spends most of its time in mremap.
+void remapping() {
+    constexpr size_t size = 8 << 20;
+    mallopt(M_MMAP_THRESHOLD, size / 2);
+    repeat([] {
+        for (const size_t each : {size, 2 * size}) keep(&g_buffer)[0] = memset(realloc(g_buffer, each), 1, 8);
+    });
+}
+
 void* g_sometimes;
 
 // The heap doubles, and a second variable begins to point at it.
@@ -340,11 +358,25 @@ void crashing() {
 }  // namespace
 
 int main(int /*count*/, char** words) {
-    return run_scenario(
-        words,
-        {SCENARIO(threads), SCENARIO(own_sbrk), SCENARIO(moved_aligned_blocks), SCENARIO(partly_undumped),
-         SCENARIO(old_copy), SCENARIO(blocked_break), SCENARIO(low_mapping), SCENARIO(old_words_in_buffers),
-         SCENARIO(changing_holder), SCENARIO(forked_by_a_thread), SCENARIO(overrun), SCENARIO(double_free),
-         SCENARIO(growing), SCENARIO(leaking), SCENARIO(tagged), SCENARIO(busy), SCENARIO(merging),
-         SCENARIO(sharing_pages), SCENARIO(crashing)});
+    return run_scenario(words, {SCENARIO(threads),
+                                SCENARIO(own_sbrk),
+                                SCENARIO(moved_aligned_blocks),
+                                SCENARIO(partly_undumped),
+                                SCENARIO(old_copy),
+                                SCENARIO(blocked_break),
+                                SCENARIO(low_mapping),
+                                SCENARIO(second_namespace),
+                                SCENARIO(remapping),
+                                SCENARIO(old_words_in_buffers),
+                                SCENARIO(changing_holder),
+                                SCENARIO(forked_by_a_thread),
+                                SCENARIO(overrun),
+                                SCENARIO(double_free),
+                                SCENARIO(growing),
+                                SCENARIO(leaking),
+                                SCENARIO(tagged),
+                                SCENARIO(busy),
+                                SCENARIO(merging),
+                                SCENARIO(sharing_pages),
+                                SCENARIO(crashing)});
 }

@@ -1,5 +1,7 @@
 // Connections that own themselves, and whose addresses stay behind in unused slots. Each container gets 100
 // and keeps 30. The other scenarios leak nothing, whatever their containers look like at the moment.
+#include <sys/mman.h>
+
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 #include <absl/container/node_hash_map.h>
@@ -209,6 +211,16 @@ void in_embedded_page() {
     hold();
 }
 
+void beside_shared_memory() {
+    std::thread([] {
+        g_pages = static_cast<void**>(
+            mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+        keep(g_pages)[0] = calloc(1, 100);
+        keep(calloc(1, 12344));
+    }).join();
+    hold();
+}
+
 void in_integer() {
     std::thread([] { g_handle = reinterpret_cast<uintptr_t>(calloc(1, 12344)); }).join();
     hold();
@@ -220,5 +232,5 @@ int main(int /*count*/, char** words) {
     return run_scenario(words,
                         {SCENARIO(erased), SCENARIO(in_destructor), SCENARIO(busy), SCENARIO(under_text),
                          SCENARIO(in_vector_registers), SCENARIO(in_old_buffer), SCENARIO(in_reserved_room),
-                         SCENARIO(in_embedded_page), SCENARIO(in_integer)});
+                         SCENARIO(in_embedded_page), SCENARIO(beside_shared_memory), SCENARIO(in_integer)});
 }

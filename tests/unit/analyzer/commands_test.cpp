@@ -58,7 +58,8 @@ Resident memory            9.5 MiB
       Held  Share  Objects  Holder, and what it holds
 1000.1 KiB   100%        7  g_shop + g_left (jointly)
                               >99% Account, <1% block from serve (shop.cpp:40)
->99% of the bytes are typed.
+>99% of the bytes are typed. The size of Account is unknown, so its objects may really be larger
+ones that start with such a member.
 
 Next: mi why FILE 0x2000000
       mi leaks FILE

@@ -177,7 +177,7 @@ TEST_F(ErasedSlot, GivesWayToASureOwner) {
     const Node owner = global(unique_ptr_to(item), {{0, reused}});
     infer();
     EXPECT_EQ(hold(owner), Hold::owner);
-    EXPECT_EQ(hold(slots), Hold::pointer);
+    EXPECT_EQ(hold(slots), Hold::leftover);
 }
 
 TEST_F(ErasedSlot, DoesNotOwnABlockOfAnotherType) {
@@ -185,7 +185,7 @@ TEST_F(ErasedSlot, DoesNotOwnABlockOfAnotherType) {
     hold_table(slots);
     global(pointer_to(record("Other", 16, {{"text", bytes(16), 0}})), {{0, reused}});
     infer();
-    EXPECT_EQ(hold(slots), Hold::pointer);
+    EXPECT_EQ(hold(slots), Hold::leftover);
     EXPECT_EQ(typing.view(reused).name, "Other");
 }
 

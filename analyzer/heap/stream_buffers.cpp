@@ -23,8 +23,8 @@ void doubt_buffer_of(const References& references, Node source, uint64_t stream,
     const Node buffer = references.target[start];
     for (Edge edge = references.first[buffer]; edge < references.first[buffer + 1]; edge++) {
         if (references.from[edge] >= references.into[start] && references.from[edge] < references.into[end] &&
-            (reasons.strength(edge) == Strength::unknown || reasons.strength(edge) == Strength::borrow))
-            reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_word);
+            reasons.strength(edge) == Strength::unknown)
+            reasons.of_edge[edge] = Reasons::plain(EdgeRule::may_be_left_over);
     }
 }
 

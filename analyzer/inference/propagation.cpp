@@ -299,13 +299,10 @@ void TypeWalk::visit(Pending pending) {
     for (uint32_t index = 0; index < words.size(); index++) {
         const uint64_t offset = words.offset(index);
         // References in unused capacity are stale. But elements smaller than a pointer cannot have left one
-        // behind, so in that case the program is using the capacity as an arena, unless glibc has left them.
+        // behind, so in that case the program may be using the capacity as an arena.
         if (is_unused(row, offset) || (has_spare && !used.contains(offset))) {
             const bool is_arena = repeats && view.stride != 0 && view.stride < sizeof(void*);
-            set_label(words.edge(index), 0,
-                      !is_arena                     ? Hold::stale
-                      : snapshot_.is_from_outside() ? Hold::leftover
-                                                    : Hold::unknown);
+            set_label(words.edge(index), 0, is_arena ? Hold::unknown : Hold::stale);
             continue;
         }
         const std::optional<Slot> slot = slot_at(offset);

@@ -220,8 +220,10 @@ bool Slots::is_raw_storage(TypeId owner_id, const Field& field) {
     if (array.kind != Type::Kind::array || types_[array.target].size != 1) return false;
     if (types_[array.target].name == "std::byte") return true;
     // Nothing else tells in a variable, since a snapshot has no pointers to one; see find_storage_in.
-    for (const std::string_view sign : {"memory", "storage", "arena", "pool"}) {
-        if (field.name.ends_with(sign) || field.name.ends_with(std::string(sign) + '_')) return true;
+    for (const char* name : {"memory", "storage", "arena"}) {
+        if (field.offset % word_size == 0 &&
+            (('_' + field.name).ends_with(std::string("_") + name) || field.name == std::string(name) + '_'))
+            return true;
     }
     // C keeps structures of varying layout in an open array, as a radix tree does its children.
     if (&field == &owner.fields.back() && open_array_of(owner_id)) return true;

@@ -119,11 +119,10 @@ bool TypeWalk::is_leftover(const Place& place) {
     if (is_row(handle.part) && handle.numbers.length != 0 && !handle.numbers.is_in_block && !place.is_local)
         return !number_of(place, handle.numbers.length);
     if (handle.part != Reach::unique || handle.is_moved_by_copy || handle.is_array) return false;
-    if (into(edge) != handle.pointer_offset) return true;
+    if (has_vtable(types_, handle.element)) return snapshot_.class_of(block) == 0;
     const uint64_t size = types_[handle.element].size;
-    return has_vtable(types_, handle.element)
-               ? snapshot_.class_of(block) == 0
-               : size != 0 && handle.pointer_offset == 0 && !has_size(block, size);
+    return into(edge) != handle.pointer_offset ||
+           (size != 0 && handle.pointer_offset == 0 && !has_size(block, size));
 }
 
 // Whether the block is known to be just what this alternative leads to.

@@ -16,7 +16,8 @@ void TypeWalk::follow_handle(const Place& place) {
     if (is_leftover(place)) return set_label(place.edge(), place.slot.path, Hold::leftover);
     if (part == Reach::small_buffer) return follow_small_buffer(place);
     Hold hold = leads_to_block(place.edge()) ? follow_owner(place) : Hold::pointer;
-    // A pointer into the middle of a block may lead into a pool. One to its start should have fitted.
+    // A slot that may be unused is so if its target has another owner or shape. But a pointer into the middle
+    // of a block may lead into a pool.
     if (hold == Hold::pointer && leads_to_block(place.edge()) && into(place.edge()) == 0 &&
         claim_of(place).kind == Claim::Kind::contending)
         hold = Hold::leftover;
@@ -377,7 +378,8 @@ bool TypeWalk::follow_unique(const Place& place) {
     const Claim strength = claim_of(place);
     if (handle.is_moved_by_copy
             ? place.slot.doubtful && !could_be(place)
-            : strength.kind == Claim::Kind::contending && !could_hold(place.edge(), handle.element))
+            : strength.kind == Claim::Kind::contending && !(handle.is_array && stride == 1) &&
+                  !could_hold(place.edge(), handle.element))
         return false;
     if (!claim(block, 0, strength)) return false;
     // One copy of Rust's allocating code may serve several types, so a Box's type overrules the allocation

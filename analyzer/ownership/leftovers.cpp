@@ -35,6 +35,10 @@ Bits held_by_typed_borrow(const TypedGraph& graph, const Reasons& reasons) {
     return found;
 }
 
+bool has_only_small_values(const View& view) {
+    return view.is_text() || (view.role == View::Role::buffer && view.stride != 0 && view.stride < word_size);
+}
+
 // An interior pointer that no field accounts for. A pointer without a path is one that should have been a
 // container's or a smart pointer's, but whose target does not fit.
 bool is_unexplained_interior(const TypedGraph& graph, Edge edge) {
@@ -50,13 +54,14 @@ bool is_unexplained_interior(const TypedGraph& graph, Edge edge) {
 // bytes overwritten by the end of a string, so they are mostly interior pointers.
 void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
     const LinkedSnapshot& snapshot = graph.snapshot;
-    const auto is_in_cleared_block_too = [&](Edge edge) {
+    // In a typed block, such a word lies in a union or in raw storage.
+    const auto may_be_copied = [&](Edge edge) {
         return is_unexplained_interior(graph, edge) && graph.typing.label(edge).named != 0;
     };
     bool has_any = snapshot.is_from_outside();
     const Edge end =
         std::min<Edge>(graph.typing.labels.size(), snapshot.references.first[snapshot.block_count()]);
-    for (Edge edge = 0; !has_any && edge < end; edge++) has_any = is_in_cleared_block_too(edge);
+    for (Edge edge = 0; !has_any && edge < end; edge++) has_any = may_be_copied(edge);
     if (!has_any) return;
     const Graph all = graph.all();
     const Bits has_start_pointer = pointed_at_start(graph, reasons),
@@ -68,23 +73,21 @@ void doubt_leftovers(const TypedGraph& graph, Reasons& reasons) {
             // link.
             const bool repeats_target = std::exchange(previous, target) == target;
             // A deleter that is passed a whole buffer of bytes says nothing about the words in it.
-            const bool is_in_text = graph.typing.view(block).is_text();
+            const bool is_in_text = has_only_small_values(graph.typing.view(block));
             const EdgeRule rule = reasons[edge].rule;
             const bool is_bare =
                 rule == EdgeRule::untyped_word || (is_in_text && rule == EdgeRule::given_to_callback) ||
                 (rule == EdgeRule::may_be_released && (is_in_text || is_unexplained_interior(graph, edge)));
             if (!is_bare || target >= snapshot.block_count() ||
-                !(snapshot.is_from_outside() || is_in_cleared_block_too(edge)))
+                !(snapshot.is_from_outside() || may_be_copied(edge)))
                 return;
             const uint64_t into = snapshot.references.into[edge];
             const bool has_rival = has_typed_borrow[target] || (into != 0 && has_start_pointer[target]);
             if (snapshot.is_from_outside() && into + word_size == snapshot.objects.size[target] &&
                 !repeats_target) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_free_link);
-            } else if (is_in_text) {
-                reasons.of_edge[edge] = Reasons::plain(EdgeRule::old_word);
-            } else if (has_rival &&
-                       !is_part_of_shared_pointer(snapshot.references, graph.typing, block, edge)) {
+            } else if (is_in_text || (has_rival && !is_part_of_shared_pointer(snapshot.references,
+                                                                              graph.typing, block, edge))) {
                 reasons.of_edge[edge] = Reasons::plain(EdgeRule::may_be_left_over);
             }
         });

@@ -41,7 +41,6 @@ enum class EdgeRule : uint8_t {
     place_in_pool,
     beside_declared_owner,
     may_be_left_over,
-    old_word,
     weak_pointer,
     text_word,
     old_free_link,

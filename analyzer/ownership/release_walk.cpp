@@ -251,19 +251,20 @@ Edge ReleaseWalk::start_beside(const Pointers& pointers, uint32_t index) const {
 
 // A summary merges the code for all states of an object and for all elements of an array, so it also loads
 // words that the real code would not. Under glibc, those may be left from the block's earlier use.
-bool ReleaseWalk::may_be_old(Node source, Edge edge) const {
+bool ReleaseWalk::is_likely_old(Node source, Edge edge, const Releases::Value& value) const {
     const Hold hold = typing_.label(edge).hold;
     if (hold == Hold::leftover || !snapshot_.is_from_outside()) return hold == Hold::leftover;
     const bool is_in_container = source != none && typing_.view(source).is_part();
     if (hold != Hold::unknown && !(hold == Hold::pointer && is_in_container)) return hold == Hold::bytes;
+    // A container of bytes may be an arena, but what only a char* leads to is a string.
+    if (source != none && typing_.view(source).is_text() && !typing_.has_sole_owner[source]) return true;
     const Node target = snapshot_.references.target[edge];
-    const View& view = typing_.view(target);
-    // A pointer that is freed leads to its block's start, to just after a header, or to a base with a vtable.
-    constexpr uint64_t largest_header = 256;
-    const bool is_in_middle =
-        snapshot_.class_of(target) == 0 &&
-        without_tag(snapshot_.references.into[edge]) > (view.is_typed() ? view.offset : largest_header);
-    return is_in_middle || (source != none && typing_.view(source).is_text());
+    const bool is_interior = without_tag(snapshot_.references.into[edge]) > typing_.view(target).offset;
+    const auto finds_aligned_start = [&](const Releases::Load& load) {
+        return is_start_of_aligned_block(edge, load);
+    };
+    return is_interior && !value.is_freed_from_before && snapshot_.class_of(target) == 0 &&
+           std::ranges::none_of(value.loads, finds_aligned_start);
 }
 
 void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Load& load) {
@@ -273,8 +274,8 @@ void ReleaseWalk::follow(const Visit& visit, uint32_t index, const Releases::Loa
     const Label label = typing_.label(edge);
     const bool is_unused = label.is_no_pointer() && (label.hold == Hold::stale || label.path == 0 ||
                                                      !visit.function->values[value].is_freed);
-    if (is_unused || may_be_old(visit.position.block, edge) || label.hold == Hold::weak ||
-        label.hold == Hold::weak_counts)
+    if (is_unused || is_likely_old(visit.position.block, edge, visit.function->values[value]) ||
+        label.hold == Hold::weak || label.hold == Hold::weak_counts)
         return;
     const Node target = snapshot_.references.target[edge];
     const bool is_part = typing_.view(target).is_part(), is_itself = target == visit.position.block;

@@ -53,7 +53,7 @@ private:
     EdgeRule rule_for(Fate fate, const Visit& visit, const Releases::Load& load);
     const Releases* method_called(Node block, uint64_t offset, const Releases::VirtualCall& call);
     bool is_holders_own(const Visit& visit) const { return visit.function == outermost_ && visit.value == 0; }
-    bool may_be_old(Node source, Edge edge) const;
+    bool is_likely_old(Node source, Edge edge, const Releases::Value& value) const;
     bool leads_back(const Visit& visit, Edge edge) const;
     template <class IsWanted>
     Edge neighbour(const Pointers& pointers, uint32_t index, IsWanted is_wanted) const;

@@ -39,7 +39,7 @@ EdgeRule rule_by_type(Hold hold, bool has_expired, bool is_dead) {
         case Hold::within:
             return EdgeRule::place_in_pool;
         case Hold::leftover:
-            return EdgeRule::old_word;
+            return EdgeRule::may_be_left_over;
         case Hold::integer:
             return EdgeRule::integer;
         case Hold::bytes:
@@ -142,18 +142,20 @@ void let_chance_yield_to_fields(const TypedGraph& graph, const Reasons& reasons,
     }
 }
 
-// Such a word holds a block only if nothing else does, not even another borrow.
-void let_old_words_hold_last(const TypedGraph& graph, const Reasons& reasons, std::span<const Node> roots,
-                             Bits& ignored) {
-    if (std::ranges::find(reasons.of_edge, Reasons::plain(EdgeRule::old_word)) == reasons.of_edge.end())
-        return;
+// The nodes of a container whose header has no type are held only by their links. Those are real pointers,
+// although they borrow, so a word that its type shows to be old does not count beside them.
+void let_leftovers_yield_to_links(const TypedGraph& graph, const Reasons& reasons, const Bits& borrows,
+                                  std::span<const Node> roots, Bits& ignored) {
+    std::vector<Edge> leftovers;
+    Bits is_no_way = ignored;
+    borrows.without(ignored).for_each(ignored.size(), [&](Edge edge) {
+        is_no_way[edge] = reasons[edge].rule != EdgeRule::link;
+        if (graph.typing.label(edge).hold == Hold::leftover) leftovers.push_back(edge);
+    });
+    if (leftovers.empty()) return;
     const Graph all = graph.all();
-    const Bits is_no_way = Bits::where(
-        ignored.size(), [&](Edge edge) { return ignored[edge] || reasons[edge].rule == EdgeRule::old_word; });
-    const Bits old = is_no_way.without(ignored);
-    if (old.count() == 0) return;
     const Bits is_held = reachable(all.ignoring(is_no_way), roots);
-    old.for_each(old.size(), [&](Edge edge) { ignored[edge] = is_held[all.targets[edge]]; });
+    for (const Edge edge : leftovers) ignored[edge] = is_held[all.targets[edge]];
 }
 
 // The memory that a runtime allocates to describe itself to the profiler holds a block only if nothing else
@@ -246,7 +248,7 @@ Bits find_ignored(const TypedGraph& graph, const Reasons& reasons, std::span<con
         });
         ignored = needless_borrows(graph.all().ignoring(never), roots, live, borrows);
         let_chance_yield_to_fields(graph, reasons, borrows, roots, ignored);
-        let_old_words_hold_last(graph, reasons, roots, ignored);
+        let_leftovers_yield_to_links(graph, reasons, borrows, roots, ignored);
         let_profiler_hold_last(graph, roots, live, ignored);
     }
     set_islands_apart(graph, reasons, borrows, live, ignored);

@@ -213,6 +213,12 @@ TEST(Attached, OldWordsInSpareCapacityAndStreamBuffersOwnNothing) {
         EXPECT_GT(number_from({"size", snapshot, holder, "--every-edge"}, "/deep"), 50 * 1000) << holder;
 }
 
+TEST(Attached, AnOwnerMayPointIntoTheMiddleOfItsObject) {
+    const Path snapshot = attached_to({"interior_owners"});
+    for (const char* owner : {"root:g_shapes", "root:g_tasks"})
+        EXPECT_EQ(size_of(snapshot, owner, "retained"), 808 + 100 * 1000) << owner;
+}
+
 TEST(Attached, DiffTakesNoChangeOfAJointHolderForGrowth) {
     Profiled program({"glibc_heaps", "changing_holder"}, bare());
     const Path before = attached(program.id());

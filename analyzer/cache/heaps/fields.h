@@ -50,7 +50,8 @@ MI_FIELDS(Classified, references, class_names, class_sizes, roots, typing, type_
 MI_FIELDS(DominatorTree, parent, order, subtree_end)
 MI_FIELDS(Holders, of, roots, sets)
 MI_FIELDS(Derived, dominators, retained_sizes, holders)
-MI_FIELDS(Releases::Value, loads, virtual_calls, is_freed, reaches_callback, is_lost, condition)
+MI_FIELDS(Releases::Value, loads, virtual_calls, is_freed, reaches_callback, is_lost, condition,
+          is_freed_from_before)
 MI_FIELDS(Releases, source, function, values)
 MI_FIELDS(CodeAnswers, of_types, of_methods, class_sizes, steps)
 MI_FIELDS(SymbolSources, modules, other_paths, problems, stamps)

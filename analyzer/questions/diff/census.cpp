@@ -7,6 +7,8 @@
 namespace mi {
 namespace {
 
+constexpr size_t most_roots = 8;
+
 uint64_t mixed(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15;
     return hash ^ hash >> 29;
@@ -112,7 +114,15 @@ bool CensusTaker::may_be_one_object(KindPaths::Id branch, KindPaths::Id later) c
           &later_roots = holder_roots_.at(later_holder);
     if (holder == later_holder)
         return roots.size() > 1 || Anchors::may_be_one_group(name_of(branch), name_of(later));
-    return std::ranges::find_first_of(roots, later_roots) != roots.end();
+    const auto is_among = [](const std::vector<std::string>& few, const std::vector<std::string>& many) {
+        return !few.empty() && std::ranges::all_of(few, [&](const std::string& root) {
+            return std::ranges::count(many, root) != 0;
+        });
+    };
+    // Two long lists may differ only in which roots were left out.
+    if (std::min(roots.size(), later_roots.size()) == most_roots)
+        return std::ranges::find_first_of(roots, later_roots) != roots.end();
+    return is_among(roots, later_roots) || is_among(later_roots, roots);
 }
 
 // Both lists rise by identity, so one pass finds the blocks that survive into `next`. A block at a reused
@@ -158,7 +168,6 @@ void CensusTaker::sort_into_branches(Heap& heap, Names& names, const Bits& survi
         KindPaths::Id& branch = slot(of_holder, holder, none);
         if (branch != none) return branch;
         branch = branch_of_holder(heap, holder_name(heap, names, holder));
-        constexpr size_t most_roots = 8;
         if (std::vector<std::string>& roots = holder_roots_[branch];
             roots.empty() && heap.snapshot().is_from_outside()) {
             for (const Node root : roots_of(heap, holder, most_roots)) roots.push_back(names.root_name(root));

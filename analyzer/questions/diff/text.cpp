@@ -33,6 +33,12 @@ void write_heading(const Diff& diff, Screen& screen) {
                     first.program, first.pid, last.program, last.pid));
 }
 
+// Without births, an object that has moved to another row cannot be told from a new one.
+bool can_tell_objects(const Diff& diff) {
+    const Process& newest = diff.snapshots.back().process;
+    return diff.one_run && !newest.is_attached() && !newest.is_from_core();
+}
+
 void write_rows(const Diff& diff, Screen& screen) {
     constexpr const char* titles[] = {"Holder", "Type", "Site"};
     std::vector<Row> rows;
@@ -53,9 +59,7 @@ void write_rows(const Diff& diff, Screen& screen) {
               fmt::format("... {} more; see --limit", with_commas(diff.row_count - diff.rows.size()))},
              Tone::faint});
     }
-    // Without births, an object that has moved to another row cannot be told from a new one.
-    const Process& newest = diff.snapshots.back().process;
-    const bool knows_objects = diff.one_run && !newest.is_attached() && !newest.is_from_core();
+    const bool knows_objects = can_tell_objects(diff);
     screen.table({{"Growth"},
                   {knows_objects ? "Added" : "More"},
                   {knows_objects ? "Freed" : "Fewer"},
@@ -96,7 +100,7 @@ void write_text(const Diff& diff, const Context& context, Screen& screen) {
     for (const std::string& sentence : diff.suspects) screen.prose(sentence);
     screen.gap();
     if (diff.rows.empty())
-        return screen.prose(diff.one_run ? "No object was added or freed." : "No row differs.");
+        return screen.prose(can_tell_objects(diff) ? "No object was added or freed." : "No row differs.");
     write_rows(diff, screen);
     screen.gap();
     write_tree(diff.tree, screen);

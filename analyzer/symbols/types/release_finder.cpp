@@ -88,6 +88,7 @@ Releases releases_in(const Summary& summary, std::string function) {
             if (use.kind == Use::Kind::virtual_call)
                 value.virtual_calls.push_back({use.pointer.offset, use.detail, use.condition});
             if (use.kind != Use::Kind::freed) continue;
+            value.is_freed_from_before |= use.pointer.offset < 0 || !use.pointer.is_exact();
             value.condition.is_guarded &= use.condition.is_guarded;
             value.condition.is_counted |= use.condition.is_counted;
         }

@@ -50,6 +50,8 @@ struct Releases {
         // It goes where the analysis could not follow, so it and all that lies behind it may be freed.
         bool is_lost = false;
         code::Condition condition = {};  // of the free
+        // What is freed lies before where it points, as with a header or container_of.
+        bool is_freed_from_before = false;
     };
 
     Source source = Source::unknown;

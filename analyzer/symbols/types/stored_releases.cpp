@@ -30,6 +30,7 @@ void store(Record head, const Releases& releases, std::vector<Record>& records) 
     for (const Releases::Value& value : releases.values) {
         records.emplace_back(Record{"value"})
             .set("freed", value.is_freed ? 1 : 0)
+            .set("before", value.is_freed_from_before ? 1 : 0)
             .set("callback", value.reaches_callback ? 1 : 0)
             .set("lost", value.is_lost ? 1 : 0);
         set_condition(records.back(), value.condition);
@@ -114,7 +115,8 @@ void ReleasesLoader::read(const Record& record, TypeId type) {
                                  record.number("freed") != 0,
                                  record.number("callback") != 0,
                                  record.number("lost") != 0,
-                                 condition_in(record)});
+                                 condition_in(record),
+                                 record.number("before") != 0});
     } else if (record.name == "load") {
         last_->values.back().loads.push_back({distance_in(record), small("stride"), small("value")});
     } else {

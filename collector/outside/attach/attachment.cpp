@@ -10,6 +10,7 @@
 #include "outside/attach/memory_files.h"
 #include "outside/attach/permission.h"
 #include "outside/attach/way_choice.h"
+#include "system/dynamic_symbols.h"
 #include "system/elf_image.h"
 #include "system/proc_maps.h"
 
@@ -24,7 +25,8 @@ using State = TracedThread::State;
 
 // What is read from the running process beforehand.
 struct Landmarks {
-    Range libc, malloc;
+    Range libc;
+    MallocCode malloc;
     SpareCode::Room room_for_code;
 };
 
@@ -125,16 +127,19 @@ private:
         const LivePages pages(memory_);
         replica::Subject subject = subject_with(areas_.emplace(thread_), pages);
         auto* found = static_cast<Landmarks*>(system::map_shared_pages(sizeof(Landmarks)));
-        const pid_t reader = replica::start_reader(subject, [found](auto&,
-                                                                    const replica::LoadedModules& modules) {
-            *found = {
-                system::ElfImage::of(*modules.libc())->extent(), replica::malloc_code(*modules.libc()), {}};
-            for (const link_map* module : {modules.libc(), modules.loader(), modules.modules()[0]}) {
-                if (found->room_for_code.address == 0)
-                    found->room_for_code = SpareCode::find_room(*module).value_or(SpareCode::Room{});
-            }
-            return replica::succeeded;
-        });
+        const pid_t reader =
+            replica::start_reader(subject, [found](auto&, const replica::LoadedModules& modules) {
+                constexpr uintptr_t wrapper_size = 128;
+                const uintptr_t mremap = system::find_definition(*modules.libc(), "mremap");
+                *found = {system::ElfImage::of(*modules.libc())->extent(),
+                          {replica::malloc_code(*modules.libc()), {mremap, mremap + wrapper_size}},
+                          {}};
+                for (const link_map* module : {modules.libc(), modules.loader(), modules.modules()[0]}) {
+                    if (found->room_for_code.address == 0)
+                        found->room_for_code = SpareCode::find_room(*module).value_or(SpareCode::Room{});
+                }
+                return replica::succeeded;
+            });
         const Status status = *follow(reader, subject, [] { return false; });
         landmarks_ = *found;
         return status;

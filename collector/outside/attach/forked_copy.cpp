@@ -75,7 +75,8 @@ std::string ForkedCopy::reason_not_to_use(pid_t thread) const {
         if (!may_make(thread, each)) return "its seccomp filter forbids a fork";
     }
     const TracedThread& traced = tracer_.threads().at(thread);
-    if (!traced.call && may_be_in_restartable_sequence(thread)) return "its threads cannot be interrupted";
+    if (!traced.is_in_call && may_be_in_restartable_sequence(thread))
+        return "its threads cannot be interrupted";
     return "";
 }
 
@@ -133,7 +134,8 @@ std::vector<pid_t> ForkedCopy::best_threads() const {
     constexpr size_t most_threads = 4;
     std::multimap<int, pid_t> ranked;
     for (const auto& [id, thread] : tracer_.threads()) {
-        if (thread.state == State::stopped) ranked.emplace(id == process_ ? 0 : thread.call ? 1 : 2, id);
+        if (thread.state == State::stopped)
+            ranked.emplace(id == process_ ? 0 : thread.is_in_call ? 1 : 2, id);
     }
     std::vector<pid_t> best, others;
     for (auto each = ranked.begin(); each != ranked.end() && best.size() < most_threads; ++each)

@@ -51,7 +51,7 @@ void Tracer::note_stop(pid_t id, TracedThread& thread) {
     thread.registers = {};
     thread.registers.id = id;
     if (call(SYS_ptrace, PTRACE_GETREGS, id, nullptr, &registers) != 0) return;
-    thread.call = is_in_call(registers) ? std::optional(call_in(registers).number) : std::nullopt;
+    thread.is_in_call = is_in_call(registers);
     const Registers programs_own = calls_.undiverted(registers);
     // A thread in a group stop is not mended: SIGSTOP has interrupted its call, as it would have without us.
     const bool is_mended = thread.state == State::stopped && calls_.mend(id, thread.glance, registers);
@@ -100,7 +100,7 @@ void Tracer::await_stops(bool is_cancellable) {
 
 // Lets those of these threads that are inside `code` run until they have left it. In the middle of malloc,
 // the heap is inconsistent.
-void Tracer::let_leave(Range code, std::vector<pid_t> inside) {
+void Tracer::let_leave(const MallocCode& code, std::vector<pid_t> inside) {
     constexpr int most_rounds = 32;
     for (int round = 0; round < most_rounds; round++) {
         std::erase_if(inside, [&](pid_t id) {
@@ -132,7 +132,7 @@ bool Tracer::ask_patiently(pid_t thread) {
 
 // While the main thread is stopped, a thread that runs gets the signals that were meant for it. So the main
 // one is stopped after the others have left malloc. Later passes find the threads that have just started.
-pid_t Tracer::stop_all(Range malloc) {
+pid_t Tracer::stop_all(const MallocCode& malloc) {
     constexpr int most_passes = 1000;
     const auto new_threads = [this] {
         std::vector<pid_t> found = threads_with_main_last(process_);
@@ -170,7 +170,7 @@ bool Tracer::let_main_sleep_on() {
     constexpr int64_t longest = 50 * system::millisecond;
     const auto main = threads_.find(process_);
     if (main == threads_.end() || main->second.state != State::stopped || !main->second.glance.call ||
-        !main->second.call ||
+        !main->second.is_in_call ||
         std::ranges::none_of(threads_, [](const auto& each) { return each.second.state == State::asleep; }))
         return true;
     const uint64_t next_sleep = SleepClock::count_sleeps(process_) + 1;

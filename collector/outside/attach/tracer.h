@@ -8,6 +8,11 @@
 
 namespace mi::attach {
 
+struct MallocCode {
+    Range functions;
+    Range mremap;  // realloc mends a chunk's header only after this has returned
+};
+
 struct TracedThread {
     enum class State : uint8_t { asleep, awaited, stopped, stopped_with_group };
 
@@ -15,12 +20,12 @@ struct TracedThread {
     Glance glance = {};
     freeze::ThreadState registers = {};  // as it had them when it stopped
     bool is_overdue = false;             // it has not stopped in time, and is not waited for again
-    std::optional<long> call = {};       // the system call that it was in
+    bool is_in_call = false;
 
     bool has_registers() const { return registers.id != 0; }
-    bool is_in_malloc(Range code) const {
-        // realloc mends a chunk's header only after mremap has returned.
-        return state == State::stopped && (call ? *call == SYS_mremap : code.contains(registers.pc));
+    bool is_in_malloc(const MallocCode& code) const {
+        return state == State::stopped &&
+               (code.mremap.contains(registers.pc) || (!is_in_call && code.functions.contains(registers.pc)));
     }
 };
 
@@ -34,7 +39,7 @@ public:
 
     // Returns 0, or the id of a thread that the kernel refused to let us trace. A thread whose pc is in
     // `malloc` is given a moment to leave it.
-    pid_t stop_all(Range malloc);
+    pid_t stop_all(const MallocCode& malloc);
     // Returns whether it has stopped. This is for cleaning up, so it waits even if `mi` has gone.
     bool stop_one(pid_t thread);
 
@@ -60,7 +65,7 @@ private:
     void collect();
     void await_stops(bool is_cancellable = true);
     void note_stop(pid_t id, TracedThread& thread);
-    void let_leave(Range code, std::vector<pid_t> inside);
+    void let_leave(const MallocCode& code, std::vector<pid_t> inside);
 
     pid_t process_;
     Events& events_;

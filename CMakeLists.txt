@@ -24,8 +24,8 @@ if(MI_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# Most of a small file's compile time goes to its headers and their templates. So the analyzer and the tests are
-# compiled in batches, and the names that are private to a file must differ within its target.
+# Most of a small file's compile time goes to its headers and their templates. So most targets are compiled in
+# batches, and the names that are private to a file must differ within its target.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 include(GNUInstallDirs)

@@ -1,6 +1,7 @@
 include(../scripts/cmake/embedded_libraries.cmake)
 mi_in_process_options()
 
+set(CMAKE_UNITY_BUILD ${MI_UNITY})
 mi_layer(system)
 mi_layer(format USES mi_system zstd::embedded)
 mi_layer(unwind USES mi_system libunwind::embedded)
@@ -10,6 +11,9 @@ mi_layer(waits USES mi_system)
 mi_layer(freeze USES mi_waits)
 mi_layer(scan USES mi_ledger mi_freeze)
 mi_layer(control USES mi_scan)
+
+# These have many private variables with short names, or are on the path of each allocation.
+set_target_properties(mi_unwind mi_declared mi_ledger mi_control PROPERTIES UNITY_BUILD OFF)
 
 # mi-scan, which reads a process from outside.
 mi_layer(outside/glibc_heap USES mi_scan)

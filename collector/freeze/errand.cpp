@@ -15,7 +15,7 @@ namespace {
 
 using system::call;
 
-alignas(16) char stack[64 << 10];
+alignas(16) char errand_stack[64 << 10];
 // From Linux 5.9 on, the child can start with the program's descriptor table and swap it for an empty one. It
 // then never holds duplicates of the program's files.
 bool starts_with_shared_table = true;
@@ -37,7 +37,7 @@ int errand_main(void* work) {
 
 void run_errand(void (*work)()) {
     const pid_t child = __clone(
-        errand_main, std::end(stack),
+        errand_main, std::end(errand_stack),
         CLONE_VM | (starts_with_shared_table ? CLONE_FILES : 0) | CLONE_CHILD_CLEARTID | CLONE_UNTRACED,
         static_cast<void*>(&work), nullptr, nullptr, nullptr);
     if (child > 0) reap_own_child(child, nullptr, __WCLONE);

@@ -6,17 +6,16 @@
 namespace mi::scan {
 
 using system::word_at;
-
-constexpr uintptr_t word = sizeof(void*);
+using system::word_size;
 
 Classes::Classes(Modules& modules, const Objects& objects)
     : modules_(modules), gobjects_(modules, objects), needs_counts_(!objects.has_ledger()) {
     if (!modules.loaded().empty())
-        in_modules_ = {modules.loaded()[0].range.begin, modules.loaded().back().range.end + word};
+        in_modules_ = {modules.loaded()[0].range.begin, modules.loaded().back().range.end + word_size};
 }
 
 bool Classes::is_module_word(uintptr_t address) const {
-    return address % word == 0 && modules_.at(address) != nullptr;
+    return address % word_size == 0 && modules_.at(address) != nullptr;
 }
 
 // In a read-only segment, or in the part that the loader protects once it has relocated it.
@@ -31,7 +30,7 @@ bool Classes::is_constant(uintptr_t address) const {
 // A vtable without RTTI is read-only, starts with a function pointer, and has two zero words before it. A C
 // library's table of callbacks can look the same, so this is not proof.
 bool Classes::looks_like_vtable_without_rtti(uintptr_t vtable) const {
-    for (const uintptr_t address : {vtable - word, vtable - 2 * word}) {
+    for (const uintptr_t address : {vtable - word_size, vtable - 2 * word_size}) {
         if (!is_module_word(address) || word_at(address) != 0) return false;
     }
     if (!is_constant(vtable)) return false;
@@ -44,15 +43,15 @@ bool Classes::looks_like_vtable_without_rtti(uintptr_t vtable) const {
 // primary vtable, and the address of the type_info. A type_info starts with its own vtable pointer and a
 // name.
 uintptr_t Classes::type_info_of(uintptr_t vtable) const {
-    if (!is_module_word(vtable - 2 * word) || !is_module_word(vtable - word) ||
-        word_at(vtable - 2 * word) != 0)
+    if (!is_module_word(vtable - 2 * word_size) || !is_module_word(vtable - word_size) ||
+        word_at(vtable - 2 * word_size) != 0)
         return 0;
-    const uintptr_t type_info = word_at(vtable - word);
-    return is_module_word(type_info) && is_module_word(type_info + word) ? type_info : 0;
+    const uintptr_t type_info = word_at(vtable - word_size);
+    return is_module_word(type_info) && is_module_word(type_info + word_size) ? type_info : 0;
 }
 
 std::string_view Classes::name_in(uintptr_t type_info) const {
-    const uintptr_t address = type_info != 0 ? word_at(type_info + word) : 0;
+    const uintptr_t address = type_info != 0 ? word_at(type_info + word_size) : 0;
     const LoadedModule* module = modules_.at(address);
     if (module == nullptr) return {};
     const auto* text = system::pointer_to<const char>(address);
@@ -63,14 +62,15 @@ std::string_view Classes::name_in(uintptr_t type_info) const {
 }
 
 std::pair<size_t, uint32_t> Classes::look_up(uintptr_t vtable) const {
-    for (size_t slot = vtable / word % slot_count;; slot = (slot + 1) % slot_count) {
+    for (size_t slot = vtable / word_size % slot_count;; slot = (slot + 1) % slot_count) {
         const uint32_t id = ids_[slot].load(std::memory_order_acquire);
         if (id == 0 || classes_[id - 1].vtable == vtable) return {slot, id};
     }
 }
 
 uint32_t Classes::id_for_vtable(uintptr_t vtable) {
-    if (vtable % word != 0 || system::find_by_address(modules_.loaded(), vtable - word) == nullptr) return 0;
+    if (vtable % word_size != 0 || system::find_by_address(modules_.loaded(), vtable - word_size) == nullptr)
+        return 0;
     if (const uint32_t id = look_up(vtable).second) return id;
     const uintptr_t type_info = type_info_of(vtable);
     if (type_info == 0) return looks_like_vtable_without_rtti(vtable) ? add({vtable, ""}) : 0;
@@ -101,7 +101,7 @@ void Classes::write(format::SnapshotWriter& writer) const {
             writer.class_name(each.name, std::nullopt);
             continue;
         }
-        const LoadedModule& module = *modules_.at(each.vtable - word);
+        const LoadedModule& module = *modules_.at(each.vtable - word_size);
         writer.class_name(each.name,
                           format::Place{modules_.id_of(module.record), each.vtable - module.image.bias()},
                           each.counts != CountsLayout::none);

@@ -7,8 +7,7 @@ namespace mi::scan {
 namespace {
 
 using system::word_at;
-
-constexpr uintptr_t word = sizeof(void*);
+using system::word_size;
 
 // Offsets in TypeNode and InstanceData. They are private, but a block counts only if it agrees with them all.
 constexpr uintptr_t node_data = 32, node_itself = 72, data_class = 56, data_size = 64, data_private_size = 66;
@@ -53,7 +52,7 @@ bool GObjects::starts_block(uintptr_t address, uint64_t least_size) const {
 bool GObjects::is_instance_of(uintptr_t its_class, Range block, uint64_t offset) const {
     const uintptr_t type = word_at(its_class);
     if (type == plain_object) return block.size() == plain_object_size && class_of_type_(type) == its_class;
-    if (!starts_block(type, node_itself + word) || word_at(type + node_itself) != type) return false;
+    if (!starts_block(type, node_itself + word_size) || word_at(type + node_itself) != type) return false;
     const uintptr_t data = word_at(type + node_data);
     return starts_block(data, data_private_size + sizeof(uint16_t)) &&
            word_at(data + data_class) == its_class && size_at(data + data_private_size) == offset &&
@@ -62,10 +61,10 @@ bool GObjects::is_instance_of(uintptr_t its_class, Range block, uint64_t offset)
 
 GObjects::Class GObjects::find_class(Range block) const {
     constexpr uint64_t private_alignment = 16;
-    for (uint64_t offset = 0; offset + word <= block.size() && offset <= UINT16_MAX;
+    for (uint64_t offset = 0; offset + word_size <= block.size() && offset <= UINT16_MAX;
          offset += private_alignment) {
         const uintptr_t its_class = word_at(block.begin + offset);
-        if (!starts_block(its_class, word) || !is_instance_of(its_class, block, offset)) continue;
+        if (!starts_block(its_class, word_size) || !is_instance_of(its_class, block, offset)) continue;
         if (const char* name = type_name_(word_at(its_class))) return {its_class, name};
     }
     return {};

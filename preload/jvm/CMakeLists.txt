@@ -12,7 +12,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(libmi_jvm SHARED ${sources})
-set_target_properties(libmi_jvm PROPERTIES OUTPUT_NAME mi-jvm CXX_VISIBILITY_PRESET hidden)
+set_target_properties(libmi_jvm PROPERTIES OUTPUT_NAME mi-jvm CXX_VISIBILITY_PRESET hidden UNITY_BUILD ${MI_UNITY})
 target_include_directories(libmi_jvm SYSTEM PRIVATE "${JVMTI_HEADERS}" "${JVMTI_HEADERS}/linux")
 target_link_libraries(libmi_jvm PRIVATE mi_hooks mi_shared)
 target_link_options(libmi_jvm PRIVATE -static-libstdc++ -static-libgcc

@@ -21,13 +21,12 @@ int take_signal(system::SignalSet wanted, int64_t patience) {
 }
 
 Stop::Kind kind_of(int status) {
-    using Kind = Stop::Kind;
     constexpr int call_mark = SIGTRAP | 0x80;
-    if (!WIFSTOPPED(status)) return Kind::ended;
+    if (!WIFSTOPPED(status)) return Stop::Kind::ended;
     if (status >> 16 == PTRACE_EVENT_STOP)
-        return WSTOPSIG(status) == SIGTRAP ? Kind::halted : Kind::with_group;
-    if (status >> 16 != 0) return Kind::cloned;
-    return WSTOPSIG(status) == call_mark ? Kind::at_call : Kind::for_signal;
+        return WSTOPSIG(status) == SIGTRAP ? Stop::Kind::halted : Stop::Kind::with_group;
+    if (status >> 16 != 0) return Stop::Kind::cloned;
+    return WSTOPSIG(status) == call_mark ? Stop::Kind::at_call : Stop::Kind::for_signal;
 }
 
 }  // namespace

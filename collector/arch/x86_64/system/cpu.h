@@ -8,6 +8,7 @@
 
 namespace mi::system {
 
+inline constexpr uintptr_t word_size = sizeof(void*);
 inline constexpr uintptr_t page_size = 4096;
 inline constexpr uintptr_t cache_line = 64;
 

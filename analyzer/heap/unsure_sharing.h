@@ -1,6 +1,7 @@
 // Where objects are said to be held jointly only because the evidence does not settle who owns them. In a
 // snapshot from outside, an untyped word may be a real reference or be left from its block's earlier use. In
-// any snapshot, a destructor's callback may or may not free its argument.
+// any snapshot, a word in a union may have been copied from the stack, and a destructor's callback may or may
+// not free its argument.
 #pragma once
 
 #include "heap/heap.h"

@@ -16,8 +16,8 @@ void TypeWalk::follow_handle(const Place& place) {
     if (is_leftover(place)) return set_label(place.edge(), place.slot.path, Hold::leftover);
     if (part == Reach::small_buffer) return follow_small_buffer(place);
     Hold hold = leads_to_block(place.edge()) ? follow_owner(place) : Hold::pointer;
-    // A slot that may be unused is so if its target has another owner or shape. But a pointer into the middle
-    // of a block may lead into a pool.
+    // If the slot may be unused, and its target has another owner or another shape, the pointer is an old
+    // one. That does not follow for a pointer into the middle of a block, which may be a pool.
     if (hold == Hold::pointer && leads_to_block(place.edge()) && into(place.edge()) == 0 &&
         claim_of(place).kind == Claim::Kind::contending)
         hold = Hold::leftover;

@@ -84,7 +84,8 @@ void add_changing_memory(const Heap& heap, Caveats& caveats) {
         "objects that seem leaked.");
 }
 
-// The library keeps GLib from using its slabs, which it takes from memalign at their own size.
+// GLib takes its slabs from memalign, aligned to their size. A preloaded program has none, since the library
+// turns them off.
 void add_glibs_slabs(const Snapshot& snapshot, Caveats& caveats) {
     constexpr uint64_t smallest = 512, largest = 8192, many = 64;
     const auto is_glib = [](const Module& module) {

@@ -31,8 +31,8 @@ std::vector<Node> search(const Heap& heap, const std::function<bool(Node)>& want
 // The positions of the nodes to name. Of a run with the same kind and field only the start is kept, and of a
 // long path only the two ends.
 std::vector<size_t> telling_steps(const Heap& heap, const std::vector<Node>& nodes, Names& names) {
-    // Paths through a runtime's objects are longer, since they include its internal objects.
-    // Those through blocks that have neither a type nor a site tell little.
+    // Paths through a runtime's objects are longer, since they include its internal objects. Paths through
+    // blocks that have neither a type nor a site tell little.
     const bool is_nameless = heap.snapshot().is_from_outside() && std::ranges::none_of(nodes, [&](Node node) {
                                  return heap.is_block(node) && names.is_typed(node);
                              });

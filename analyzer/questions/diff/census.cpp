@@ -110,8 +110,8 @@ KindPaths::Id CensusTaker::branch_of_holder(const Heap& heap, const std::string&
 // add a root to its holder or take one away, and an untyped block's name depends on what else the heap has.
 bool CensusTaker::may_be_one_object(KindPaths::Id branch, KindPaths::Id later) const {
     const KindPaths::Id holder = holder_of_branch_[branch], later_holder = holder_of_branch_[later];
-    const std::vector<std::string>&roots = holder_roots_.at(holder),
-          &later_roots = holder_roots_.at(later_holder);
+    const std::vector<std::string>& roots = holder_roots_.at(holder);
+    const std::vector<std::string>& later_roots = holder_roots_.at(later_holder);
     if (holder == later_holder)
         return roots.size() > 1 || Anchors::may_be_one_group(name_of(branch), name_of(later));
     const auto is_among = [](const std::vector<std::string>& few, const std::vector<std::string>& many) {

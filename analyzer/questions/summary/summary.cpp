@@ -60,6 +60,13 @@ AllocatorFigures describe_allocator(const Heap& heap, Names& names, uint64_t unu
     return {snapshot.allocator, free.size, free.size - free.pinned, runs_on_glibcs_malloc(snapshot), {}, {}};
 }
 
+// Of a node at the top of the dominator tree. `none` if it has no holder.
+Node first_root_of(Heap& heap, Node node) {
+    if (heap.is_root(node)) return node;
+    const uint32_t holder = heap.holders().of[node];
+    return holder != none ? roots_of(heap, holder, 1)[0] : none;
+}
+
 // Without stacks, a block is put down to the module whose variable holds it, or else to the executable.
 std::map<std::string, uint64_t> untyped_by_holding_module(Heap& heap, Names& names) {
     const std::vector<Module>& modules = heap.snapshot().modules;
@@ -70,10 +77,7 @@ std::map<std::string, uint64_t> untyped_by_holding_module(Heap& heap, Names& nam
     ModuleId module = program;
     for (const Node node : tree.order) {
         if (tree.parent[node] == none) {
-            const uint32_t holder = heap.holders().of[node];
-            const Node first = heap.is_root(node) ? node
-                               : holder != none   ? roots_of(heap, holder, 1)[0]
-                                                  : none;
+            const Node first = first_root_of(heap, node);
             module = first != none && heap.root(first).kind == Root::Kind::global ? heap.root(first).owner
                                                                                   : program;
         }

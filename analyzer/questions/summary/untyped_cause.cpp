@@ -115,16 +115,20 @@ std::string field_before_untyped(Heap& heap, Names& names) {
 
 std::string weightiest_class_of_unknown_size(Heap& heap, Names& names, uint64_t heap_size) {
     std::vector<uint64_t> totals(heap.snapshot().classes.size());
-    std::pair<uint64_t, Node> most{heap_size / 10, none};
+    uint64_t most = heap_size / 10;
+    Node weightiest = none;
     for (Node block = 0; block < heap.block_count(); block++) {
         const ClassId id = heap.typing().view(block).role == View::Role::untyped ? heap.class_of(block) : 0;
         if (id == 0 || heap.classified().class_sizes[id] != 0 ||
             heap.snapshot().classes[id].vtable.address == 0)
             continue;
-        most = std::max(
-            most, {std::max(totals[id] += heap.amount(block).size, heap.retained_sizes()[block]), block});
+        totals[id] += heap.amount(block).size;
+        const uint64_t weight = std::max(totals[id], heap.retained_sizes()[block]);
+        if (weight < most) continue;
+        most = weight;
+        weightiest = block;
     }
-    return most.second != none ? names.name_of(most.second) : "";
+    return weightiest != none ? names.name_of(weightiest) : "";
 }
 
 }  // namespace mi

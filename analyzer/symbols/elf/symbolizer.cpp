@@ -144,8 +144,9 @@ std::optional<SymbolSources> Symbolizer::sources() {
         if (opened.debug_info)
             std::ranges::move(opened.debug_info->other_paths(), std::back_inserter(sources.other_paths));
     }
-    std::ranges::sort(sources.other_paths);
-    sources.other_paths.erase(std::ranges::unique(sources.other_paths).begin(), sources.other_paths.end());
+    auto& paths = sources.other_paths;
+    std::ranges::sort(paths);
+    paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
     sources.stamps = stamps_of(sources);
     return sources;
 }

@@ -53,6 +53,8 @@ MI_FIELDS(Derived, dominators, retained_sizes, holders)
 MI_FIELDS(Releases::Value, loads, virtual_calls, is_freed, reaches_callback, is_lost, condition,
           is_freed_from_before)
 MI_FIELDS(Releases, source, function, values)
+MI_FIELDS(CodeAnswer<Releases>, answer, steps, is_late)
+MI_FIELDS(CodeAnswer<uint64_t>, answer, steps, is_late)
 MI_FIELDS(CodeAnswers, of_types, of_methods, class_sizes, steps)
 MI_FIELDS(SymbolSources, modules, other_paths, problems, stamps)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -10,7 +10,8 @@ namespace mi::code {
 class Budget {
 public:
     // Once all questions together have taken many steps, each gets only enough for a small function.
-    void start_question() { limit_ = spent_ + (spent_ < for_all ? for_each : for_each_late); }
+    bool is_late() const { return spent_ >= for_all; }
+    void start_question() { limit_ = spent_ + (is_late() ? for_each_late : for_each); }
     void spend(uint64_t steps) { spent_ += steps; }
     uint64_t spent() const { return spent_; }
     bool is_exhausted() const { return spent_ > limit_; }

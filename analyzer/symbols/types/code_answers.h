@@ -17,9 +17,19 @@ struct CodeQuestion {
     auto operator<=>(const CodeQuestion&) const = default;
 };
 
+template <class Answer>
+struct CodeAnswer {
+    Answer answer{};
+    uint64_t steps = 0;
+    bool is_late = false;  // it had only the few steps that a question gets once the budget is spent
+};
+
 struct CodeAnswers {
-    std::map<CodeQuestion, Releases> of_types, of_methods;
-    std::map<CodeQuestion, uint64_t> class_sizes;
+    template <class Answer>
+    using Map = std::map<CodeQuestion, CodeAnswer<Answer>>;
+
+    Map<Releases> of_types, of_methods;
+    Map<uint64_t> class_sizes;
     uint64_t steps = 0;  // that finding them has taken
 };
 

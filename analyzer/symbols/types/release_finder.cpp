@@ -123,20 +123,25 @@ Releases as_first_stage(Releases releases) {
 
 }  // namespace
 
-// Later questions reuse the summaries of functions that were cut short, so their answers are not kept either.
+// A known answer is charged the steps that it once took, so that the budget runs out at the same question as
+// without the cache.
 template <class Answer, class Find>
-Answer ReleaseFinder::answer(std::map<CodeQuestion, Answer>& answers, std::optional<CodeQuestion> question,
+Answer ReleaseFinder::answer(CodeAnswers::Map<Answer>& answers, std::optional<CodeQuestion> question,
                              Find find) {
-    if (const auto known = question ? answers.find(*question) : answers.end(); known != answers.end())
-        return known->second;
     Budget& budget = flow_.budget();
+    const bool is_late = budget.is_late();
+    if (const auto known = question ? answers.find(*question) : answers.end();
+        known != answers.end() && (is_late || !known->second.is_late)) {
+        budget.spend(known->second.steps);
+        return known->second.answer;
+    }
     const uint64_t spent_before = budget.spent();
     budget.start_question();
-    Answer found = find();
-    has_run_out_ = has_run_out_ || budget.is_exhausted();
-    if (has_run_out_ || !question) return found;
-    known_.steps += budget.spent() - spent_before;
-    return answers[*question] = std::move(found);
+    CodeAnswer<Answer> found{find(), 0, is_late};
+    if (!question) return found.answer;
+    found.steps = budget.spent() - spent_before;
+    known_.steps += found.steps;
+    return (answers[*question] = std::move(found)).answer;
 }
 
 Releases ReleaseFinder::of_type(TypeId id) {

@@ -31,7 +31,7 @@ private:
     enum class Language : uint8_t { c, cxx, rust };
 
     template <class Answer, class Find>
-    Answer answer(std::map<CodeQuestion, Answer>& answers, std::optional<CodeQuestion> question, Find find);
+    Answer answer(CodeAnswers::Map<Answer>& answers, std::optional<CodeQuestion> question, Find find);
 
     Releases of_record(const Origin& type);
     uint64_t size_freed_by_destructor(Place vtable);
@@ -52,7 +52,6 @@ private:
 
     DwarfTypes& types_;
     CodeAnswers& known_;
-    bool has_run_out_ = false;  // of steps, in any question so far
     code::Program program_;
     code::ControlFlow flow_{
         program_, [this](Place variable, uint64_t offset) { return declares_free_hook(variable, offset); }};

@@ -337,6 +337,27 @@ TEST(Releases, RepeatedRequestsAreAnsweredForASymbolizedCopy) {
     EXPECT_EQ(fate(stored.types.releases_of_method(1, 16, 0), {8}), "freed");
 }
 
+TEST(Releases, KeptAnswersSpendTheBudgetAsTheyDidAtFirst) {
+    const auto answers_after = [](const CodeAnswers& kept, const std::vector<std::string>& names) {
+        Reading read(snapshot_of(fixture_path("gcc_O2")));
+        read.types.code_answers() = kept;
+        for (const std::string& name : names) read.of(name);
+        return read.types.code_answers();
+    };
+    const auto count_late = [](const CodeAnswers& answers) {
+        return std::ranges::count_if(answers.of_types, [](const auto& each) { return each.second.is_late; });
+    };
+    CodeAnswers costly = answers_after({}, {"Plain"});
+    ASSERT_EQ(costly.of_types.size(), 1);
+    EXPECT_EQ(count_late(answers_after(costly, {"Plain", "Circle"})), 0);
+
+    costly.of_types.begin()->second.steps = 1'000'000'000;
+    const CodeAnswers starved = answers_after(costly, {"Plain", "Circle"});
+    EXPECT_EQ(count_late(starved), 1);
+    EXPECT_EQ(answers_after(starved, {"Plain", "Circle"}).steps, starved.steps);
+    EXPECT_EQ(count_late(answers_after(starved, {"Circle"})), 0);
+}
+
 TEST(Releases, DamagedRecordsAreRefused) {
     const Record head{"releases", {{"class", "1"}, {"kind", "2"}}}, value{"value"};
     EXPECT_NO_THROW(Reading(symbolized({head, value, {"load"}})));

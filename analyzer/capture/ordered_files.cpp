@@ -21,8 +21,7 @@ OrderedFiles::Entry OrderedFiles::look_into(const std::string& file) {
     const auto add = [&entry](const Process& process) {
         entry.runs.push_back(process.run);
         // Only the library counts a process's snapshots.
-        entry.numbers.push_back(process.is_attached() || process.is_from_core() ? process.time_ms
-                                                                                : process.number);
+        entry.numbers.push_back(process.is_from_outside() ? process.time_ms : process.number);
     };
     if (is_piped(file)) {
         entry.piped = std::make_unique<SnapshotFile>(read_snapshot(file));

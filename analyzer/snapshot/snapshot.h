@@ -39,6 +39,7 @@ struct Process {
 
     bool is_from_core() const { return trigger == "core"; }
     bool is_attached() const { return trigger == "attach"; }
+    bool is_from_outside() const { return is_attached() || is_from_core(); }
 };
 
 // One of the processes in a snapshot.

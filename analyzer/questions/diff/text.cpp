@@ -35,8 +35,7 @@ void write_heading(const Diff& diff, Screen& screen) {
 
 // Without births, an object that has moved to another row cannot be told from a new one.
 bool can_tell_objects(const Diff& diff) {
-    const Process& newest = diff.snapshots.back().process;
-    return diff.one_run && !newest.is_attached() && !newest.is_from_core();
+    return diff.one_run && !diff.snapshots.back().process.is_from_outside();
 }
 
 void write_rows(const Diff& diff, Screen& screen) {

@@ -9,8 +9,8 @@ namespace mi::code {
 
 class Budget {
 public:
-    // Once all questions together have taken many steps, each gets only enough for a small function.
     bool is_late() const { return spent_ >= for_all; }
+    // Once all questions together have taken many steps, each gets only enough for a small function.
     void start_question() { limit_ = spent_ + (is_late() ? for_each_late : for_each); }
     void spend(uint64_t steps) { spent_ += steps; }
     uint64_t spent() const { return spent_; }
